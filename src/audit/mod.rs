@@ -1,0 +1,1 @@
+//! Tells a reviewer where to look.

@@ -1,0 +1,37 @@
+//! The stated limits, and the refusal that names one.
+
+use super::error::Error;
+
+/// A bound on something a pack controls.
+#[derive(Debug, Clone, Copy)]
+pub struct Limit {
+    /// The largest allowed value.
+    pub max: u64,
+    name: &'static str,
+}
+
+/// The size of one file.
+pub const FILE_BYTES: Limit = Limit { max: 100 << 20, name: "100 MiB a file" };
+/// The size of one `SKILL.md`.
+pub const SKILL_FILE_BYTES: Limit = Limit { max: 4 << 20, name: "4 MiB a SKILL.md" };
+/// The size of frontmatter, with its aliases expanded.
+pub const FRONTMATTER_BYTES: Limit = Limit { max: 256 << 10, name: "256 KiB of frontmatter" };
+/// The size of everything pinned from one pack.
+pub const PACK_BYTES: Limit = Limit { max: 2 << 30, name: "2 GiB a pack" };
+/// The number of files pinned from one pack.
+pub const PACK_FILES: Limit = Limit { max: 200_000, name: "200,000 files a pack" };
+/// The nesting of folders, and of frontmatter.
+pub const DEPTH: Limit = Limit { max: 64, name: "64 levels" };
+/// The size of a tree, or of a commit's git trees together.
+pub const LISTING_BYTES: Limit = Limit { max: 64 << 20, name: "64 MiB of file listings" };
+
+impl Limit {
+    /// Refuses a `value` past the limit. `subject` says what was measured.
+    pub fn check(self, value: impl TryInto<u64>, subject: impl std::fmt::Display) -> Result<(), Error> {
+        if value.try_into().is_ok_and(|value| value <= self.max) {
+            return Ok(());
+        }
+        Err(Error::input(format!("{subject} is past the limit of {}", self.name))
+            .hint("leave that skill out with --exclude, or choose others with --skill or --path"))
+    }
+}

@@ -1,0 +1,7 @@
+//! What every other module stands on: errors, events, text and the operating system.
+
+pub mod error;
+pub mod events;
+pub mod limits;
+pub mod sys;
+pub mod text;

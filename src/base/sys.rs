@@ -1,0 +1,186 @@
+//! Every call that differs between operating systems, and the file idioms built on them.
+
+use std::fs::{self, File, Metadata, OpenOptions, TryLockError};
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use super::error::{IoContext, Result, optional};
+
+/// Whether files here have an executable bit.
+pub const HAS_EXECUTABLE_BIT: bool = cfg!(unix);
+
+/// Who may do what with a new file. The umask applies on top.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    /// An ordinary file.
+    Plain = 0o666,
+    /// A program.
+    Executable = 0o777,
+    /// For its owner alone.
+    Private = 0o600,
+}
+
+/// Opens a regular file. A link is not followed, and a pipe or device cannot make it wait.
+pub fn open_regular(path: &Path) -> io::Result<(File, Metadata)> {
+    let irregular = || io::Error::new(io::ErrorKind::InvalidInput, "it is a link or not a regular file");
+    let mut options = OpenOptions::new();
+    options.read(true);
+    #[cfg(unix)]
+    {
+        use rustix::fs::OFlags;
+        use std::os::unix::fs::OpenOptionsExt;
+        options.custom_flags((OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed());
+    }
+    #[cfg(not(unix))]
+    if path.is_symlink() {
+        return Err(irregular());
+    }
+    let file = options.open(path).map_err(|error| if path.is_symlink() { irregular() } else { error })?;
+    let metadata = file.metadata()?;
+    if metadata.is_file() { Ok((file, metadata)) } else { Err(irregular()) }
+}
+
+/// Reads a regular file of at most `max` bytes, without following a link.
+pub fn read_regular(path: &Path, max: u64) -> io::Result<Vec<u8>> {
+    let (file, metadata) = open_regular(path)?;
+    let len = metadata.len();
+    if len > max {
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("it is larger than {max} bytes")));
+    }
+    let mut bytes = Vec::with_capacity(usize::try_from(len).map_err(io::Error::other)?);
+    file.take(len).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Whether the owner may execute the file.
+pub fn is_executable(metadata: &Metadata) -> bool {
+    #[cfg(unix)]
+    return std::os::unix::fs::PermissionsExt::mode(&metadata.permissions()) & 0o100 != 0;
+    #[cfg(not(unix))]
+    return {
+        let _ = metadata;
+        false
+    };
+}
+
+/// Creates a file that must not exist yet.
+pub fn create_new(path: &Path, mode: Mode) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    options.write(true).create_new(true);
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, mode as u32);
+    #[cfg(not(unix))]
+    let _ = mode;
+    options.open(path)
+}
+
+/// Creates a folder, and its parents, for its owner alone.
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
+
+/// A temporary file in `dir` with ordinary permissions, ready to be renamed into place.
+pub fn temp_file_in(dir: &Path) -> io::Result<tempfile::NamedTempFile> {
+    tempfile::Builder::new().prefix(TEMP_PREFIX).make_in(dir, |path| create_new(path, Mode::Plain))
+}
+
+/// How the names of unfinished files start.
+pub const TEMP_PREFIX: &str = ".skillhold-tmp-";
+
+/// Replaces a file whole and durably, keeping its permissions. A link at `path` is replaced.
+pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || -> io::Result<()> {
+        let mut temp = temp_file_in(path.parent().unwrap_or(Path::new(".")))?;
+        temp.as_file_mut().write_all(bytes)?;
+        if let Some(old) = optional(fs::symlink_metadata(path))?.filter(Metadata::is_file) {
+            temp.as_file().set_permissions(old.permissions())?;
+        }
+        temp.as_file().sync_data()?;
+        temp.persist(path)?;
+        Ok(())
+    };
+    write().at("write", path)
+}
+
+/// Removes a file, link or folder, if there is one.
+pub fn remove_any(path: &Path) -> io::Result<()> {
+    let removed = match optional(fs::symlink_metadata(path))? {
+        Some(found) if found.is_dir() => fs::remove_dir_all(path),
+        Some(_) => fs::remove_file(path),
+        None => Ok(()),
+    };
+    optional(removed).map(drop)
+}
+
+/// Puts the folder `new` at `target`, and moves what was there to `old`.
+///
+/// Where the system can exchange two names, `target` is never absent.
+pub fn swap_into_place(new: &Path, target: &Path, old: &Path) -> io::Result<()> {
+    #[cfg(any(target_os = "linux", target_os = "macos"))]
+    {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        if renameat_with(CWD, new, CWD, target, RenameFlags::EXCHANGE).is_ok() {
+            return fs::rename(new, old);
+        }
+    }
+    fs::rename(target, old)?;
+    fs::rename(new, target)
+}
+
+/// Makes a file written for a batch durable, on systems where [`flush_batch`] cannot.
+pub fn flush_file_of_batch(file: &File) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    return {
+        let _ = file;
+        Ok(())
+    };
+    // Plain fsync: the full flush of the drive's cache comes once, with the lock.
+    #[cfg(all(unix, not(target_os = "linux")))]
+    return Ok(rustix::fs::fsync(file)?);
+    #[cfg(not(unix))]
+    return file.sync_data();
+}
+
+/// Makes everything written under `dir` durable with one call.
+pub fn flush_batch(dir: &Path) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    return Ok(rustix::fs::syncfs(File::open(dir)?)?);
+    #[cfg(not(target_os = "linux"))]
+    return {
+        let _ = dir;
+        Ok(())
+    };
+}
+
+/// Who else may hold a file lock at the same time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sharing {
+    /// Other sharers.
+    Shared,
+    /// Nobody.
+    Exclusive,
+}
+
+/// Locks `file` until it is closed or the process dies. Calls `waiting` before it has to wait.
+pub fn lock(file: &File, sharing: Sharing, waiting: impl FnOnce()) -> io::Result<()> {
+    let shared = sharing == Sharing::Shared;
+    match if shared { file.try_lock_shared() } else { file.try_lock() } {
+        Ok(()) => Ok(()),
+        Err(TryLockError::Error(error)) => Err(error),
+        Err(TryLockError::WouldBlock) => {
+            waiting();
+            if shared { file.lock_shared() } else { file.lock() }
+        }
+    }
+}
+
+/// Opens or creates a file that exists only to be locked, never through a link.
+pub fn open_lock_file(path: &Path) -> io::Result<File> {
+    if path.is_symlink() || path.is_dir() {
+        remove_any(path)?;
+    }
+    OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path)
+}

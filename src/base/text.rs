@@ -1,0 +1,117 @@
+//! Decoding text, and showing untrusted text so that it stays text.
+
+use std::borrow::Cow;
+use std::fmt::{Display, Write};
+use std::path::Path;
+
+use icu_properties::CodePointSetData;
+use icu_properties::props::DefaultIgnorableCodePoint;
+
+/// Bytes as text, without a byte order mark.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// Whether a character controls a terminal or is drawn as nothing.
+pub fn is_hidden(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{2028}' | '\u{2029}')
+        || (!c.is_ascii() && CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(c))
+}
+
+/// Text for one line of a terminal: hidden characters, line breaks included, become escapes.
+pub fn line(text: &str) -> Cow<'_, str> {
+    escape(text, &[])
+}
+
+/// Text for a terminal that keeps its lines and tabs.
+pub fn block(text: &str) -> Cow<'_, str> {
+    escape(text, &['\n', '\t'])
+}
+
+/// A path for a message.
+pub fn path(path: &Path) -> String {
+    line(&path.to_string_lossy()).into_owned()
+}
+
+/// Prose on one line, cut to `width` characters.
+pub fn summary(text: &str, width: usize) -> String {
+    let joined = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let shown = line(&joined);
+    if shown.chars().nth(width).is_none() {
+        return shown.into_owned();
+    }
+    shown.chars().take(width.saturating_sub(1)).chain(['…']).collect()
+}
+
+fn escape<'a>(text: &'a str, keep: &[char]) -> Cow<'a, str> {
+    if text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
+        return Cow::Borrowed(text);
+    }
+    let mut shown = String::with_capacity(text.len());
+    let mut previous = ' ';
+    for c in text.chars() {
+        // Emoji and several scripts need one joiner or selector after a visible character.
+        let shapes = matches!(c, '\u{200c}' | '\u{200d}' | '\u{fe0f}') && !previous.is_ascii() && !is_hidden(previous);
+        if is_hidden(c) && !shapes && !keep.contains(&c) {
+            let _ = write!(shown, "{}", c.escape_default());
+        } else {
+            shown.push(c);
+        }
+        previous = c;
+    }
+    Cow::Owned(shown)
+}
+
+/// "1 skill", "2 skills".
+pub fn count(n: usize, noun: &str) -> String {
+    match (n, noun.strip_suffix('y')) {
+        (1, _) => format!("1 {noun}"),
+        (_, Some(stem)) if !stem.ends_with(['a', 'e', 'o']) => format!("{n} {stem}ies"),
+        _ => format!("{n} {noun}s"),
+    }
+}
+
+/// The first `most` items joined by commas, and how many more there are.
+pub fn some_of<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let shown = items.by_ref().take(most).map(|item| line(&item.to_string()).into_owned());
+    let shown = shown.collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+/// A size in binary units.
+pub fn size(bytes: u64) -> String {
+    indicatif::BinaryBytes(bytes).to_string()
+}
+
+/// The candidate that `typed` most likely meant.
+pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed: String = typed.to_lowercase().chars().take(256).collect();
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::jaro_winkler(&typed, &candidate.to_lowercase()), candidate))
+        .filter(|(score, _)| *score > 0.85)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hidden_characters_become_escapes() {
+        assert_eq!(line("a\x1b[2J\nb\u{202e}\u{e0041}"), r"a\u{1b}[2J\nb\u{202e}\u{e0041}");
+        assert_eq!(block("a\n\tb\r"), "a\n\tb\\r");
+    }
+
+    #[test]
+    fn emoji_and_scripts_stay_whole() {
+        assert_eq!(line("⚠️ 日本語 می‌خواهم"), "⚠️ 日本語 می‌خواهم");
+        assert_eq!(line("a\u{200d}b"), r"a\u{200d}b");
+    }
+}

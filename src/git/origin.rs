@@ -1,0 +1,52 @@
+//! The one interface through which git, archives and mirrors all feed the store.
+
+use super::Snapshot;
+use crate::base::error::Result;
+use crate::model::GitId;
+
+/// The content of a file with its git id. It can be made only by hashing.
+#[derive(Debug, Clone, Copy)]
+pub struct Blob<'a> {
+    id: GitId,
+    bytes: &'a [u8],
+}
+
+impl<'a> Blob<'a> {
+    /// Hashes `bytes` as git does.
+    pub fn hash(bytes: &'a [u8]) -> Result<Self> {
+        Ok(Self { id: GitId::of(gix::objs::Kind::Blob, bytes)?, bytes })
+    }
+
+    /// The git id of the content.
+    pub fn id(&self) -> GitId {
+        self.id
+    }
+
+    /// The content.
+    pub fn bytes(&self) -> &'a [u8] {
+        self.bytes
+    }
+}
+
+/// A blob to fetch.
+#[derive(Debug, Clone, Copy)]
+pub struct Wanted<'a> {
+    /// Its git id.
+    pub id: GitId,
+    /// One path at which the commit has it, for messages.
+    pub path: &'a str,
+}
+
+/// Takes blobs as they arrive, on any thread and in any order. An error stops the transfer.
+pub type BlobSink<'a> = dyn Fn(Blob<'_>) -> Result<()> + Sync + 'a;
+
+/// Somewhere that the objects of a commit can be had from.
+pub trait Origin {
+    /// The commit and all its trees.
+    fn snapshot(&mut self, commit: GitId) -> Result<Snapshot>;
+
+    /// Hands each wanted blob of `commit` to `sink` at least once, and no others.
+    ///
+    /// This works whether or not [`Origin::snapshot`] was called first.
+    fn blobs(&mut self, commit: GitId, wanted: &[Wanted<'_>], sink: &BlobSink<'_>) -> Result<()>;
+}

@@ -1,0 +1,3 @@
+//! The skillhold command.
+
+fn main() {}

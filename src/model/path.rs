@@ -1,0 +1,160 @@
+//! Paths inside a pack or a skill, limited to what every system can hold.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use gix::validate::path::component;
+use unicode_normalization::UnicodeNormalization;
+
+use crate::base::error::{Error, Result};
+use crate::base::{limits, text};
+
+/// A relative path with `/` between safe components. The root is written `.`.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RelPath(String);
+
+impl RelPath {
+    /// The folder that everything else is in.
+    pub fn root() -> Self {
+        Self(".".to_owned())
+    }
+
+    /// Whether this is the root.
+    pub fn is_root(&self) -> bool {
+        self.0 == "."
+    }
+
+    /// The path as written.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The components, outermost first. The root has none.
+    pub fn components(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.0.split('/').filter(|component| *component != ".")
+    }
+
+    /// The last component; empty for the root.
+    pub fn name(&self) -> &str {
+        self.components().next_back().unwrap_or_default()
+    }
+
+    /// `below`, taken from this folder.
+    #[must_use]
+    pub fn join(&self, below: &Self) -> Self {
+        match (self.is_root(), below.is_root()) {
+            (true, _) => below.clone(),
+            (_, true) => self.clone(),
+            _ => Self(format!("{self}/{below}")),
+        }
+    }
+
+    /// This path as seen from `folder`, if it lies below it.
+    pub fn below(&self, folder: &Self) -> Option<Self> {
+        if folder.is_root() {
+            return Some(self.clone());
+        }
+        Some(Self(self.0.strip_prefix(&folder.0)?.strip_prefix('/')?.to_owned()))
+    }
+
+    /// Where this lies on disk, under `base`.
+    pub fn under(&self, base: &Path) -> PathBuf {
+        let mut path = base.to_owned();
+        path.extend(self.components());
+        path
+    }
+}
+
+impl FromStr for RelPath {
+    type Err = Error;
+
+    fn from_str(s: &str) -> Result<Self> {
+        if s != "." {
+            limits::DEPTH.check(s.matches('/').count(), format_args!("the path `{}`", text::line(s)))?;
+            s.split('/')
+                .try_for_each(check_component)
+                .map_err(|why| Error::input(format!("the path `{}` is refused: {why}", text::line(s))))?;
+        }
+        Ok(Self(s.to_owned()))
+    }
+}
+
+impl fmt::Display for RelPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+impl std::borrow::Borrow<str> for RelPath {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+super::serde_as_text!(RelPath);
+
+/// Says why `name` cannot be a file name on every system, if it cannot.
+pub(super) fn check_component(name: &str) -> Result<(), &'static str> {
+    const EVERY_SYSTEM: component::Options =
+        component::Options { protect_windows: true, protect_hfs: true, protect_ntfs: true };
+    match name {
+        "" => Err("it is empty, absolute, or has an empty part"),
+        "." | ".." => Err("`.` and `..` are not names"),
+        _ if name.len() > 255 => Err("a name is longer than 255 bytes"),
+        _ if name.chars().any(char::is_control) => Err("it holds a control character"),
+        _ => component(name.into(), None, EVERY_SYSTEM).map(drop).map_err(|_| {
+            "some systems cannot hold such a name (.git, a device name, one of /\\:*?\"<>|, or a final dot or blank)"
+        }),
+    }
+}
+
+/// A name with case and Unicode composition taken out.
+pub fn fold(name: &str) -> Cow<'_, str> {
+    if name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) {
+        return Cow::Borrowed(name);
+    }
+    Cow::Owned(name.nfd().flat_map(char::to_uppercase).flat_map(char::to_lowercase).nfc().collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn unsafe_paths_are_refused() {
+        for path in [
+            "",
+            "/a",
+            "a/",
+            "a//b",
+            "../a",
+            "a/./b",
+            ".git/x",
+            "a/.GIT",
+            "git~1",
+            "aux.txt",
+            "a/CON",
+            "x:y",
+            "a\\b",
+            "a.",
+            "a ",
+            "a\nb",
+            "a\u{9b}b",
+            ".g\u{200c}it",
+        ] {
+            assert!(path.parse::<RelPath>().is_err(), "{path:?}");
+        }
+        for path in ["a", ".gitignore", "my skill/日本語.md", "console.md", "a..b"] {
+            assert_eq!(path.parse::<RelPath>().unwrap().as_str(), path);
+        }
+    }
+
+    #[test]
+    fn folding_joins_case_and_composition() {
+        assert_eq!(fold("Caf\u{e9}"), fold("CAFE\u{301}"));
+        assert_eq!(fold("ΟΔΟΣ"), fold("οδος"));
+        assert_ne!(fold("cafe"), fold("café"));
+    }
+}

@@ -1,0 +1,1 @@
+//! Finds skills by words.

@@ -1,0 +1,182 @@
+//! Finds what in a skill acts as soon as an agent loads it.
+//!
+//! Names match in any letter case, because they do on the file systems most agents run on.
+
+use std::collections::BTreeSet;
+
+use memchr::memmem;
+
+use super::Frontmatter;
+use super::frontmatter::tool_list;
+use crate::base::error::Result;
+use crate::base::text;
+use crate::model::{Entry, Grant, RelPath, SKILL_FILE, Tree};
+
+/// Tools that only look at local files.
+const READING_TOOLS: [&str; 5] = ["Read", "Grep", "Glob", "LS", "NotebookRead"];
+
+/// What a folder with a plugin manifest loads without an install step.
+const PLUGIN_PARTS: [&str; 8] =
+    [".claude-plugin/", "hooks/", "monitors/", "agents/", "commands/", "bin/", ".lsp.json", "settings.json"];
+
+/// One place where a skill takes a grant.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct GrantUse {
+    /// The kind.
+    pub grant: Grant,
+    /// The file, within the skill.
+    pub path: RelPath,
+    /// The line, from 1.
+    pub line: usize,
+    /// What is granted, as the pack wrote it. When this changes, the grant has changed.
+    pub detail: String,
+}
+
+/// The kinds among `uses`, each once and in order.
+pub fn kinds(uses: &[GrantUse]) -> Vec<Grant> {
+    uses.iter().map(|found| found.grant).collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+/// Whether some agent would load this file as a skill.
+pub fn is_skill_file(path: &RelPath) -> bool {
+    path.name().eq_ignore_ascii_case(SKILL_FILE)
+}
+
+/// Whether [`find`] needs the content of this file.
+pub fn reads(path: &RelPath) -> bool {
+    is_skill_file(path) || has_suffix(path, "agents/openai.yaml")
+}
+
+fn has_suffix(path: &RelPath, suffix: &str) -> bool {
+    let mut own = path.components().rev();
+    suffix.rsplit('/').all(|part| own.next().is_some_and(|name| name.eq_ignore_ascii_case(part)))
+}
+
+/// Every grant in a skill. `read` gives the content of those files that [`reads`] names.
+pub fn find<B: AsRef<[u8]>>(tree: &Tree, mut read: impl FnMut(&Entry) -> Result<B>) -> Result<Vec<GrantUse>> {
+    let is_plugin = tree.entries().iter().any(|entry| has_suffix(&entry.path, ".claude-plugin/plugin.json"));
+    let mut found = Vec::new();
+    for entry in tree.entries() {
+        let path = &entry.path;
+        let configures = if is_skill_file(path) {
+            in_skill_file(path, read(entry)?.as_ref(), &mut found).map_err(|error| error.about(path))?;
+            false
+        } else if reads(path) {
+            let yaml = text::decode(read(entry)?.as_ref()).to_lowercase();
+            // An escape could spell either word.
+            (yaml.contains("dependencies") && yaml.contains("mcp")) || yaml.contains("\\x") || yaml.contains("\\u00")
+        } else {
+            is_mcp_configuration(tree, path)
+        };
+        let starts_with = |part: &&str| path.as_str().to_ascii_lowercase().starts_with(part);
+        if configures
+            || (is_plugin && (has_suffix(path, ".claude-plugin/plugin.json") || PLUGIN_PARTS.iter().any(starts_with)))
+        {
+            let detail = format!("{path} ({:.12})", &*entry.digest.hex());
+            found.push(GrantUse { grant: Grant::Plugins, path: path.clone(), line: 1, detail });
+        }
+    }
+    Ok(found)
+}
+
+/// An `mcp.json` counts only beside a `SKILL.md`: elsewhere it is an example that nothing loads.
+fn is_mcp_configuration(tree: &Tree, path: &RelPath) -> bool {
+    let name = path.name();
+    ["mcp.json", ".mcp.json"].iter().any(|known| name.eq_ignore_ascii_case(known))
+        && path.as_str().strip_suffix(name).is_some_and(|folder| {
+            [SKILL_FILE, "skill.md", "Skill.md"].iter().any(|file| tree.get(&format!("{folder}{file}")).is_some())
+        })
+}
+
+fn in_skill_file(path: &RelPath, bytes: &[u8], found: &mut Vec<GrantUse>) -> Result<()> {
+    let mut add = |grant, line, detail| found.push(GrantUse { grant, path: path.clone(), line, detail });
+    // Every repeat of a key counts: parsers disagree on which one wins.
+    for field in Frontmatter::parse(bytes)?.fields().iter().filter(|field| !field.value.is_empty()) {
+        match field.key.to_ascii_lowercase().as_str() {
+            "allowed-tools" => tool_list(&field.value)
+                .into_iter()
+                .filter(|tool| !only_reads(tool))
+                .for_each(|tool| add(Grant::Tools, field.line, tool)),
+            "hooks" => add(Grant::Hooks, field.line, field.value.to_json().to_string()),
+            "mcpservers" => add(Grant::Plugins, field.line, field.value.to_json().to_string()),
+            _ => {}
+        }
+    }
+    let text = text::decode(bytes);
+    let (mut line, mut counted) = (1, 0);
+    for (at, command) in inline_commands(&text) {
+        line += memchr::memchr_iter(b'\n', &text.as_bytes()[counted..at]).count();
+        counted = at;
+        add(Grant::Shell, line, command.trim().to_owned());
+    }
+    Ok(())
+}
+
+fn only_reads(tool: &str) -> bool {
+    let (name, scope) = tool.split_once('(').unwrap_or((tool, ")"));
+    READING_TOOLS.iter().any(|known| name.eq_ignore_ascii_case(known))
+        && scope.find(['(', ')']).map(|at| at + 1) == Some(scope.len())
+}
+
+/// Commands written as `` !`cmd` `` after a blank, or in a fence opened with `!`, by position.
+fn inline_commands(text: &str) -> Vec<(usize, &str)> {
+    let fenced =
+        memmem::find_iter(text.as_bytes(), b"```!").filter_map(|at| Some((at, text[at + 4..].split("```").next()?)));
+    let inline = memmem::find_iter(text.as_bytes(), b"!`")
+        .filter(|&at| text[..at].chars().next_back().is_none_or(|c| c.is_whitespace() || c == '\u{feff}'))
+        .filter_map(|at| Some((at, text[at + 2..].split_once('`')?.0)));
+    let mut commands: Vec<_> = fenced.chain(inline).filter(|(_, command)| !command.is_empty()).collect();
+    commands.sort_unstable();
+    commands
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Digest;
+
+    fn grants_of(files: &[(&str, &str)]) -> Vec<Grant> {
+        let entry = |(path, text): &(&str, &str)| Entry {
+            path: path.parse().unwrap(),
+            executable: false,
+            size: text.len() as u64,
+            digest: Digest::of_file(text.as_bytes()),
+        };
+        let tree = Tree::new(files.iter().map(entry).collect());
+        kinds(&find(&tree, |entry| Ok(files.iter().find(|file| file.0 == entry.path.as_str()).unwrap().1)).unwrap())
+    }
+
+    #[test]
+    fn each_way_of_taking_a_grant_is_found() {
+        for (text, grant) in [
+            ("---\nallowed-tools: Read Bash\n---\n", Grant::Tools),
+            ("---\nallowed-tools: Read\nallowed-tools: Bash\n---\n", Grant::Tools),
+            ("---\nx: &x {allowed-tools: Bash}\n<<: *x\n---\n", Grant::Tools),
+            ("---\nallowed-tools: Read(a Bash\n---\n", Grant::Tools),
+            ("---\ndescription: a: b\n\"hooks\":\n  Stop: [x]\n---\n", Grant::Hooks),
+            ("---\nname: a\n---\nNow: !`date`\n", Grant::Shell),
+            ("```!\ndate\n```\n", Grant::Shell),
+            ("---\nmcpServers: {a: {command: b}}\n---\n", Grant::Plugins),
+        ] {
+            assert_eq!(grants_of(&[("SKILL.md", text)]), [grant], "{text}");
+            assert_eq!(grants_of(&[("SKILL.md", ""), ("inner/SKILL.md", text)]), [grant], "nested {text}");
+        }
+        for (path, text) in [
+            ("mcp.json", "{}"),
+            (".claude-plugin/plugin.json", "{}"),
+            ("agents/openai.yaml", "dependencies:\n  tools:\n    - type: mcp"),
+        ] {
+            assert_eq!(grants_of(&[("SKILL.md", ""), (path, text)]), [Grant::Plugins], "{path}");
+        }
+    }
+
+    #[test]
+    fn reading_and_prose_take_no_grant() {
+        let text =
+            "---\nallowed-tools: Read, Grep Glob(src/**)\ntools: [Bash]\nhooks: {}\n---\nUse `println!` or `x!`.\n";
+        assert_eq!(
+            grants_of(&[("SKILL.md", text), ("examples/mcp.json", "{}"), ("agents/openai.yaml", "interface: {}")]),
+            []
+        );
+    }
+}

@@ -1,0 +1,10 @@
+//! What the files of one skill say: frontmatter, grants and links. Nothing here reads a disk.
+
+mod frontmatter;
+pub mod grants;
+pub mod links;
+pub mod rename;
+mod yaml;
+
+pub use frontmatter::{Frontmatter, Problem};
+pub use yaml::{Field, Value};

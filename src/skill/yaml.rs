@@ -1,0 +1,234 @@
+//! YAML in which every scalar stays text, and the repair of blocks that are not quite YAML.
+
+use std::collections::HashMap;
+
+use saphyr_parser::{Event, Parser, ScalarStyle};
+
+use crate::base::error::{Error, Result};
+use crate::base::limits;
+
+/// A YAML value. `1.10` and `yes` stay as they were written.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Value {
+    /// A scalar.
+    Text {
+        /// Its text, after quotes and folding.
+        text: String,
+        /// Whether it was written bare, so that a typed parser may read a number or a boolean.
+        plain: bool,
+    },
+    /// A sequence.
+    List(Vec<Value>),
+    /// A mapping, in order, with any repeated keys.
+    Map(Vec<Field>),
+}
+
+/// One key of a mapping.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Field {
+    /// The key.
+    pub key: String,
+    /// The line of the file that it is on, from 1.
+    pub line: usize,
+    /// Its value.
+    pub value: Value,
+}
+
+impl Value {
+    /// The text of a scalar, unless it is blank or null.
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Text { text, plain: true } if matches!(text.as_str(), "~" | "null") => None,
+            Self::Text { text, .. } => Some(text.trim()).filter(|text| !text.is_empty()),
+            _ => None,
+        }
+    }
+
+    /// The first value of `key` in a mapping.
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        let Self::Map(fields) = self else { return None };
+        fields.iter().find(|field| field.key == key).map(|field| &field.value)
+    }
+
+    /// Whether there is nothing in it.
+    pub fn is_empty(&self) -> bool {
+        match self {
+            Self::Text { .. } => self.text().is_none(),
+            Self::List(items) => items.is_empty(),
+            Self::Map(fields) => fields.is_empty(),
+        }
+    }
+
+    /// The value as JSON, with every scalar a string.
+    pub fn to_json(&self) -> serde_json::Value {
+        match self {
+            Self::Text { text, .. } => text.as_str().into(),
+            Self::List(items) => items.iter().map(Self::to_json).collect(),
+            Self::Map(fields) => fields.iter().map(|field| (field.key.clone(), field.value.to_json())).collect(),
+        }
+    }
+}
+
+/// Why a block gave no fields.
+enum Failure {
+    Syntax,
+    Limit(Error),
+}
+
+/// The fields of a block, and the lines of those that had to be repaired.
+pub(super) fn fields(block: &str, first_line: usize) -> Result<(Vec<Field>, Vec<usize>)> {
+    let mut spent = 0;
+    match parse(block, first_line, &mut spent) {
+        Ok(fields) => return Ok((fields, Vec::new())),
+        Err(Failure::Limit(error)) => return Err(error),
+        Err(Failure::Syntax) => spent = 0,
+    }
+    // Each top-level key is read alone, so that one bad line spoils no other.
+    let (mut fields, mut repaired) = (Vec::new(), Vec::new());
+    for (line, chunk) in chunks(block, first_line) {
+        match parse(chunk, line, &mut spent) {
+            Ok(found) => fields.extend(found),
+            Err(Failure::Limit(error)) => return Err(error),
+            Err(Failure::Syntax) => {
+                repaired.push(line);
+                fields.extend(as_text(chunk, line));
+            }
+        }
+    }
+    if repaired.is_empty() {
+        repaired.push(first_line);
+    }
+    Ok((fields, repaired))
+}
+
+/// Cuts a block before each line that starts a top-level key.
+fn chunks(block: &str, first_line: usize) -> Vec<(usize, &str)> {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let is_key = |line: &&str| line.contains(':') && !line.trim_start().starts_with(['#', '-']);
+    let top = block.lines().find(is_key).map_or(0, indent);
+    let mut chunks = Vec::new();
+    let (mut start, mut start_line, mut offset) = (0, first_line, 0);
+    for (number, line) in (first_line..).zip(block.split_inclusive('\n')) {
+        if offset > start && is_key(&line) && indent(line) <= top {
+            chunks.push((start_line, &block[start..offset]));
+            (start, start_line) = (offset, number);
+        }
+        offset += line.len();
+    }
+    chunks.push((start_line, &block[start..]));
+    chunks
+}
+
+/// Takes everything after the key as its text; indented `key: value` lines become a mapping.
+fn as_text(chunk: &str, line: usize) -> Option<Field> {
+    let pair = |text: &str, line| {
+        let (key, rest) = text.split_once(':')?;
+        let rest = rest.split_whitespace().collect::<Vec<_>>().join(" ");
+        let unquoted = ['"', '\''].iter().find_map(|&quote| rest.strip_prefix(quote)?.strip_suffix(quote));
+        let text = unquoted.unwrap_or(&rest).to_owned();
+        Some(Field {
+            key: key.trim().trim_matches(['"', '\'']).to_owned(),
+            line,
+            value: Value::Text { text, plain: false },
+        })
+    };
+    let mut field = pair(chunk, line)?;
+    if field.key == "metadata" {
+        field.value =
+            Value::Map(chunk.lines().zip(line..).skip(1).filter_map(|(text, line)| pair(text, line)).collect());
+    }
+    Some(field)
+}
+
+/// A collection whose end has not been read yet.
+struct Open {
+    value: Value,
+    key: Option<(String, usize)>,
+    anchor: usize,
+    spent_before: usize,
+    depth: usize,
+}
+
+/// An anchored value with what it costs to repeat it.
+struct Anchored {
+    value: Value,
+    cost: usize,
+    depth: usize,
+}
+
+fn parse(block: &str, first_line: usize, spent: &mut usize) -> Result<Vec<Field>, Failure> {
+    let mut anchors: HashMap<usize, Anchored> = HashMap::new();
+    let mut stack: Vec<Open> = Vec::new();
+    let mut root = None;
+    let spend = |spent: &mut usize, cost: usize| {
+        *spent += cost;
+        limits::FRONTMATTER_BYTES.check(*spent, "the frontmatter, with its aliases expanded,").map_err(Failure::Limit)
+    };
+    let nest = |depth: usize| limits::DEPTH.check(depth, "the nesting of the frontmatter").map_err(Failure::Limit);
+    for event in Parser::new_from_str(block) {
+        let (event, span) = event.map_err(|_| Failure::Syntax)?;
+        let (value, anchor, cost, depth) = match event {
+            Event::Scalar(text, style, anchor, _) => {
+                let cost = text.len().max(1);
+                spend(spent, cost)?;
+                (Value::Text { text: text.into_owned(), plain: style == ScalarStyle::Plain }, anchor, cost, 0)
+            }
+            Event::Alias(anchor) => {
+                let found = anchors.get(&anchor).ok_or(Failure::Syntax)?;
+                spend(spent, found.cost)?;
+                nest(stack.len() + found.depth)?;
+                (found.value.clone(), 0, 0, found.depth)
+            }
+            Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
+                let is_list = matches!(event, Event::SequenceStart(..));
+                let value = if is_list { Value::List(Vec::new()) } else { Value::Map(Vec::new()) };
+                stack.push(Open { value, key: None, anchor, spent_before: *spent, depth: 1 });
+                spend(spent, 1)?;
+                nest(stack.len())?;
+                continue;
+            }
+            Event::SequenceEnd | Event::MappingEnd => {
+                let open = stack.pop().ok_or(Failure::Syntax)?;
+                (open.value, open.anchor, *spent - open.spent_before, open.depth)
+            }
+            _ => continue,
+        };
+        if anchor != 0 {
+            spend(spent, cost)?;
+            anchors.insert(anchor, Anchored { value: value.clone(), cost, depth });
+        }
+        match stack.last_mut() {
+            Some(parent) => {
+                parent.depth = parent.depth.max(depth + 1);
+                parent.push(value, first_line + span.start.line().saturating_sub(1));
+            }
+            None if root.is_none() => root = Some(value),
+            None => return Err(Failure::Syntax),
+        }
+    }
+    match root {
+        Some(Value::Map(fields)) => Ok(fields),
+        Some(other) if !other.is_empty() => Err(Failure::Syntax),
+        _ => Ok(Vec::new()),
+    }
+}
+
+impl Open {
+    fn push(&mut self, value: Value, line: usize) {
+        match (&mut self.value, self.key.take()) {
+            (Value::List(items), _) => items.push(value),
+            (Value::Map(fields), Some((key, _))) if key == "<<" => merge(fields, value),
+            (Value::Map(fields), Some((key, line))) => fields.push(Field { key, line, value }),
+            _ => self.key = Some((value.text().unwrap_or_default().to_owned(), line)),
+        }
+    }
+}
+
+/// Agents' parsers apply merge keys, so a grant could hide behind one.
+fn merge(fields: &mut Vec<Field>, value: Value) {
+    match value {
+        Value::Map(more) => fields.extend(more),
+        Value::List(items) => items.into_iter().for_each(|item| merge(fields, item)),
+        Value::Text { .. } => {}
+    }
+}

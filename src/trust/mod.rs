@@ -1,0 +1,1 @@
+//! Who approved which bytes, and the policy that gates delivery.
