@@ -1,0 +1,96 @@
+//! The `[policy]` table, as a manifest or a policy file writes it. `trust::Gate` enforces it.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::model::{Grant, serde_as_text};
+
+/// What a skill must satisfy to be delivered. Paths are relative to the file that holds the table.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct PolicyTable {
+    /// An OpenSSH `allowed_signers` file: whose reviews count.
+    pub signers: Option<PathBuf>,
+    /// How many distinct people must approve. See [`PolicyTable::approvals_needed`].
+    pub reviews: Option<usize>,
+    /// Keys whose approvals no longer count: a list of public keys, or a KRL.
+    pub revoked: Option<PathBuf>,
+    /// Folders of statements that count beside the project's own.
+    #[serde(default)]
+    pub review_folders: Vec<PathBuf>,
+    /// Patterns of the URLs that packs may come from. Absent allows any, and empty allows none.
+    pub sources: Option<Vec<String>>,
+    /// Grants that no delivered skill may have, whatever `allow` says.
+    #[serde(default)]
+    pub deny: Vec<Grant>,
+    /// How old a commit must be before `add` and `update` pin it.
+    pub min_age: Option<Age>,
+    /// The licences that a skill may have. Absent allows any, and empty allows none.
+    #[serde(alias = "licenses")]
+    pub licences: Option<Vec<String>>,
+}
+
+impl PolicyTable {
+    /// `reviews`, which is 1 when only `signers` is given: naming reviewers asks for a review.
+    pub fn approvals_needed(&self) -> usize {
+        self.reviews.unwrap_or(usize::from(self.signers.is_some()))
+    }
+}
+
+/// A length of time such as `3d` or `2 weeks`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Age(pub Duration);
+
+impl FromStr for Age {
+    type Err = Error;
+
+    fn from_str(s: &str) -> Result<Self> {
+        humantime::parse_duration(s.trim()).map(Self).map_err(|_| {
+            Error::input(format!("`{}` is not a length of time, such as \"12h\", \"3d\" or \"2w\"", text::line(s)))
+        })
+    }
+}
+
+impl fmt::Display for Age {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        humantime::format_duration(self.0).fmt(f)
+    }
+}
+
+serde_as_text!(Age);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn table(text: &str) -> Result<PolicyTable, String> {
+        toml::from_str(text).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn naming_signers_asks_for_one_review() {
+        assert_eq!(table("").unwrap().approvals_needed(), 0);
+        assert_eq!(table("signers = 's'").unwrap().approvals_needed(), 1);
+        assert_eq!(table("signers = 's'\nreviews = 0").unwrap().approvals_needed(), 0);
+    }
+
+    #[test]
+    fn both_spellings_of_licences_are_one_key() {
+        assert_eq!(table("licenses = ['MIT']"), table("licences = ['MIT']"));
+        assert!(table("licenses = []\nlicences = ['MIT']").unwrap_err().contains("duplicate"));
+    }
+
+    #[test]
+    fn a_slip_is_an_error_rather_than_a_looser_policy() {
+        assert_eq!(table("min-age = '3d'").unwrap().min_age, Some(Age(Duration::from_secs(3 * 86_400))));
+        for slip in ["min_age = '3d'", "min-age = '3'", "deny = ['hook']", "reviews = -1", "signer = 's'"] {
+            assert!(table(slip).is_err(), "{slip}");
+        }
+    }
+}
