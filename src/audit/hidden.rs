@@ -1,0 +1,91 @@
+//! Characters that a model reads and a person does not see.
+
+use crate::base::text;
+
+/// The only tag sequences that are drawn as flags. Any other could carry a message.
+const FLAGS: [&str; 3] = ["gbeng", "gbsct", "gbwls"];
+const FLAG_BASE: char = '\u{1f3f4}';
+const TAG_BLOCK: u32 = 0xe0000;
+
+/// The first tag or bidi character on each line of a text file, with the line, from 1.
+pub fn hidden_characters(bytes: &[u8]) -> Vec<(usize, char)> {
+    if is_binary(bytes) {
+        return Vec::new();
+    }
+    let text = text::decode(bytes);
+    let (mut line, mut counted) = (1, 0);
+    let mut found: Vec<(usize, char)> = Vec::new();
+    for (at, c) in tags_and_bidi(&text) {
+        line += memchr::memchr_iter(b'\n', &text.as_bytes()[counted..at]).count();
+        counted = at;
+        if found.last().is_none_or(|last| last.0 != line) {
+            found.push((line, c));
+        }
+    }
+    found
+}
+
+/// Whether a file is no kind of text. A stray NUL does not stop an agent reading, so it is not enough.
+pub fn is_binary(bytes: &[u8]) -> bool {
+    let opens_as_text = bytes.trim_ascii_start().starts_with(b"---")
+        || bytes.starts_with(b"#!")
+        || encoding_rs::Encoding::for_bom(bytes).is_some();
+    !opens_as_text
+        && memchr::memchr(0, bytes).is_some()
+        && bytes.iter().filter(|byte| matches!(byte, 0..=8 | 14..=31)).count() > bytes.len() / 32
+}
+
+/// The ASCII character that a tag character stands for.
+pub(super) fn untag(c: char) -> Option<char> {
+    u32::from(c).checked_sub(TAG_BLOCK).filter(|code| *code < 0x80).and_then(char::from_u32)
+}
+
+/// Every tag character outside a flag, and every bidi embedding, override and isolate, by position.
+pub(super) fn tags_and_bidi(text: &str) -> impl Iterator<Item = (usize, char)> {
+    let mut flag_end = 0;
+    memchr::memchr2_iter(0xe2, 0xf3, text.as_bytes()).filter_map(move |at| {
+        let (before, rest) = text.split_at_checked(at).filter(|_| at >= flag_end)?;
+        let c = rest.chars().next()?;
+        if before.ends_with(FLAG_BASE) && FLAGS.iter().any(|flag| spells_flag(rest, flag)) {
+            flag_end = at + 6 * c.len_utf8();
+            return None;
+        }
+        (untag(c).is_some() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')).then_some((at, c))
+    })
+}
+
+fn spells_flag(text: &str, flag: &str) -> bool {
+    text.chars().take(6).map(untag).eq(flag.chars().chain(['\x7f']).map(Some))
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use super::*;
+
+    pub fn tagged(ascii: &str) -> String {
+        ascii.chars().map(|c| char::from_u32(TAG_BLOCK + u32::from(c)).unwrap()).collect()
+    }
+
+    #[test]
+    fn the_first_of_each_line_is_reported() {
+        let text = format!("plain — “text”\r\na{}\n\nb\u{202e}c\u{2066}", tagged("hi"));
+        assert_eq!(hidden_characters(text.as_bytes()), [(2, '\u{e0068}'), (4, '\u{202e}')]);
+        let utf16: Vec<u8> = "\u{feff}a\n\u{202e}".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert_eq!(hidden_characters(&utf16), [(2, '\u{202e}')]);
+    }
+
+    #[test]
+    fn only_real_flags_are_excused() {
+        let flag = |tags: &str| hidden_characters(format!("{FLAG_BASE}{}", tagged(tags)).as_bytes());
+        assert_eq!(flag("gbsct\x7f"), []);
+        assert_eq!(flag("gbsct\x7fx"), [(1, '\u{e0078}')]);
+        assert_eq!(flag("runit\x7f"), [(1, '\u{e0072}')]);
+    }
+
+    #[test]
+    fn binaries_give_nothing_but_a_stray_nul_hides_nothing() {
+        assert_eq!(hidden_characters(b"\x89PNG\0\0\0\x01\xe2\x80\xae"), []);
+        assert_eq!(hidden_characters(b"---\0\0\0\xff\xe2\x80\xae"), [(1, '\u{202e}')]);
+        assert_eq!(hidden_characters(format!("\0{}\u{202e}", "prose ".repeat(20)).as_bytes()), [(1, '\u{202e}')]);
+    }
+}
