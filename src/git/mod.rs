@@ -1,7 +1,18 @@
 //! Git, in-process: where a pack comes from, and the objects that prove what a commit holds.
 
+mod backend;
+mod config;
+mod local;
 mod origin;
+mod refs;
+mod remote;
 mod snapshot;
+mod source;
+mod url;
 
 pub use origin::{Blob, BlobSink, Origin, Wanted};
+pub use refs::{Refs, Resolved, RevKind};
+pub use remote::{Access, Remote};
 pub use snapshot::{Item, ItemKind, Snapshot};
+pub use source::Source;
+pub use url::GitUrl;

@@ -1,0 +1,85 @@
+//! What local and distant repositories have in common.
+
+use std::thread::ScopedJoinHandle;
+
+use gix::objs::{CommitRefIter, Kind};
+
+use super::{Origin, Refs, Wanted};
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::model::GitId;
+
+/// An open repository.
+pub(super) trait Backend: Origin + Send {
+    /// At least the refs whose full names start with one of `prefixes`.
+    fn refs(&mut self, prefixes: &[String]) -> Result<Refs>;
+
+    /// The commits whose ids start with `prefix`.
+    fn commits_starting(&mut self, prefix: gix::hash::Prefix) -> Result<Vec<GitId>>;
+
+    /// `tip` and its first parents, newest first.
+    fn history(&mut self, tip: GitId, most: usize) -> Result<Vec<GitId>>;
+}
+
+/// Walks first parents from `tip` for as long as `find` has the commits.
+pub(super) fn first_parents(
+    tip: GitId,
+    most: usize,
+    mut find: impl FnMut(GitId) -> Result<Option<Vec<u8>>>,
+) -> Result<Vec<GitId>> {
+    let (mut line, mut next) = (Vec::new(), Some(tip));
+    while let Some(id) = next.filter(|_| line.len() < most) {
+        match find(id)? {
+            Some(raw) => {
+                next = CommitRefIter::from_bytes(&raw, gix::hash::Kind::Sha1).parent_ids().next().map(Into::into)
+            }
+            None if id == tip => return Err(commit_gone(tip)),
+            None => break,
+        }
+        line.push(id);
+    }
+    Ok(line)
+}
+
+/// How many threads hash and store files.
+pub(super) fn threads() -> usize {
+    std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8))
+}
+
+pub(super) fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+/// An error and its causes on one line.
+pub(super) fn causes(error: &dyn std::error::Error) -> String {
+    let mut parts: Vec<_> = std::iter::successors(Some(error), |error| error.source()).map(|e| e.to_string()).collect();
+    parts.dedup();
+    text::summary(&parts.join(": "), 400)
+}
+
+pub(super) fn commit_gone(commit: GitId) -> Error {
+    Error::mismatch(format!("the repository does not have commit {commit}")).hint(
+        "its history may have been rewritten: restore with `skillhold sync --from PLACE`, or move the pin with \
+         `skillhold update`",
+    )
+}
+
+pub(super) fn not_a_commit(id: GitId, kind: Kind) -> Error {
+    Error::input(format!("{id} is a git {kind}, not a commit")).hint("name a tag, a branch or a commit")
+}
+
+pub(super) fn blob_gone(commit: GitId, wanted: &Wanted<'_>) -> Error {
+    let (path, commit) = (text::line(wanted.path), commit.short());
+    Error::mismatch(format!("the repository did not give {path} of commit {commit} (blob {})", wanted.id))
+        .hint("it may be damaged or a partial clone: use a full copy, or `skillhold sync --from PLACE`")
+}
+
+pub(super) fn sha256_refusal() -> Error {
+    Error::input("the repository names its objects by SHA-256, and skillhold pins SHA-1 commits only")
+        .hint("use a copy of the pack in a SHA-1 repository")
+}
+
+/// The prefixes of the refs that people name. Forges keep many more, such as one a pull request.
+pub(super) fn usual_refs() -> [String; 3] {
+    ["HEAD", "refs/heads/", "refs/tags/"].map(str::to_owned)
+}
