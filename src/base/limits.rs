@@ -24,6 +24,10 @@ pub const PACK_FILES: Limit = Limit { max: 200_000, name: "200,000 files a pack"
 pub const DEPTH: Limit = Limit { max: 64, name: "64 levels" };
 /// The size of a tree, or of a commit's git trees together.
 pub const LISTING_BYTES: Limit = Limit { max: 64 << 20, name: "64 MiB of file listings" };
+/// The names looked at in one search of a commit, counting each time a repeated folder is met.
+pub const SEARCHED_NAMES: Limit = Limit { max: 3_000_000, name: "3,000,000 names searched" };
+/// The length of a link's target.
+pub const LINK_BYTES: Limit = Limit { max: 4096, name: "4 KiB a link" };
 
 impl Limit {
     /// Refuses a `value` past the limit. `subject` says what was measured.

@@ -3,5 +3,6 @@
 pub mod error;
 pub mod events;
 pub mod limits;
+pub mod parallel;
 pub mod sys;
 pub mod text;

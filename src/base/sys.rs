@@ -16,6 +16,8 @@ pub enum Mode {
     Plain = 0o666,
     /// A program.
     Executable = 0o777,
+    /// Never written again.
+    ReadOnly = 0o444,
     /// For its owner alone.
     Private = 0o600,
 }
@@ -183,4 +185,13 @@ pub fn open_lock_file(path: &Path) -> io::Result<File> {
         remove_any(path)?;
     }
     OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path)
+}
+
+/// Something to [`lock`] that stands for a folder. On Unix that is the folder, so nothing is written.
+pub fn open_folder_for_locking(folder: &Path) -> io::Result<File> {
+    if cfg!(unix) {
+        return File::open(folder);
+    }
+    let name = blake3::hash(folder.as_os_str().as_encoded_bytes()).to_hex();
+    open_lock_file(&std::env::temp_dir().join(format!("skillhold-{name}.lock")))
 }

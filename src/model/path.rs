@@ -51,6 +51,13 @@ impl RelPath {
         }
     }
 
+    /// The file or folder called `name` in this folder.
+    pub fn child(&self, name: &str) -> Result<Self> {
+        let path = if self.is_root() { name.to_owned() } else { [&self.0, "/", name].concat() };
+        check(&path, [name])?;
+        Ok(Self(path))
+    }
+
     /// This path as seen from `folder`, if it lies below it.
     pub fn below(&self, folder: &Self) -> Option<Self> {
         if folder.is_root() {
@@ -72,10 +79,7 @@ impl FromStr for RelPath {
 
     fn from_str(s: &str) -> Result<Self> {
         if s != "." {
-            limits::DEPTH.check(s.matches('/').count(), format_args!("the path `{}`", text::line(s)))?;
-            s.split('/')
-                .try_for_each(check_component)
-                .map_err(|why| Error::input(format!("the path `{}` is refused: {why}", text::line(s))))?;
+            check(s, s.split('/'))?;
         }
         Ok(Self(s.to_owned()))
     }
@@ -94,6 +98,12 @@ impl std::borrow::Borrow<str> for RelPath {
 }
 
 super::serde_as_text!(RelPath);
+
+fn check<'a>(path: &str, unchecked: impl IntoIterator<Item = &'a str>) -> Result<()> {
+    let subject = fmt::from_fn(|f| write!(f, "the path `{}`", text::line(path)));
+    limits::DEPTH.check(path.bytes().filter(|byte| *byte == b'/').count(), &subject)?;
+    unchecked.into_iter().try_for_each(check_component).map_err(|why| Error::input(format!("{subject} is refused: {why}")))
+}
 
 /// Says why `name` cannot be a file name on every system, if it cannot.
 pub(super) fn check_component(name: &str) -> Result<(), &'static str> {

@@ -2,8 +2,10 @@
 
 mod frontmatter;
 pub mod grants;
+pub mod licence;
 pub mod links;
 pub mod rename;
+pub mod sections;
 mod yaml;
 
 pub use frontmatter::{Frontmatter, Problem};

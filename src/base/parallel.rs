@@ -1,0 +1,35 @@
+//! Work on several cores, in bounded memory and with repeatable errors.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use rayon::prelude::*;
+
+use super::error::Result;
+
+/// Below this many items, starting threads costs more than it saves.
+const WORTH_THREADS: usize = 24;
+
+/// Files above this size are held in memory one at a time.
+const LARGE_FILE: u64 = 8 << 20;
+
+/// Applies `work` to each item, and gives the results in order.
+pub fn map<'a, T: Sync, R: Send>(items: &'a [T], work: impl Fn(&'a T) -> R + Send + Sync) -> Vec<R> {
+    let in_pool = rayon::current_thread_index().is_some();
+    if items.len() < WORTH_THREADS && !in_pool { items.iter().map(work).collect() } else { map_heavy(items, work) }
+}
+
+/// Like [`map`], for items that are each worth a thread.
+pub fn map_heavy<'a, T: Sync, R: Send>(items: &'a [T], work: impl Fn(&'a T) -> R + Send + Sync) -> Vec<R> {
+    if items.len() < 2 { items.iter().map(work).collect() } else { items.par_iter().map(work).collect() }
+}
+
+/// Like [`map`]. Of several failures, it gives that of the first item, whatever the timing.
+pub fn try_map<'a, T: Sync, R: Send>(items: &'a [T], work: impl Fn(&'a T) -> Result<R> + Send + Sync) -> Result<Vec<R>> {
+    map(items, work).into_iter().collect()
+}
+
+/// Hold this while a file of `size` bytes is in memory, and start no parallel work meanwhile.
+pub fn memory_for(size: u64) -> Option<MutexGuard<'static, ()>> {
+    static LARGE: Mutex<()> = Mutex::new(());
+    (size > LARGE_FILE).then(|| LARGE.lock().unwrap_or_else(PoisonError::into_inner))
+}

@@ -1,0 +1,180 @@
+//! Finds the skills of a commit, and says which are passed over by default.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use serde_json::Value;
+
+use super::pattern::is_within;
+use crate::base::error::Result;
+use crate::base::{limits, text};
+use crate::git::{ItemKind, Snapshot};
+use crate::model::{GitId, RelPath, SKILL_FILE};
+use crate::project::tidy_path;
+
+/// The file whose `skills` list, if it has one, is the default choice.
+pub const PLUGIN_MANIFEST: &str = ".claude-plugin/plugin.json";
+
+/// Skills under these are samples, not offers.
+const SAMPLE_FOLDERS: [&str; 11] = [
+    "test", "tests", "fixture", "fixtures", "template", "templates", "example", "examples", "assets", "node_modules",
+    ".system",
+];
+
+/// Why a skill is not chosen by default. The likeliest to be wanted come first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum PassedOver {
+    /// `plugin.json` lists others.
+    NotListed,
+    /// It is the root, and others lie below it.
+    Root,
+    /// It is in a top-level dot-folder.
+    Hidden,
+    /// It is a test, template or example.
+    Sample,
+}
+
+impl fmt::Display for PassedOver {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::NotListed => "not listed in .claude-plugin/plugin.json",
+            Self::Root => "at the root, above other skills",
+            Self::Hidden => "in a dot-folder",
+            Self::Sample => "among tests, templates or examples",
+        })
+    }
+}
+
+/// A folder with a `SKILL.md`.
+#[derive(Debug, Clone)]
+pub struct Found {
+    /// Its path, which no one has checked yet. The root is `.`.
+    pub path: String,
+    /// Why it is not a default, if it is not.
+    pub passed_over: Option<PassedOver>,
+}
+
+impl Found {
+    /// The name of its folder.
+    pub fn folder(&self) -> &str {
+        self.path.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// The order in which copies of one skill are preferred.
+    pub(super) fn rank(&self) -> impl Ord + '_ {
+        (self.passed_over, !is_within(&self.path, ".agents"), !is_within(&self.path, ".claude"), &self.path)
+    }
+}
+
+/// What a search of a commit found.
+#[derive(Debug, Default)]
+pub struct Discovery {
+    /// The skills, in path order.
+    pub found: Vec<Found>,
+    /// Files that are `SKILL.md` but for their letter case.
+    pub near_misses: Vec<String>,
+    /// Submodules, which may hold skills of their own.
+    pub submodules: Vec<(String, GitId)>,
+    /// Folders too deep to search.
+    pub too_deep: Vec<String>,
+}
+
+/// Whether the folder at `path` has a `SKILL.md`.
+pub fn is_skill(snapshot: &Snapshot, path: &str) -> bool {
+    matches!(snapshot.at(path), Some((ItemKind::Folder, id)) if has_skill_file(snapshot, id))
+}
+
+fn has_skill_file(snapshot: &Snapshot, folder: GitId) -> bool {
+    let kind = snapshot.child(folder, SKILL_FILE.as_bytes()).map(|item| item.kind);
+    matches!(kind, Some(ItemKind::File | ItemKind::Executable | ItemKind::Link))
+}
+
+/// Searches `scope`, or the whole commit. `plugin` is the content of [`PLUGIN_MANIFEST`].
+pub fn discover(snapshot: &Snapshot, scope: Option<&RelPath>, plugin: Option<&[u8]>) -> Result<Discovery> {
+    let start = scope.map_or(".", RelPath::as_str);
+    let mut walk = Walk { snapshot, discovery: Discovery::default(), visited: 0 };
+    let Some((ItemKind::Folder, folder)) = snapshot.at(start) else { return Ok(walk.discovery) };
+    let starts_at_skill = has_skill_file(snapshot, folder);
+    if scope.is_none() || !starts_at_skill {
+        walk.search(folder, if start == "." { "" } else { start }, 0, None)?;
+    }
+    let found = &mut walk.discovery.found;
+    let listed = plugin.filter(|_| scope.is_none()).map(listed_skills).unwrap_or_default();
+    let is_listed = |path: &str| listed.iter().any(|folder| is_within(path, folder));
+    let has_default = |found: &[Found]| found.iter().any(|skill| skill.passed_over.is_none());
+    if found.iter().any(|skill| is_listed(&skill.path)) {
+        for skill in found.iter_mut() {
+            let is_named = listed.contains(&skill.path);
+            skill.passed_over = match skill.passed_over {
+                Some(PassedOver::Sample) if !is_named => Some(PassedOver::Sample),
+                Some(PassedOver::Hidden) if listed.contains(".") && !is_named => Some(PassedOver::Hidden),
+                _ => Some(PassedOver::NotListed).filter(|_| !is_listed(&skill.path)),
+            };
+        }
+    }
+    if starts_at_skill {
+        found.push(Found { path: start.to_owned(), passed_over: has_default(found).then_some(PassedOver::Root) });
+    }
+    if !has_default(found) {
+        found.sort_by(|a, b| a.rank().cmp(&b.rank()));
+        let mut names = HashSet::new();
+        for skill in found.iter_mut().filter(|skill| skill.passed_over == Some(PassedOver::Hidden)) {
+            if names.insert(skill.folder().to_lowercase()) {
+                skill.passed_over = None;
+            }
+        }
+    }
+    found.sort_by(|a, b| a.path.cmp(&b.path));
+    Ok(walk.discovery)
+}
+
+fn listed_skills(plugin: &[u8]) -> HashSet<String> {
+    let plugin: Value = serde_json::from_str(&text::decode(plugin)).unwrap_or_default();
+    let listed = plugin["skills"].as_array().map_or(std::slice::from_ref(&plugin["skills"]), Vec::as_slice);
+    listed.iter().filter_map(Value::as_str).map(|path| tidy_path(path).to_owned()).collect()
+}
+
+struct Walk<'a> {
+    snapshot: &'a Snapshot,
+    discovery: Discovery,
+    visited: u64,
+}
+
+impl Walk<'_> {
+    /// `below` is why skills under this folder are passed over.
+    fn search(&mut self, folder: GitId, path: &str, depth: u64, below: Option<PassedOver>) -> Result<()> {
+        let items = self.snapshot.items(folder);
+        self.visited += items.len() as u64;
+        limits::SEARCHED_NAMES.check(self.visited, "the repository")?;
+        for item in items {
+            let is_near_miss = item.name.eq_ignore_ascii_case(SKILL_FILE.as_bytes()) && *item.name != *SKILL_FILE.as_bytes();
+            if !is_near_miss && !matches!(item.kind, ItemKind::Folder | ItemKind::Submodule) {
+                continue;
+            }
+            let name = String::from_utf8_lossy(&item.name);
+            let child = if path.is_empty() { name.to_string() } else { format!("{path}/{name}") };
+            let here = match &*name {
+                "template" | "template-skill" if depth == 0 => Some(PassedOver::Sample),
+                _ if depth == 0 && name.starts_with('.') => Some(PassedOver::Hidden),
+                _ => below,
+            };
+            let found = &mut self.discovery;
+            match item.kind {
+                ItemKind::Submodule => found.submodules.push((child, item.id)),
+                ItemKind::Folder if has_skill_file(self.snapshot, item.id) => {
+                    found.found.push(Found { path: child, passed_over: here });
+                }
+                ItemKind::Folder if depth >= limits::DEPTH.max => found.too_deep.push(child),
+                ItemKind::Folder => {
+                    let inside = if SAMPLE_FOLDERS.contains(&&*name) { Some(PassedOver::Sample) } else { here };
+                    self.search(item.id, &child, depth + 1, inside)?;
+                }
+                _ => found.near_misses.push(child),
+            }
+            let found = &self.discovery;
+            let noted = found.found.len() + found.submodules.len() + found.near_misses.len() + found.too_deep.len();
+            limits::PACK_FILES.check(noted, "the number of skills")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,13 @@
+//! What a commit offers: its skills, the user's choice among them, and their files.
+//!
+//! Everything here is decided from git trees. Nothing reads a disk or a network.
+
+mod choose;
+mod discover;
+mod files;
+mod pattern;
+
+pub use choose::{Candidate, Declared, Selection, choose};
+pub use discover::{Discovery, Found, PLUGIN_MANIFEST, PassedOver, discover, is_skill};
+pub use files::{Lister, Planned};
+pub use pattern::is_glob;

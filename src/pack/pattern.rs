@@ -1,0 +1,23 @@
+//! Globs over ids and paths: `*` stays within a folder, `**` crosses them.
+
+use globset::{GlobBuilder, GlobMatcher};
+
+use crate::base::error::{Error, Result};
+use crate::base::text;
+
+/// Whether a pattern has any wildcard.
+pub fn is_glob(pattern: &str) -> bool {
+    pattern.contains(['*', '?', '[', '{'])
+}
+
+pub(super) fn glob(pattern: &str) -> Result<GlobMatcher> {
+    let built = GlobBuilder::new(pattern).literal_separator(true).backslash_escape(false).build();
+    built.map(|glob| glob.compile_matcher()).map_err(|error| {
+        Error::input(format!("`{}` is not a valid glob: {}", text::line(pattern), error.kind())).hint("correct the pattern")
+    })
+}
+
+/// Whether `path` is `folder` or lies below it. The folder `.` holds everything.
+pub(super) fn is_within(path: &str, folder: &str) -> bool {
+    folder == "." || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}

@@ -1,0 +1,123 @@
+//! The canonical text of a lock.
+//!
+//! Digests are taken over these bytes, so they are written here and not by a TOML library, whose
+//! choice of quotes could change.
+
+use std::fmt::Write;
+
+use super::{Choice, Digest, Lock, LockedPack, PackName, Revision};
+
+const HEADER: &str = "# Written by skillhold. To change it, edit packs.toml and run `skillhold sync`.\n";
+
+pub(super) fn lock(lock: &Lock, version: u64) -> String {
+    let mut out = format!("{HEADER}version = {version}\n");
+    for (name, entry) in &lock.packs {
+        out.push('\n');
+        out += &pack(name, entry, Some(entry.digest));
+    }
+    out
+}
+
+pub(super) fn pack(name: &PackName, pack: &LockedPack, digest: Option<Digest>) -> String {
+    let mut table = Text("packs.".to_owned());
+    table.key(name.as_str());
+    let table = table.0;
+    let mut out = Text(String::with_capacity(512 + 160 * pack.pin.skills.len()));
+    out.raw("[").raw(&table).raw("]\ngit = ").string(pack.git.as_str()).raw("\n").source(&pack.pin);
+    if let Some(digest) = digest {
+        out.raw("digest = ").digest(digest).raw("\n");
+    }
+    if pack.choice != Choice::default() {
+        out.raw("\n[").raw(&table).raw(".choice]\n").choice(&pack.choice);
+    }
+    out.raw("\n[").raw(&table).raw(".skills]\n").skills(&pack.pin);
+    for kept in &pack.kept {
+        out.raw("\n[[").raw(&table).raw(".kept]]\n").source(kept);
+        out.raw("\n[").raw(&table).raw(".kept.skills]\n").skills(kept);
+    }
+    out.0
+}
+
+struct Text(String);
+
+impl Text {
+    fn raw(&mut self, text: &str) -> &mut Self {
+        self.0.push_str(text);
+        self
+    }
+
+    fn string(&mut self, text: &str) -> &mut Self {
+        self.0.push('"');
+        for c in text.chars() {
+            match c {
+                '"' | '\\' => self.0.extend(['\\', c]),
+                ' '..='~' => self.0.push(c),
+                // Only ASCII is written, so nothing in a lock is invisible to its reviewer.
+                '\0'..='\u{ffff}' => drop(write!(self.0, "\\u{:04X}", u32::from(c))),
+                _ => drop(write!(self.0, "\\U{:08X}", u32::from(c))),
+            }
+        }
+        self.raw("\"")
+    }
+
+    fn key(&mut self, key: &str) -> &mut Self {
+        let is_bare = !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+        if is_bare { self.raw(key) } else { self.string(key) }
+    }
+
+    fn digest(&mut self, digest: Digest) -> &mut Self {
+        self.raw("\"blake3:").raw(&digest.hex()).raw("\"")
+    }
+
+    fn list<'a>(&mut self, items: impl Iterator<Item = &'a str>) -> &mut Self {
+        self.raw("[");
+        for (index, item) in items.enumerate() {
+            self.raw(if index == 0 { "" } else { ", " }).string(item);
+        }
+        self.raw("]")
+    }
+
+    fn source(&mut self, revision: &Revision) {
+        if let Some(rev) = &revision.rev {
+            self.raw("rev = ").string(rev).raw("\n");
+        }
+        self.raw("commit = ").string(&revision.commit.to_string()).raw("\nshared = ").digest(revision.shared).raw("\n");
+    }
+
+    fn choice(&mut self, choice: &Choice) {
+        if let Some(path) = &choice.path {
+            self.raw("path = ").string(path.as_str()).raw("\n");
+        }
+        if let Some(skills) = &choice.skills {
+            self.raw("skills = ").list(skills.iter().map(String::as_str)).raw("\n");
+        }
+        for (key, items) in [("exclude", &choice.exclude), ("include", &choice.include), ("keep", &choice.keep)] {
+            if !items.is_empty() {
+                self.raw(key).raw(" = ").list(items.iter().map(String::as_str)).raw("\n");
+            }
+        }
+        if !choice.overrides.is_empty() {
+            self.raw("overrides = ").list(choice.overrides.iter().map(|id| id.as_str())).raw("\n");
+        }
+        for (from, to) in &choice.rename {
+            self.raw("rename.").key(from).raw(" = ").string(to.as_str()).raw("\n");
+        }
+    }
+
+    fn skills(&mut self, revision: &Revision) {
+        for (id, skill) in &revision.skills {
+            self.key(id.as_str()).raw(" = { path = ").string(skill.path.as_str());
+            if let Some(version) = &skill.version {
+                self.raw(", version = ").string(version);
+            }
+            self.raw(", tree = ").digest(skill.tree);
+            if let Some(copy) = skill.copy {
+                self.raw(", copy = ").digest(copy);
+            }
+            if !skill.grants.is_empty() {
+                self.raw(", grants = ").list(skill.grants.iter().map(|grant| grant.name()));
+            }
+            self.raw(" }\n");
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Everything that comes from outside a project's own files.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use etcetera::BaseStrategy;
+
+use crate::base::error::{Error, IoContext, Result};
+use crate::base::text;
+
+/// Where things are, and what a run may do.
+#[derive(Debug, Clone, Default)]
+pub struct Settings {
+    /// The folder from which `packs.toml` is looked for, upwards.
+    pub start: PathBuf,
+    /// The folder of the user's own set, when that is used instead of a project.
+    pub global: Option<PathBuf>,
+    /// The store.
+    pub store: PathBuf,
+    /// The user's home, which holds the agents' user-level folders.
+    pub home: Option<PathBuf>,
+    /// A folder of the user's for what can be made again.
+    pub cache: Option<PathBuf>,
+    /// Change neither manifest nor lock, and use no unpinned pack.
+    pub locked: bool,
+    /// Use no network.
+    pub offline: bool,
+    /// A policy that must pass besides the manifest's.
+    pub policy: Option<PathBuf>,
+    /// Places tried before the manifest's mirrors.
+    pub mirrors: Vec<String>,
+    /// Roots of unpinned packs.
+    pub pack_roots: Vec<PathBuf>,
+    /// Folders to discover instead of the agents' user-level ones.
+    pub agent_roots: Option<Vec<PathBuf>>,
+    /// Whether to discover unpinned skills. By default, only outside a locked project.
+    pub discover: Option<bool>,
+}
+
+impl Settings {
+    /// The user's folders and `SKILLHOLD_*` places, for the project at or above `start`.
+    pub fn from_env(start: &Path) -> Result<Self> {
+        let folders = etcetera::choose_base_strategy().ok();
+        let store = variable("SKILLHOLD_STORE").map(PathBuf::from);
+        let store = store.or_else(|| Some(folders.as_ref()?.data_dir().join("skillhold/store"))).ok_or_else(|| {
+            Error::input("there is no home folder to keep the store in").hint("set SKILLHOLD_STORE to a folder")
+        })?;
+        Ok(Self {
+            start: start.to_owned(),
+            store: std::path::absolute(&store).at("find", &store)?,
+            home: folders.as_ref().map(|folders| folders.home_dir().to_owned()),
+            cache: folders.as_ref().map(|folders| folders.cache_dir().join("skillhold")),
+            policy: variable("SKILLHOLD_POLICY").map(PathBuf::from),
+            mirrors: variable("SKILLHOLD_MIRRORS").iter().flat_map(|list| items(list)).map(str::to_owned).collect(),
+            pack_roots: paths("SKILLHOLD_PACKS").unwrap_or_default(),
+            agent_roots: paths("SKILLHOLD_AGENT_PACKS"),
+            discover: variable("SKILLHOLD_DISCOVER").map(|value| switch("SKILLHOLD_DISCOVER", &value)).transpose()?,
+            ..Self::default()
+        })
+    }
+
+    /// The same settings, for the user's own set of packs.
+    pub fn for_user(self) -> Result<Self> {
+        let folders = etcetera::choose_base_strategy()
+            .map_err(|_| Error::input("-g needs a home folder").hint("set HOME"))?;
+        Ok(Self { global: Some(folders.config_dir().join("skillhold")), ..self })
+    }
+}
+
+fn variable(name: &str) -> Option<String> {
+    Some(env::var_os(name)?.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+fn items(list: &str) -> impl Iterator<Item = &str> {
+    list.split(',').map(str::trim).filter(|item| !item.is_empty())
+}
+
+fn paths(name: &str) -> Option<Vec<PathBuf>> {
+    let list = env::var_os(name)?;
+    let list = list.to_string_lossy();
+    Some(items(&list).flat_map(env::split_paths).filter(|path| !path.as_os_str().is_empty()).collect())
+}
+
+fn switch(name: &str, value: &str) -> Result<bool> {
+    match value.to_ascii_lowercase().as_str() {
+        "true" | "1" | "yes" | "on" => Ok(true),
+        "false" | "0" | "no" | "off" => Ok(false),
+        _ => Err(Error::input(format!("{name} is `{}`", text::line(value))).hint("set it to true or false")),
+    }
+}

@@ -1,0 +1,242 @@
+//! Finding a project, reading its files as one consistent pair, and saving them.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use super::{Editor, LOCK_FILE, Lock, LockedPack, MANIFEST_FILE, Manifest, PackSpec, Settings};
+use crate::base::error::{Error, IoContext, Result, optional};
+use crate::base::events::{Level, Observer};
+use crate::base::sys::{self, Sharing};
+use crate::base::{limits, text};
+use crate::model::PackName;
+use crate::store::Store;
+
+/// Where a project keeps what belongs to one machine.
+const LOCAL_DIR: &str = ".skillhold";
+
+/// A manifest and a lock as they were at one moment, with the store they refer to.
+#[derive(Debug, Clone)]
+pub struct Project {
+    /// The folder of `packs.toml`, with no links in it.
+    pub root: PathBuf,
+    /// The settings it was opened with.
+    pub settings: Settings,
+    /// The manifest; empty if there is none.
+    pub manifest: Manifest,
+    /// The lock; empty if there is none.
+    pub lock: Lock,
+    /// The store.
+    pub store: Store,
+    /// Whether there is a `packs.toml`.
+    pub exists: bool,
+}
+
+impl Project {
+    /// Opens the project for reading. Outside any project this is an empty one.
+    pub fn open(settings: Settings, observer: &dyn Observer) -> Result<Self> {
+        let root = find_root(&settings)?;
+        match Self::read(&root, &settings) {
+            Ok(project) if project.is_fresh() => Ok(project),
+            // A writer may be between its two files: look again once it is done.
+            _ => {
+                let _guard = hold(&root, Sharing::Shared, observer);
+                Self::read(&root, &settings)
+            }
+        }
+    }
+
+    /// Opens the project, and keeps writers out for as long as the second value lives.
+    pub fn open_steady(settings: Settings, observer: &dyn Observer) -> Result<(Self, Option<File>)> {
+        let root = find_root(&settings)?;
+        let guard = hold(&root, Sharing::Shared, observer).ok();
+        Ok((Self::read(&root, &settings)?, guard))
+    }
+
+    fn read(root: &Path, settings: &Settings) -> Result<Self> {
+        let (manifest, lock) = read_pair(root)?;
+        let lock = lock.as_deref().map(Lock::parse).transpose()?.unwrap_or_default();
+        Self::assemble(root, settings, manifest.as_deref(), lock)
+    }
+
+    fn assemble(root: &Path, settings: &Settings, manifest: Option<&str>, lock: Lock) -> Result<Self> {
+        Ok(Self {
+            root: root.to_owned(),
+            manifest: manifest.map(Manifest::parse).transpose()?.unwrap_or_default(),
+            lock,
+            store: Store::open(&settings.store)?,
+            settings: settings.clone(),
+            exists: manifest.is_some(),
+        })
+    }
+
+    /// Refuses to go on outside a project.
+    pub fn require(&self) -> Result<()> {
+        if self.exists {
+            return Ok(());
+        }
+        let error = match self.settings.global {
+            Some(_) => Error::input("you have no packs of your own").hint("pin one with `skillhold add -g OWNER/REPO`"),
+            None => Error::input(format!("there is no {MANIFEST_FILE} in {} or above it", text::path(&self.root)))
+                .hint("pin a pack with `skillhold add OWNER/REPO`, or name the project with -C DIR"),
+        };
+        Err(error)
+    }
+
+    /// Whether any policy applies.
+    pub fn has_policy(&self) -> bool {
+        self.manifest.policy.is_some() || self.settings.policy.is_some()
+    }
+
+    /// Every pack that the manifest or the lock names, in order.
+    pub fn pack_names(&self) -> Vec<&PackName> {
+        let mut names: Vec<_> = self.manifest.packs.keys().chain(self.lock.packs.keys()).collect();
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+
+    /// The pack that `typed` names.
+    pub fn pack_name(&self, typed: &str) -> Result<&PackName> {
+        let names = self.pack_names();
+        let exact = names.iter().find(|name| name.as_str() == typed);
+        let found = exact.or_else(|| names.iter().find(|name| name.as_str().eq_ignore_ascii_case(typed.trim())));
+        found.copied().ok_or_else(|| {
+            let hint = match text::nearest(typed, names.iter().map(|name| name.as_str())) {
+                Some(name) => format!("did you mean `{name}`?"),
+                None => "`skillhold packs` lists them".to_owned(),
+            };
+            Error::input(format!("there is no pack `{}`", text::line(typed))).hint(hint)
+        })
+    }
+
+    /// A pack's entry, if it is intact and was made from what the manifest says now.
+    pub fn entry(&self, name: &PackName) -> Result<(&PackSpec, &LockedPack)> {
+        let stale = |why: &str| {
+            Error::mismatch(format!("{LOCK_FILE} is stale: pack {name} {why}"))
+                .hint("run `skillhold sync` without --locked, and commit packs.lock")
+        };
+        let locked = self.lock.packs.get(name).ok_or_else(|| stale("is in packs.toml but is not pinned"))?;
+        locked.check_intact(name)?;
+        let spec = self.manifest.packs.get(name).ok_or_else(|| stale("is pinned but is not in packs.toml"))?;
+        if locked.is_fresh(spec) { Ok((spec, locked)) } else { Err(stale("has changed in packs.toml")) }
+    }
+
+    fn is_fresh(&self) -> bool {
+        self.manifest.packs.len() == self.lock.packs.len()
+            && self.manifest.packs.iter().all(|(name, spec)| self.lock.packs.get(name).is_some_and(|pack| pack.is_fresh(spec)))
+    }
+
+    /// A path under `.skillhold/`, which may not exist.
+    pub fn local_path(&self, name: &str) -> PathBuf {
+        self.root.join(LOCAL_DIR).join(name)
+    }
+
+    /// Makes `.skillhold/`, which ignores itself in git, and the private folder `name` in it.
+    pub fn create_local_dir(&self, name: &str) -> Result<PathBuf> {
+        let (base, dir) = (self.root.join(LOCAL_DIR), self.local_path(name));
+        // A cloned repository could ship either as a link to anywhere.
+        if let Some(link) = [&base, &dir].into_iter().find(|path| path.is_symlink()) {
+            return Err(Error::io(format!("{} is a link", text::path(link))).hint("remove it: skillhold keeps local state there"));
+        }
+        fs::create_dir_all(&base).at("create", &base)?;
+        let ignore = base.join(".gitignore");
+        if !ignore.exists() {
+            sys::replace_file(&ignore, b"*\n")?;
+        }
+        sys::create_private_dir(&dir).at("create", &dir)?;
+        Ok(dir)
+    }
+}
+
+/// The sole right to change a project, held from reading its files until the last write.
+#[derive(Debug)]
+pub struct ProjectGuard {
+    _held: File,
+    root: PathBuf,
+    settings: Settings,
+    manifest: Option<String>,
+    lock: Option<String>,
+}
+
+impl ProjectGuard {
+    /// Waits for other writers, then reads the project's files.
+    pub fn acquire(settings: Settings, observer: &dyn Observer) -> Result<Self> {
+        if let Some(folder) = &settings.global {
+            fs::create_dir_all(folder).at("create", folder)?;
+        }
+        let root = find_root(&settings)?;
+        let held = hold(&root, Sharing::Exclusive, observer)?;
+        let (manifest, lock) = read_pair(&root)?;
+        Ok(Self { _held: held, root, settings, manifest, lock })
+    }
+
+    /// The text of the lock, if there is one.
+    pub fn lock_text(&self) -> Option<&str> {
+        self.lock.as_deref()
+    }
+
+    /// The project as it was read, with `lock` as its lock.
+    pub fn project(&self, lock: Lock) -> Result<Project> {
+        Project::assemble(&self.root, &self.settings, self.manifest.as_deref(), lock)
+    }
+
+    /// An editor over the manifest as it was read.
+    pub fn editor(&self) -> Result<Editor> {
+        Editor::new(self.manifest.as_deref().unwrap_or_default())
+    }
+
+    /// Replaces the manifest. It goes before the lock: a stale lock is what the next `sync` mends.
+    pub fn save_manifest(&self, text: &str) -> Result<()> {
+        self.save(MANIFEST_FILE, text)
+    }
+
+    /// Replaces the lock.
+    pub fn save_lock(&self, lock: &Lock) -> Result<()> {
+        self.save(LOCK_FILE, &lock.render())
+    }
+
+    fn save(&self, name: &str, text: &str) -> Result<()> {
+        let path = self.root.join(name);
+        // Dotfile managers link these files; the link stays and its target changes.
+        sys::replace_file(&dunce::canonicalize(&path).unwrap_or(path), text.as_bytes())
+    }
+}
+
+fn find_root(settings: &Settings) -> Result<PathBuf> {
+    if let Some(folder) = &settings.global {
+        return Ok(dunce::canonicalize(folder).unwrap_or_else(|_| folder.clone()));
+    }
+    let start = dunce::canonicalize(&settings.start).ok().filter(|start| start.is_dir()).ok_or_else(|| {
+        Error::input(format!("{} is not a folder", text::path(&settings.start))).hint("name the project's folder with -C DIR")
+    })?;
+    let has_files = |dir: &&Path| [MANIFEST_FILE, LOCK_FILE].iter().any(|name| dir.join(name).symlink_metadata().is_ok());
+    Ok(start.ancestors().find(has_files).unwrap_or(&start).to_owned())
+}
+
+fn hold(root: &Path, sharing: Sharing, observer: &dyn Observer) -> Result<File> {
+    let file = sys::open_folder_for_locking(root).at("lock", root)?;
+    let waiting = || {
+        observer.note(Level::Status, &format!("Waiting for another skillhold that is using {}", text::path(root)));
+    };
+    sys::lock(&file, sharing, waiting).at("lock", root)?;
+    Ok(file)
+}
+
+fn read_pair(root: &Path) -> Result<(Option<String>, Option<String>)> {
+    let (manifest, lock) = (read_text(&root.join(MANIFEST_FILE))?, read_text(&root.join(LOCK_FILE))?);
+    if manifest.is_none() && lock.is_some() {
+        return Err(Error::mismatch(format!("{} has {LOCK_FILE} but no {MANIFEST_FILE}", text::path(root)))
+            .hint("restore packs.toml from version control, or delete packs.lock"));
+    }
+    Ok((manifest, lock))
+}
+
+fn read_text(path: &Path) -> Result<Option<String>> {
+    let Some(file) = optional(File::open(path)).at("read", path)? else { return Ok(None) };
+    let max = limits::LISTING_BYTES.max;
+    let mut bytes = Vec::with_capacity(file.metadata().map_or(0, |found| found.len().min(max) as usize + 1));
+    file.take(max + 1).read_to_end(&mut bytes).at("read", path)?;
+    limits::LISTING_BYTES.check(bytes.len(), text::path(path)).map_err(|error| error.hint("restore it from version control"))?;
+    Ok(Some(text::decode(&bytes).into_owned()))
+}

@@ -1,0 +1,13 @@
+//! The per-user store: write-once files named by their hash, and an index that only nominates.
+//!
+//! Nothing in it is trusted. Every read hashes what it read, and gives it only if that is the name.
+
+mod check;
+mod index;
+mod objects;
+mod writer;
+
+pub use check::{Damage, Stats, Stored};
+pub use index::{Index, IndexedSkill};
+pub use objects::{Area, Fault, Store};
+pub use writer::Writer;

@@ -1,0 +1,132 @@
+//! Adding to the store. A file appears under its name whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
+
+use super::objects::FORMAT_MARK;
+use super::{Area, Store};
+use crate::base::error::{IoContext, Result};
+use crate::base::events::{Level, Observer};
+use crate::base::sys::{self, Mode, Sharing};
+use crate::base::text;
+use crate::git::{Blob, Snapshot};
+use crate::model::{Digest, Tree};
+
+/// The right to add to a store. While one lives, nothing is collected.
+///
+/// A read-only store gives one too; it fails only when something has to be written.
+#[derive(Debug)]
+pub struct Writer {
+    store: Store,
+    _held: Option<File>,
+}
+
+impl Store {
+    /// Locks the store against collection, or for it.
+    pub fn hold(&self, sharing: Sharing, observer: &dyn Observer) -> Result<File> {
+        let root = self.root();
+        fs::create_dir_all(root).at("create", root)?;
+        let file = sys::open_folder_for_locking(root).at("lock", root)?;
+        let doing = if sharing == Sharing::Shared { "collecting" } else { "writing to" };
+        let waiting = || {
+            observer.note(Level::Status, &format!("Waiting for another skillhold that is {doing} {}", text::path(root)));
+        };
+        sys::lock(&file, sharing, waiting).at("lock", root)?;
+        Ok(file)
+    }
+
+    /// Starts adding to the store.
+    pub fn writer(&self, observer: &dyn Observer) -> Writer {
+        let held = self.hold(Sharing::Shared, observer).ok();
+        // Where this fails, so will the first real write, with a better message.
+        let _ = sys::create_new(&self.root().join(FORMAT_MARK), Mode::Plain);
+        Writer { store: self.clone(), _held: held }
+    }
+}
+
+impl Writer {
+    /// The store being written.
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// Stores the content of a file.
+    pub fn put_file(&self, bytes: &[u8]) -> Result<Digest> {
+        let digest = Digest::of_file(bytes);
+        self.put(Area::Objects, &digest.hex(), bytes).map(|()| digest)
+    }
+
+    /// Stores a tree.
+    pub fn put_tree(&self, tree: &Tree) -> Result<Digest> {
+        let bytes = tree.encode();
+        let digest = Digest::of_tree(&bytes);
+        self.put(Area::Trees, &digest.hex(), &bytes).map(|()| digest)
+    }
+
+    /// Stores a commit with its git trees.
+    pub fn put_snapshot(&self, snapshot: &Snapshot) -> Result<()> {
+        self.put(Area::Commits, &snapshot.commit().to_string(), &snapshot.encode())
+    }
+
+    /// Stores a blob that proofs or discovery read.
+    pub fn put_blob(&self, blob: Blob<'_>) -> Result<()> {
+        self.put(Area::Blobs, &blob.id().to_string(), blob.bytes())
+    }
+
+    /// Makes everything stored so far durable. Call it before a lock names any of it.
+    pub fn flush(&self) -> Result<()> {
+        sys::flush_batch(self.store.root()).at("flush", self.store.root())
+    }
+
+    fn put(&self, area: Area, hex: &str, bytes: &[u8]) -> Result<()> {
+        let path = self.store.path(area, hex);
+        if holds(&path, bytes).unwrap_or(false) {
+            return Ok(());
+        }
+        write(&path, bytes).or_else(|_| self.clear_way(&path).and_then(|()| write(&path, bytes))).at("write", &path)
+    }
+
+    /// Makes the folders above `path`, and removes whatever stands in for one of them or for the file.
+    fn clear_way(&self, path: &Path) -> io::Result<()> {
+        if path.is_dir() {
+            sys::remove_any(path)?;
+        }
+        let folders: Vec<_> = path.ancestors().skip(1).take_while(|folder| *folder != self.store.root()).collect();
+        for folder in folders.into_iter().rev() {
+            if !folder.is_dir() {
+                // This cannot remove a folder that another writer has just made.
+                let _ = fs::remove_file(folder);
+                fs::create_dir_all(folder)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Compares in pieces, so that a large file is not in memory twice.
+fn holds(path: &Path, bytes: &[u8]) -> io::Result<bool> {
+    let (mut file, found) = sys::open_regular(path)?;
+    if found.len() != bytes.len() as u64 {
+        return Ok(false);
+    }
+    let mut buffer = vec![0; bytes.len().min(1 << 16)];
+    for expected in bytes.chunks(1 << 16) {
+        let piece = &mut buffer[..expected.len()];
+        io::Read::read_exact(&mut file, piece)?;
+        if piece != expected {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut temp = tempfile::Builder::new()
+        .prefix(sys::TEMP_PREFIX)
+        .make_in(path.parent().unwrap_or(path), |temp| sys::create_new(temp, Mode::ReadOnly))?;
+    temp.as_file_mut().write_all(bytes)?;
+    sys::flush_file_of_batch(temp.as_file())?;
+    temp.persist(path)?;
+    Ok(())
+}
