@@ -24,7 +24,10 @@ pub fn map_heavy<'a, T: Sync, R: Send>(items: &'a [T], work: impl Fn(&'a T) -> R
 }
 
 /// Like [`map`]. Of several failures, it gives that of the first item, whatever the timing.
-pub fn try_map<'a, T: Sync, R: Send>(items: &'a [T], work: impl Fn(&'a T) -> Result<R> + Send + Sync) -> Result<Vec<R>> {
+pub fn try_map<'a, T: Sync, R: Send>(
+    items: &'a [T],
+    work: impl Fn(&'a T) -> Result<R> + Send + Sync,
+) -> Result<Vec<R>> {
     map(items, work).into_iter().collect()
 }
 

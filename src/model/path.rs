@@ -102,7 +102,10 @@ super::serde_as_text!(RelPath);
 fn check<'a>(path: &str, unchecked: impl IntoIterator<Item = &'a str>) -> Result<()> {
     let subject = fmt::from_fn(|f| write!(f, "the path `{}`", text::line(path)));
     limits::DEPTH.check(path.bytes().filter(|byte| *byte == b'/').count(), &subject)?;
-    unchecked.into_iter().try_for_each(check_component).map_err(|why| Error::input(format!("{subject} is refused: {why}")))
+    unchecked
+        .into_iter()
+        .try_for_each(check_component)
+        .map_err(|why| Error::input(format!("{subject} is refused: {why}")))
 }
 
 /// Says why `name` cannot be a file name on every system, if it cannot.

@@ -36,7 +36,12 @@ pub struct Selection {
 }
 
 /// Chooses among the skills of `discovery`.
-pub fn choose(snapshot: &Snapshot, discovery: &Discovery, choice: &Choice, declared: &mut Declared<'_>) -> Result<Selection> {
+pub fn choose(
+    snapshot: &Snapshot,
+    discovery: &Discovery,
+    choice: &Choice,
+    declared: &mut Declared<'_>,
+) -> Result<Selection> {
     let mut by_folder: HashMap<_, Vec<_>> = HashMap::new();
     for skill in &discovery.found {
         by_folder.entry(fold(skill.folder()).into_owned()).or_default().push(skill);
@@ -65,7 +70,8 @@ pub fn choose(snapshot: &Snapshot, discovery: &Discovery, choice: &Choice, decla
         }
         chosen.retain(|path| !excluded.contains(path));
     }
-    let checked = |path: &String| path.parse().map_err(|error: Error| error.hint("leave that skill out with --exclude"));
+    let checked =
+        |path: &String| path.parse().map_err(|error: Error| error.hint("leave that skill out with --exclude"));
     selection.paths = chosen.iter().map(checked).collect::<Result<_>>()?;
     Ok(selection)
 }
@@ -77,7 +83,11 @@ fn defaults<'a>(found: impl Iterator<Item = &'a Found>) -> impl Iterator<Item = 
 /// The defaults among `matches`; without any, the one that ranks first.
 fn preferred<'a>(matches: &[&'a Found]) -> Vec<&'a Found> {
     let chosen: Vec<_> = defaults(matches.iter().copied()).collect();
-    if chosen.is_empty() { matches.iter().copied().min_by_key(|skill| skill.rank()).into_iter().collect() } else { chosen }
+    if chosen.is_empty() {
+        matches.iter().copied().min_by_key(|skill| skill.rank()).into_iter().collect()
+    } else {
+        chosen
+    }
 }
 
 /// The defaults among `matches`; without any, all of them, since an explicit path beats every rule.
@@ -98,7 +108,8 @@ struct Chooser<'a, 'd> {
 
 impl<'a> Chooser<'a, '_> {
     fn learn<'p>(&mut self, paths: impl Iterator<Item = &'p str>, likely: bool) -> Result<()> {
-        let unknown: Vec<_> = paths.filter(|path| !self.ids.contains_key(*path)).map(|path| Candidate { path, likely }).collect();
+        let unknown: Vec<_> =
+            paths.filter(|path| !self.ids.contains_key(*path)).map(|path| Candidate { path, likely }).collect();
         if !unknown.is_empty() {
             for (candidate, id) in unknown.iter().zip((self.declared)(&unknown)?) {
                 self.ids.insert(candidate.path.to_owned(), id.map(|id| id.key().into_owned()));
@@ -178,9 +189,12 @@ impl<'a> Chooser<'a, '_> {
         let pattern = self.source(pattern);
         let matcher = is_glob(pattern).then(|| glob(pattern)).transpose()?;
         let by_path = |path: &&str| {
-            let in_scope = self.choice.path.as_ref().and_then(|scope| path.strip_prefix(scope.as_str())?.strip_prefix('/'));
+            let in_scope =
+                self.choice.path.as_ref().and_then(|scope| path.strip_prefix(scope.as_str())?.strip_prefix('/'));
             [Some(*path), in_scope, path.rsplit('/').next()].into_iter().flatten().any(|path| {
-                (pattern != "." && is_within(path, pattern)) || path == pattern || matcher.as_ref().is_some_and(|matcher| matcher.is_match(path))
+                (pattern != "." && is_within(path, pattern))
+                    || path == pattern
+                    || matcher.as_ref().is_some_and(|matcher| matcher.is_match(path))
             })
         };
         let (excluded, others): (Vec<_>, Vec<_>) = chosen.iter().map(String::as_str).partition(by_path);
@@ -192,7 +206,8 @@ impl<'a> Chooser<'a, '_> {
     }
 
     fn no_match(&self, pattern: &str) -> Error {
-        let names = self.ids.values().flatten().map(String::as_str).chain(self.found.iter().map(|skill| skill.path.as_str()));
+        let names =
+            self.ids.values().flatten().map(String::as_str).chain(self.found.iter().map(|skill| skill.path.as_str()));
         let hint = match text::nearest(pattern, names) {
             Some(name) => format!("did you mean `{}`?", text::line(name)),
             None => "`skillhold add SOURCE --list` shows what the pack has".to_owned(),

@@ -17,7 +17,16 @@ pub const PLUGIN_MANIFEST: &str = ".claude-plugin/plugin.json";
 
 /// Skills under these are samples, not offers.
 const SAMPLE_FOLDERS: [&str; 11] = [
-    "test", "tests", "fixture", "fixtures", "template", "templates", "example", "examples", "assets", "node_modules",
+    "test",
+    "tests",
+    "fixture",
+    "fixtures",
+    "template",
+    "templates",
+    "example",
+    "examples",
+    "assets",
+    "node_modules",
     ".system",
 ];
 
@@ -147,7 +156,8 @@ impl Walk<'_> {
         self.visited += items.len() as u64;
         limits::SEARCHED_NAMES.check(self.visited, "the repository")?;
         for item in items {
-            let is_near_miss = item.name.eq_ignore_ascii_case(SKILL_FILE.as_bytes()) && *item.name != *SKILL_FILE.as_bytes();
+            let is_near_miss =
+                item.name.eq_ignore_ascii_case(SKILL_FILE.as_bytes()) && *item.name != *SKILL_FILE.as_bytes();
             if !is_near_miss && !matches!(item.kind, ItemKind::Folder | ItemKind::Submodule) {
                 continue;
             }

@@ -80,18 +80,29 @@ impl<'a> Lister<'a> {
         for pattern in include {
             let is_literal = !is_glob(pattern) || self.snapshot.at(pattern).is_some();
             let fixed: Vec<_> = pattern.split('/').take_while(|part| is_literal || !is_glob(part)).collect();
-            let start = if fixed.is_empty() { RelPath::root() } else { fixed.join("/").parse().map_err(|error: Error| error.about("include"))? };
+            let start = if fixed.is_empty() {
+                RelPath::root()
+            } else {
+                fixed.join("/").parse().map_err(|error: Error| error.about("include"))?
+            };
             let matcher = (!is_literal).then(|| glob(pattern)).transpose()?;
             let matches = |file: &Planned| matcher.as_ref().is_none_or(|matcher| matcher.is_match(file.path.as_str()));
             files.extend(self.list(&start)?.into_iter().filter(matches));
         }
-        let in_skill = |path: &str| skills.contains(".") || path.match_indices('/').any(|(at, _)| skills.contains(&path[..at]));
+        let in_skill =
+            |path: &str| skills.contains(".") || path.match_indices('/').any(|(at, _)| skills.contains(&path[..at]));
         files.retain(|file| !in_skill(file.path.as_str()));
         Ok(files)
     }
 
     /// `open` holds the folders being listed, so that a link back into one is seen as a loop.
-    fn take(&mut self, target: Result<Target<'a>, Dead>, path: RelPath, open: &mut Vec<GitId>, files: &mut Vec<Planned>) -> Result<()> {
+    fn take(
+        &mut self,
+        target: Result<Target<'a>, Dead>,
+        path: RelPath,
+        open: &mut Vec<GitId>,
+        files: &mut Vec<Planned>,
+    ) -> Result<()> {
         self.steps += 1;
         limits::SEARCHED_NAMES.check(self.steps, format_args!("`{path}`, with its links followed,"))?;
         match target {
@@ -117,7 +128,14 @@ impl<'a> Lister<'a> {
         Ok(())
     }
 
-    fn take_folder(&mut self, folder: GitId, folders: &[GitId], path: &RelPath, open: &mut Vec<GitId>, files: &mut Vec<Planned>) -> Result<()> {
+    fn take_folder(
+        &mut self,
+        folder: GitId,
+        folders: &[GitId],
+        path: &RelPath,
+        open: &mut Vec<GitId>,
+        files: &mut Vec<Planned>,
+    ) -> Result<()> {
         // Folders are cheap in git and dear here, so a tower of empty ones must not run for long.
         self.steps += 8;
         let mut names = HashMap::new();
@@ -139,7 +157,8 @@ impl<'a> Lister<'a> {
             } else if item.kind == ItemKind::Submodule {
                 self.refuse(format!("`{child}` is a submodule at commit {}; add its repository as a pack", item.id))?;
             } else {
-                let above = if matches!(item.kind, ItemKind::Folder | ItemKind::Link) { folders.to_vec() } else { Vec::new() };
+                let above =
+                    if matches!(item.kind, ItemKind::Folder | ItemKind::Link) { folders.to_vec() } else { Vec::new() };
                 let target = self.enter(above, item, &mut 0);
                 self.take(target, child, open, files)?;
             }

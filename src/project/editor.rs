@@ -49,24 +49,35 @@ impl Editor {
         packs.set_implicit(true);
         let packs = self.document.entry("packs").or_insert(Item::Table(packs));
         let new = if packs.is_inline_table() { Item::Value(InlineTable::new().into()) } else { toml_edit::table() };
-        let table = packs.as_table_like_mut().and_then(|packs| packs.entry(name.as_str()).or_insert(new).as_table_like_mut());
+        let table =
+            packs.as_table_like_mut().and_then(|packs| packs.entry(name.as_str()).or_insert(new).as_table_like_mut());
         table.map(PackEditor).ok_or_else(|| Error::input(format!("{MANIFEST_FILE}: `packs.{name}` is not a table")))
     }
 
     /// Removes a pack. Comments above it stay, unless they touch its header.
     pub fn remove_pack(&mut self, name: &PackName) {
-        let removed = self.document.get_mut("packs").and_then(Item::as_table_like_mut).and_then(|packs| packs.remove(name.as_str()));
+        let removed = self
+            .document
+            .get_mut("packs")
+            .and_then(Item::as_table_like_mut)
+            .and_then(|packs| packs.remove(name.as_str()));
         let Some(Item::Table(removed)) = removed else { return };
         let above = prefix_of(&removed).replace("\r\n", "\n");
         let Some((apart, _)) = above.rsplit_once("\n\n").filter(|(apart, _)| apart.contains('#')) else { return };
         let mut tables = Vec::new();
         for (key, item) in self.document.iter_mut() {
             match item.as_table_mut() {
-                Some(packs) if key == "packs" => tables.extend(packs.iter_mut().filter_map(|(_, pack)| pack.as_table_mut())),
+                Some(packs) if key == "packs" => {
+                    tables.extend(packs.iter_mut().filter_map(|(_, pack)| pack.as_table_mut()))
+                }
                 other => tables.extend(other),
             }
         }
-        match tables.into_iter().filter(|table| table.position() > removed.position()).min_by_key(|table| table.position()) {
+        match tables
+            .into_iter()
+            .filter(|table| table.position() > removed.position())
+            .min_by_key(|table| table.position())
+        {
             Some(next) => {
                 let prefix = format!("{apart}\n{}", prefix_of(next));
                 next.decor_mut().set_prefix(prefix);
@@ -102,7 +113,8 @@ impl PackEditor<'_> {
     pub fn extend<T: ToString>(&mut self, key: &str, items: impl IntoIterator<Item = T>) {
         let mut list = self.0.get(key).and_then(Item::as_array).cloned().unwrap_or_default();
         let before = list.len();
-        let mut known: std::collections::HashSet<_> = list.iter().filter_map(Value::as_str).map(str::to_owned).collect();
+        let mut known: std::collections::HashSet<_> =
+            list.iter().filter_map(Value::as_str).map(str::to_owned).collect();
         list.extend(items.into_iter().map(|item| item.to_string()).filter(|item| known.insert(item.clone())));
         if list.len() > before {
             wrap(&mut list);
@@ -121,7 +133,9 @@ impl PackEditor<'_> {
 
     /// Gives the skill at the id or path `from` a new id.
     pub fn rename(&mut self, from: &str, to: &str) {
-        if let Some(table) = self.0.entry("rename").or_insert(Item::Value(InlineTable::new().into())).as_table_like_mut() {
+        if let Some(table) =
+            self.0.entry("rename").or_insert(Item::Value(InlineTable::new().into())).as_table_like_mut()
+        {
             put(table, from, to.into());
             table.fmt();
         }

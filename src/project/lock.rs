@@ -114,7 +114,8 @@ impl Lock {
             Err(_) => parse_toml::<Head>(source, LOCK_FILE).ok().map(|head| head.version),
         };
         if let Some(version) = version.filter(|version| *version != VERSION) {
-            let message = format!("{LOCK_FILE} has format version {version}, and this skillhold reads version {VERSION}");
+            let message =
+                format!("{LOCK_FILE} has format version {version}, and this skillhold reads version {VERSION}");
             return Err(Error::input(message).hint("upgrade skillhold to read a newer format"));
         }
         table.map(|table| Self { packs: table.packs }).map_err(|error| {

@@ -140,7 +140,9 @@ fn renames<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String
     let checked = |(from, to): (String, String)| {
         if !obeys_specification(to.trim()) {
             let to = text::line(&to);
-            return Err(D::Error::custom(format!("`{to}` cannot be a new id: use up to 64 of a-z, 0-9 and single hyphens")));
+            return Err(D::Error::custom(format!(
+                "`{to}` cannot be a new id: use up to 64 of a-z, 0-9 and single hyphens"
+            )));
         }
         Ok((tidy_path(&from).to_owned(), to.trim().parse().map_err(D::Error::custom)?))
     };

@@ -61,8 +61,8 @@ impl Settings {
 
     /// The same settings, for the user's own set of packs.
     pub fn for_user(self) -> Result<Self> {
-        let folders = etcetera::choose_base_strategy()
-            .map_err(|_| Error::input("-g needs a home folder").hint("set HOME"))?;
+        let folders =
+            etcetera::choose_base_strategy().map_err(|_| Error::input("-g needs a home folder").hint("set HOME"))?;
         Ok(Self { global: Some(folders.config_dir().join("skillhold")), ..self })
     }
 }

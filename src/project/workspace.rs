@@ -124,7 +124,11 @@ impl Project {
 
     fn is_fresh(&self) -> bool {
         self.manifest.packs.len() == self.lock.packs.len()
-            && self.manifest.packs.iter().all(|(name, spec)| self.lock.packs.get(name).is_some_and(|pack| pack.is_fresh(spec)))
+            && self
+                .manifest
+                .packs
+                .iter()
+                .all(|(name, spec)| self.lock.packs.get(name).is_some_and(|pack| pack.is_fresh(spec)))
     }
 
     /// A path under `.skillhold/`, which may not exist.
@@ -137,7 +141,8 @@ impl Project {
         let (base, dir) = (self.root.join(LOCAL_DIR), self.local_path(name));
         // A cloned repository could ship either as a link to anywhere.
         if let Some(link) = [&base, &dir].into_iter().find(|path| path.is_symlink()) {
-            return Err(Error::io(format!("{} is a link", text::path(link))).hint("remove it: skillhold keeps local state there"));
+            return Err(Error::io(format!("{} is a link", text::path(link)))
+                .hint("remove it: skillhold keeps local state there"));
         }
         fs::create_dir_all(&base).at("create", &base)?;
         let ignore = base.join(".gitignore");
@@ -208,9 +213,11 @@ fn find_root(settings: &Settings) -> Result<PathBuf> {
         return Ok(dunce::canonicalize(folder).unwrap_or_else(|_| folder.clone()));
     }
     let start = dunce::canonicalize(&settings.start).ok().filter(|start| start.is_dir()).ok_or_else(|| {
-        Error::input(format!("{} is not a folder", text::path(&settings.start))).hint("name the project's folder with -C DIR")
+        Error::input(format!("{} is not a folder", text::path(&settings.start)))
+            .hint("name the project's folder with -C DIR")
     })?;
-    let has_files = |dir: &&Path| [MANIFEST_FILE, LOCK_FILE].iter().any(|name| dir.join(name).symlink_metadata().is_ok());
+    let has_files =
+        |dir: &&Path| [MANIFEST_FILE, LOCK_FILE].iter().any(|name| dir.join(name).symlink_metadata().is_ok());
     Ok(start.ancestors().find(has_files).unwrap_or(&start).to_owned())
 }
 
@@ -237,6 +244,8 @@ fn read_text(path: &Path) -> Result<Option<String>> {
     let max = limits::LISTING_BYTES.max;
     let mut bytes = Vec::with_capacity(file.metadata().map_or(0, |found| found.len().min(max) as usize + 1));
     file.take(max + 1).read_to_end(&mut bytes).at("read", path)?;
-    limits::LISTING_BYTES.check(bytes.len(), text::path(path)).map_err(|error| error.hint("restore it from version control"))?;
+    limits::LISTING_BYTES
+        .check(bytes.len(), text::path(path))
+        .map_err(|error| error.hint("restore it from version control"))?;
     Ok(Some(text::decode(&bytes).into_owned()))
 }

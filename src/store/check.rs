@@ -60,10 +60,15 @@ impl Store {
             let folder = self.root().join(area.folder());
             for entry in WalkDir::new(&folder).min_depth(2).max_depth(2).sort_by_file_name() {
                 let entry = match entry {
-                    Err(error) if error.io_error().is_some_and(|error| error.kind() == std::io::ErrorKind::NotFound) => continue,
+                    Err(error)
+                        if error.io_error().is_some_and(|error| error.kind() == std::io::ErrorKind::NotFound) =>
+                    {
+                        continue;
+                    }
                     other => other.at("list", &folder)?,
                 };
-                let (name, size) = (entry.file_name().to_string_lossy().into_owned(), entry.metadata().map_or(0, |found| found.len()));
+                let (name, size) =
+                    (entry.file_name().to_string_lossy().into_owned(), entry.metadata().map_or(0, |found| found.len()));
                 contents.push(Stored { area, name, size, path: entry.into_path() });
             }
         }
@@ -90,8 +95,10 @@ impl Store {
         let contents = self.contents()?;
         let faults = parallel::map(&contents, |stored| self.fault_of(stored));
         let checked = faults.iter().flatten().count();
-        let damaged: Vec<_> = contents.into_iter().zip(faults).filter_map(|(stored, fault)| Some((stored, fault?.err()?))).collect();
-        let mut owners = self.owners(&damaged.iter().filter_map(|(stored, _)| Digest::from_hex(&stored.name)).collect());
+        let damaged: Vec<_> =
+            contents.into_iter().zip(faults).filter_map(|(stored, fault)| Some((stored, fault?.err()?))).collect();
+        let mut owners =
+            self.owners(&damaged.iter().filter_map(|(stored, _)| Digest::from_hex(&stored.name)).collect());
         let damage = |(stored, fault): (Stored, Fault)| Damage {
             skills: Digest::from_hex(&stored.name).and_then(|digest| owners.remove(&digest)).unwrap_or_default(),
             path: stored.path,

@@ -66,7 +66,8 @@ impl Index {
     /// Every skill version that was recorded.
     pub fn skills(&self) -> Vec<IndexedSkill> {
         let skills = self.connect(OpenFlags::SQLITE_OPEN_READ_ONLY).and_then(|connection| {
-            let mut query = connection.prepare("SELECT id, version, commit_id, tree FROM skills ORDER BY id, version")?;
+            let mut query =
+                connection.prepare("SELECT id, version, commit_id, tree FROM skills ORDER BY id, version")?;
             let rows = query.query_map([], |row| {
                 let tree = row.get::<_, [u8; 32]>(3)?.into();
                 Ok(IndexedSkill { id: row.get(0)?, version: row.get(1)?, commit: row.get(2)?, tree })

@@ -86,9 +86,15 @@ impl Store {
     /// Opens the store at `root` without writing to it.
     pub fn open(root: &Path) -> Result<Self> {
         if !root.join(FORMAT_MARK).exists() {
-            let version = |entry: std::fs::DirEntry| entry.file_name().to_str()?.strip_prefix("format-")?.parse::<u64>().ok();
-            if let Some(newer) = root.read_dir().into_iter().flatten().flatten().filter_map(version).find(|version| *version > 1) {
-                let message = format!("the store at {} has format version {newer}, and this skillhold reads version 1", text::path(root));
+            let version =
+                |entry: std::fs::DirEntry| entry.file_name().to_str()?.strip_prefix("format-")?.parse::<u64>().ok();
+            if let Some(newer) =
+                root.read_dir().into_iter().flatten().flatten().filter_map(version).find(|version| *version > 1)
+            {
+                let message = format!(
+                    "the store at {} has format version {newer}, and this skillhold reads version 1",
+                    text::path(root)
+                );
                 return Err(Error::input(message).hint("upgrade skillhold, or set SKILLHOLD_STORE to another folder"));
             }
         }
@@ -108,7 +114,8 @@ impl Store {
     }
 
     fn read(&self, area: Area, hex: &str) -> Result<Vec<u8>, Fault> {
-        let limit = if matches!(area, Area::Objects | Area::Blobs) { limits::FILE_BYTES } else { limits::LISTING_BYTES };
+        let limit =
+            if matches!(area, Area::Objects | Area::Blobs) { limits::FILE_BYTES } else { limits::LISTING_BYTES };
         // A proof's headers come on top of the objects that the limit counts.
         let headers = if area == Area::Commits { limit.max } else { 0 };
         Ok(sys::read_regular(&self.path(area, hex), limit.max + headers)?)
@@ -136,6 +143,10 @@ impl Store {
     /// The git blob with this id.
     pub(crate) fn blob(&self, id: GitId) -> Result<Vec<u8>, Fault> {
         let bytes = self.read(Area::Blobs, &id.to_string())?;
-        if Blob::hash(&bytes)?.id() == id { Ok(bytes) } else { Err(Fault::Unusable("it has another git id".to_owned())) }
+        if Blob::hash(&bytes)?.id() == id {
+            Ok(bytes)
+        } else {
+            Err(Fault::Unusable("it has another git id".to_owned()))
+        }
     }
 }

@@ -30,7 +30,8 @@ impl Store {
         let file = sys::open_folder_for_locking(root).at("lock", root)?;
         let doing = if sharing == Sharing::Shared { "collecting" } else { "writing to" };
         let waiting = || {
-            observer.note(Level::Status, &format!("Waiting for another skillhold that is {doing} {}", text::path(root)));
+            observer
+                .note(Level::Status, &format!("Waiting for another skillhold that is {doing} {}", text::path(root)));
         };
         sys::lock(&file, sharing, waiting).at("lock", root)?;
         Ok(file)
