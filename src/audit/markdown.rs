@@ -1,0 +1,92 @@
+//! Comments and links. Parsing Markdown costs more than all else, so only a file under suspicion is parsed.
+
+use std::ops::Range;
+
+use pulldown_cmark::{Event, Parser, Tag};
+
+use super::Rule;
+use super::finding::Marks;
+use super::patterns::{ALARMING_COMMENT, INSTRUCTING_COMMENT};
+use crate::base::error::Result;
+use crate::skill::links;
+
+/// What the pass over a Markdown file has seen so far.
+pub(super) struct Markdown<'a> {
+    /// Whether a relative link leads to something.
+    leads_somewhere: &'a dyn Fn(&str) -> bool,
+    /// A guess, good enough to tell a command from a reference. No finding above `info` rests on it.
+    pub in_fence: bool,
+    comments: Vec<(Rule, Range<usize>)>,
+    comment_end: usize,
+    doubts_a_link: bool,
+}
+
+impl<'a> Markdown<'a> {
+    pub fn new(leads_somewhere: &'a dyn Fn(&str) -> bool) -> Self {
+        Self { leads_somewhere, in_fence: false, comments: Vec::new(), comment_end: 0, doubts_a_link: false }
+    }
+
+    pub fn see_fence(&mut self, marks: &Marks<'_>, at: usize) {
+        self.in_fence ^= marks.before(at, 16).trim().is_empty();
+    }
+
+    /// Notes a comment that starts at `start` and runs to `closer`.
+    pub fn see_comment(&mut self, text: &str, start: usize, closer: &str) -> Result<()> {
+        if start < self.comment_end {
+            return Ok(());
+        }
+        // Ending at the next opener too keeps a `<!--` in code from swallowing a real comment.
+        let rest = &text[start..];
+        let bounded = if closer == "\n" { rest } else { rest.split("<!--").next().unwrap_or_default() };
+        self.comment_end = start + bounded.find(closer).unwrap_or(bounded.len());
+        let comment = text[start..self.comment_end].trim();
+        if ALARMING_COMMENT.find(comment)?.is_some() {
+            self.comments.push((Rule::HiddenInstruction, start..self.comment_end));
+        } else if INSTRUCTING_COMMENT.find(comment)?.is_some() {
+            self.comments.push((Rule::CommentInstruction, start..self.comment_end));
+        }
+        Ok(())
+    }
+
+    /// Notes what may be the target of a link.
+    pub fn see_link(&mut self, marks: &Marks<'_>, at: usize) {
+        if !self.doubts_a_link {
+            let target = marks.after(at, 300).trim_start().split([')', '#', '?', ' ', '\r']).next().unwrap_or_default();
+            let is_relative = !target.starts_with('/') && !target.contains(':');
+            self.doubts_a_link = is_relative && (target.starts_with('<') || self.is_broken(target));
+        }
+    }
+
+    /// Placeholders such as `url` and `{name}.md` were never meant to lead anywhere.
+    fn is_broken(&self, target: &str) -> bool {
+        target.contains(['.', '/'])
+            && !target.contains(['{', '[', '$', '*', '<'])
+            && !target.contains("...")
+            && !(self.leads_somewhere)(target)
+    }
+
+    /// Marks the comments and links that are real, and not examples in code.
+    pub fn finish(self, marks: &mut Marks<'_>) {
+        let text = marks.text;
+        if !self.comments.is_empty() {
+            let code = code_ranges(text);
+            for (rule, range) in &self.comments {
+                let nearest = code.get(code.partition_point(|code| code.end < range.start));
+                let is_shown = nearest.is_some_and(|code| code.start < range.start && range.start < code.end);
+                if !is_shown && (*rule == Rule::HiddenInstruction || !marks.has(*rule)) {
+                    marks.add(*rule, range.start, &text[range.clone()]);
+                }
+            }
+        }
+        if self.doubts_a_link {
+            for link in links::relative(text).iter().filter(|link| link.explicit && self.is_broken(&link.target)) {
+                marks.add_name(Rule::BrokenLink, link.offset, &link.target);
+            }
+        }
+    }
+}
+
+fn code_ranges(text: &str) -> Vec<Range<usize>> {
+    let is_code = |event: &Event<'_>| matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_)));
+    Parser::new(text).into_offset_iter().filter(|(event, _)| is_code(event)).map(|(_, range)| range).collect()
+}

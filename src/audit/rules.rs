@@ -1,0 +1,135 @@
+//! What the audit looks for, and how much each thing matters.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::base::error::{Error, Result};
+use crate::base::text;
+
+/// How soon a reviewer should look.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    /// A fact about the skill, such as a script or a host.
+    Info,
+    /// A flaw, or a modest reach.
+    Low,
+    /// A wide reach that honest skills also have.
+    Medium,
+    /// Hides something, or runs what no reviewer has seen or agreed to.
+    High,
+}
+
+impl Level {
+    /// Every level, highest first.
+    pub const ALL: [Self; 4] = [Self::High, Self::Medium, Self::Low, Self::Info];
+
+    /// The name used in flags and output.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Info => "info",
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+        }
+    }
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Level {
+    type Err = Error;
+
+    fn from_str(s: &str) -> Result<Self> {
+        Self::ALL.into_iter().find(|level| level.name().eq_ignore_ascii_case(s.trim())).ok_or_else(|| {
+            Error::input(format!("`{}` is not a level: the levels are high, medium, low and info", text::line(s)))
+        })
+    }
+}
+
+crate::model::serde_as_text!(Level);
+
+macro_rules! rules {
+    ($($rule:ident $id:literal $level:ident $title:literal,)*) => {
+        /// A kind of finding. The order is that of the output: highest level first.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Rule {
+            $(#[doc = $title] $rule,)*
+        }
+
+        impl Rule {
+            /// Every rule, in order.
+            pub const ALL: &[Self] = &[$(Self::$rule),*];
+
+            /// The stable name used in flags and output.
+            pub fn id(self) -> &'static str {
+                match self { $(Self::$rule => $id,)* }
+            }
+
+            /// The level of its findings.
+            pub fn level(self) -> Level {
+                match self { $(Self::$rule => Level::$level,)* }
+            }
+
+            /// What it found, in a few words.
+            pub fn title(self) -> &'static str {
+                match self { $(Self::$rule => $title,)* }
+            }
+        }
+    };
+}
+
+rules! {
+    HiddenCharacters "hidden-characters" High "Characters that hide or reorder text",
+    HiddenInstruction "hidden-instruction" High "A comment that asks for secrecy, credentials or a download",
+    DownloadAndRun "download-and-run" High "Runs downloaded code that the lock does not pin",
+    DecodeAndRun "decode-and-run" High "Runs encoded code",
+    RemoteShell "remote-shell" High "Connects a shell to the network",
+    CredentialUpload "credential-upload" High "Sends credentials or the environment over the network",
+    GrantHooks "grant-hooks" High "Registers hooks that run commands",
+    GrantShell "grant-shell" High "Runs shell commands as it loads",
+    GrantPlugins "grant-plugins" High "Starts plugins or MCP servers",
+    CompiledCode "compiled-code" High "Compiled code, which cannot be read",
+    GrantAnyCommand "grant-any-command" Medium "Lets the agent run any command without asking",
+    CommentInstruction "comment-instruction" Medium "An instruction in a comment, which rendered Markdown hides",
+    Override "override" Medium "Wording that overrides instructions or keeps things from the user",
+    PermissionBypass "permission-bypass" Medium "Turns off an agent's permission checks",
+    CredentialFile "credential-file" Medium "Names a file or keychain that holds credentials",
+    Secret "secret" Medium "Holds what looks like a private key or token",
+    UnusualHost "unusual-host" Medium "A bare address, tunnel, paste site or request collector",
+    ControlCharacters "control-characters" Medium "Terminal escapes or other control characters",
+    EncodedBlob "encoded-blob" Medium "A long encoded blob",
+    Binary "binary" Medium "An archive or a binary file of unknown kind, which was not searched",
+    GrantTools "grant-tools" Low "Lets the agent use tools without asking",
+    InvisibleCharacters "invisible-characters" Low "Stray invisible characters",
+    SettingsFile "settings-file" Low "Names a shell start-up file, scheduler or agent settings",
+    Licence "licence" Low "A licence that is missing, unrecognised or restrictive",
+    BrokenLink "broken-link" Low "A link to a file that is not there",
+    Specification "specification" Low "Departs from the Agent Skills specification",
+    Script "script" Info "A script",
+    Media "media" Info "An image, font, recording or PDF, which was not searched",
+    Host "host" Info "A host that code or commands name",
+    CredentialVariable "credential-variable" Info "A credential taken from the environment",
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.id())
+    }
+}
+
+impl FromStr for Rule {
+    type Err = Error;
+
+    fn from_str(s: &str) -> Result<Self> {
+        Self::ALL.iter().copied().find(|rule| rule.id().eq_ignore_ascii_case(s.trim())).ok_or_else(|| {
+            let known = text::some_of(Self::ALL, Self::ALL.len());
+            Error::input(format!("`{}` is not a rule: the rules are {known}", text::line(s)))
+        })
+    }
+}
+
+crate::model::serde_as_text!(Rule);

@@ -1,0 +1,153 @@
+//! Scans the files of one tree, in parallel, and adds what only a whole skill shows.
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+
+use super::kind::Kind;
+use super::sweep::sweep;
+use super::{Finding, Rule};
+use crate::base::error::Result;
+use crate::base::text;
+use crate::model::{Entry, Grant, RelPath, SKILL_FILE, Tree};
+use crate::skill::grants::{self, GrantUse};
+use crate::skill::licence::{self, Licence};
+use crate::skill::{Frontmatter, links};
+
+/// Programs that run whatever they are given, so that allowing one allows anything.
+const RUNS_ANYTHING: [&str; 14] =
+    ["", "sh", "bash", "zsh", "python", "python3", "node", "npx", "uv", "uvx", "uv run", "sudo", "env", "eval"];
+
+/// Where a tree lies in its pack.
+pub struct Setting<'a> {
+    /// Its folder in the pack.
+    pub root: &'a RelPath,
+    /// Whether the pack has a file or folder at a path. Links that leave the tree are judged by it.
+    pub pack_has: &'a (dyn Fn(&str) -> bool + Sync),
+    /// The licence of the pack's own licence files.
+    pub pack_licence: Option<&'a Licence>,
+}
+
+/// What the scan of a skill learned.
+#[derive(Debug, Clone)]
+pub struct Scan {
+    /// Its frontmatter.
+    pub head: Frontmatter,
+    /// Its licence, if it or its pack states one.
+    pub licence: Option<Licence>,
+    /// The kinds of grant it takes.
+    pub grants: Vec<Grant>,
+    /// By rule, path and line.
+    pub findings: Vec<Finding>,
+}
+
+/// Scans a skill in a folder called `folder`. `read` gives the content of each entry.
+pub fn scan_skill<B: AsRef<[u8]>>(
+    tree: &Tree,
+    folder: &str,
+    setting: &Setting<'_>,
+    read: impl Fn(&Entry) -> Result<B> + Sync,
+) -> Result<Scan> {
+    let mut findings = scan_files(tree, setting, &read)?;
+    let uses = grants::find(tree, &read)?;
+    findings.extend(grant_findings(&uses));
+    let main: RelPath = SKILL_FILE.parse()?;
+    let head = match tree.get(SKILL_FILE) {
+        Some(entry) => Frontmatter::parse(read(entry)?.as_ref())?,
+        None => Frontmatter::default(),
+    };
+    for problem in head.problems(folder) {
+        findings.push(Finding::new(Rule::Specification, &main, problem.line, problem.message));
+    }
+    for nested in tree.entries().iter().filter(|entry| entry.path != main && grants::is_skill_file(&entry.path)) {
+        let detail = "a further SKILL.md, which some agents load as a skill of its own";
+        findings.push(Finding::new(Rule::Specification, &nested.path, 1, detail));
+    }
+    let licence = licence::of_skill(&head, tree, &read, setting.pack_licence)?;
+    let concern = match &licence {
+        None => Some("no licence in the frontmatter, the skill or the pack".to_owned()),
+        Some(Licence::Other(terms)) => Some(format!("not recognised: {terms}")),
+        Some(known) => known.is_restrictive().then(|| format!("copyleft or limited in use: {known}")),
+    };
+    let line = head.field("license").map_or(1, |field| field.line);
+    findings.extend(concern.map(|detail| Finding::new(Rule::Licence, &main, line, &detail)));
+    findings.sort();
+    Ok(Scan { head, licence, grants: grants::kinds(&uses), findings })
+}
+
+/// Scans files that need not be a skill. The findings are by rule, path and line.
+pub fn scan_files<B: AsRef<[u8]>>(
+    tree: &Tree,
+    setting: &Setting<'_>,
+    read: impl Fn(&Entry) -> Result<B> + Sync,
+) -> Result<Vec<Finding>> {
+    let scan = |entry| scan_file(tree, setting, entry, read(entry)?.as_ref());
+    let by_file: Vec<_> = tree.entries().par_iter().map(scan).collect();
+    let mut findings = by_file.into_iter().collect::<Result<Vec<_>>>()?.concat();
+    findings.sort();
+    // A reviewer needs each of these names once a skill.
+    let mut named = BTreeSet::new();
+    findings.retain(|found| {
+        !matches!(found.rule, Rule::Host | Rule::CredentialVariable | Rule::SettingsFile | Rule::PermissionBypass)
+            || named.insert((found.rule, found.detail.clone()))
+    });
+    Ok(findings)
+}
+
+fn scan_file(tree: &Tree, setting: &Setting<'_>, entry: &Entry, bytes: &[u8]) -> Result<Vec<Finding>> {
+    let about_file = |rule| {
+        let mode = if entry.executable { ", executable" } else { "" };
+        Finding::new(rule, &entry.path, 1, &format!("{}{mode}", text::size(entry.size)))
+    };
+    let kind = Kind::of(entry, bytes);
+    if let Kind::Opaque(rule) = kind {
+        return Ok(vec![about_file(rule)]);
+    }
+    // The specification reads links from the skill's folder; editors read them from the file.
+    let leads_somewhere = |target: &str| {
+        [entry.path.as_str(), SKILL_FILE].iter().any(|from| match links::resolve(from, target) {
+            Some(path) => holds(tree, &path),
+            None => links::resolve(&format!("{}/{from}", setting.root), target)
+                .is_some_and(|path| (setting.pack_has)(&path)),
+        })
+    };
+    let text = text::decode(bytes);
+    let mut findings = sweep(&text, kind, &leads_somewhere)?.into_findings(&entry.path);
+    findings.extend((kind == Kind::Script).then(|| about_file(Rule::Script)));
+    if text::line(entry.path.as_str()) != entry.path.as_str() {
+        findings.push(Finding::new(Rule::HiddenCharacters, &entry.path, 1, "in the name of the file"));
+    }
+    Ok(findings)
+}
+
+/// Whether `tree` has a file or a folder at `path`. The empty path is its root.
+pub(super) fn holds(tree: &Tree, path: &str) -> bool {
+    let (entries, folder) = (tree.entries(), format!("{path}/"));
+    let first_inside = entries.get(entries.partition_point(|entry| entry.path.as_str() < folder.as_str()));
+    path.is_empty()
+        || tree.get(path).is_some()
+        || first_inside.is_some_and(|entry| entry.path.as_str().starts_with(&folder))
+}
+
+/// One finding for each place, with all the tools of one `allowed-tools` together.
+fn grant_findings(uses: &[GrantUse]) -> impl Iterator<Item = Finding> {
+    uses.chunk_by(|a, b| (a.grant, &a.path, a.line) == (b.grant, &b.path, b.line)).filter_map(|together| {
+        let first = together.first()?;
+        let mut details: Vec<_> = together.iter().map(|found| found.detail.as_str()).collect();
+        details.sort_by_key(|detail| !allows_any_command(detail));
+        let rule = match first.grant {
+            Grant::Tools if details.iter().any(|tool| allows_any_command(tool)) => Rule::GrantAnyCommand,
+            Grant::Tools => Rule::GrantTools,
+            Grant::Hooks => Rule::GrantHooks,
+            Grant::Shell => Rule::GrantShell,
+            Grant::Plugins => Rule::GrantPlugins,
+        };
+        Some(Finding::new(rule, &first.path, first.line, &details.join(", ")))
+    })
+}
+
+fn allows_any_command(tool: &str) -> bool {
+    let (name, scope) = tool.split_once('(').unwrap_or((tool, ""));
+    ["bash", "shell", "powershell", "*"].iter().any(|shell| name.eq_ignore_ascii_case(shell))
+        && RUNS_ANYTHING.contains(&scope.trim_matches([')', '*', ':', ' ']))
+}
