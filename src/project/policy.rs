@@ -19,7 +19,7 @@ pub struct PolicyTable {
     pub signers: Option<PathBuf>,
     /// How many distinct people must approve. See [`PolicyTable::approvals_needed`].
     pub reviews: Option<usize>,
-    /// Keys whose approvals no longer count: a list of public keys, or a KRL.
+    /// Keys whose reviews no longer count: a list of public keys, or a KRL.
     pub revoked: Option<PathBuf>,
     /// Folders of statements that count beside the project's own.
     #[serde(default)]

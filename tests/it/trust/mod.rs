@@ -1,1 +1,4 @@
-//! Tests of trust.
+//! Signed reviews, and the policy that asks for them.
+
+mod keys;
+mod openssh;

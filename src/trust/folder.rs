@@ -1,0 +1,196 @@
+//! A folder of statements: filing one, and finding those that matter without verifying the rest.
+//!
+//! Overlooking an approval can only cause a refusal, so approvals are found by a glance at their
+//! text. Overlooking a rejection would deliver rejected bytes, so one is passed over only while
+//! its text still has the checksum in its name. Nothing is believed until its signature is checked.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use memchr::memmem::Finder;
+
+use super::ssh::{self, Signature, Unverified};
+use super::statement::{self, Statement, Verdict};
+use crate::base::error::{Error, ErrorKind, IoContext, Result};
+use crate::base::{sys, text};
+use crate::model::{Digest, PackName};
+
+/// The folder beside the manifest that holds a project's statements.
+pub const REVIEWS_DIR: &str = "packs.reviews";
+
+/// The size of a statement, a signature, a policy file or a list of keys.
+const FILE_BYTES: u64 = 16 << 20;
+
+/// The first hexadecimal digits of a digest: enough to rule out nearly every statement.
+type Mention = [u8; 8];
+
+/// Signs `statement` with the key file `key`, and files it in `folder`. Gives its path and signature.
+pub(super) fn file(
+    folder: &Path,
+    pack: &PackName,
+    statement: &Statement,
+    key: &Path,
+    interactive: bool,
+) -> Result<Filed> {
+    let text = statement.encode();
+    if text.len() as u64 > FILE_BYTES {
+        return Err(Error::input("the statement is past the limit of 16 MiB").hint("review fewer skills at a time"));
+    }
+    let (signature, key) = ssh::sign(text.as_bytes(), key, interactive)?;
+    let pack: String =
+        pack.as_str().chars().take(40).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
+    let signer = Digest::of_file(key.fingerprint().as_bytes()).hex();
+    let (pack, commit, verdict) = (pack.trim_start_matches('-'), statement.commit.short(), statement.verdict.noun());
+    let path = folder.join(format!("{pack}_{commit}_{:.8}_{}.{verdict}", &*signer, checksum(&text)));
+    fs::create_dir_all(folder).at("create", folder)?;
+    // The text goes first: should this be cut short, a rejection without a signature stops only what it names.
+    sys::replace_file(&path, text.as_bytes())?;
+    sys::replace_file(&signature_path(&path), &signature)?;
+    Ok(Filed::new(path, statement.verdict == Verdict::Reject, None))
+}
+
+fn checksum(text: &str) -> String {
+    format!("{:.16}", &*Digest::of_file(text.as_bytes()).hex())
+}
+
+fn signature_path(statement: &Path) -> PathBuf {
+    statement.with_added_extension("sig")
+}
+
+/// Reads a file that governs trust. A link is followed, but only to a regular file.
+pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    read_into(path, &mut bytes).map(|()| bytes)
+}
+
+fn read_into(path: &Path, bytes: &mut Vec<u8>) -> Result<()> {
+    let mut fill = || {
+        let (file, metadata) = sys::open_regular(path).or_else(|_| sys::open_regular(&fs::canonicalize(path)?))?;
+        if metadata.len() > FILE_BYTES {
+            return Err(io::Error::other("it is past the limit of 16 MiB"));
+        }
+        bytes.clear();
+        bytes.reserve(usize::try_from(metadata.len()).unwrap_or_default());
+        file.take(metadata.len()).read_to_end(bytes).map(drop)
+    };
+    fill().at("read", path).map_err(|error| error.as_kind(ErrorKind::Policy))
+}
+
+/// Every statement in `folder` and below it, in the order of their paths.
+pub(super) fn scan(folder: &Path) -> Result<Vec<Arc<Filed>>> {
+    let (mut buffer, finder) = (Vec::new(), Finder::new("blake3:"));
+    let paths = statement_paths(folder).map_err(|error| error.as_kind(ErrorKind::Policy))?;
+    let glance = |path: PathBuf| {
+        // An unreadable statement is read again, and reported, when it might matter.
+        let text = read_into(&path, &mut buffer).map_or("".into(), |()| text::decode(&buffer));
+        let opening = statement::opening_verdict(&text);
+        let may_reject = opening == Some(Verdict::Reject) || path.extension() != Some(Verdict::Approve.noun().as_ref());
+        let named_for =
+            |text: &str| path.file_stem().is_some_and(|stem| stem.to_string_lossy().ends_with(&checksum(text)));
+        let whole = || opening.is_some() && (named_for(&text) || named_for(&statement::signed_form(text.as_bytes())));
+        let mentions = (!may_reject || whole()).then(|| {
+            let digits = |at: usize| text.as_bytes().get(at + finder.needle().len()..)?.first_chunk().copied();
+            finder.find_iter(text.as_bytes()).filter_map(digits).collect()
+        });
+        Arc::new(Filed::new(path, may_reject, mentions))
+    };
+    Ok(paths.into_iter().map(glance).collect())
+}
+
+/// A statement is a file named as one, or whatever a `.sig` file is the signature of.
+fn statement_paths(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut found = BTreeSet::new();
+    let mut folders = vec![folder.to_owned()];
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(&folder).at("read the reviews in", &folder)? {
+            let entry = entry.at("read the reviews in", &folder)?;
+            if entry.file_name().as_encoded_bytes().starts_with(b".") {
+                continue;
+            }
+            let mut path = entry.path();
+            let kind = entry.file_type().at("read", &path)?;
+            match path.extension().and_then(OsStr::to_str) {
+                _ if kind.is_dir() => folders.push(path),
+                Some("approval" | "rejection") => drop(found.insert(path.into_os_string())),
+                Some("sig") => {
+                    path.set_extension("");
+                    found.insert(path.into_os_string());
+                }
+                _ if kind.is_symlink() && !path.is_file() => {
+                    return Err(Error::policy(format!("{} is a link that could hide rejections", text::path(&path)))
+                        .hint("remove the link, and name the folder under `review-folders` in the policy"));
+                }
+                _ => {}
+            }
+        }
+    }
+    Ok(found.into_iter().map(PathBuf::from).collect())
+}
+
+/// Why a statement cannot be believed.
+#[derive(Debug, Clone)]
+pub(super) enum Fault {
+    /// It, or its signature, is missing, changed or in an unknown format.
+    Damaged(Error),
+    /// It is signed by a type of key that cannot be checked.
+    Uncheckable(Error),
+}
+
+impl Fault {
+    pub fn into_error(self) -> Error {
+        let (Self::Damaged(error) | Self::Uncheckable(error)) = self;
+        error
+    }
+}
+
+/// A statement on disk. Each costly step is taken once, and only when asked for.
+#[derive(Debug)]
+pub(super) struct Filed {
+    pub path: PathBuf,
+    /// False only when both its name and its text say that it is not a rejection.
+    pub may_reject: bool,
+    /// `None` when what it names is not known.
+    mentions: Option<Vec<Mention>>,
+    signature: OnceLock<Result<Box<Signature>, Fault>>,
+    statement: OnceLock<Result<Box<Statement>, Fault>>,
+}
+
+impl Filed {
+    fn new(path: PathBuf, may_reject: bool, mentions: Option<Vec<Mention>>) -> Self {
+        Self { path, may_reject, mentions, signature: OnceLock::new(), statement: OnceLock::new() }
+    }
+
+    /// Whether it could be about the tree whose digest is `hex`.
+    pub fn may_name(&self, hex: &str) -> bool {
+        self.mentions.as_ref().zip(hex.as_bytes().first_chunk()).is_none_or(|(mentions, own)| mentions.contains(own))
+    }
+
+    /// Its signature, not yet verified.
+    pub fn signature(&self) -> Result<&Signature, Fault> {
+        let load = || {
+            let path = signature_path(&self.path);
+            let signature = Signature::parse(&read(&path).map_err(Fault::Damaged)?).map(Box::new);
+            signature
+                .ok_or_else(|| Fault::Damaged(Error::policy(format!("{} is not an SSH signature", text::path(&path)))))
+        };
+        self.signature.get_or_init(load).as_deref().map_err(Fault::clone)
+    }
+
+    /// What it says, parsed from the very bytes that its signature was checked against.
+    pub fn statement(&self) -> Result<&Statement, Fault> {
+        let load = || {
+            let about = |error: Error| error.about(text::path(&self.path));
+            let text = statement::signed_form(&read(&self.path).map_err(Fault::Damaged)?);
+            let statement = Statement::parse(&text).map_err(|error| Fault::Damaged(about(error)))?;
+            self.signature()?.verify(text.as_bytes()).map(|()| Box::new(statement)).map_err(|why| {
+                let error = about(Error::policy(why.to_string()));
+                if why == Unverified::Wrong { Fault::Damaged(error) } else { Fault::Uncheckable(error) }
+            })
+        };
+        self.statement.get_or_init(load).as_deref().map_err(Fault::clone)
+    }
+}

@@ -1,0 +1,195 @@
+//! The gate: every policy in force must pass.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use super::folder::{self, Filed, REVIEWS_DIR};
+use super::policy::Policy;
+use super::reviewers::Reviewers;
+use super::{Review, ReviewState, Statement, Status, Subject};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::text;
+use crate::git::GitUrl;
+use crate::model::{GitId, Grant, PackName};
+use crate::project::{MANIFEST_FILE, PolicyTable};
+use crate::skill::licence::Licence;
+
+/// Bytes that are about to be delivered. A closure is called only if some policy needs its answer,
+/// which must come from verified bytes and never from what the lock says about them.
+pub struct Candidate<'a> {
+    /// How `review` would name it: a skill's id, or the pack's name for its shared files.
+    pub name: &'a str,
+    /// Where the pack comes from.
+    pub url: &'a GitUrl,
+    /// The commit that holds it.
+    pub commit: GitId,
+    /// The bytes.
+    pub subject: Subject,
+    /// The commit's date, in seconds since 1970.
+    pub commit_time: &'a dyn Fn() -> Result<i64>,
+    /// The skill's grants.
+    pub grants: &'a dyn Fn() -> Result<Vec<Grant>>,
+    /// The skill's licence.
+    pub licence: &'a dyn Fn() -> Result<Option<Licence>>,
+}
+
+/// The policies in force: the manifest's, and one from outside the project.
+///
+/// Each is judged alone, so neither can loosen the other. A gate reads each file at most once:
+/// a process that outlives one request loads a new gate for the next.
+#[derive(Debug, Default)]
+pub struct Gate {
+    outside: Option<Policy>,
+    manifest: Option<Policy>,
+    root: Option<PathBuf>,
+    statements: OnceLock<Result<Vec<Arc<Filed>>>>,
+}
+
+impl Gate {
+    /// The gate of the project at `root`, whose manifest has the table `manifest`, under the policy file `outside`.
+    pub fn load(root: Option<&Path>, manifest: Option<&PolicyTable>, outside: Option<&Path>) -> Result<Self> {
+        let now = jiff::Timestamp::now().as_second();
+        let own = |(root, table): (&Path, &PolicyTable)| Policy::new(table.clone(), root.join(MANIFEST_FILE), now);
+        Ok(Self {
+            outside: outside.map(|file| Policy::read(file, now)).transpose()?,
+            manifest: root.zip(manifest).map(own).transpose()?,
+            root: root.map(Path::to_owned),
+            statements: OnceLock::new(),
+        })
+    }
+
+    /// Whether any policy is in force.
+    pub fn is_active(&self) -> bool {
+        self.policies().next().is_some()
+    }
+
+    /// Whether any policy names signers.
+    pub fn has_signers(&self) -> bool {
+        self.policies().any(|policy| policy.table.signers.is_some())
+    }
+
+    fn policies(&self) -> impl Iterator<Item = &Policy> {
+        self.outside.iter().chain(&self.manifest)
+    }
+
+    fn own_statements(&self) -> Result<Vec<Arc<Filed>>> {
+        let load = || match self.root.as_ref().map(|root| root.join(REVIEWS_DIR)) {
+            Some(folder) if folder.is_symlink() || folder.try_exists().unwrap_or(true) => folder::scan(&folder),
+            _ => Ok(Vec::new()),
+        };
+        self.statements.get_or_init(load).clone()
+    }
+
+    /// Each policy that names signers, with its reviewers.
+    fn reviewers(&self) -> Result<Vec<(&Policy, &Reviewers)>> {
+        let loaded = self.policies().map(|policy| Ok(Some(policy).zip(policy.reviewers(|| self.own_statements())?)));
+        loaded.filter_map(Result::transpose).collect()
+    }
+
+    /// Whether a pack may come from `url`.
+    pub fn admit_source(&self, url: &GitUrl) -> Result<()> {
+        let mut limiting = self.policies().filter(|policy| policy.table.sources.is_some());
+        limiting.try_for_each(|policy| policy.check_source(&url.canonical()))
+    }
+
+    /// Whether a commit dated `time`, in seconds since 1970, is old enough.
+    pub fn admit_age(&self, commit: GitId, time: i64) -> Result<()> {
+        self.policies().try_for_each(|policy| policy.check_age(commit, || Ok(time)))
+    }
+
+    /// Whether the manifest may name `place` as a mirror.
+    ///
+    /// A mirror proves that a commit holds some bytes, but not that the commit is from the pack's
+    /// URL. So when `sources` is all that an outside policy knows of the bytes, it covers mirrors.
+    pub fn admit_mirror(&self, place: &str) -> Result<()> {
+        let relying = self.outside.iter().find(|policy| policy.table.approvals_needed() == 0);
+        relying.map_or(Ok(()), |policy| policy.check_source(place).map_err(|error| error.about("the mirror")))
+    }
+
+    /// Whether `candidate` may be delivered. A refusal says what is needed, and from whom.
+    pub fn admit(&self, candidate: &Candidate<'_>) -> Result<()> {
+        let check = || {
+            let reviewers = self.reviewers()?;
+            self.admit_source(candidate.url)?;
+            for policy in self.policies() {
+                policy.check_age(candidate.commit, candidate.commit_time)?;
+                policy.check_content(candidate)?;
+            }
+            reviewers.iter().try_for_each(|(policy, reviewers)| policy.check_reviews(reviewers, candidate))
+        };
+        check().map_err(|error: Error| match (error.kind(), candidate.subject, text::line(candidate.name)) {
+            (ErrorKind::Policy, Subject::Skill(_), id) => error.about(format_args!("{id} is refused")),
+            (ErrorKind::Policy, Subject::Shared(_), pack) => {
+                error.about(format_args!("the shared files of {pack} are refused"))
+            }
+            _ => error,
+        })
+    }
+
+    /// Who approved or rejected `subject`, and whether that is enough.
+    pub fn review_state(&self, subject: Subject) -> Result<ReviewState> {
+        let (mut missing, mut approvals, mut rejections) = (0, Vec::<Review>::new(), Vec::<Review>::new());
+        for (policy, reviewers) in self.reviewers()? {
+            let (given, refused) = (reviewers.approvals(subject, usize::MAX), reviewers.rejections(subject)?);
+            missing = missing.max(policy.table.approvals_needed().max(1).saturating_sub(given.len()));
+            for (list, found) in [(&mut approvals, given), (&mut rejections, refused)] {
+                for review in found.iter().map(|own| own.review()) {
+                    if !list.iter().any(|earlier| earlier.file.file_name() == review.file.file_name()) {
+                        list.push(review);
+                    }
+                }
+            }
+        }
+        let status = match missing {
+            _ if !self.has_signers() => Status::Unreviewed,
+            _ if !rejections.is_empty() => Status::Rejected,
+            0 => Status::Approved,
+            _ => Status::Pending,
+        };
+        Ok(ReviewState { status, missing, approvals, rejections })
+    }
+
+    /// The approvals that some policy trusts, of any bytes, from the newest commit to the oldest.
+    pub fn approvals(&self) -> Result<Vec<&Statement>> {
+        let mut all: Vec<_> = self.reviewers()?.into_iter().flat_map(|(_, own)| own.all_approvals()).collect();
+        all.sort_by_key(|statement| std::cmp::Reverse(statement.committed));
+        Ok(all)
+    }
+
+    /// A line for each statement that some policy does not count. This verifies them all.
+    pub fn uncounted(&self) -> Result<Vec<String>> {
+        let lines = self.reviewers()?.into_iter().flat_map(|(_, reviewers)| reviewers.ignored(None));
+        Ok(lines.collect::<std::collections::BTreeSet<_>>().into_iter().collect())
+    }
+
+    /// Signs `statement` with the key file `key`, and files it in `folder`.
+    ///
+    /// Only when `interactive` may `ssh-keygen` ask for a passphrase, a PIN or a touch.
+    pub fn sign(
+        &self,
+        folder: &Path,
+        pack: &PackName,
+        statement: &Statement,
+        key: &Path,
+        interactive: bool,
+    ) -> Result<Signed> {
+        let filed = folder::file(folder, pack, statement, key, interactive)?;
+        let fingerprint = filed.signature().map_err(folder::Fault::into_error)?.key().fingerprint();
+        let objection = |policy: &Policy| match policy.reviewers(|| self.own_statements()) {
+            Ok(reviewers) => Some(format!("{} does not count {}", policy.name(), reviewers?.objection(&filed).ok()??)),
+            Err(error) => Some(error.to_string()),
+        };
+        Ok(Signed { objections: self.policies().filter_map(objection).collect(), file: filed.path, fingerprint })
+    }
+}
+
+/// A statement that was just signed.
+#[derive(Debug, Clone)]
+pub struct Signed {
+    /// Where it is. Its signature is beside it.
+    pub file: PathBuf,
+    /// The fingerprint of the key.
+    pub fingerprint: String,
+    /// Why a policy in force will not count it.
+    pub objections: Vec<String>,
+}

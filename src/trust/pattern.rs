@@ -1,0 +1,102 @@
+//! The wildcard patterns of `allowed_signers` and of `sources`.
+//!
+//! They are matched directly: compiling a glob set would cost `show` more than the whole policy may.
+
+/// Whether `text` fits `pattern`, in which `*` is any run of characters and `?` is any one.
+pub(super) fn fits(pattern: &str, text: &str) -> bool {
+    let (mut pattern, mut text) = (pattern.chars(), text.chars());
+    let mut last_star = None;
+    loop {
+        match (pattern.next(), text.clone().next()) {
+            (None, None) => return true,
+            (Some('*'), _) => last_star = Some((pattern.clone(), text.clone())),
+            (Some(wanted), Some(found)) if wanted == '?' || wanted == found => drop(text.next()),
+            _ => {
+                let Some((after_star, untaken)) = &mut last_star else { return false };
+                if untaken.next().is_none() {
+                    return false;
+                }
+                (pattern, text) = (after_star.clone(), untaken.clone());
+            }
+        }
+    }
+}
+
+/// OpenSSH's pattern list: `text` fits one of the comma-separated patterns, and none marked `!`.
+pub(super) fn fits_list(list: &str, text: &str) -> bool {
+    let denied = list.split(',').filter_map(|pattern| pattern.strip_prefix('!')).any(|pattern| fits(pattern, text));
+    !denied && list.split(',').any(|pattern| !pattern.starts_with('!') && fits(pattern, text))
+}
+
+/// Whether a URL fits a `sources` pattern, part by part.
+///
+/// A wildcard stays inside one part, so that a path can never pose as a host. A last part of `*`
+/// or `**` takes everything below it.
+pub(super) fn fits_url(pattern: &str, url: &str) -> bool {
+    let (mut wanted, mut found) = (pattern.split('/').peekable(), url.split('/'));
+    while let Some(part) = wanted.next() {
+        match found.next() {
+            Some(own) if matches!(part, "*" | "**") && wanted.peek().is_none() => {
+                return is_plain(own) && found.all(is_plain);
+            }
+            Some(own) if own == part || (is_plain(own) && fits(part, own)) => {}
+            _ => return false,
+        }
+    }
+    found.next().is_none()
+}
+
+/// Whether a part of a URL is only a name: to no client or server does it end the host or climb a folder.
+fn is_plain(part: &str) -> bool {
+    let decoded = percent_encoding::percent_decode_str(part).decode_utf8_lossy();
+    !part.contains(['#', '?', '\\']) && decoded.split(['/', '\\']).all(|name| name != "..")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wildcards_agree_with_a_regular_expression() {
+        let mut random = fastrand::Rng::with_seed(5);
+        let mut word = |letters: &[char]| {
+            (0..random.usize(..7)).map(|_| letters[random.usize(..letters.len())]).collect::<String>()
+        };
+        for _ in 0..300 {
+            let pattern = word(&['a', 'é', '*', '?']);
+            let oracle = regex::Regex::new(&format!("^{}$", pattern.replace('?', ".").replace('*', ".*"))).unwrap();
+            for text in (0..20).map(|_| word(&['a', 'é'])) {
+                assert_eq!(fits(&pattern, &text), oracle.is_match(&text), "{pattern} {text}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_negated_pattern_wins() {
+        assert!(fits_list("git,*@example.com,!bot@*", "a@example.com"));
+        assert!(!fits_list("*@example.com,!bot@*", "bot@example.com"));
+        assert!(!fits_list("!git", "file"));
+    }
+
+    #[test]
+    fn a_url_cannot_pose_as_another() {
+        for url in ["https://git.example.com/team/a", "https://git.example.com/team/group/a"] {
+            assert!(fits_url("https://*.example.com/team/*", url), "{url}");
+        }
+        for url in [
+            "https://git.example.com/team",
+            "https://git.example.com/team-b/a",
+            "https://git.example.com/team/../b/a",
+            "https://git.example.com/team/%2e%2E/b/a",
+            "https://git.example.com/team/..%2fb/a",
+            "https://example.org/.example.com/team/a",
+            "https://example.org#.example.com/team/a",
+            "https://git.example.com.example.org/team/a",
+            "http://git.example.com/team/a",
+        ] {
+            assert!(!fits_url("https://*.example.com/team/*", url), "{url}");
+        }
+        assert!(!fits_url("https://example.com/a", "https://example.com/a/b"));
+        assert!(fits_url("../packs/*", "../packs/a"));
+    }
+}

@@ -1,0 +1,176 @@
+//! One policy: its table, where it came from, and each of its rules.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::folder::{self, Filed};
+use super::reviewers::Reviewers;
+use super::{Candidate, Subject, pattern};
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::git::GitUrl;
+use crate::model::GitId;
+use crate::project::PolicyTable;
+
+/// A policy in force. Its signers and statements are read when they are first needed.
+#[derive(Debug)]
+pub(super) struct Policy {
+    pub table: PolicyTable,
+    file: PathBuf,
+    now: i64,
+    reviewers: OnceLock<Result<Option<Reviewers>>>,
+}
+
+/// A manifest's other keys are let through, so that one from a trusted branch can serve as the file.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PolicyFile {
+    policy: PolicyTable,
+    #[serde(default, rename = "agents")]
+    _agents: IgnoredAny,
+    #[serde(default, rename = "mirrors")]
+    _mirrors: IgnoredAny,
+    #[serde(default, rename = "packs")]
+    _packs: IgnoredAny,
+}
+
+impl Policy {
+    /// The policy that `file` holds as `table`.
+    pub fn new(table: PolicyTable, file: PathBuf, now: i64) -> Result<Self> {
+        let about_reviews = table.approvals_needed() > 0 || table.revoked.is_some() || !table.review_folders.is_empty();
+        if about_reviews && table.signers.is_none() {
+            return Err(Error::policy(format!(
+                "the policy in {} is about reviews, but names no signers",
+                text::path(&file)
+            ))
+            .hint("add `signers = \"allowed_signers\"` to its [policy] table"));
+        }
+        Ok(Self { table, file, now, reviewers: OnceLock::new() })
+    }
+
+    pub fn read(file: &Path, now: i64) -> Result<Self> {
+        let bytes = folder::read(file).map_err(|error| error.about("the policy"))?;
+        let parsed: PolicyFile = toml::from_str(&text::decode(&bytes)).map_err(|error| {
+            let error = text::block(error.to_string().trim_end()).into_owned();
+            Error::policy(format!("the policy in {} cannot be read: {error}", text::path(file)))
+                .hint("a policy file is TOML with a [policy] table")
+        })?;
+        Self::new(parsed.policy, file.to_owned(), now)
+    }
+
+    /// "the policy in FILE".
+    pub fn name(&self) -> String {
+        format!("the policy in {}", text::path(&self.file))
+    }
+
+    /// The reviewers, if it names any. `own` gives the project's statements.
+    pub fn reviewers(&self, own: impl FnOnce() -> Result<Vec<Arc<Filed>>>) -> Result<Option<&Reviewers>> {
+        let beside = |path: &PathBuf| self.file.parent().unwrap_or(Path::new("")).join(path);
+        let load = |signers: &PathBuf| {
+            let mut statements = own()?;
+            for shared in &self.table.review_folders {
+                statements.extend(folder::scan(&beside(shared))?);
+            }
+            Reviewers::load(&beside(signers), self.table.revoked.as_ref().map(beside).as_deref(), statements, self.now)
+        };
+        let loaded = self.reviewers.get_or_init(|| self.table.signers.as_ref().map(load).transpose());
+        loaded.as_ref().map(Option::as_ref).map_err(|error| error.clone().about(self.name()))
+    }
+
+    /// `sources`, for a URL in its canonical form.
+    pub fn check_source(&self, url: &str) -> Result<()> {
+        let Some(patterns) = &self.table.sources else { return Ok(()) };
+        // Forges ignore the case of an owner's name, and file systems may not.
+        let is_local = url.starts_with("file:") || !url.contains("://");
+        let fold = |text: &str| if is_local { text.to_owned() } else { text.to_ascii_lowercase() };
+        let fits = |pattern: &str| pattern::fits_url(&fold(pattern), &fold(url));
+        let canonical = |pattern: &str| pattern.parse().map(|url: GitUrl| url.canonical());
+        let mut written = patterns.iter().map(|pattern| pattern.trim());
+        // `owner/*` is the shorthand too, though it is no address.
+        let shorthand =
+            |pattern: &str| pattern.matches('/').count() == 1 && fits(&format!("https://github.com/{pattern}"));
+        if written.any(|own| fits(own) || shorthand(own) || canonical(own).is_ok_and(|own| fits(&own))) {
+            return Ok(());
+        }
+        Err(Error::policy(format!("{} is not among the `sources` of {}", text::line(url), self.name())).hint(format!(
+            "the allowed sources are {}; ask whoever keeps the policy to add this one",
+            listed(patterns)
+        )))
+    }
+
+    /// `min-age`. `time` gives the commit's date, in seconds since 1970.
+    pub fn check_age(&self, commit: GitId, time: impl FnOnce() -> Result<i64>) -> Result<()> {
+        let Some(age) = self.table.min_age.filter(|age| !age.0.is_zero()) else { return Ok(()) };
+        let from = time()?.saturating_add_unsigned(age.0.as_secs());
+        if from <= self.now {
+            return Ok(());
+        }
+        let wait = jiff::Timestamp::from_second(from).map(|from| format!("wait until {from}, or ")).unwrap_or_default();
+        Err(Error::policy(format!(
+            "commit {} is younger than the `min-age` of {age} in {}",
+            commit.short(),
+            self.name()
+        ))
+        .hint(format!("{wait}pin an older revision with --rev")))
+    }
+
+    /// `deny` and `licences`.
+    pub fn check_content(&self, candidate: &Candidate<'_>) -> Result<()> {
+        const NEXT: &str = "leave the skill out with `exclude` in packs.toml, or ask whoever keeps the policy";
+        if !matches!(candidate.subject, Subject::Skill(_)) {
+            return Ok(());
+        }
+        let deny = &self.table.deny;
+        if !deny.is_empty()
+            && let Some(grant) = (candidate.grants)()?.into_iter().find(|grant| deny.contains(grant))
+        {
+            let message = format!("it {}, and {} denies `{grant}`", grant.effect(), self.name());
+            return Err(Error::policy(message).hint(NEXT));
+        }
+        let Some(allowed) = &self.table.licences else { return Ok(()) };
+        let found = match (candidate.licence)()? {
+            Some(licence) if licence.is_within(allowed) => return Ok(()),
+            Some(licence) => format!("its licence is `{}`", text::summary(&licence.to_string(), 120)),
+            None => "it states no licence".to_owned(),
+        };
+        Err(Error::policy(format!("{found}, and the `licences` of {} are {}", self.name(), listed(allowed))).hint(NEXT))
+    }
+
+    /// `reviews`, and rejections.
+    pub fn check_reviews(&self, reviewers: &Reviewers, candidate: &Candidate<'_>) -> Result<()> {
+        if let Some(rejection) = reviewers.rejections(candidate.subject)?.first().map(|found| found.review()) {
+            let (by, file) = (text::line(&rejection.by), text::path(&rejection.file));
+            let note = text::summary(&rejection.note, 300);
+            return Err(Error::policy(format!("rejected by {by}{}{note}", if note.is_empty() { "" } else { ": " }))
+                .hint(format!("pin other bytes, or ask {by} to withdraw {file} and its .sig")));
+        }
+        let needed = self.table.approvals_needed();
+        let given = reviewers.approvals(candidate.subject, needed);
+        if given.len() >= needed {
+            return Ok(());
+        }
+        let has = match given.as_slice() {
+            [] => "none".to_owned(),
+            _ => format!("{} ({})", given.len(), text::some_of(given.iter().map(|own| &own.person.name), 8)),
+        };
+        let mut message =
+            format!("{} needs {} of these bytes, and has {has}", self.name(), text::count(needed, "approval"));
+        message.extend(reviewers.ignored(Some(candidate.subject)).take(3).map(|why| format!("\n  {why}")));
+        let command = format!("`skillhold review {} --key KEY`", text::line(candidate.name));
+        let hint = match reviewers.others(&given).as_slice() {
+            [] => format!("add a reviewer's Ed25519 key to the signers file, and have them run {command}"),
+            [only] => format!("ask {} to read it and run {command}", text::line(only)),
+            others => {
+                format!("ask {} of {} to read it and run {command}", needed - given.len(), text::some_of(others, 8))
+            }
+        };
+        Err(Error::policy(message).hint(hint))
+    }
+}
+
+fn listed(items: &[String]) -> String {
+    if items.is_empty() { "none".to_owned() } else { text::some_of(items, 8) }
+}

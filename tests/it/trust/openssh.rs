@@ -1,0 +1,254 @@
+//! The in-process checks, held against `ssh-keygen -Y verify`.
+
+use std::fs;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use ed25519_dalek::{Signer, SigningKey};
+use sha2::{Digest, Sha256, Sha512};
+use skillhold::base::error::Result;
+use skillhold::project::PolicyTable;
+use skillhold::trust::{Gate, ReviewState, Statement, Status, Subject, Verdict};
+
+use super::keys::{key, keygen, openssh_accepts, signers};
+use crate::support::Sandbox;
+
+const TREE: [u8; 32] = [7; 32];
+
+fn text(verdict: Verdict) -> String {
+    let statement = Statement {
+        verdict,
+        source: "https://example.com/pack".into(),
+        commit: "1".repeat(40).parse().unwrap(),
+        committed: jiff::Timestamp::UNIX_EPOCH,
+        note: String::new(),
+        shared: None,
+        skills: vec![("alpha".parse().unwrap(), TREE.into())],
+    };
+    statement.encode()
+}
+
+/// Signs a statement with `ssh-keygen` alone, and gives its path.
+fn sign_with(sandbox: &Sandbox, key: &str, verdict: Verdict, options: &str) -> String {
+    let path = format!("packs.reviews/{key}.{}", verdict.noun());
+    sandbox.write(&path, text(verdict));
+    let _ = fs::remove_file(sandbox.path(&format!("{path}.sig")));
+    keygen(sandbox, &format!("-Y sign -f ~/{key} {options} {path}")).exits(0);
+    path
+}
+
+fn sign(sandbox: &Sandbox, key: &str, verdict: Verdict) -> String {
+    sign_with(sandbox, key, verdict, "-n skillhold-review")
+}
+
+fn state(sandbox: &Sandbox) -> Result<ReviewState> {
+    let revoked = sandbox.path("revoked").exists().then(|| "revoked".into());
+    let table = PolicyTable { signers: Some("allowed_signers".into()), revoked, ..PolicyTable::default() };
+    Gate::load(Some(&sandbox.path("")), Some(&table), None)?.review_state(Subject::Skill(TREE.into()))
+}
+
+/// Insists that both judges give `expected` for an approval by `ann`.
+#[track_caller]
+fn both(sandbox: &Sandbox, path: &str, expected: bool, case: &str) {
+    let revoked: &[_] = if sandbox.path("revoked").exists() { &["-r", "revoked"] } else { &[] };
+    assert_eq!(openssh_accepts(sandbox, path, "ann", revoked), expected, "ssh-keygen: {case}");
+    assert_eq!(state(sandbox).unwrap().status == Status::Approved, expected, "skillhold: {case}");
+}
+
+#[test]
+fn every_option_of_a_signer_means_what_it_does_to_openssh() {
+    let sandbox = Sandbox::new();
+    let ann = key(&sandbox, "ann");
+    let path = sign(&sandbox, "ann", Verdict::Approve);
+    for (start, expected) in [
+        ("ann", true),
+        ("  \"x y,a?n,!bob\"\t", true),
+        ("!ann", false),
+        ("#ann", false),
+        ("ann namespaces=\"git\"", false),
+        ("ann NAMESPACES=\"git,skillhold-*\"", true),
+        ("ann namespaces=\"*,!skillhold-review\"", false),
+        ("ann valid-after=\"20200101\",valid-before=\"209901011200Z\"", true),
+        ("ann valid-before=\"20200101120000\"", false),
+        ("ann valid-after=\"20990101Z\"", false),
+        ("ann cert-authority", false),
+        (&format!("ann valid-before=\"20200101\" {ann}\nann"), true),
+    ] {
+        sandbox.write("allowed_signers", format!("{start} {ann} a comment\r\n"));
+        both(&sandbox, &path, expected, start);
+    }
+}
+
+#[test]
+fn either_hash_counts_and_another_namespace_does_not() {
+    let sandbox = Sandbox::new();
+    sandbox.write("allowed_signers", signers(&sandbox, &["ann"]));
+    for (options, expected) in [("-n skillhold-review -O hashalg=sha256", true), ("-n git", false)] {
+        both(&sandbox, &sign_with(&sandbox, "ann", Verdict::Approve, options), expected, options);
+    }
+}
+
+#[test]
+fn a_hardware_key_is_verified() {
+    let wire = |parts: &[&[u8]]| -> Vec<u8> {
+        parts.iter().flat_map(|part| [&u32::try_from(part.len()).unwrap().to_be_bytes(), *part].concat()).collect()
+    };
+    // The test plays the authenticator; that ssh-keygen accepts the result shows it does so rightly.
+    let (kind, device) = ("sk-ssh-ed25519@openssh.com", SigningKey::from_bytes(&[3; 32]));
+    let public = wire(&[kind.as_bytes(), device.verifying_key().as_bytes(), b"ssh:"]);
+    let fields = wire(&[b"skillhold-review", b"", b"sha512"]);
+    let message = [b"SSHSIG", &fields[..], &wire(&[&Sha512::digest(text(Verdict::Approve))])].concat();
+    let proof = device.sign(&[&Sha256::digest("ssh:")[..], &[1, 0, 0, 0, 9], &Sha256::digest(message)].concat());
+
+    let (sandbox, path) = (Sandbox::new(), "packs.reviews/a.approval");
+    sandbox.write("allowed_signers", format!("ann {kind} {}\n", BASE64_STANDARD.encode(&public)));
+    sandbox.write(path, text(Verdict::Approve));
+    for (counter, expected) in [(9, true), (8, false)] {
+        let signature = [wire(&[kind.as_bytes(), &proof.to_bytes()]), vec![1, 0, 0, 0, counter]].concat();
+        let blob = BASE64_STANDARD
+            .encode([b"SSHSIG\0\0\0\x01", &wire(&[&public])[..], &fields, &wire(&[&signature])].concat());
+        sandbox.write(
+            &format!("{path}.sig"),
+            format!("-----BEGIN SSH SIGNATURE-----\n{blob}\n-----END SSH SIGNATURE-----\n"),
+        );
+        both(&sandbox, path, expected, "counter");
+    }
+}
+
+fn certified(sandbox: &Sandbox, authority: &str, options: &str) -> String {
+    let _made = (key(sandbox, "ann"), key(sandbox, authority));
+    keygen(sandbox, &format!("-q -s ~/{authority} -I laptop -z 12 {options} ~/ann.pub")).exits(0);
+    sign(sandbox, "ann-cert.pub", Verdict::Approve)
+}
+
+#[test]
+fn an_authority_vouches_for_the_names_and_times_it_certified() {
+    let sandbox = Sandbox::new();
+    sandbox.write("allowed_signers", format!("a*,!admin cert-authority {}\n", key(&sandbox, "ca")));
+    for (authority, options, expected) in [
+        ("ca", "-n ann", true),
+        ("ca", "-n bob,ann -V -1d:+1d", true),
+        ("ca", "-n bob,admin", false),
+        ("ca", "", false),
+        ("ca", "-n ann -V -2d:-1d", false),
+        ("ca", "-n ann -h", false),
+        ("other", "-n ann", false),
+    ] {
+        both(&sandbox, &certified(&sandbox, authority, options), expected, options);
+    }
+}
+
+#[test]
+fn every_kind_of_revocation_is_honoured() {
+    let sandbox = Sandbox::new();
+    let (ann, bob, ca) = (key(&sandbox, "ann"), key(&sandbox, "bob"), key(&sandbox, "ca"));
+    sandbox.write("allowed_signers", format!("ann cert-authority {ca}\n"));
+    let path = certified(&sandbox, "ca", "-n ann");
+    for (list, counts) in [(String::new(), true), (format!("# lost\n{bob}\n"), true), (format!("{bob}\n{ann}"), false)]
+    {
+        sandbox.write("revoked", &list);
+        both(&sandbox, &path, counts, &list);
+    }
+    let serials = |list: &[u32]| list.iter().map(|serial| format!("serial: {serial}\n")).collect::<String>();
+    for (spec, counts) in [
+        (format!("key: {bob}\nsha1: {bob}\nsha256: {bob}\nid: desktop\nserial: 13-900"), true),
+        (format!("key: {ann}"), false),
+        (format!("key: {ca}"), false),
+        (format!("sha1: {ann}"), false),
+        (format!("sha256: {ann}"), false),
+        ("id: laptop".to_owned(), false),
+        ("serial: 12".to_owned(), false),
+        ("serial: 2-900".to_owned(), false),
+        (serials(&[1, 3, 5, 7, 9, 12, 15, 17, 20]), false),
+        (serials(&[1, 3, 5, 7, 9, 11, 13, 17, 20]), true),
+    ] {
+        sandbox.write("spec", &spec);
+        keygen(&sandbox, "-q -k -f revoked -s ~/ca.pub spec").exits(0);
+        both(&sandbox, &path, counts, &spec);
+    }
+    let krl = fs::read(sandbox.path("revoked")).unwrap();
+    for unreadable in [&krl[..krl.len() - 1], b"ann's old key\n"] {
+        sandbox.write("revoked", unreadable);
+        assert!(state(&sandbox).unwrap_err().to_string().contains("revoked: "));
+    }
+}
+
+#[test]
+fn a_person_counts_once_whatever_their_keys_and_names() {
+    let sandbox = Sandbox::new();
+    let [one, two, three] = ["one", "two", "three"].map(|name| key(&sandbox, name));
+    let first = sign(&sandbox, "one", Verdict::Approve);
+    sign(&sandbox, "two", Verdict::Approve);
+    for ending in ["", ".sig"] {
+        sandbox.write(&format!("packs.reviews/copy/a.approval{ending}"), sandbox.read(&format!("{first}{ending}")));
+    }
+    for (lines, people) in [
+        (format!("ann {one}\nbob {two}"), 2),
+        (format!("ann {one}\nbob {one}"), 1),
+        (format!("ann,bob {one}"), 1),
+        (format!("ann {one}\nAnn {two}"), 1),
+        (format!("al {two}\nal,ann {three}\nann {one}"), 1),
+        (format!("*@example.com {one}\nann@example.com {two}"), 1),
+        (format!("*@example.com {one}\nann@example.org {two}"), 2),
+        (format!("* {three}\nann {one}\nbob {two}"), 2),
+    ] {
+        sandbox.write("allowed_signers", &lines);
+        assert_eq!(state(&sandbox).unwrap().approvals.len(), people, "{lines}");
+    }
+}
+
+#[test]
+fn a_rejection_outlasts_its_key_until_that_is_revoked() {
+    let sandbox = Sandbox::new();
+    let ann = key(&sandbox, "ann");
+    sign(&sandbox, "ann", Verdict::Reject);
+    sandbox.write("allowed_signers", signers(&sandbox, &["bob"]));
+    assert_eq!(state(&sandbox).unwrap().status, Status::Pending);
+    sandbox.write("allowed_signers", format!("ann valid-before=\"20200101\" {ann}"));
+    assert_eq!(state(&sandbox).unwrap().status, Status::Rejected);
+    sandbox.write("revoked", ann);
+    assert_eq!(state(&sandbox).unwrap().status, Status::Pending);
+}
+
+#[test]
+fn a_rejection_that_cannot_be_checked_is_an_error_if_its_signer_is_listed() {
+    for kind in ["ecdsa", "rsa -b 1024"] {
+        let sandbox = Sandbox::new();
+        keygen(&sandbox, &format!("-q -t {kind} -N '' -f ~/old")).exits(0);
+        sandbox.write("allowed_signers", signers(&sandbox, &["old"]));
+        sign(&sandbox, "old", Verdict::Approve);
+        assert_eq!(state(&sandbox).unwrap().status, Status::Pending);
+        sign(&sandbox, "old", Verdict::Reject);
+        assert!(state(&sandbox).unwrap_err().to_string().contains("only Ed25519"));
+        sandbox.write("allowed_signers", signers(&sandbox, &["ann"]));
+        assert_eq!(state(&sandbox).unwrap().status, Status::Pending);
+    }
+}
+
+#[test]
+fn no_damage_to_a_rejection_lifts_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("allowed_signers", signers(&sandbox, &["ann"]));
+    let signed = sign(&sandbox, "ann", Verdict::Reject);
+    // Named as `review` names it, so that the checksum is what notices.
+    let path = format!("packs.reviews/a_{}.rejection", &blake3::hash(text(Verdict::Reject).as_bytes()).to_hex()[..16]);
+    for ending in ["", ".sig"] {
+        fs::rename(sandbox.path(&format!("{signed}{ending}")), sandbox.path(&format!("{path}{ending}"))).unwrap();
+    }
+    let holds = || state(&sandbox).ok().is_none_or(|state| state.status == Status::Rejected);
+    let mut random = fastrand::Rng::with_seed(5);
+    for file in [path.clone(), format!("{path}.sig")] {
+        let whole = sandbox.read(&file).into_bytes();
+        for at in (0..whole.len()).step_by(3) {
+            let mut flipped = whole.clone();
+            flipped[at] ^= 1 << random.u8(..7);
+            for damaged in [&flipped, &whole[..at]] {
+                sandbox.write(&file, damaged);
+                assert!(holds(), "{}", String::from_utf8_lossy(damaged));
+            }
+        }
+        fs::remove_file(sandbox.path(&file)).unwrap();
+        assert!(holds(), "without {file}");
+        sandbox.write(&file, whole);
+        assert_eq!(state(&sandbox).unwrap().status, Status::Rejected);
+    }
+}
