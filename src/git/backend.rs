@@ -41,9 +41,12 @@ pub(super) fn first_parents(
     Ok(line)
 }
 
-/// How many threads hash and store files.
-pub(super) fn threads() -> usize {
-    std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8))
+/// How many more threads are worth starting to hash and store this many objects.
+pub(super) fn helpers_for(objects: usize) -> usize {
+    match objects / 32 {
+        0 => 0,
+        worthwhile => std::thread::available_parallelism().map_or(0, |cores| (cores.get().min(8) - 1).min(worthwhile)),
+    }
 }
 
 pub(super) fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {

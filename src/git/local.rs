@@ -16,8 +16,6 @@ use crate::model::GitId;
 
 /// Files from this size up are read one at a time, so that memory does not grow with the threads.
 const LARGE: u64 = 8 << 20;
-/// How many blobs make another thread worth starting.
-const BLOBS_A_THREAD: usize = 32;
 
 pub(super) struct Local(gix::ThreadSafeRepository);
 
@@ -94,8 +92,7 @@ impl Origin for Local {
             result.inspect_err(|_| next.store(wanted.len(), Ordering::Relaxed))
         };
         std::thread::scope(|scope| {
-            let helpers = (backend::threads() - 1).min(wanted.len() / BLOBS_A_THREAD);
-            let helpers: Vec<_> = (0..helpers).map(|_| scope.spawn(work)).collect();
+            let helpers: Vec<_> = (0..backend::helpers_for(wanted.len())).map(|_| scope.spawn(work)).collect();
             helpers.into_iter().map(backend::join).fold(work(), Result::and)
         })
     }

@@ -3,12 +3,15 @@
 mod backend;
 mod config;
 mod local;
+pub mod net;
 mod origin;
+mod pack;
 mod refs;
 mod remote;
 mod snapshot;
 mod source;
 mod url;
+mod wire;
 
 pub use origin::{Blob, BlobSink, Origin, Wanted};
 pub use refs::{Refs, Resolved, RevKind};

@@ -9,6 +9,7 @@ use super::config::Config;
 use super::local::Local;
 use super::refs::abbreviation;
 use super::source::Login;
+use super::wire::{Connection, Server};
 use super::{BlobSink, GitUrl, Origin, Refs, Resolved, RevKind, Snapshot, Source, Wanted};
 use crate::base::error::{Error, Result};
 use crate::base::events::Observer;
@@ -97,8 +98,10 @@ impl<'a> Remote<'a> {
             return Err(Error::mismatch("it has to be fetched, and --offline forbids that")
                 .hint("run without --offline, or restore with `skillhold sync --from PLACE`"));
         }
-        let _ = self.login.clone().or(Login::of(&location)).map(|l| (l.user, l.password));
-        Err(Error::io("only local repositories can be read"))
+        // A typed credential is for the host that was typed, not for one that `insteadOf` swaps in.
+        let typed_for = super::url::parse(&self.url.expanded())?;
+        let login = self.login.clone().filter(|_| typed_for.host() == location.host());
+        Ok(Box::new(Server::new(Connection::new(&location, login, config, self.url.short(), self.access.observer)?)))
     }
 }
 

@@ -91,7 +91,10 @@ pub(super) fn parse(address: &str) -> Result<gix::Url> {
     if address.chars().any(text::is_hidden) || address.trim() != address {
         return Err(refusal(address, "it holds a control character or stray blanks"));
     }
-    let url = gix::url::parse(address).map_err(|_| refusal(address, "it is malformed"))?;
+    // Git takes a space in a URL as it stands.
+    let is_network_url = address.contains("://") && !address.starts_with("file:");
+    let escaped = if is_network_url { address.replace(' ', "%20") } else { address.to_owned() };
+    let url = gix::url::parse(escaped.as_str()).map_err(|_| refusal(address, "it is malformed"))?;
     if !matches!(url.scheme, Scheme::File | Scheme::Git | Scheme::Ssh | Scheme::Http | Scheme::Https) {
         return Err(refusal(address, "its transport is not supported"));
     }

@@ -1,0 +1,10 @@
+//! What everything that uses the network shares: an HTTP client set up as git would be, and retries.
+
+mod client;
+mod retry;
+mod tls;
+
+pub use client::{check_status, http_client};
+pub(super) use client::{client_builder, finish};
+pub use retry::{Failure, retry, stall_timeout};
+pub use tls::crypto_provider;

@@ -1,0 +1,142 @@
+//! A conversation held through another program's input and output.
+//!
+//! Pipes have no timeouts, so threads do the reading and writing, and the caller waits on a channel.
+
+use std::io::{self, Cursor, Read, Write};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::thread;
+use std::time::Duration;
+
+use super::{Transport, relayed};
+use crate::base::error::{Error, Result};
+use crate::git::config::isolate;
+use crate::git::net::Failure;
+
+/// What ssh and the forges say when trying again would change nothing.
+const LASTING: [&str; 10] = [
+    "permission denied",
+    "host key verification failed",
+    "authentication failures",
+    "not appear to be a git repository",
+    "not found",
+    "could not be found",
+    "access denied",
+    "not authorized",
+    "bad configuration",
+    "dubious ownership",
+];
+
+type Launch = dyn Fn(bool) -> Result<Command> + Send;
+
+pub(super) struct Program {
+    name: &'static str,
+    stall: Duration,
+    may_prompt: bool,
+    launch: Box<Launch>,
+    running: Option<Running>,
+}
+
+struct Running {
+    child: Child,
+    input: Sender<Vec<u8>>,
+    output: Receiver<Vec<u8>>,
+    complaints: Receiver<Vec<u8>>,
+    unread: Cursor<Vec<u8>>,
+    has_spoken: bool,
+}
+
+impl Program {
+    /// `launch` makes the command, given whether to ask for protocol v2.
+    pub fn new(
+        name: &'static str,
+        stall: Duration,
+        may_prompt: bool,
+        launch: impl Fn(bool) -> Result<Command> + Send + 'static,
+    ) -> Self {
+        Self { name, stall, may_prompt, launch: Box::new(launch), running: None }
+    }
+}
+
+impl Transport for Program {
+    fn connect(&mut self, ask_for_v2: bool) -> Result<(), Failure> {
+        self.hang_up(false);
+        let mut command = (self.launch)(ask_for_v2)?;
+        isolate(&mut command).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().map_err(|error| {
+            Error::io(format!("cannot run {}: {error}", self.name)).hint("install it, or use an https address")
+        })?;
+        let (input, to_write) = mpsc::channel::<Vec<u8>>();
+        if let Some(mut stdin) = child.stdin.take() {
+            thread::spawn(move || to_write.iter().try_for_each(|request| stdin.write_all(&request)));
+        }
+        let (sender, output) = mpsc::sync_channel(16);
+        pump(child.stdout.take(), move |piece| sender.send(piece).is_ok());
+        let (sender, complaints) = mpsc::sync_channel(64);
+        // Past what a message can show it is dropped, but still read, so that the program never blocks.
+        pump(child.stderr.take(), move |piece| {
+            !matches!(sender.try_send(piece), Err(mpsc::TrySendError::Disconnected(_)))
+        });
+        self.running = Some(Running { child, input, output, complaints, unread: Cursor::default(), has_spoken: false });
+        Ok(())
+    }
+
+    fn send(&mut self, request: Vec<u8>) -> Result<(), Failure> {
+        // If the program has ended, the next read says why.
+        let _ = self.running.as_ref().map(|running| running.input.send(request));
+        Ok(())
+    }
+
+    fn hang_up(&mut self, politely: bool) {
+        let Some(Running { mut child, .. }) = self.running.take() else { return };
+        // An ssh that shares its connection with others must be left to end by itself.
+        if !politely {
+            let _ = child.kill();
+        }
+        thread::spawn(move || child.wait());
+    }
+}
+
+impl Read for Program {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Some(running) = &mut self.running else { return Ok(0) };
+        if running.unread.position() == running.unread.get_ref().len() as u64 {
+            // Someone may be typing a passphrase.
+            let patience = if self.may_prompt && !running.has_spoken { Duration::MAX } else { self.stall };
+            running.unread = match running.output.recv_timeout(patience) {
+                Ok(piece) => Cursor::new(piece),
+                Err(RecvTimeoutError::Timeout) => return Err(io::ErrorKind::TimedOut.into()),
+                Err(RecvTimeoutError::Disconnected) => return Err(running.last_words(self.name).into()),
+            };
+            running.has_spoken = true;
+        }
+        running.unread.read(buffer)
+    }
+}
+
+impl Running {
+    fn last_words(&self, name: &str) -> Failure {
+        let pieces = std::iter::from_fn(|| self.complaints.recv_timeout(Duration::from_millis(200)).ok());
+        let said: Vec<u8> = pieces.take(64).flatten().collect();
+        let message = match relayed(&said).as_str() {
+            "" => format!("{name} closed the connection"),
+            words => format!("{name} says: {words}"),
+        };
+        let said = String::from_utf8_lossy(&said).to_lowercase();
+        if self.has_spoken || !LASTING.iter().any(|phrase| said.contains(phrase)) {
+            return Failure::passing(message);
+        }
+        Failure::Final(Error::io(message).hint("check that `git ls-remote` works with this address, without a prompt"))
+    }
+}
+
+/// Hands what `pipe` gives to `take`, on a thread, until either has had enough.
+fn pump(pipe: Option<impl Read + Send + 'static>, take: impl Fn(Vec<u8>) -> bool + Send + 'static) {
+    let Some(mut pipe) = pipe else { return };
+    thread::spawn(move || {
+        let mut buffer = vec![0; 64 << 10];
+        while let Ok(amount @ 1..) = pipe.read(&mut buffer)
+            && take(buffer.get(..amount).unwrap_or_default().to_vec())
+        {}
+    });
+}

@@ -1,0 +1,23 @@
+//! Files at and past the size limit.
+
+use skillhold::base::error::ErrorKind;
+
+use super::client::{Client, restrict};
+use crate::support::servers::Daemon;
+
+#[test]
+fn a_file_past_the_limit_is_refused_by_path_and_only_if_wanted() {
+    let client = Client::new();
+    let mut repo = client.sandbox.repo("pack");
+    let paths = ["a", "b", "c", "data/huge.bin", "e", "f"];
+    paths.iter().for_each(|path| _ = repo.file(path, path));
+    repo.file("data/huge.bin", vec![0; (100 << 20) + 1]).commit();
+    let daemon = Daemon::start(&client.repos());
+    for (url, restricted) in [(repo.url(), false), (daemon.url("pack"), false), (daemon.url("pack"), true)] {
+        restricted.then(|| restrict(&repo));
+        let error = client.read(&url, "main", &paths).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Input);
+        assert!(error.to_string().contains("data/huge.bin is past the limit of 100 MiB"), "{error}");
+        assert_eq!(client.text(&url, "main", "e"), "e");
+    }
+}
