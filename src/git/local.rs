@@ -76,18 +76,16 @@ impl Origin for Local {
     }
 
     fn blobs(&mut self, commit: GitId, wanted: &[Wanted<'_>], sink: &BlobSink<'_>) -> Result<()> {
+        let sized = sizes(&self.handle(), commit, wanted)?;
         let (next, one_large) = (AtomicUsize::new(0), Mutex::new(()));
         let work = || {
             let repository = self.handle();
-            let mut queue = std::iter::from_fn(|| wanted.get(next.fetch_add(1, Ordering::Relaxed)));
-            let result = queue.try_for_each(|wanted| {
-                let header = repository.try_find_header(wanted.id).map_err(unreadable)?;
-                let size = header.ok_or_else(|| backend::blob_gone(commit, wanted))?.size();
-                limits::FILE_BYTES.check(size, text::line(wanted.path))?;
+            let mut queue = std::iter::from_fn(|| sized.get(next.fetch_add(1, Ordering::Relaxed)));
+            let result = queue.try_for_each(|&(wanted, size)| {
                 let _turn = (size >= LARGE).then(|| one_large.lock().unwrap_or_else(PoisonError::into_inner));
                 let bytes = repository.find_object(wanted.id).map_err(unreadable)?.detach().data;
                 let blob = Blob::hash(&bytes)?;
-                if blob.id() == wanted.id { sink(blob) } else { Err(backend::blob_gone(commit, wanted)) }
+                if blob.id() == wanted.id { sink(blob) } else { Err(backend::blob_gone(commit, &wanted)) }
             });
             result.inspect_err(|_| next.store(wanted.len(), Ordering::Relaxed))
         };
@@ -96,6 +94,19 @@ impl Origin for Local {
             helpers.into_iter().map(backend::join).fold(work(), Result::and)
         })
     }
+}
+
+/// Each wanted blob once, with its size. A limit is enforced before any content is read.
+fn sizes<'a>(repository: &gix::Repository, commit: GitId, wanted: &[Wanted<'a>]) -> Result<Vec<(Wanted<'a>, u64)>> {
+    let (mut seen, mut total) = (HashSet::new(), 0);
+    let sized = wanted.iter().filter(|wanted| seen.insert(wanted.id)).map(|wanted| {
+        let header = repository.try_find_header(wanted.id).map_err(unreadable)?;
+        let size = header.ok_or_else(|| backend::blob_gone(commit, wanted))?.size();
+        limits::FILE_BYTES.check(size, text::line(wanted.path))?;
+        total += size;
+        limits::PACK_BYTES.check(total, "the size of the chosen files").map(|()| (*wanted, size))
+    });
+    sized.collect()
 }
 
 /// The content of a commit or tree.

@@ -94,6 +94,8 @@ impl Pack {
         let mut indices: Vec<usize> = blobs.filter_map(|id| self.ids.get(id)).copied().collect();
         // In the pack's order, bases come just before their deltas.
         indices.sort_unstable();
+        let sizes = indices.iter().filter_map(|index| self.entries.get(*index)).map(|entry| entry.size);
+        limits::PACK_BYTES.check(sizes.sum::<u64>(), "the size of the chosen files")?;
         self.produced = 0;
         let produce = |submit: &mut hashers::Submit<'_>| {
             indices

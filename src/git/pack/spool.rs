@@ -4,7 +4,8 @@ use std::io::{self, BufRead, Read, Seek, SeekFrom, Write};
 
 use tempfile::SpooledTempFile;
 
-use crate::base::error::IoContext;
+use crate::base::error::Error;
+use crate::base::text;
 use crate::git::net::Failure;
 
 const IN_MEMORY: usize = 4 << 20;
@@ -19,9 +20,10 @@ impl Spool {
 }
 
 fn on_disk<T>(result: io::Result<T>) -> io::Result<T> {
-    result
-        .or_else(|error| Err(error).at("use a temporary file in", &std::env::temp_dir()))
-        .map_err(|error| Failure::Final(error).into())
+    result.map_err(|error| {
+        let error = Error::io(format!("cannot use a temporary file in {}: {error}", text::path(&std::env::temp_dir())));
+        Failure::Final(error.hint("free some space there, or name another folder in TMPDIR")).into()
+    })
 }
 
 impl Read for Spool {
