@@ -9,11 +9,11 @@ use serde::de::IgnoredAny;
 use super::folder::{self, Filed};
 use super::reviewers::Reviewers;
 use super::{Candidate, Subject, pattern};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::git::GitUrl;
 use crate::model::GitId;
-use crate::project::PolicyTable;
+use crate::project::{PolicyTable, parse_toml};
 
 /// A policy in force. Its signers and statements are read when they are first needed.
 #[derive(Debug)]
@@ -53,10 +53,8 @@ impl Policy {
 
     pub fn read(file: &Path, now: i64) -> Result<Self> {
         let bytes = folder::read(file).map_err(|error| error.about("the policy"))?;
-        let parsed: PolicyFile = toml::from_str(&text::decode(&bytes)).map_err(|error| {
-            let error = text::block(error.to_string().trim_end()).into_owned();
-            Error::policy(format!("the policy in {} cannot be read: {error}", text::path(file)))
-                .hint("a policy file is TOML with a [policy] table")
+        let parsed: PolicyFile = parse_toml(&text::decode(&bytes), &text::path(file)).map_err(|error| {
+            error.about("the policy").as_kind(ErrorKind::Policy).hint("a policy file is TOML with a [policy] table")
         })?;
         Self::new(parsed.policy, file.to_owned(), now)
     }
