@@ -2,12 +2,21 @@
 
 pub mod audit;
 pub mod base;
+pub mod catalog;
+pub mod deliver;
 pub mod git;
+pub mod install;
 pub mod model;
+pub mod ops;
 pub mod pack;
+pub mod pin;
 pub mod project;
 pub mod report;
 pub mod search;
 pub mod skill;
 pub mod store;
 pub mod trust;
+pub mod agent;
+pub mod diff;
+pub mod import;
+pub mod transfer;

@@ -1,3 +1,9 @@
-//! The skillhold command.
+//! The `skillhold` command: parse, call the library, render.
 
-fn main() {}
+use std::process::ExitCode;
+
+mod cli;
+
+fn main() -> ExitCode {
+    cli::main()
+}

@@ -67,11 +67,25 @@ impl Error {
         self
     }
 
+    /// Adds a line to the message.
+    #[must_use]
+    pub fn also(mut self, line: impl fmt::Display) -> Self {
+        self.message = format!("{}\n  {line}", self.message);
+        self
+    }
+
     /// The same failure in another class.
     #[must_use]
     pub fn as_kind(mut self, kind: ErrorKind) -> Self {
         self.kind = kind;
         self
+    }
+
+    /// The first of `errors`, saying how many more of `noun` there are.
+    pub fn first_of(errors: &[Self], noun: &str) -> Option<Self> {
+        let (first, more) = errors.split_first()?;
+        let count = super::text::count(more.len(), &format!("more {noun}"));
+        Some(if more.is_empty() { first.clone() } else { first.clone().also(format_args!("and {count}")) })
     }
 
     /// The class of the failure.

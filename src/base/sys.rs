@@ -45,6 +45,11 @@ pub fn open_regular(path: &Path) -> io::Result<(File, Metadata)> {
 /// Reads a regular file of at most `max` bytes, without following a link.
 pub fn read_regular(path: &Path, max: u64) -> io::Result<Vec<u8>> {
     let (file, metadata) = open_regular(path)?;
+    read_opened(file, &metadata, max)
+}
+
+/// Reads what [`open_regular`] opened, if it is at most `max` bytes.
+pub fn read_opened(file: File, metadata: &Metadata, max: u64) -> io::Result<Vec<u8>> {
     let len = metadata.len();
     if len > max {
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("it is larger than {max} bytes")));
@@ -194,4 +199,29 @@ pub fn open_folder_for_locking(folder: &Path) -> io::Result<File> {
     }
     let name = blake3::hash(folder.as_os_str().as_encoded_bytes()).to_hex();
     open_lock_file(&std::env::temp_dir().join(format!("skillhold-{name}.lock")))
+}
+
+/// Makes a symbolic link at `link`.
+pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(target, link);
+    #[cfg(windows)]
+    return std::os::windows::fs::symlink_file(target, link);
+}
+
+/// Acknowledges what arrives next at once. Git's daemon holds back the end of an answer until then.
+pub fn acknowledge_promptly(stream: &std::net::TcpStream) {
+    #[cfg(target_os = "linux")]
+    let _ = std::os::linux::net::TcpStreamExt::set_quickack(stream, true);
+    #[cfg(not(target_os = "linux"))]
+    let _ = stream;
+}
+
+/// Removes the unfinished files that a killed run left in `dir`. The caller keeps other writers out.
+pub fn remove_temp_files(dir: &Path) {
+    for entry in dir.read_dir().into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(TEMP_PREFIX) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
 }

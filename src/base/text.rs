@@ -83,6 +83,16 @@ pub fn some_of<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> S
     }
 }
 
+/// The first `most` items, each indented on a new line, and how many more there are.
+pub fn indented<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let shown: String = items.by_ref().take(most).map(|item| format!("\n  {}", line(&item.to_string()))).collect();
+    match items.count() {
+        0 => shown,
+        more => format!("{shown}\n  and {more} more"),
+    }
+}
+
 /// A size in binary units.
 pub fn size(bytes: u64) -> String {
     indicatif::BinaryBytes(bytes).to_string()

@@ -40,6 +40,15 @@ impl Tree {
         self.0.get(self.0.binary_search_by(|entry| entry.path.as_str().cmp(path)).ok()?)
     }
 
+    /// The same tree with other content at `path`.
+    #[must_use]
+    pub fn with_content(mut self, path: &str, bytes: &[u8]) -> Self {
+        if let Some(entry) = self.0.iter_mut().find(|entry| entry.path.as_str() == path) {
+            (entry.size, entry.digest) = (bytes.len() as u64, Digest::of_file(bytes));
+        }
+        self
+    }
+
     /// The bytes that are stored and hashed, as `store-format.md` defines them.
     pub fn encode(&self) -> Vec<u8> {
         let mut text = String::with_capacity(self.0.len() * 112);

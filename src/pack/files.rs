@@ -216,9 +216,7 @@ impl<'a> Lister<'a> {
         if self.refused.is_empty() {
             return Ok(());
         }
-        let more = self.refused.len().checked_sub(10).filter(|more| *more > 0).map(|more| format!("and {more} more"));
-        let reasons = self.refused.iter().take(10).chain(&more).map(|why| format!("\n  {}", text::line(why)));
-        Err(Error::input(format!("the skill at `{skill}` cannot be pinned:{}", reasons.collect::<String>()))
+        Err(Error::input(format!("the skill at `{skill}` cannot be pinned:{}", text::indented(&self.refused, 10)))
             .hint(format!("leave it out with `--exclude '{skill}'`, or pin another revision")))
     }
 }

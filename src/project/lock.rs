@@ -131,6 +131,12 @@ impl Lock {
         write::lock(self, VERSION)
     }
 
+    /// Whether both locks have the same entries.
+    pub fn has_entries_of(&self, other: &Self) -> bool {
+        self.packs.values().map(LockedPack::digest).eq(other.packs.values().map(LockedPack::digest))
+            && self.packs.values().zip(other.packs.values()).all(|(own, other)| own.pin == other.pin && own.kept == other.kept)
+    }
+
     /// Identifies the whole lock, however an editor has saved it.
     pub fn digest(&self) -> Digest {
         Digest::in_domain("skillhold lock v1", self.render().as_bytes())

@@ -21,6 +21,8 @@ pub struct Settings {
     pub home: Option<PathBuf>,
     /// A folder of the user's for what can be made again.
     pub cache: Option<PathBuf>,
+    /// A folder of the user's that is never shared or restored from a cache.
+    pub state: Option<PathBuf>,
     /// Change neither manifest nor lock, and use no unpinned pack.
     pub locked: bool,
     /// Use no network.
@@ -50,6 +52,7 @@ impl Settings {
             store: std::path::absolute(&store).at("find", &store)?,
             home: folders.as_ref().map(|folders| folders.home_dir().to_owned()),
             cache: folders.as_ref().map(|folders| folders.cache_dir().join("skillhold")),
+            state: folders.as_ref().map(|folders| folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("skillhold")),
             policy: variable("SKILLHOLD_POLICY").map(PathBuf::from),
             mirrors: variable("SKILLHOLD_MIRRORS").iter().flat_map(|list| items(list)).map(str::to_owned).collect(),
             pack_roots: paths("SKILLHOLD_PACKS").unwrap_or_default(),

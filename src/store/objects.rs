@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::base::error::{Error, Result};
-use crate::base::{limits, sys, text};
+use crate::base::{limits, parallel, sys, text};
 use crate::git::{Blob, Snapshot};
 use crate::model::{Digest, GitId, Tree};
 
@@ -123,9 +123,14 @@ impl Store {
 
     /// The content with this digest.
     pub(crate) fn file(&self, digest: Digest) -> Result<Vec<u8>, Fault> {
-        let bytes = self.read(Area::Objects, &digest.hex())?;
-        let found = Digest::of_file(&bytes);
-        if found == digest { Ok(bytes) } else { Err(Fault::Differs(found)) }
+        matching(self.read(Area::Objects, &digest.hex())?, digest)
+    }
+
+    /// Shows `look` the content with this digest. Large files are in memory one at a time.
+    pub(crate) fn with_file<T>(&self, digest: Digest, look: impl FnOnce(&[u8]) -> T) -> Result<T, Fault> {
+        let (file, found) = sys::open_regular(&self.path(Area::Objects, &digest.hex()))?;
+        let _memory = parallel::memory_for(found.len());
+        Ok(look(&matching(sys::read_opened(file, &found, limits::FILE_BYTES.max)?, digest)?))
     }
 
     /// The tree with this digest.
@@ -140,6 +145,11 @@ impl Store {
         Ok(Snapshot::decode(commit, &self.read(Area::Commits, &commit.to_string())?)?)
     }
 
+    /// The date of this commit, in seconds since 1970.
+    pub(crate) fn commit_time(&self, commit: GitId) -> Result<i64, Fault> {
+        Ok(self.snapshot(commit)?.time())
+    }
+
     /// The git blob with this id.
     pub(crate) fn blob(&self, id: GitId) -> Result<Vec<u8>, Fault> {
         let bytes = self.read(Area::Blobs, &id.to_string())?;
@@ -149,4 +159,9 @@ impl Store {
             Err(Fault::Unusable("it has another git id".to_owned()))
         }
     }
+}
+
+fn matching(bytes: Vec<u8>, digest: Digest) -> Result<Vec<u8>, Fault> {
+    let found = Digest::of_file(&bytes);
+    if found == digest { Ok(bytes) } else { Err(Fault::Differs(found)) }
 }

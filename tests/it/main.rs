@@ -1,8 +1,11 @@
 //! The one integration-test binary: the real command, in a sealed home, against real servers.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod agent;
 mod audit;
 mod network;
 mod search;
 mod support;
+mod transfer;
 mod trust;
+mod update;

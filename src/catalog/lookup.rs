@@ -1,0 +1,106 @@
+//! Finds packs and skills in a project's lock. A broken pack fails its own reads, and no others.
+
+use std::collections::HashMap;
+
+use super::{Pin, PinnedSkill};
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::model::{PackName, fold};
+use crate::project::Project;
+use crate::trust::Gate;
+
+/// What a project pins, for inspection. Policy is applied by those who deliver.
+#[derive(Debug, Clone, Copy)]
+pub struct Catalog<'a> {
+    project: &'a Project,
+}
+
+impl<'a> Catalog<'a> {
+    /// The catalog of `project`.
+    pub fn new(project: &'a Project) -> Self {
+        Self { project }
+    }
+
+    /// The policies in force for the project.
+    pub fn gate(&self) -> Result<Gate> {
+        let project = self.project;
+        Gate::load(Some(&project.root), project.manifest.policy.as_ref(), project.settings.policy.as_deref())
+    }
+
+    /// The current revision of a pack, unless its entry is edited or stale.
+    pub fn pin(&self, name: &'a PackName) -> Result<Pin<'a>> {
+        Pin::current(&self.project.store, name, self.project.entry(name)?.1)
+    }
+
+    /// Every pack, or the error of the first broken one.
+    pub fn pins(&self) -> Result<Vec<Pin<'a>>> {
+        let pins = self.project.pack_names().into_iter().map(|name| self.pin(name)).collect::<Result<Vec<_>>>()?;
+        check_unique(&pins).map(|()| pins)
+    }
+
+    /// The packs that a user named, or every pack if none was.
+    pub fn pins_named(&self, typed: &[impl AsRef<str>]) -> Result<Vec<Pin<'a>>> {
+        if typed.is_empty() {
+            return self.pins();
+        }
+        let mut names = typed.iter().map(|name| self.project.pack_name(name.as_ref())).collect::<Result<Vec<_>>>()?;
+        names.sort_unstable();
+        names.dedup();
+        names.into_iter().map(|name| self.pin(name)).collect()
+    }
+
+    /// The current skill with this id, in any letter case.
+    ///
+    /// `None` means that the lock surely lacks it: with a broken pack in the project, that is an error.
+    pub fn find(&self, id: &str) -> Result<Option<PinnedSkill<'a>>> {
+        let packs = &self.project.lock.packs;
+        let mut holders: Vec<_> = packs.iter().filter_map(|(name, pack)| Some((name, pack.pin.skills.get_key_value(id)?.0))).collect();
+        if holders.is_empty() {
+            let key = fold(id.trim());
+            let ids = packs.iter().flat_map(|(name, pack)| pack.pin.skills.keys().map(move |id| (name, id)));
+            holders.extend(ids.filter(|(_, id)| id.key() == key));
+        }
+        match holders[..] {
+            [] => self.pins().map(|_| None),
+            [(name, id)] => Ok(self.pin(name)?.skill(id.as_str())),
+            [(first, id), (second, _), ..] => Err(clash(id.as_str(), first, second)),
+        }
+    }
+
+    /// The current skill with this id, or an error that suggests the nearest.
+    pub fn skill(&self, id: &str) -> Result<PinnedSkill<'a>> {
+        self.find(id)?.ok_or_else(|| self.unknown(id, []))
+    }
+
+    /// The error for an id that neither the lock nor `others` has.
+    pub fn unknown<'o>(&self, id: &str, others: impl IntoIterator<Item = &'o str>) -> Error {
+        let mut known: Vec<&str> = others.into_iter().collect();
+        known.extend(self.project.lock.packs.values().flat_map(|pack| pack.pin.skills.keys().map(|id| id.as_str())));
+        let hint = match text::nearest(id, known) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None if self.project.exists => "`skillhold search WORDS` finds skills, and `skillhold list` lists them".to_owned(),
+            None => "there is no packs.toml here or above; pin a pack with `skillhold add OWNER/REPO`".to_owned(),
+        };
+        Error::input(format!("there is no skill `{}`", text::line(id))).hint(hint)
+    }
+
+    pub(super) fn project(&self) -> &'a Project {
+        self.project
+    }
+}
+
+/// Two branches can each add a pack with the same id, and git merges that without a conflict.
+fn check_unique(pins: &[Pin<'_>]) -> Result<()> {
+    let mut owners = HashMap::with_capacity(pins.iter().map(|pin| pin.revision.skills.len()).sum());
+    for skill in pins.iter().flat_map(|pin| pin.skills()) {
+        if let Some(first) = owners.insert(skill.id.key(), skill.pin.name) {
+            return Err(clash(skill.id.as_str(), first, skill.pin.name));
+        }
+    }
+    Ok(())
+}
+
+fn clash(id: &str, first: &PackName, second: &PackName) -> Error {
+    Error::mismatch(format!("packs.lock gives the id `{id}` to both {first} and {second}"))
+        .hint("run `skillhold sync --relock`")
+}

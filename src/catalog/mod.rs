@@ -1,0 +1,11 @@
+//! The one verified reader: lock, then tree, then file, each hashed in this run.
+
+mod files;
+mod lookup;
+mod pin;
+mod versions;
+
+pub use files::{Files, Verified};
+pub use lookup::Catalog;
+pub use pin::{Pin, PinnedSkill};
+pub use versions::Version;

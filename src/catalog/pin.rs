@@ -1,0 +1,136 @@
+//! Handles on what an intact lock entry pins. They are cheap to copy, and read nothing until asked.
+
+use super::Files;
+use crate::base::error::{Error, Result};
+use crate::model::{PackName, SKILL_FILE, SkillId};
+use crate::project::{LockedPack, LockedSkill, Revision};
+use crate::skill::grants::{self, GrantUse};
+use crate::skill::licence::{self, Licence};
+use crate::skill::Frontmatter;
+use crate::store::Store;
+use crate::trust::{Candidate, Gate, Subject};
+
+/// One pinned revision of a pack.
+#[derive(Debug, Clone, Copy)]
+pub struct Pin<'a> {
+    store: &'a Store,
+    /// The pack's name.
+    pub name: &'a PackName,
+    /// The pack's entry.
+    pub pack: &'a LockedPack,
+    /// The revision.
+    pub revision: &'a Revision,
+}
+
+/// One skill of a pinned revision.
+#[derive(Debug, Clone, Copy)]
+pub struct PinnedSkill<'a> {
+    /// The revision that holds it.
+    pub pin: Pin<'a>,
+    /// Its id.
+    pub id: &'a SkillId,
+    /// Its line in the lock.
+    pub locked: &'a LockedSkill,
+}
+
+impl<'a> Pin<'a> {
+    /// The current revision of an entry of any lock, if the entry is intact.
+    pub fn current(store: &'a Store, name: &'a PackName, pack: &'a LockedPack) -> Result<Self> {
+        pack.check_intact(name).map(|()| Self { store, name, pack, revision: &pack.pin })
+    }
+
+    /// Every revision of this pack, the current one first.
+    pub fn revisions(self) -> impl Iterator<Item = Self> {
+        self.pack.revisions().map(move |revision| Self { revision, ..self })
+    }
+
+    /// Whether this is the pack's current revision.
+    pub fn is_current(&self) -> bool {
+        std::ptr::eq(self.revision, &self.pack.pin)
+    }
+
+    /// The skills, by id.
+    pub fn skills(self) -> impl Iterator<Item = PinnedSkill<'a>> {
+        self.revision.skills.iter().map(move |(id, locked)| PinnedSkill { pin: self, id, locked })
+    }
+
+    /// The skill with exactly this id.
+    pub fn skill(self, id: &str) -> Option<PinnedSkill<'a>> {
+        self.revision.skills.get_key_value(id).map(|(id, locked)| PinnedSkill { pin: self, id, locked })
+    }
+
+    /// The files outside any skill, by their paths in the repository.
+    pub fn shared(&self) -> Result<Files<'a>> {
+        Files::open(self.store, format!("pack {}", self.name), self.revision.shared)
+    }
+
+    /// The commit's date, in seconds since 1970.
+    pub fn commit_time(&self) -> Result<i64> {
+        self.store.commit_time(self.revision.commit).map_err(|fault| {
+            let (name, commit) = (self.name, self.revision.commit);
+            Error::mismatch(format!("pack {name}: for commit {commit} the store has {fault}"))
+                .hint("run `skillhold sync` to fetch it again")
+        })
+    }
+
+    /// The licence that the root licence files give.
+    pub fn licence(&self) -> Result<Option<Licence>> {
+        let shared = self.shared()?;
+        licence::in_files(shared.tree(), |entry| shared.content(entry))
+    }
+
+    /// Whether policy lets the files outside any skill be delivered.
+    pub fn admit_shared(&self, gate: &Gate) -> Result<()> {
+        gate.admit(&Candidate {
+            name: self.name.as_str(),
+            url: &self.pack.git,
+            commit: self.revision.commit,
+            subject: Subject::Shared(self.revision.shared),
+            commit_time: &|| self.commit_time(),
+            grants: &|| Ok(Vec::new()),
+            licence: &|| self.licence(),
+        })
+    }
+}
+
+impl<'a> PinnedSkill<'a> {
+    /// Its files, as committed.
+    pub fn files(&self) -> Result<Files<'a>> {
+        Files::open(self.pin.store, format!("skill {}", self.id), self.locked.tree)
+    }
+
+    /// Its files as they are installed: for a renamed skill, with the `name:` line rewritten.
+    pub fn installed_files(&self) -> Result<Files<'a>> {
+        let files = self.files()?;
+        match self.locked.copy {
+            Some(expected) => files.renamed(self.id, expected),
+            None => Ok(files),
+        }
+    }
+
+    /// Its grants, from its bytes.
+    pub fn grants(&self) -> Result<Vec<GrantUse>> {
+        let files = self.files()?;
+        grants::find(files.tree(), |entry| files.content(entry))
+    }
+
+    /// Its licence, or else the pack's.
+    pub fn licence(&self) -> Result<Option<Licence>> {
+        let files = self.files()?;
+        let head = Frontmatter::parse(&files.read(SKILL_FILE)?)?;
+        licence::of_skill(&head, files.tree(), |entry| files.content(entry), self.pin.licence()?.as_ref())
+    }
+
+    /// Whether policy lets it be delivered.
+    pub fn admit(&self, gate: &Gate) -> Result<()> {
+        gate.admit(&Candidate {
+            name: self.id.as_str(),
+            url: &self.pin.pack.git,
+            commit: self.pin.revision.commit,
+            subject: Subject::Skill(self.locked.tree),
+            commit_time: &|| self.pin.commit_time(),
+            grants: &|| Ok(grants::kinds(&self.grants()?)),
+            licence: &|| self.licence(),
+        })
+    }
+}

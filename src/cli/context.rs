@@ -1,0 +1,121 @@
+//! The options that every command takes, and what a command needs to do its work.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicU8, Ordering};
+
+use clap::builder::FalseyValueParser;
+use clap::{Args, ValueEnum};
+use serde::Serialize;
+use skillhold::base::error::{Error, Result};
+use skillhold::project::{Project, Settings};
+
+use super::output;
+use super::ui::Ui;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[value(alias = "prompt")]
+    Text,
+    Json,
+    #[value(alias = "md")]
+    Markdown,
+    Sarif,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Everywhere")]
+pub struct Global {
+    /// Look for packs.toml in DIR and above
+    #[arg(short = 'C', long, global = true, value_name = "DIR", env = "SKILLHOLD_PROJECT", hide_env = true)]
+    project: Option<PathBuf>,
+    /// text or json; diff also has markdown, and audit sarif
+    #[arg(long, global = true, env = "SKILLHOLD_FORMAT", hide_env = true, hide_possible_values = true, ignore_case = true)]
+    format: Option<Format>,
+    /// Change neither packs.toml nor packs.lock, and use no unpinned pack
+    #[arg(long, global = true, env = "SKILLHOLD_LOCKED", hide_env = true, value_parser = FalseyValueParser::new())]
+    locked: bool,
+    /// Use no network
+    #[arg(long, global = true, env = "SKILLHOLD_OFFLINE", hide_env = true, value_parser = FalseyValueParser::new())]
+    offline: bool,
+    /// A policy that must pass besides the project's
+    #[arg(long, global = true, value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// Use your own set of packs, not a project's
+    #[arg(short, long, global = true, env = "SKILLHOLD_GLOBAL", hide_env = true, value_parser = FalseyValueParser::new())]
+    global: bool,
+    /// Say nothing but errors on stderr
+    #[arg(short, long, global = true, env = "SKILLHOLD_QUIET", hide_env = true, value_parser = FalseyValueParser::new())]
+    quiet: bool,
+    /// Say more on stderr
+    #[arg(short, long, global = true, env = "SKILLHOLD_VERBOSE", hide_env = true, value_parser = FalseyValueParser::new())]
+    verbose: bool,
+}
+
+/// The user's settings and terminal.
+pub struct Context {
+    global: Global,
+    pub ui: Ui,
+    exit_code: AtomicU8,
+}
+
+impl Context {
+    pub fn new(global: Global) -> Self {
+        Self { ui: Ui::new(global.quiet, global.verbose), global, exit_code: AtomicU8::new(0) }
+    }
+
+    pub fn settings(&self) -> Result<Settings> {
+        let Global { project, locked, offline, policy, global, .. } = &self.global;
+        let found = Settings::from_env(project.as_deref().unwrap_or(".".as_ref()))?;
+        let settings = Settings { locked: *locked, offline: *offline, policy: policy.clone().or(found.policy.clone()), ..found };
+        if *global { settings.for_user() } else { Ok(settings) }
+    }
+
+    /// The settings of `sync` and `verify`, for which `CI` implies `--locked` unless `SKILLHOLD_LOCKED` is set.
+    pub fn settings_for_ci(&self) -> Result<Settings> {
+        let is_on = |value: String| !["", "0", "false", "no", "off"].contains(&value.to_ascii_lowercase().as_str());
+        let implied = std::env::var("CI").is_ok_and(is_on) && std::env::var_os("SKILLHOLD_LOCKED").is_none();
+        self.settings().map(|settings| Settings { locked: settings.locked || implied, ..settings })
+    }
+
+    /// The project, for reading.
+    pub fn project(&self) -> Result<Project> {
+        Project::open(self.settings()?, &self.ui)
+    }
+
+    /// The format that was asked for, which must be text, JSON or one of `others`.
+    pub fn format(&self, others: &[Format]) -> Result<Format> {
+        match self.global.format.unwrap_or(Format::Text) {
+            format if matches!(format, Format::Text | Format::Json) || others.contains(&format) => Ok(format),
+            format => {
+                let name = format!("{format:?}").to_lowercase();
+                Err(Error::input(format!("this command has no {name} output")).hint("use --format text or --format json"))
+            }
+        }
+    }
+
+    /// Whether a command that has only text and JSON is to give JSON.
+    pub fn wants_json(&self) -> Result<bool> {
+        Ok(self.format(&[])? == Format::Json)
+    }
+
+    /// Writes a result to stdout, exactly.
+    pub fn print(&self, bytes: impl AsRef<[u8]>) -> Result<()> {
+        output::print(bytes.as_ref())
+    }
+
+    /// Writes a result to stdout as one JSON object.
+    pub fn print_json(&self, value: &impl Serialize) -> Result<()> {
+        output::print_json(value)
+    }
+
+    /// Ends with `code` although nothing failed.
+    #[allow(dead_code)]
+    pub fn exit_with(&self, code: u8) {
+        self.exit_code.store(code, Ordering::Relaxed);
+    }
+
+    pub(super) fn exit_code(&self) -> ExitCode {
+        self.exit_code.load(Ordering::Relaxed).into()
+    }
+}

@@ -1,0 +1,96 @@
+//! The command line. Each area has its own commands; this puts them together.
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use skillhold::base::error::{ErrorKind, Result};
+
+mod agent;
+mod audit;
+mod context;
+mod help;
+mod output;
+mod pin;
+mod read;
+mod review;
+mod search;
+mod store;
+mod table;
+mod transfer;
+mod ui;
+mod update;
+
+#[allow(unused_imports)]
+pub use context::{Context, Format};
+pub use table::Table;
+
+/// Pins Agent Skills packs by commit, and gives agents exactly the pinned bytes or nothing
+#[derive(Parser)]
+#[command(name = "skillhold", version, arg_required_else_help = true, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: context::Global,
+}
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+enum Command {
+    #[command(flatten)]
+    Read(read::Command),
+    #[command(flatten)]
+    Pin(pin::Command),
+    #[command(flatten)]
+    Update(update::Command),
+    #[command(flatten)]
+    Search(search::Command),
+    #[command(flatten)]
+    Agent(agent::Command),
+    #[command(flatten)]
+    Audit(audit::Command),
+    #[command(flatten)]
+    Review(review::Command),
+    #[command(flatten)]
+    Transfer(transfer::Command),
+    /// Find, measure, check or collect the store
+    #[command(after_help = "Example:\n  skillhold store check")]
+    Store(store::Store),
+}
+
+/// The whole command, with its help grouped by job.
+fn command() -> clap::Command {
+    help::grouped(Cli::command())
+}
+
+/// Runs the command line, and gives the exit code.
+pub fn main() -> ExitCode {
+    let Cli { command, global } = Cli::from_arg_matches_mut(&mut command().get_matches()).unwrap_or_else(|error| error.exit());
+    let context = Context::new(global);
+    match run(command, &context) {
+        Ok(()) => context.exit_code(),
+        Err(error) => {
+            context.ui.error(&error);
+            ExitCode::from(match error.kind() {
+                ErrorKind::Io => 1,
+                ErrorKind::Input => 2,
+                ErrorKind::Mismatch => 3,
+                ErrorKind::Policy => 4,
+            })
+        }
+    }
+}
+
+fn run(command: Command, context: &Context) -> Result<()> {
+    match command {
+        Command::Read(command) => command.run(context),
+        Command::Pin(command) => command.run(context),
+        Command::Update(command) => command.run(context),
+        Command::Search(command) => command.run(context),
+        Command::Agent(command) => command.run(context),
+        Command::Audit(command) => command.run(context),
+        Command::Review(command) => command.run(context),
+        Command::Transfer(command) => command.run(context),
+        Command::Store(command) => command.run(context),
+    }
+}

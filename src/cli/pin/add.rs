@@ -1,0 +1,85 @@
+//! `skillhold add`.
+
+use clap::Args;
+use serde_json::json;
+use skillhold::base::error::Result;
+use skillhold::model::{Consent, PackName};
+use skillhold::ops::add;
+
+use super::{InstallFlags, summary};
+use crate::cli::{Context, Table};
+
+#[derive(Args)]
+pub struct Add {
+    /// owner/repo, a git URL, a local repository, or a forge's /tree/ URL
+    #[arg(value_name = "SOURCE[@REV]")]
+    source: String,
+    /// A tag, branch or commit [default: the default branch]
+    #[arg(long)]
+    rev: Option<String>,
+    /// The pack's name in this project [default: the repository's]
+    #[arg(long)]
+    name: Option<PackName>,
+    /// Search only this folder of the repository
+    #[arg(long, value_name = "FOLDER")]
+    path: Option<String>,
+    /// Take only these skills, by id, path or glob
+    #[arg(short, long = "skill", value_name = "SKILL")]
+    skills: Vec<String>,
+    /// Leave out these skills, by id, path or glob
+    #[arg(long, value_name = "SKILL")]
+    exclude: Vec<String>,
+    /// Give a skill another id
+    #[arg(long, value_name = "OLD=NEW", value_parser = old_and_new)]
+    rename: Vec<(String, String)>,
+    /// Also pin these files outside any skill, by path or glob
+    #[arg(long, value_name = "FILES")]
+    include: Vec<String>,
+    /// A name for people
+    #[arg(long)]
+    label: Option<String>,
+    /// The group that the pack's skills are listed under
+    #[arg(long)]
+    category: Option<String>,
+    /// Who gets copies: an agent's name, a folder, or none
+    #[arg(short, long = "agent", value_name = "AGENT", value_delimiter = ',')]
+    agents: Vec<String>,
+    /// Consent to tools, hooks, shell, plugins or all; KIND:SKILL for one skill
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    allow: Vec<Consent>,
+    /// List what the source offers, and add nothing
+    #[arg(long)]
+    list: bool,
+    #[command(flatten)]
+    install: InstallFlags,
+}
+
+fn old_and_new(typed: &str) -> Result<(String, String), &'static str> {
+    typed.rsplit_once('=').map(|(old, new)| (old.trim().to_owned(), new.trim().to_owned())).ok_or("write it as OLD=NEW")
+}
+
+/// `a,b` is two patterns, but `{a,b}` is one.
+fn split(patterns: Vec<String>) -> Vec<String> {
+    patterns.iter().flat_map(|typed| typed.split(|c| c == ',' && !typed.contains('{'))).map(str::to_owned).collect()
+}
+
+impl Add {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let Self { source, rev, name, path, skills, exclude, rename, include, label, category, agents, allow, list, install } = self;
+        let (skills, exclude, install) = (split(skills), split(exclude), install.into());
+        let options = add::Add { source, rev, name, path, skills, exclude, rename, include, label, category, agents, allow, install };
+        if !list {
+            return summary::report(&add::add(context.settings()?, options, &context.ui)?, context);
+        }
+        let offers = add::list(context.settings()?, &options, &context.ui)?;
+        if context.wants_json()? {
+            return context.print_json(&json!({ "skills": offers }));
+        }
+        let mut table = Table::new(["ID", "PATH", "DESCRIPTION"]);
+        for offer in &offers {
+            let remark = offer.passed_over.as_ref().map(|why| format!("(passed over: {why}) ")).unwrap_or_default();
+            table.row([&offer.id, &offer.path, &(remark + &offer.description)]);
+        }
+        context.print(table.render())
+    }
+}

@@ -1,0 +1,53 @@
+//! `skillhold allow`.
+
+use clap::Args;
+use serde_json::json;
+use skillhold::base::error::{Error, Result};
+use skillhold::model::Consent;
+use skillhold::ops::allow;
+
+use super::{InstallFlags, summary};
+use crate::cli::{Context, Table};
+
+#[derive(Args)]
+pub struct Allow {
+    /// A pack, then kinds (tools, hooks, shell, plugins, all), each alone or as KIND:SKILL
+    #[arg(value_name = "PACK|KIND")]
+    words: Vec<String>,
+    /// Take the consent back, and remove the copies that needed it
+    #[arg(long)]
+    revoke: bool,
+    #[command(flatten)]
+    install: InstallFlags,
+}
+
+impl Allow {
+    pub fn run(mut self, context: &Context) -> Result<()> {
+        let project = context.project()?;
+        let is_kinds = |word: &str| word.contains(':') || word.split(',').all(|kind| kind.parse::<Consent>().is_ok());
+        // A pack may be called `tools`; it is a pack when a kind follows.
+        let names_pack = |word: &String| !is_kinds(word) || (self.words.len() > 1 && project.pack_name(word).is_ok());
+        let pack = self.words.first().is_some_and(names_pack).then(|| self.words.remove(0));
+        let consents = self.words.iter().flat_map(|word| word.split(',')).map(str::parse).collect::<Result<Vec<Consent>>>()?;
+        if !consents.is_empty() {
+            let options = allow::Allow { pack, consents, revoke: self.revoke, install: self.install.into() };
+            return summary::report(&allow::allow(context.settings()?, options, &context.ui)?, context);
+        }
+        if self.revoke {
+            return Err(Error::input("say what to revoke").hint("for example `skillhold allow --revoke PACK all`"));
+        }
+        let granted = allow::list(&project, pack.as_slice())?;
+        if context.wants_json()? {
+            return context.print_json(&json!({ "grants": granted }));
+        }
+        if granted.is_empty() {
+            context.ui.status("No pinned skill asks for a grant");
+        }
+        let mut table = Table::new(["PACK", "SKILL", "GRANT", "CONSENT", "ASKS FOR"]);
+        for found in &granted {
+            let consent = if found.allowed { "allowed" } else { "held back" };
+            table.row([found.pack.as_str(), found.id.as_str(), found.grant.name(), consent, &found.details.join(", ")]);
+        }
+        context.print(table.render())
+    }
+}

@@ -1,0 +1,72 @@
+//! Commands that pin packs and keep their copies true.
+
+use clap::{Args, Subcommand};
+use skillhold::base::error::Result;
+use skillhold::install;
+
+use super::Context;
+
+mod add;
+mod allow;
+mod remove;
+pub mod summary;
+mod sync;
+mod verify;
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Pin a pack of skills, and copy them to where agents read
+    #[command(after_help = "Examples:
+  skillhold add K-Dense-AI/scientific-agent-skills@v2.64.0
+  skillhold add obra/superpowers --skill brainstorming --agent claude
+  skillhold add https://github.com/obra/superpowers/tree/main/skills --list")]
+    Add(Box<add::Add>),
+    /// Unpin packs or skills, and remove their unchanged copies
+    #[command(alias = "rm", after_help = "Example:\n  skillhold remove scientific-agent-skills")]
+    Remove(remove::Remove),
+    /// Make the lock, the store and the copies follow packs.toml
+    #[command(alias = "install", after_help = "Examples:\n  skillhold sync\n  skillhold sync --locked    # in CI, or after a clone")]
+    Sync(sync::Sync),
+    /// Check every skill against the lock, and change nothing
+    #[command(after_help = "Example:\n  skillhold verify --deep")]
+    Verify(verify::Verify),
+    /// List, grant or revoke consent to what skills do as they load
+    #[command(after_help = "Examples:
+  skillhold allow                      # what each skill asks for
+  skillhold allow superpowers tools    # a kind, for a whole pack
+  skillhold allow hooks:lint           # a kind, for one skill
+  skillhold allow --revoke hooks:lint")]
+    Allow(allow::Allow),
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<()> {
+        // A format that does not exist is refused before anything changes.
+        context.wants_json()?;
+        match self {
+            Self::Add(command) => command.run(context),
+            Self::Remove(command) => command.run(context),
+            Self::Sync(command) => command.run(context),
+            Self::Verify(command) => command.run(context),
+            Self::Allow(command) => command.run(context),
+        }
+    }
+}
+
+// The flags of every command that writes copies.
+#[derive(Args, Clone, Copy)]
+pub struct InstallFlags {
+    /// Move edited copies to a backup instead of skipping them
+    #[arg(long)]
+    force: bool,
+    /// Write copies through a link that leads out of the project
+    #[arg(long)]
+    follow_links: bool,
+}
+
+impl From<InstallFlags> for install::Options {
+    fn from(InstallFlags { force, follow_links }: InstallFlags) -> Self {
+        Self { force, follow_links }
+    }
+}

@@ -1,0 +1,104 @@
+//! Says what a change did, in a few lines.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use skillhold::base::error::Result;
+use skillhold::base::text;
+use skillhold::install::Installed;
+use skillhold::ops::outcome::{Outcome, PackChange};
+
+use crate::cli::Context;
+
+/// Reports a change whose point was to pin. That policy keeps a skill from its folder is a warning.
+pub fn report(outcome: &Outcome, context: &Context) -> Result<()> {
+    show(outcome, context)?;
+    if let Some(refusal) = outcome.installed.refusal() {
+        context.ui.warn(&format!("pinned, but not installed: {refusal}"));
+        refusal.next_step().iter().for_each(|hint| context.ui.hint(hint));
+    }
+    outcome.failure().map_or(Ok(()), Err)
+}
+
+/// Reports a change whose point was to deliver, so that a refusal by policy fails it.
+pub fn report_strictly(outcome: &Outcome, context: &Context) -> Result<()> {
+    let failure = outcome.failure().or_else(|| outcome.installed.refusal());
+    show_unless(outcome, context, failure.is_some())?;
+    failure.map_or(Ok(()), Err)
+}
+
+fn show(outcome: &Outcome, context: &Context) -> Result<()> {
+    show_unless(outcome, context, outcome.failure().is_some())
+}
+
+/// A run that failed leaves stdout empty, and says on stderr how far it got.
+fn show_unless(outcome: &Outcome, context: &Context, failed: bool) -> Result<()> {
+    let mut lines: Vec<_> = outcome.packs.iter().filter_map(pack_line).chain(copies_line(&outcome.installed)).collect();
+    if lines.is_empty() && !failed {
+        let skills = text::count(outcome.packs.iter().map(|pack| pack.skills).sum(), "skill");
+        lines.push(format!("Up to date: {skills}, {}", text::count(outcome.installed.unchanged, "copy")));
+    }
+    if failed {
+        lines.iter().for_each(|line| context.ui.status(line));
+    } else if context.wants_json()? {
+        context.print_json(outcome)?;
+    } else {
+        context.print(lines.iter().map(|line| format!("{}\n", text::block(line))).collect::<String>())?;
+    }
+    for (path, backup) in &outcome.installed.backups {
+        context.ui.warn(&format!("moved {path} to {}", text::path(backup)));
+    }
+    held_back(&outcome.installed, context);
+    Ok(())
+}
+
+fn pack_line(pack: &PackChange) -> Option<String> {
+    let PackChange { name, commit, previous, added, removed, changed, .. } = pack;
+    let rev = pack.rev.as_ref().filter(|rev| commit.is_none_or(|commit| !commit.to_string().starts_with(*rev)));
+    let at = |commit: String| rev.map_or_else(|| commit.clone(), |rev| format!("{} ({commit})", text::line(rev)));
+    let skills = text::count(pack.skills, "skill");
+    let mut line = match (previous, commit) {
+        (_, None) => return Some(format!("Removed {name}: {}", text::count(removed.len(), "skill"))),
+        (None, Some(commit)) => return Some(format!("Pinned {name} at {}: {skills}", at(commit.short()))),
+        (Some(old), Some(new)) if old != new => format!("Moved {name} from {} to {}: {skills}", old.short(), at(new.short())),
+        _ if !(added.is_empty() && removed.is_empty() && changed.is_empty()) => format!("Changed {name}: {skills}"),
+        _ => return (pack.fetched > 0).then(|| format!("Fetched {} of {name}", text::count(pack.fetched, "file"))),
+    };
+    for (what, ids) in [("added", added), ("removed", removed), ("changed", changed)].into_iter().filter(|(_, ids)| !ids.is_empty()) {
+        let _ = write!(line, "\n  {} {what}: {}", ids.len(), text::some_of(ids, 8));
+    }
+    Some(line)
+}
+
+fn copies_line(installed: &Installed) -> Option<String> {
+    let wrote = format!("Wrote {} to {}", text::count(installed.written, "copy"), text::some_of(&installed.folders, 4));
+    match (installed.written, installed.removed) {
+        (0, 0) => None,
+        (_, 0) => Some(wrote),
+        (0, removed) => Some(format!("Removed {}", text::count(removed, "copy"))),
+        (_, removed) => Some(format!("{wrote}, and removed {removed}")),
+    }
+}
+
+fn held_back(installed: &Installed, context: &Context) {
+    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for skill in &installed.held_back {
+        context.ui.detail(&format!("{} is held back for {}", skill.id, text::some_of(&skill.grants, 4)));
+        for grant in &skill.grants {
+            groups.entry((&skill.pack, *grant)).or_default().push(&skill.id);
+        }
+    }
+    for ((pack, grant), ids) in &groups {
+        let (count, effect) = (text::count(ids.len(), "skill"), grant.effect());
+        context.ui.warn(&format!("{pack}: held back {count} for `{grant}`, which {effect}: {}", text::some_of(ids, 3)));
+    }
+    if let Some((pack, grant)) = groups.keys().next() {
+        context.ui.hint(&format!(
+            "`skillhold show` still reads them; `skillhold allow` lists what they ask for, and `skillhold allow {pack} {grant}` installs them"
+        ));
+    }
+    if !installed.unconsented.is_empty() {
+        let paths = text::some_of(&installed.unconsented, 3);
+        context.ui.warn(&format!("already installed without consent, and left because skillhold did not write them: {paths}"));
+    }
+}

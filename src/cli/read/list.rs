@@ -1,0 +1,64 @@
+//! `skillhold list` and `skillhold packs`.
+
+use clap::Args;
+use serde::Serialize;
+use serde_json::json;
+use skillhold::base::error::Result;
+use skillhold::deliver::{Library, SkillInfo};
+
+use crate::cli::{Context, Table};
+
+const NOTHING_YET: &str = "there are no skills here yet; pin a pack with `skillhold add OWNER/REPO`";
+
+#[derive(Args)]
+pub struct List {
+    /// Only the skills of these packs
+    #[arg(value_name = "PACK")]
+    packs: Vec<String>,
+}
+
+impl List {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let project = context.project()?;
+        let skills = Library::new(&project).list(&self.packs)?;
+        if skills.is_empty() {
+            context.ui.hint(NOTHING_YET);
+        }
+        print_skills(&skills, context)
+    }
+}
+
+/// Prints skills as a table or as `{"skills": […]}`.
+pub fn print_skills(skills: &[SkillInfo], context: &Context) -> Result<()> {
+    #[derive(Serialize)]
+    struct Skills<'a> {
+        skills: &'a [SkillInfo],
+    }
+    if context.wants_json()? {
+        return context.print_json(&Skills { skills });
+    }
+    let mut table = Table::new(["ID", "PACK", "CATEGORY", "DESCRIPTION"]);
+    for skill in skills {
+        let pack = if skill.pinned { skill.pack.clone() } else { format!("{} (unpinned)", skill.pack) };
+        table.row([&skill.id, &pack, &skill.category, &skill.description]);
+    }
+    context.print(table.render())
+}
+
+pub fn packs(context: &Context) -> Result<()> {
+    let project = context.project()?;
+    let packs = Library::new(&project).packs()?;
+    if packs.is_empty() {
+        context.ui.hint(NOTHING_YET);
+    }
+    if context.wants_json()? {
+        return context.print_json(&json!({ "packs": packs }));
+    }
+    let mut table = Table::new(["PACK", "SKILLS", "REV", "COMMIT", "CATEGORY", "LABEL", "FROM"]);
+    for pack in &packs {
+        let commit = pack.commit.map_or_else(|| "unpinned".to_owned(), |commit| commit.short());
+        let rev = pack.rev.as_deref().unwrap_or("-");
+        table.row([&pack.name, &pack.skills.to_string(), rev, &commit, &pack.category, &pack.label, &pack.url]);
+    }
+    context.print(table.render())
+}

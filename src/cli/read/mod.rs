@@ -1,0 +1,53 @@
+//! Commands that read what is pinned.
+
+use clap::Subcommand;
+use skillhold::base::error::Result;
+
+use super::Context;
+
+pub mod list;
+mod path;
+pub mod show;
+mod versions;
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Print skills, exactly as pinned
+    #[command(alias = "read", after_help = "Examples:
+  skillhold show scanpy
+  skillhold show scanpy --outline
+  skillhold show scanpy@v2.63.0 --section \"Quick Start\"")]
+    Show(show::Show),
+    /// Print files of a skill, a pack or the project
+    #[command(after_help = "Examples:
+  skillhold resource skill:scanpy/references/api_reference.md
+  skillhold resource repo:LICENSE.md --pack scientific-agent-skills
+  skillhold resource project:docs/style.md --lines 1-40")]
+    Resource(show::Resource),
+    /// List skills with their descriptions
+    #[command(visible_alias = "candidates", alias = "ls", after_help = "Example:\n  skillhold list scientific-agent-skills")]
+    List(list::List),
+    /// List the packs
+    #[command(after_help = "Example:\n  skillhold packs --format json")]
+    Packs,
+    /// List the pinned versions of a skill
+    #[command(after_help = "Example:\n  skillhold versions scanpy")]
+    Versions(versions::Versions),
+    /// Print a folder that holds a verified copy of a skill
+    #[command(after_help = "Example:\n  python \"$(skillhold path scanpy)/scripts/qc_analysis.py\"")]
+    Path(path::Path),
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<()> {
+        match self {
+            Self::Show(command) => command.run(context),
+            Self::Resource(command) => command.run(context),
+            Self::List(command) => command.run(context),
+            Self::Packs => list::packs(context),
+            Self::Versions(command) => command.run(context),
+            Self::Path(command) => command.run(context),
+        }
+    }
+}

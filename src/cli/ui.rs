@@ -1,0 +1,131 @@
+//! Standard error: notes, progress and questions. Everything shown here is escaped first.
+
+use std::collections::HashMap;
+use std::io::{IsTerminal, Write};
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::Duration;
+
+use anstyle::{AnsiColor, Style};
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use skillhold::base::error::Error;
+use skillhold::base::events::{Level, Observer};
+use skillhold::base::text;
+
+pub struct Ui {
+    quiet: bool,
+    verbose: bool,
+    /// Made by the first transfer, and only on a terminal.
+    progress: OnceLock<Option<MultiProgress>>,
+    bars: Mutex<HashMap<String, ProgressBar>>,
+}
+
+impl Ui {
+    pub fn new(quiet: bool, verbose: bool) -> Self {
+        Self { quiet, verbose, progress: OnceLock::new(), bars: Mutex::default() }
+    }
+
+    pub fn status(&self, text: &str) {
+        self.note(Level::Status, text);
+    }
+
+    pub fn warn(&self, text: &str) {
+        self.note(Level::Warning, text);
+    }
+
+    pub fn hint(&self, text: &str) {
+        self.note(Level::Hint, text);
+    }
+
+    pub fn detail(&self, text: &str) {
+        self.note(Level::Detail, text);
+    }
+
+    /// Shows an error and its next step, even when quiet.
+    pub fn error(&self, error: &Error) {
+        self.problem(&error.to_string());
+        if let Some(hint) = error.next_step() {
+            self.write("hint: ", AnsiColor::Cyan.on_default().bold(), hint);
+        }
+    }
+
+    /// Shows one of several things that are wrong, even when quiet.
+    pub fn problem(&self, text: &str) {
+        self.write("error: ", AnsiColor::Red.on_default().bold(), text);
+    }
+
+    fn write(&self, label: &str, style: Style, text: &str) {
+        let mut stderr = anstream::AutoStream::auto(std::io::stderr());
+        let is_plain = label.is_empty() || stderr.current_choice() == anstream::ColorChoice::Never;
+        let style = if is_plain { Style::new() } else { style };
+        let line = format!("{style}{label}{style:#}{}\n", text::block(text));
+        // With stderr gone there is nobody left to tell.
+        let _ = self.without_progress(|| stderr.write_all(line.as_bytes()));
+    }
+
+    fn without_progress<T>(&self, action: impl FnOnce() -> T) -> T {
+        match self.progress.get().and_then(Option::as_ref) {
+            Some(progress) => progress.suspend(action),
+            None => action(),
+        }
+    }
+}
+
+impl Observer for Ui {
+    fn note(&self, level: Level, text: &str) {
+        match level {
+            _ if self.quiet => {}
+            Level::Warning => self.write("warning: ", AnsiColor::Yellow.on_default().bold(), text),
+            Level::Hint => self.write("hint: ", AnsiColor::Cyan.on_default().bold(), text),
+            Level::Status => self.write("", Style::new(), text),
+            Level::Detail if self.verbose => self.write("  ", Style::new(), text),
+            Level::Detail => {}
+        }
+    }
+
+    fn progress(&self, task: &str, bytes: u64) {
+        let shown = self.progress.get_or_init(|| (!self.quiet && std::io::stderr().is_terminal()).then(MultiProgress::new));
+        let Some(progress) = shown else { return };
+        let start = || {
+            let style = ProgressStyle::with_template("{spinner} {wide_msg} {binary_bytes:>11} {binary_bytes_per_sec:>13}");
+            let bar = ProgressBar::new_spinner().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
+            let bar = progress.add(bar.with_message(text::line(task).into_owned()));
+            bar.enable_steady_tick(Duration::from_millis(100));
+            bar
+        };
+        self.bars.lock().unwrap_or_else(PoisonError::into_inner).entry(task.to_owned()).or_insert_with(start).set_position(bytes);
+    }
+
+    fn finished(&self, task: &str) {
+        if let Some(bar) = self.bars.lock().unwrap_or_else(PoisonError::into_inner).remove(task) {
+            bar.finish_and_clear();
+        }
+    }
+
+    fn interactive(&self) -> bool {
+        std::io::stdin().is_terminal() && std::io::stderr().is_terminal() && std::env::var_os("CI").is_none()
+    }
+
+    fn confirm(&self, question: &str) -> bool {
+        let ask = || inquire::Confirm::new(&text::line(question)).with_default(false).prompt().unwrap_or(false);
+        self.interactive() && self.without_progress(ask)
+    }
+
+    fn pick(&self, question: &str, options: &[String]) -> Option<Vec<usize>> {
+        let room = usize::from(console::Term::stderr().size().1).saturating_sub(8);
+        let lines = options.iter().map(|option| console::truncate_str(&text::line(option), room, "…").into_owned()).collect();
+        let question = text::line(question);
+        // Words match the whole description, including the part that does not fit on the screen.
+        let lowered: Vec<_> = options.iter().map(|option| option.to_lowercase()).collect();
+        let score = |typed: &str, _: &String, _: &str, place: usize| {
+            let positions = typed.to_lowercase().split_whitespace().map(|word| lowered.get(place)?.find(word)).sum::<Option<usize>>()?;
+            i64::try_from(positions * lowered.len() + place).ok().map(|rank| -rank)
+        };
+        let summary = |picked: &[inquire::list_option::ListOption<&String>]| match picked.len() {
+            0 => "all".to_owned(),
+            count => text::count(count, "skill"),
+        };
+        let picker = inquire::MultiSelect::new(&question, lines).with_page_size(15).with_scorer(&score).with_formatter(&summary);
+        let picked = self.without_progress(|| picker.raw_prompt()).ok()?;
+        Some(picked.into_iter().map(|option| option.index).collect())
+    }
+}

@@ -1,0 +1,40 @@
+//! One delivered file, with where it came from.
+
+use sha2::{Digest as _, Sha256};
+
+use super::{Locator, Source};
+use crate::model::{Digest, GitId};
+
+/// A file that passed every check. Only the [`Library`](super::Library) makes one.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Document {
+    /// How to ask for it again.
+    pub locator: Locator,
+    /// Where it comes from. Only [`Source::Lock`] is pinned.
+    pub source: Source,
+    /// Its pack, unless it is a file of the project.
+    pub pack: Option<String>,
+    /// Its commit, if it is pinned.
+    pub commit: Option<GitId>,
+    /// The BLAKE3 of the content.
+    pub digest: Digest,
+    /// The content: the buffer that was hashed.
+    pub bytes: Vec<u8>,
+}
+
+impl Document {
+    pub(super) fn unpinned(locator: Locator, source: Source, pack: Option<String>, bytes: Vec<u8>) -> Self {
+        Self { locator, source, pack, commit: None, digest: Digest::of_file(&bytes), bytes }
+    }
+
+    /// Whether the lock vouches for the content.
+    pub fn is_pinned(&self) -> bool {
+        self.source == Source::Lock
+    }
+
+    /// The SHA-256 of the content, in hexadecimal, for systems that know no other hash.
+    pub fn sha256(&self) -> String {
+        hex::encode(Sha256::digest(&self.bytes))
+    }
+}

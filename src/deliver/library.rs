@@ -1,0 +1,337 @@
+//! The skills that a project offers, from every source in order.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use super::info::{default_category, default_label};
+use super::{Document, Locator, Loose, PackInfo, SkillInfo, Source, loose};
+use crate::base::error::{Error, Result};
+use crate::base::events::Observer;
+use crate::base::{parallel, text};
+use crate::catalog::{Catalog, Files, Pin, PinnedSkill, Verified};
+use crate::install;
+use crate::model::{RelPath, SKILL_FILE, SkillId, fold};
+use crate::project::Project;
+use crate::skill::Frontmatter;
+use crate::trust::Gate;
+
+const BUILT_IN: &str = include_str!("skillhold.md");
+
+/// A skill that was found. Nothing of it has been read yet, unless it is loose.
+#[derive(Debug, Clone, Copy)]
+pub enum Skill<'a> {
+    /// One that the lock pins.
+    Pinned(PinnedSkill<'a>),
+    /// One in a folder on this machine.
+    Loose(&'a Loose),
+    /// The one that teaches skillhold.
+    BuiltIn,
+}
+
+impl<'a> Skill<'a> {
+    /// Its id.
+    pub fn id(&self) -> &'a str {
+        match self {
+            Self::Pinned(skill) => skill.id.as_str(),
+            Self::Loose(skill) => skill.id.as_str(),
+            Self::BuiltIn => SkillId::RESERVED,
+        }
+    }
+
+    /// The name of its pack.
+    pub fn pack(&self) -> &'a str {
+        match self {
+            Self::Pinned(skill) => skill.pin.name.as_str(),
+            Self::Loose(skill) => &skill.pack,
+            Self::BuiltIn => SkillId::RESERVED,
+        }
+    }
+
+    /// Its `SKILL.md`, verified if it is pinned, for describing and indexing. Policy is not asked.
+    pub(crate) fn head(&self) -> Result<Vec<u8>> {
+        match self {
+            Self::Pinned(skill) => Ok(skill.files()?.read(SKILL_FILE)?.into_bytes()),
+            Self::Loose(skill) => Ok(skill.head.clone()),
+            Self::BuiltIn => Ok(BUILT_IN.into()),
+        }
+    }
+}
+
+/// A skill that policy has admitted, whose files can be read.
+#[derive(Debug)]
+pub struct Opened<'a> {
+    /// The skill.
+    pub skill: Skill<'a>,
+    files: Option<Files<'a>>,
+}
+
+impl Opened<'_> {
+    /// The paths of its files, in order.
+    pub fn paths(&self) -> Vec<RelPath> {
+        match (&self.files, self.skill) {
+            (Some(files), _) => files.tree().entries().iter().map(|entry| entry.path.clone()).collect(),
+            (None, Skill::Loose(skill)) => skill.paths(),
+            (None, _) => SKILL_FILE.parse().into_iter().collect(),
+        }
+    }
+
+    /// Its `SKILL.md`.
+    pub fn head(&self) -> Result<Document> {
+        self.read(&SKILL_FILE.parse()?)
+    }
+
+    /// One of its files.
+    pub fn read(&self, path: &RelPath) -> Result<Document> {
+        let id = match self.skill {
+            Skill::Pinned(skill) if !skill.pin.is_current() => format!("{}@{}", skill.id, skill.pin.revision.commit.short()),
+            skill => skill.id().to_owned(),
+        };
+        let (locator, pack) = (Locator::Skill(id, path.clone()), Some(self.skill.pack().to_owned()));
+        match (self.skill, &self.files, path.as_str()) {
+            (Skill::Pinned(skill), Some(files), path) => Ok(pinned(locator, &skill.pin, files.read(path)?)),
+            (Skill::Loose(skill), _, SKILL_FILE) => Ok(Document::unpinned(locator, skill.source, pack, skill.head.clone())),
+            (Skill::Loose(skill), ..) => Ok(Document::unpinned(locator, skill.source, pack, loose::read_within(&skill.folder, path)?)),
+            (_, _, SKILL_FILE) => Ok(Document::unpinned(locator, Source::BuiltIn, pack, BUILT_IN.into())),
+            _ => Err(Error::input(format!("the built-in skill has no file `{path}`")).hint("run `skillhold show skillhold`")),
+        }
+    }
+}
+
+fn pinned(locator: Locator, pin: &Pin<'_>, content: Verified) -> Document {
+    let (pack, commit) = (Some(pin.name.to_string()), Some(pin.revision.commit));
+    Document { locator, source: Source::Lock, pack, commit, digest: content.digest(), bytes: content.into_bytes() }
+}
+
+/// Finds, describes and delivers the skills of a project.
+///
+/// It reads policies and loose folders at most once: a server makes a new one for each request.
+#[derive(Debug)]
+pub struct Library<'a> {
+    /// The project.
+    pub project: &'a Project,
+    catalog: Catalog<'a>,
+    gate: OnceLock<Result<Gate>>,
+    loose: OnceLock<Vec<Loose>>,
+}
+
+impl<'a> Library<'a> {
+    /// The library of `project`.
+    pub fn new(project: &'a Project) -> Self {
+        Self { project, catalog: Catalog::new(project), gate: OnceLock::new(), loose: OnceLock::new() }
+    }
+
+    /// The policies in force.
+    pub fn gate(&self) -> Result<&Gate> {
+        self.gate.get_or_init(|| self.catalog.gate()).as_ref().map_err(Error::clone)
+    }
+
+    /// Every loose skill that has its id to itself, in order of precedence.
+    fn loose(&self) -> &[Loose] {
+        self.loose.get_or_init(|| {
+            let project = self.project;
+            let mut skills = if project.has_policy() { Vec::new() } else { loose::own(project) };
+            if !project.has_policy() && !project.settings.locked {
+                skills.extend(loose::unpinned(project));
+            }
+            let packs = project.lock.packs.values().filter(|_| !skills.is_empty());
+            let locked = packs.clone().flat_map(|pack| pack.pin.skills.keys().filter(|id| !pack.choice.overrides.contains(*id)));
+            let overridden: HashSet<_> = packs.flat_map(|pack| &pack.choice.overrides).map(SkillId::key).collect();
+            let mut taken: HashSet<_> = locked.map(|id| id.key().into_owned()).chain([SkillId::RESERVED.to_owned()]).collect();
+            skills.retain(|skill| {
+                (skill.source == Source::Project || !overridden.contains(&skill.id.key())) && taken.insert(skill.id.key().into_owned())
+            });
+            skills
+        })
+    }
+
+    fn loose_with(&self, id: &str) -> Option<&Loose> {
+        let key = fold(id.trim());
+        self.loose().iter().find(|skill| skill.id.key() == key)
+    }
+
+    /// The project's own folder for a pinned skill, if `overrides` lets it win and it exists.
+    fn override_of(&self, skill: &PinnedSkill<'_>) -> Option<&Loose> {
+        skill.pin.pack.choice.overrides.contains(skill.id).then(|| self.loose_with(skill.id.as_str())).flatten()
+    }
+
+    /// The skills of the named packs, or of all, by id. The built-in skill is not among them.
+    pub fn skills(&self, packs: &[impl AsRef<str>]) -> Result<Vec<Skill<'_>>> {
+        let is_named = |skill: &&Loose| packs.is_empty() || packs.iter().any(|pack| pack.as_ref() == skill.pack);
+        let mut skills: Vec<_> = self.loose().iter().filter(is_named).map(Skill::Loose).collect();
+        let is_locked = |pack: &&str| self.project.pack_name(pack).is_ok() || !skills.iter().any(|skill| skill.pack() == *pack);
+        let locked: Vec<_> = packs.iter().map(AsRef::as_ref).filter(is_locked).collect();
+        if packs.is_empty() || !locked.is_empty() {
+            let pinned = self.catalog.pins_named(&locked)?.into_iter().flat_map(Pin::skills);
+            skills.extend(pinned.filter(|skill| self.override_of(skill).is_none()).map(Skill::Pinned));
+        }
+        skills.sort_by_key(Skill::id);
+        Ok(skills)
+    }
+
+    /// The skill that `ID` or `ID@VERSION` names.
+    pub fn find(&self, typed: &str) -> Result<Skill<'_>> {
+        if typed.trim().eq_ignore_ascii_case(SkillId::RESERVED) {
+            return Ok(Skill::BuiltIn);
+        }
+        let is_id = || self.project.lock.packs.values().any(|pack| pack.pin.skills.contains_key(typed));
+        if let Some((id, version)) = typed.split_once('@').filter(|_| !is_id() && self.loose_with(typed).is_none()) {
+            return self.find_version(id, version);
+        }
+        match self.catalog.find(typed)? {
+            Some(skill) => Ok(self.override_of(&skill).map_or(Skill::Pinned(skill), Skill::Loose)),
+            None => self.loose_with(typed).map(Skill::Loose).ok_or_else(|| self.unknown(typed)),
+        }
+    }
+
+    /// The skill `id` at a version.
+    pub fn find_version(&self, id: &str, version: &str) -> Result<Skill<'_>> {
+        if let Some(skill) = self.catalog.find_version(id, version)? {
+            return Ok(Skill::Pinned(skill));
+        }
+        let skill = self.loose_with(id).ok_or_else(|| self.unknown(id))?;
+        match Frontmatter::parse(&skill.head)?.version() {
+            Some(own) if own.trim_start_matches('v') == version.trim_start_matches('v') => Ok(Skill::Loose(skill)),
+            own => {
+                let has = own.map_or_else(|| "declares no version".to_owned(), |own| format!("has only version {}", text::line(own)));
+                Err(Error::input(format!("skill {} is not pinned, and {has}", skill.id)).hint("leave out the version"))
+            }
+        }
+    }
+
+    fn unknown(&self, id: &str) -> Error {
+        let key = fold(id.trim());
+        if self.project.has_policy() && loose::own(self.project).iter().any(|skill| skill.id.key() == key) {
+            return Error::policy(format!("{} is the project's own, and a policy admits only pinned skills", text::line(id)))
+                .hint("move it to a pack and pin that");
+        }
+        self.catalog.unknown(id, self.loose().iter().map(|skill| skill.id.as_str()))
+    }
+
+    /// The label and category of a skill's pack.
+    pub fn label_and_category(&self, skill: &Skill<'_>) -> (String, String) {
+        match skill {
+            Skill::Pinned(skill) => self.pack_label_and_category(&skill.pin),
+            Skill::Loose(skill) => skill.label_and_category(),
+            Skill::BuiltIn => (SkillId::RESERVED.to_owned(), Source::BuiltIn.name().to_owned()),
+        }
+    }
+
+    fn pack_label_and_category(&self, pin: &Pin<'_>) -> (String, String) {
+        let spec = self.project.manifest.packs.get(pin.name);
+        let name = if pin.pack.git.repo_name() == loose::SIBLING { loose::SIBLING } else { pin.name.as_str() };
+        let label = spec.and_then(|spec| spec.label.as_deref()).map_or_else(|| default_label(name), |label| label.trim().to_owned());
+        (label, spec.and_then(|spec| spec.category.as_deref()).unwrap_or_else(|| default_category(name)).trim().to_owned())
+    }
+
+    /// Describes a skill from its verified `SKILL.md`. Policy gates delivery, not this.
+    pub fn describe(&self, skill: &Skill<'_>) -> Result<SkillInfo> {
+        Ok(self.info(skill, &Frontmatter::parse(&skill.head()?)?))
+    }
+
+    /// Describes the skills of the named packs, or of all.
+    pub fn list(&self, packs: &[impl AsRef<str>]) -> Result<Vec<SkillInfo>> {
+        parallel::try_map(&self.skills(packs)?, |skill| self.describe(skill))
+    }
+
+    /// Describes a skill whose `SKILL.md` was already read.
+    pub fn info(&self, skill: &Skill<'_>, head: &Frontmatter) -> SkillInfo {
+        let (label, category) = self.label_and_category(skill);
+        let (source, path, pinned) = match skill {
+            Skill::Pinned(skill) => (Source::Lock, skill.locked.path.to_string(), Some(skill)),
+            Skill::Loose(skill) => (skill.source, skill.path.clone(), None),
+            Skill::BuiltIn => (Source::BuiltIn, ".".to_owned(), None),
+        };
+        SkillInfo {
+            id: skill.id().to_owned(),
+            name: head.name().unwrap_or(skill.id()).to_owned(),
+            description: head.description(),
+            version: head.version().map(str::to_owned),
+            pack: skill.pack().to_owned(),
+            label,
+            category,
+            source,
+            pinned: pinned.is_some(),
+            path,
+            digest: pinned.map(|skill| skill.locked.tree),
+            commit: pinned.map(|skill| skill.pin.revision.commit),
+        }
+    }
+
+    /// Every pack that gives a skill or is pinned, in order of precedence.
+    pub fn packs(&self) -> Result<Vec<PackInfo>> {
+        let pack = |pin: Pin<'_>| {
+            let (label, category) = self.pack_label_and_category(&pin);
+            let (name, url, revision) = (pin.name.to_string(), pin.pack.git.to_string(), pin.revision);
+            let (rev, commit, skills) = (revision.rev.clone(), Some(revision.commit), revision.skills.len());
+            PackInfo { name, label, category, source: Source::Lock, pinned: true, url, rev, commit, skills }
+        };
+        let mut packs: Vec<_> = self.catalog.pins()?.into_iter().map(pack).collect();
+        for skills in self.loose().chunk_by(|a, b| a.root == b.root && a.source == b.source) {
+            let Some(first) = skills.first() else { continue };
+            let (label, category) = first.label_and_category();
+            let (name, url, source) = (first.pack.clone(), first.root.to_string_lossy().into_owned(), first.source);
+            packs.push(PackInfo { name, label, category, source, pinned: false, url, rev: None, commit: None, skills: skills.len() });
+        }
+        Ok(packs)
+    }
+
+    /// Opens a skill for delivery, if policy admits it.
+    pub fn open<'s>(&self, skill: Skill<'s>) -> Result<Opened<'s>> {
+        let files = match skill {
+            Skill::Pinned(pinned) => Some(pinned.admit(self.gate()?).and_then(|()| pinned.files())?),
+            _ => None,
+        };
+        Ok(Opened { skill, files })
+    }
+
+    /// The `SKILL.md` of `ID` or `ID@VERSION`, with its description.
+    pub fn show(&self, typed: &str) -> Result<(SkillInfo, Document)> {
+        let skill = self.find(typed)?;
+        let document = self.open(skill)?.head()?;
+        Ok((self.info(&skill, &Frontmatter::parse(&document.bytes)?), document))
+    }
+
+    /// The file at `locator`. `pack` settles a `repo:` path that several packs have.
+    pub fn resource(&self, locator: &Locator, pack: Option<&str>) -> Result<Document> {
+        match locator {
+            Locator::Skill(id, path) => self.open(self.find(id)?)?.read(path),
+            Locator::Repo(path) => self.repository_file(path, pack),
+            Locator::Project(path) => {
+                Ok(Document::unpinned(locator.clone(), Source::Project, None, loose::read_within(&self.project.root, path)?))
+            }
+        }
+    }
+
+    fn repository_file(&self, path: &RelPath, pack: Option<&str>) -> Result<Document> {
+        let mut holders = Vec::new();
+        for pin in self.catalog.pins_named(pack.as_slice())? {
+            let (skill, files, inside) = match pin.skills().find_map(|skill| Some((skill, path.below(&skill.locked.path)?))) {
+                Some((skill, inside)) => (Some(skill), skill.files()?, inside),
+                None => (None, pin.shared()?, path.clone()),
+            };
+            if files.tree().get(inside.as_str()).is_some() {
+                holders.push((pin, skill, files, inside));
+            }
+        }
+        let [(pin, skill, files, inside)] = &holders[..] else {
+            let packs = text::some_of(holders.iter().map(|(pin, ..)| pin.name), 8);
+            return Err(match holders.len() {
+                0 => Error::input(format!("no pinned pack has `{path}`")).hint("to pin a file outside any skill, name it under `include` in packs.toml"),
+                _ => Error::input(format!("several packs have `{path}`: {packs}")).hint("choose one with --pack"),
+            });
+        };
+        let gate = self.gate()?;
+        skill.map_or_else(|| pin.admit_shared(gate), |skill| skill.admit(gate))?;
+        Ok(pinned(Locator::Repo(path.clone()), pin, files.read(inside.as_str())?))
+    }
+
+    /// A folder that holds the skill, verified if it is pinned, so that its scripts can be run.
+    pub fn folder(&self, skill: Skill<'_>, observer: &dyn Observer) -> Result<PathBuf> {
+        match skill {
+            Skill::Pinned(skill) => skill.admit(self.gate()?).and_then(|()| install::verified_folder(self.project, &skill, observer)),
+            Skill::Loose(skill) => Ok(skill.folder.clone()),
+            Skill::BuiltIn => Err(Error::input("the built-in skill has no folder").hint("run `skillhold show skillhold`")),
+        }
+    }
+}

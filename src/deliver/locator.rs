@@ -1,0 +1,52 @@
+//! How a file is asked for: `skill:ID/PATH`, `repo:PATH` or `project:PATH`.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::model::{RelPath, SKILL_FILE};
+
+/// A file of a skill, of a pack or of the project.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Locator {
+    /// A skill, as `ID` or `ID@VERSION`, and a file in it.
+    Skill(String, RelPath),
+    /// A pinned file, by its path in its repository.
+    Repo(RelPath),
+    /// A file of the project, from its root.
+    Project(RelPath),
+}
+
+impl FromStr for Locator {
+    type Err = Error;
+
+    fn from_str(typed: &str) -> Result<Self> {
+        let forms = "write skill:ID/PATH, repo:PATH or project:PATH, with a relative path and no `..`";
+        let file = |path: &str| match path.strip_prefix("./").unwrap_or(path).parse::<RelPath>() {
+            Ok(path) if path.is_root() => Err(Error::input("a locator names a file, not a folder").hint(forms)),
+            parsed => parsed.map_err(|error| error.hint(forms)),
+        };
+        match typed.trim().split_once(':') {
+            Some((_, rest)) if rest.starts_with("//") => Err(Error::input("a URL is never fetched").hint(forms)),
+            Some(("skill", rest)) => {
+                let (id, path) = rest.split_once('/').unwrap_or((rest, SKILL_FILE));
+                file(id)?;
+                Ok(Self::Skill(id.to_owned(), file(path)?))
+            }
+            Some(("repo", path)) => file(path).map(Self::Repo),
+            Some(("project", path)) => file(path).map(Self::Project),
+            _ => Err(Error::input(format!("`{}` is not a locator", text::line(typed))).hint(forms)),
+        }
+    }
+}
+
+impl fmt::Display for Locator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Skill(id, path) => write!(f, "skill:{id}/{path}"),
+            Self::Repo(path) => write!(f, "repo:{path}"),
+            Self::Project(path) => write!(f, "project:{path}"),
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Skills that no lock vouches for: the project's own, and those of unpinned packs.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use super::Source;
+use super::info::{default_category, default_label};
+use crate::base::error::{Error, Result};
+use crate::base::{limits, parallel, sys, text};
+use crate::install::{Folder, State};
+use crate::model::{RelPath, SKILL_FILE, SkillId, fold};
+use crate::project::Project;
+use crate::skill::Frontmatter;
+
+/// The pack that is looked for beside a project.
+pub(super) const SIBLING: &str = "scientific-agent-skills";
+
+/// Where an unpinned pack may keep its skills.
+const LAYOUTS: [&str; 3] = ["scientific-skills", "skills", "."];
+
+/// A skill in a folder on this machine.
+#[derive(Debug, Clone)]
+pub struct Loose {
+    /// Its id.
+    pub id: SkillId,
+    /// Its folder.
+    pub folder: PathBuf,
+    /// Where it comes from.
+    pub source: Source,
+    pub(super) pack: String,
+    pub(super) root: PathBuf,
+    pub(super) path: String,
+    pub(super) head: Vec<u8>,
+}
+
+impl Loose {
+    fn read(root: &Path, pack: &str, source: Source, path: String) -> Option<Self> {
+        let folder = dunce::canonicalize(root.join(&path)).ok()?;
+        let head = sys::read_regular(&folder.join(SKILL_FILE), limits::SKILL_FILE_BYTES.max).ok()?;
+        let id = Frontmatter::parse(&head).ok()?.id().or_else(|| path.rsplit('/').next()?.parse().ok())?;
+        Some(Self { id, folder, source, pack: pack.to_owned(), root: root.to_owned(), path, head })
+    }
+
+    pub(super) fn label_and_category(&self) -> (String, String) {
+        let category = if self.source == Source::Project { "project" } else { default_category(&self.pack) };
+        (default_label(&self.pack), category.to_owned())
+    }
+
+    /// The paths of its regular files, in order.
+    pub(super) fn paths(&self) -> Vec<RelPath> {
+        let walk = WalkDir::new(&self.folder).into_iter().filter_entry(|entry| entry.file_name() != ".git");
+        let files = walk.flatten().filter(|entry| entry.file_type().is_file());
+        let inside = |path: &Path| path.strip_prefix(&self.folder).ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/").parse().ok();
+        let mut paths: Vec<RelPath> = files.filter_map(|entry| inside(entry.path())).collect();
+        paths.sort_unstable();
+        paths
+    }
+}
+
+/// Reads a regular file under `base`, with no link anywhere on the way.
+pub(super) fn read_within(base: &Path, path: &RelPath) -> Result<Vec<u8>> {
+    let file = path.under(base);
+    let refusal = |why: String| {
+        Error::input(format!("cannot serve `{path}`: {why}")).hint(format!("name a regular file under {}", text::path(base)))
+    };
+    if file.ancestors().take(path.components().count()).any(Path::is_symlink) {
+        return Err(refusal("it is a link, or lies behind one".to_owned()));
+    }
+    sys::read_regular(&file, limits::FILE_BYTES.max).map_err(|error| refusal(error.to_string()))
+}
+
+fn skills_in(root: &Path, layout: &str, pack: &str, source: Source, wanted: impl Fn(&str) -> bool) -> Vec<Loose> {
+    let names = root.join(layout).read_dir().into_iter().flatten().flatten().filter_map(|entry| entry.file_name().into_string().ok());
+    let mut names: Vec<_> = names.filter(|name| !name.starts_with('.') && wanted(name)).collect();
+    names.sort_unstable();
+    let path = |name: &String| if layout == "." { name.clone() } else { format!("{layout}/{name}") };
+    parallel::map(&names, |name| Loose::read(root, pack, source, path(name))).into_iter().flatten().collect()
+}
+
+/// The project's own skills: the folders of `.agents/skills` that are not copies, and those that `overrides` names.
+pub(super) fn own(project: &Project) -> Vec<Loose> {
+    let packs = || project.lock.packs.values();
+    let overridden: HashSet<_> = packs().flat_map(|pack| &pack.choice.overrides).map(SkillId::key).collect();
+    let is_locked = |name: &str| packs().any(|pack| pack.pin.skills.contains_key(name));
+    let Ok(shared) = Folder::of_agent(project, "agents") else { return Vec::new() };
+    let state = std::cell::LazyCell::new(|| State::load(project).unwrap_or_default());
+    let is_own = |name: &str| !is_locked(name) && name.parse().is_ok_and(|id| state.digests(&shared, &id).is_none());
+    let mut folders = vec![shared.clone()];
+    if !overridden.is_empty() {
+        folders.extend(project.manifest.packs.values().flat_map(|spec| Folder::of_pack(project, spec).unwrap_or_default()));
+    }
+    let mut skills = Vec::new();
+    for (place, folder) in folders.iter().enumerate() {
+        let is_wanted = |name: &str| overridden.contains(&fold(name)) || (place == 0 && is_own(name));
+        for mut skill in skills_in(&project.root, &folder.name, "project", Source::Project, is_wanted) {
+            let name = skill.path.rsplit('/').next().and_then(|name| name.parse::<SkillId>().ok());
+            // An override goes by its folder, and no other folder takes a locked id by declaring it.
+            if let Some(name) = name.filter(|name| overridden.contains(&name.key()) || is_locked(skill.id.as_str())) {
+                skill.id = name;
+            }
+            skills.push(skill);
+        }
+    }
+    // A cloned project could link to any folder on this machine.
+    skills.retain(|skill| project.settings.global.is_some() || skill.folder.starts_with(&project.root));
+    skills
+}
+
+/// The skills of `SKILLHOLD_PACKS`, then those that are discovered. A root that is missing gives none.
+pub(super) fn unpinned(project: &Project) -> Vec<Loose> {
+    let settings = &project.settings;
+    let mut roots: Vec<_> = settings.pack_roots.iter().map(|root| (root.clone(), Source::ExternalPack)).collect();
+    if settings.discover.unwrap_or(!project.exists) {
+        let in_home = |folder| Some(settings.home.as_ref()?.join(folder));
+        let ambient = || [".agents/skills", ".codex/skills", ".claude/skills"].into_iter().filter_map(in_home).collect();
+        let sibling = project.root.parent().map(|parent| parent.join(SIBLING));
+        let discovered = sibling.into_iter().chain(settings.agent_roots.clone().unwrap_or_else(ambient));
+        roots.extend(discovered.map(|root| (root, Source::Discovered)));
+    }
+    let mut skills = Vec::new();
+    for (root, source) in roots {
+        let Ok(root) = dunce::canonicalize(root) else { continue };
+        let mut names = root.iter().rev().map(|name| name.to_string_lossy().trim_start_matches('.').to_owned());
+        let pack = match names.next().unwrap_or_default() {
+            name if name == "skills" => format!("{}-skills", names.next().unwrap_or_default()),
+            name => name,
+        };
+        skills.extend(LAYOUTS.iter().flat_map(|layout| skills_in(&root, layout, &pack, source, |_| true)));
+    }
+    skills
+}

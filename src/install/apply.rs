@@ -1,0 +1,287 @@
+//! Brings the agents' folders in line with the lock. Only unchanged copies are replaced or removed.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fs;
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::slots::{Purpose, Slot, slots};
+use super::stage::Stage;
+use super::{Change, ChangeKind, Scan, State};
+use crate::base::error::{Error, ErrorKind, IoContext, Result};
+use crate::base::{parallel, text};
+use crate::catalog::{Pin, PinnedSkill};
+use crate::model::{Grant, PackName, RelPath, SkillId};
+use crate::project::{PackSpec, Project};
+use crate::skill::grants;
+use crate::trust::Gate;
+
+/// How to treat what is in the way.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Options {
+    /// Move an edited or foreign folder to a backup instead of skipping it.
+    pub force: bool,
+    /// Write through a link in the project that leads out of it, without asking.
+    pub follow_links: bool,
+}
+
+/// A skill that is pinned and readable, but gets no copy for want of consent.
+#[derive(Debug, Clone, Serialize)]
+pub struct HeldBack {
+    /// Its pack.
+    pub pack: PackName,
+    /// Its id.
+    pub id: SkillId,
+    /// The grants that `allow` does not cover.
+    pub grants: Vec<Grant>,
+}
+
+/// A folder that was left alone because it is not an unchanged copy.
+#[derive(Debug, Clone, Serialize)]
+pub struct Conflict {
+    /// The folder.
+    pub path: String,
+    /// How it differs.
+    pub changes: Vec<Change>,
+}
+
+/// What an installation did, and what it could not do.
+#[derive(Debug, Default, Serialize)]
+pub struct Installed {
+    /// The folders that hold copies.
+    pub folders: BTreeSet<String>,
+    /// Copies written or replaced.
+    pub written: usize,
+    /// Copies that were already right.
+    pub unchanged: usize,
+    /// Copies removed.
+    pub removed: usize,
+    /// Skills that lack consent.
+    pub held_back: Vec<HeldBack>,
+    /// Folders that match a held-back skill, and were left because skillhold did not write them.
+    pub unconsented: Vec<String>,
+    /// Folders that were skipped.
+    pub conflicts: Vec<Conflict>,
+    /// Where each folder that `force` moved has gone.
+    pub backups: BTreeMap<String, PathBuf>,
+    /// Why policy refuses each skill that it refuses.
+    #[serde(skip)]
+    pub refused: Vec<Error>,
+    /// Whatever else went wrong.
+    #[serde(skip)]
+    pub failures: Vec<Error>,
+}
+
+/// Whether a skill may be copied.
+pub(super) enum Standing {
+    Allowed,
+    HeldBack(Vec<Grant>),
+    Refused(Error),
+}
+
+impl Standing {
+    /// The standing of a skill whose verified bytes have `grants`.
+    pub fn of(skill: &PinnedSkill<'_>, spec: &PackSpec, grants: &[grants::GrantUse], gate: &Gate) -> Result<Self> {
+        match (skill.admit(gate), spec.lacks_consent(skill.id, &grants::kinds(grants))) {
+            (Err(error), _) if error.kind() == ErrorKind::Policy => Ok(Self::Refused(error)),
+            (Err(error), _) => Err(error),
+            (Ok(()), lacking) if lacking.is_empty() => Ok(Self::Allowed),
+            (Ok(()), lacking) => Ok(Self::HeldBack(lacking)),
+        }
+    }
+}
+
+enum Done {
+    Written,
+    Unchanged,
+    Removed,
+    Nothing,
+    Unconsented,
+    Skipped(Vec<Change>),
+}
+
+/// Installs the skills of `pins`, and removes the copies that nothing wants any more.
+///
+/// The caller holds the project. It finishes all it can: see [`Installed::failure`].
+pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Options) -> Result<Installed> {
+    let mut saved = State::load(project)?;
+    let mut state = saved.clone();
+    let slots = slots(project, pins, &state)?;
+    let mut report = Installed::default();
+    let standings = standings(&slots, gate, &mut report);
+    let (mut wanted, mut unwanted, mut stages) = (Vec::new(), Vec::new(), HashMap::new());
+    for slot in &slots {
+        if !stages.contains_key(&slot.folder.name) {
+            stages.insert(&slot.folder.name, Stage::new(project, &slot.folder.path)?);
+        }
+        match (slot.purpose, standings.get(&slot.id)) {
+            (Purpose::Skill(skill, _), Some(Standing::Allowed)) => wanted.push((slot, Some(skill), false)),
+            (Purpose::Skill(..), None) => {}
+            (_, standing) => unwanted.push((slot, None, matches!(standing, Some(Standing::Refused(_))))),
+        }
+    }
+    // Recorded first, so that a copy written just before a kill is still known as ours.
+    for (slot, skill) in wanted.iter().filter_map(|(slot, skill, _)| Some((slot, (*skill)?))) {
+        state.claim(&slot.folder, &slot.id, skill.locked.installed());
+    }
+    state.save(project, &mut saved)?;
+    // Removals go first: where case is ignored, an old id and a new one can be one folder.
+    for jobs in [unwanted, wanted] {
+        let outcomes = parallel::map_heavy(&jobs, |&(slot, skill, is_refused)| {
+            let stage = stages.get(&slot.folder.name).ok_or_else(|| Error::io("a folder has no stage"))?;
+            let mut work = Work { project, slot, stage, force: options.force, backup: None };
+            let done = match skill { Some(skill) => work.put(skill)?, None => work.withdraw(is_refused)? };
+            Ok((done, work.backup))
+        });
+        for ((slot, skill, _), outcome) in jobs.into_iter().zip(outcomes) {
+            match outcome {
+                Ok((done, backup)) => {
+                    let ours = if matches!(done, Done::Skipped(_)) { slot.ours.clone() } else { skill.iter().map(|skill| skill.locked.installed()).collect() };
+                    state.set(&slot.folder, &slot.id, ours);
+                    report.count(slot, done, backup);
+                }
+                Err(error) => report.failures.push(error),
+            }
+        }
+    }
+    state.save(project, &mut saved)?;
+    Ok(report)
+}
+
+/// Judges each skill once, however many folders it goes to. One that cannot be read has no standing.
+fn standings<'a>(slots: &[Slot<'a>], gate: &Gate, report: &mut Installed) -> HashMap<&'a SkillId, Standing> {
+    let skills = slots.iter().filter_map(|slot| match slot.purpose {
+        Purpose::Skill(skill, spec) => Some((skill.id, (skill, spec))),
+        _ => None,
+    });
+    let skills: Vec<_> = skills.collect::<BTreeMap<_, _>>().into_values().collect();
+    let judged = parallel::map(&skills, |(skill, spec)| Standing::of(skill, spec, &skill.grants()?, gate));
+    let mut standings = HashMap::new();
+    for ((skill, _), standing) in skills.into_iter().zip(judged) {
+        match &standing {
+            Ok(Standing::Allowed) => {}
+            Ok(Standing::HeldBack(grants)) => {
+                report.held_back.push(HeldBack { pack: skill.pin.name.clone(), id: skill.id.clone(), grants: grants.clone() });
+            }
+            Ok(Standing::Refused(error)) => report.refused.push(error.clone()),
+            Err(error) => report.failures.push(error.clone()),
+        }
+        standings.extend(standing.ok().map(|standing| (skill.id, standing)));
+    }
+    standings
+}
+
+/// The work on one slot.
+struct Work<'a> {
+    project: &'a Project,
+    slot: &'a Slot<'a>,
+    stage: &'a Stage,
+    force: bool,
+    backup: Option<PathBuf>,
+}
+
+impl Work<'_> {
+    fn put(&mut self, skill: PinnedSkill<'_>) -> Result<Done> {
+        let (Self { project, slot, stage, .. }, target) = (&*self, self.slot.folder.copy(&self.slot.id));
+        let build = || stage.build(&skill.installed_files()?);
+        let Some(scan) = Scan::of(&target)? else { return stage.place(&build()?, &target).map(|()| Done::Written) };
+        if let Some(litter) = scan.matches(skill.locked.installed(), &project.store) {
+            return clear(&scan, &litter).map(|()| Done::Unchanged);
+        }
+        if slot.links_to_twin(&scan, project) {
+            return Ok(Done::Unchanged);
+        }
+        if slot.is_unchanged(&scan, project) || scan.is_empty() {
+            return stage.replace(&build()?, &target).map(|()| Done::Written);
+        }
+        if !self.force {
+            return Ok(Done::Skipped(slot.changes(&scan, project)));
+        }
+        let built = build()?;
+        self.backup = Some(self.stage.back_up(self.project, &target)?);
+        self.stage.place(&built, &target).map(|()| Done::Written)
+    }
+
+    fn withdraw(&mut self, is_refused: bool) -> Result<Done> {
+        let (Self { project, slot, stage, .. }, target) = (&*self, self.slot.folder.copy(&self.slot.id));
+        if matches!(slot.purpose, Purpose::Overridden) && slot.ours.is_empty() {
+            return Ok(Done::Nothing);
+        }
+        let Some(scan) = Scan::of(&target)? else { return Ok(Done::Nothing) };
+        let is_pinned = matches!(slot.purpose, Purpose::Skill(skill, _) if scan.matches(skill.locked.installed(), &project.store).is_some());
+        // A link to a copy of ours was adopted along with that copy, and would now dangle.
+        let is_adopted_link = !slot.ours.is_empty() && target.is_symlink() && links_to_namesake(&target);
+        if slot.is_unchanged(&scan, project) || is_adopted_link || (is_pinned && is_refused) {
+            return stage.remove(&target).map(|()| Done::Removed);
+        }
+        match slot.purpose {
+            Purpose::Overridden => Ok(Done::Nothing),
+            _ if self.force => {
+                self.backup = Some(self.stage.back_up(self.project, &target)?);
+                Ok(Done::Removed)
+            }
+            _ if is_pinned => Ok(Done::Unconsented),
+            _ if slot.links_to_twin(&scan, project) => Ok(Done::Nothing),
+            _ => Ok(Done::Skipped(slot.changes(&scan, project))),
+        }
+    }
+}
+
+fn links_to_namesake(link: &std::path::Path) -> bool {
+    fs::read_link(link).is_ok_and(|target| target.is_relative() && target.file_name() == link.file_name())
+}
+
+/// Python can run a planted bytecode cache in place of the pinned script.
+fn clear(scan: &Scan, litter: &[RelPath]) -> Result<()> {
+    for file in litter.iter().map(|path| path.under(&scan.root)) {
+        fs::remove_file(&file).at("remove", &file)?;
+        if let Some(cache) = file.parent().filter(|dir| dir.ends_with("__pycache__")) {
+            // This fails until the last file is gone.
+            let _ = fs::remove_dir(cache);
+        }
+    }
+    Ok(())
+}
+
+impl Installed {
+    fn count(&mut self, slot: &Slot<'_>, done: Done, backup: Option<PathBuf>) {
+        let path = || slot.folder.shown(&slot.id);
+        self.backups.extend(backup.map(|backup| (path(), backup)));
+        if matches!(done, Done::Written | Done::Unchanged) && !self.folders.contains(&slot.folder.name) {
+            self.folders.insert(slot.folder.name.clone());
+        }
+        match done {
+            Done::Written => self.written += 1,
+            Done::Unchanged => self.unchanged += 1,
+            Done::Removed => self.removed += 1,
+            Done::Nothing => {}
+            Done::Unconsented => self.unconsented.push(path()),
+            Done::Skipped(changes) => self.conflicts.push(Conflict { path: path(), changes }),
+        }
+    }
+
+    /// The first failure, or else the error that names the skipped folders.
+    pub fn failure(&self) -> Option<Error> {
+        let skipped = || {
+            let lines = self.conflicts.iter().flat_map(|conflict| conflict.changes.iter().map(|change| format!("{}: {change}", conflict.path)));
+            let message = format!("left {} with local changes untouched:{}", text::count(self.conflicts.len(), "folder"), text::indented(lines, 40));
+            Error::mismatch(message).hint(mending(self.conflicts.iter().flat_map(|conflict| &conflict.changes)))
+        };
+        self.failures.first().cloned().or_else(|| (!self.conflicts.is_empty()).then(skipped))
+    }
+
+    /// The error that sums up what policy refuses.
+    pub fn refusal(&self) -> Option<Error> {
+        Error::first_of(&self.refused, "refused skill")
+    }
+}
+
+/// The next step for copies with these changes.
+pub(super) fn mending<'a>(mut changes: impl Iterator<Item = &'a Change>) -> &'static str {
+    if changes.any(|change| change.kind == ChangeKind::LineEndings) {
+        "git may be converting line endings: add `**/skills/** -text` to .gitattributes, then run `skillhold sync --force`"
+    } else {
+        "`skillhold sync --force` moves each to a backup and puts things right; to keep one, name it in `overrides` or rename it"
+    }
+}

@@ -1,0 +1,87 @@
+//! From an entry of `agents` to the real folder that gets copies.
+
+use std::path::{Component, Path, PathBuf};
+
+use super::{AGENTS, Agent};
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::model::SkillId;
+use crate::project::{PackSpec, Project};
+
+/// A folder of skills, with every link on the way to it resolved.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Folder {
+    /// Where it really is.
+    pub path: PathBuf,
+    /// Its path from the project's root, or its whole path if it lies outside.
+    pub name: String,
+    /// The path in the project that leads out of it to here, if that is how it was reached.
+    pub left_through: Option<String>,
+}
+
+impl Folder {
+    /// The folder of an agent's name or a path.
+    pub fn of_agent(project: &Project, agent: &str) -> Result<Self> {
+        let in_home = project.settings.global.is_some();
+        let home = || project.settings.home.as_deref().ok_or_else(|| Error::input("there is no home folder").hint("set HOME"));
+        let base = if in_home { home()? } else { &project.root };
+        let written = match (Agent::named(agent), agent.strip_prefix("~/")) {
+            (Some(known), _) => base.join(known.skills_folder(in_home)),
+            (None, Some(below_home)) => home()?.join(below_home),
+            (None, None) if agent.contains(['/', '\\']) || agent.starts_with('.') => base.join(agent),
+            (None, None) => return Err(unknown(agent)),
+        };
+        let mut folder = Self::at(project, &written)?;
+        let looks_inside = written.starts_with(&project.root) && !written.components().any(|part| part == Component::ParentDir);
+        if looks_inside && !in_home && !folder.path.starts_with(&project.root) {
+            folder.left_through = Some(name_of(project, &written));
+        }
+        Ok(folder)
+    }
+
+    /// The folders that get copies of a pack, each real folder once.
+    pub fn of_pack(project: &Project, spec: &PackSpec) -> Result<Vec<Self>> {
+        let agents = project.manifest.agents_of(spec).into_iter().filter(|agent| *agent != "none");
+        let mut folders = agents.map(|agent| Self::of_agent(project, agent)).collect::<Result<Vec<_>>>()?;
+        folders.sort();
+        folders.dedup_by(|a, b| a.path == b.path);
+        Ok(folders)
+    }
+
+    pub(super) fn at(project: &Project, written: &Path) -> Result<Self> {
+        let path = gix::path::realpath(written).map_err(|error| {
+            Error::io(format!("cannot follow {}: {error}", text::path(written))).hint("check the links on that path")
+        })?;
+        // A skill called `hooks` there would be run by git.
+        if path.components().any(|part| part.as_os_str().eq_ignore_ascii_case(".git")) {
+            return Err(Error::input(format!("{} is inside .git", text::path(written))).hint("choose another folder in `agents`"));
+        }
+        Ok(Self { name: name_of(project, &path), path, left_through: None })
+    }
+
+    /// Where the copy of a skill lies.
+    pub fn copy(&self, id: &SkillId) -> PathBuf {
+        self.path.join(id.as_str())
+    }
+
+    /// The same, for messages.
+    pub fn shown(&self, id: &SkillId) -> String {
+        text::line(&format!("{}/{id}", self.name)).into_owned()
+    }
+}
+
+fn name_of(project: &Project, path: &Path) -> String {
+    match path.strip_prefix(&project.root) {
+        Ok(inside) if inside.as_os_str().is_empty() => ".".to_owned(),
+        Ok(inside) => inside.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/"),
+        Err(_) => path.to_string_lossy().into_owned(),
+    }
+}
+
+fn unknown(agent: &str) -> Error {
+    let names = || AGENTS.iter().map(Agent::name);
+    let known = text::nearest(agent, names())
+        .map_or_else(|| format!("the agents are {}", text::some_of(names(), AGENTS.len())), |near| format!("did you mean `{near}`?"));
+    let agent = text::line(agent);
+    Error::input(format!("there is no agent `{agent}`")).hint(format!("{known} (for a folder, write `./{agent}`)"))
+}

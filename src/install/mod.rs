@@ -1,0 +1,23 @@
+//! Copies of skills in the folders that agents read, and the checks on them.
+
+mod agents;
+mod agents_md;
+mod apply;
+mod compare;
+mod folder;
+mod private;
+mod scan;
+mod slots;
+mod stage;
+mod state;
+mod verify;
+
+pub use agents::{AGENTS, Agent, agents_present};
+pub use agents_md::keep_agents_md;
+pub use apply::{Conflict, HeldBack, Installed, Options, install};
+pub use compare::{Change, ChangeKind};
+pub use folder::Folder;
+pub use private::verified_folder;
+pub use scan::Scan;
+pub use state::State;
+pub use verify::{Problem, Verdict, check_copy, masking_folders, verify_copies};

@@ -1,0 +1,58 @@
+//! A verified folder for a skill whose scripts are to be run, wherever the skill is delivered from.
+
+use std::fs;
+use std::path::PathBuf;
+
+use super::stage::Stage;
+use super::{Folder, Scan};
+use crate::base::error::{IoContext, Result};
+use crate::base::events::{Level, Observer};
+use crate::base::sys::{self, Sharing};
+use crate::base::text;
+use crate::catalog::PinnedSkill;
+use crate::project::Project;
+
+/// A folder that was just found, or made, to hold exactly the files of `skill`.
+pub fn verified_folder(project: &Project, skill: &PinnedSkill<'_>, observer: &dyn Observer) -> Result<PathBuf> {
+    let expected = skill.locked.installed();
+    // A renamed copy's digest is derived, not believed: reviews cover only the upstream tree.
+    if skill.locked.copy.is_some() {
+        skill.installed_files()?;
+    }
+    let is_exact = |scan: &Scan| scan.matches(expected, &project.store).is_some_and(|litter| litter.is_empty());
+    for folder in Folder::of_pack(project, project.entry(skill.pin.name)?.0)? {
+        if Scan::of(&folder.copy(skill.id)).is_ok_and(|scan| scan.as_ref().is_some_and(is_exact)) {
+            return Ok(folder.copy(skill.id));
+        }
+    }
+    let base = match (project.create_local_dir("copies"), &project.settings.cache) {
+        (Ok(base), _) if sys::temp_file_in(&base).is_ok() => base,
+        // A read-only checkout can still run a skill.
+        (_, Some(cache)) => cache.join("copies"),
+        (base, None) => base?,
+    };
+    let folder = base.join(format!("{:.16}", &*expected.hex()));
+    let target = folder.join(skill.id.as_str());
+    if folder.is_symlink() {
+        fs::remove_file(&folder).at("remove", &folder)?;
+    }
+    sys::create_private_dir(&folder).at("create", &folder)?;
+    let held = sys::open_folder_for_locking(&folder).at("lock", &folder)?;
+    sys::lock(&held, Sharing::Exclusive, || ()).at("lock", &folder)?;
+    let scan = Scan::of(&target)?;
+    if scan.as_ref().is_some_and(is_exact) {
+        return Ok(target);
+    }
+    let stage = Stage::new(project, &folder)?;
+    let built = stage.build(&skill.installed_files()?)?;
+    match scan {
+        None => stage.place(&built, &target)?,
+        Some(scan) if scan.matches(expected, &project.store).is_some() => stage.replace(&built, &target)?,
+        Some(_) => {
+            let backup = stage.back_up(project, &target)?;
+            observer.note(Level::Warning, &format!("the last copy of {} was changed, and is now at {}", skill.id, text::path(&backup)));
+            stage.place(&built, &target)?;
+        }
+    }
+    Ok(target)
+}

@@ -1,0 +1,89 @@
+//! Every place where a copy should be, or once was.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use super::{Change, Folder, Scan, State};
+use crate::base::error::Result;
+use crate::catalog::{Pin, PinnedSkill};
+use crate::model::{Digest, SkillId};
+use crate::project::{PackSpec, Project};
+
+/// Why a slot exists.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Purpose<'a> {
+    /// The folder gets this skill, if consent and policy agree.
+    Skill(PinnedSkill<'a>, &'a PackSpec),
+    /// The project's own folder of this name wins.
+    Overridden,
+    /// A copy was written here, and is wanted no more.
+    Leftover,
+}
+
+/// One id in one folder.
+#[derive(Debug)]
+pub(super) struct Slot<'a> {
+    pub folder: Folder,
+    pub id: SkillId,
+    pub purpose: Purpose<'a>,
+    /// The digests of what skillhold wrote here.
+    pub ours: BTreeSet<Digest>,
+}
+
+/// The slots of `pins`, and of recorded copies that no other locked pack owns.
+pub(super) fn slots<'a>(project: &'a Project, pins: &[Pin<'a>], state: &State) -> Result<Vec<Slot<'a>>> {
+    let mut purposes = BTreeMap::new();
+    for pin in pins {
+        let spec = project.entry(pin.name)?.0;
+        for folder in Folder::of_pack(project, spec)? {
+            let copies = &mut purposes.entry(folder.name.clone()).or_insert_with(|| (folder, BTreeMap::new())).1;
+            copies.extend(pin.skills().map(|skill| {
+                let is_overridden = pin.pack.choice.overrides.contains(skill.id);
+                (skill.id.clone(), if is_overridden { Purpose::Overridden } else { Purpose::Skill(skill, spec) })
+            }));
+        }
+    }
+    let others = project.lock.packs.iter().filter(|(name, _)| !pins.iter().any(|pin| pin.name == *name));
+    let others: HashSet<_> = others.flat_map(|(_, pack)| pack.pin.skills.keys()).collect();
+    for (folder, ids) in state.folders(project) {
+        let copies = &mut purposes.entry(folder.name.clone()).or_insert_with(|| (folder, BTreeMap::new())).1;
+        for id in ids.into_iter().filter(|id| !others.contains(id)) {
+            let is_overridden = pins.iter().any(|pin| pin.pack.choice.overrides.contains(&id));
+            copies.entry(id).or_insert(if is_overridden { Purpose::Overridden } else { Purpose::Leftover });
+        }
+    }
+    let mut slots = Vec::new();
+    for (folder, copies) in purposes.into_values() {
+        for (id, purpose) in copies {
+            let ours = state.digests(&folder, &id).cloned().unwrap_or_default();
+            slots.push(Slot { folder: folder.clone(), id, purpose, ours });
+        }
+    }
+    Ok(slots)
+}
+
+impl Slot<'_> {
+    /// Whether the folder here is a copy that skillhold wrote and nobody changed.
+    pub fn is_unchanged(&self, scan: &Scan, project: &Project) -> bool {
+        self.ours.iter().any(|digest| scan.matches(*digest, &project.store).is_some())
+    }
+
+    /// Whether this is the user's link to the same skill's copy in another of the pack's folders.
+    pub fn links_to_twin(&self, scan: &Scan, project: &Project) -> bool {
+        let (Purpose::Skill(_, spec), [(path, true)]) = (self.purpose, &scan.strays[..]) else { return false };
+        let Some(target) = gix::path::realpath(&scan.root).ok().filter(|_| path.is_empty()) else { return false };
+        Folder::of_pack(project, spec).is_ok_and(|folders| folders.iter().any(|folder| folder.copy(&self.id) == target))
+    }
+
+    /// How the folder here differs from what was written, or else from what is pinned.
+    pub fn changes(&self, scan: &Scan, project: &Project) -> Vec<Change> {
+        let pinned = match self.purpose {
+            Purpose::Skill(skill, _) => Some(skill),
+            _ => None,
+        };
+        match (pinned.filter(|skill| self.ours.is_empty() || self.ours.contains(&skill.locked.installed())), self.ours.first()) {
+            (Some(skill), _) => scan.changes(skill.locked.installed(), skill.installed_files().ok().as_ref().map(|files| files.tree())),
+            (None, Some(written)) => scan.changes(*written, project.store.tree(*written).ok().as_ref()),
+            (None, None) => Vec::new(),
+        }
+    }
+}

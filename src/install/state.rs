@@ -1,0 +1,118 @@
+//! The record of which copies skillhold wrote. Losing it loses nothing: an unrecorded folder is left alone.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::Folder;
+use crate::base::error::{Error, Result};
+use crate::base::{limits, sys, text};
+use crate::model::{Digest, SkillId};
+use crate::project::Project;
+
+const VERSION: u64 = 1;
+
+/// What is known about a project's copies on this machine.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct State {
+    version: u64,
+    /// The project that wrote this. What it says of places outside counts only there.
+    root: String,
+    /// Folders outside the project that the user agreed to reach through a link.
+    followed: BTreeSet<String>,
+    /// By folder and id, the digests that an unchanged copy may have.
+    copies: BTreeMap<String, BTreeMap<SkillId, BTreeSet<Digest>>>,
+}
+
+fn file(project: &Project) -> PathBuf {
+    project.local_path("state").join("installed.json")
+}
+
+impl State {
+    /// Reads a project's record. One that is missing or damaged is empty.
+    pub fn load(project: &Project) -> Result<Self> {
+        let bytes = sys::read_regular(&file(project), limits::LISTING_BYTES.max).unwrap_or_default();
+        let mut state: Self = serde_json::from_str(&text::decode(&bytes)).unwrap_or_default();
+        if state.version > VERSION {
+            let message = format!("{} has format version {}, and this skillhold reads version {VERSION}", text::path(&file(project)), state.version);
+            return Err(Error::input(message).hint("upgrade skillhold"));
+        }
+        let root = project.root.to_string_lossy().into_owned();
+        if state.root != root {
+            state.followed.clear();
+            state.copies.retain(|folder, _| Path::new(folder).is_relative());
+        }
+        Ok(Self { version: VERSION, root, ..state })
+    }
+
+    /// Writes the record, unless it equals `saved`, which it then becomes.
+    pub fn save(&self, project: &Project, saved: &mut Self) -> Result<()> {
+        if self != saved {
+            project.create_local_dir("state")?;
+            let json = serde_json::to_vec(self).map_err(|error| Error::io(error.to_string()))?;
+            sys::replace_file(&file(project), &json)?;
+            saved.clone_from(self);
+        }
+        Ok(())
+    }
+
+    /// Notes the copies that `project` would have, before its manifest or lock changes.
+    ///
+    /// A fresh clone has committed copies and no record, and must still know them once the lock has moved on.
+    pub fn claim_copies_of(&mut self, project: &Project) {
+        for name in project.lock.packs.keys() {
+            let Ok((spec, pack)) = project.entry(name) else { continue };
+            for folder in Folder::of_pack(project, spec).unwrap_or_default() {
+                for (id, skill) in &pack.pin.skills {
+                    let was_wanted = !pack.choice.overrides.contains(id) && spec.lacks_consent(id, &skill.grants).is_empty();
+                    if was_wanted && self.digests(&folder, id).is_none() && folder.copy(id).is_dir() {
+                        self.claim(&folder, id, skill.installed());
+                    }
+                }
+            }
+        }
+    }
+
+    /// The digests that skillhold's own copy of `id` may have, if it wrote one.
+    pub fn digests(&self, folder: &Folder, id: &SkillId) -> Option<&BTreeSet<Digest>> {
+        self.copies.get(&folder.name)?.get(id)
+    }
+
+    pub(super) fn claim(&mut self, folder: &Folder, id: &SkillId, digest: Digest) {
+        self.copies.entry(folder.name.clone()).or_default().entry(id.clone()).or_default().insert(digest);
+    }
+
+    /// Replaces what is recorded for one copy. With no digests it is forgotten.
+    pub(super) fn set(&mut self, folder: &Folder, id: &SkillId, digests: BTreeSet<Digest>) {
+        let copies = self.copies.entry(folder.name.clone()).or_default();
+        if digests.is_empty() {
+            copies.remove(id);
+        } else {
+            copies.insert(id.clone(), digests);
+        }
+        if copies.is_empty() {
+            self.copies.remove(&folder.name);
+        }
+    }
+
+    /// Each recorded folder that is still where it was, with its ids.
+    pub(super) fn folders(&self, project: &Project) -> Vec<(Folder, Vec<SkillId>)> {
+        let recorded = |(name, copies): (&String, &BTreeMap<SkillId, _>)| {
+            let folder = Folder::at(project, &project.root.join(name)).ok().filter(|folder| folder.name == *name)?;
+            Some((folder, copies.keys().cloned().collect()))
+        };
+        self.copies.iter().filter_map(recorded).collect()
+    }
+
+    /// Whether the user agreed to write to `folder`, which a link in the project leads out to.
+    pub fn follows(&self, folder: &Folder) -> bool {
+        self.followed.contains(&folder.name)
+    }
+
+    /// Records that agreement.
+    pub fn follow(&mut self, folder: &Folder) {
+        self.followed.insert(folder.name.clone());
+    }
+}

@@ -1,0 +1,176 @@
+//! Checks each skill where it is delivered from, and writes nothing.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::apply::{Standing, mending};
+use super::slots::{Purpose, Slot, slots};
+use super::{AGENTS, Change, Scan, State};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::{parallel, text};
+use crate::catalog::{Pin, PinnedSkill};
+use crate::model::{RelPath, SkillId};
+use crate::project::{PackSpec, Project};
+use crate::trust::Gate;
+
+/// Something that is not as the lock says.
+#[derive(Debug, Clone, Serialize)]
+pub struct Problem {
+    /// The skill or pack.
+    pub id: String,
+    /// The copy, or `store`.
+    pub path: String,
+    /// What is wrong.
+    pub message: String,
+    /// The files that differ.
+    pub changes: Vec<Change>,
+    /// Whether policy is what it offends.
+    pub refused: bool,
+    /// The next step.
+    pub hint: Option<String>,
+}
+
+impl Problem {
+    /// The problem that `error` describes.
+    pub fn new(id: impl ToString, path: impl ToString, error: &Error) -> Self {
+        Self {
+            id: id.to_string(),
+            path: path.to_string(),
+            message: error.to_string(),
+            changes: Vec::new(),
+            refused: error.kind() == ErrorKind::Policy,
+            hint: error.next_step().map(str::to_owned),
+        }
+    }
+}
+
+/// What a check found.
+#[derive(Debug, Default, Serialize)]
+pub struct Verdict {
+    /// Skills checked.
+    pub skills: usize,
+    /// Copies that match the lock.
+    pub copies: usize,
+    /// What is wrong.
+    pub problems: Vec<Problem>,
+    /// Bytecode caches and Finder files that are not pinned.
+    pub litter: Vec<String>,
+    /// User-level folders that some agents load instead of the pinned skill.
+    pub masked: Vec<PathBuf>,
+}
+
+/// The user-level folders, under a project, whose skills win over the project's.
+pub fn masking_folders(project: &Project) -> Vec<PathBuf> {
+    let home = project.settings.home.iter().filter(|home| project.settings.global.is_none() && **home != project.root);
+    home.flat_map(|home| AGENTS.iter().filter(|agent| agent.user_wins).map(|agent| home.join(agent.skills_folder(true)))).collect()
+}
+
+/// Checks that the folder at `path` is a copy of `skill`, and gives its litter.
+pub fn check_copy(project: &Project, skill: &PinnedSkill<'_>, path: &Path) -> Result<Vec<RelPath>> {
+    let (expected, shown) = (skill.locked.installed(), text::path(path));
+    let missing = || Error::mismatch(format!("{shown} is missing")).hint("run `skillhold sync`");
+    let scan = Scan::of(path)?.ok_or_else(missing)?;
+    scan.matches(expected, &project.store).ok_or_else(|| {
+        let changes = scan.changes(expected, skill.installed_files().ok().as_ref().map(|files| files.tree()));
+        Error::mismatch(format!("{shown} differs from the lock:{}", text::indented(&changes, 10))).hint(mending(changes.iter()))
+    })
+}
+
+enum Seen {
+    Copy(Vec<RelPath>),
+    Nothing,
+    Wrong(Problem),
+}
+
+/// Checks the copies of `pins`, and the store for each skill that has none or if `also_store`.
+pub fn verify_copies(project: &Project, pins: &[Pin<'_>], gate: &Gate, also_store: bool) -> Result<Verdict> {
+    let slots = slots(project, pins, &State::load(project)?)?;
+    let mut verdict = Verdict::default();
+    let mut delivered = HashSet::new();
+    for (slot, seen) in slots.iter().zip(parallel::map_heavy(&slots, |slot| look(project, slot, gate))) {
+        match seen? {
+            Seen::Copy(litter) => {
+                verdict.copies += 1;
+                verdict.litter.extend(litter.iter().map(|file| format!("{}/{file}", slot.folder.shown(&slot.id))));
+                delivered.insert(&slot.id);
+            }
+            Seen::Wrong(problem) => {
+                delivered.insert(&slot.id);
+                verdict.problems.push(problem);
+            }
+            Seen::Nothing => {}
+        }
+    }
+    let skills: Vec<_> = pins.iter().flat_map(|pin| pin.skills()).collect();
+    let kept = pins.iter().flat_map(|pin| pin.revisions().skip(1)).flat_map(|pin| pin.skills()).filter(|_| also_store);
+    let in_store: Vec<_> = skills.iter().copied().filter(|skill| also_store || !delivered.contains(skill.id)).chain(kept).collect();
+    let damage = parallel::map_heavy(&in_store, |skill| Some(Problem::new(skill.id, "store", &skill.files().and_then(|files| files.check()).err()?)));
+    verdict.problems.extend(damage.into_iter().flatten());
+    let has_copies = |pin: &&Pin<'_>| pin.skills().any(|skill| delivered.contains(skill.id));
+    for pin in pins.iter().filter(|pin| also_store || !has_copies(pin)).flat_map(|pin| pin.revisions().filter(|pin| also_store || pin.is_current())) {
+        verdict.problems.extend(pin.shared().and_then(|files| files.check()).err().map(|error| Problem::new(pin.name, "store", &error)));
+    }
+    verdict.skills = skills.len();
+    verdict.masked = masked(project, &skills);
+    Ok(verdict)
+}
+
+fn look(project: &Project, slot: &Slot<'_>, gate: &Gate) -> Result<Seen> {
+    let path = slot.folder.shown(&slot.id);
+    let wrong = |what: &str, hint: &str| Problem::new(&slot.id, &path, &Error::mismatch(format!("{path} {what}")).hint(hint));
+    let (skill, spec) = match slot.purpose {
+        Purpose::Skill(skill, spec) => (skill, spec),
+        Purpose::Leftover if slot.folder.copy(&slot.id).symlink_metadata().is_ok() => {
+            return Ok(Seen::Wrong(wrong("is a leftover copy that the lock and `agents` no longer call for", "run `skillhold sync`")));
+        }
+        _ => return Ok(Seen::Nothing),
+    };
+    let Some(scan) = Scan::of(&slot.folder.copy(&slot.id))? else {
+        let is_due = is_due(&skill, spec, gate);
+        return Ok(if is_due { Seen::Wrong(wrong("is missing", "run `skillhold sync`")) } else { Seen::Nothing });
+    };
+    let Some(litter) = scan.matches(skill.locked.installed(), &project.store) else {
+        if slot.links_to_twin(&scan, project) {
+            return Ok(Seen::Nothing);
+        }
+        if slot.is_unchanged(&scan, project) {
+            return Ok(Seen::Wrong(wrong("is the copy of an earlier pin", "run `skillhold sync`")));
+        }
+        let changes = slot.changes(&scan, project);
+        let problem = wrong(&format!("differs from the lock:{}", text::indented(&changes, 20)), mending(changes.iter()));
+        return Ok(Seen::Wrong(Problem { changes, ..problem }));
+    };
+    Ok(match Standing::of(&skill, spec, &scan.grants()?, gate) {
+        Ok(Standing::Allowed) => Seen::Copy(litter),
+        Ok(Standing::HeldBack(grants)) => Seen::Wrong(wrong(
+            &format!("is installed without consent to {}", text::some_of(grants, 4)),
+            "consent with `skillhold allow`, or remove it with `skillhold sync --force`",
+        )),
+        Ok(Standing::Refused(error)) | Err(error) => Seen::Wrong(Problem::new(&slot.id, &path, &error)),
+    })
+}
+
+/// Whether `sync` would write a copy. Where the store cannot tell, the lock only chooses which error is given.
+fn is_due(skill: &PinnedSkill<'_>, spec: &PackSpec, gate: &Gate) -> bool {
+    match skill.grants().and_then(|grants| Standing::of(skill, spec, &grants, gate)) {
+        Ok(standing) => matches!(standing, Standing::Allowed),
+        Err(_) => spec.lacks_consent(skill.id, &skill.locked.grants).is_empty(),
+    }
+}
+
+fn masked(project: &Project, skills: &[PinnedSkill<'_>]) -> Vec<PathBuf> {
+    let mut masked = BTreeSet::new();
+    for folder in masking_folders(project) {
+        let names = folder.read_dir().into_iter().flatten().flatten();
+        let names: HashSet<SkillId> = names.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+        for skill in skills.iter().filter(|skill| names.contains(skill.id)) {
+            let path = folder.join(skill.id.as_str());
+            if check_copy(project, skill, &dunce::canonicalize(&path).unwrap_or_else(|_| path.clone())).is_err() {
+                masked.insert(path);
+            }
+        }
+    }
+    masked.into_iter().collect()
+}

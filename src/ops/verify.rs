@@ -1,0 +1,50 @@
+//! `verify`: checks a project against its lock, and writes nothing.
+
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::events::Observer;
+use crate::base::text;
+use crate::catalog::Catalog;
+use crate::install::{self, Problem, Verdict};
+use crate::pin;
+use crate::project::{Project, Settings};
+
+/// Checks each skill where it is delivered from. `deep` adds the whole store and the commit proofs.
+pub fn verify(settings: Settings, deep: bool, observer: &dyn Observer) -> Result<Verdict> {
+    let (project, _steady) = Project::open_steady(settings, observer)?;
+    project.require()?;
+    let catalog = Catalog::new(&project);
+    let (mut pins, mut problems) = (Vec::new(), Vec::new());
+    for name in project.pack_names() {
+        match catalog.pin(name) {
+            Ok(pin) => pins.push(pin),
+            Err(error) => problems.push(Problem::new(name, "packs.lock", &error)),
+        }
+    }
+    if problems.is_empty() {
+        catalog.pins()?;
+    }
+    let unproved = pins.iter().filter(|_| deep).filter_map(|pin| Some((pin.name, pin::prove(&project.store, pin.pack).err()?)));
+    let unproved: Vec<_> = unproved.collect();
+    // A proof hashes every stored file, so the store is gone through again only to name what is damaged.
+    let mut verdict = install::verify_copies(&project, &pins, &catalog.gate()?, !unproved.is_empty())?;
+    for (name, error) in unproved {
+        let hint = error.next_step().unwrap_or("run `skillhold sync` to fetch it again").to_owned();
+        verdict.problems.push(Problem::new(name, "store", &error.about(name).hint(hint)));
+    }
+    if project.settings.locked && !verdict.litter.is_empty() {
+        let error = Error::mismatch(format!("files that are not pinned:{}", text::indented(&verdict.litter, 20)));
+        verdict.problems.push(Problem::new("", "copies", &error.hint("run `skillhold sync` to clear them")));
+    }
+    verdict.problems.splice(..0, problems);
+    Ok(verdict)
+}
+
+impl Verdict {
+    /// The error that sums up the problems, if there are any.
+    pub fn failure(&self) -> Option<Error> {
+        let first = self.problems.iter().find(|problem| !problem.refused).or(self.problems.first())?;
+        let kind = if first.refused { ErrorKind::Policy } else { ErrorKind::Mismatch };
+        let error = Error::new(kind, format!("found {}", text::count(self.problems.len(), "problem")));
+        Some(first.hint.iter().fold(error, Error::hint))
+    }
+}
