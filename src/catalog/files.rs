@@ -83,19 +83,22 @@ impl<'a> Files<'a> {
     pub fn read(&self, path: &str) -> Result<Verified> {
         let paths = || self.tree.entries().iter().map(|entry| entry.path.as_str());
         let entry = self.tree.get(path).ok_or_else(|| {
-            Error::input(format!("{} has no file `{}`", self.subject, text::line(path))).hint(match text::nearest(path, paths()) {
-                Some(near) => format!("did you mean `{near}`?"),
-                None => format!("it has {}", text::some_of(paths(), 8)),
-            })
+            Error::input(format!("{} has no file `{}`", self.subject, text::line(path))).hint(
+                match text::nearest(path, paths()) {
+                    Some(near) => format!("did you mean `{near}`?"),
+                    None => format!("it has {}", text::some_of(paths(), 8)),
+                },
+            )
         })?;
         self.content(entry)
     }
 
     /// The content of an entry of this tree.
     pub fn content(&self, entry: &Entry) -> Result<Verified> {
-        let Entry { path, digest, .. } = self.tree.get(entry.path.as_str()).ok_or_else(|| {
-            Error::input(format!("{} has no file `{}`", self.subject, entry.path))
-        })?;
+        let Entry { path, digest, .. } = self
+            .tree
+            .get(entry.path.as_str())
+            .ok_or_else(|| Error::input(format!("{} has no file `{}`", self.subject, entry.path)))?;
         if let Some(renamed) = self.renamed.as_ref().filter(|renamed| renamed.digest == *digest) {
             return Ok(renamed.clone());
         }
@@ -118,7 +121,11 @@ impl<'a> Files<'a> {
 }
 
 fn refusal(subject: &str, file: &str, expected: Digest, fault: &Fault) -> Error {
-    let state = if matches!(fault, Fault::Missing) { "is missing from the store" } else { "in the store differs from the lock" };
+    let state = if matches!(fault, Fault::Missing) {
+        "is missing from the store"
+    } else {
+        "in the store differs from the lock"
+    };
     Error::mismatch(format!("{subject}: {file} {state}\n  expected {expected}\n  found    {fault}"))
         .hint("run `skillhold sync` to fetch it again")
 }

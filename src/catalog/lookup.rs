@@ -54,7 +54,8 @@ impl<'a> Catalog<'a> {
     /// `None` means that the lock surely lacks it: with a broken pack in the project, that is an error.
     pub fn find(&self, id: &str) -> Result<Option<PinnedSkill<'a>>> {
         let packs = &self.project.lock.packs;
-        let mut holders: Vec<_> = packs.iter().filter_map(|(name, pack)| Some((name, pack.pin.skills.get_key_value(id)?.0))).collect();
+        let mut holders: Vec<_> =
+            packs.iter().filter_map(|(name, pack)| Some((name, pack.pin.skills.get_key_value(id)?.0))).collect();
         if holders.is_empty() {
             let key = fold(id.trim());
             let ids = packs.iter().flat_map(|(name, pack)| pack.pin.skills.keys().map(move |id| (name, id)));
@@ -78,7 +79,9 @@ impl<'a> Catalog<'a> {
         known.extend(self.project.lock.packs.values().flat_map(|pack| pack.pin.skills.keys().map(|id| id.as_str())));
         let hint = match text::nearest(id, known) {
             Some(near) => format!("did you mean `{near}`?"),
-            None if self.project.exists => "`skillhold search WORDS` finds skills, and `skillhold list` lists them".to_owned(),
+            None if self.project.exists => {
+                "`skillhold search WORDS` finds skills, and `skillhold list` lists them".to_owned()
+            }
             None => "there is no packs.toml here or above; pin a pack with `skillhold add OWNER/REPO`".to_owned(),
         };
         Error::input(format!("there is no skill `{}`", text::line(id))).hint(hint)

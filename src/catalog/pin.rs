@@ -4,9 +4,9 @@ use super::Files;
 use crate::base::error::{Error, Result};
 use crate::model::{PackName, SKILL_FILE, SkillId};
 use crate::project::{LockedPack, LockedSkill, Revision};
+use crate::skill::Frontmatter;
 use crate::skill::grants::{self, GrantUse};
 use crate::skill::licence::{self, Licence};
-use crate::skill::Frontmatter;
 use crate::store::Store;
 use crate::trust::{Candidate, Gate, Subject};
 

@@ -60,7 +60,9 @@ impl<'a> Catalog<'a> {
             _ if revisions.is_empty() => return Ok(None),
             [] => "has no pinned version",
             // Revisions that hold the same bytes are no ambiguity.
-            [first, ..] if matches.iter().all(|skill| skill.locked.tree == first.locked.tree) => return Ok(Some(*first)),
+            [first, ..] if matches.iter().all(|skill| skill.locked.tree == first.locked.tree) => {
+                return Ok(Some(*first));
+            }
             _ => "has more than one version that matches",
         };
         let known = revisions.iter().map(|skill| {

@@ -30,7 +30,14 @@ pub struct Global {
     #[arg(short = 'C', long, global = true, value_name = "DIR", env = "SKILLHOLD_PROJECT", hide_env = true)]
     project: Option<PathBuf>,
     /// text or json; diff also has markdown, and audit sarif
-    #[arg(long, global = true, env = "SKILLHOLD_FORMAT", hide_env = true, hide_possible_values = true, ignore_case = true)]
+    #[arg(
+        long,
+        global = true,
+        env = "SKILLHOLD_FORMAT",
+        hide_env = true,
+        hide_possible_values = true,
+        ignore_case = true
+    )]
     format: Option<Format>,
     /// Change neither packs.toml nor packs.lock, and use no unpinned pack
     #[arg(long, global = true, env = "SKILLHOLD_LOCKED", hide_env = true, value_parser = FalseyValueParser::new())]
@@ -67,7 +74,8 @@ impl Context {
     pub fn settings(&self) -> Result<Settings> {
         let Global { project, locked, offline, policy, global, .. } = &self.global;
         let found = Settings::from_env(project.as_deref().unwrap_or(".".as_ref()))?;
-        let settings = Settings { locked: *locked, offline: *offline, policy: policy.clone().or(found.policy.clone()), ..found };
+        let settings =
+            Settings { locked: *locked, offline: *offline, policy: policy.clone().or(found.policy.clone()), ..found };
         if *global { settings.for_user() } else { Ok(settings) }
     }
 
@@ -89,7 +97,8 @@ impl Context {
             format if matches!(format, Format::Text | Format::Json) || others.contains(&format) => Ok(format),
             format => {
                 let name = format!("{format:?}").to_lowercase();
-                Err(Error::input(format!("this command has no {name} output")).hint("use --format text or --format json"))
+                Err(Error::input(format!("this command has no {name} output"))
+                    .hint("use --format text or --format json"))
             }
         }
     }

@@ -18,7 +18,8 @@ const EXAMPLE: &str = "Example:
   skillhold search \"single cell\"
   skillhold show scanpy
 
-Exit codes: 0 done, 1 network or disk failure, 2 bad input, 3 differs from the lock, 4 refused by policy";
+Exit: 0 done, 1 network or disk failure, 2 bad input, 3 differs from the lock, 4 refused by policy
+";
 
 pub fn grouped(command: clap::Command) -> clap::Command {
     let (heading, name) = (Style::new().bold().underline(), Style::new().bold());

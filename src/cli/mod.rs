@@ -65,7 +65,8 @@ fn command() -> clap::Command {
 
 /// Runs the command line, and gives the exit code.
 pub fn main() -> ExitCode {
-    let Cli { command, global } = Cli::from_arg_matches_mut(&mut command().get_matches()).unwrap_or_else(|error| error.exit());
+    let Cli { command, global } =
+        Cli::from_arg_matches_mut(&mut command().get_matches()).unwrap_or_else(|error| error.exit());
     let context = Context::new(global);
     match run(command, &context) {
         Ok(()) => context.exit_code(),

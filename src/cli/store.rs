@@ -38,7 +38,12 @@ impl Store {
                 let stats = store.stats()?;
                 let mut table = Table::new(["STORE", ""]);
                 table.row(["path", &path]);
-                for (what, count) in [("objects", stats.objects), ("trees", stats.trees), ("commits", stats.commits), ("skills", stats.skills)] {
+                for (what, count) in [
+                    ("objects", stats.objects),
+                    ("trees", stats.trees),
+                    ("commits", stats.commits),
+                    ("skills", stats.skills),
+                ] {
                     table.row([what, &count.to_string()]);
                 }
                 table.row(["size", &text::size(stats.bytes)]);
@@ -55,12 +60,24 @@ fn check(store: &skillhold::store::Store, is_json: bool, context: &Context) -> R
         context.print_json(&json!({ "ok": damaged.is_empty(), "checked": checked, "damaged": damaged }))?;
     }
     if damaged.is_empty() {
-        return if is_json { Ok(()) } else { context.print(format!("Checked {}: all sound\n", text::count(checked, "stored file"))) };
+        return if is_json {
+            Ok(())
+        } else {
+            context.print(format!("Checked {}: all sound\n", text::count(checked, "stored file")))
+        };
     }
     let lines = damaged.iter().map(|damage| {
-        let owners = if damage.skills.is_empty() { String::new() } else { format!(" (of {})", text::some_of(&damage.skills, 3)) };
+        let owners = if damage.skills.is_empty() {
+            String::new()
+        } else {
+            format!(" (of {})", text::some_of(&damage.skills, 3))
+        };
         format!("{}{owners} holds {}", text::path(&damage.path), damage.found)
     });
-    Err(Error::mismatch(format!("the store has {}:{}", text::count(damaged.len(), "damaged file"), text::indented(lines, 40)))
-        .hint("run `skillhold sync` in each project that pins them"))
+    Err(Error::mismatch(format!(
+        "the store has {}:{}",
+        text::count(damaged.len(), "damaged file"),
+        text::indented(lines, 40)
+    ))
+    .hint("run `skillhold sync` in each project that pins them"))
 }

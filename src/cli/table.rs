@@ -32,7 +32,8 @@ impl<const N: usize> Table<N> {
         }
         let heading = self.heading.map(str::to_owned);
         let rows = || [&heading].into_iter().chain(&self.rows);
-        let widths: [usize; N] = std::array::from_fn(|column| rows().map(|row| measure_text_width(&row[column])).max().unwrap_or(0));
+        let widths: [usize; N] =
+            std::array::from_fn(|column| rows().map(|row| measure_text_width(&row[column])).max().unwrap_or(0));
         let taken: usize = widths.iter().take(N - 1).map(|width| width + 2).sum();
         let room = usize::from(Term::stdout().size().1).saturating_sub(taken).max(NARROWEST);
         let is_coloured = anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
@@ -43,7 +44,8 @@ impl<const N: usize> Table<N> {
                 false => pad_str(cell, widths[column] + 2, Alignment::Left, None).into_owned(),
             };
             let style = if place == 0 && is_coloured { Style::new().bold() } else { Style::new() };
-            let _ = writeln!(out, "{style}{}{style:#}", row.iter().enumerate().map(cell).collect::<String>().trim_end());
+            let _ =
+                writeln!(out, "{style}{}{style:#}", row.iter().enumerate().map(cell).collect::<String>().trim_end());
         }
         out
     }

@@ -83,16 +83,23 @@ impl Observer for Ui {
     }
 
     fn progress(&self, task: &str, bytes: u64) {
-        let shown = self.progress.get_or_init(|| (!self.quiet && std::io::stderr().is_terminal()).then(MultiProgress::new));
+        let shown =
+            self.progress.get_or_init(|| (!self.quiet && std::io::stderr().is_terminal()).then(MultiProgress::new));
         let Some(progress) = shown else { return };
         let start = || {
-            let style = ProgressStyle::with_template("{spinner} {wide_msg} {binary_bytes:>11} {binary_bytes_per_sec:>13}");
+            let style =
+                ProgressStyle::with_template("{spinner} {wide_msg} {binary_bytes:>11} {binary_bytes_per_sec:>13}");
             let bar = ProgressBar::new_spinner().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
             let bar = progress.add(bar.with_message(text::line(task).into_owned()));
             bar.enable_steady_tick(Duration::from_millis(100));
             bar
         };
-        self.bars.lock().unwrap_or_else(PoisonError::into_inner).entry(task.to_owned()).or_insert_with(start).set_position(bytes);
+        self.bars
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(task.to_owned())
+            .or_insert_with(start)
+            .set_position(bytes);
     }
 
     fn finished(&self, task: &str) {
@@ -112,19 +119,25 @@ impl Observer for Ui {
 
     fn pick(&self, question: &str, options: &[String]) -> Option<Vec<usize>> {
         let room = usize::from(console::Term::stderr().size().1).saturating_sub(8);
-        let lines = options.iter().map(|option| console::truncate_str(&text::line(option), room, "…").into_owned()).collect();
+        let lines =
+            options.iter().map(|option| console::truncate_str(&text::line(option), room, "…").into_owned()).collect();
         let question = text::line(question);
         // Words match the whole description, including the part that does not fit on the screen.
         let lowered: Vec<_> = options.iter().map(|option| option.to_lowercase()).collect();
         let score = |typed: &str, _: &String, _: &str, place: usize| {
-            let positions = typed.to_lowercase().split_whitespace().map(|word| lowered.get(place)?.find(word)).sum::<Option<usize>>()?;
+            let positions = typed
+                .to_lowercase()
+                .split_whitespace()
+                .map(|word| lowered.get(place)?.find(word))
+                .sum::<Option<usize>>()?;
             i64::try_from(positions * lowered.len() + place).ok().map(|rank| -rank)
         };
         let summary = |picked: &[inquire::list_option::ListOption<&String>]| match picked.len() {
             0 => "all".to_owned(),
             count => text::count(count, "skill"),
         };
-        let picker = inquire::MultiSelect::new(&question, lines).with_page_size(15).with_scorer(&score).with_formatter(&summary);
+        let picker =
+            inquire::MultiSelect::new(&question, lines).with_page_size(15).with_scorer(&score).with_formatter(&summary);
         let picked = self.without_progress(|| picker.raw_prompt()).ok()?;
         Some(picked.into_iter().map(|option| option.index).collect())
     }

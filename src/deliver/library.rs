@@ -84,16 +84,25 @@ impl Opened<'_> {
     /// One of its files.
     pub fn read(&self, path: &RelPath) -> Result<Document> {
         let id = match self.skill {
-            Skill::Pinned(skill) if !skill.pin.is_current() => format!("{}@{}", skill.id, skill.pin.revision.commit.short()),
+            Skill::Pinned(skill) if !skill.pin.is_current() => {
+                format!("{}@{}", skill.id, skill.pin.revision.commit.short())
+            }
             skill => skill.id().to_owned(),
         };
         let (locator, pack) = (Locator::Skill(id, path.clone()), Some(self.skill.pack().to_owned()));
         match (self.skill, &self.files, path.as_str()) {
             (Skill::Pinned(skill), Some(files), path) => Ok(pinned(locator, &skill.pin, files.read(path)?)),
-            (Skill::Loose(skill), _, SKILL_FILE) => Ok(Document::unpinned(locator, skill.source, pack, skill.head.clone())),
-            (Skill::Loose(skill), ..) => Ok(Document::unpinned(locator, skill.source, pack, loose::read_within(&skill.folder, path)?)),
+            (Skill::Loose(skill), _, SKILL_FILE) => {
+                Ok(Document::unpinned(locator, skill.source, pack, skill.head.clone()))
+            }
+            (Skill::Loose(skill), ..) => {
+                Ok(Document::unpinned(locator, skill.source, pack, loose::read_within(&skill.folder, path)?))
+            }
             (_, _, SKILL_FILE) => Ok(Document::unpinned(locator, Source::BuiltIn, pack, BUILT_IN.into())),
-            _ => Err(Error::input(format!("the built-in skill has no file `{path}`")).hint("run `skillhold show skillhold`")),
+            _ => {
+                Err(Error::input(format!("the built-in skill has no file `{path}`"))
+                    .hint("run `skillhold show skillhold`"))
+            }
         }
     }
 }
@@ -135,11 +144,14 @@ impl<'a> Library<'a> {
                 skills.extend(loose::unpinned(project));
             }
             let packs = project.lock.packs.values().filter(|_| !skills.is_empty());
-            let locked = packs.clone().flat_map(|pack| pack.pin.skills.keys().filter(|id| !pack.choice.overrides.contains(*id)));
+            let locked =
+                packs.clone().flat_map(|pack| pack.pin.skills.keys().filter(|id| !pack.choice.overrides.contains(*id)));
             let overridden: HashSet<_> = packs.flat_map(|pack| &pack.choice.overrides).map(SkillId::key).collect();
-            let mut taken: HashSet<_> = locked.map(|id| id.key().into_owned()).chain([SkillId::RESERVED.to_owned()]).collect();
+            let mut taken: HashSet<_> =
+                locked.map(|id| id.key().into_owned()).chain([SkillId::RESERVED.to_owned()]).collect();
             skills.retain(|skill| {
-                (skill.source == Source::Project || !overridden.contains(&skill.id.key())) && taken.insert(skill.id.key().into_owned())
+                (skill.source == Source::Project || !overridden.contains(&skill.id.key()))
+                    && taken.insert(skill.id.key().into_owned())
             });
             skills
         })
@@ -159,7 +171,8 @@ impl<'a> Library<'a> {
     pub fn skills(&self, packs: &[impl AsRef<str>]) -> Result<Vec<Skill<'_>>> {
         let is_named = |skill: &&Loose| packs.is_empty() || packs.iter().any(|pack| pack.as_ref() == skill.pack);
         let mut skills: Vec<_> = self.loose().iter().filter(is_named).map(Skill::Loose).collect();
-        let is_locked = |pack: &&str| self.project.pack_name(pack).is_ok() || !skills.iter().any(|skill| skill.pack() == *pack);
+        let is_locked =
+            |pack: &&str| self.project.pack_name(pack).is_ok() || !skills.iter().any(|skill| skill.pack() == *pack);
         let locked: Vec<_> = packs.iter().map(AsRef::as_ref).filter(is_locked).collect();
         if packs.is_empty() || !locked.is_empty() {
             let pinned = self.catalog.pins_named(&locked)?.into_iter().flat_map(Pin::skills);
@@ -193,7 +206,10 @@ impl<'a> Library<'a> {
         match Frontmatter::parse(&skill.head)?.version() {
             Some(own) if own.trim_start_matches('v') == version.trim_start_matches('v') => Ok(Skill::Loose(skill)),
             own => {
-                let has = own.map_or_else(|| "declares no version".to_owned(), |own| format!("has only version {}", text::line(own)));
+                let has = own.map_or_else(
+                    || "declares no version".to_owned(),
+                    |own| format!("has only version {}", text::line(own)),
+                );
                 Err(Error::input(format!("skill {} is not pinned, and {has}", skill.id)).hint("leave out the version"))
             }
         }
@@ -202,8 +218,11 @@ impl<'a> Library<'a> {
     fn unknown(&self, id: &str) -> Error {
         let key = fold(id.trim());
         if self.project.has_policy() && loose::own(self.project).iter().any(|skill| skill.id.key() == key) {
-            return Error::policy(format!("{} is the project's own, and a policy admits only pinned skills", text::line(id)))
-                .hint("move it to a pack and pin that");
+            return Error::policy(format!(
+                "{} is the project's own, and a policy admits only pinned skills",
+                text::line(id)
+            ))
+            .hint("move it to a pack and pin that");
         }
         self.catalog.unknown(id, self.loose().iter().map(|skill| skill.id.as_str()))
     }
@@ -220,8 +239,13 @@ impl<'a> Library<'a> {
     fn pack_label_and_category(&self, pin: &Pin<'_>) -> (String, String) {
         let spec = self.project.manifest.packs.get(pin.name);
         let name = if pin.pack.git.repo_name() == loose::SIBLING { loose::SIBLING } else { pin.name.as_str() };
-        let label = spec.and_then(|spec| spec.label.as_deref()).map_or_else(|| default_label(name), |label| label.trim().to_owned());
-        (label, spec.and_then(|spec| spec.category.as_deref()).unwrap_or_else(|| default_category(name)).trim().to_owned())
+        let label = spec
+            .and_then(|spec| spec.label.as_deref())
+            .map_or_else(|| default_label(name), |label| label.trim().to_owned());
+        (
+            label,
+            spec.and_then(|spec| spec.category.as_deref()).unwrap_or_else(|| default_category(name)).trim().to_owned(),
+        )
     }
 
     /// Describes a skill from its verified `SKILL.md`. Policy gates delivery, not this.
@@ -271,7 +295,17 @@ impl<'a> Library<'a> {
             let Some(first) = skills.first() else { continue };
             let (label, category) = first.label_and_category();
             let (name, url, source) = (first.pack.clone(), first.root.to_string_lossy().into_owned(), first.source);
-            packs.push(PackInfo { name, label, category, source, pinned: false, url, rev: None, commit: None, skills: skills.len() });
+            packs.push(PackInfo {
+                name,
+                label,
+                category,
+                source,
+                pinned: false,
+                url,
+                rev: None,
+                commit: None,
+                skills: skills.len(),
+            });
         }
         Ok(packs)
     }
@@ -297,19 +331,23 @@ impl<'a> Library<'a> {
         match locator {
             Locator::Skill(id, path) => self.open(self.find(id)?)?.read(path),
             Locator::Repo(path) => self.repository_file(path, pack),
-            Locator::Project(path) => {
-                Ok(Document::unpinned(locator.clone(), Source::Project, None, loose::read_within(&self.project.root, path)?))
-            }
+            Locator::Project(path) => Ok(Document::unpinned(
+                locator.clone(),
+                Source::Project,
+                None,
+                loose::read_within(&self.project.root, path)?,
+            )),
         }
     }
 
     fn repository_file(&self, path: &RelPath, pack: Option<&str>) -> Result<Document> {
         let mut holders = Vec::new();
         for pin in self.catalog.pins_named(pack.as_slice())? {
-            let (skill, files, inside) = match pin.skills().find_map(|skill| Some((skill, path.below(&skill.locked.path)?))) {
-                Some((skill, inside)) => (Some(skill), skill.files()?, inside),
-                None => (None, pin.shared()?, path.clone()),
-            };
+            let (skill, files, inside) =
+                match pin.skills().find_map(|skill| Some((skill, path.below(&skill.locked.path)?))) {
+                    Some((skill, inside)) => (Some(skill), skill.files()?, inside),
+                    None => (None, pin.shared()?, path.clone()),
+                };
             if files.tree().get(inside.as_str()).is_some() {
                 holders.push((pin, skill, files, inside));
             }
@@ -317,7 +355,8 @@ impl<'a> Library<'a> {
         let [(pin, skill, files, inside)] = &holders[..] else {
             let packs = text::some_of(holders.iter().map(|(pin, ..)| pin.name), 8);
             return Err(match holders.len() {
-                0 => Error::input(format!("no pinned pack has `{path}`")).hint("to pin a file outside any skill, name it under `include` in packs.toml"),
+                0 => Error::input(format!("no pinned pack has `{path}`"))
+                    .hint("to pin a file outside any skill, name it under `include` in packs.toml"),
                 _ => Error::input(format!("several packs have `{path}`: {packs}")).hint("choose one with --pack"),
             });
         };
@@ -329,9 +368,13 @@ impl<'a> Library<'a> {
     /// A folder that holds the skill, verified if it is pinned, so that its scripts can be run.
     pub fn folder(&self, skill: Skill<'_>, observer: &dyn Observer) -> Result<PathBuf> {
         match skill {
-            Skill::Pinned(skill) => skill.admit(self.gate()?).and_then(|()| install::verified_folder(self.project, &skill, observer)),
+            Skill::Pinned(skill) => {
+                skill.admit(self.gate()?).and_then(|()| install::verified_folder(self.project, &skill, observer))
+            }
             Skill::Loose(skill) => Ok(skill.folder.clone()),
-            Skill::BuiltIn => Err(Error::input("the built-in skill has no folder").hint("run `skillhold show skillhold`")),
+            Skill::BuiltIn => {
+                Err(Error::input("the built-in skill has no folder").hint("run `skillhold show skillhold`"))
+            }
         }
     }
 }

@@ -52,7 +52,9 @@ impl Loose {
     pub(super) fn paths(&self) -> Vec<RelPath> {
         let walk = WalkDir::new(&self.folder).into_iter().filter_entry(|entry| entry.file_name() != ".git");
         let files = walk.flatten().filter(|entry| entry.file_type().is_file());
-        let inside = |path: &Path| path.strip_prefix(&self.folder).ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/").parse().ok();
+        let inside = |path: &Path| {
+            path.strip_prefix(&self.folder).ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/").parse().ok()
+        };
         let mut paths: Vec<RelPath> = files.filter_map(|entry| inside(entry.path())).collect();
         paths.sort_unstable();
         paths
@@ -63,7 +65,8 @@ impl Loose {
 pub(super) fn read_within(base: &Path, path: &RelPath) -> Result<Vec<u8>> {
     let file = path.under(base);
     let refusal = |why: String| {
-        Error::input(format!("cannot serve `{path}`: {why}")).hint(format!("name a regular file under {}", text::path(base)))
+        Error::input(format!("cannot serve `{path}`: {why}"))
+            .hint(format!("name a regular file under {}", text::path(base)))
     };
     if file.ancestors().take(path.components().count()).any(Path::is_symlink) {
         return Err(refusal("it is a link, or lies behind one".to_owned()));
@@ -72,7 +75,13 @@ pub(super) fn read_within(base: &Path, path: &RelPath) -> Result<Vec<u8>> {
 }
 
 fn skills_in(root: &Path, layout: &str, pack: &str, source: Source, wanted: impl Fn(&str) -> bool) -> Vec<Loose> {
-    let names = root.join(layout).read_dir().into_iter().flatten().flatten().filter_map(|entry| entry.file_name().into_string().ok());
+    let names = root
+        .join(layout)
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|entry| entry.file_name().into_string().ok());
     let mut names: Vec<_> = names.filter(|name| !name.starts_with('.') && wanted(name)).collect();
     names.sort_unstable();
     let path = |name: &String| if layout == "." { name.clone() } else { format!("{layout}/{name}") };
@@ -89,7 +98,9 @@ pub(super) fn own(project: &Project) -> Vec<Loose> {
     let is_own = |name: &str| !is_locked(name) && name.parse().is_ok_and(|id| state.digests(&shared, &id).is_none());
     let mut folders = vec![shared.clone()];
     if !overridden.is_empty() {
-        folders.extend(project.manifest.packs.values().flat_map(|spec| Folder::of_pack(project, spec).unwrap_or_default()));
+        folders.extend(
+            project.manifest.packs.values().flat_map(|spec| Folder::of_pack(project, spec).unwrap_or_default()),
+        );
     }
     let mut skills = Vec::new();
     for (place, folder) in folders.iter().enumerate() {
@@ -114,7 +125,8 @@ pub(super) fn unpinned(project: &Project) -> Vec<Loose> {
     let mut roots: Vec<_> = settings.pack_roots.iter().map(|root| (root.clone(), Source::ExternalPack)).collect();
     if settings.discover.unwrap_or(!project.exists) {
         let in_home = |folder| Some(settings.home.as_ref()?.join(folder));
-        let ambient = || [".agents/skills", ".codex/skills", ".claude/skills"].into_iter().filter_map(in_home).collect();
+        let ambient =
+            || [".agents/skills", ".codex/skills", ".claude/skills"].into_iter().filter_map(in_home).collect();
         let sibling = project.root.parent().map(|parent| parent.join(SIBLING));
         let discovered = sibling.into_iter().chain(settings.agent_roots.clone().unwrap_or_else(ambient));
         roots.extend(discovered.map(|root| (root, Source::Discovered)));

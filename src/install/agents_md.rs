@@ -26,7 +26,8 @@ pub fn keep_agents_md(project: &Project) -> Result<()> {
         return Ok(());
     }
     if !path.starts_with(&project.root) {
-        return Err(Error::input("AGENTS.md is a link out of the project").hint("remove the link, or `agents-md` from packs.toml"));
+        return Err(Error::input("AGENTS.md is a link out of the project")
+            .hint("remove the link, or `agents-md` from packs.toml"));
     }
     let old = optional(fs::read(&path)).at("read", &path)?.unwrap_or_default();
     let ending = if memmem::find(&old, b"\r\n").is_some() { "\r\n" } else { "\n" };
@@ -38,7 +39,10 @@ pub fn keep_agents_md(project: &Project) -> Result<()> {
             let gap = ending.repeat(if old.is_empty() { 0 } else { 2 - usize::from(old.ends_with(b"\n")) });
             [&old, gap.as_bytes(), block.as_bytes(), ending.as_bytes()].concat()
         }
-        _ => return Err(Error::input("AGENTS.md has half of skillhold's block").hint(format!("put `{START}` before `{END}`, or remove both"))),
+        _ => {
+            return Err(Error::input("AGENTS.md has half of skillhold's block")
+                .hint(format!("put `{START}` before `{END}`, or remove both")));
+        }
     };
     if new == old { Ok(()) } else { sys::replace_file(&path, &new) }
 }

@@ -131,13 +131,20 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
         let outcomes = parallel::map_heavy(&jobs, |&(slot, skill, is_refused)| {
             let stage = stages.get(&slot.folder.name).ok_or_else(|| Error::io("a folder has no stage"))?;
             let mut work = Work { project, slot, stage, force: options.force, backup: None };
-            let done = match skill { Some(skill) => work.put(skill)?, None => work.withdraw(is_refused)? };
+            let done = match skill {
+                Some(skill) => work.put(skill)?,
+                None => work.withdraw(is_refused)?,
+            };
             Ok((done, work.backup))
         });
         for ((slot, skill, _), outcome) in jobs.into_iter().zip(outcomes) {
             match outcome {
                 Ok((done, backup)) => {
-                    let ours = if matches!(done, Done::Skipped(_)) { slot.ours.clone() } else { skill.iter().map(|skill| skill.locked.installed()).collect() };
+                    let ours = if matches!(done, Done::Skipped(_)) {
+                        slot.ours.clone()
+                    } else {
+                        skill.iter().map(|skill| skill.locked.installed()).collect()
+                    };
                     state.set(&slot.folder, &slot.id, ours);
                     report.count(slot, done, backup);
                 }
@@ -162,7 +169,11 @@ fn standings<'a>(slots: &[Slot<'a>], gate: &Gate, report: &mut Installed) -> Has
         match &standing {
             Ok(Standing::Allowed) => {}
             Ok(Standing::HeldBack(grants)) => {
-                report.held_back.push(HeldBack { pack: skill.pin.name.clone(), id: skill.id.clone(), grants: grants.clone() });
+                report.held_back.push(HeldBack {
+                    pack: skill.pin.name.clone(),
+                    id: skill.id.clone(),
+                    grants: grants.clone(),
+                });
             }
             Ok(Standing::Refused(error)) => report.refused.push(error.clone()),
             Err(error) => report.failures.push(error.clone()),
@@ -264,8 +275,15 @@ impl Installed {
     /// The first failure, or else the error that names the skipped folders.
     pub fn failure(&self) -> Option<Error> {
         let skipped = || {
-            let lines = self.conflicts.iter().flat_map(|conflict| conflict.changes.iter().map(|change| format!("{}: {change}", conflict.path)));
-            let message = format!("left {} with local changes untouched:{}", text::count(self.conflicts.len(), "folder"), text::indented(lines, 40));
+            let lines = self
+                .conflicts
+                .iter()
+                .flat_map(|conflict| conflict.changes.iter().map(|change| format!("{}: {change}", conflict.path)));
+            let message = format!(
+                "left {} with local changes untouched:{}",
+                text::count(self.conflicts.len(), "folder"),
+                text::indented(lines, 40)
+            );
             Error::mismatch(message).hint(mending(self.conflicts.iter().flat_map(|conflict| &conflict.changes)))
         };
         self.failures.first().cloned().or_else(|| (!self.conflicts.is_empty()).then(skipped))

@@ -58,7 +58,9 @@ impl fmt::Display for Change {
             ChangeKind::Link => "is a link",
         };
         write!(f, "{subject} {what}")?;
-        self.expected.zip(self.found).map_or(Ok(()), |(expected, found)| write!(f, " (expected {expected}, found {found})"))
+        self.expected
+            .zip(self.found)
+            .map_or(Ok(()), |(expected, found)| write!(f, " (expected {expected}, found {found})"))
     }
 }
 
@@ -69,7 +71,9 @@ fn change(path: &str, kind: ChangeKind) -> Change {
 impl Scan {
     /// How the folder differs from the tree `digest`. Without that `tree`, files can seldom be named.
     pub fn changes(&self, digest: Digest, tree: Option<&Tree>) -> Vec<Change> {
-        let stray = |(path, is_link): &(String, bool)| change(path, if *is_link { ChangeKind::Link } else { ChangeKind::Added });
+        let stray = |(path, is_link): &(String, bool)| {
+            change(path, if *is_link { ChangeKind::Link } else { ChangeKind::Added })
+        };
         let mut changes: Vec<_> = self.strays.iter().map(stray).collect();
         match tree {
             _ if changes.iter().any(|change| change.path.is_empty()) => {}
@@ -84,18 +88,22 @@ impl Scan {
 
     fn changes_from<'a>(&'a self, tree: &'a Tree) -> impl Iterator<Item = Change> + 'a {
         let is_added = |entry: &&Entry| tree.get(entry.path.as_str()).is_none() && !is_litter(&entry.path);
-        let added = self.tree.entries().iter().filter(is_added).map(|entry| change(entry.path.as_str(), ChangeKind::Added));
+        let added =
+            self.tree.entries().iter().filter(is_added).map(|entry| change(entry.path.as_str(), ChangeKind::Added));
         added.chain(tree.entries().iter().filter_map(|pinned| {
             let path = pinned.path.as_str();
             Some(match self.tree.get(path) {
                 None => change(path, ChangeKind::Removed),
-                Some(found) if found.digest == pinned.digest => {
-                    Some(change(path, ChangeKind::Mode)).filter(|_| sys::HAS_EXECUTABLE_BIT && found.executable != pinned.executable)?
-                }
+                Some(found) if found.digest == pinned.digest => Some(change(path, ChangeKind::Mode))
+                    .filter(|_| sys::HAS_EXECUTABLE_BIT && found.executable != pinned.executable)?,
                 Some(found) if self.with_other_endings(found).iter().any(|other| other.digest == pinned.digest) => {
                     change(path, ChangeKind::LineEndings)
                 }
-                Some(found) => Change { expected: Some(pinned.digest), found: Some(found.digest), ..change(path, ChangeKind::Edited) },
+                Some(found) => Change {
+                    expected: Some(pinned.digest),
+                    found: Some(found.digest),
+                    ..change(path, ChangeKind::Edited)
+                },
             })
         }))
     }
@@ -103,8 +111,11 @@ impl Scan {
     /// The file with LF endings, and with CRLF ones. A binary stays as it is.
     fn with_other_endings(&self, entry: &Entry) -> [Entry; 2] {
         let text = sys::read_regular(&entry.path.under(&self.root), limits::SKILL_FILE_BYTES.max);
-        let Some(text) = text.ok().filter(|bytes| memmem::find(bytes, b"\0").is_none()) else { return [entry.clone(), entry.clone()] };
-        let lines: Vec<_> = text.split(|byte| *byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line)).collect();
+        let Some(text) = text.ok().filter(|bytes| memmem::find(bytes, b"\0").is_none()) else {
+            return [entry.clone(), entry.clone()];
+        };
+        let lines: Vec<_> =
+            text.split(|byte| *byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line)).collect();
         [&b"\n"[..], b"\r\n"].map(|ending| {
             let bytes = lines.join(ending);
             Entry { size: bytes.len() as u64, digest: Digest::of_file(&bytes), ..entry.clone() }
@@ -118,7 +129,11 @@ impl Scan {
         let (lf, crlf): (Vec<_>, Vec<_>) = entries.iter().map(|entry| self.with_other_endings(entry).into()).unzip();
         for (place, (entry, converted)) in entries.iter().zip(&crlf).enumerate().take(MOST_GUESSES) {
             let flipped = Entry { executable: !entry.executable, ..entry.clone() };
-            for (kind, instead) in [(ChangeKind::Added, None), (ChangeKind::Mode, Some(flipped)), (ChangeKind::LineEndings, Some(converted.clone()))] {
+            for (kind, instead) in [
+                (ChangeKind::Added, None),
+                (ChangeKind::Mode, Some(flipped)),
+                (ChangeKind::LineEndings, Some(converted.clone())),
+            ] {
                 let mut undone = entries.clone();
                 undone.splice(place..=place, instead);
                 if gives_digest(undone) {

@@ -23,7 +23,8 @@ impl Folder {
     /// The folder of an agent's name or a path.
     pub fn of_agent(project: &Project, agent: &str) -> Result<Self> {
         let in_home = project.settings.global.is_some();
-        let home = || project.settings.home.as_deref().ok_or_else(|| Error::input("there is no home folder").hint("set HOME"));
+        let home =
+            || project.settings.home.as_deref().ok_or_else(|| Error::input("there is no home folder").hint("set HOME"));
         let base = if in_home { home()? } else { &project.root };
         let written = match (Agent::named(agent), agent.strip_prefix("~/")) {
             (Some(known), _) => base.join(known.skills_folder(in_home)),
@@ -32,7 +33,8 @@ impl Folder {
             (None, None) => return Err(unknown(agent)),
         };
         let mut folder = Self::at(project, &written)?;
-        let looks_inside = written.starts_with(&project.root) && !written.components().any(|part| part == Component::ParentDir);
+        let looks_inside =
+            written.starts_with(&project.root) && !written.components().any(|part| part == Component::ParentDir);
         if looks_inside && !in_home && !folder.path.starts_with(&project.root) {
             folder.left_through = Some(name_of(project, &written));
         }
@@ -54,7 +56,8 @@ impl Folder {
         })?;
         // A skill called `hooks` there would be run by git.
         if path.components().any(|part| part.as_os_str().eq_ignore_ascii_case(".git")) {
-            return Err(Error::input(format!("{} is inside .git", text::path(written))).hint("choose another folder in `agents`"));
+            return Err(Error::input(format!("{} is inside .git", text::path(written)))
+                .hint("choose another folder in `agents`"));
         }
         Ok(Self { name: name_of(project, &path), path, left_through: None })
     }
@@ -80,8 +83,10 @@ fn name_of(project: &Project, path: &Path) -> String {
 
 fn unknown(agent: &str) -> Error {
     let names = || AGENTS.iter().map(Agent::name);
-    let known = text::nearest(agent, names())
-        .map_or_else(|| format!("the agents are {}", text::some_of(names(), AGENTS.len())), |near| format!("did you mean `{near}`?"));
+    let known = text::nearest(agent, names()).map_or_else(
+        || format!("the agents are {}", text::some_of(names(), AGENTS.len())),
+        |near| format!("did you mean `{near}`?"),
+    );
     let agent = text::line(agent);
     Error::input(format!("there is no agent `{agent}`")).hint(format!("{known} (for a folder, write `./{agent}`)"))
 }

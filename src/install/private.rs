@@ -50,7 +50,10 @@ pub fn verified_folder(project: &Project, skill: &PinnedSkill<'_>, observer: &dy
         Some(scan) if scan.matches(expected, &project.store).is_some() => stage.replace(&built, &target)?,
         Some(_) => {
             let backup = stage.back_up(project, &target)?;
-            observer.note(Level::Warning, &format!("the last copy of {} was changed, and is now at {}", skill.id, text::path(&backup)));
+            observer.note(
+                Level::Warning,
+                &format!("the last copy of {} was changed, and is now at {}", skill.id, text::path(&backup)),
+            );
             stage.place(&built, &target)?;
         }
     }

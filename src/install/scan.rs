@@ -54,7 +54,9 @@ impl Scan {
                 let inside = entry.path().strip_prefix(root).unwrap_or(entry.path());
                 let written = inside.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
                 match written.parse::<RelPath>() {
-                    Ok(path) if entry.file_type().is_file() && inside.to_str().is_some() => paths.push((path, entry.into_path())),
+                    Ok(path) if entry.file_type().is_file() && inside.to_str().is_some() => {
+                        paths.push((path, entry.into_path()))
+                    }
                     _ => strays.push((written, entry.file_type().is_symlink())),
                 }
             }
@@ -82,9 +84,11 @@ impl Scan {
     /// The store is asked only when a pack itself tracks files that look like litter.
     pub fn matches(&self, digest: Digest, store: &Store) -> Option<Vec<RelPath>> {
         let without = |is_extra: &dyn Fn(&RelPath) -> bool, known: Option<&Tree>| {
-            let (extra, mut own): (Vec<_>, Vec<_>) = self.tree.entries().iter().cloned().partition(|entry| is_extra(&entry.path));
+            let (extra, mut own): (Vec<_>, Vec<_>) =
+                self.tree.entries().iter().cloned().partition(|entry| is_extra(&entry.path));
             for entry in own.iter_mut().filter(|_| !sys::HAS_EXECUTABLE_BIT) {
-                entry.executable = known.and_then(|tree| tree.get(entry.path.as_str())).is_some_and(|known| known.executable);
+                entry.executable =
+                    known.and_then(|tree| tree.get(entry.path.as_str())).is_some_and(|known| known.executable);
             }
             (Tree::new(own).digest() == digest).then(|| extra.into_iter().map(|entry| entry.path).collect())
         };

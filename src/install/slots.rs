@@ -80,8 +80,13 @@ impl Slot<'_> {
             Purpose::Skill(skill, _) => Some(skill),
             _ => None,
         };
-        match (pinned.filter(|skill| self.ours.is_empty() || self.ours.contains(&skill.locked.installed())), self.ours.first()) {
-            (Some(skill), _) => scan.changes(skill.locked.installed(), skill.installed_files().ok().as_ref().map(|files| files.tree())),
+        match (
+            pinned.filter(|skill| self.ours.is_empty() || self.ours.contains(&skill.locked.installed())),
+            self.ours.first(),
+        ) {
+            (Some(skill), _) => {
+                scan.changes(skill.locked.installed(), skill.installed_files().ok().as_ref().map(|files| files.tree()))
+            }
             (None, Some(written)) => scan.changes(*written, project.store.tree(*written).ok().as_ref()),
             (None, None) => Vec::new(),
         }

@@ -36,7 +36,8 @@ impl Stage {
     }
 
     fn spare_path(&self) -> Result<PathBuf> {
-        let make = || [&self.folder, &self.scratch].into_iter().try_for_each(|dir| fs::create_dir_all(dir).at("create", dir));
+        let make =
+            || [&self.folder, &self.scratch].into_iter().try_for_each(|dir| fs::create_dir_all(dir).at("create", dir));
         self.made.get_or_init(make).clone()?;
         Ok(self.scratch.join(self.next.fetch_add(1, Ordering::Relaxed).to_string()))
     }
@@ -48,7 +49,9 @@ impl Stage {
             let path = entry.path.as_str();
             path.match_indices('/').map(move |(at, _)| &path[..at])
         });
-        for dir in [root.clone()].into_iter().chain(parents.collect::<BTreeSet<_>>().into_iter().map(|dir| root.join(dir))) {
+        for dir in
+            [root.clone()].into_iter().chain(parents.collect::<BTreeSet<_>>().into_iter().map(|dir| root.join(dir)))
+        {
             fs::create_dir(&dir).at("create", &dir)?;
         }
         files.each(|entry, bytes| {

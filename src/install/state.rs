@@ -36,7 +36,11 @@ impl State {
         let bytes = sys::read_regular(&file(project), limits::LISTING_BYTES.max).unwrap_or_default();
         let mut state: Self = serde_json::from_str(&text::decode(&bytes)).unwrap_or_default();
         if state.version > VERSION {
-            let message = format!("{} has format version {}, and this skillhold reads version {VERSION}", text::path(&file(project)), state.version);
+            let message = format!(
+                "{} has format version {}, and this skillhold reads version {VERSION}",
+                text::path(&file(project)),
+                state.version
+            );
             return Err(Error::input(message).hint("upgrade skillhold"));
         }
         let root = project.root.to_string_lossy().into_owned();
@@ -66,7 +70,8 @@ impl State {
             let Ok((spec, pack)) = project.entry(name) else { continue };
             for folder in Folder::of_pack(project, spec).unwrap_or_default() {
                 for (id, skill) in &pack.pin.skills {
-                    let was_wanted = !pack.choice.overrides.contains(id) && spec.lacks_consent(id, &skill.grants).is_empty();
+                    let was_wanted =
+                        !pack.choice.overrides.contains(id) && spec.lacks_consent(id, &skill.grants).is_empty();
                     if was_wanted && self.digests(&folder, id).is_none() && folder.copy(id).is_dir() {
                         self.claim(&folder, id, skill.installed());
                     }

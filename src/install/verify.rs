@@ -64,7 +64,10 @@ pub struct Verdict {
 /// The user-level folders, under a project, whose skills win over the project's.
 pub fn masking_folders(project: &Project) -> Vec<PathBuf> {
     let home = project.settings.home.iter().filter(|home| project.settings.global.is_none() && **home != project.root);
-    home.flat_map(|home| AGENTS.iter().filter(|agent| agent.user_wins).map(|agent| home.join(agent.skills_folder(true)))).collect()
+    home.flat_map(|home| {
+        AGENTS.iter().filter(|agent| agent.user_wins).map(|agent| home.join(agent.skills_folder(true)))
+    })
+    .collect()
 }
 
 /// Checks that the folder at `path` is a copy of `skill`, and gives its litter.
@@ -74,7 +77,8 @@ pub fn check_copy(project: &Project, skill: &PinnedSkill<'_>, path: &Path) -> Re
     let scan = Scan::of(path)?.ok_or_else(missing)?;
     scan.matches(expected, &project.store).ok_or_else(|| {
         let changes = scan.changes(expected, skill.installed_files().ok().as_ref().map(|files| files.tree()));
-        Error::mismatch(format!("{shown} differs from the lock:{}", text::indented(&changes, 10))).hint(mending(changes.iter()))
+        Error::mismatch(format!("{shown} differs from the lock:{}", text::indented(&changes, 10)))
+            .hint(mending(changes.iter()))
     })
 }
 
@@ -105,12 +109,21 @@ pub fn verify_copies(project: &Project, pins: &[Pin<'_>], gate: &Gate, also_stor
     }
     let skills: Vec<_> = pins.iter().flat_map(|pin| pin.skills()).collect();
     let kept = pins.iter().flat_map(|pin| pin.revisions().skip(1)).flat_map(|pin| pin.skills()).filter(|_| also_store);
-    let in_store: Vec<_> = skills.iter().copied().filter(|skill| also_store || !delivered.contains(skill.id)).chain(kept).collect();
-    let damage = parallel::map_heavy(&in_store, |skill| Some(Problem::new(skill.id, "store", &skill.files().and_then(|files| files.check()).err()?)));
+    let in_store: Vec<_> =
+        skills.iter().copied().filter(|skill| also_store || !delivered.contains(skill.id)).chain(kept).collect();
+    let damage = parallel::map_heavy(&in_store, |skill| {
+        Some(Problem::new(skill.id, "store", &skill.files().and_then(|files| files.check()).err()?))
+    });
     verdict.problems.extend(damage.into_iter().flatten());
     let has_copies = |pin: &&Pin<'_>| pin.skills().any(|skill| delivered.contains(skill.id));
-    for pin in pins.iter().filter(|pin| also_store || !has_copies(pin)).flat_map(|pin| pin.revisions().filter(|pin| also_store || pin.is_current())) {
-        verdict.problems.extend(pin.shared().and_then(|files| files.check()).err().map(|error| Problem::new(pin.name, "store", &error)));
+    for pin in pins
+        .iter()
+        .filter(|pin| also_store || !has_copies(pin))
+        .flat_map(|pin| pin.revisions().filter(|pin| also_store || pin.is_current()))
+    {
+        verdict.problems.extend(
+            pin.shared().and_then(|files| files.check()).err().map(|error| Problem::new(pin.name, "store", &error)),
+        );
     }
     verdict.skills = skills.len();
     verdict.masked = masked(project, &skills);
@@ -119,11 +132,15 @@ pub fn verify_copies(project: &Project, pins: &[Pin<'_>], gate: &Gate, also_stor
 
 fn look(project: &Project, slot: &Slot<'_>, gate: &Gate) -> Result<Seen> {
     let path = slot.folder.shown(&slot.id);
-    let wrong = |what: &str, hint: &str| Problem::new(&slot.id, &path, &Error::mismatch(format!("{path} {what}")).hint(hint));
+    let wrong =
+        |what: &str, hint: &str| Problem::new(&slot.id, &path, &Error::mismatch(format!("{path} {what}")).hint(hint));
     let (skill, spec) = match slot.purpose {
         Purpose::Skill(skill, spec) => (skill, spec),
         Purpose::Leftover if slot.folder.copy(&slot.id).symlink_metadata().is_ok() => {
-            return Ok(Seen::Wrong(wrong("is a leftover copy that the lock and `agents` no longer call for", "run `skillhold sync`")));
+            return Ok(Seen::Wrong(wrong(
+                "is a leftover copy that the lock and `agents` no longer call for",
+                "run `skillhold sync`",
+            )));
         }
         _ => return Ok(Seen::Nothing),
     };
@@ -139,7 +156,8 @@ fn look(project: &Project, slot: &Slot<'_>, gate: &Gate) -> Result<Seen> {
             return Ok(Seen::Wrong(wrong("is the copy of an earlier pin", "run `skillhold sync`")));
         }
         let changes = slot.changes(&scan, project);
-        let problem = wrong(&format!("differs from the lock:{}", text::indented(&changes, 20)), mending(changes.iter()));
+        let problem =
+            wrong(&format!("differs from the lock:{}", text::indented(&changes, 20)), mending(changes.iter()));
         return Ok(Seen::Wrong(Problem { changes, ..problem }));
     };
     Ok(match Standing::of(&skill, spec, &scan.grants()?, gate) {

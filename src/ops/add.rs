@@ -63,7 +63,10 @@ impl<'a> Located<'a> {
         let here = std::env::current_dir().unwrap_or_else(|_| project.root.clone());
         let source = Source::parse(&add.source, &here, &project.root)?;
         if source.had_credential() {
-            observer.note(Level::Warning, "the credential in that URL is not saved; give it to a git credential helper for later runs");
+            observer.note(
+                Level::Warning,
+                "the credential in that URL is not saved; give it to a git credential helper for later runs",
+            );
         }
         Catalog::new(project).gate()?.admit_source(&source.url)?;
         let mut remote = Remote::for_source(&source, access(project, observer));
@@ -73,7 +76,8 @@ impl<'a> Located<'a> {
         };
         if let Some((first, second)) = rev.as_ref().zip(add.rev.as_ref()).filter(|(first, second)| first != second) {
             let (first, second) = (text::line(first), text::line(second));
-            return Err(Error::input(format!("the source says revision `{first}`, and --rev says `{second}`")).hint("give one of them"));
+            return Err(Error::input(format!("the source says revision `{first}`, and --rev says `{second}`"))
+                .hint("give one of them"));
         }
         let path = add.path.as_ref().or(path.as_ref()).map(|path| tidy_path(path).parse()).transpose();
         let path = path.map_err(|error: Error| error.hint("give a folder's path from the repository's root"))?;
@@ -93,7 +97,8 @@ impl<'a> Located<'a> {
         if let Some(name) = asked {
             return match packs.iter().find(|(own, _)| own.key() == name.key()) {
                 Some((own, spec)) if !is_same(spec) => {
-                    Err(Error::input(format!("pack {own} already comes from {}", spec.git)).hint("choose another --name, or remove that pack"))
+                    Err(Error::input(format!("pack {own} already comes from {}", spec.git))
+                        .hint("choose another --name, or remove that pack"))
                 }
                 found => Ok(found.map_or(name, |(own, _)| own).clone()),
             };
@@ -109,7 +114,10 @@ impl<'a> Located<'a> {
         names
             .filter_map(|name| name.parse::<PackName>().ok())
             .find(|name| packs.keys().all(|own| own.key() != name.key()))
-            .ok_or_else(|| Error::input(format!("the pack name `{}` is taken or unusable", text::line(repo))).hint("choose one with --name"))
+            .ok_or_else(|| {
+                Error::input(format!("the pack name `{}` is taken or unusable", text::line(repo)))
+                    .hint("choose one with --name")
+            })
     }
 }
 
@@ -150,10 +158,12 @@ pub fn add(settings: Settings, mut add: Add, observer: &dyn Observer) -> Result<
         // The pack had every default skill, and keeps them.
         Some(None) if !skills.is_empty() => {
             let locked = project.lock.packs.get(&name).map(|pack| &pack.pin.skills);
-            let path_of = |pattern: &str| locked.and_then(|skills| skills.get(pattern)).map(|skill| skill.path.as_str());
+            let path_of =
+                |pattern: &str| locked.and_then(|skills| skills.get(pattern)).map(|skill| skill.path.as_str());
             let excluded = existing.map(|spec| spec.choice().exclude).unwrap_or_default();
             let is_back = |pattern: &&String| excluded.iter().any(|entry| names_skill(pattern, entry));
-            let new: Vec<_> = skills.iter().filter(|pattern| path_of(pattern).is_none() && !is_back(pattern)).cloned().collect();
+            let new: Vec<_> =
+                skills.iter().filter(|pattern| path_of(pattern).is_none() && !is_back(pattern)).cloned().collect();
             if !new.is_empty() {
                 table.extend("skills", ["*".to_owned()].into_iter().chain(new));
             }
@@ -167,14 +177,22 @@ pub fn add(settings: Settings, mut add: Add, observer: &dyn Observer) -> Result<
     table.extend("include", tidy(&add.include));
     for (from, to) in &add.rename {
         if !obeys_specification(to) {
-            return Err(Error::input(format!("`{}` cannot be a new id", text::line(to))).hint("use up to 64 of a-z, 0-9 and single hyphens"));
+            return Err(Error::input(format!("`{}` cannot be a new id", text::line(to)))
+                .hint("use up to 64 of a-z, 0-9 and single hyphens"));
         }
         table.rename(tidy_path(from), to);
     }
     write_agents(&mut change.editor, &project, &name, agents, observer)?;
     if let Some(spec) = existing.filter(|spec| located.rev.is_none() || located.rev == spec.rev) {
-        let some = if spec.choice().skills.is_some() && skills.is_empty() { ", and --skill '*' takes all its skills" } else { "" };
-        observer.note(Level::Hint, &format!("{name} was already here and stays at its commit; `skillhold update {name}` moves it{some}"));
+        let some = if spec.choice().skills.is_some() && skills.is_empty() {
+            ", and --skill '*' takes all its skills"
+        } else {
+            ""
+        };
+        observer.note(
+            Level::Hint,
+            &format!("{name} was already here and stays at its commit; `skillhold update {name}` moves it{some}"),
+        );
     }
     let fills_include = existing.is_none() || !skills.is_empty();
     let target = Target { commit, remote: Some(located.remote), fills_include, ..Target::default() };
@@ -204,7 +222,13 @@ fn checked_agents(project: &Project, typed: &[String]) -> Result<Option<Vec<Stri
 }
 
 /// The first pack settles the project's `agents`. A later one that differs gets a list of its own.
-pub(super) fn write_agents(editor: &mut Editor, project: &Project, name: &PackName, agents: Option<Vec<String>>, observer: &dyn Observer) -> Result<()> {
+pub(super) fn write_agents(
+    editor: &mut Editor,
+    project: &Project,
+    name: &PackName,
+    agents: Option<Vec<String>>,
+    observer: &dyn Observer,
+) -> Result<()> {
     let manifest = &project.manifest;
     if manifest.agents.is_none() && manifest.packs.is_empty() {
         let home = project.settings.home.as_ref().filter(|_| project.settings.global.is_some());
@@ -216,7 +240,11 @@ pub(super) fn write_agents(editor: &mut Editor, project: &Project, name: &PackNa
         editor.set_agents(&agents.unwrap_or_else(present));
     } else if let Some(agents) = agents {
         let mut table = editor.pack(name)?;
-        if manifest.agents.as_ref() == Some(&agents) { table.unset("agents") } else { table.set_list("agents", &agents) }
+        if manifest.agents.as_ref() == Some(&agents) {
+            table.unset("agents")
+        } else {
+            table.set_list("agents", &agents)
+        }
     }
     Ok(())
 }
@@ -228,9 +256,25 @@ fn pick(name: &PackName, mut offers: Vec<Offer>, observer: &dyn Observer) -> Res
         return Ok(Vec::new());
     }
     let width = offers.iter().map(|offer| offer.id.chars().count()).max().unwrap_or_default().min(32);
-    let lines: Vec<_> = offers.iter().map(|offer| format!("{:width$}  {}", text::line(&offer.id), text::summary(&offer.description, 200))).collect();
+    let lines: Vec<_> = offers
+        .iter()
+        .map(|offer| format!("{:width$}  {}", text::line(&offer.id), text::summary(&offer.description, 200)))
+        .collect();
     let question = format!("{name} has {} skills. Pick some, or just press enter for all", offers.len());
-    let picked = observer.pick(&question, &lines).ok_or_else(|| Error::input("nothing was picked").hint("choose skills with --skill"))?;
-    let entry = |offer: &Offer| if offers.iter().filter(|other| other.id == offer.id).count() == 1 { offer.id.clone() } else { offer.path.clone() };
-    Ok(picked.iter().filter(|_| picked.len() < offers.len()).filter_map(|place| offers.get(*place)).map(entry).collect())
+    let picked = observer
+        .pick(&question, &lines)
+        .ok_or_else(|| Error::input("nothing was picked").hint("choose skills with --skill"))?;
+    let entry = |offer: &Offer| {
+        if offers.iter().filter(|other| other.id == offer.id).count() == 1 {
+            offer.id.clone()
+        } else {
+            offer.path.clone()
+        }
+    };
+    Ok(picked
+        .iter()
+        .filter(|_| picked.len() < offers.len())
+        .filter_map(|place| offers.get(*place))
+        .map(entry)
+        .collect())
 }

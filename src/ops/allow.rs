@@ -76,7 +76,9 @@ pub fn allow(settings: Settings, options: Allow, observer: &dyn Observer) -> Res
     for (name, (pin, consents)) in &by_pack {
         let mut table = change.editor.pack(name)?;
         if options.revoke {
-            let left = consents.iter().fold(project.entry(name)?.0.allow.clone(), |allow, revoked| without(&allow, revoked, pin));
+            let left = consents
+                .iter()
+                .fold(project.entry(name)?.0.allow.clone(), |allow, revoked| without(&allow, revoked, pin));
             table.retain("allow", |entry| entry.parse().is_ok_and(|entry| left.contains(&entry)));
             table.extend("allow", left);
         } else {
@@ -95,15 +97,19 @@ fn resolve<'a>(project: &'a Project, pack: Option<&str>, consent: Consent) -> Re
         (Some(id), named) => {
             let skill = catalog.skill(id.as_str())?;
             if named.is_some_and(|named| named.name != skill.pin.name) {
-                return Err(Error::input(format!("skill {id} belongs to pack {}", skill.pin.name)).hint("leave out the pack's name"));
+                return Err(Error::input(format!("skill {id} belongs to pack {}", skill.pin.name))
+                    .hint("leave out the pack's name"));
             }
             Ok((skill.pin, Consent { skill: Some(skill.id.clone()), ..consent }))
         }
         (None, Some(named)) => Ok((named, consent)),
         (None, None) => match catalog.pins()?[..] {
             [only] => Ok((only, consent)),
-            ref pins => Err(Error::input(format!("say which pack `{consent}` is for: {}", text::some_of(pins.iter().map(|pin| pin.name), 8)))
-                .hint(format!("run `skillhold allow PACK {consent}`"))),
+            ref pins => Err(Error::input(format!(
+                "say which pack `{consent}` is for: {}",
+                text::some_of(pins.iter().map(|pin| pin.name), 8)
+            ))
+            .hint(format!("run `skillhold allow PACK {consent}`"))),
         },
     }
 }
@@ -122,7 +128,9 @@ fn without(allow: &[Consent], revoked: &Consent, pin: &Pin<'_>) -> Vec<Consent> 
             if revoked.grant.is_some_and(|own| own != grant) {
                 left.push(Consent { grant: Some(grant), skill: entry.skill.clone() });
             } else if entry.skill.is_none() {
-                let others = pin.skills().filter(|skill| skill.locked.grants.contains(&grant) && !revoked.covers(grant, skill.id));
+                let others = pin
+                    .skills()
+                    .filter(|skill| skill.locked.grants.contains(&grant) && !revoked.covers(grant, skill.id));
                 left.extend(others.map(|skill| Consent { grant: Some(grant), skill: Some(skill.id.clone()) }));
             }
         }

@@ -74,7 +74,9 @@ impl<'a> Change<'a> {
         let written = guard.lock_text().map(Lock::parse).transpose();
         let (before, disputed) = match (reading, written) {
             (Reading::AsWritten, written) => (guard.project(written?.unwrap_or_default())?, None),
-            (Reading::Salvaging, Ok(written)) | (_, Ok(written @ None)) => (guard.project(written.unwrap_or_default())?, None),
+            (Reading::Salvaging, Ok(written)) | (_, Ok(written @ None)) => {
+                (guard.project(written.unwrap_or_default())?, None)
+            }
             _ => salvage(&guard).map(|(project, disputed)| (project, Some(disputed)))?,
         };
         sys::remove_temp_files(&before.root);
@@ -140,8 +142,12 @@ impl<'a> Change<'a> {
             installed = install::install(&after, &pins, &self.gate, request.install)?;
             failures.extend(install::keep_agents_md(&after).err());
         }
-        let dropped = self.before.lock.packs.keys().filter(|name| !after.lock.packs.contains_key(*name)).map(|name| (name, &0));
-        let packs = fetched.iter().chain(dropped).filter_map(|(name, files)| PackChange::between(name, &self.before.lock, &after.lock, *files));
+        let dropped =
+            self.before.lock.packs.keys().filter(|name| !after.lock.packs.contains_key(*name)).map(|name| (name, &0));
+        let packs = fetched
+            .iter()
+            .chain(dropped)
+            .filter_map(|(name, files)| PackChange::between(name, &self.before.lock, &after.lock, *files));
         Ok(Outcome { packs: packs.collect(), installed, failures, before: self.before.lock, project: after })
     }
 
@@ -149,14 +155,24 @@ impl<'a> Change<'a> {
     ///
     /// A pack that cannot be restored spoils no other. One that cannot be pinned stops the change.
     #[allow(clippy::type_complexity)]
-    fn fetch(&self, after: &Project, names: &[PackName], request: &mut Request<'_>) -> Result<(BTreeMap<PackName, Pinned>, BTreeMap<PackName, usize>, Vec<Error>)> {
-        let jobs = names.iter().filter_map(|name| Some((name, after.manifest.packs.get(name)?, request.targets.remove(name))));
+    fn fetch(
+        &self,
+        after: &Project,
+        names: &[PackName],
+        request: &mut Request<'_>,
+    ) -> Result<(BTreeMap<PackName, Pinned>, BTreeMap<PackName, usize>, Vec<Error>)> {
+        let jobs =
+            names.iter().filter_map(|name| Some((name, after.manifest.packs.get(name)?, request.targets.remove(name))));
         let results = parallel::side_by_side(jobs.collect(), |(name, spec, target)| {
             let locked = after.lock.packs.get(name).filter(|_| target.is_none() && self.disputed.is_none());
             match locked.filter(|locked| locked.is_fresh(spec) || locked.check_intact(name).is_err()) {
-                Some(locked) => Ok((None, locked.check_intact(name).and_then(|()| restore::restore_pack(self, after, name, locked)))),
+                Some(locked) => Ok((
+                    None,
+                    locked.check_intact(name).and_then(|()| restore::restore_pack(self, after, name, locked)),
+                )),
                 None => {
-                    let pinned = pinning::pin(self, name, spec, target.unwrap_or_default()).map_err(|error| error.about(name))?;
+                    let pinned = pinning::pin(self, name, spec, target.unwrap_or_default())
+                        .map_err(|error| error.about(name))?;
                     Ok((Some(pinned.0), Ok(pinned.1)))
                 }
             }
@@ -174,7 +190,13 @@ impl<'a> Change<'a> {
     }
 
     /// A cloned project could use a link to have copies written anywhere.
-    fn agree_on_links(&self, project: &Project, names: &[PackName], state: &mut State, options: install::Options) -> Result<()> {
+    fn agree_on_links(
+        &self,
+        project: &Project,
+        names: &[PackName],
+        state: &mut State,
+        options: install::Options,
+    ) -> Result<()> {
         for spec in names.iter().filter_map(|name| project.manifest.packs.get(name)) {
             for folder in Folder::of_pack(project, spec)? {
                 let Some(link) = folder.left_through.as_ref().filter(|_| !state.follows(&folder)) else { continue };
@@ -202,7 +224,9 @@ fn salvage(guard: &ProjectGuard) -> Result<(Project, BTreeSet<PackName>)> {
     for (name, their) in theirs.packs {
         let Some(spec) = project.manifest.packs.get(&name) else { continue };
         match project.lock.packs.get(&name) {
-            Some(our) if our.has_source_of(spec) && their.has_source_of(spec) && our.pin.commit != their.pin.commit => drop(disputed.insert(name)),
+            Some(our) if our.has_source_of(spec) && their.has_source_of(spec) && our.pin.commit != their.pin.commit => {
+                disputed.insert(name);
+            }
             Some(our) if our.has_source_of(spec) || !their.has_source_of(spec) => {}
             _ => drop(project.lock.packs.insert(name, their)),
         }

@@ -14,11 +14,18 @@ use crate::project::Project;
 use crate::skill::grants::{self, GrantUse};
 
 /// Checks and records consent for each pack that was pinned again.
-pub(super) fn settle(change: &mut Change<'_>, after: &mut Project, repinned: &[PackName], request: &Request<'_>) -> Result<()> {
+pub(super) fn settle(
+    change: &mut Change<'_>,
+    after: &mut Project,
+    repinned: &[PackName],
+    request: &Request<'_>,
+) -> Result<()> {
     for name in repinned {
         let pin = Catalog::new(after).pin(name)?;
         let mut given = request.allow.clone();
-        given.retain(|consent| consent.skill.as_ref().is_none_or(|id| pin.skills().any(|skill| skill.id.key() == id.key())));
+        given.retain(|consent| {
+            consent.skill.as_ref().is_none_or(|id| pin.skills().any(|skill| skill.id.key() == id.key()))
+        });
         let spec = after.entry(name)?.0;
         let new: Vec<_> = given.iter().filter(|consent| !spec.allow.contains(consent)).cloned().collect();
         change.editor.pack(name)?.extend("allow", &new);
@@ -35,7 +42,8 @@ pub(super) fn settle(change: &mut Change<'_>, after: &mut Project, repinned: &[P
             change.editor.pack(name)?.extend("allow", agreed);
         }
     }
-    let is_pinned = |id: &&SkillId| after.lock.packs.values().any(|pack| pack.pin.skills.keys().any(|own| own.key() == id.key()));
+    let is_pinned =
+        |id: &&SkillId| after.lock.packs.values().any(|pack| pack.pin.skills.keys().any(|own| own.key() == id.key()));
     if let Some(id) = request.allow.iter().filter_map(|consent| consent.skill.as_ref()).find(|id| !is_pinned(id)) {
         return Err(Catalog::new(after).unknown(id.as_str(), []).about("--allow"));
     }
@@ -50,15 +58,25 @@ fn covers(consents: &[Consent], grant: Grant, id: &SkillId) -> bool {
 }
 
 /// The grants that `allowed` would install, that the old pin did not have, and that `given` does not cover.
-fn unseen<'a>(change: &Change<'_>, after: &Project, pin: Pin<'a>, allowed: &[Consent], given: &[Consent]) -> Result<Vec<(&'a SkillId, GrantUse)>> {
+fn unseen<'a>(
+    change: &Change<'_>,
+    after: &Project,
+    pin: Pin<'a>,
+    allowed: &[Consent],
+    given: &[Consent],
+) -> Result<Vec<(&'a SkillId, GrantUse)>> {
     let old = change.before.lock.packs.get(pin.name).filter(|old| old.pin.commit != pin.revision.commit);
     let Some(old) = old.filter(|_| !allowed.is_empty()) else { return Ok(Vec::new()) };
     let old_pin = Pin::current(&after.store, pin.name, old).ok();
-    let is_changed = |skill: &PinnedSkill<'_>| old_pin.and_then(|old| old.skill(skill.id.as_str())).is_none_or(|old| old.locked.tree != skill.locked.tree);
-    let changed: Vec<_> = pin.skills().filter(|skill| is_changed(skill) && !pin.pack.choice.overrides.contains(skill.id)).collect();
+    let is_changed = |skill: &PinnedSkill<'_>| {
+        old_pin.and_then(|old| old.skill(skill.id.as_str())).is_none_or(|old| old.locked.tree != skill.locked.tree)
+    };
+    let changed: Vec<_> =
+        pin.skills().filter(|skill| is_changed(skill) && !pin.pack.choice.overrides.contains(skill.id)).collect();
     let mut installing = parallel::try_map(&changed, |skill| Ok((skill.id, skill.grants()?)))?;
     installing.retain(|(id, uses)| {
-        uses.iter().all(|found| covers(allowed, found.grant, id)) && uses.iter().any(|found| !covers(given, found.grant, id))
+        uses.iter().all(|found| covers(allowed, found.grant, id))
+            && uses.iter().any(|found| !covers(given, found.grant, id))
     });
     let earlier = |id: &SkillId| old_pin.and_then(|old| old.skill(id.as_str())).map(|old| old.grants());
     if installing.iter().any(|(id, _)| matches!(earlier(id), Some(Err(_)))) {
@@ -67,8 +85,10 @@ fn unseen<'a>(change: &Change<'_>, after: &Project, pin: Pin<'a>, allowed: &[Con
     }
     let mut unseen = Vec::new();
     for (id, uses) in installing {
-        let seen: BTreeSet<_> = earlier(id).and_then(Result::ok).into_iter().flatten().map(|found| (found.grant, found.detail)).collect();
-        let is_unseen = |found: &GrantUse| !covers(given, found.grant, id) && !seen.contains(&(found.grant, found.detail.clone()));
+        let seen: BTreeSet<_> =
+            earlier(id).and_then(Result::ok).into_iter().flatten().map(|found| (found.grant, found.detail)).collect();
+        let is_unseen =
+            |found: &GrantUse| !covers(given, found.grant, id) && !seen.contains(&(found.grant, found.detail.clone()));
         unseen.extend(uses.into_iter().filter(is_unseen).map(|found| (id, found)));
     }
     Ok(unseen)
@@ -92,7 +112,8 @@ fn confirm(change: &Change<'_>, pack: &PackName, unseen: &[(&SkillId, GrantUse)]
         _ => details.keys().map(|(_, grant)| format!("--allow {grant}")).collect(),
     };
     let message = if change.observer.interactive() { format!("{pack}: the new grants were declined") } else { message };
-    Err(Error::policy(message).hint(format!("nothing was changed; to accept them, add {}", Vec::from_iter(flags).join(" "))))
+    Err(Error::policy(message)
+        .hint(format!("nothing was changed; to accept them, add {}", Vec::from_iter(flags).join(" "))))
 }
 
 /// Asks, kind by kind, about the grants that hold back skills of a new pack.
@@ -100,9 +121,14 @@ fn offer(change: &Change<'_>, pin: Pin<'_>, allowed: &[Consent]) -> Result<Vec<G
     let skills: Vec<_> = pin.skills().collect();
     let kinds = parallel::try_map(&skills, |skill| Ok((skill.id, grants::kinds(&skill.grants()?))))?;
     let is_agreed = |grant: &Grant| {
-        let ids: Vec<_> = kinds.iter().filter(|(id, kinds)| kinds.contains(grant) && !covers(allowed, *grant, id)).map(|(id, _)| id).collect();
+        let ids: Vec<_> = kinds
+            .iter()
+            .filter(|(id, kinds)| kinds.contains(grant) && !covers(allowed, *grant, id))
+            .map(|(id, _)| id)
+            .collect();
         let (count, some) = (text::count(ids.len(), "skill"), text::some_of(&ids, 3));
-        !ids.is_empty() && change.observer.confirm(&format!("Allow `{grant}`, which {}, for {count} ({some})?", grant.effect()))
+        !ids.is_empty()
+            && change.observer.confirm(&format!("Allow `{grant}`, which {}, for {count} ({some})?", grant.effect()))
     };
     Ok(Grant::ALL.into_iter().filter(is_agreed).collect())
 }

@@ -73,7 +73,11 @@ impl PackChange {
             skills: is.len(),
             added: is.keys().filter(|id| !was.contains_key(*id)).cloned().collect(),
             removed: was.keys().filter(|id| !is.contains_key(*id)).cloned().collect(),
-            changed: is.iter().filter(|(id, now)| was.get(*id).is_some_and(|then| then.tree != now.tree)).map(|(id, _)| id.clone()).collect(),
+            changed: is
+                .iter()
+                .filter(|(id, now)| was.get(*id).is_some_and(|then| then.tree != now.tree))
+                .map(|(id, _)| id.clone())
+                .collect(),
             fetched,
         })
     }

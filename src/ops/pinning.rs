@@ -44,14 +44,20 @@ struct Kept {
 }
 
 /// Fetches what `spec` chooses, and gives it with the number of files fetched.
-pub(super) fn pin(change: &Change<'_>, name: &PackName, spec: &PackSpec, target: Target<'_>) -> Result<(Pinned, usize)> {
+pub(super) fn pin(
+    change: &Change<'_>,
+    name: &PackName,
+    spec: &PackSpec,
+    target: Target<'_>,
+) -> Result<(Pinned, usize)> {
     let Target { commit, moves, remote, mut nominated, fills_include } = target;
     let (project, observer) = (&change.before, change.observer);
     let old = project.lock.packs.get(name);
     let is_chosen_anew = moves || commit.is_some();
     match (&change.disputed, old) {
         (Some(disputed), _) if disputed.contains(name) && !is_chosen_anew => {
-            return Err(Error::mismatch("the two sides of the merge pin different commits").hint(format!("run `skillhold update {name}`")));
+            return Err(Error::mismatch("the two sides of the merge pin different commits")
+                .hint(format!("run `skillhold update {name}`")));
         }
         (None, Some(old)) if !is_chosen_anew => old.check_intact(name)?,
         _ => {}
@@ -85,17 +91,23 @@ pub(super) fn pin(change: &Change<'_>, name: &PackName, spec: &PackSpec, target:
     let mut kept = Vec::new();
     for rev in &choice.keep {
         let known = old.and_then(|old| revision_called(old, rev));
-        let commit = known.map_or_else(|| remote.resolve(Some(rev)).map(|found| found.commit), |known| Ok(known.commit))?;
+        let commit =
+            known.map_or_else(|| remote.resolve(Some(rev)).map(|found| found.commit), |known| Ok(known.commit))?;
         let mut ingest = Ingest::open(&change.writer, &mut remote, commit)?;
         ingest.nominate(nominated.clone());
         let (paths, ids) = match known.filter(|_| carried.is_some()) {
             Some(known) => {
-                let by_path: BTreeMap<RelPath, _> = known.skills.iter().map(|(id, skill)| (skill.path.clone(), id.clone())).collect();
+                let by_path: BTreeMap<RelPath, _> =
+                    known.skills.iter().map(|(id, skill)| (skill.path.clone(), id.clone())).collect();
                 (by_path.keys().cloned().collect(), Some(by_path.into_values().collect()))
             }
             None => (pin::select(&mut ingest, name, &choice, Strictness::Lenient, observer)?, None),
         };
-        kept.push(Kept { rev: rev.clone(), draft: Draft::build(&mut ingest, name, &paths, &choice.include, false)?, ids });
+        kept.push(Kept {
+            rev: rev.clone(),
+            draft: Draft::build(&mut ingest, name, &paths, &choice.include, false)?,
+            ids,
+        });
         fetched += ingest.fetched();
     }
     Ok((Pinned { draft, moves, is_new, kept }, fetched))
@@ -114,7 +126,13 @@ fn revision_called<'a>(pack: &'a LockedPack, rev: &str) -> Option<&'a Revision> 
 }
 
 /// Gives ids to the skills of `pinned`, writes what that takes into the manifest, and puts the entries in the lock.
-pub(super) fn seal(change: &mut Change<'_>, after: &mut Project, pinned: BTreeMap<PackName, Pinned>, state: &State, notes_overrides: bool) -> Result<()> {
+pub(super) fn seal(
+    change: &mut Change<'_>,
+    after: &mut Project,
+    pinned: BTreeMap<PackName, Pinned>,
+    state: &State,
+    notes_overrides: bool,
+) -> Result<()> {
     if pinned.is_empty() {
         return Ok(());
     }
@@ -122,13 +140,17 @@ pub(super) fn seal(change: &mut Change<'_>, after: &mut Project, pinned: BTreeMa
         record_paths(change, name, pinned)?;
     }
     after.manifest = change.editor.manifest()?;
-    let choices: BTreeMap<_, _> = after.manifest.packs.iter().map(|(name, spec)| (name.clone(), spec.choice())).collect();
+    let choices: BTreeMap<_, _> =
+        after.manifest.packs.iter().map(|(name, spec)| (name.clone(), spec.choice())).collect();
     let namings = pinned.iter().filter_map(|(pack, pinned)| {
         let previous = change.before.lock.packs.get(pack).map(|old| &old.pin);
         Some(Naming { pack, draft: &pinned.draft, rename: &choices.get(pack)?.rename, previous })
     });
     let others = after.lock.packs.iter().filter(|(name, _)| !pinned.contains_key(*name));
-    let named = pin::assign_ids(&namings.collect::<Vec<_>>(), others.flat_map(|(name, pack)| pack.pin.skills.keys().map(move |id| (id, name))))?;
+    let named = pin::assign_ids(
+        &namings.collect::<Vec<_>>(),
+        others.flat_map(|(name, pack)| pack.pin.skills.keys().map(move |id| (id, name))),
+    )?;
 
     let mut revisions = Vec::new();
     for ((name, pinned), named) in pinned.iter().zip(named) {
@@ -136,7 +158,8 @@ pub(super) fn seal(change: &mut Change<'_>, after: &mut Project, pinned: BTreeMa
         let pin = pinned.draft.seal(spec.rev.clone(), &named.ids, &after.store)?;
         let old = change.before.lock.packs.get(name);
         let note = |level, text: String| change.observer.note(level, &format!("{name}: {text}"));
-        if pinned.is_new || old.is_some_and(|old| change.disputed.is_none() && old.pin.skills.len() < pin.skills.len()) {
+        if pinned.is_new || old.is_some_and(|old| change.disputed.is_none() && old.pin.skills.len() < pin.skills.len())
+        {
             pinned.draft.remark(name, change.observer);
         }
         let mut table = change.editor.pack(name)?;
@@ -147,17 +170,31 @@ pub(super) fn seal(change: &mut Change<'_>, after: &mut Project, pinned: BTreeMa
             rename.insert(from, id);
         }
         // With no earlier entry for a pack that the manifest had, an edited copy would look like the project's own.
-        if notes_overrides && change.disputed.is_none() && (old.is_some() || !change.before.manifest.packs.contains_key(name)) {
+        if notes_overrides
+            && change.disputed.is_none()
+            && (old.is_some() || !change.before.manifest.packs.contains_key(name))
+        {
             let own = own_folders(after, spec, &pin, old, state)?;
             if !own.is_empty() {
-                note(Level::Warning, format!("the project's own folder wins for {}; see `overrides` in packs.toml", text::some_of(&own, 5)));
+                note(
+                    Level::Warning,
+                    format!(
+                        "the project's own folder wins for {}; see `overrides` in packs.toml",
+                        text::some_of(&own, 5)
+                    ),
+                );
                 table.extend("overrides", own);
             }
         }
         let seal_kept = |kept: &Kept| {
             let naming = Naming { pack: name, draft: &kept.draft, rename: &rename, previous: Some(&pin) };
-            let fresh = || Ok(pin::assign_ids(&[naming], [].into_iter())?.into_iter().flat_map(|named| named.ids).collect());
-            kept.draft.seal(Some(kept.rev.clone()), &kept.ids.clone().map_or_else(fresh, Ok::<Vec<_>, Error>)?, &after.store)
+            let fresh =
+                || Ok(pin::assign_ids(&[naming], [].into_iter())?.into_iter().flat_map(|named| named.ids).collect());
+            kept.draft.seal(
+                Some(kept.rev.clone()),
+                &kept.ids.clone().map_or_else(fresh, Ok::<Vec<_>, Error>)?,
+                &after.store,
+            )
         };
         let kept = pinned.kept.iter().map(seal_kept).collect::<Result<Vec<_>>>()?;
         revisions.push((name, pin, kept));
@@ -194,15 +231,28 @@ fn record_paths(change: &mut Change<'_>, name: &PackName, Pinned { draft, moves,
 }
 
 /// The new ids of `pin` for which the project already has a different folder that skillhold did not write.
-fn own_folders(project: &Project, spec: &PackSpec, pin: &Revision, old: Option<&LockedPack>, state: &State) -> Result<Vec<SkillId>> {
+fn own_folders(
+    project: &Project,
+    spec: &PackSpec,
+    pin: &Revision,
+    old: Option<&LockedPack>,
+    state: &State,
+) -> Result<Vec<SkillId>> {
     let mut folders = Folder::of_pack(project, spec)?;
-    folders.extend(Folder::of_agent(project, "agents").ok().filter(|shared| folders.iter().all(|folder| folder.path != shared.path)));
+    folders.extend(
+        Folder::of_agent(project, "agents")
+            .ok()
+            .filter(|shared| folders.iter().all(|folder| folder.path != shared.path)),
+    );
     folders.retain(|folder| folder.path.is_dir());
     let mut own = Vec::new();
     for (id, skill) in pin.skills.iter().filter(|(id, _)| old.is_none_or(|old| !old.pin.skills.contains_key(*id))) {
         for folder in folders.iter().filter(|folder| state.digests(folder, id).is_none()) {
             let Some(scan) = Scan::of(&folder.copy(id))? else { continue };
-            let is_twin = || dunce::canonicalize(&scan.root).is_ok_and(|real| folders.iter().any(|other| other != folder && other.copy(id) == real));
+            let is_twin = || {
+                dunce::canonicalize(&scan.root)
+                    .is_ok_and(|real| folders.iter().any(|other| other != folder && other.copy(id) == real))
+            };
             if !scan.is_empty() && scan.matches(skill.installed(), &project.store).is_none() && !is_twin() {
                 own.push(id.clone());
                 break;

@@ -11,7 +11,12 @@ use crate::install;
 use crate::project::{Settings, tidy_path};
 
 /// Removes each pack, or else each skill, that `names` names.
-pub fn remove(settings: Settings, names: &[String], install: install::Options, observer: &dyn Observer) -> Result<Outcome> {
+pub fn remove(
+    settings: Settings,
+    names: &[String],
+    install: install::Options,
+    observer: &dyn Observer,
+) -> Result<Outcome> {
     let mut change = Change::begin(settings, Reading::AsWritten, observer)?;
     change.before.require()?;
     change.require_unlocked("remove")?;
@@ -19,7 +24,7 @@ pub fn remove(settings: Settings, names: &[String], install: install::Options, o
     let (mut packs, mut skills) = (BTreeSet::new(), Vec::new());
     for name in names {
         match project.pack_name(name) {
-            Ok(pack) => drop(packs.insert(pack)),
+            Ok(pack) => packs.extend([pack]),
             Err(unknown) => skills.push(Catalog::new(project).find(name)?.ok_or(unknown)?),
         }
     }
@@ -33,7 +38,11 @@ pub fn remove(settings: Settings, names: &[String], install: install::Options, o
         let means_it = |pattern: &str| pattern == skill.id.as_str() || pattern == path;
         match &pin.pack.choice.skills {
             // Only a list of plain ids is sure to lose the skill by losing an entry.
-            Some(chosen) if chosen.iter().all(|entry| pin.skills().any(|own| entry == own.id.as_str() || entry == own.locked.path.as_str())) => {
+            Some(chosen)
+                if chosen.iter().all(|entry| {
+                    pin.skills().any(|own| entry == own.id.as_str() || entry == own.locked.path.as_str())
+                }) =>
+            {
                 table.retain("skills", |pattern| !means_it(tidy_path(pattern)));
             }
             _ => table.extend("exclude", [path]),

@@ -9,7 +9,12 @@ use crate::pin::{self, Nominations};
 use crate::project::{LockedPack, Project};
 
 /// Makes the store whole for one pack, and gives the number of files that were fetched.
-pub(super) fn restore_pack(change: &Change<'_>, project: &Project, name: &PackName, pack: &LockedPack) -> Result<usize> {
+pub(super) fn restore_pack(
+    change: &Change<'_>,
+    project: &Project,
+    name: &PackName,
+    pack: &LockedPack,
+) -> Result<usize> {
     // A source that policy refuses is never contacted.
     let admitted = change.gate.admit_source(&pack.git);
     let access = Access { offline: project.settings.offline || admitted.is_err(), ..access(project, change.observer) };

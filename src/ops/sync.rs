@@ -21,7 +21,8 @@ pub struct Sync {
 
 /// Syncs the project that `settings` finds.
 pub fn sync(settings: Settings, options: Sync, observer: &dyn Observer) -> Result<Outcome> {
-    let change = Change::begin(settings, if options.relock { Reading::CommitsOnly } else { Reading::AsWritten }, observer)?;
+    let change =
+        Change::begin(settings, if options.relock { Reading::CommitsOnly } else { Reading::AsWritten }, observer)?;
     change.before.require()?;
     if options.relock {
         change.require_unlocked("sync --relock")?;

@@ -23,7 +23,8 @@ pub fn verify(settings: Settings, deep: bool, observer: &dyn Observer) -> Result
     if problems.is_empty() {
         catalog.pins()?;
     }
-    let unproved = pins.iter().filter(|_| deep).filter_map(|pin| Some((pin.name, pin::prove(&project.store, pin.pack).err()?)));
+    let unproved =
+        pins.iter().filter(|_| deep).filter_map(|pin| Some((pin.name, pin::prove(&project.store, pin.pack).err()?)));
     let unproved: Vec<_> = unproved.collect();
     // A proof hashes every stored file, so the store is gone through again only to name what is damaged.
     let mut verdict = install::verify_copies(&project, &pins, &catalog.gate()?, !unproved.is_empty())?;

@@ -44,7 +44,13 @@ impl Draft {
     /// Stores the skills at `paths` and the files that `include` names.
     ///
     /// With `follow_links`, it also stores the files outside any skill that those skills link to.
-    pub fn build(ingest: &mut Ingest<'_>, pack: &PackName, paths: &[RelPath], include: &BTreeSet<String>, follow_links: bool) -> Result<Self> {
+    pub fn build(
+        ingest: &mut Ingest<'_>,
+        pack: &PackName,
+        paths: &[RelPath],
+        include: &BTreeSet<String>,
+        follow_links: bool,
+    ) -> Result<Self> {
         let mut plan = ingest.plan(&paths.iter().collect::<Vec<_>>(), include)?;
         ingest.ensure(plan.skills.iter().flatten().chain(&plan.shared))?;
         let (mut hidden, mut climbing, mut total) = (Vec::new(), HashSet::new(), 0);
@@ -63,7 +69,8 @@ impl Draft {
         let trees = trees.collect::<Result<Vec<_>>>()?;
         let (store, snapshot) = (ingest.store(), ingest.snapshot());
         let read = parallel::try_map(&trees, |(path, tree)| {
-            let skill = DraftSkill::read(store, pack, path, tree).map_err(|error| error.about(format_args!("the skill at `{path}`")))?;
+            let skill = DraftSkill::read(store, pack, path, tree)
+                .map_err(|error| error.about(format_args!("the skill at `{path}`")))?;
             let linked = if follow_links { skill.outside_links(store, &snapshot, &climbing)? } else { Vec::new() };
             Ok((skill, linked))
         })?;
@@ -84,7 +91,12 @@ impl Draft {
     }
 
     /// Adds those of `linked` that the plan lacks, and gives them.
-    fn add_linked(ingest: &mut Ingest<'_>, plan: &mut Plan, skills: &[RelPath], mut linked: BTreeSet<String>) -> Result<BTreeSet<String>> {
+    fn add_linked(
+        ingest: &mut Ingest<'_>,
+        plan: &mut Plan,
+        skills: &[RelPath],
+        mut linked: BTreeSet<String>,
+    ) -> Result<BTreeSet<String>> {
         for file in &plan.shared {
             linked.remove(file.path.as_str());
         }
@@ -112,7 +124,9 @@ impl Draft {
 }
 
 fn skill_file(store: &Store, tree: &Tree) -> Result<Vec<u8>> {
-    let entry = tree.get(SKILL_FILE).ok_or_else(|| Error::input("its SKILL.md is not a file").hint("leave it out with --exclude"))?;
+    let entry = tree
+        .get(SKILL_FILE)
+        .ok_or_else(|| Error::input("its SKILL.md is not a file").hint("leave it out with --exclude"))?;
     limits::SKILL_FILE_BYTES.check(entry.size, SKILL_FILE)?;
     read_stored(store, entry.digest)
 }

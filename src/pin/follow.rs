@@ -27,7 +27,10 @@ pub fn follow_moves(ingest: &mut Ingest<'_>, choice: &mut Choice, previous: &Rev
     let fixed_part = |pattern: &str| pattern.split('/').take_while(|part| !is_glob(part)).collect::<Vec<_>>().join("/");
     let in_scope = |path: &str| choice.path.as_ref().is_some_and(|scope| !is_gone(&format!("{scope}/{path}")));
     let patterns = choice.skills.iter().flatten().chain(&choice.exclude).chain(choice.rename.keys());
-    let lost: Vec<_> = patterns.filter(|pattern| pattern.contains('/') && is_gone(&fixed_part(pattern)) && !in_scope(&fixed_part(pattern))).cloned().collect();
+    let lost: Vec<_> = patterns
+        .filter(|pattern| pattern.contains('/') && is_gone(&fixed_part(pattern)) && !in_scope(&fixed_part(pattern)))
+        .cloned()
+        .collect();
     let scope_is_lost = match &choice.path {
         Some(scope) => discover(ingest, Some(scope))?.found.is_empty(),
         None => false,
@@ -51,14 +54,19 @@ pub fn follow_moves(ingest: &mut Ingest<'_>, choice: &mut Choice, previous: &Rev
     // A folder of skills went to wherever all of them now are.
     let new_folder = |old: &str| {
         let held = previous.skills.values().map(|skill| skill.path.as_str());
-        let held = held.filter(|path| path.strip_prefix(old).is_some_and(|rest| rest.starts_with('/')) && !is_skill(&snapshot, path));
-        let parents = held.filter_map(new_home).map(|path| path.split('/').rev().skip(1).collect::<Vec<_>>().into_iter().rev().collect::<Vec<_>>());
+        let held = held.filter(|path| {
+            path.strip_prefix(old).is_some_and(|rest| rest.starts_with('/')) && !is_skill(&snapshot, path)
+        });
+        let parents = held
+            .filter_map(new_home)
+            .map(|path| path.split('/').rev().skip(1).collect::<Vec<_>>().into_iter().rev().collect::<Vec<_>>());
         let common = parents.reduce(|a, b| a.into_iter().zip(b).take_while(|(a, b)| a == b).map(|(a, _)| a).collect());
         common.map(|parts| parts.join("/"))
     };
     if let Some(old) = choice.path.as_ref().filter(|_| scope_is_lost) {
         let new = new_folder(old.as_str()).or_else(|| new_home(old.as_str()).map(str::to_owned));
-        moves.scope = new.map(|new| Some(new).filter(|new| !new.is_empty()).map(|new| new.parse()).transpose()).transpose()?;
+        moves.scope =
+            new.map(|new| Some(new).filter(|new| !new.is_empty()).map(|new| new.parse()).transpose()).transpose()?;
     }
     for old in lost {
         let fixed = fixed_part(&old);

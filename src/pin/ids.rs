@@ -38,8 +38,12 @@ struct Claim<'a> {
 }
 
 /// Names the skills of `packs`. `others` are the ids of the packs that stay as they are.
-pub fn assign_ids<'a>(packs: &[Naming<'a>], others: impl Iterator<Item = (&'a SkillId, &'a PackName)>) -> Result<Vec<Named>> {
-    let mut owners: HashMap<String, String> = others.map(|(id, pack)| (id.key().into_owned(), format!("pack {pack}"))).collect();
+pub fn assign_ids<'a>(
+    packs: &[Naming<'a>],
+    others: impl Iterator<Item = (&'a SkillId, &'a PackName)>,
+) -> Result<Vec<Named>> {
+    let mut owners: HashMap<String, String> =
+        others.map(|(id, pack)| (id.key().into_owned(), format!("pack {pack}"))).collect();
     owners.insert(SkillId::RESERVED.to_owned(), "the built-in skill".to_owned());
     let mut claims = Vec::new();
     for (pack, naming) in packs.iter().enumerate() {
@@ -78,8 +82,11 @@ pub fn assign_ids<'a>(packs: &[Naming<'a>], others: impl Iterator<Item = (&'a Sk
         let name = packs[*pack].pack;
         let is_twin = sharing.get(&(*pack, skill.upstream.key())).is_some_and(|count| *count > 1);
         if *is_renamed && !is_twin {
-            return Err(Error::input(format!("pack {name}: `{}` cannot become `{wanted}`, which {owner} has", skill.upstream))
-                .hint("choose another id under `rename`"));
+            return Err(Error::input(format!(
+                "pack {name}: `{}` cannot become `{wanted}`, which {owner} has",
+                skill.upstream
+            ))
+            .hint("choose another id under `rename`"));
         }
         let parent = skill.path.components().rev().skip(1).find(|folder| *folder != "skills");
         let prefix = parent.filter(|_| is_twin).unwrap_or(name.as_str());
@@ -102,11 +109,16 @@ pub fn assign_ids<'a>(packs: &[Naming<'a>], others: impl Iterator<Item = (&'a Sk
 fn qualified(prefix: &str, id: &str, number: usize) -> Result<SkillId> {
     let words = |text: &str, most: usize| {
         let lower = text.to_ascii_lowercase();
-        let joined = lower.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+        let joined = lower
+            .split(|c: char| !c.is_ascii_alphanumeric())
+            .filter(|word| !word.is_empty())
+            .collect::<Vec<_>>()
+            .join("-");
         joined.get(..most).unwrap_or(&joined).trim_end_matches('-').to_owned()
     };
     let id = words(id, 48);
     let suffix = if number > 1 { number.to_string() } else { String::new() };
-    let prefix = Some(words(prefix, 56 - id.len())).filter(|prefix| !prefix.is_empty()).unwrap_or_else(|| "pack".to_owned());
+    let prefix =
+        Some(words(prefix, 56 - id.len())).filter(|prefix| !prefix.is_empty()).unwrap_or_else(|| "pack".to_owned());
     words(&format!("{prefix}-{id}-{suffix}"), 64).parse()
 }

@@ -75,7 +75,12 @@ impl<'a> Ingest<'a> {
         Self::start(writer.store(), Some(writer), origin, commit)
     }
 
-    pub(super) fn start(store: &'a Store, writer: Option<&'a Writer>, origin: &'a mut dyn Origin, commit: GitId) -> Result<Self> {
+    pub(super) fn start(
+        store: &'a Store,
+        writer: Option<&'a Writer>,
+        origin: &'a mut dyn Origin,
+        commit: GitId,
+    ) -> Result<Self> {
         let snapshot = match store.snapshot(commit) {
             Ok(snapshot) => snapshot,
             Err(_) => {
@@ -141,7 +146,10 @@ impl<'a> Ingest<'a> {
                 let files = lister.list(path)?;
                 lister.refusal(path).map(|()| files)
             };
-            Ok(Plan { skills: skills.iter().map(&mut files_of).collect::<Result<_>>()?, shared: lister.shared(include, &folders)? })
+            Ok(Plan {
+                skills: skills.iter().map(&mut files_of).collect::<Result<_>>()?,
+                shared: lister.shared(include, &folders)?,
+            })
         })
     }
 
@@ -172,7 +180,10 @@ impl<'a> Ingest<'a> {
             })?;
         }
         self.small = arrived.into_inner().unwrap_or_else(PoisonError::into_inner);
-        wanted.iter().find(|wanted| !self.small.contains_key(&wanted.id)).map_or(Ok(()), |wanted| Err(never_came(wanted.path)))
+        wanted
+            .iter()
+            .find(|wanted| !self.small.contains_key(&wanted.id))
+            .map_or(Ok(()), |wanted| Err(never_came(wanted.path)))
     }
 
     /// Makes sure that the store has these files.
@@ -207,7 +218,8 @@ impl<'a> Ingest<'a> {
 
     /// Drops from `wanted` each blob whose nominated object proves to hold it.
     fn take_stored(&mut self, wanted: &mut Vec<Wanted<'_>>, nominated: &Nominations) -> Result<()> {
-        let candidates: Vec<_> = wanted.iter().filter_map(|wanted| Some((wanted.id, *nominated.get(&wanted.id)?))).collect();
+        let candidates: Vec<_> =
+            wanted.iter().filter_map(|wanted| Some((wanted.id, *nominated.get(&wanted.id)?))).collect();
         let (store, total, inspects) = (self.store, &self.bytes, self.inspects);
         let proved = parallel::map(&candidates, |&(id, digest)| {
             let facts = store.with_file(digest, |bytes| {
@@ -254,7 +266,8 @@ impl<'a> Ingest<'a> {
 /// Reads a file that was just ensured.
 pub(super) fn read_stored(store: &Store, digest: Digest) -> Result<Vec<u8>> {
     store.file(digest).map_err(|fault| {
-        Error::mismatch(format!("the store changed meanwhile: for {digest} it has {fault}")).hint("run the command again")
+        Error::mismatch(format!("the store changed meanwhile: for {digest} it has {fault}"))
+            .hint("run the command again")
     })
 }
 

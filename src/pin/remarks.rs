@@ -13,7 +13,8 @@ impl Draft {
     pub fn remark(&self, pack: &PackName, observer: &dyn Observer) {
         let mut places: BTreeMap<(&str, &str), Vec<String>> = BTreeMap::new();
         for skill in &self.skills {
-            let head = if skill.path.is_root() { SKILL_FILE.to_owned() } else { format!("{}/{SKILL_FILE}", skill.path) };
+            let head =
+                if skill.path.is_root() { SKILL_FILE.to_owned() } else { format!("{}/{SKILL_FILE}", skill.path) };
             for problem in &skill.problems {
                 places.entry(("skill", problem.message)).or_default().push(format!("{head}:{}", problem.line));
             }
@@ -28,7 +29,8 @@ impl Draft {
             places.entry(("file", "hidden characters that an agent reads and you do not see")).or_default().push(place);
         }
         for ((noun, message), places) in places {
-            let files = places.iter().filter_map(|place| place.split(':').next()).collect::<std::collections::BTreeSet<_>>();
+            let files =
+                places.iter().filter_map(|place| place.split(':').next()).collect::<std::collections::BTreeSet<_>>();
             let (count, verb) = (text::count(files.len(), noun), if files.len() == 1 { "has" } else { "have" });
             observer.note(Level::Warning, &format!("{pack}: {count} {verb} {message}: {}", text::some_of(&places, 2)));
             for place in places.iter().filter(|_| places.len() > 2) {

@@ -32,7 +32,11 @@ pub fn restore(writer: &Writer, origin: &mut dyn Origin, pack: &LockedPack, nomi
 /// Checks, from the store alone and without writing, that each digest of a pack follows from its commit.
 pub fn prove(store: &Store, pack: &LockedPack) -> Result<()> {
     pack.revisions().try_for_each(|revision| {
-        restore_revision(&mut Ingest::start(store, None, &mut Nowhere, revision.commit)?, revision, &pack.choice.include)
+        restore_revision(
+            &mut Ingest::start(store, None, &mut Nowhere, revision.commit)?,
+            revision,
+            &pack.choice.include,
+        )
     })
 }
 
@@ -58,14 +62,17 @@ struct Part<'a> {
 fn plan(ingest: &mut Ingest<'_>, revision: &Revision, include: &BTreeSet<String>) -> Result<Plan> {
     let paths: Vec<_> = revision.skills.values().map(|skill| &skill.path).collect();
     ingest.plan(&paths, include).map_err(|error| match error.kind() {
-        ErrorKind::Input => forged(format!("packs.lock names what commit {} cannot give: {error}", revision.commit.short())),
+        ErrorKind::Input => {
+            forged(format!("packs.lock names what commit {} cannot give: {error}", revision.commit.short()))
+        }
         _ => error,
     })
 }
 
 /// The skills in the order of their ids, then the shared files.
 fn parts<'a>(store: &Store, revision: &Revision, plan: &'a Plan) -> Vec<Part<'a>> {
-    let skills = revision.skills.values().zip(&plan.skills).map(|(skill, files)| (skill.path.clone(), files, skill.tree));
+    let skills =
+        revision.skills.values().zip(&plan.skills).map(|(skill, files)| (skill.path.clone(), files, skill.tree));
     let all: Vec<_> = skills.chain([(RelPath::root(), &plan.shared, revision.shared)]).collect();
     parallel::map(&all, |(folder, files, expected)| Part {
         folder: folder.clone(),
@@ -96,7 +103,9 @@ pub fn restore_revision(ingest: &mut Ingest<'_>, revision: &Revision, include: &
         let differs = |expected: Digest, found: Digest| {
             let subject = skill.map_or_else(|| "the files outside skills".to_owned(), |(id, _)| format!("skill {id}"));
             let commit = revision.commit.short();
-            forged(format!("the lock's digest of {subject} does not follow from commit {commit}\n  expected {expected}\n  found    {found}"))
+            forged(format!(
+                "the lock's digest of {subject} does not follow from commit {commit}\n  expected {expected}\n  found    {found}"
+            ))
         };
         if part.stored.as_ref() != Some(&tree) && tree.digest() != part.expected {
             return Err(differs(part.expected, tree.digest()));
@@ -124,5 +133,6 @@ pub fn restore_revision(ingest: &mut Ingest<'_>, revision: &Revision, include: &
 }
 
 fn forged(message: String) -> Error {
-    Error::mismatch(message).hint("find out who changed packs.lock; `skillhold sync --relock` rebuilds it from its commits")
+    Error::mismatch(message)
+        .hint("find out who changed packs.lock; `skillhold sync --relock` rebuilds it from its commits")
 }

@@ -82,7 +82,8 @@ pub fn offers(ingest: &mut Ingest<'_>, pack: &PackName, scope: Option<&RelPath>)
     if discovery.found.is_empty() {
         return Err(nothing_found(&discovery, scope));
     }
-    let candidates: Vec<_> = discovery.found.iter().map(|skill| Candidate { path: &skill.path, likely: false }).collect();
+    let candidates: Vec<_> =
+        discovery.found.iter().map(|skill| Candidate { path: &skill.path, likely: false }).collect();
     let heads = heads(ingest, &candidates)?;
     ingest.record(&[]);
     let offer = |(skill, head): (&pack::Found, Option<(RelPath, Frontmatter)>)| {
@@ -100,7 +101,13 @@ pub fn offers(ingest: &mut Ingest<'_>, pack: &PackName, scope: Option<&RelPath>)
 }
 
 /// The folders that `choice` picks, in order.
-pub fn select(ingest: &mut Ingest<'_>, pack: &PackName, choice: &Choice, strictness: Strictness, observer: &dyn Observer) -> Result<Vec<RelPath>> {
+pub fn select(
+    ingest: &mut Ingest<'_>,
+    pack: &PackName,
+    choice: &Choice,
+    strictness: Strictness,
+    observer: &dyn Observer,
+) -> Result<Vec<RelPath>> {
     let snapshot = ingest.snapshot();
     let is_strict = strictness == Strictness::Strict;
     let scope = choice.path.as_ref().filter(|scope| is_strict || snapshot.at(scope.as_str()).is_some());
@@ -121,7 +128,10 @@ pub fn select(ingest: &mut Ingest<'_>, pack: &PackName, choice: &Choice, strictn
         return Err(error);
     }
     for pattern in &selection.idle_excludes {
-        observer.note(Level::Warning, &format!("{pack}: `exclude` names `{}`, which matches no skill", text::line(pattern)));
+        observer.note(
+            Level::Warning,
+            &format!("{pack}: `exclude` names `{}`, which matches no skill", text::line(pattern)),
+        );
     }
     if choice.skills.is_none() {
         for line in left_out(&discovery, 3) {

@@ -134,7 +134,11 @@ impl Lock {
     /// Whether both locks have the same entries.
     pub fn has_entries_of(&self, other: &Self) -> bool {
         self.packs.values().map(LockedPack::digest).eq(other.packs.values().map(LockedPack::digest))
-            && self.packs.values().zip(other.packs.values()).all(|(own, other)| own.pin == other.pin && own.kept == other.kept)
+            && self
+                .packs
+                .values()
+                .zip(other.packs.values())
+                .all(|(own, other)| own.pin == other.pin && own.kept == other.kept)
     }
 
     /// Identifies the whole lock, however an editor has saved it.

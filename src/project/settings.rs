@@ -52,7 +52,9 @@ impl Settings {
             store: std::path::absolute(&store).at("find", &store)?,
             home: folders.as_ref().map(|folders| folders.home_dir().to_owned()),
             cache: folders.as_ref().map(|folders| folders.cache_dir().join("skillhold")),
-            state: folders.as_ref().map(|folders| folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("skillhold")),
+            state: folders
+                .as_ref()
+                .map(|folders| folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("skillhold")),
             policy: variable("SKILLHOLD_POLICY").map(PathBuf::from),
             mirrors: variable("SKILLHOLD_MIRRORS").iter().flat_map(|list| items(list)).map(str::to_owned).collect(),
             pack_roots: paths("SKILLHOLD_PACKS").unwrap_or_default(),

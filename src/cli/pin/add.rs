@@ -65,9 +65,38 @@ fn split(patterns: Vec<String>) -> Vec<String> {
 
 impl Add {
     pub fn run(self, context: &Context) -> Result<()> {
-        let Self { source, rev, name, path, skills, exclude, rename, include, label, category, agents, allow, list, install } = self;
+        let Self {
+            source,
+            rev,
+            name,
+            path,
+            skills,
+            exclude,
+            rename,
+            include,
+            label,
+            category,
+            agents,
+            allow,
+            list,
+            install,
+        } = self;
         let (skills, exclude, install) = (split(skills), split(exclude), install.into());
-        let options = add::Add { source, rev, name, path, skills, exclude, rename, include, label, category, agents, allow, install };
+        let options = add::Add {
+            source,
+            rev,
+            name,
+            path,
+            skills,
+            exclude,
+            rename,
+            include,
+            label,
+            category,
+            agents,
+            allow,
+            install,
+        };
         if !list {
             return summary::report(&add::add(context.settings()?, options, &context.ui)?, context);
         }

@@ -28,7 +28,8 @@ impl Allow {
         // A pack may be called `tools`; it is a pack when a kind follows.
         let names_pack = |word: &String| !is_kinds(word) || (self.words.len() > 1 && project.pack_name(word).is_ok());
         let pack = self.words.first().is_some_and(names_pack).then(|| self.words.remove(0));
-        let consents = self.words.iter().flat_map(|word| word.split(',')).map(str::parse).collect::<Result<Vec<Consent>>>()?;
+        let consents =
+            self.words.iter().flat_map(|word| word.split(',')).map(str::parse).collect::<Result<Vec<Consent>>>()?;
         if !consents.is_empty() {
             let options = allow::Allow { pack, consents, revoke: self.revoke, install: self.install.into() };
             return summary::report(&allow::allow(context.settings()?, options, &context.ui)?, context);

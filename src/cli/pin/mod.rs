@@ -26,7 +26,10 @@ pub enum Command {
     #[command(alias = "rm", after_help = "Example:\n  skillhold remove scientific-agent-skills")]
     Remove(remove::Remove),
     /// Make the lock, the store and the copies follow packs.toml
-    #[command(alias = "install", after_help = "Examples:\n  skillhold sync\n  skillhold sync --locked    # in CI, or after a clone")]
+    #[command(
+        alias = "install",
+        after_help = "Examples:\n  skillhold sync\n  skillhold sync --locked    # in CI, or after a clone"
+    )]
     Sync(sync::Sync),
     /// Check every skill against the lock, and change nothing
     #[command(after_help = "Example:\n  skillhold verify --deep")]

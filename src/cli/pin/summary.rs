@@ -60,11 +60,15 @@ fn pack_line(pack: &PackChange) -> Option<String> {
     let mut line = match (previous, commit) {
         (_, None) => return Some(format!("Removed {name}: {}", text::count(removed.len(), "skill"))),
         (None, Some(commit)) => return Some(format!("Pinned {name} at {}: {skills}", at(commit.short()))),
-        (Some(old), Some(new)) if old != new => format!("Moved {name} from {} to {}: {skills}", old.short(), at(new.short())),
+        (Some(old), Some(new)) if old != new => {
+            format!("Moved {name} from {} to {}: {skills}", old.short(), at(new.short()))
+        }
         _ if !(added.is_empty() && removed.is_empty() && changed.is_empty()) => format!("Changed {name}: {skills}"),
         _ => return (pack.fetched > 0).then(|| format!("Fetched {} of {name}", text::count(pack.fetched, "file"))),
     };
-    for (what, ids) in [("added", added), ("removed", removed), ("changed", changed)].into_iter().filter(|(_, ids)| !ids.is_empty()) {
+    for (what, ids) in
+        [("added", added), ("removed", removed), ("changed", changed)].into_iter().filter(|(_, ids)| !ids.is_empty())
+    {
         let _ = write!(line, "\n  {} {what}: {}", ids.len(), text::some_of(ids, 8));
     }
     Some(line)
@@ -99,6 +103,8 @@ fn held_back(installed: &Installed, context: &Context) {
     }
     if !installed.unconsented.is_empty() {
         let paths = text::some_of(&installed.unconsented, 3);
-        context.ui.warn(&format!("already installed without consent, and left because skillhold did not write them: {paths}"));
+        context.ui.warn(&format!(
+            "already installed without consent, and left because skillhold did not write them: {paths}"
+        ));
     }
 }

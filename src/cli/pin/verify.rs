@@ -31,10 +31,16 @@ impl Verify {
         let verdict = verify(context.settings_for_ci()?, self.deep, &context.ui)?;
         let failure = verdict.failure();
         for path in &verdict.masked {
-            context.ui.warn(&format!("{} masks the pinned skill of that name: some agents load it instead", text::path(path)));
+            context.ui.warn(&format!(
+                "{} masks the pinned skill of that name: some agents load it instead",
+                text::path(path)
+            ));
         }
         if failure.is_none() && !verdict.litter.is_empty() {
-            context.ui.warn(&format!("files that are not pinned, which `skillhold sync` clears:{}", text::indented(&verdict.litter, 10)));
+            context.ui.warn(&format!(
+                "files that are not pinned, which `skillhold sync` clears:{}",
+                text::indented(&verdict.litter, 10)
+            ));
         }
         for problem in verdict.problems.iter().take(MOST_SHOWN) {
             context.ui.problem(&problem.message);

@@ -14,10 +14,13 @@ mod versions;
 #[command(defer = true)]
 pub enum Command {
     /// Print skills, exactly as pinned
-    #[command(alias = "read", after_help = "Examples:
+    #[command(
+        alias = "read",
+        after_help = "Examples:
   skillhold show scanpy
   skillhold show scanpy --outline
-  skillhold show scanpy@v2.63.0 --section \"Quick Start\"")]
+  skillhold show scanpy@v2.63.0 --section \"Quick Start\""
+    )]
     Show(show::Show),
     /// Print files of a skill, a pack or the project
     #[command(after_help = "Examples:
@@ -26,7 +29,11 @@ pub enum Command {
   skillhold resource project:docs/style.md --lines 1-40")]
     Resource(show::Resource),
     /// List skills with their descriptions
-    #[command(visible_alias = "candidates", alias = "ls", after_help = "Example:\n  skillhold list scientific-agent-skills")]
+    #[command(
+        visible_alias = "candidates",
+        alias = "ls",
+        after_help = "Example:\n  skillhold list scientific-agent-skills"
+    )]
     List(list::List),
     /// List the packs
     #[command(after_help = "Example:\n  skillhold packs --format json")]

@@ -22,7 +22,8 @@ impl Path {
         let folder = library.folder(skill, &context.ui)?;
         if context.wants_json()? {
             let pinned = matches!(skill, Skill::Pinned(_));
-            return context.print_json(&json!({ "id": skill.id(), "path": folder.to_string_lossy(), "pinned": pinned }));
+            return context
+                .print_json(&json!({ "id": skill.id(), "path": folder.to_string_lossy(), "pinned": pinned }));
         }
         context.print([folder.as_os_str().as_encoded_bytes(), b"\n"].concat())
     }

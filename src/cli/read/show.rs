@@ -78,7 +78,10 @@ impl Resource {
         }
         let project = context.project()?;
         let library = Library::new(&project);
-        let documents = locators.iter().map(|locator| library.resource(locator, self.pack.as_deref())).collect::<Result<Vec<_>>>()?;
+        let documents = locators
+            .iter()
+            .map(|locator| library.resource(locator, self.pack.as_deref()))
+            .collect::<Result<Vec<_>>>()?;
         let facts = documents.iter().map(|document| {
             let Document { locator, source, pack, commit, .. } = document;
             let (Locator::Skill(_, path) | Locator::Repo(path) | Locator::Project(path)) = locator;
