@@ -2,18 +2,24 @@
 
 mod concealed;
 mod finding;
+mod folder;
 mod hidden;
 mod kind;
 mod markdown;
+mod outcome;
 mod patterns;
+mod pinned;
 mod reach;
 mod rules;
 mod scan;
 mod sweep;
+mod target;
 #[cfg(test)]
 mod tests;
 
 pub use finding::Finding;
 pub use hidden::{hidden_characters, is_binary};
+pub use outcome::{Located, PackAudit, Part, Pin, findings};
 pub use rules::{Level, Rule};
-pub use scan::{Scan, Setting, scan_files, scan_skill};
+pub use scan::{Facts, Setting, scan_files, scan_skill};
+pub use target::{audit, inventory};

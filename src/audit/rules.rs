@@ -93,6 +93,7 @@ rules! {
     GrantShell "grant-shell" High "Runs shell commands as it loads",
     GrantPlugins "grant-plugins" High "Starts plugins or MCP servers",
     CompiledCode "compiled-code" High "Compiled code, which cannot be read",
+    UnsafePath "unsafe-path" High "A link or special file that cannot be pinned, which was not read",
     GrantAnyCommand "grant-any-command" Medium "Lets the agent run any command without asking",
     CommentInstruction "comment-instruction" Medium "An instruction in a comment, which rendered Markdown hides",
     Override "override" Medium "Wording that overrides instructions or keeps things from the user",

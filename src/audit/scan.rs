@@ -2,13 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use rayon::prelude::*;
-
 use super::kind::Kind;
 use super::sweep::sweep;
 use super::{Finding, Rule};
 use crate::base::error::Result;
-use crate::base::text;
+use crate::base::{parallel, text};
 use crate::model::{Entry, Grant, RelPath, SKILL_FILE, Tree};
 use crate::skill::grants::{self, GrantUse};
 use crate::skill::licence::{self, Licence};
@@ -21,41 +19,47 @@ const RUNS_ANYTHING: [&str; 14] =
 /// Where a tree lies in its pack.
 pub struct Setting<'a> {
     /// Its folder in the pack.
-    pub root: &'a RelPath,
+    pub root: &'a str,
     /// Whether the pack has a file or folder at a path. Links that leave the tree are judged by it.
     pub pack_has: &'a (dyn Fn(&str) -> bool + Sync),
-    /// The licence of the pack's own licence files.
-    pub pack_licence: Option<&'a Licence>,
 }
 
-/// What the scan of a skill learned.
+/// What a skill says about itself.
 #[derive(Debug, Clone)]
-pub struct Scan {
+pub struct Facts {
     /// Its frontmatter.
     pub head: Frontmatter,
     /// Its licence, if it or its pack states one.
     pub licence: Option<Licence>,
-    /// The kinds of grant it takes.
-    pub grants: Vec<Grant>,
-    /// By rule, path and line.
-    pub findings: Vec<Finding>,
+    /// Where it takes grants.
+    pub grants: Vec<GrantUse>,
 }
 
-/// Scans a skill in a folder called `folder`. `read` gives the content of each entry.
+impl Facts {
+    /// Reads only the files that state them. `pack_licence` is that of the pack's own licence files.
+    pub fn read<B: AsRef<[u8]>>(
+        tree: &Tree,
+        pack_licence: Option<&Licence>,
+        read: impl Fn(&Entry) -> Result<B>,
+    ) -> Result<Self> {
+        let parse = |entry| Frontmatter::parse(read(entry)?.as_ref()).map_err(|error| error.about(SKILL_FILE));
+        let head = tree.get(SKILL_FILE).map(parse).transpose()?.unwrap_or_default();
+        let licence = licence::of_skill(&head, tree, &read, pack_licence)?;
+        Ok(Self { head, licence, grants: grants::find(tree, &read)? })
+    }
+}
+
+/// Scans a skill in a folder called `folder`. The findings are by rule, path and line.
 pub fn scan_skill<B: AsRef<[u8]>>(
     tree: &Tree,
     folder: &str,
+    Facts { head, licence, grants }: &Facts,
     setting: &Setting<'_>,
     read: impl Fn(&Entry) -> Result<B> + Sync,
-) -> Result<Scan> {
-    let mut findings = scan_files(tree, setting, &read)?;
-    let uses = grants::find(tree, &read)?;
-    findings.extend(grant_findings(&uses));
+) -> Result<Vec<Finding>> {
+    let mut findings = scan_files(tree, setting, read)?;
+    findings.extend(grant_findings(grants));
     let main: RelPath = SKILL_FILE.parse()?;
-    let head = match tree.get(SKILL_FILE) {
-        Some(entry) => Frontmatter::parse(read(entry)?.as_ref())?,
-        None => Frontmatter::default(),
-    };
     for problem in head.problems(folder) {
         findings.push(Finding::new(Rule::Specification, &main, problem.line, problem.message));
     }
@@ -63,8 +67,7 @@ pub fn scan_skill<B: AsRef<[u8]>>(
         let detail = "a further SKILL.md, which some agents load as a skill of its own";
         findings.push(Finding::new(Rule::Specification, &nested.path, 1, detail));
     }
-    let licence = licence::of_skill(&head, tree, &read, setting.pack_licence)?;
-    let concern = match &licence {
+    let concern = match licence {
         None => Some("no licence in the frontmatter, the skill or the pack".to_owned()),
         Some(Licence::Other(terms)) => Some(format!("not recognised: {terms}")),
         Some(known) => known.is_restrictive().then(|| format!("copyleft or limited in use: {known}")),
@@ -72,7 +75,7 @@ pub fn scan_skill<B: AsRef<[u8]>>(
     let line = head.field("license").map_or(1, |field| field.line);
     findings.extend(concern.map(|detail| Finding::new(Rule::Licence, &main, line, &detail)));
     findings.sort();
-    Ok(Scan { head, licence, grants: grants::kinds(&uses), findings })
+    Ok(findings)
 }
 
 /// Scans files that need not be a skill. The findings are by rule, path and line.
@@ -81,9 +84,11 @@ pub fn scan_files<B: AsRef<[u8]>>(
     setting: &Setting<'_>,
     read: impl Fn(&Entry) -> Result<B> + Sync,
 ) -> Result<Vec<Finding>> {
-    let scan = |entry| scan_file(tree, setting, entry, read(entry)?.as_ref());
-    let by_file: Vec<_> = tree.entries().par_iter().map(scan).collect();
-    let mut findings = by_file.into_iter().collect::<Result<Vec<_>>>()?.concat();
+    let scan = |entry: &Entry| {
+        let _memory = parallel::memory_for(entry.size);
+        scan_file(tree, setting, entry, read(entry)?.as_ref())
+    };
+    let mut findings: Vec<_> = parallel::try_map(tree.entries(), scan)?.into_iter().flatten().collect();
     findings.sort();
     // A reviewer needs each of these names once a skill.
     let mut named = BTreeSet::new();

@@ -18,10 +18,10 @@ fn scan(files: &[(&str, &[u8])]) -> Vec<Finding> {
         size: bytes.len() as u64,
         digest: Digest::of_file(bytes),
     };
-    let root = "skills/demo".parse().unwrap();
-    let setting = Setting { root: &root, pack_has: &|path| path == "shared/guide.md", pack_licence: None };
+    let setting = Setting { root: "skills/demo", pack_has: &|path| path == "shared/guide.md" };
     let read = |entry: &Entry| Ok(files.iter().find(|file| file.0 == entry.path.as_str()).unwrap().1);
-    scan_skill(&Tree::new(files.iter().map(entry).collect()), "demo", &setting, read).unwrap().findings
+    let tree = Tree::new(files.iter().map(entry).collect());
+    scan_skill(&tree, "demo", &Facts::read(&tree, None, read).unwrap(), &setting, read).unwrap()
 }
 
 fn in_markdown(text: &str) -> Vec<Finding> {

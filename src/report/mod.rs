@@ -1,1 +1,12 @@
-//! The HTML report and the SBOM.
+//! An audit as documents for others to read: an HTML page, SARIF and a bill of materials.
+
+mod html;
+mod page;
+mod sarif;
+mod sbom;
+mod skills;
+mod uri;
+
+pub use page::page;
+pub use sarif::sarif;
+pub use sbom::sbom;

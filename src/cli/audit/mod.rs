@@ -5,12 +5,34 @@ use skillhold::base::error::Result;
 
 use super::Context;
 
+mod findings;
+mod listing;
+mod report;
+mod sbom;
+
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Command {}
+pub enum Command {
+    /// Show a reviewer where to look, in pinned packs or a folder
+    #[command(after_help = "Examples:
+  skillhold audit
+  skillhold audit scanpy --all
+  skillhold audit ./skills --fail-on high --format sarif")]
+    Audit(findings::Audit),
+    /// Write one HTML page of packs, skills, findings and reviews
+    #[command(after_help = "Example:\n  skillhold report skills.html --since origin/main")]
+    Report(report::Report),
+    /// Print a CycloneDX bill of materials
+    #[command(after_help = "Example:\n  skillhold sbom > skills.cdx.json")]
+    Sbom(sbom::Sbom),
+}
 
 impl Command {
-    pub fn run(self, _context: &Context) -> Result<()> {
-        match self {}
+    pub fn run(self, context: &Context) -> Result<()> {
+        match self {
+            Self::Audit(command) => command.run(context),
+            Self::Report(command) => command.run(context),
+            Self::Sbom(command) => command.run(context),
+        }
     }
 }

@@ -1,0 +1,129 @@
+//! The outcome of an audit, as plain data for the terminal, SARIF, the report and the SBOM.
+
+use super::{Facts, Finding, Level};
+use crate::git::GitUrl;
+use crate::model::{Digest, GitId, Grant, RelPath, Tree};
+use crate::skill::grants;
+use crate::skill::licence::Licence;
+use crate::trust::{ReviewState, Status};
+
+/// One revision of a pack, or one folder.
+#[derive(Debug, Clone)]
+pub struct PackAudit {
+    /// The pack's name, with `@rev` for a kept revision, or the folder as it was given.
+    pub name: String,
+    /// What the lock pins. A folder has none.
+    pub pin: Option<Pin>,
+    /// The licence of its own licence files.
+    pub licence: Option<Licence>,
+    /// Its skills, and then its files outside any skill, if it has some.
+    pub parts: Vec<Part>,
+}
+
+/// Where a pinned pack is from.
+#[derive(Debug, Clone)]
+pub struct Pin {
+    /// Its name for people.
+    pub label: String,
+    /// Its category.
+    pub category: String,
+    /// The repository.
+    pub url: GitUrl,
+    /// The tag or branch that was asked for.
+    pub rev: Option<String>,
+    /// The commit.
+    pub commit: GitId,
+}
+
+/// What one review can cover: a skill, or a pack's shared files.
+#[derive(Debug, Clone)]
+pub struct Part {
+    /// The skill's id and what it says about itself. Shared files have none.
+    pub skill: Option<(String, Facts)>,
+    /// Its folder in the pack.
+    pub root: RelPath,
+    /// Its files.
+    pub tree: Tree,
+    /// The digest of `tree`.
+    pub digest: Digest,
+    /// By rule, path and line.
+    pub findings: Vec<Finding>,
+    /// Where it stands with the reviewers, if that was asked.
+    pub review: Option<ReviewState>,
+}
+
+impl Part {
+    /// The skill's id.
+    pub fn id(&self) -> Option<&str> {
+        self.skill.as_ref().map(|(id, _)| id.as_str())
+    }
+
+    /// What the skill says about itself.
+    pub fn facts(&self) -> Option<&Facts> {
+        self.skill.as_ref().map(|(_, facts)| facts)
+    }
+
+    /// The kinds of grant it takes.
+    pub fn grants(&self) -> Vec<Grant> {
+        self.facts().map(|facts| grants::kinds(&facts.grants)).unwrap_or_default()
+    }
+
+    /// The outcome of its reviews.
+    pub fn status(&self) -> Status {
+        self.review.as_ref().map_or(Status::Unreviewed, |review| review.status)
+    }
+
+    /// Whether a trusted review covers these bytes, and so their findings.
+    pub fn is_accepted(&self) -> bool {
+        self.status() == Status::Approved
+    }
+
+    /// How many findings of `level` no review covers.
+    pub fn open(&self, level: Level) -> usize {
+        self.findings.iter().filter(|found| !self.is_accepted() && found.rule.level() == level).count()
+    }
+}
+
+impl PackAudit {
+    /// Its skills.
+    pub fn skills(&self) -> impl Iterator<Item = &Part> {
+        self.parts.iter().filter(|part| part.skill.is_some())
+    }
+
+    /// How many findings of `level` no review covers.
+    pub fn open(&self, level: Level) -> usize {
+        self.parts.iter().map(|part| part.open(level)).sum()
+    }
+}
+
+/// A finding, with what it was found in.
+#[derive(Debug, Clone, Copy)]
+pub struct Located<'a> {
+    /// The pack or folder.
+    pub pack: &'a PackAudit,
+    /// The skill or shared files.
+    pub part: &'a Part,
+    /// The finding.
+    pub finding: &'a Finding,
+}
+
+impl Located<'_> {
+    /// The file: from the root of its repository, or from where the folder was named.
+    pub fn path(&self) -> String {
+        let inside = self.part.root.join(&self.finding.path);
+        match (&self.pack.pin, self.pack.name.trim_end_matches('/')) {
+            (Some(_), _) | (None, ".") => inside.to_string(),
+            (None, folder) => format!("{}/{inside}", folder.strip_prefix("./").unwrap_or(folder)),
+        }
+    }
+}
+
+/// Every finding in `packs`, by rule and then in the order of packs and parts.
+pub fn findings(packs: &[PackAudit]) -> Vec<Located<'_>> {
+    let parts = packs.iter().flat_map(|pack| pack.parts.iter().map(move |part| (pack, part)));
+    let located =
+        parts.flat_map(|(pack, part)| part.findings.iter().map(move |finding| Located { pack, part, finding }));
+    let mut located: Vec<_> = located.collect();
+    located.sort_by_key(|found| found.finding.rule);
+    located
+}

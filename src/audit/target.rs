@@ -1,0 +1,58 @@
+//! Decides what a name given to the audit means: a pack, a pinned skill or a folder.
+
+use std::path::Path;
+
+use super::PackAudit;
+use super::folder::folder;
+use super::pinned::{open, pinned};
+use crate::base::error::{Error, Result};
+use crate::base::events::Observer;
+use crate::base::text;
+use crate::catalog::Catalog;
+use crate::model::SKILL_FILE;
+use crate::project::Project;
+
+/// Audits `target`, or else everything that `project` pins.
+///
+/// A bare name means what is pinned before it means a folder, so that no folder can stand in for a pack.
+pub fn audit(project: &Project, target: Option<&Path>, observer: &dyn Observer) -> Result<Vec<PackAudit>> {
+    let catalog = Catalog::new(project);
+    let gate = catalog.gate()?;
+    let Some(target) = target else {
+        project.require().map_err(|error| error.hint("pin a pack, or audit a folder with `skillhold audit DIR`"))?;
+        let audits = catalog.pins()?.into_iter().map(|pack| pinned(project, pack, None, &gate));
+        return Ok(audits.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect());
+    };
+    let typed = target.to_string_lossy();
+    if !typed.contains(std::path::is_separator) && !matches!(&*typed, "." | "..") {
+        if let Ok(name) = project.pack_name(&typed) {
+            return pinned(project, catalog.pin(name)?, None, &gate);
+        }
+        if let Some(skill) = catalog.find(&typed)? {
+            return pinned(project, skill.pin, Some(skill.id), &gate);
+        }
+    }
+    let place = match target.parent().filter(|_| target.ends_with(SKILL_FILE) && target.is_file()) {
+        Some(parent) if parent.as_os_str().is_empty() => Path::new("."),
+        parent => parent.unwrap_or(target),
+    };
+    if place.is_dir() {
+        return Ok(vec![folder(place, &gate, observer)?]);
+    }
+    let packs = project.lock.packs.iter();
+    let names = packs.flat_map(|(name, pack)| pack.pin.skills.keys().map(|id| id.as_str()).chain([name.as_str()]));
+    let hint = match text::nearest(&typed, names) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => {
+            "`skillhold packs` lists the packs; pin a repository with `skillhold add` before auditing it".to_owned()
+        }
+    };
+    Err(Error::input(format!("`{}` is not a pack, a pinned skill or a folder", text::path(target))).hint(hint))
+}
+
+/// Every revision that `project` pins, with what its skills say about themselves, and no findings.
+pub fn inventory(project: &Project) -> Result<Vec<PackAudit>> {
+    project.require()?;
+    let revisions = Catalog::new(project).pins()?.into_iter().flat_map(|pack| pack.revisions());
+    revisions.map(|revision| Ok(open(project, revision)?.0)).collect()
+}

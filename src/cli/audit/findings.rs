@@ -1,0 +1,134 @@
+//! `skillhold audit`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use serde::Serialize;
+use skillhold::audit::{self, Level, Located, Part, Rule};
+use skillhold::base::error::{Error, Result};
+use skillhold::base::text;
+use skillhold::report;
+
+use super::listing;
+use crate::cli::{Context, Format};
+
+#[derive(Args)]
+pub struct Audit {
+    /// A pack, a pinned skill or a folder [default: everything pinned]
+    #[arg(value_name = "PACK|ID|DIR")]
+    target: Option<PathBuf>,
+    /// Exit 4 on a finding of this level or above that no review covers: high, medium, low or info
+    #[arg(long, value_name = "LEVEL", env = "SKILLHOLD_FAIL_ON", hide_env = true)]
+    fail_on: Option<Level>,
+    /// Leave findings below this level out of the output
+    #[arg(long, value_name = "LEVEL", default_value = "info")]
+    level: Level,
+    /// Use only these rules, and list all that they find
+    #[arg(long, value_name = "RULE", value_delimiter = ',')]
+    rule: Vec<Rule>,
+    /// Do not use these rules
+    #[arg(long, value_name = "RULE", value_delimiter = ',')]
+    ignore: Vec<Rule>,
+    /// List every finding, also those that a review covers
+    #[arg(long)]
+    all: bool,
+}
+
+/// How many findings no review covers, by level, and how many one does.
+#[derive(Serialize)]
+pub struct Counts {
+    pub high: usize,
+    pub medium: usize,
+    pub low: usize,
+    pub info: usize,
+    pub accepted: usize,
+}
+
+#[derive(Serialize)]
+struct Output<'a> {
+    ok: bool,
+    skills: usize,
+    files: usize,
+    counts: Counts,
+    findings: Vec<Row<'a>>,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    level: Level,
+    rule: Rule,
+    message: &'static str,
+    pack: &'a str,
+    skill: Option<&'a str>,
+    path: String,
+    line: usize,
+    detail: &'a str,
+    accepted: bool,
+}
+
+impl Audit {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let format = context.format(&[Format::Sarif])?;
+        let packs = audit::audit(&context.project()?, self.target.as_deref(), &context.ui)?;
+        let mut findings = audit::findings(&packs);
+        let is_used = |rule| (self.rule.is_empty() || self.rule.contains(&rule)) && !self.ignore.contains(&rule);
+        findings.retain(|found| is_used(found.finding.rule));
+        let counts = Counts::of(&findings);
+        let failure = self.fail_on.and_then(|level| failure(&findings, level));
+        findings.retain(|found| found.finding.rule.level() >= self.level);
+        let parts = || packs.iter().flat_map(|pack| &pack.parts);
+        let (skills, files) =
+            (parts().filter_map(Part::id).count(), parts().map(|part| part.tree.entries().len()).sum());
+        match format {
+            Format::Sarif => context.print_json(&report::sarif(&packs, &findings))?,
+            Format::Json => {
+                let findings = findings.iter().map(Row::of).collect();
+                context.print_json(&Output { ok: failure.is_none(), skills, files, counts, findings })?;
+            }
+            _ => {
+                findings.retain(|found| self.all || !found.part.is_accepted());
+                let in_full = if self.all || !self.rule.is_empty() { Some(Level::Info) } else { self.fail_on };
+                let (listed, is_cut) = listing::render(&findings, in_full.unwrap_or(Level::High), packs.len() > 1);
+                context.print(listed + &listing::summary(skills, files, &counts))?;
+                if is_cut {
+                    context.ui.hint("--rule RULE lists all that one rule found, and --all lists everything");
+                }
+            }
+        }
+        failure.map_or(Ok(()), Err)
+    }
+}
+
+fn failure(findings: &[Located<'_>], level: Level) -> Option<Error> {
+    let open = findings.iter().filter(|found| found.finding.rule.level() >= level && !found.part.is_accepted()).count();
+    (open > 0).then(|| {
+        Error::policy(format!("{} at level {level} or above that no review covers", text::count(open, "finding")))
+            .hint("fix them, or read the skill and approve it with `skillhold review ID --key KEY`")
+    })
+}
+
+impl Counts {
+    pub fn of(findings: &[Located<'_>]) -> Self {
+        let open = || findings.iter().filter(|found| !found.part.is_accepted());
+        let [high, medium, low, info] =
+            Level::ALL.map(|level| open().filter(|found| found.finding.rule.level() == level).count());
+        Self { high, medium, low, info, accepted: findings.len() - open().count() }
+    }
+}
+
+impl<'a> Row<'a> {
+    fn of(found: &Located<'a>) -> Self {
+        let rule = found.finding.rule;
+        Self {
+            level: rule.level(),
+            rule,
+            message: rule.title(),
+            pack: &found.pack.name,
+            skill: found.part.id(),
+            path: found.path(),
+            line: found.finding.line,
+            detail: &found.finding.detail,
+            accepted: found.part.is_accepted(),
+        }
+    }
+}

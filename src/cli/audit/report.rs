@@ -1,0 +1,52 @@
+//! `skillhold report`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::json;
+use skillhold::base::error::{Error, Result};
+use skillhold::base::{sys, text};
+use skillhold::{audit, report};
+
+use super::findings::Counts;
+use crate::cli::Context;
+
+#[derive(Args)]
+pub struct Report {
+    /// The page to write, or - for standard output
+    #[arg(value_name = "FILE.html")]
+    file: PathBuf,
+}
+
+impl Report {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let (wants_json, is_stdout) = (context.wants_json()?, self.file.as_os_str() == "-");
+        // A slip such as `report packs.lock` must not cost the user a file.
+        let is_page = self
+            .file
+            .extension()
+            .is_some_and(|own| own.eq_ignore_ascii_case("html") || own.eq_ignore_ascii_case("htm"));
+        if !is_page && (!is_stdout || wants_json) {
+            return Err(Error::input(format!(
+                "the report is an HTML page, and `{}` is no name for one",
+                text::path(&self.file)
+            ))
+            .hint("name a file that ends in .html"));
+        }
+        let project = context.project()?;
+        project.require()?;
+        let packs = audit::audit(&project, None, &context.ui)?;
+        let page = report::page(&packs);
+        if is_stdout {
+            return context.print(page);
+        }
+        sys::replace_file(&self.file, page.as_bytes())?;
+        if wants_json {
+            let counts = Counts::of(&audit::findings(&packs));
+            return context
+                .print_json(&json!({"path": self.file.to_string_lossy(), "bytes": page.len(), "counts": counts}));
+        }
+        context.ui.status(&format!("Wrote {} ({})", text::path(&self.file), text::size(page.len() as u64)));
+        Ok(())
+    }
+}

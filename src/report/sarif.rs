@@ -1,0 +1,73 @@
+//! Findings as SARIF 2.1.0, for code-scanning services and editors.
+
+use serde_json::{Map, Value, json};
+
+use super::uri;
+use crate::audit::{Level, Located, PackAudit, Rule};
+use crate::base::text;
+
+/// A SARIF log of `findings`, which were made in `packs`.
+pub fn sarif(packs: &[PackAudit], findings: &[Located<'_>]) -> Value {
+    let pinned = || packs.iter().filter_map(|pack| Some((&pack.name, pack.pin.as_ref()?)));
+    let bases = pinned().map(|(name, _)| (name.clone(), json!({"description": {"text": "The root of this pack"}})));
+    let provenance = pinned().map(|(name, pin)| {
+        json!({"repositoryUri": uri::of_repository(&pin.url), "revisionId": pin.commit, "mappedTo": {"uriBaseId": name}})
+    });
+    let mut run = json!({
+        "tool": {"driver": {
+            "name": "skillhold",
+            "version": env!("CARGO_PKG_VERSION"),
+            "rules": Rule::ALL.iter().map(|rule| describe(*rule)).collect::<Value>(),
+        }},
+        "originalUriBaseIds": bases.collect::<Map<_, _>>(),
+        "versionControlProvenance": provenance.collect::<Value>(),
+    });
+    run["results"] = findings.iter().map(result).collect();
+    let mut log = json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0"});
+    log["runs"] = Value::Array(vec![run]);
+    log
+}
+
+fn severity(level: Level) -> &'static str {
+    match level {
+        Level::High => "error",
+        Level::Medium => "warning",
+        Level::Low | Level::Info => "note",
+    }
+}
+
+fn describe(rule: Rule) -> Value {
+    json!({
+        "id": rule,
+        "shortDescription": {"text": rule.title()},
+        "defaultConfiguration": {"level": severity(rule.level())},
+        "properties": {"level": rule.level()},
+    })
+}
+
+fn result(found: &Located<'_>) -> Value {
+    let (rule, path) = (found.finding.rule, found.path());
+    let artifact = match &found.pack.pin {
+        Some(_) => json!({"uri": uri::escape(&path), "uriBaseId": found.pack.name}),
+        None => json!({"uri": uri::of_path(&path)}),
+    };
+    let approvals = found.part.review.iter().flat_map(|review| &review.approvals);
+    let suppression = found.part.is_accepted().then(|| {
+        let justification = format!("Approved by {}", text::some_of(approvals.map(|review| &review.by), 10));
+        json!({"kind": "external", "justification": justification})
+    });
+    json!({
+        "ruleId": rule,
+        "ruleIndex": rule as usize,
+        "level": severity(rule.level()),
+        "message": {"text": format!("{}: {}", rule.title(), plain(&found.finding.detail))},
+        "locations": [{"physicalLocation": {"artifactLocation": artifact, "region": {"startLine": found.finding.line}}}],
+        "suppressions": suppression.into_iter().collect::<Value>(),
+        "properties": {"pack": found.pack.name, "skill": found.part.id()},
+    })
+}
+
+/// In a SARIF message, brackets make a link and braces a placeholder.
+fn plain(detail: &str) -> String {
+    detail.replace('\\', r"\\").replace('[', r"\[").replace(']', r"\]").replace('{', "{{").replace('}', "}}")
+}

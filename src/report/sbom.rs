@@ -1,0 +1,108 @@
+//! What is pinned, as a CycloneDX 1.6 bill of materials. It holds no time and nothing of the machine.
+
+use serde_json::{Value, json};
+
+use super::uri;
+use crate::audit::{PackAudit, Part, Pin};
+use crate::base::text;
+use crate::model::{Digest, Entry};
+use crate::skill::licence::Licence;
+
+/// The schema's limit on a version.
+const LONGEST_VERSION: usize = 1024;
+
+/// A component for each pinned pack, holding one for each of its skills and, if asked, each of their files.
+pub fn sbom(packs: &[PackAudit], with_files: bool) -> Value {
+    let pinned = packs.iter().filter_map(|pack| Some(of_pack(pack, pack.pin.as_ref()?, with_files)));
+    let components: Value = pinned.collect();
+    let dependencies = packs.iter().map(|pack| {
+        json!({"ref": pack.name, "dependsOn": pack.parts.iter().map(|part| reference(pack, part)).collect::<Value>()})
+    });
+    let digest = Digest::in_domain("skillhold sbom v1", components.to_string().as_bytes());
+    let serial = uuid::Builder::from_custom_bytes(std::array::from_fn(|n| digest.as_bytes()[n])).into_uuid();
+    let tool = json!({"type": "application", "name": "skillhold", "version": env!("CARGO_PKG_VERSION")});
+    json!({
+        "$schema": "http://cyclonedx.org/schema/bom-1.6.schema.json",
+        "bomFormat": "CycloneDX",
+        "specVersion": "1.6",
+        "serialNumber": serial.urn().to_string(),
+        "version": 1,
+        "metadata": {"tools": {"components": [tool]}},
+        "components": components,
+        "dependencies": dependencies.collect::<Value>(),
+    })
+}
+
+fn of_pack(pack: &PackAudit, pin: &Pin, with_files: bool) -> Value {
+    let source = uri::of_repository(&pin.url);
+    let purl = match ["https://github.com/", "ssh://git@github.com/"].iter().find_map(|host| source.strip_prefix(host))
+    {
+        Some(repository) => format!("pkg:github/{}@{}", repository.to_lowercase(), pin.commit),
+        None => {
+            let location = uri::escape(&format!("git+{source}@{}", pin.commit));
+            format!("pkg:generic/{}@{}?vcs_url={location}", uri::escape(pin.url.repo_name()), pin.commit)
+        }
+    };
+    let commit = pin.commit.to_string();
+    without_blanks(json!({
+        "type": "library",
+        "bom-ref": pack.name,
+        "name": pack.name,
+        "version": text::summary(pin.rev.as_ref().unwrap_or(&commit), LONGEST_VERSION),
+        "description": pin.label,
+        "licenses": pack.licence.as_ref().map(licences),
+        "purl": purl,
+        "externalReferences": [{"type": "vcs", "url": source}],
+        "pedigree": {"commits": [{"uid": commit}]},
+        "properties": [property("category", &pin.category), property("commit", &commit)],
+        "components": pack.parts.iter().map(|part| of_part(pack, part, &purl, with_files)).collect::<Value>(),
+    }))
+}
+
+fn of_part(pack: &PackAudit, part: &Part, purl: &str, with_files: bool) -> Value {
+    let facts = part.facts();
+    let own = [property("path", &part.root), property("tree", &part.digest)];
+    let properties = own.into_iter().chain(part.grants().into_iter().map(|grant| property("grant", &grant)));
+    let file =
+        |entry: &Entry| json!({"type": "file", "name": part.root.join(&entry.path), "hashes": hashes(entry.digest)});
+    without_blanks(json!({
+        "type": if facts.is_some() { "library" } else { "data" },
+        "bom-ref": reference(pack, part),
+        "name": part.id().unwrap_or("shared files"),
+        "version": facts.and_then(|facts| facts.head.version()).map(|version| text::summary(version, LONGEST_VERSION)),
+        "description": facts.map(|facts| text::block(&facts.head.description()).into_owned()),
+        "hashes": hashes(part.digest),
+        "licenses": facts.map_or(&pack.licence, |facts| &facts.licence).as_ref().map(licences),
+        "purl": (!part.root.is_root()).then(|| format!("{purl}#{}", uri::escape(part.root.as_str()))),
+        "properties": properties.collect::<Value>(),
+        "components": with_files.then(|| part.tree.entries().iter().map(file).collect::<Value>()),
+    }))
+}
+
+/// No id holds a `:`, so the shared files cannot clash with a skill.
+fn reference(pack: &PackAudit, part: &Part) -> String {
+    format!("{}/{}", pack.name, part.id().unwrap_or(":shared"))
+}
+
+fn hashes(digest: Digest) -> Value {
+    json!([{"alg": "BLAKE3", "content": *digest.hex()}])
+}
+
+fn licences(licence: &Licence) -> Value {
+    match licence {
+        Licence::Spdx(expression) => json!([{"expression": expression}]),
+        Licence::Other(terms) => json!([{"license": {"name": text::line(terms)}}]),
+    }
+}
+
+fn property(name: &str, value: &dyn std::fmt::Display) -> Value {
+    json!({"name": format!("skillhold:{name}"), "value": value.to_string()})
+}
+
+/// The schema wants what is unknown left out, not null.
+fn without_blanks(mut component: Value) -> Value {
+    if let Some(fields) = component.as_object_mut() {
+        fields.retain(|_, value| !value.is_null() && value != "");
+    }
+    component
+}
