@@ -1,6 +1,6 @@
 //! What local and distant repositories have in common.
 
-use std::thread::ScopedJoinHandle;
+use std::thread::{self, Scope, ScopedJoinHandle};
 
 use gix::objs::{CommitRefIter, Kind};
 
@@ -41,12 +41,17 @@ pub(super) fn first_parents(
     Ok(line)
 }
 
-/// How many more threads are worth starting to hash and store this many objects.
-pub(super) fn helpers_for(objects: usize) -> usize {
-    match objects / 32 {
+/// Starts `work` on as many more threads as this many objects are worth, and as the system grants.
+pub(super) fn helpers<'scope, T: Send + 'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    objects: usize,
+    work: impl FnOnce() -> T + Send + Copy + 'scope,
+) -> Vec<ScopedJoinHandle<'scope, T>> {
+    let count = match objects / 32 {
         0 => 0,
-        worthwhile => std::thread::available_parallelism().map_or(0, |cores| (cores.get().min(8) - 1).min(worthwhile)),
-    }
+        worthwhile => thread::available_parallelism().map_or(0, |cores| (cores.get().min(8) - 1).min(worthwhile)),
+    };
+    (0..count).filter_map(|_| thread::Builder::new().spawn_scoped(scope, work).ok()).collect()
 }
 
 pub(super) fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {

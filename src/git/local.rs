@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
 
 use gix::bstr::ByteSlice;
 use gix::objs::Kind;
@@ -11,11 +10,8 @@ use gix::objs::Kind;
 use super::backend::{self, Backend};
 use super::{Blob, BlobSink, Origin, Refs, Snapshot, Wanted};
 use crate::base::error::{Error, Result};
-use crate::base::{limits, text};
+use crate::base::{limits, parallel, text};
 use crate::model::GitId;
-
-/// Files from this size up are read one at a time, so that memory does not grow with the threads.
-const LARGE: u64 = 8 << 20;
 
 pub(super) struct Local(gix::ThreadSafeRepository);
 
@@ -77,12 +73,12 @@ impl Origin for Local {
 
     fn blobs(&mut self, commit: GitId, wanted: &[Wanted<'_>], sink: &BlobSink<'_>) -> Result<()> {
         let sized = sizes(&self.handle(), commit, wanted)?;
-        let (next, one_large) = (AtomicUsize::new(0), Mutex::new(()));
+        let next = AtomicUsize::new(0);
         let work = || {
             let repository = self.handle();
             let mut queue = std::iter::from_fn(|| sized.get(next.fetch_add(1, Ordering::Relaxed)));
             let result = queue.try_for_each(|&(wanted, size)| {
-                let _turn = (size >= LARGE).then(|| one_large.lock().unwrap_or_else(PoisonError::into_inner));
+                let _memory = parallel::memory_for(size);
                 let bytes = repository.find_object(wanted.id).map_err(unreadable)?.detach().data;
                 let blob = Blob::hash(&bytes)?;
                 if blob.id() == wanted.id { sink(blob) } else { Err(backend::blob_gone(commit, &wanted)) }
@@ -90,7 +86,7 @@ impl Origin for Local {
             result.inspect_err(|_| next.store(wanted.len(), Ordering::Relaxed))
         };
         std::thread::scope(|scope| {
-            let helpers: Vec<_> = (0..backend::helpers_for(wanted.len())).map(|_| scope.spawn(work)).collect();
+            let helpers = backend::helpers(scope, wanted.len(), work);
             helpers.into_iter().map(backend::join).fold(work(), Result::and)
         })
     }

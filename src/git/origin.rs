@@ -38,6 +38,8 @@ pub struct Wanted<'a> {
 }
 
 /// Takes blobs as they arrive, on any thread and in any order. An error stops the transfer.
+///
+/// It may be called while [`memory_for`](crate::base::parallel::memory_for) is held, and must not take that.
 pub type BlobSink<'a> = dyn Fn(Blob<'_>) -> Result<()> + Sync + 'a;
 
 /// Somewhere that the objects of a commit can be had from.

@@ -250,4 +250,24 @@ mod tests {
             assert!(!shown.contains("SECRET"), "{shown}");
         }
     }
+
+    proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config {
+            cases: 4000,
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Default::default()
+        })]
+
+        #[test]
+        fn whatever_is_accepted_can_be_recorded_and_read_back(
+            typed in r"(https://|ssh://|git://|file://|git@|)(u:p@|)(h|h\.org|\[::1\]|é)(:7|:|)(/|o|r\.git|\.\.|@|/tree/|%2e|%|é|#|\?| ){0,9}"
+        ) {
+            if let Ok(Source { url, .. }) = Source::parse(&typed, Path::new("/nonexistent"), Path::new("/")) {
+                proptest::prop_assert_eq!(&url.to_string().parse::<GitUrl>().unwrap(), &url);
+                proptest::prop_assert!(!url.as_str().contains("://u:p@") && url.as_str().contains(url.repo_name()));
+                proptest::prop_assert!(!url.canonical().contains("/o/../"));
+            }
+        }
+    }
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
+use gix::bstr::ByteSlice;
 use gix::url::Scheme;
 
 use crate::base::error::{Error, Result};
@@ -94,9 +95,12 @@ pub(super) fn parse(address: &str) -> Result<gix::Url> {
     // Git takes a space in a URL as it stands.
     let is_network_url = address.contains("://") && !address.starts_with("file:");
     let escaped = if is_network_url { address.replace(' ', "%20") } else { address.to_owned() };
-    let url = gix::url::parse(escaped.as_str()).map_err(|_| refusal(address, "it is malformed"))?;
+    let mut url = gix::url::parse(escaped.as_str()).map_err(|_| refusal(address, "it is malformed"))?;
     if !matches!(url.scheme, Scheme::File | Scheme::Git | Scheme::Ssh | Scheme::Http | Scheme::Https) {
         return Err(refusal(address, "its transport is not supported"));
+    }
+    if url.scheme == Scheme::File && !url.serialize_alternative_form {
+        url.path = percent_encoding::percent_decode(&url.path).collect();
     }
     let path = url.path.to_string();
     let parts = [url.user().unwrap_or_default(), url.host().unwrap_or_default(), &path];
@@ -110,6 +114,17 @@ pub(super) fn parse(address: &str) -> Result<gix::Url> {
     }
     if url.scheme != Scheme::File && url.host().is_none_or(str::is_empty) {
         return Err(refusal(address, "it names no host"));
+    }
+    // Git for Windows also takes `file://C:/path`.
+    let is_here = |host: &str| host == "localhost" || (host.len() == 2 && host.ends_with(':'));
+    if url.scheme == Scheme::File && !url.host().is_none_or(is_here) {
+        return Err(refusal(address, "a file URL starts with file:/// and names no host"));
+    }
+    // Servers disagree on where `..` leads next to these, so a policy could not judge the address.
+    let escaped_slash = url.original_path().to_ascii_lowercase().contains_str("%2f");
+    let odd_separator = escaped_slash || path.contains("//") || path.contains('\\');
+    if url.scheme != Scheme::File && path.contains("..") && odd_separator {
+        return Err(refusal(address, "its path is ambiguous"));
     }
     // `user:secret@host/path` is a URL that lost its scheme, and would be kept as an scp path.
     let first = path.split('/').next().unwrap_or_default();
@@ -191,6 +206,8 @@ mod tests {
             "https://example.com/r?token=SECRET",
             "ssh://me:SECRET@example.com/r",
             "me:SECRET@example.com/r",
+            "https://example.com/evil/r//../../good/r",
+            "https://example.com/evil/a%2Fb/../../../good/r",
             "ext::sh -c true",
             "ftp://example.com/r",
             "ssh://-oProxyCommand=x/r",

@@ -6,5 +6,6 @@ mod tls;
 
 pub use client::{check_status, http_client};
 pub(super) use client::{client_builder, finish};
+pub(super) use retry::announce_retry;
 pub use retry::{Failure, retry, stall_timeout};
 pub use tls::crypto_provider;

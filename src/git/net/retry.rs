@@ -121,13 +121,17 @@ pub fn retry<T>(
     for usual in PAUSES {
         match attempt() {
             Err(Failure::Passing(error, asked)) if asked <= LONGEST_PAUSE => {
-                observer.note(Level::Status, &format!("{subject}: {error}; trying again"));
+                announce_retry(observer, subject, &error);
                 std::thread::sleep(usual.max(asked));
             }
             outcome => return outcome,
         }
     }
     attempt()
+}
+
+pub(in crate::git) fn announce_retry(observer: &dyn Observer, subject: &str, error: &Error) {
+    observer.note(Level::Status, &format!("{subject}: {error}; trying again"));
 }
 
 /// How long a connection may stay silent: `SKILLHOLD_STALL_TIMEOUT`, or 30 seconds.

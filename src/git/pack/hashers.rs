@@ -55,7 +55,7 @@ pub(super) fn run(
         ids
     };
     let (ids, produced) = std::thread::scope(|scope| {
-        let helpers: Vec<_> = (0..backend::helpers_for(count)).map(|_| scope.spawn(drain)).collect();
+        let helpers = backend::helpers(scope, count, drain);
         let mut ids = Vec::new();
         let produced = produce(&mut |object| {
             if helpers.is_empty() || backlog.load(Relaxed) + object.bytes.len() > BACKLOG {

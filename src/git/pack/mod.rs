@@ -19,14 +19,14 @@ use std::sync::Arc;
 use gix::objs::Kind;
 
 use self::bases::{Bases, LARGE};
-use self::hashers::Object;
+use self::hashers::{Object, Submit};
 use self::inflate::Inflater;
 pub(super) use self::receive::OnOversize;
 use self::spool::Spool;
 use super::BlobSink;
 use super::net::Failure;
 use crate::base::error::{Error, Result};
-use crate::base::limits;
+use crate::base::{limits, parallel};
 use crate::model::GitId;
 
 /// A server without filters sends the whole repository, which may be far larger than the pack in it.
@@ -97,12 +97,14 @@ impl Pack {
         let sizes = indices.iter().filter_map(|index| self.entries.get(*index)).map(|entry| entry.size);
         limits::PACK_BYTES.check(sizes.sum::<u64>(), "the size of the chosen files")?;
         self.produced = 0;
-        let produce = |submit: &mut hashers::Submit<'_>| {
-            indices
-                .iter()
-                .try_for_each(|&index| Ok(submit(Object { index, kind: Kind::Blob, bytes: self.content(index)? })?))
-        };
+        let produce =
+            |submit: &mut Submit<'_>| indices.iter().try_for_each(|&index| self.hand_over(index, Kind::Blob, submit));
         hashers::run(indices.len(), sink, produce).map(drop)
+    }
+
+    fn hand_over(&mut self, index: usize, kind: Kind, submit: &mut Submit<'_>) -> Result<(), Failure> {
+        let _memory = parallel::memory_for(self.entry(index)?.size);
+        Ok(submit(Object { index, kind, bytes: self.content(index)? })?)
     }
 
     fn entry(&self, index: usize) -> io::Result<Entry> {

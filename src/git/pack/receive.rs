@@ -7,10 +7,10 @@ use std::sync::Arc;
 use gix::objs::Kind;
 use gix::odb::pack::data::{self, entry::Header};
 
-use super::hashers::{self, Object};
+use super::hashers::{self, Object, Submit};
 use super::spool::{Incoming, Spool};
 use super::{Entry, MOST_OBJECTS, Pack, corrupt, delta, too_much};
-use crate::base::limits;
+use crate::base::{limits, parallel};
 use crate::git::BlobSink;
 use crate::git::net::Failure;
 use crate::model::GitId;
@@ -51,7 +51,7 @@ impl Pack {
         let stopped = |pack: &Self| on_oversize == OnOversize::Stop && pack.oversize.is_some();
         let ids = hashers::run(count, sink, |submit| {
             while pack.entries.len() < count && !stopped(&pack) {
-                pack.next(&mut incoming, on_oversize, &mut waiting)?.map(&mut *submit).transpose()?;
+                pack.next(&mut incoming, on_oversize, &mut waiting, submit)?;
             }
             Ok(())
         })?;
@@ -64,13 +64,14 @@ impl Pack {
         Ok(pack)
     }
 
-    /// Reads one entry, and gives its object if that can be had now.
+    /// Reads one entry, and submits its object if that can be had now.
     fn next(
         &mut self,
         incoming: &mut Incoming<'_>,
         on_oversize: OnOversize,
         waiting: &mut Waiting,
-    ) -> io::Result<Option<Object>> {
+        submit: &mut Submit<'_>,
+    ) -> Result<(), Failure> {
         let (index, start) = (self.entries.len(), incoming.position);
         self.received = start;
         let read =
@@ -78,18 +79,19 @@ impl Pack {
         let (size, kind) = (read.decompressed_size, read.header.as_kind());
         let mut entry = Entry { start, data: incoming.position, stored_size: size, size, base: None, kind };
         if on_oversize == OnOversize::Stop && self.is_oversize(size) {
-            return Ok(None);
+            return Ok(());
         }
         self.charge(size)?;
         if let Some(kind) = kind {
             self.entries.push(entry);
             if self.is_oversize(size) {
                 self.inflater.copy(&mut incoming.copying(&mut self.spool), size, &mut io::sink())?;
-                return Ok(None);
+                return Ok(());
             }
+            let _memory = parallel::memory_for(size);
             let bytes = Arc::new(self.inflater.read(&mut incoming.copying(&mut self.spool), size)?);
             self.bases.keep(index, &bytes);
-            return Ok(Some(Object { index, kind, bytes }));
+            return Ok(submit(Object { index, kind, bytes })?);
         }
         let mut instructions = Spool::new();
         self.inflater.copy(&mut incoming.copying(&mut self.spool), size, &mut instructions)?;
@@ -102,25 +104,25 @@ impl Pack {
                 let found = self.entries.binary_search_by_key(&start.checked_sub(base_distance), |e| Some(e.start));
                 let base = found.ok().filter(|base| *base < index).ok_or_else(|| corrupt("a delta has no base"))?;
                 if self.entry(base)?.kind.is_some() {
-                    return self.resolve(index, base);
+                    return self.resolve(index, base, submit);
                 }
                 waiting.for_entry.entry(base).or_default().push(index);
             }
             _ => {}
         }
-        Ok(None)
+        Ok(())
     }
 
-    /// Ties a delta to its base, and gives its object unless that is too large.
-    fn resolve(&mut self, index: usize, base: usize) -> io::Result<Option<Object>> {
+    /// Ties a delta to its base, and submits its object unless that is too large.
+    fn resolve(&mut self, index: usize, base: usize, submit: &mut Submit<'_>) -> Result<(), Failure> {
         let kind = self.entry(base)?.kind.unwrap_or(Kind::Blob);
         let entry = self.entries.get_mut(index).ok_or_else(|| corrupt("a delta has no base"))?;
         (entry.base, entry.kind) = (Some(base), Some(kind));
         let size = entry.size;
         if self.is_oversize(size) {
-            return Ok(None);
+            return Ok(());
         }
-        Ok(Some(Object { index, kind, bytes: self.content(index)? }))
+        self.hand_over(index, kind, submit)
     }
 
     /// Applies the deltas that name their base by id. Those whose base never came are left unknown.
@@ -133,8 +135,9 @@ impl Pack {
         });
         while let Some((index, base)) = ready.pop() {
             let mut next = waiting.for_entry.remove(&index).unwrap_or_default();
-            if let Some(object) = self.resolve(index, base)? {
-                let (id, _) = object.identify(sink)?;
+            let mut identified = None;
+            self.resolve(index, base, &mut |object| object.identify(sink).map(|found| identified = Some(found)))?;
+            if let Some((id, _)) = identified {
                 self.ids.insert(id, index);
                 next.extend(waiting.for_id.remove(&id).unwrap_or_default());
             }

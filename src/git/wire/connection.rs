@@ -7,7 +7,7 @@ use super::{Transport, daemon, http::Http, ssh};
 use crate::base::error::{Error, Result};
 use crate::base::events::Observer;
 use crate::git::config::Config;
-use crate::git::net::{Failure, retry};
+use crate::git::net::{Failure, announce_retry, retry};
 use crate::git::pack::OnOversize;
 use crate::git::source::Login;
 
@@ -62,6 +62,11 @@ impl<'a> Connection<'a> {
         mut attempt: impl FnMut(&mut Self) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         retry(self.observer, &self.label.clone(), || attempt(self))
+    }
+
+    /// Tells of a failure after which the caller goes on by itself.
+    pub(super) fn announce_retry(&self, error: &Error) {
+        announce_retry(self.observer, &self.label, error);
     }
 
     pub(super) fn fetch_once(&mut self, fetch: Fetch<'_>) -> Result<Fetched, Failure> {

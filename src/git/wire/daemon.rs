@@ -10,6 +10,7 @@ use gix::bstr::ByteSlice;
 use super::program::Program;
 use super::{Transport, packet};
 use crate::base::error::Result;
+use crate::base::sys;
 use crate::git::config::Config;
 use crate::git::net::{Failure, stall_timeout};
 
@@ -112,6 +113,10 @@ impl Transport for Tcp {
 impl Read for Tcp {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let Some(stream) = &mut self.stream else { return Ok(0) };
+        // The system forgets this setting, so it is renewed before each wait.
+        if stream.buffer().is_empty() {
+            sys::acknowledge_promptly(stream.get_ref());
+        }
         loop {
             match stream.read(buffer) {
                 // A read with a timeout is interrupted when the process is stopped and continued.

@@ -141,7 +141,10 @@ impl<'a> Server<'a> {
                     Fetch { wants: &wants, depth: None, filter: NO_BLOBS, on_oversize: OnOversize::Stop, sink: &sink };
                 match connection.fetch_once(fetch) {
                     // Headway earns a fresh set of attempts.
-                    Err(Failure::Passing(..)) if missing.among(ids).len() < wants.len() => Ok(None),
+                    Err(Failure::Passing(error, _)) if missing.among(ids).len() < wants.len() => {
+                        connection.announce_retry(&error);
+                        Ok(None)
+                    }
                     outcome => Ok(Some(outcome?.pack.oversize)),
                 }
             })?;

@@ -9,7 +9,9 @@ use std::sync::{Arc, Mutex};
 use base64::Engine;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::pki_types::PrivateKeyDer;
-use rustls::{ServerConfig, ServerConnection, StreamOwned};
+use rustls::server::WebPkiClientVerifier;
+use rustls::{RootCertStore, ServerConfig, ServerConnection, StreamOwned};
+use skillhold::git::net::crypto_provider;
 use tempfile::NamedTempFile;
 
 use super::listener::{Listener, git};
@@ -26,6 +28,8 @@ pub enum Tls {
     SelfSigned,
     /// The same, but out of date.
     Expired,
+    /// As `Signed`, and the client must present one too. [`Web::identity_file`] holds one.
+    Mutual,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -60,14 +64,15 @@ pub struct Web {
     listener: Listener,
     site: Arc<Site>,
     ca: NamedTempFile,
+    identity: NamedTempFile,
 }
 
 impl Web {
     pub fn start(repositories: &Path, options: WebOptions) -> Self {
         let (repositories, script) = (repositories.to_owned(), Mutex::new(Box::new(|_: &Request| None) as Box<Script>));
         let site = Arc::new(Site { repositories, options, requests: Mutex::default(), script });
-        let ca = NamedTempFile::new().unwrap();
-        let tls = (options.tls != Tls::Off).then(|| tls_config(options.tls, ca.path()));
+        let (ca, identity) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
+        let tls = (options.tls != Tls::Off).then(|| tls_config(options.tls, ca.path(), identity.path()));
         let served = Arc::clone(&site);
         let listener = Listener::start(move |stream| {
             let _ = match tls.clone() {
@@ -75,7 +80,7 @@ impl Web {
                 None => served.serve(stream),
             };
         });
-        Self { listener, site, ca }
+        Self { listener, site, ca, identity }
     }
 
     pub fn port(&self) -> u16 {
@@ -90,6 +95,11 @@ impl Web {
 
     pub fn ca_file(&self) -> &Path {
         self.ca.path()
+    }
+
+    /// A client certificate from the CA, with its key.
+    pub fn identity_file(&self) -> &Path {
+        self.identity.path()
     }
 
     /// Lets `script` answer requests in git's place, with a status and any headers, and a body.
@@ -178,7 +188,7 @@ fn respond(out: &mut impl Write, head: &str, mut body: impl Read) -> io::Result<
 }
 
 /// Makes a CA, writes its certificate to `ca_file`, and sets up a server for 127.0.0.1 alone.
-fn tls_config(tls: Tls, ca_file: &Path) -> Arc<ServerConfig> {
+fn tls_config(tls: Tls, ca_file: &Path, identity_file: &Path) -> Arc<ServerConfig> {
     let named = || CertificateParams::new(["127.0.0.1".to_owned()]).unwrap();
     let mut params = named();
     params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
@@ -189,11 +199,21 @@ fn tls_config(tls: Tls, ca_file: &Path) -> Arc<ServerConfig> {
     let ca = CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap();
     std::fs::write(ca_file, ca.pem()).unwrap();
     let own_key = KeyPair::generate().unwrap();
+    let signed = named().signed_by(&own_key, &ca).unwrap();
+    std::fs::write(identity_file, signed.pem() + &own_key.serialize_pem()).unwrap();
     let (certificate, key) = match tls {
-        Tls::Signed => (named().signed_by(&own_key, &ca).unwrap().der().clone(), &own_key),
+        Tls::Signed | Tls::Mutual => (signed.der().clone(), &own_key),
         _ => (ca.der().clone(), ca.key()),
     };
-    let builder = ServerConfig::builder_with_provider(skillhold::git::net::crypto_provider());
-    let builder = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    let builder = ServerConfig::builder_with_provider(crypto_provider());
+    let builder = builder.with_safe_default_protocol_versions().unwrap();
+    let builder = if tls == Tls::Mutual {
+        let mut roots = RootCertStore::empty();
+        roots.add(ca.der().clone()).unwrap();
+        let clients = WebPkiClientVerifier::builder_with_provider(roots.into(), crypto_provider());
+        builder.with_client_cert_verifier(clients.build().unwrap())
+    } else {
+        builder.with_no_client_auth()
+    };
     Arc::new(builder.with_single_cert(vec![certificate], PrivateKeyDer::Pkcs8(key.serialize_der().into())).unwrap())
 }
