@@ -1,1 +1,122 @@
-//! `review`.
+//! `review`: signs a verdict on pinned bytes, and lists what still lacks one.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::base::error::{Error, Result};
+use crate::base::events::{Level, Observer};
+use crate::catalog::{Catalog, Pin};
+use crate::model::{GitId, PackName, SkillId};
+use crate::pin;
+use crate::project::Project;
+use crate::trust::{REVIEWS_DIR, Statement, Verdict};
+
+mod scope;
+
+use scope::Scope;
+
+/// What to sign, and with what.
+#[derive(Debug, Clone)]
+pub struct Signing {
+    /// Packs and skills, as the user typed them.
+    pub names: Vec<String>,
+    /// The decision.
+    pub verdict: Verdict,
+    /// What the reviewer has to say.
+    pub note: String,
+    /// The key file, as `ssh-keygen` takes it.
+    pub key: PathBuf,
+    /// Where statements go, if not in the project's own folder.
+    pub folder: Option<PathBuf>,
+}
+
+/// A statement that was signed and filed.
+#[derive(Debug, Clone, Serialize)]
+pub struct Reviewed<'a> {
+    /// The pack.
+    pub pack: &'a PackName,
+    /// The commit.
+    pub commit: GitId,
+    /// The decision.
+    pub verdict: Verdict,
+    /// The skills it covers.
+    pub skills: Vec<&'a SkillId>,
+    /// How many shared files it covers.
+    pub shared_files: usize,
+    /// Where the statement is. Its signature is beside it.
+    pub file: String,
+    /// The fingerprint of the key.
+    pub key: String,
+}
+
+/// Signs one statement for each revision that `signing` names something in.
+pub fn sign<'a>(project: &'a Project, signing: &Signing, observer: &dyn Observer) -> Result<Vec<Reviewed<'a>>> {
+    project.require()?;
+    let gate = Catalog::new(project).gate()?;
+    let scopes = Scope::named(project, &signing.names)?;
+    let drafts = scopes.iter().map(|scope| draft(project, scope, signing)).collect::<Result<Vec<_>>>()?;
+    let folder = match &signing.folder {
+        Some(folder) => folder.clone(),
+        None => own_folder(project)?,
+    };
+    let sign = |(scope, (statement, shared_files)): (&Scope<'a>, (Statement, usize))| {
+        let signed = gate.sign(&folder, scope.pin.name, &statement, &signing.key, observer.interactive())?;
+        signed.objections.iter().for_each(|objection| observer.note(Level::Warning, objection));
+        Ok(Reviewed {
+            pack: scope.pin.name,
+            commit: statement.commit,
+            verdict: statement.verdict,
+            skills: scope.skills.iter().map(|skill| skill.id).collect(),
+            shared_files,
+            file: signed.file.to_string_lossy().into_owned(),
+            key: signed.fingerprint,
+        })
+    };
+    let reviewed = scopes.iter().zip(drafts).map(sign).collect::<Result<_>>()?;
+    if gate.has_signers() {
+        observer.note(Level::Hint, "commit the statement and its .sig; `skillhold sync` makes the copies follow it");
+    } else {
+        observer.note(
+            Level::Hint,
+            "a review counts once `signers` in the [policy] of packs.toml names a file with your key",
+        );
+    }
+    Ok(reviewed)
+}
+
+/// A cloned repository could ship the folder as a link to anywhere.
+fn own_folder(project: &Project) -> Result<PathBuf> {
+    let folder = project.root.join(REVIEWS_DIR);
+    if folder.is_symlink() {
+        return Err(Error::input(format!("{REVIEWS_DIR} is a link"))
+            .hint(format!("to write where it leads, pass --dir {REVIEWS_DIR}")));
+    }
+    Ok(folder)
+}
+
+/// The statement for `scope`, and the number of shared files that it covers.
+fn draft(project: &Project, scope: &Scope<'_>, signing: &Signing) -> Result<(Statement, usize)> {
+    let Pin { name, pack, revision, .. } = scope.pin;
+    // A reviewer may have read the commit upstream, so the digests must be that commit's.
+    // Bytes that fail this can still be rejected.
+    if signing.verdict == Verdict::Approve {
+        pin::prove(&project.store, pack).map_err(|error| error.about(name))?;
+    }
+    // A skill may load any shared file, but one bad skill does not condemn them.
+    let covers_shared = scope.is_whole || signing.verdict == Verdict::Approve;
+    let shared_files = if covers_shared { scope.pin.shared()?.tree().entries().len() } else { 0 };
+    let mut skills: Vec<_> = scope.skills.iter().map(|skill| (skill.locked.path.clone(), skill.locked.tree)).collect();
+    skills.sort();
+    let statement = Statement {
+        verdict: signing.verdict,
+        source: pack.git.canonical(),
+        commit: revision.commit,
+        committed: Timestamp::from_second(scope.pin.commit_time()?.max(0)).unwrap_or_default(),
+        note: signing.note.clone(),
+        shared: (shared_files > 0).then_some(revision.shared),
+        skills,
+    };
+    Ok((statement, shared_files))
+}

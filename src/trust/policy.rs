@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 
 use super::folder::{self, Filed};
 use super::reviewers::Reviewers;
-use super::{Candidate, Subject, pattern};
+use super::{Candidate, pattern};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::git::GitUrl;
@@ -117,10 +117,7 @@ impl Policy {
 
     /// `deny` and `licences`.
     pub fn check_content(&self, candidate: &Candidate<'_>) -> Result<()> {
-        const NEXT: &str = "leave the skill out with `exclude` in packs.toml, or ask whoever keeps the policy";
-        if !matches!(candidate.subject, Subject::Skill(_)) {
-            return Ok(());
-        }
+        const NEXT: &str = "do without it (see `exclude` in packs.toml), or ask whoever keeps the policy";
         let deny = &self.table.deny;
         if !deny.is_empty()
             && let Some(grant) = (candidate.grants)()?.into_iter().find(|grant| deny.contains(grant))

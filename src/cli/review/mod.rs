@@ -1,16 +1,71 @@
 //! Commands: review.
 
-use clap::Subcommand;
-use skillhold::base::error::Result;
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use serde_json::json;
+use skillhold::base::error::{Error, Result};
+use skillhold::base::text;
+use skillhold::ops::review::{self, Reviewed, Signing};
+use skillhold::trust::Verdict;
 
 use super::Context;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Command {}
+pub enum Command {
+    /// Sign an approval or a rejection of pinned skills, or list those that lack one
+    #[command(after_help = "Examples:
+  skillhold review --pending           # what to read, smallest first
+  skillhold review --pending scanpy    # all of a skill that was never approved
+  skillhold review scanpy rdkit --key ~/.ssh/id_ed25519
+  skillhold review superpowers --key ~/.ssh/id_ed25519 --reject --note 'Sends data out.'")]
+    Review(Review),
+}
+
+#[derive(Args)]
+pub struct Review {
+    /// Packs or skills; NAME@VERSION is a kept revision
+    #[arg(value_name = "PACK|ID")]
+    names: Vec<String>,
+    /// An Ed25519 SSH key, or the .pub file of one in your agent
+    #[arg(long, env = "SKILLHOLD_KEY", hide_env = true)]
+    key: Option<PathBuf>,
+    /// Sign a rejection, which beats any approval
+    #[arg(long)]
+    reject: bool,
+    /// A note to sign with the verdict
+    #[arg(long, short = 'm', value_name = "TEXT")]
+    note: Option<String>,
+    /// File the statement in DIR instead of packs.reviews
+    #[arg(long)]
+    dir: Option<PathBuf>,
+}
 
 impl Command {
-    pub fn run(self, _context: &Context) -> Result<()> {
-        match self {}
+    pub fn run(self, context: &Context) -> Result<()> {
+        let Self::Review(Review { names, key, reject, note, dir }) = self;
+        let (json, project) = (context.wants_json()?, context.project()?);
+        let Some(key) = key.filter(|_| !names.is_empty()) else {
+            return Err(Error::input("signing a review takes a pack or a skill, and --key")
+                .hint("run `skillhold review ID --key ~/.ssh/id_ed25519`, or `skillhold review --pending`"));
+        };
+        let verdict = if reject { Verdict::Reject } else { Verdict::Approve };
+        let signing = Signing { names, verdict, note: note.unwrap_or_default(), key, folder: dir };
+        let reviews = review::sign(&project, &signing, &context.ui)?;
+        if json {
+            return context.print_json(&json!({ "reviews": reviews }));
+        }
+        let root = format!("{}{}", project.root.display(), std::path::MAIN_SEPARATOR);
+        context.print(reviews.iter().map(|review| describe(review, &root)).collect::<String>())
     }
+}
+
+fn describe(Reviewed { pack, commit, verdict, skills, shared_files, file, .. }: &Reviewed<'_>, root: &str) -> String {
+    let did = if *verdict == Verdict::Reject { "Rejected" } else { "Approved" };
+    let skills = if skills.len() > 3 { text::count(skills.len(), "skill") } else { text::some_of(skills, 3) };
+    let shared =
+        if *shared_files > 0 { format!(" and {}", text::count(*shared_files, "shared file")) } else { String::new() };
+    let (pack, file) = (text::line(pack.as_str()), text::line(file.strip_prefix(root).unwrap_or(file)));
+    format!("{did} {skills}{shared} of {pack} at {}\n  {file}\n", commit.short())
 }

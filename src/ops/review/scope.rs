@@ -1,0 +1,92 @@
+//! What the names on a `review` command line stand for.
+
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::catalog::{Catalog, Pin, PinnedSkill};
+use crate::project::Project;
+
+/// Some skills of one pinned revision.
+pub(super) struct Scope<'a> {
+    pub pin: Pin<'a>,
+    pub skills: Vec<PinnedSkill<'a>>,
+    /// Whether the pack itself was named.
+    pub is_whole: bool,
+}
+
+impl<'a> Scope<'a> {
+    pub fn whole(pin: Pin<'a>) -> Self {
+        Self { pin, skills: pin.skills().collect(), is_whole: true }
+    }
+
+    /// One scope for each revision that `names` touches.
+    pub fn named(project: &'a Project, names: &[String]) -> Result<Vec<Self>> {
+        let mut scopes: Vec<Self> = Vec::new();
+        for name in names {
+            let found = Self::of(project, name.trim())?;
+            match scopes.iter_mut().find(|scope| std::ptr::eq(scope.pin.revision, found.pin.revision)) {
+                Some(scope) => {
+                    scope.is_whole |= found.is_whole;
+                    scope.skills.extend(found.skills);
+                }
+                None => scopes.push(found),
+            }
+        }
+        for scope in &mut scopes {
+            scope.skills.sort_by_key(|skill| skill.id);
+            scope.skills.dedup_by_key(|skill| skill.id);
+        }
+        Ok(scopes)
+    }
+
+    /// A name that is both a pack and a skill is never guessed at: that could sign for unread skills.
+    fn of(project: &'a Project, typed: &str) -> Result<Self> {
+        let single = |skill: PinnedSkill<'a>| Self { pin: skill.pin, skills: vec![skill], is_whole: false };
+        if let Some(name) = typed.strip_prefix("pack:") {
+            return pack(project, name).map(Self::whole);
+        }
+        if let Some(id) = typed.strip_prefix("skill:") {
+            return skill(project, id).map(single);
+        }
+        match (pack(project, typed), skill(project, typed)) {
+            (Ok(pin), Ok(skill)) if pin.skills().any(|own| own.id != skill.id) => {
+                let typed = text::line(typed);
+                Err(Error::input(format!("`{typed}` is both a pack and a skill"))
+                    .hint(format!("write pack:{typed} or skill:{typed}")))
+            }
+            (Ok(pin), _) => Ok(Self::whole(pin)),
+            (_, Ok(skill)) => Ok(single(skill)),
+            (Err(error), _) if project.pack_name(split(typed).0).is_ok() => Err(error),
+            (_, Err(error)) => Err(error),
+        }
+    }
+}
+
+fn split(typed: &str) -> (&str, Option<&str>) {
+    typed.split_once('@').map_or((typed, None), |(name, version)| (name, Some(version)))
+}
+
+/// `PACK` or `PACK@REV`.
+fn pack<'a>(project: &'a Project, typed: &str) -> Result<Pin<'a>> {
+    let (name, rev) = if project.pack_name(typed).is_ok() { (typed, None) } else { split(typed) };
+    let current = Catalog::new(project).pin(project.pack_name(name)?)?;
+    let Some(rev) = rev else { return Ok(current) };
+    let is_called = |pin: &Pin<'_>| {
+        pin.revision.rev.as_deref() == Some(rev) || (rev.len() >= 7 && pin.revision.commit.to_string().starts_with(rev))
+    };
+    current.revisions().find(is_called).ok_or_else(|| {
+        let known =
+            current.revisions().map(|pin| pin.revision.rev.clone().unwrap_or_else(|| pin.revision.commit.short()));
+        Error::input(format!("pack {} has no pinned revision `{}`", current.name, text::line(rev)))
+            .hint(format!("it has {}", text::some_of(known, 8)))
+    })
+}
+
+/// `ID` or `ID@VERSION`.
+fn skill<'a>(project: &'a Project, typed: &str) -> Result<PinnedSkill<'a>> {
+    let catalog = Catalog::new(project);
+    let found = match (catalog.find(typed)?, split(typed)) {
+        (None, (id, Some(version))) => catalog.find_version(id, version)?,
+        (found, _) => found,
+    };
+    found.ok_or_else(|| catalog.unknown(split(typed).0, project.pack_names().into_iter().map(|name| name.as_str())))
+}
