@@ -1,16 +1,58 @@
-//! Commands: search and context.
+//! Commands that find skills by words.
 
-use clap::Subcommand;
+use std::ffi::OsString;
+
+use clap::{Args, Subcommand};
 use skillhold::base::error::Result;
+use skillhold::search::Filter;
 
 use super::Context;
 
+mod context;
+mod find;
+
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Command {}
+pub enum Command {
+    /// Find skills by name, subject or task
+    #[command(after_help = "Examples:
+  skillhold search \"single cell scanpy\"
+  skillhold search clustering --category scientific --limit 3")]
+    Search(find::Search),
+    /// Write a prompt block with the skills that suit a task, or the catalog of all
+    #[command(after_help = "Examples:
+  skillhold context \"cluster single-cell RNA data\" --budget 3000
+  skillhold context")]
+    Context(context::Brief),
+}
 
 impl Command {
-    pub fn run(self, _context: &Context) -> Result<()> {
-        match self {}
+    pub fn run(self, context: &Context) -> Result<()> {
+        match self {
+            Self::Search(command) => command.run(context),
+            Self::Context(command) => command.run(context),
+        }
     }
+}
+
+#[derive(Args)]
+struct Scope {
+    /// Only skills of this pack; may be repeated
+    #[arg(long = "pack", value_name = "PACK")]
+    packs: Vec<String>,
+    /// Only skills of this category
+    #[arg(long)]
+    category: Option<String>,
+}
+
+impl From<Scope> for Filter {
+    fn from(Scope { packs, category }: Scope) -> Self {
+        Self { packs, category }
+    }
+}
+
+/// Several arguments as one text. The first is apart so that it alone may start with a hyphen,
+/// and options after it are still options.
+fn sentence(first: OsString, more: Vec<OsString>) -> String {
+    [first].iter().chain(&more).map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ")
 }

@@ -1,0 +1,47 @@
+//! `skillhold context`.
+
+use std::ffi::OsString;
+
+use clap::Args;
+use skillhold::base::error::Result;
+use skillhold::base::text;
+use skillhold::deliver::Library;
+use skillhold::search;
+
+use super::{Context, Scope, sentence};
+
+#[derive(Args)]
+pub struct Brief {
+    /// What the agent is to do; without it, write the <available_skills> catalog
+    #[arg(allow_hyphen_values = true)]
+    task: Option<OsString>,
+    #[arg(hide = true)]
+    more: Vec<OsString>,
+    /// Write at most this many characters [default: 5200 for a task, no limit for the catalog]
+    #[arg(long, value_name = "CHARS")]
+    budget: Option<usize>,
+    #[command(flatten)]
+    scope: Scope,
+}
+
+impl Brief {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let is_json = context.wants_json()?;
+        let project = context.project()?;
+        let (library, filter) = (Library::new(&project), self.scope.into());
+        let briefing = match self.task.map(|task| sentence(task, self.more)) {
+            Some(task) => {
+                let budget = self.budget.unwrap_or(search::DEFAULT_BUDGET);
+                search::for_task(&library, &task, &filter, budget, &context.ui)?
+            }
+            None => search::catalog(&library, &filter, self.budget, &context.ui)?,
+        };
+        if !briefing.omitted.is_empty() {
+            context.ui.status(&format!("The budget has no room for {}", text::some_of(&briefing.omitted, 5)));
+            context.ui.hint("raise it with --budget");
+        } else if briefing.skills.is_empty() {
+            context.ui.status("No skill was chosen");
+        }
+        if is_json { context.print_json(&briefing) } else { context.print(&briefing.text) }
+    }
+}

@@ -1,0 +1,214 @@
+//! Chooses the skills to put before an agent: those that suit a task, or all of them.
+
+use serde::Serialize;
+
+use super::block::{self, Detail};
+use super::query::Query;
+use super::rank::Match;
+use super::shelf::{Filter, Shelf};
+use super::words;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::events::{Level, Observer};
+use crate::base::{parallel, text};
+use crate::deliver::{Document, Library, Skill, SkillInfo};
+use crate::skill::Frontmatter;
+
+/// How many characters the block for a task may have unless the caller says otherwise.
+pub const DEFAULT_BUDGET: usize = 5200;
+
+/// How many of the best matches are considered, besides those that the task names.
+const CANDIDATES: usize = 6;
+
+/// The share of the best score below which a match is not considered.
+const RIVALRY: f32 = 0.6;
+
+/// A single word that more than this share of the other skills use does not name a skill.
+const NAMING_SHARE: f32 = 0.04;
+
+/// A prompt block, and what it was made from.
+#[derive(Debug, Default, Serialize)]
+pub struct Briefing {
+    /// The skills in it, in order.
+    pub skills: Vec<Offer>,
+    /// The ids of those that the budget had no room for.
+    pub omitted: Vec<String>,
+    /// The block. It is empty if there are no skills.
+    #[serde(rename = "context")]
+    pub text: String,
+}
+
+/// A skill that policy admits.
+#[derive(Debug, Serialize)]
+pub struct Offer {
+    /// What is said about it.
+    #[serde(flatten)]
+    pub info: SkillInfo,
+    /// The command that prints all of it.
+    pub command: String,
+    /// Its `SKILL.md`, of which the block holds only a part.
+    #[serde(skip)]
+    pub document: Document,
+    #[serde(skip)]
+    pub(super) head: Frontmatter,
+}
+
+impl Offer {
+    fn open(library: &Library<'_>, skill: Skill<'_>) -> Result<Self> {
+        let document = library.open(skill)?.head()?;
+        let head = Frontmatter::parse(&document.bytes)?;
+        let scope = if library.project.settings.global.is_some() { "-g " } else { "" };
+        let end_of_options = if skill.id().starts_with('-') { "-- " } else { "" };
+        let id = shlex::try_quote(skill.id()).unwrap_or_default();
+        let command = format!("skillhold show {scope}{end_of_options}{id}");
+        Ok(Self { info: library.info(&skill, &head), command, document, head })
+    }
+
+    /// Whether its author lets only a person call it up.
+    fn is_manual(&self) -> bool {
+        self.head.text("disable-model-invocation").is_some_and(|value| value.eq_ignore_ascii_case("true"))
+    }
+}
+
+/// The block for `task`: each skill that really matches, whole, within `budget` characters.
+pub fn for_task(
+    library: &Library<'_>,
+    task: &str,
+    filter: &Filter,
+    budget: usize,
+    observer: &dyn Observer,
+) -> Result<Briefing> {
+    let shelf = Shelf::open(library, filter, observer)?;
+    // Otherwise damage to the store could decide what an agent is told.
+    if let Some(fault) = shelf.faults.first() {
+        return Err(fault.clone());
+    }
+    let chosen = Chooser { shelf: &shelf, query: Query::parse(task) }.choose()?;
+    let mut briefing = Briefing::default();
+    let mut room = budget.saturating_sub(block::TASK_PREFACE.chars().count());
+    let opened = chosen.iter().map(|(skill, _)| Offer::open(library, *skill)).collect();
+    for offer in admitted(opened, observer)? {
+        if !offer.is_manual() || chosen.iter().any(|(skill, named)| *named && skill.id() == offer.info.id) {
+            let entries = [Detail::FULL, Detail::BRIEF].into_iter().map(|detail| block::task_entry(&offer, detail));
+            // Once one has no room, a worse match must not take its place.
+            let entry = entries.take_while(|_| briefing.omitted.is_empty()).find(|entry| take_room(&mut room, entry));
+            briefing.add(offer, entry);
+        }
+    }
+    Ok(briefing.between(block::TASK_PREFACE, ""))
+}
+
+/// The `<available_skills>` catalog: every skill that an agent may load, or as many as fit in `budget`.
+pub fn catalog(
+    library: &Library<'_>,
+    filter: &Filter,
+    budget: Option<usize>,
+    observer: &dyn Observer,
+) -> Result<Briefing> {
+    let (start, end) = block::CATALOG_TAGS;
+    let mut briefing = Briefing::default();
+    let mut room = budget.unwrap_or(usize::MAX).saturating_sub(start.len() + end.len());
+    let opened = parallel::map(&filter.skills(library)?, |skill| Offer::open(library, *skill));
+    for offer in admitted(opened, observer)? {
+        if offer.is_manual() {
+            observer.note(Level::Detail, &format!("Left out {}: it sets disable-model-invocation", offer.info.id));
+        } else {
+            let entry = Some(block::catalog_entry(&offer)).filter(|entry| take_room(&mut room, entry));
+            briefing.add(offer, entry);
+        }
+    }
+    Ok(briefing.between(start, end))
+}
+
+impl Briefing {
+    fn add(&mut self, offer: Offer, entry: Option<String>) {
+        match entry {
+            Some(entry) => {
+                self.text += &entry;
+                self.skills.push(offer);
+            }
+            None => self.omitted.push(offer.info.id),
+        }
+    }
+
+    fn between(self, start: &str, end: &str) -> Self {
+        if self.skills.is_empty() { self } else { Self { text: [start, &self.text, end].concat(), ..self } }
+    }
+}
+
+fn take_room(room: &mut usize, entry: &str) -> bool {
+    room.checked_sub(entry.chars().count()).map(|left| *room = left).is_some()
+}
+
+/// Leaves out what policy refuses, unless that is everything. Any other failure is final.
+fn admitted(opened: Vec<Result<Offer>>, observer: &dyn Observer) -> Result<Vec<Offer>> {
+    let (mut offers, mut refusals) = (Vec::new(), Vec::<Error>::new());
+    for offer in opened {
+        match offer {
+            Ok(offer) => offers.push(offer),
+            Err(error) if error.kind() == ErrorKind::Policy => refusals.push(error),
+            Err(error) => return Err(error),
+        }
+    }
+    match refusals.first() {
+        Some(first) if offers.is_empty() => return Err(first.clone()),
+        Some(first) => {
+            let skills = text::count(refusals.len(), "skill");
+            observer.note(Level::Warning, &format!("left out {skills} that policy refuses; {first}"));
+        }
+        None => {}
+    }
+    Ok(offers)
+}
+
+struct Chooser<'a> {
+    shelf: &'a Shelf<'a>,
+    query: Query,
+}
+
+impl<'a> Chooser<'a> {
+    /// The skills that suit the task, each with whether the task names it. Those come first.
+    fn choose(&self) -> Result<Vec<(Skill<'a>, bool)>> {
+        let (mut chosen, mut best) = (Vec::new(), None);
+        let declared = self.shelf.rank(&self.query)?.filter(|(_, found)| found.declared > 0.0);
+        for (place, (skill, found)) in declared.enumerate() {
+            let is_rival = found.score >= RIVALRY * *best.get_or_insert(found.score) && place < CANDIDATES;
+            if self.is_called_by(skill.id())? {
+                chosen.push((skill, true));
+            } else if is_rival && (self.is_convincing(&found) || self.is_triggered(skill)?) {
+                chosen.push((skill, self.query.spells(skill.id())));
+            }
+        }
+        chosen.sort_by_key(|(_, named)| !named);
+        Ok(chosen)
+    }
+
+    /// Whether it has enough of the task, strongly enough. Among more skills, some will by chance.
+    fn is_convincing(&self, found: &Match) -> bool {
+        let chance = 0.25 + 0.045 * (self.shelf.skills.len() as f32).ln();
+        // The same goes for a longer task, whose words any long body has a few of.
+        let length = (self.query.terms.len() as f32 / 8.0).max(1.0).sqrt();
+        found.strength.min(3.0 * found.declared) * found.coverage >= chance * length
+    }
+
+    fn is_triggered(&self, skill: Skill<'_>) -> Result<bool> {
+        for trigger in Frontmatter::parse(&skill.head()?)?.triggers() {
+            if self.is_called_by(trigger)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether the task spells out an id or trigger that it would hardly hold by chance.
+    fn is_called_by(&self, phrase: &str) -> Result<bool> {
+        if !self.query.spells(phrase) {
+            return Ok(false);
+        }
+        let plain = words::plain(phrase);
+        match words::split(&plain).collect::<Vec<_>>()[..] {
+            [word] if words::is_function_word(word.text) || words::is_everyday(&words::term(word.text)) => Ok(false),
+            [word] => Ok(self.shelf.corpus.share_of_others(word.text)? <= NAMING_SHARE),
+            _ => Ok(true),
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! The search itself.
+
+use super::query::Query;
+use super::shelf::{Filter, Shelf};
+use crate::base::error::Result;
+use crate::base::events::{Level, Observer};
+use crate::base::{parallel, text};
+use crate::deliver::{Library, SkillInfo};
+
+/// How many skills a search gives unless it is told otherwise.
+pub const DEFAULT_LIMIT: usize = 10;
+
+/// Describes the `limit` skills that best match `query`, which may be any string.
+///
+/// A damaged skill among the results is an error. So is one that could not be indexed when
+/// nothing else matches, for then "no match" may be untrue.
+pub fn search(
+    library: &Library<'_>,
+    query: &str,
+    filter: &Filter,
+    limit: usize,
+    observer: &dyn Observer,
+) -> Result<Vec<SkillInfo>> {
+    let shelf = Shelf::open(library, filter, observer)?;
+    let best: Vec<_> = shelf.rank(&Query::parse(query))?.take(limit).collect();
+    let found = parallel::try_map(&best, |(skill, _)| library.describe(skill))?;
+    match shelf.faults.first() {
+        Some(fault) if found.is_empty() => return Err(fault.clone()),
+        Some(fault) => {
+            let skills = text::count(shelf.faults.len(), "damaged skill");
+            observer.note(Level::Warning, &format!("{skills} could be searched by id alone; {fault}"));
+            fault.next_step().inspect(|step| observer.note(Level::Hint, step));
+        }
+        None => {}
+    }
+    Ok(found)
+}

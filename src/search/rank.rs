@@ -1,0 +1,163 @@
+//! Scores skills against a query: the per-query half of BM25F, over one or more indexes.
+
+use super::index::{Index, Posting, Spellings};
+use super::query::{Query, Term};
+use super::spelling::{self, Familiarity};
+use super::words;
+use crate::base::error::Result;
+
+/// What a compound adds to the worth of its parts.
+const COMPOUND_WEIGHT: f32 = 0.7;
+
+/// What an everyday word is worth as evidence that a skill suits a task.
+const EVERYDAY_EVIDENCE: f32 = 0.3;
+
+/// The share of a query that a skill must have when nothing but its body matches.
+const BODY_ONLY_COVERAGE: f32 = 0.3;
+
+/// A skill that matches.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Match {
+    /// Its place among the ids.
+    pub skill: usize,
+    /// Its rank among the others. Rare words count for more.
+    pub score: f32,
+    /// The sum of its weights for the query's terms, which other skills do not affect.
+    pub strength: f32,
+    /// The part of `strength` from terms of its id, triggers or description.
+    pub declared: f32,
+    /// The share of the query's terms that it has.
+    pub coverage: f32,
+}
+
+/// How well one skill has one term of the query, by its best reading.
+#[derive(Debug, Clone, Copy, Default)]
+struct Reading {
+    score: f32,
+    weight: f32,
+    declared: bool,
+}
+
+impl Reading {
+    fn witness(&mut self, posting: Posting, trust: f32) {
+        self.weight = self.weight.max(trust * posting.grade.weight());
+        self.declared |= posting.grade.is_declared();
+    }
+}
+
+/// Indexes that are ranked as one, and the ids of their skills in the same order.
+#[derive(Debug)]
+pub struct Corpus<'a> {
+    pub indexes: Vec<Index>,
+    pub ids: Vec<&'a str>,
+}
+
+impl Corpus<'_> {
+    /// Every skill that matches, best first, then by id. The skill that the query names is first.
+    pub fn rank(&self, query: &Query) -> Result<Vec<Match>> {
+        let mut matches: Vec<_> = (0..self.ids.len()).map(|skill| Match { skill, ..Match::default() }).collect();
+        let mut spellings = Spellings::default();
+        for index in &self.indexes {
+            index.spellings(&mut spellings)?;
+        }
+        let mut compounds = Vec::new();
+        for compound in &query.compounds {
+            let postings = self.postings(&compound.stem)?;
+            let worth = COMPOUND_WEIGHT * self.rarity(&postings);
+            for posting in &postings {
+                matches[posting.skill].score += worth * posting.grade.weight();
+            }
+            compounds.push((&compound.parts, postings));
+        }
+        let evidence = |term: &Term| if term.everyday { EVERYDAY_EVIDENCE } else { 1.0 };
+        let all_evidence: f32 = query.terms.iter().map(evidence).sum();
+        let mut readings = vec![Reading::default(); matches.len()];
+        for (place, term) in query.terms.iter().enumerate() {
+            self.read(term, &spellings, &mut readings)?;
+            for posting in compounds.iter().filter(|(parts, _)| parts.contains(&place)).flat_map(|(_, found)| found) {
+                readings[posting.skill].witness(*posting, 1.0);
+            }
+            for (found, reading) in matches.iter_mut().zip(&mut readings) {
+                let Reading { score, weight, declared } = std::mem::take(reading);
+                found.score += term.weight() * score;
+                found.strength += evidence(term) * weight;
+                found.declared += if declared { evidence(term) * weight } else { 0.0 };
+                found.coverage += if score + weight > 0.0 { evidence(term) / all_evidence } else { 0.0 };
+            }
+        }
+        self.raise_named(query, &mut matches);
+        matches.retain(|found| found.declared > 0.0 || found.coverage >= BODY_ONLY_COVERAGE);
+        matches.sort_unstable_by(|a, b| {
+            b.score.total_cmp(&a.score).then_with(|| self.ids[a.skill].cmp(self.ids[b.skill]))
+        });
+        Ok(matches)
+    }
+
+    /// The share of the other skills that have `word`, given that one skill does.
+    pub fn share_of_others(&self, word: &str) -> Result<f32> {
+        Ok(self.postings(&words::term(word))?.len().saturating_sub(1) as f32 / self.ids.len().max(1) as f32)
+    }
+
+    /// Finds each skill's best reading of `term`: as typed, or as it may have been meant.
+    fn read(&self, term: &Term, spellings: &Spellings, readings: &mut [Reading]) -> Result<()> {
+        let typed = self.postings(&term.stem)?;
+        let rarity = self.rarity(&typed);
+        let mut familiarity = if typed.is_empty() { Familiarity::Unknown } else { Familiarity::Mentioned };
+        for posting in typed {
+            readings[posting.skill].score = rarity * posting.grade.weight();
+            readings[posting.skill].witness(posting, 1.0);
+            if posting.grade.is_declared() {
+                familiarity = Familiarity::Declared;
+            }
+        }
+        if term.everyday {
+            return Ok(());
+        }
+        let mut tried = vec![term.stem.clone()];
+        for guess in spelling::guesses(&term.word, familiarity, spellings) {
+            let stem = words::term(guess.word);
+            if tried.contains(&stem) {
+                continue;
+            }
+            let postings = self.postings(&stem)?;
+            // A rare guess must not outweigh the word as typed.
+            let worth = guess.trust * self.rarity(&postings).min(rarity);
+            for posting in postings {
+                let reading = &mut readings[posting.skill];
+                reading.score = reading.score.max(worth * posting.grade.weight());
+                if guess.is_name {
+                    reading.witness(posting, guess.trust);
+                }
+            }
+            tried.push(stem);
+        }
+        Ok(())
+    }
+
+    fn raise_named(&self, query: &Query, matches: &mut [Match]) {
+        let whole = query.run_together();
+        let best = matches.iter().map(|found| found.score).fold(0.0, f32::max);
+        for (found, id) in matches.iter_mut().zip(&self.ids).filter(|_| !whole.is_empty()) {
+            let letters = id.bytes().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase());
+            if if id.is_ascii() { letters.eq(whole.bytes()) } else { words::run_together(id) == whole } {
+                *found = Match { score: best + 1.0, strength: 1.0, declared: 1.0, coverage: 1.0, ..*found };
+            }
+        }
+    }
+
+    fn postings(&self, term: &str) -> Result<Vec<Posting>> {
+        let (mut postings, mut first) = (Vec::new(), 0);
+        for index in &self.indexes {
+            index.postings(term, |posting| postings.push(Posting { skill: first + posting.skill, ..posting }))?;
+            first += index.skills();
+        }
+        Ok(postings)
+    }
+
+    /// Inverse document frequency, in which a passing mention counts as only part of a document.
+    fn rarity(&self, postings: &[Posting]) -> f32 {
+        // A sum of these in double precision is exact, so the order of the postings cannot matter.
+        let documents = postings.iter().map(|posting| f64::from(0.2 + 0.8 * posting.grade.weight())).sum::<f64>();
+        ((self.ids.len() as f64 + 1.0) / (documents + 0.5)).ln() as f32
+    }
+}
