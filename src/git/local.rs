@@ -19,7 +19,8 @@ impl Local {
     pub fn open(path: &Path) -> Result<Self> {
         // Only refs and objects are read and nothing is run, so the owner does not matter.
         let options = gix::open::Options::isolated().with_trust(gix::sec::Trust::Full).config_overrides([
-            format!("gitoxide.objects.allocLimit={}", 2 * limits::FILE_BYTES.max),
+            // A delta needs room for its base, its result and itself.
+            format!("gitoxide.objects.allocLimit={}", 4 * limits::FILE_BYTES.max),
             "core.deltaBaseCacheLimit=8m".to_owned(),
         ]);
         let mut with_suffix = path.as_os_str().to_owned();
