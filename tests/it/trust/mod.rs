@@ -1,4 +1,7 @@
 //! Signed reviews, and the policy that asks for them.
 
-mod keys;
+pub mod keys;
 mod openssh;
+mod policy;
+mod review;
+mod team;
