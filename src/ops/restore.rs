@@ -34,3 +34,7 @@ fn first_damage(project: &Project, name: &PackName, pack: &LockedPack) -> Option
 
 /// Called once the lock is saved, with the store still held: tells the store what to keep.
 pub(super) fn remember(_change: &Change<'_>, _project: &Project, _repinned: &[PackName]) {}
+
+/// Where a change looks for objects before it asks git.
+#[derive(Default)]
+pub(super) struct Supply {}
