@@ -5,6 +5,9 @@ use skillhold::base::error::Result;
 
 use super::Context;
 
+#[allow(dead_code)]
+pub mod patch;
+
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {}

@@ -1,0 +1,198 @@
+//! The skills that differ between two pins, with their grants and licences.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde::Serialize;
+
+use super::files::Comparer;
+use super::{Depth, FileDiff, Status};
+use crate::base::error::Result;
+use crate::base::parallel;
+use crate::catalog::{Pin, PinnedSkill};
+use crate::git::GitUrl;
+use crate::model::{Digest, GitId, Grant, PackName, RelPath, SkillId};
+use crate::skill::grants::GrantUse;
+
+/// The packs that differ.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Diff {
+    /// In the order of their names.
+    pub packs: Vec<PackDiff>,
+}
+
+/// How one pack differs.
+#[derive(Debug, Clone, Serialize)]
+pub struct PackDiff {
+    /// Its name.
+    pub name: PackName,
+    /// What happened to it.
+    pub status: Status,
+    /// What it was.
+    pub from: Option<PackState>,
+    /// What it is.
+    pub to: Option<PackState>,
+    /// The skills that differ, by id.
+    pub skills: Vec<SkillDiff>,
+    /// The files outside any skill that differ.
+    pub shared: Vec<FileDiff>,
+}
+
+/// One side of a [`PackDiff`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct PackState {
+    /// The repository.
+    pub url: GitUrl,
+    /// The tag, branch or commit that was asked for.
+    pub rev: Option<String>,
+    /// The commit.
+    pub commit: GitId,
+    /// What its root licence files say.
+    pub licence: Option<String>,
+    /// The older commits that stay pinned beside it.
+    pub kept: Vec<GitId>,
+    /// The ids for which the project's own folder wins.
+    pub overrides: Vec<SkillId>,
+}
+
+/// How one skill differs.
+#[derive(Debug, Clone, Serialize)]
+pub struct SkillDiff {
+    /// Its id on the new side, or else on the old.
+    pub id: SkillId,
+    /// What happened to it.
+    pub status: Status,
+    /// What it was.
+    pub from: Option<SkillState>,
+    /// What it is.
+    pub to: Option<SkillState>,
+    /// The grants that it gained or lost.
+    pub grants: Vec<GrantChange>,
+    /// The files that differ.
+    pub files: Vec<FileDiff>,
+}
+
+/// One side of a [`SkillDiff`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct SkillState {
+    /// Its id.
+    pub id: SkillId,
+    /// Its folder in the pack.
+    pub path: RelPath,
+    /// The version that it declares.
+    pub version: Option<String>,
+    /// The digest of its tree.
+    pub digest: Digest,
+    /// Its licence, or else the pack's.
+    pub licence: Option<String>,
+}
+
+/// What a skill gained and lost of one kind of grant.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct GrantChange {
+    /// The kind.
+    pub grant: Grant,
+    /// What only the new side asks for, as the pack wrote it.
+    pub added: Vec<String>,
+    /// What only the old side asked for.
+    pub removed: Vec<String>,
+}
+
+impl PackDiff {
+    /// Every file that differs: those of skills, then the shared ones.
+    pub fn files(&self) -> impl Iterator<Item = &FileDiff> {
+        self.skills.iter().flat_map(|skill| &skill.files).chain(&self.shared)
+    }
+}
+
+/// How two pins of a pack differ, if they do. An absent pin is a pack that was added or removed.
+pub fn pins(old: Option<Pin<'_>>, new: Option<Pin<'_>>, depth: Depth) -> Result<Option<PackDiff>> {
+    Comparer::new(depth).pins(old, new)
+}
+
+type Pair<'a> = (Option<PinnedSkill<'a>>, Option<PinnedSkill<'a>>);
+
+impl Comparer {
+    pub(super) fn pins(self, old: Option<Pin<'_>>, new: Option<Pin<'_>>) -> Result<Option<PackDiff>> {
+        let Some(either) = new.or(old) else { return Ok(None) };
+        let skills = parallel::try_map(&differing(old, new), |&(old, new)| self.skills(old, new))?;
+        let (before, after) = (old.map(|old| old.shared()).transpose()?, new.map(|new| new.shared()).transpose()?);
+        let pack = PackDiff {
+            name: either.name.clone(),
+            status: Status::of(old, new),
+            from: old.map(PackState::of).transpose()?,
+            to: new.map(PackState::of).transpose()?,
+            skills: skills.into_iter().flatten().collect(),
+            shared: self.files(before.as_ref(), after.as_ref())?,
+        };
+        Ok(Some(pack).filter(|pack| pack.from != pack.to || !pack.skills.is_empty() || !pack.shared.is_empty()))
+    }
+
+    fn skills(self, old: Option<PinnedSkill<'_>>, new: Option<PinnedSkill<'_>>) -> Result<Option<SkillDiff>> {
+        let Some(either) = new.or(old) else { return Ok(None) };
+        let grants = |skill: Option<PinnedSkill<'_>>| skill.map_or_else(|| Ok(Vec::new()), |skill| skill.grants());
+        let (before, after) = (old.map(|old| old.files()).transpose()?, new.map(|new| new.files()).transpose()?);
+        Ok(Some(SkillDiff {
+            id: either.id.clone(),
+            status: Status::of(old, new),
+            from: old.map(SkillState::of).transpose()?,
+            to: new.map(SkillState::of).transpose()?,
+            grants: GrantChange::between(&grants(old)?, &grants(new)?),
+            files: self.files(before.as_ref(), after.as_ref())?,
+        }))
+    }
+}
+
+/// Pairs skills by id, and then by folder, so that one whose id changed is still one skill.
+fn differing<'a>(old: Option<Pin<'a>>, new: Option<Pin<'a>>) -> Vec<Pair<'a>> {
+    let in_pin = |pin: Option<Pin<'a>>, id: &SkillId| pin?.skill(id.as_str());
+    let gone = old.into_iter().flat_map(Pin::skills).filter(|skill| in_pin(new, skill.id).is_none());
+    let mut pairs: BTreeMap<_, Pair<'a>> = gone.map(|skill| (skill.id, (Some(skill), None))).collect();
+    let by_path: HashMap<_, _> =
+        pairs.values().filter_map(|pair| pair.0).map(|old| (&old.locked.path, old.id)).collect();
+    for skill in new.into_iter().flat_map(Pin::skills) {
+        let before = in_pin(old, skill.id).or_else(|| pairs.remove(by_path.get(&skill.locked.path)?)?.0);
+        if before.is_none_or(|before| before.id != skill.id || before.locked != skill.locked) {
+            pairs.insert(skill.id, (before, Some(skill)));
+        }
+    }
+    pairs.into_values().collect()
+}
+
+impl PackState {
+    pub(super) fn of(pin: Pin<'_>) -> Result<Self> {
+        Ok(Self {
+            url: pin.pack.git.clone(),
+            rev: pin.revision.rev.clone(),
+            commit: pin.revision.commit,
+            licence: pin.licence()?.map(|licence| licence.to_string()),
+            kept: pin.pack.kept.iter().map(|kept| kept.commit).collect(),
+            overrides: pin.pack.choice.overrides.iter().cloned().collect(),
+        })
+    }
+}
+
+impl SkillState {
+    pub(super) fn of(skill: PinnedSkill<'_>) -> Result<Self> {
+        Ok(Self {
+            id: skill.id.clone(),
+            path: skill.locked.path.clone(),
+            version: skill.locked.version.clone(),
+            digest: skill.locked.tree,
+            licence: skill.licence()?.map(|licence| licence.to_string()),
+        })
+    }
+}
+
+impl GrantChange {
+    pub(super) fn between(old: &[GrantUse], new: &[GrantUse]) -> Vec<Self> {
+        let of_kind = |grant| {
+            let [old, new] = [old, new].map(|uses| {
+                uses.iter().filter(|found| found.grant == grant).map(|found| &found.detail).collect::<BTreeSet<_>>()
+            });
+            let [added, removed] =
+                [new.difference(&old), old.difference(&new)].map(|only| only.copied().cloned().collect());
+            (old != new).then_some(Self { grant, added, removed })
+        };
+        Grant::ALL.into_iter().filter_map(of_kind).collect()
+    }
+}
