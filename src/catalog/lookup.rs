@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::{Pin, PinnedSkill};
+use super::{Files, Pin, PinnedSkill};
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::model::{PackName, fold};
+use crate::model::{Digest, PackName, fold};
 use crate::project::Project;
 use crate::trust::Gate;
 
@@ -85,6 +85,11 @@ impl<'a> Catalog<'a> {
             None => "there is no packs.toml here or above; pin a pack with `skillhold add OWNER/REPO`".to_owned(),
         };
         Error::input(format!("there is no skill `{}`", text::line(id))).hint(hint)
+    }
+
+    /// A tree that a verified review names, which no lock need pin any more.
+    pub fn reviewed_files(&self, digest: Digest) -> Result<Files<'a>> {
+        Files::open(&self.project.store, "the approved version".to_owned(), digest)
     }
 
     pub(super) fn project(&self) -> &'a Project {

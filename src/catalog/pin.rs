@@ -49,6 +49,11 @@ impl<'a> Pin<'a> {
         std::ptr::eq(self.revision, &self.pack.pin)
     }
 
+    /// `name`, with `@COMMIT` unless this is the current revision.
+    pub fn qualify(&self, name: &str) -> String {
+        if self.is_current() { name.to_owned() } else { format!("{name}@{}", self.revision.commit.short()) }
+    }
+
     /// The skills, by id.
     pub fn skills(self) -> impl Iterator<Item = PinnedSkill<'a>> {
         self.revision.skills.iter().map(move |(id, locked)| PinnedSkill { pin: self, id, locked })
@@ -82,7 +87,7 @@ impl<'a> Pin<'a> {
     /// Whether policy lets the files outside any skill be delivered.
     pub fn admit_shared(&self, gate: &Gate) -> Result<()> {
         gate.admit(&Candidate {
-            name: self.name.as_str(),
+            name: &self.qualify(self.name.as_str()),
             url: &self.pack.git,
             commit: self.revision.commit,
             subject: Subject::Shared(self.revision.shared),
@@ -123,8 +128,12 @@ impl<'a> PinnedSkill<'a> {
 
     /// Whether policy lets it be delivered.
     pub fn admit(&self, gate: &Gate) -> Result<()> {
+        // Reviews cover the upstream tree, so a renamed copy's digest is derived and not believed.
+        if gate.is_active() && self.locked.copy.is_some() {
+            self.installed_files()?;
+        }
         gate.admit(&Candidate {
-            name: self.id.as_str(),
+            name: &self.pin.qualify(self.id.as_str()),
             url: &self.pin.pack.git,
             commit: self.pin.revision.commit,
             subject: Subject::Skill(self.locked.tree),

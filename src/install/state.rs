@@ -66,8 +66,10 @@ impl State {
     ///
     /// A fresh clone has committed copies and no record, and must still know them once the lock has moved on.
     pub fn claim_copies_of(&mut self, project: &Project) {
-        for name in project.lock.packs.keys() {
-            let Ok((spec, pack)) = project.entry(name) else { continue };
+        for (name, pack) in &project.lock.packs {
+            let Some(spec) = project.manifest.packs.get(name).filter(|_| pack.check_intact(name).is_ok()) else {
+                continue;
+            };
             for folder in Folder::of_pack(project, spec).unwrap_or_default() {
                 for (id, skill) in &pack.pin.skills {
                     let was_wanted =

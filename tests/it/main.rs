@@ -3,7 +3,12 @@
 
 mod agent;
 mod audit;
+mod copies;
+mod hardening;
 mod network;
+mod pinning;
+mod properties;
+mod recipes;
 mod search;
 mod support;
 mod transfer;

@@ -1,0 +1,115 @@
+//! Nothing of the user's is lost.
+
+use std::fs;
+
+use super::{clone_of, installed, names};
+use crate::support::{Sandbox, skill_text};
+
+#[test]
+fn an_edited_copy_is_skipped_the_rest_is_finished_and_force_backs_it_up() {
+    let (sandbox, mut repo) = installed();
+    repo.file("a/new.md", "new").file("b/new.md", "new").tag("v2");
+    sandbox.write(".agents/skills/a/notes.md", "my edit\n");
+    sandbox.edit("packs.toml", "v1", "v2");
+    for _ in 0..2 {
+        let run = sandbox.refuses("sync", 3).says(".agents/skills/a: notes.md was edited").says("--force");
+        assert!(!run.stderr.contains("new.md"), "{}", run.stderr);
+    }
+    assert_eq!(sandbox.read(".agents/skills/a/notes.md"), "my edit\n");
+    assert_eq!(sandbox.read(".agents/skills/b/new.md"), "new");
+
+    let forced = sandbox.json("sync --force");
+    let backup = forced["installed"]["backups"][".agents/skills/a"].as_str().unwrap();
+    assert_eq!(fs::read_to_string(format!("{backup}/notes.md")).unwrap(), "my edit\n");
+    sandbox.ok("verify");
+}
+
+#[test]
+fn remove_takes_only_unchanged_copies() {
+    let (sandbox, _repo) = installed();
+    sandbox.write(".agents/skills/mine/SKILL.md", skill_text("mine"));
+    sandbox.write(".agents/skills/a/draft.md", "work");
+    sandbox.refuses("remove pack", 3).says("draft.md was added");
+    assert_eq!(names(&sandbox, ".agents/skills"), ["a", "mine"]);
+    assert_eq!(sandbox.ids(), ["mine"]);
+    sandbox.ok("sync --force");
+    assert_eq!(names(&sandbox, ".agents/skills"), ["mine"]);
+}
+
+#[test]
+fn a_branch_switch_replaces_and_removes_unchanged_copies() {
+    let (sandbox, mut repo) = installed();
+    let first = ["packs.toml", "packs.lock"].map(|name| (name, sandbox.read(name)));
+    repo.remove("b").skill("c").file("a/notes.md", "other").tag("v2");
+    sandbox.ok(&format!("add {}@v2", repo.url()));
+    assert_eq!(names(&sandbox, ".agents/skills"), ["a", "c"]);
+    first.iter().for_each(|(name, text)| sandbox.write(name, text));
+    sandbox.refuses("verify", 3).says("a is the copy of an earlier pin").says("b is missing").says("c is a leftover");
+    sandbox.ok("sync --locked --offline");
+    assert_eq!(names(&sandbox, ".agents/skills"), ["a", "b"]);
+    assert_eq!(sandbox.read(".agents/skills/a/notes.md"), "one\ntwo\n");
+}
+
+#[test]
+fn committed_copies_are_adopted_in_a_fresh_clone() {
+    let (sandbox, mut repo) = installed();
+    assert_eq!(clone_of(&sandbox).json("sync --locked")["installed"]["written"], 0);
+    let clone = clone_of(&sandbox);
+    clone.ok("remove pack");
+    assert!(names(&clone, ".agents/skills").is_empty());
+    repo.file("a/notes.md", "other").tag("v2");
+    let clone = clone_of(&sandbox);
+    clone.edit("packs.toml", "v1", "v2");
+    clone.ok("sync");
+    assert_eq!(clone.read(".agents/skills/a/notes.md"), "other");
+}
+
+#[test]
+fn a_folder_of_the_projects_with_a_packs_id_is_recorded_as_an_override() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("pack");
+    repo.skill("a").skill("b").commit();
+    sandbox.write(".agents/skills/a/SKILL.md", "ours\n");
+    sandbox.write(".agents/skills/b/SKILL.md", skill_text("b"));
+    sandbox.ok(&format!("add {}", repo.url())).says("own folder wins for a");
+    assert!(sandbox.read("packs.toml").contains("overrides = [\"a\"]"));
+    assert_eq!(sandbox.ok("show a").says("unpinned").text(), "ours\n");
+    sandbox.ok("sync --force");
+    sandbox.ok("verify");
+    sandbox.ok("remove pack");
+    assert_eq!(names(&sandbox, ".agents/skills"), ["a"]);
+}
+
+#[test]
+fn an_edited_copy_never_passes_for_the_projects_own() {
+    let (sandbox, repo) = installed();
+    sandbox.write(".agents/skills/a/SKILL.md", "edited\n");
+    let clone = clone_of(&sandbox);
+    clone.refuses(&format!("add {}@v1", repo.url()), 3);
+    fs::remove_file(clone.path("packs.lock")).unwrap();
+    clone.refuses(&format!("add {}@v1", repo.url()), 3);
+    assert!(!clone.read("packs.toml").contains("overrides"));
+    assert_eq!(clone.ok("show a").text(), skill_text("a"));
+}
+
+#[test]
+fn a_pack_that_cannot_be_fetched_spoils_no_other() {
+    let (sandbox, repo) = installed();
+    let mut other = sandbox.repo("other");
+    other.skill("c").commit();
+    sandbox.ok(&format!("add {}", other.url()));
+    fs::remove_dir_all(&repo.dir).unwrap();
+    let clone = clone_of(&sandbox);
+    fs::remove_dir_all(clone.path(".agents/skills/c")).unwrap();
+    assert_ne!(clone.run("sync --locked").code, Some(0));
+    assert_eq!(names(&clone, ".agents/skills"), ["a", "b", "c"]);
+}
+
+#[test]
+fn local_state_is_never_written_through_a_link() {
+    let (sandbox, _repo) = installed();
+    let clone = sandbox.colleague();
+    std::os::unix::fs::symlink(clone.home(), clone.path(".skillhold")).unwrap();
+    clone.refuses("sync", 1).says(".skillhold is a link");
+    assert!(!clone.home().join(".gitignore").exists());
+}

@@ -1,0 +1,110 @@
+//! Which files of a skill are kept, and which are refused.
+
+use std::os::unix::fs::PermissionsExt;
+
+use super::adding;
+use crate::support::{Repo, skill_text};
+
+const LFS: &str = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n";
+
+type Fault = (&'static str, fn(&mut Repo) -> &mut Repo);
+
+/// Each puts something into `bad/` that no skill may hold, with the path that the refusal must name.
+const FAULTS: [Fault; 13] = [
+    ("bad/l", |repo| repo.link("bad/l", "/etc/passwd")),
+    ("bad/l", |repo| repo.link("bad/l", "../../outside")),
+    ("bad/l", |repo| repo.link("bad/l", "nothing")),
+    ("bad/l", |repo| repo.link("bad/l", "m").link("bad/m", "l")),
+    ("bad/l", |repo| repo.link("bad/l", ".")),
+    ("bad/l", |repo| repo.link("bad/l", "..")),
+    ("bad/sub", |repo| repo.submodule("bad/sub")),
+    ("bad/big.bin", |repo| repo.file("bad/big.bin", LFS)),
+    ("bad/aux.md", |repo| repo.file("bad/aux.md", "x")),
+    ("bad/x:y", |repo| repo.file("bad/x:y", "x")),
+    ("bad/docs", |repo| repo.file("bad/Docs/a", "x").file("bad/docs/b", "y")),
+    ("bad/caf\u{e9}", |repo| repo.file("bad/caf\u{e9}", "x").file("bad/cafe\u{301}", "y")),
+    ("bad/a\\u{1b}[2J", |repo| repo.file("bad/a\x1b[2J", "x")),
+];
+
+#[test]
+fn what_no_system_can_hold_is_refused_by_path_inside_a_chosen_skill_only() {
+    for (path, fault) in FAULTS {
+        let (sandbox, add) = adding(|repo| fault(repo.skill("good").skill("bad")));
+        let run = sandbox.refuses(&add, 2).says(path);
+        assert!(!run.stderr.contains('\x1b') && !sandbox.path("packs.lock").exists());
+        sandbox.ok(&format!("{add} --exclude bad"));
+        assert_eq!(sandbox.ids(), ["good"], "{path}");
+    }
+}
+
+#[test]
+fn links_inside_the_commit_become_real_files() {
+    let (sandbox, add) = adding(|repo| {
+        repo.skill("s/a").link("s/a/docs", "../../docs").link("s/a/run", "docs/tool").file("docs/x.md", "x");
+        repo.link("docs/tool", "../bin/tool").script("bin/tool", "#!/bin/sh\n")
+    });
+    sandbox.ok(&add);
+    assert_eq!(sandbox.read(".agents/skills/a/docs/x.md"), "x");
+    for path in ["docs", "run", "docs/tool"] {
+        assert!(!sandbox.path(&format!(".agents/skills/a/{path}")).is_symlink());
+    }
+    assert_ne!(sandbox.path(".agents/skills/a/run").metadata().unwrap().permissions().mode() & 0o100, 0);
+    std::fs::remove_dir_all(sandbox.root.join("repos")).unwrap();
+    std::fs::remove_file(sandbox.store().join("index.sqlite")).unwrap();
+    sandbox.ok("verify --deep");
+    sandbox.ok("sync --offline");
+}
+
+#[test]
+fn bytes_are_kept_exactly_whatever_git_would_convert() {
+    let text = "\u{feff}---\r\nname: a\r\ndescription: Use when: it fails\r\nversion: 1.10\r\n---\r\nbody";
+    let binary: Vec<u8> = (0..=255).collect();
+    let (sandbox, add) = adding(|repo| {
+        repo.file("a/SKILL.md", text).file("a/my files/図.bin", &binary).file(".gitattributes", "* text eol=lf\n")
+    });
+    std::fs::write(sandbox.home().join(".gitconfig"), "[core]\nautocrlf = true\n").unwrap();
+    sandbox.ok(&add).says("a/SKILL.md:3");
+    assert_eq!(sandbox.ok("show a").text(), text);
+    assert_eq!(sandbox.read(".agents/skills/a/SKILL.md"), text);
+    assert_eq!(sandbox.ok("resource 'skill:a/my files/図.bin'").stdout, binary);
+    let skill = &sandbox.json("list")["skills"][0];
+    assert_eq!((&skill["description"], &skill["version"]), (&"Use when: it fails".into(), &"1.10".into()));
+}
+
+#[test]
+fn files_that_skills_link_to_are_included() {
+    let (sandbox, add) = adding(|repo| {
+        repo.file(
+            "s/a/SKILL.md",
+            skill_text("a")
+                + "[t](../../tools/t%20x.md#top), `shared/list.md`, [b](../b/SKILL.md), [no](../../gone.md)",
+        );
+        repo.skill("s/b")
+            .file("tools/t x.md", "tool")
+            .file("shared/list.md", "list")
+            .file("other.md", "no")
+            .file("LICENSE.txt", "terms")
+    });
+    sandbox.ok(&format!("{add} --skill a"));
+    assert!(sandbox.read("packs.toml").contains(r#"include = ["shared/list.md", "tools/t x.md"]"#));
+    assert_eq!(sandbox.ok("resource 'repo:tools/t x.md'").text(), "tool");
+    assert_eq!(sandbox.ok("resource repo:LICENSE.txt").text(), "terms");
+    sandbox.refuses("resource repo:other.md", 2).says("include");
+    sandbox.edit("packs.toml", "\"shared/list.md\"", "\"*.md\"");
+    sandbox.ok("sync");
+    let colleague = sandbox.colleague();
+    colleague.ok("sync --locked");
+    assert_eq!(colleague.ok("resource repo:other.md").text(), "no");
+    colleague.refuses("resource repo:shared/list.md", 2);
+}
+
+#[test]
+fn hidden_characters_are_flagged_and_never_reach_the_terminal_raw() {
+    let text = "---\nname: a\ndescription: \"red \\e[31m \u{202e}txt\"\n---\nDo it.\u{e0041}\u{e0042}\n";
+    let (sandbox, add) = adding(|repo| repo.file("a/SKILL.md", text));
+    sandbox.ok(&add).says("hidden characters").says("a/SKILL.md:3");
+    sandbox.ok("list").prints(r"red \u{1b}[31m \u{202e}txt");
+    let json = sandbox.ok("list --format json");
+    assert!(json.text().is_ascii());
+    assert_eq!(json.json()["skills"][0]["description"], "red \x1b[31m \u{202e}txt");
+}
