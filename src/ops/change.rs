@@ -63,6 +63,8 @@ pub struct Change<'a> {
     pub gate: Gate,
     /// Who hears of progress and answers questions.
     pub observer: &'a dyn Observer,
+    /// Where missing objects are looked for before git.
+    pub(super) supply: restore::Supply,
     /// Set when only commits were read: the packs whose two sides disagree.
     pub(super) disputed: Option<BTreeSet<PackName>>,
 }
@@ -81,7 +83,16 @@ impl<'a> Change<'a> {
         };
         sys::remove_temp_files(&before.root);
         let (gate, writer) = (Catalog::new(&before).gate()?, before.store.writer(observer));
-        Ok(Self { editor: guard.editor()?, guard, before, writer, gate, observer, disputed })
+        Ok(Self {
+            editor: guard.editor()?,
+            guard,
+            before,
+            writer,
+            gate,
+            observer,
+            disputed,
+            supply: restore::Supply::default(),
+        })
     }
 
     /// Refuses a command that exists to change the manifest or the lock, under `--locked`.

@@ -5,9 +5,11 @@
 mod check;
 mod index;
 mod objects;
+mod records;
 mod writer;
 
 pub use check::{Damage, Stats, Stored};
 pub use index::{Index, IndexedSkill};
 pub use objects::{Area, Fault, Store};
+pub use records::*;
 pub use writer::Writer;
