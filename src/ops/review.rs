@@ -13,8 +13,11 @@ use crate::pin;
 use crate::project::Project;
 use crate::trust::{REVIEWS_DIR, Statement, Verdict};
 
+mod baseline;
+mod pending;
 mod scope;
 
+pub use pending::{Pending, pending};
 use scope::Scope;
 
 /// What to sign, and with what.

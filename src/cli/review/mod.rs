@@ -11,6 +11,8 @@ use skillhold::trust::Verdict;
 
 use super::Context;
 
+mod pending;
+
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
@@ -40,11 +42,17 @@ pub struct Review {
     /// File the statement in DIR instead of packs.reviews
     #[arg(long)]
     dir: Option<PathBuf>,
+    /// List what lacks approval, with the changes since the last approved version
+    #[arg(long, conflicts_with_all = ["reject", "note", "dir"])]
+    pending: bool,
 }
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<()> {
-        let Self::Review(Review { names, key, reject, note, dir }) = self;
+        let Self::Review(Review { names, key, reject, note, dir, pending }) = self;
+        if pending {
+            return pending::run(&names, context);
+        }
         let (json, project) = (context.wants_json()?, context.project()?);
         let Some(key) = key.filter(|_| !names.is_empty()) else {
             return Err(Error::input("signing a review takes a pack or a skill, and --key")

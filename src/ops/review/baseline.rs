@@ -1,0 +1,90 @@
+//! The last approved version of a skill, from which a reviewer need only read the changes.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use crate::base::error::Result;
+use crate::base::events::{Level, Observer};
+use crate::catalog::{Catalog, Pin};
+use crate::git::Remote;
+use crate::model::{Digest, GitId, RelPath};
+use crate::ops::change::access;
+use crate::pin::{self, Draft, Ingest};
+use crate::project::Project;
+use crate::trust::{Gate, Status, Subject};
+
+/// A version that some statement approves.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Baseline<'g> {
+    pub commit: GitId,
+    pub subject: Subject,
+    /// The skill's folder at that commit. Shared files have none.
+    path: Option<&'g RelPath>,
+}
+
+/// Approved versions by source and folder name, newest first.
+pub(super) struct History<'g> {
+    gate: &'g Gate,
+    versions: HashMap<(&'g str, Option<&'g str>), Vec<Baseline<'g>>>,
+}
+
+impl<'g> History<'g> {
+    pub fn of(gate: &'g Gate) -> Result<Self> {
+        let mut versions: HashMap<_, Vec<_>> = HashMap::new();
+        for statement in gate.approvals()? {
+            let skills = statement.skills.iter().map(|(path, tree)| (Some(path), Subject::Skill(*tree)));
+            for (path, subject) in skills.chain(statement.shared.map(|tree| (None, Subject::Shared(tree)))) {
+                let key = (statement.source.as_str(), path.map(RelPath::name));
+                versions.entry(key).or_default().push(Baseline { commit: statement.commit, subject, path });
+            }
+        }
+        Ok(Self { gate, versions })
+    }
+
+    /// The newest version at `path` in `source` that has every approval it needs. A skill may have moved.
+    pub fn last(&self, source: &str, path: Option<&RelPath>) -> Result<Option<Baseline<'g>>> {
+        let mut versions = self.versions.get(&(source, path.map(RelPath::name))).cloned().unwrap_or_default();
+        versions.sort_by_key(|version| version.path != path);
+        for version in versions {
+            if self.gate.review_state(version.subject)?.status == Status::Approved {
+                return Ok(Some(version));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Whether the store holds every file of `tree`.
+pub(super) fn is_stored(project: &Project, tree: Digest) -> bool {
+    Catalog::new(project).reviewed_files(tree).and_then(|files| files.check()).is_ok()
+}
+
+/// Fetches those of `baselines` that this machine never had. A failure costs only their diffs.
+pub(super) fn fetch<'g>(
+    project: &Project,
+    gate: &Gate,
+    pin: Pin<'_>,
+    baselines: impl Iterator<Item = Baseline<'g>>,
+    observer: &dyn Observer,
+) {
+    let mut wanted: BTreeMap<GitId, BTreeSet<RelPath>> = BTreeMap::new();
+    for baseline in baselines.filter(|baseline| !is_stored(project, baseline.subject.digest())) {
+        wanted.entry(baseline.commit).or_default().extend(baseline.path.cloned());
+    }
+    if wanted.is_empty() {
+        return;
+    }
+    let (writer, nominated) = (project.store.writer(observer), pin::nominations(&project.store, pin.pack));
+    let mut remote = Remote::new(&pin.pack.git, access(project, observer));
+    for (commit, paths) in wanted {
+        let fetch = || {
+            gate.admit_source(&pin.pack.git)?;
+            let mut ingest = Ingest::open(&writer, &mut remote, commit)?;
+            ingest.nominate(nominated.clone());
+            Draft::build(&mut ingest, pin.name, &Vec::from_iter(paths), &pin.pack.choice.include, false)
+        };
+        if let Err(error) = fetch() {
+            let failure = format!("{}: cannot fetch the approved commit {}: {error}", pin.name, commit.short());
+            observer.note(Level::Warning, &failure);
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! What still lacks approval, and how little of it has to be read.
+
+use std::collections::HashSet;
+
+use serde::Serialize;
+
+use super::baseline::{self, History};
+use super::scope::Scope;
+use crate::base::error::Result;
+use crate::base::events::{Level, Observer};
+use crate::catalog::{Catalog, Pin, PinnedSkill};
+use crate::diff::{self, Depth, FileDiff};
+use crate::model::{Digest, GitId, PackName, RelPath, SkillId};
+use crate::project::Project;
+use crate::trust::{ReviewState, Status, Subject};
+
+/// A skill, or a pack's shared files, that is not approved.
+#[derive(Debug, Clone, Serialize)]
+pub struct Pending<'a> {
+    /// The skill's id. Shared files have none.
+    pub id: Option<&'a SkillId>,
+    /// The skill's folder in the pack.
+    pub path: Option<&'a RelPath>,
+    /// The pack.
+    pub pack: &'a PackName,
+    /// The commit.
+    pub commit: GitId,
+    /// Whether that is the pack's current pin rather than a kept one.
+    pub current: bool,
+    /// The tree.
+    pub digest: Digest,
+    /// The reviews it has so far.
+    #[serde(flatten)]
+    pub state: ReviewState,
+    /// The commit of the last approved version, if `files` is the change since then.
+    pub since: Option<GitId>,
+    /// How much there is to read.
+    pub bytes: u64,
+    /// What changed, or else every file. Those have patches only when the skill or pack was named.
+    pub files: Vec<FileDiff>,
+}
+
+/// What lacks approval among `names`, or in the whole project: smallest first, and rejected last.
+///
+/// An approved version that the store lacks is fetched from the pack's source, unless offline.
+pub fn pending<'a>(project: &'a Project, names: &[String], observer: &dyn Observer) -> Result<Vec<Pending<'a>>> {
+    project.require()?;
+    let catalog = Catalog::new(project);
+    let gate = catalog.gate()?;
+    let (scopes, depth_of_new) = match names {
+        [] => (catalog.pins()?.into_iter().flat_map(Pin::revisions).map(Scope::whole).collect(), Depth::Names),
+        _ => (Scope::named(project, names)?, Depth::Lines),
+    };
+    if !gate.has_signers() {
+        observer.note(Level::Warning, "no policy names `signers`, so no review counts");
+    }
+    gate.uncounted()?.iter().for_each(|line| observer.note(Level::Warning, line));
+
+    let (history, mut seen, mut all) = (History::of(&gate)?, HashSet::new(), Vec::new());
+    for Scope { pin, skills, .. } in scopes {
+        let (source, mut lacking) = (pin.pack.git.canonical(), Vec::new());
+        // Approving a skill approves the shared files too, so they are always shown with it.
+        let shared = (!pin.shared()?.tree().entries().is_empty()).then_some(None);
+        for skill in skills.into_iter().map(Some).chain(shared) {
+            let subject = skill.map_or(Subject::Shared(pin.revision.shared), |skill| Subject::Skill(skill.locked.tree));
+            let state = gate.review_state(subject)?;
+            if state.status != Status::Approved && seen.insert((pin.name, subject)) {
+                lacking.push((skill, subject, state, history.last(&source, skill.map(|skill| &skill.locked.path))?));
+            }
+        }
+        baseline::fetch(project, &gate, pin, lacking.iter().filter_map(|(.., last)| *last), observer);
+        for (skill, subject, state, last) in lacking {
+            let last = last.filter(|last| baseline::is_stored(project, last.subject.digest()));
+            let old = last.map(|last| catalog.reviewed_files(last.subject.digest())).transpose()?;
+            let new = skill.as_ref().map_or_else(|| pin.shared(), PinnedSkill::files)?;
+            let files = diff::files(old.as_ref(), Some(&new), if old.is_some() { Depth::Lines } else { depth_of_new })?;
+            all.push(Pending {
+                id: skill.map(|skill| skill.id),
+                path: skill.map(|skill| &skill.locked.path),
+                pack: pin.name,
+                commit: pin.revision.commit,
+                current: pin.is_current(),
+                digest: subject.digest(),
+                state,
+                since: last.map(|last| last.commit),
+                bytes: files.iter().map(to_read).sum(),
+                files,
+            });
+        }
+    }
+    all.sort_by_key(|pending| (pending.state.status == Status::Rejected, pending.bytes));
+    Ok(all)
+}
+
+fn to_read(file: &FileDiff) -> u64 {
+    match (file.from, file.to) {
+        (Some(_), Some(_)) if file.unshown.is_none() => file.patch.len() as u64,
+        (_, to) => to.map_or(0, |to| to.size),
+    }
+}

@@ -1,0 +1,146 @@
+//! Nothing that a pull request can edit loosens what `--policy` enforces.
+
+use std::fs;
+
+use skillhold::model::Digest;
+use skillhold::project::{Lock, LockedPack};
+
+use super::keys::{key, signers};
+use super::team::Team;
+use crate::support::Sandbox;
+
+const HOOKED: &str = "---\nname: hooked\ndescription: d\nhooks:\n  Stop: []\n---\n";
+
+fn entry(team: &Team) -> LockedPack {
+    Lock::parse(&team.read("packs.lock")).unwrap().packs["pack"].clone()
+}
+
+/// Edits the pack's entry and seals it again, as anyone can.
+fn reseal(team: &Team, edit: impl FnOnce(&mut LockedPack)) {
+    let (name, mut pack) = ("pack".parse().unwrap(), entry(team));
+    edit(&mut pack);
+    let sealed = LockedPack::new(&name, pack.git, pack.choice, pack.pin, pack.kept);
+    team.write("packs.lock", Lock { packs: [(name, sealed)].into() }.render());
+}
+
+fn alpha(team: &Team) -> Digest {
+    entry(team).pin.skills["alpha"].tree
+}
+
+#[test]
+fn not_by_its_own_policy_or_signers() {
+    let team = Team::new();
+    let ci = team.outside("signers = 'signers'");
+    team.write("signers", signers(&team, &["eve"]));
+    team.write("allowed_signers", format!("ann {}", key(&team, "eve")));
+    team.review("eve", "pack");
+    for table in ["", "signers = 'signers'", "signers = 'allowed_signers'", "signers = 'signers'\nreviews = 0"] {
+        team.policy(table).ok("show alpha");
+        team.refuses(&format!("{ci} show alpha"), 4);
+    }
+}
+
+#[test]
+fn not_by_deleting_a_rejection_or_revoking_its_key() {
+    let team = Team::new();
+    team.review("ann", "pack");
+    let own = team.review("bob", "alpha --reject");
+    team.review("bob", "alpha --reject --dir ../ci/reviews");
+    for ending in ["", ".sig"] {
+        fs::remove_file(format!("{own}{ending}")).unwrap();
+    }
+    team.write("revoked", key(&team, "bob"));
+    team.policy("signers = 'allowed_signers'\nrevoked = 'revoked'").ok("show alpha");
+    let ci = team.outside("signers = 'signers'\nreview-folders = ['reviews']");
+    team.refuses(&format!("{ci} show alpha"), 4).says("rejected by bob");
+    team.edit("packs.toml", "rev =", "rename = { alpha = \"a\" }\nrev =");
+    team.ok("sync");
+    team.refuses(&format!("{ci} show a"), 4).says("rejected by bob");
+}
+
+#[test]
+fn not_by_hiding_or_allowing_a_grant() {
+    let team = Team::with(|repo| {
+        repo.file("hooked/SKILL.md", HOOKED).skill("outer").file("outer/inner/SKILL.md", HOOKED);
+    });
+    team.ok("allow pack all");
+    reseal(&team, |pack| pack.pin.skills.values_mut().for_each(|skill| skill.grants.clear()));
+    let ci = team.outside("deny = ['hooks']");
+    team.ok(&format!("{ci} show alpha"));
+    for id in ["hooked", "outer"] {
+        team.refuses(&format!("{ci} show {id}"), 4).says("denies `hooks`");
+    }
+    team.refuses(&format!("{ci} verify"), 4);
+    team.run(&format!("{ci} sync --locked")).exits(4);
+    assert!(team.has_copy("alpha") && !team.has_copy("hooked") && !team.has_copy("outer"));
+}
+
+#[test]
+fn not_by_keeping_the_reviewed_commit_over_other_bytes() {
+    let mut team = Team::new();
+    team.review("ann", "pack");
+    let reviewed = entry(&team).pin.commit;
+    team.repo.file("alpha/notes.md", "changed\n");
+    team.move_pin("v1", "v2");
+    reseal(&team, |pack| pack.pin.commit = reviewed);
+    let ci = team.outside("signers = 'signers'");
+    team.refuses(&format!("{ci} show alpha"), 4);
+    team.refuses("review alpha --key ../home/ann", 3).says("does not follow from commit");
+    // A policy that goes by the commit's date alone is guarded by the proof.
+    let ci = team.outside("min-age = '3d'");
+    team.run(&format!("{ci} sync --locked")).exits(3);
+    team.refuses(&format!("{ci} verify --deep"), 3);
+}
+
+#[test]
+fn not_by_passing_other_bytes_off_as_the_renamed_copy() {
+    let mut team = Team::new();
+    team.review("ann", "pack");
+    let reviewed = entry(&team).pin;
+    team.repo.file("alpha/notes.md", "changed\n");
+    team.move_pin("v1", "v2");
+    let other = alpha(&team);
+    team.edit("packs.toml", "\"v2\"", "\"v1\"");
+    reseal(&team, |pack| {
+        pack.pin = reviewed;
+        pack.pin.skills.get_mut("alpha").unwrap().copy = Some(other);
+    });
+    assert_eq!(team.read(".agents/skills/alpha/notes.md"), "changed\n");
+    let ci = team.outside("signers = 'signers'");
+    for command in ["path alpha", "verify"] {
+        team.refuses(&format!("{ci} {command}"), 3);
+    }
+    team.run(&format!("{ci} sync --locked")).exits(3);
+}
+
+#[test]
+fn not_by_claiming_an_allowed_url() {
+    let team = Team::new();
+    let mut allowed = Sandbox::repo(&team, "allowed");
+    allowed.skill("other").tag("v1");
+    let ci = team.outside(&format!("sources = ['{}']", allowed.url()));
+    team.refuses(&format!("{ci} show alpha"), 4).says("`sources`");
+    reseal(&team, |pack| pack.git = allowed.url().parse().unwrap());
+    team.refuses(&format!("{ci} show alpha"), 3).says("stale");
+    team.edit("packs.toml", &team.repo.url(), &allowed.url());
+    fs::remove_dir_all(team.store()).unwrap();
+    fs::remove_dir_all(team.path(".agents")).unwrap();
+    assert_ne!(team.run(&format!("{ci} sync --locked")).code, Some(0));
+    team.refuses(&format!("{ci} show alpha"), 3);
+    assert!(!team.has_copy("alpha"));
+}
+
+#[test]
+fn not_by_a_folder_of_its_own() {
+    let team = Team::new();
+    team.review("ann", "pack");
+    team.edit("packs.toml", "rev =", "overrides = [\"alpha\"]\nrev =");
+    team.ok("sync");
+    for id in ["alpha", "mine"] {
+        team.write(&format!(".agents/skills/{id}/SKILL.md"), format!("---\nname: {id}\ndescription: d\n---\nUnread."));
+        team.ok(&format!("show {id}")).prints("Unread.");
+    }
+    let ci = team.outside("signers = 'signers'");
+    assert!(!team.run(&format!("{ci} show alpha")).text().contains("Unread."));
+    team.refuses(&format!("{ci} show mine"), 4);
+}
