@@ -22,8 +22,8 @@ const CANDIDATES: usize = 6;
 /// The share of the best score below which a match is not considered.
 const RIVALRY: f32 = 0.6;
 
-/// A single word that more than this share of the other skills use does not name a skill.
-const NAMING_SHARE: f32 = 0.04;
+/// A single word names a skill if few skills have it: so many, and one more for each so many.
+const NAME_HOLDERS: (usize, usize) = (3, 25);
 
 /// A prompt block, and what it was made from.
 #[derive(Debug, Default, Serialize)]
@@ -207,7 +207,10 @@ impl<'a> Chooser<'a> {
         let plain = words::plain(phrase);
         match words::split(&plain).collect::<Vec<_>>()[..] {
             [word] if words::is_function_word(word.text) || words::is_everyday(&words::term(word.text)) => Ok(false),
-            [word] => Ok(self.shelf.corpus.share_of_others(word.text)? <= NAMING_SHARE),
+            [word] => {
+                let (few, per) = NAME_HOLDERS;
+                Ok(self.shelf.corpus.skills_with(word.text)? <= few + self.shelf.skills.len() / per)
+            }
             _ => Ok(true),
         }
     }

@@ -93,9 +93,9 @@ impl Corpus<'_> {
         Ok(matches)
     }
 
-    /// The share of the other skills that have `word`, given that one skill does.
-    pub fn share_of_others(&self, word: &str) -> Result<f32> {
-        Ok(self.postings(&words::term(word))?.len().saturating_sub(1) as f32 / self.ids.len().max(1) as f32)
+    /// How many skills have `word`.
+    pub fn skills_with(&self, word: &str) -> Result<usize> {
+        Ok(self.postings(&words::term(word))?.len())
     }
 
     /// Finds each skill's best reading of `term`: as typed, or as it may have been meant.
