@@ -184,10 +184,11 @@ impl<'a> Chooser<'a> {
 
     /// Whether it has enough of the task, strongly enough. Among more skills, some will by chance.
     fn is_convincing(&self, found: &Match) -> bool {
-        let chance = 0.25 + 0.045 * (self.shelf.skills.len() as f32).ln();
-        // The same goes for a longer task, whose words any long body has a few of.
-        let length = (self.query.terms.len() as f32 / 8.0).max(1.0).sqrt();
-        found.strength.min(3.0 * found.declared) * found.coverage >= chance * length
+        let chance = 0.25 + 0.055 * (self.shelf.skills.len() as f32).ln();
+        // The same goes for a very long task, whose words any long body has a few of.
+        let length = (self.query.terms.len() as f32 / 32.0).max(1.0).sqrt();
+        // The body may confirm what is declared, but not outweigh it.
+        found.strength.min(2.0 * found.declared) * found.coverage >= chance * length
     }
 
     fn is_triggered(&self, skill: Skill<'_>) -> Result<bool> {

@@ -73,7 +73,7 @@ impl Corpus<'_> {
         let all_evidence: f32 = query.terms.iter().map(evidence).sum();
         let mut readings = vec![Reading::default(); matches.len()];
         for (place, term) in query.terms.iter().enumerate() {
-            self.read(term, &spellings, &mut readings)?;
+            self.read(term, query.terms.len() == 1, &spellings, &mut readings)?;
             for posting in compounds.iter().filter(|(parts, _)| parts.contains(&place)).flat_map(|(_, found)| found) {
                 readings[posting.skill].witness(*posting, 1.0);
             }
@@ -99,7 +99,9 @@ impl Corpus<'_> {
     }
 
     /// Finds each skill's best reading of `term`: as typed, or as it may have been meant.
-    fn read(&self, term: &Term, spellings: &Spellings, readings: &mut [Reading]) -> Result<()> {
+    ///
+    /// Every guess adds to a score. It adds to strength if it is sure, or the term is alone in its query.
+    fn read(&self, term: &Term, is_alone: bool, spellings: &Spellings, readings: &mut [Reading]) -> Result<()> {
         let typed = self.postings(&term.stem)?;
         let rarity = self.rarity(&typed);
         let mut familiarity = if typed.is_empty() { Familiarity::Unknown } else { Familiarity::Mentioned };
@@ -125,7 +127,7 @@ impl Corpus<'_> {
             for posting in postings {
                 let reading = &mut readings[posting.skill];
                 reading.score = reading.score.max(worth * posting.grade.weight());
-                if guess.is_name {
+                if guess.is_sure || is_alone {
                     reading.witness(posting, guess.trust);
                 }
             }

@@ -26,15 +26,15 @@ pub struct Guess<'a> {
     pub word: &'a str,
     /// Its worth beside the word as typed.
     pub trust: f32,
-    /// Whether it is from an id.
-    pub is_name: bool,
+    /// Whether it is a name, and long enough not to resemble the typed word by chance.
+    pub is_sure: bool,
 }
 
 /// The likeliest other readings of `typed`. The better it is known, the fewer are tried.
 pub fn guesses<'a>(typed: &'a str, familiarity: Familiarity, spellings: &'a Spellings) -> Vec<Guess<'a>> {
     let letters = typed.chars().count();
-    let name = |trust| move |word| Guess { word, trust, is_name: true };
-    let other = |trust| move |word| Guess { word, trust, is_name: false };
+    let name = |trust| move |word| Guess { word, trust, is_sure: letters >= 6 };
+    let other = |trust| move |word| Guess { word, trust, is_sure: false };
     let mut found = Vec::new();
     if letters >= 5 {
         found.extend(extending(&spellings.names, typed).map(name(0.7)));
