@@ -5,7 +5,7 @@ use super::shelf::{Filter, Shelf};
 use crate::base::error::Result;
 use crate::base::events::{Level, Observer};
 use crate::base::{parallel, text};
-use crate::deliver::{Library, SkillInfo};
+use crate::deliver::{Library, Skill, SkillInfo};
 
 /// How many skills a search gives unless it is told otherwise.
 pub const DEFAULT_LIMIT: usize = 10;
@@ -34,4 +34,16 @@ pub fn search(
         None => {}
     }
     Ok(found)
+}
+
+/// Every skill that matches `query`, best first, for a caller that reads and admits them itself.
+///
+/// Nothing is verified here, so a damaged skill is no error: it may match by its id alone.
+pub fn ranked<'a>(
+    library: &'a Library<'_>,
+    query: &str,
+    filter: &Filter,
+    observer: &dyn Observer,
+) -> Result<Vec<Skill<'a>>> {
+    Ok(Shelf::open(library, filter, observer)?.rank(&Query::parse(query))?.map(|(skill, _)| skill).collect())
 }

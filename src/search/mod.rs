@@ -15,5 +15,5 @@ mod weights;
 mod words;
 
 pub use context::{Briefing, DEFAULT_BUDGET, Offer, catalog, for_task};
-pub use find::{DEFAULT_LIMIT, search};
+pub use find::{DEFAULT_LIMIT, ranked, search};
 pub use shelf::{Filter, warm};
