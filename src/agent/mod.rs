@@ -1,1 +1,4 @@
-//! agent
+//! What agents call: Get Skill, receipts, worker contexts, the MCP server and the Claude Code hook.
+
+pub mod get;
+pub mod receipt;

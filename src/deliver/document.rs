@@ -1,5 +1,8 @@
 //! One delivered file, with where it came from.
 
+use std::borrow::Cow;
+
+use base64::Engine;
 use sha2::{Digest as _, Sha256};
 
 use super::{Locator, Source};
@@ -17,6 +20,8 @@ pub struct Document {
     pub pack: Option<String>,
     /// Its commit, if it is pinned.
     pub commit: Option<GitId>,
+    /// Whether this is the `SKILL.md` of a renamed copy, whose `name:` line differs from upstream.
+    pub renamed: bool,
     /// The BLAKE3 of the content.
     pub digest: Digest,
     /// The content: the buffer that was hashed.
@@ -25,7 +30,7 @@ pub struct Document {
 
 impl Document {
     pub(super) fn unpinned(locator: Locator, source: Source, pack: Option<String>, bytes: Vec<u8>) -> Self {
-        Self { locator, source, pack, commit: None, digest: Digest::of_file(&bytes), bytes }
+        Self { locator, source, pack, commit: None, renamed: false, digest: Digest::of_file(&bytes), bytes }
     }
 
     /// Whether the lock vouches for the content.
@@ -36,5 +41,13 @@ impl Document {
     /// The SHA-256 of the content, in hexadecimal, for systems that know no other hash.
     pub fn sha256(&self) -> String {
         hex::encode(Sha256::digest(&self.bytes))
+    }
+}
+
+/// Exact bytes for JSON: the name of an encoding, `utf-8` or `base64`, and the text.
+pub fn encode(bytes: &[u8]) -> (&'static str, Cow<'_, str>) {
+    match std::str::from_utf8(bytes) {
+        Ok(text) => ("utf-8", text.into()),
+        Err(_) => ("base64", base64::engine::general_purpose::STANDARD.encode(bytes).into()),
     }
 }

@@ -1,11 +1,11 @@
 //! What is said about a skill or a pack wherever it is listed.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::model::{Digest, GitId};
 
 /// Where a skill comes from, in order of precedence.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Source {
     /// skillhold itself.

@@ -5,112 +5,17 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use super::info::{default_category, default_label};
-use super::{Document, Locator, Loose, PackInfo, SkillInfo, Source, loose};
+use super::skill::pinned;
+use super::{Document, Locator, Loose, Opened, PackInfo, Skill, SkillInfo, Source, loose};
 use crate::base::error::{Error, Result};
 use crate::base::events::Observer;
 use crate::base::{parallel, text};
-use crate::catalog::{Catalog, Files, Pin, PinnedSkill, Verified};
+use crate::catalog::{Catalog, Pin, PinnedSkill};
 use crate::install;
-use crate::model::{RelPath, SKILL_FILE, SkillId, fold};
+use crate::model::{RelPath, SkillId, fold};
 use crate::project::Project;
 use crate::skill::Frontmatter;
 use crate::trust::Gate;
-
-const BUILT_IN: &str = include_str!("skillhold.md");
-
-/// A skill that was found. Nothing of it has been read yet, unless it is loose.
-#[derive(Debug, Clone, Copy)]
-pub enum Skill<'a> {
-    /// One that the lock pins.
-    Pinned(PinnedSkill<'a>),
-    /// One in a folder on this machine.
-    Loose(&'a Loose),
-    /// The one that teaches skillhold.
-    BuiltIn,
-}
-
-impl<'a> Skill<'a> {
-    /// Its id.
-    pub fn id(&self) -> &'a str {
-        match self {
-            Self::Pinned(skill) => skill.id.as_str(),
-            Self::Loose(skill) => skill.id.as_str(),
-            Self::BuiltIn => SkillId::RESERVED,
-        }
-    }
-
-    /// The name of its pack.
-    pub fn pack(&self) -> &'a str {
-        match self {
-            Self::Pinned(skill) => skill.pin.name.as_str(),
-            Self::Loose(skill) => &skill.pack,
-            Self::BuiltIn => SkillId::RESERVED,
-        }
-    }
-
-    /// Its `SKILL.md`, verified if it is pinned, for describing and indexing. Policy is not asked.
-    pub(crate) fn head(&self) -> Result<Vec<u8>> {
-        match self {
-            Self::Pinned(skill) => Ok(skill.files()?.read(SKILL_FILE)?.into_bytes()),
-            Self::Loose(skill) => Ok(skill.head.clone()),
-            Self::BuiltIn => Ok(BUILT_IN.into()),
-        }
-    }
-}
-
-/// A skill that policy has admitted, whose files can be read.
-#[derive(Debug)]
-pub struct Opened<'a> {
-    /// The skill.
-    pub skill: Skill<'a>,
-    files: Option<Files<'a>>,
-}
-
-impl Opened<'_> {
-    /// The paths of its files, in order.
-    pub fn paths(&self) -> Vec<RelPath> {
-        match (&self.files, self.skill) {
-            (Some(files), _) => files.tree().entries().iter().map(|entry| entry.path.clone()).collect(),
-            (None, Skill::Loose(skill)) => skill.paths(),
-            (None, _) => SKILL_FILE.parse().into_iter().collect(),
-        }
-    }
-
-    /// Its `SKILL.md`.
-    pub fn head(&self) -> Result<Document> {
-        self.read(&SKILL_FILE.parse()?)
-    }
-
-    /// One of its files.
-    pub fn read(&self, path: &RelPath) -> Result<Document> {
-        let id = match self.skill {
-            Skill::Pinned(skill) if !skill.pin.is_current() => {
-                format!("{}@{}", skill.id, skill.pin.revision.commit.short())
-            }
-            skill => skill.id().to_owned(),
-        };
-        let (locator, pack) = (Locator::Skill(id, path.clone()), Some(self.skill.pack().to_owned()));
-        match (self.skill, &self.files, path.as_str()) {
-            (Skill::Pinned(skill), Some(files), path) => Ok(pinned(locator, &skill.pin, files.read(path)?)),
-            (Skill::Loose(skill), _, SKILL_FILE) => {
-                Ok(Document::unpinned(locator, skill.source, pack, skill.head.clone()))
-            }
-            (Skill::Loose(skill), ..) => {
-                Ok(Document::unpinned(locator, skill.source, pack, loose::read_within(&skill.folder, path)?))
-            }
-            (_, _, SKILL_FILE) => Ok(Document::unpinned(locator, Source::BuiltIn, pack, BUILT_IN.into())),
-            _ => {
-                Err(Error::input(format!("the built-in skill has no file `{path}`"))
-                    .hint("run `skillhold show skillhold`"))
-            }
-        }
-    }
-}
-
-fn pinned(locator: Locator, pin: &Pin<'_>, content: Verified) -> Document {
-    let (pack, commit) = (Some(pin.name.to_string()), Some(pin.revision.commit));
-    Document { locator, source: Source::Lock, pack, commit, digest: content.digest(), bytes: content.into_bytes() }
-}
 
 /// Finds, describes and delivers the skills of a project.
 ///
@@ -182,6 +87,25 @@ impl<'a> Library<'a> {
         Ok(skills)
     }
 
+    /// Every skill that [`Self::find`] would give, by id, and why any others are left out.
+    pub fn sound_skills(&self) -> (Vec<Skill<'_>>, Vec<Error>) {
+        if let Ok(skills) = self.skills(&[""; 0]) {
+            return (skills, Vec::new());
+        }
+        let (mut skills, mut faults) = (Vec::new(), Vec::new());
+        for name in self.project.pack_names() {
+            match self.catalog.pin(name) {
+                Ok(pin) => pin.skills().for_each(|skill| match self.find(skill.id.as_str()) {
+                    Ok(skill) => skills.push(skill),
+                    Err(fault) => faults.push(fault),
+                }),
+                Err(fault) => faults.push(fault),
+            }
+        }
+        skills.sort_by_key(Skill::id);
+        (skills, faults)
+    }
+
     /// The skill that `ID` or `ID@VERSION` names.
     pub fn find(&self, typed: &str) -> Result<Skill<'_>> {
         if typed.trim().eq_ignore_ascii_case(SkillId::RESERVED) {
@@ -236,7 +160,7 @@ impl<'a> Library<'a> {
         }
     }
 
-    fn pack_label_and_category(&self, pin: &Pin<'_>) -> (String, String) {
+    pub(crate) fn pack_label_and_category(&self, pin: &Pin<'_>) -> (String, String) {
         let spec = self.project.manifest.packs.get(pin.name);
         let name = if pin.pack.git.repo_name() == loose::SIBLING { loose::SIBLING } else { pin.name.as_str() };
         let label = spec
@@ -316,7 +240,18 @@ impl<'a> Library<'a> {
             Skill::Pinned(pinned) => Some(pinned.admit(self.gate()?).and_then(|()| pinned.files())?),
             _ => None,
         };
-        Ok(Opened { skill, files })
+        Ok(Opened { skill, files, is_renamed: false })
+    }
+
+    /// Like [`Self::open`], but a renamed skill declares its new name, as its installed copy does.
+    pub fn open_as_installed<'s>(&self, skill: Skill<'s>) -> Result<Opened<'s>> {
+        match skill {
+            Skill::Pinned(pinned) if pinned.locked.copy.is_some() => {
+                pinned.admit(self.gate()?)?;
+                Ok(Opened { skill, files: Some(pinned.installed_files()?), is_renamed: true })
+            }
+            _ => self.open(skill),
+        }
     }
 
     /// The `SKILL.md` of `ID` or `ID@VERSION`, with its description.

@@ -18,6 +18,22 @@ pub enum Locator {
     Project(RelPath),
 }
 
+impl Locator {
+    /// The file, within its skill, repository or project.
+    pub fn path(&self) -> &RelPath {
+        let (Self::Skill(_, path) | Self::Repo(path) | Self::Project(path)) = self;
+        path
+    }
+
+    /// What its file is called in a receipt or a worker's context: a skill's id for its `SKILL.md`.
+    pub fn id(&self) -> String {
+        match self {
+            Self::Skill(id, path) if path.as_str() == SKILL_FILE => id.clone(),
+            _ => self.to_string(),
+        }
+    }
+}
+
 impl FromStr for Locator {
     type Err = Error;
 

@@ -5,9 +5,13 @@ mod info;
 mod library;
 mod locator;
 mod loose;
+mod part;
+mod skill;
 
-pub use document::Document;
+pub use document::{Document, encode};
 pub use info::{PackInfo, SkillInfo, Source};
-pub use library::{Library, Opened, Skill};
+pub use library::Library;
 pub use locator::Locator;
 pub use loose::Loose;
+pub use part::Part;
+pub use skill::{Opened, Skill};

@@ -1,17 +1,18 @@
 //! `skillhold show` and `skillhold resource`. Everything is read and checked before anything is printed.
 
-use std::borrow::Cow;
 use std::io::IsTerminal;
 
-use base64::Engine;
 use clap::Args;
 use serde_json::{Value, json};
+use skillhold::agent::receipt::Delivery;
 use skillhold::base::error::Result;
 use skillhold::base::text;
-use skillhold::deliver::{Document, Library, Locator};
-use skillhold::skill::{Frontmatter, sections};
+use skillhold::deliver::{Document, Library, Locator, Part, encode};
+use skillhold::project::Project;
+use skillhold::skill::Frontmatter;
 
 use crate::cli::Context;
+use crate::cli::agent::ReceiptFlags;
 
 #[derive(Args)]
 pub struct Show {
@@ -19,7 +20,7 @@ pub struct Show {
     #[arg(required = true, value_name = "ID[@VERSION]")]
     ids: Vec<String>,
     #[command(flatten)]
-    part: Part,
+    output: Output,
 }
 
 #[derive(Args)]
@@ -31,12 +32,20 @@ pub struct Resource {
     #[arg(long)]
     pack: Option<String>,
     #[command(flatten)]
-    part: Part,
+    output: Output,
+}
+
+#[derive(Args)]
+struct Output {
+    #[command(flatten)]
+    part: PartFlags,
+    #[command(flatten)]
+    receipt: ReceiptFlags,
 }
 
 #[derive(Args)]
 #[group(multiple = false)]
-struct Part {
+struct PartFlags {
     /// Only the section under this heading
     #[arg(long, value_name = "HEADING")]
     section: Option<String>,
@@ -66,7 +75,7 @@ impl Show {
             }
             documents.push(document);
         }
-        self.part.deliver("skills", &documents, facts, context)
+        self.output.deliver(("show", "skills"), &documents, facts, &project, context)
     }
 }
 
@@ -84,45 +93,36 @@ impl Resource {
             .collect::<Result<Vec<_>>>()?;
         let facts = documents.iter().map(|document| {
             let Document { locator, source, pack, commit, .. } = document;
-            let (Locator::Skill(_, path) | Locator::Repo(path) | Locator::Project(path)) = locator;
-            let pinned = document.is_pinned();
+            let (path, pinned) = (locator.path(), document.is_pinned());
             json!({ "locator": locator.to_string(), "path": path, "pack": pack, "source": source, "pinned": pinned, "commit": commit })
         });
-        self.part.deliver("resources", &documents, facts.collect(), context)
+        self.output.deliver(("resource", "resources"), &documents, facts.collect(), &project, context)
     }
 }
 
-impl Part {
-    fn of<'a>(&self, document: &'a Document) -> Result<Cow<'a, [u8]>> {
-        let bytes = &document.bytes;
-        let range = match (&self.section, &self.lines) {
-            (Some(heading), _) => sections::section(bytes, heading),
-            (_, Some(lines)) => sections::lines(bytes, lines),
-            _ if self.outline => {
-                let line = |heading: sections::Heading| {
-                    let (marks, title) = ("#".repeat(heading.level.into()), text::line(&heading.title));
-                    format!("{}-{}\t{marks} {title}\n", heading.line, heading.last_line(bytes))
-                };
-                return Ok(sections::outline(bytes).into_iter().map(line).collect::<String>().into_bytes().into());
-            }
-            _ => Ok(0..bytes.len()),
-        };
-        Ok(bytes.get(range.map_err(|error| error.about(&document.locator))?).unwrap_or_default().into())
-    }
-
-    fn deliver(&self, key: &str, documents: &[Document], mut facts: Vec<Value>, context: &Context) -> Result<()> {
-        let parts = documents.iter().map(|document| self.of(document)).collect::<Result<Vec<_>>>()?;
-        if context.wants_json()? {
+impl Output {
+    fn deliver(
+        self,
+        (command, key): (&str, &str),
+        documents: &[Document],
+        mut facts: Vec<Value>,
+        project: &Project,
+        context: &Context,
+    ) -> Result<()> {
+        let is_json = context.wants_json()?;
+        let part = Part::chosen(self.part.section, self.part.lines, self.part.outline)?;
+        let parts = documents.iter().map(|document| part.of(document)).collect::<Result<Vec<_>>>()?;
+        let delivery = || Delivery::of_parts(command, documents, &part, &parts);
+        let recorded = self.receipt.record(project, delivery, context)?;
+        if is_json {
             for ((facts, document), part) in facts.iter_mut().zip(documents).zip(&parts) {
+                let (encoding, content) = encode(part);
                 facts["bytes"] = json!(document.bytes.len());
                 facts["blake3"] = json!(&*document.digest.hex());
                 facts["sha256"] = json!(document.sha256());
-                (facts["encoding"], facts["content"]) = match std::str::from_utf8(part) {
-                    Ok(text) => (json!("utf-8"), json!(text)),
-                    Err(_) => (json!("base64"), json!(base64::engine::general_purpose::STANDARD.encode(part))),
-                };
+                (facts["encoding"], facts["content"]) = (json!(encoding), json!(content));
             }
-            return context.print_json(&json!({ key: facts }));
+            return context.print_json(&recorded.beside(json!({ key: facts })));
         }
         for (document, part) in documents.iter().zip(&parts) {
             if documents.len() == 1 {
@@ -130,16 +130,20 @@ impl Part {
             } else {
                 context.print(format!("==> {} <==\n", provenance(document)))?;
             }
-            // A pipe gets the exact bytes. A terminal would obey the escapes in them.
-            match std::io::stdout().is_terminal() {
-                true => context.print(text::block(&text::decode(part).replace("\r\n", "\n")).as_bytes())?,
-                false => context.print(part)?,
-            }
+            print_content(part, context)?;
             if documents.len() > 1 && !part.ends_with(b"\n") {
                 context.print("\n")?;
             }
         }
         Ok(())
+    }
+}
+
+/// A pipe gets the exact bytes. A terminal would obey the escapes in them.
+pub fn print_content(bytes: &[u8], context: &Context) -> Result<()> {
+    match std::io::stdout().is_terminal() {
+        true => context.print(text::block(&text::decode(bytes).replace("\r\n", "\n")).as_bytes()),
+        false => context.print(bytes),
     }
 }
 

@@ -1,0 +1,78 @@
+//! The flags that ask for a receipt, for every command that delivers.
+
+use clap::Args;
+use serde::Serialize;
+use skillhold::agent::receipt::{Delivery, Origin, Receipt, Task};
+use skillhold::base::error::Result;
+use skillhold::base::text;
+use skillhold::project::Project;
+
+use crate::cli::Context;
+
+#[derive(Args)]
+pub struct ReceiptFlags {
+    /// Record the delivery in .skillhold/context/, or deliver nothing
+    #[arg(long, requires_all = ["task_id", "stage"])]
+    pub(super) receipt: bool,
+    /// The task that the delivery is for
+    #[arg(long, value_name = "TASK", requires = "stage", value_parser = not_blank)]
+    task_id: Option<String>,
+    /// The stage of that task
+    #[arg(long, requires = "task_id", value_parser = not_blank)]
+    stage: Option<String>,
+    /// same-session, new-host-session or isolated-worker
+    #[arg(long, value_name = "ORIGIN", requires_all = ["task_id", "stage"], hide_possible_values = true)]
+    context_origin: Option<Origin>,
+}
+
+fn not_blank(typed: &str) -> Result<String, &'static str> {
+    Some(typed.trim().to_owned()).filter(|text| !text.is_empty()).ok_or("it is blank")
+}
+
+/// What a receipt adds to a JSON result.
+#[derive(Default, Serialize)]
+pub struct Recorded {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    delivery_receipt: Option<Receipt>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    receipt_path: Option<String>,
+}
+
+impl ReceiptFlags {
+    pub(super) fn task(&self) -> Option<Task> {
+        let context_origin = self.context_origin.unwrap_or_default();
+        Some(Task { task_id: self.task_id.clone()?, stage: self.stage.clone()?, context_origin })
+    }
+
+    /// Makes the receipt that was asked for, if any. Call it after every check and before any output.
+    pub fn record(
+        &self,
+        project: &Project,
+        delivery: impl FnOnce() -> Delivery,
+        context: &Context,
+    ) -> Result<Recorded> {
+        let Some(task) = self.task() else { return Ok(Recorded::default()) };
+        let receipt = Receipt::new(project, task, delivery());
+        let path = self.receipt.then(|| receipt.write(project)).transpose()?;
+        match &path {
+            Some(path) => context.ui.status(&format!("Receipt: {}", text::path(path))),
+            None => context.ui.hint("add --receipt to keep a receipt of this delivery"),
+        }
+        let receipt_path = path.map(|path| path.to_string_lossy().into_owned());
+        Ok(Recorded { delivery_receipt: Some(receipt), receipt_path })
+    }
+}
+
+impl Recorded {
+    /// The JSON object `result`, with the receipt's keys after its own.
+    pub fn beside<T: Serialize>(self, result: T) -> impl Serialize {
+        #[derive(Serialize)]
+        struct Both<T> {
+            #[serde(flatten)]
+            result: T,
+            #[serde(flatten)]
+            recorded: Recorded,
+        }
+        Both { result, recorded: self }
+    }
+}

@@ -1,0 +1,82 @@
+//! `skillhold receipts`.
+
+use clap::{Args, ValueEnum};
+use serde_json::json;
+use skillhold::agent::receipt::{self, Checked, Status};
+use skillhold::base::error::{Error, ErrorKind, Result};
+use skillhold::base::text;
+use skillhold::deliver::Library;
+
+use crate::cli::{Context, Table};
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Action {
+    /// Show each receipt, and whether the same bytes would be delivered now
+    List,
+    /// The same, but exit 3 if any would differ
+    Check,
+}
+
+#[derive(Args)]
+pub struct Receipts {
+    #[arg(default_value = "list")]
+    action: Action,
+    /// Only these receipts: files, ids or the starts of ids
+    #[arg(value_name = "RECEIPT")]
+    named: Vec<String>,
+    /// Only the receipts of this task
+    #[arg(long, value_name = "TASK")]
+    task_id: Option<String>,
+}
+
+impl Receipts {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let is_json = context.wants_json()?;
+        let project = context.project()?;
+        let (checked, unreadable) = receipt::check(&Library::new(&project), &self.named, self.task_id.as_deref())?;
+        if checked.is_empty() && unreadable.is_empty() {
+            let hint = "`show`, `resource` and `context` write one with --receipt --task-id TASK --stage STAGE";
+            // A mistyped task must not pass for a checked one.
+            if let Some(task) = self.task_id.as_deref().filter(|_| self.action == Action::Check) {
+                return Err(Error::input(format!("the task `{}` has no receipts", text::line(task))).hint(hint));
+            }
+            context.ui.hint(&format!("there are no receipts; {hint}"));
+        }
+        if is_json {
+            let unreadable: Vec<_> = unreadable.iter().map(ToString::to_string).collect();
+            context.print_json(&json!({ "receipts": checked, "unreadable": unreadable }))?;
+        } else {
+            context.print(table(&checked))?;
+        }
+        if self.action == Action::List {
+            unreadable.iter().for_each(|error| context.ui.warn(&error.to_string()));
+            return Ok(());
+        }
+        for Checked { id, findings, .. } in &checked {
+            for finding in findings {
+                context.ui.problem(&format!("receipt {id}: {}: {}", text::line(&finding.locator), finding.message));
+            }
+        }
+        unreadable.iter().for_each(|error| context.ui.error(error));
+        let is_damaged = unreadable.iter().any(|error| error.kind() != ErrorKind::Input);
+        match checked.iter().map(|receipt| receipt.status).max() {
+            Some(Status::Changed | Status::Unavailable) => context.exit_with(3),
+            _ if !unreadable.is_empty() => context.exit_with(if is_damaged { 3 } else { 2 }),
+            Some(Status::Refused) => context.exit_with(4),
+            Some(Status::Same) => context.ui.status(&format!("Checked {}", text::count(checked.len(), "receipt"))),
+            None => {}
+        }
+        Ok(())
+    }
+}
+
+fn table(checked: &[Checked]) -> String {
+    let mut table = Table::new(["RECEIPT", "TIME", "TASK", "STAGE", "STATUS", "DELIVERED"]);
+    for Checked { id, status, receipt, .. } in checked {
+        let delivered = text::some_of(receipt.delivery.resources.iter().map(|resource| &resource.id), 8);
+        let time = receipt.created_at.split_once('.').map(|(seconds, _)| format!("{seconds}Z"));
+        let time = time.as_ref().unwrap_or(&receipt.created_at);
+        table.row([id, time, &receipt.task.task_id, &receipt.task.stage, status.name(), &delivered]);
+    }
+    table.render()
+}

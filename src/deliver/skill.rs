@@ -1,0 +1,127 @@
+//! A skill from any source, and the reading of its files.
+
+use super::{Document, Locator, Loose, Source, loose};
+use crate::base::error::{Error, Result};
+use crate::catalog::{Files, Pin, PinnedSkill, Verified};
+use crate::model::{RelPath, SKILL_FILE, SkillId};
+
+const BUILT_IN: &str = include_str!("skillhold.md");
+
+/// A skill that was found. Nothing of it has been read yet, unless it is loose.
+#[derive(Debug, Clone, Copy)]
+pub enum Skill<'a> {
+    /// One that the lock pins.
+    Pinned(PinnedSkill<'a>),
+    /// One in a folder on this machine.
+    Loose(&'a Loose),
+    /// The one that teaches skillhold.
+    BuiltIn,
+}
+
+impl<'a> Skill<'a> {
+    /// Its id.
+    pub fn id(&self) -> &'a str {
+        match self {
+            Self::Pinned(skill) => skill.id.as_str(),
+            Self::Loose(skill) => skill.id.as_str(),
+            Self::BuiltIn => SkillId::RESERVED,
+        }
+    }
+
+    /// The name of its pack.
+    pub fn pack(&self) -> &'a str {
+        match self {
+            Self::Pinned(skill) => skill.pin.name.as_str(),
+            Self::Loose(skill) => &skill.pack,
+            Self::BuiltIn => SkillId::RESERVED,
+        }
+    }
+
+    /// Where it comes from.
+    pub fn source(&self) -> Source {
+        match self {
+            Self::Pinned(_) => Source::Lock,
+            Self::Loose(skill) => skill.source,
+            Self::BuiltIn => Source::BuiltIn,
+        }
+    }
+
+    /// Its `SKILL.md`, verified if it is pinned, for describing and indexing. Policy is not asked.
+    pub(crate) fn head(&self) -> Result<Vec<u8>> {
+        match self {
+            Self::Pinned(skill) => Ok(skill.files()?.read(SKILL_FILE)?.into_bytes()),
+            Self::Loose(skill) => Ok(skill.head.clone()),
+            Self::BuiltIn => Ok(BUILT_IN.into()),
+        }
+    }
+}
+
+/// A skill that policy has admitted, whose files can be read.
+#[derive(Debug)]
+pub struct Opened<'a> {
+    /// The skill.
+    pub skill: Skill<'a>,
+    pub(super) files: Option<Files<'a>>,
+    /// Whether `files` are those of a renamed copy.
+    pub(super) is_renamed: bool,
+}
+
+impl Opened<'_> {
+    /// The paths of its files, in order.
+    pub fn paths(&self) -> Vec<RelPath> {
+        match (&self.files, self.skill) {
+            (Some(files), _) => files.tree().entries().iter().map(|entry| entry.path.clone()).collect(),
+            (None, Skill::Loose(skill)) => skill.paths(),
+            (None, _) => SKILL_FILE.parse().into_iter().collect(),
+        }
+    }
+
+    /// The paths of its files with their sizes, in order. No content is read.
+    pub fn sizes(&self) -> Vec<(RelPath, u64)> {
+        let size = |path: &RelPath| match (&self.files, self.skill) {
+            (Some(files), _) => files.tree().get(path.as_str()).map_or(0, |entry| entry.size),
+            (None, Skill::Loose(skill)) => path.under(&skill.folder).metadata().map_or(0, |found| found.len()),
+            (None, _) => BUILT_IN.len() as u64,
+        };
+        self.paths().into_iter().map(|path| (size(&path), path)).map(|(size, path)| (path, size)).collect()
+    }
+
+    /// Its `SKILL.md`.
+    pub fn head(&self) -> Result<Document> {
+        self.read(&SKILL_FILE.parse()?)
+    }
+
+    /// One of its files.
+    pub fn read(&self, path: &RelPath) -> Result<Document> {
+        let id = match self.skill {
+            Skill::Pinned(skill) if !skill.pin.is_current() => {
+                format!("{}@{}", skill.id, skill.pin.revision.commit.short())
+            }
+            skill => skill.id().to_owned(),
+        };
+        let (locator, pack) = (Locator::Skill(id, path.clone()), Some(self.skill.pack().to_owned()));
+        match (self.skill, &self.files, path.as_str()) {
+            (Skill::Pinned(skill), Some(files), path) => {
+                let renamed = self.is_renamed && path == SKILL_FILE;
+                Ok(Document { renamed, ..pinned(locator, &skill.pin, files.read(path)?) })
+            }
+            (Skill::Loose(skill), _, SKILL_FILE) => {
+                Ok(Document::unpinned(locator, skill.source, pack, skill.head.clone()))
+            }
+            (Skill::Loose(skill), ..) => {
+                Ok(Document::unpinned(locator, skill.source, pack, loose::read_within(&skill.folder, path)?))
+            }
+            (_, _, SKILL_FILE) => Ok(Document::unpinned(locator, Source::BuiltIn, pack, BUILT_IN.into())),
+            _ => {
+                Err(Error::input(format!("the built-in skill has no file `{path}`"))
+                    .hint("run `skillhold show skillhold`"))
+            }
+        }
+    }
+}
+
+pub(super) fn pinned(locator: Locator, pin: &Pin<'_>, content: Verified) -> Document {
+    let (pack, commit) = (Some(pin.name.to_string()), Some(pin.revision.commit));
+    let (digest, bytes) = (content.digest(), content.into_bytes());
+    Document { locator, source: Source::Lock, pack, commit, renamed: false, digest, bytes }
+}
