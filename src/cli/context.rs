@@ -103,6 +103,12 @@ impl Context {
         }
     }
 
+    /// The format, if the user named one.
+    #[allow(dead_code)]
+    pub fn chosen_format(&self) -> Option<Format> {
+        self.global.format
+    }
+
     /// Whether a command that has only text and JSON is to give JSON.
     pub fn wants_json(&self) -> Result<bool> {
         Ok(self.format(&[])? == Format::Json)

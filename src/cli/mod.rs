@@ -7,6 +7,7 @@ use skillhold::base::error::{ErrorKind, Result};
 
 mod agent;
 mod audit;
+mod completions;
 mod context;
 mod help;
 mod output;
@@ -20,7 +21,6 @@ mod transfer;
 mod ui;
 mod update;
 
-#[allow(unused_imports)]
 pub use context::{Context, Format};
 pub use table::Table;
 
@@ -56,6 +56,9 @@ enum Command {
     /// Find, measure, check or collect the store
     #[command(after_help = "Example:\n  skillhold store check")]
     Store(store::Store),
+    /// Print a shell's completion script, or the manual page
+    #[command(after_help = "Examples:\n  source <(skillhold completions bash)\n  skillhold completions man | man -l -")]
+    Completions(completions::Completions),
 }
 
 /// The whole command, with its help grouped by job.
@@ -65,6 +68,7 @@ fn command() -> clap::Command {
 
 /// Runs the command line, and gives the exit code.
 pub fn main() -> ExitCode {
+    completions::answer_shell();
     let Cli { command, global } =
         Cli::from_arg_matches_mut(&mut command().get_matches()).unwrap_or_else(|error| error.exit());
     let context = Context::new(global);
@@ -93,5 +97,6 @@ fn run(command: Command, context: &Context) -> Result<()> {
         Command::Review(command) => command.run(context),
         Command::Transfer(command) => command.run(context),
         Command::Store(command) => command.run(context),
+        Command::Completions(command) => command.run(context),
     }
 }

@@ -159,7 +159,14 @@ impl<'a> Change<'a> {
             .iter()
             .chain(dropped)
             .filter_map(|(name, files)| PackChange::between(name, &self.before.lock, &after.lock, *files));
-        Ok(Outcome { packs: packs.collect(), installed, failures, before: self.before.lock, project: after })
+        Ok(Outcome {
+            packs: packs.collect(),
+            installed,
+            dry_run: request.dry_run,
+            failures,
+            before: self.before.lock,
+            project: after,
+        })
     }
 
     /// Restores each fresh pack and pins each other one, side by side.

@@ -15,6 +15,8 @@ pub struct Outcome {
     pub packs: Vec<PackChange>,
     /// What happened to the copies.
     pub installed: Installed,
+    /// Whether nothing was saved.
+    pub dry_run: bool,
     /// Why some packs could not be restored.
     #[serde(skip)]
     pub failures: Vec<Error>,

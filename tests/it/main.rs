@@ -5,6 +5,7 @@ mod agent;
 mod audit;
 mod copies;
 mod hardening;
+mod interface;
 mod network;
 mod pinning;
 mod properties;
