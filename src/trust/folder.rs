@@ -11,8 +11,6 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use memchr::memmem::Finder;
-
 use super::ssh::{self, Signature, Unverified};
 use super::statement::{self, Statement, Verdict};
 use crate::base::error::{Error, ErrorKind, IoContext, Result};
@@ -69,20 +67,19 @@ pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
 
 fn read_into(path: &Path, bytes: &mut Vec<u8>) -> Result<()> {
     let mut fill = || {
-        let (file, metadata) = sys::open_regular(path).or_else(|_| sys::open_regular(&fs::canonicalize(path)?))?;
+        let (mut file, metadata) = sys::open_regular(path).or_else(|_| sys::open_regular(&fs::canonicalize(path)?))?;
         if metadata.len() > FILE_BYTES {
             return Err(io::Error::other("it is past the limit of 16 MiB"));
         }
-        bytes.clear();
-        bytes.reserve(usize::try_from(metadata.len()).unwrap_or_default());
-        file.take(metadata.len()).read_to_end(bytes).map(drop)
+        bytes.resize(usize::try_from(metadata.len()).map_err(io::Error::other)?, 0);
+        file.read_exact(bytes)
     };
     fill().at("read", path).map_err(|error| error.as_kind(ErrorKind::Policy))
 }
 
 /// Every statement in `folder` and below it, in the order of their paths.
 pub(super) fn scan(folder: &Path) -> Result<Vec<Arc<Filed>>> {
-    let (mut buffer, finder) = (Vec::new(), Finder::new("blake3:"));
+    let mut buffer = Vec::new();
     let paths = statement_paths(folder).map_err(|error| error.as_kind(ErrorKind::Policy))?;
     let glance = |path: PathBuf| {
         // An unreadable statement is read again, and reported, when it might matter.
@@ -92,13 +89,20 @@ pub(super) fn scan(folder: &Path) -> Result<Vec<Arc<Filed>>> {
         let named_for =
             |text: &str| path.file_stem().is_some_and(|stem| stem.to_string_lossy().ends_with(&checksum(text)));
         let whole = || opening.is_some() && (named_for(&text) || named_for(&statement::signed_form(text.as_bytes())));
-        let mentions = (!may_reject || whole()).then(|| {
-            let digits = |at: usize| text.as_bytes().get(at + finder.needle().len()..)?.first_chunk().copied();
-            finder.find_iter(text.as_bytes()).filter_map(digits).collect()
-        });
+        let mentions = (!may_reject || whole()).then(|| mentions(&text));
         Arc::new(Filed::new(path, may_reject, mentions))
     };
     Ok(paths.into_iter().map(glance).collect())
+}
+
+fn mentions(text: &str) -> Vec<Mention> {
+    let mention = |line_end: usize| {
+        let line = text.as_bytes().get(line_end + 1..)?;
+        line.strip_prefix(b"skill blake3:").or_else(|| line.strip_prefix(b"shared blake3:"))?.first_chunk().copied()
+    };
+    let mut found = Vec::with_capacity(text.len() / 80);
+    found.extend(memchr::memchr_iter(b'\n', text.as_bytes()).filter_map(mention));
+    found
 }
 
 /// A statement is a file named as one, or whatever a `.sig` file is the signature of.

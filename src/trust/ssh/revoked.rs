@@ -84,11 +84,15 @@ impl Revoked {
 
     pub(super) fn covers_key(&self, key: &Key) -> bool {
         let listed = |list: &[Vec<u8>], bytes: &[u8]| list.iter().any(|own| own == bytes);
-        let mut sha1 = gix::hash::hasher(gix::hash::Kind::Sha1);
-        sha1.update(key.wire());
+        let by_sha1 = || {
+            let mut sha1 = gix::hash::hasher(gix::hash::Kind::Sha1);
+            sha1.update(key.wire());
+            sha1.try_finalize().ok().is_none_or(|hash| listed(&self.sha1, hash.as_bytes()))
+        };
+        // The first use of a hash probes the processor, which a virtual machine makes slow.
         listed(&self.keys, key.wire())
-            || listed(&self.sha256, &Sha256::digest(key.wire()))
-            || sha1.try_finalize().ok().is_none_or(|hash| listed(&self.sha1, hash.as_bytes()))
+            || (!self.sha256.is_empty() && listed(&self.sha256, &Sha256::digest(key.wire())))
+            || (!self.sha1.is_empty() && by_sha1())
     }
 }
 
