@@ -1,0 +1,103 @@
+//! Runs a task's jobs in turns, and takes medians.
+
+use std::num::NonZeroUsize;
+use std::time::{Duration, Instant};
+
+use crate::Result;
+use crate::call::Ran;
+use crate::job::Job;
+use crate::lab::Lab;
+use crate::servers::Traffic;
+use crate::subject::{Depth, Subject};
+use crate::tasks::Who;
+
+/// What is added to each round trip, to show how many a command waits for.
+pub const DELAY: Duration = Duration::from_millis(50);
+/// A first run this long counts as a sample: watching it and cold caches add little.
+const SLOW: Duration = Duration::from_millis(700);
+/// A job this long is bound by its download, and is not run again with the delay.
+const TOO_SLOW_TO_DELAY: Duration = Duration::from_secs(3);
+
+pub struct Measurement {
+    pub time: Duration,
+    pub runs: usize,
+    pub memory: Option<u64>,
+    pub traffic: Traffic,
+    pub delayed: Option<Duration>,
+}
+
+pub type Outcome = Result<Measurement, String>;
+
+struct Runner<'a> {
+    job: Job<'a>,
+    times: Vec<Duration>,
+    runs: usize,
+    memory: Option<u64>,
+    traffic: Traffic,
+}
+
+/// Measures the jobs side by side. One that fails drops out, and the others go on.
+pub fn race(subject: &Subject, jobs: Vec<(Who, Result<Job<'_>>)>) -> Vec<(Who, Outcome)> {
+    // Whatever setting up wrote must not be flushed during the timing.
+    rustix::fs::sync();
+    let mut runners: Vec<_> =
+        jobs.into_iter().map(|(who, job)| (who, job.and_then(|job| Runner::warm_up(job, subject)))).collect();
+    let rounds = runners.iter().flat_map(|(_, runner)| runner).map(|runner| runner.runs).max().unwrap_or(0);
+    for round in 1..=rounds {
+        for (_, slot) in &mut runners {
+            // A job with fewer runs has them spread over all rounds, so that drift touches all alike.
+            if let Ok(runner) = slot
+                && runner.times.len() * rounds < runner.runs * round
+                && let Err(error) = runner.sample(&subject.lab)
+            {
+                *slot = Err(error);
+            }
+        }
+    }
+    let finish = |runner: Result<Runner>| runner?.finish(subject);
+    runners.into_iter().map(|(who, runner)| (who, finish(runner).map_err(|error| error.to_string()))).collect()
+}
+
+impl<'a> Runner<'a> {
+    /// The first run gives memory and traffic, and decides how many follow.
+    fn warm_up(mut job: Job<'a>, subject: &Subject) -> Result<Self> {
+        let started = Instant::now();
+        let (ran, traffic) = once(&mut job, &subject.lab, true)?;
+        let cost = started.elapsed().saturating_sub(Duration::from_millis(2)).max(ran.time / 2);
+        job.check(&ran)?;
+        let is_slow = ran.time > SLOW;
+        let (fewest, budget) = match subject.depth {
+            Depth::Survey => (3, 0.3),
+            Depth::Compared | Depth::TargetsOnly => (if is_slow { 3 } else { 5 }, 0.6),
+        };
+        let fitting = ((budget / cost.as_secs_f64()) as usize).clamp(fewest, 200);
+        let runs = subject.lab.options.runs.map_or(fitting, NonZeroUsize::get).min(job.most_runs);
+        Ok(Self { job, times: Vec::from_iter(is_slow.then_some(ran.time)), runs, memory: ran.memory, traffic })
+    }
+
+    fn sample(&mut self, lab: &Lab) -> Result<()> {
+        let (ran, _) = once(&mut self.job, lab, false)?;
+        self.times.push(ran.time);
+        if self.times.len() == self.runs { self.job.check(&ran) } else { Ok(()) }
+    }
+
+    fn finish(mut self, subject: &Subject) -> Result<Measurement> {
+        self.times.sort();
+        let runs = self.times.len();
+        let time = (self.times[(runs - 1) / 2] + self.times[runs / 2]) / 2;
+        let mut delayed = None;
+        if self.traffic.connections > 0 && subject.depth == Depth::Compared && time < TOO_SLOW_TO_DELAY {
+            subject.lab.delay(DELAY);
+            let outcome = once(&mut self.job, &subject.lab, false);
+            subject.lab.delay(Duration::ZERO);
+            delayed = Some(outcome?.0.time);
+        }
+        Ok(Measurement { time, runs, memory: self.memory, traffic: self.traffic, delayed })
+    }
+}
+
+fn once(job: &mut Job, lab: &Lab, watch_memory: bool) -> Result<(Ran, Traffic)> {
+    job.prepare()?;
+    lab.take_traffic();
+    Ok((job.run(watch_memory)?, lab.take_traffic()))
+}

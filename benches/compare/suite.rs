@@ -1,0 +1,71 @@
+//! Which subjects a run measures.
+
+use std::fs;
+use std::path::Path;
+use std::rc::Rc;
+
+use crate::lab::Lab;
+use crate::pack::{Pack, serve_clone};
+use crate::subject::{Depth, Subject};
+use crate::{Result, generate};
+
+pub const SMALL: &str = "superpowers";
+pub const SCIENTIFIC: &str = "scientific-agent-skills";
+pub const SLIM: &str = "scientific-slim";
+pub const TOGETHER: &str = "all-samples";
+pub const THOUSAND: &str = "generated-1000";
+pub const TEN_THOUSAND: &str = "generated-10000";
+
+/// The repositories that were named, the samples if they were given, and otherwise only the generated libraries.
+pub fn subjects(lab: &Rc<Lab>) -> Result<Vec<Subject>> {
+    let options = &lab.options;
+    let mut subjects: Vec<_> =
+        options.repositories.iter().map(|source| cloned(lab, &name_of(source), Depth::Compared, [source])).collect();
+    if let Some(folder) = &options.samples {
+        subjects.extend(samples(lab, folder).map_err(|error| format!("{}: {error}", folder.display()))?);
+    }
+    if options.samples.is_some() || options.repositories.is_empty() {
+        for (name, count) in [(THOUSAND, 1_000), (TEN_THOUSAND, 10_000)] {
+            subjects.push(Subject::new(lab, name, Depth::Survey, move |lab| {
+                generate::serve_library(lab, name, count)?;
+                Ok(vec![Pack::inspect(lab, name)?])
+            }));
+        }
+    }
+    Ok(subjects)
+}
+
+fn samples(lab: &Rc<Lab>, folder: &Path) -> Result<[Subject; 4]> {
+    let mut all: Vec<_> = fs::read_dir(folder)?.flatten().map(|entry| entry.path().display().to_string()).collect();
+    all.retain(|path| path.ends_with(".git"));
+    // The first pack is the one that is read and updated.
+    all.sort_by_key(|path| (name_of(path) != SCIENTIFIC, path.clone()));
+    let sample = |name: &str| all.iter().find(|path| name_of(path) == name).ok_or(format!("there is no {name}.git"));
+    let full = sample(SCIENTIFIC)?.clone();
+    Ok([
+        cloned(lab, SMALL, Depth::Compared, [sample(SMALL)?]),
+        cloned(lab, SCIENTIFIC, Depth::Compared, [&full]),
+        Subject::new(lab, SLIM, Depth::TargetsOnly, move |lab| {
+            serve(lab, &full)?.serve_slim(SLIM)?;
+            Ok(vec![Pack::inspect(lab, SLIM)?])
+        }),
+        cloned(lab, TOGETHER, Depth::Survey, &all),
+    ])
+}
+
+fn cloned<'a>(lab: &Rc<Lab>, name: &str, depth: Depth, sources: impl IntoIterator<Item = &'a String>) -> Subject {
+    let sources: Vec<_> = sources.into_iter().cloned().collect();
+    Subject::new(lab, name, depth, move |lab| sources.iter().map(|source| serve(lab, source)).collect())
+}
+
+fn serve(lab: &Rc<Lab>, source: &str) -> Result<Pack> {
+    let name = name_of(source);
+    serve_clone(lab, &name, source)?;
+    Pack::inspect(lab, &name)
+}
+
+fn name_of(source: &str) -> String {
+    let source = fs::canonicalize(source).map_or_else(|_| source.to_owned(), |path| path.display().to_string());
+    let last = source.trim_end_matches('/').trim_end_matches(".git").trim_end_matches('/').rsplit(['/', ':']).next();
+    last.unwrap_or_default().replace(|c: char| !c.is_ascii_alphanumeric(), "-")
+}

@@ -1,0 +1,177 @@
+//! Every target, as data.
+
+use crate::measure::Measurement;
+use crate::suite::{SCIENTIFIC, SLIM, TOGETHER};
+use crate::tasks::Who::{self, *};
+use crate::units;
+
+use Goal::*;
+use Metric::*;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Metric {
+    Time,
+    Memory,
+    Received,
+    /// Over plain HTTP, each round trip is one request.
+    Requests,
+}
+
+#[derive(Clone, Copy)]
+pub enum Goal {
+    /// Ours is at most this many times the other's.
+    AtMost(f64, Who),
+    /// The other's is at least this many times ours.
+    Better(f64, Who),
+    /// Ours exceeds the other's by less than this.
+    AddsUnder(f64, Who),
+    /// Ours is at most this.
+    Within(f64),
+}
+
+/// A subject, a task, what is measured and what it must reach.
+pub struct Target(pub &'static str, pub &'static str, pub Metric, pub Goal);
+
+const MS: f64 = 1e-3;
+const MB: f64 = 1e6;
+
+pub const SECTIONS: &[(&str, &[Target])] = &[
+    (
+        "Pinning and reading",
+        &[
+            Target(SCIENTIFIC, "add", Time, AtMost(0.7, SparseGit)),
+            Target(SCIENTIFIC, "add", Received, Within(12.0 * MB)),
+            Target(SCIENTIFIC, "add", Memory, Within(100.0 * MB)),
+            Target(SCIENTIFIC, "add --skill", Time, AtMost(0.7, SparseGit)),
+            Target(SCIENTIFIC, "add --skill", Received, Within(1.0 * MB)),
+            Target(SCIENTIFIC, "show", Time, AtMost(1.5, GitShow)),
+            Target(SCIENTIFIC, "resource", Time, AtMost(1.5, GitShow)),
+            Target(SCIENTIFIC, "list", Time, AtMost(5.0, GitShow)),
+        ],
+    ),
+    (
+        "Copies and updates",
+        &[
+            Target(SCIENTIFIC, "sync, warm store", Time, AtMost(1.0, Cp)),
+            Target(SCIENTIFIC, "sync, nothing to do", Time, AtMost(1.0, B3sum)),
+            Target(SCIENTIFIC, "verify", Time, AtMost(0.5, B3sum)),
+            Target(SCIENTIFIC, "update", Time, AtMost(0.4, SparseGit)),
+            Target(SCIENTIFIC, "update", Received, Within(1.5 * MB)),
+        ],
+    ),
+    (
+        "Agents",
+        &[
+            Target(TOGETHER, "search", Time, AtMost(5.0, GitShow)),
+            Target(TOGETHER, "context", Time, AtMost(5.0, GitShow)),
+            Target(TOGETHER, "get", Time, AtMost(3.0, GitShow)),
+            Target(TOGETHER, "hook claude", Time, AtMost(3.0, GitShow)),
+            Target(TOGETHER, "mcp, first answer", Time, Within(20.0 * MS)),
+            Target(TOGETHER, "mcp, skill read", Time, Within(1.0 * MS)),
+        ],
+    ),
+    (
+        "Review",
+        &[
+            Target(SCIENTIFIC, "audit", Time, AtMost(4.0, B3sum)),
+            Target(SCIENTIFIC, "show, 50 reviews", Time, AddsUnder(1.0 * MS, NoPolicy)),
+            Target(TOGETHER, "report, opened in Chromium", Time, AddsUnder(1000.0 * MS, BlankPage)),
+        ],
+    ),
+    (
+        "Archives and mirrors",
+        &[
+            Target(SCIENTIFIC, "export archive", Time, AtMost(1.5, Tar)),
+            Target(SCIENTIFIC, "export archive", Memory, Within(100.0 * MB)),
+            Target(SCIENTIFIC, "restore from archive", Time, AtMost(2.5, Untar)),
+            Target(SCIENTIFIC, "restore from archive", Memory, Within(100.0 * MB)),
+            Target(SCIENTIFIC, "restore from mirror", Time, AtMost(0.5, FromGit)),
+            Target(SCIENTIFIC, "restore from mirror", Requests, Within(3.0)),
+            Target(SCIENTIFIC, "restore from mirror", Memory, Within(100.0 * MB)),
+        ],
+    ),
+    (
+        "Against skillcask",
+        &[
+            Target(SCIENTIFIC, "add with copies, HTTPS", Time, Better(8.0, Skillcask)),
+            Target(SCIENTIFIC, "add with copies, HTTPS", Memory, Better(10.0, Skillcask)),
+            Target(SCIENTIFIC, "add with copies, HTTPS", Received, Better(10.0, Skillcask)),
+            Target(SLIM, "add with copies, HTTPS", Time, Better(2.0, Skillcask)),
+            Target(SCIENTIFIC, "add --skill with its copy, HTTPS", Time, Better(20.0, Skillcask)),
+            Target(SCIENTIFIC, "update, HTTPS", Time, Better(20.0, Skillcask)),
+            Target(SCIENTIFIC, "sync, warm store", Time, Better(50.0, Skillcask)),
+            Target(SCIENTIFIC, "list", Time, Better(10.0, Skillcask)),
+            Target(SCIENTIFIC, "sync, nothing to do", Time, Better(3.0, Skillcask)),
+            Target(SCIENTIFIC, "verify", Time, Better(2.0, Skillcask)),
+            Target(SCIENTIFIC, "audit", Time, Better(8.0, Skillcask)),
+        ],
+    ),
+];
+
+/// How many times more a task may cost, in time and in memory, on 10,000 skills than on 1,000.
+pub fn most_growth(task: &str) -> f64 {
+    if ["show", "search", "library show", "library search"].contains(&task) { 6.0 } else { 12.0 }
+}
+
+pub fn of<'a>(subject: &'a str, task: &'a str) -> impl Iterator<Item = &'static Target> + 'a {
+    SECTIONS.iter().flat_map(|(_, targets)| *targets).filter(move |target| target.0 == subject && target.1 == task)
+}
+
+impl Target {
+    /// Whom ours is compared with.
+    pub fn beside(&self) -> Option<Who> {
+        match self.3 {
+            AtMost(_, who) | Better(_, who) | AddsUnder(_, who) => Some(who),
+            Within(_) => None,
+        }
+    }
+}
+
+impl Metric {
+    pub fn of(self, measured: &Measurement) -> Option<f64> {
+        match self {
+            Time => Some(measured.time.as_secs_f64()),
+            Memory => measured.memory.map(|bytes| bytes as f64),
+            Received => Some(measured.traffic.received as f64),
+            Requests => Some(measured.traffic.round_trips as f64),
+        }
+    }
+
+    pub fn show(self, value: f64) -> String {
+        match self {
+            Time => units::seconds(value),
+            Memory | Received => units::bytes(value),
+            Requests => value.to_string(),
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Time => "time",
+            Memory => "memory",
+            Received => "download",
+            Requests => "requests",
+        }
+    }
+}
+
+impl Goal {
+    pub fn describe(self, metric: Metric) -> String {
+        match self {
+            AtMost(ratio, _) => format!("at most {ratio}x"),
+            Better(ratio, _) => format!("{ratio}x better"),
+            AddsUnder(limit, _) => format!("adds under {}", metric.show(limit)),
+            Within(limit) => format!("at most {}", metric.show(limit)),
+        }
+    }
+
+    /// How ours compares and whether that is enough, unless a figure that this needs is missing.
+    pub fn judge(self, metric: Metric, ours: f64, other: Option<f64>) -> Option<(String, bool)> {
+        Some(match self {
+            AtMost(ratio, _) => (units::times(ours / other?), ours <= ratio * other?),
+            Better(ratio, _) => (format!("{} better", units::times(other? / ours)), other? >= ratio * ours),
+            AddsUnder(limit, _) => (format!("adds {}", metric.show(ours - other?)), ours - other? < limit),
+            Within(limit) => (String::new(), ours <= limit),
+        })
+    }
+}
