@@ -1,9 +1,12 @@
 //! Commands about the store as a whole.
 
+use std::time::Duration;
+
 use clap::{Args, Subcommand};
 use serde_json::json;
 use skillhold::base::error::{Error, Result};
 use skillhold::base::text;
+use skillhold::ops::gc;
 
 use super::{Context, Table};
 
@@ -24,6 +27,46 @@ enum Command {
     /// Hash every stored file, and name those that are damaged
     #[command(after_help = "Example:\n  skillhold store check")]
     Check,
+    /// Remove what no known project, recent pin or imported archive needs
+    #[command(after_help = "Examples:\n  skillhold store gc --dry-run\n  skillhold store gc --keep-recent 0")]
+    Gc(Gc),
+}
+
+#[derive(Args)]
+struct Gc {
+    /// Say what would go, and remove nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Keep whatever was pinned within this time
+    #[arg(long, value_name = "TIME", default_value = "30d", value_parser = humantime::parse_duration)]
+    keep_recent: Duration,
+    /// Stop keeping what came with --from, unless a project pins it
+    #[arg(long)]
+    forget_imports: bool,
+    /// Stop keeping for projects whose packs.lock is gone
+    #[arg(long)]
+    forget_missing: bool,
+}
+
+impl Gc {
+    fn run(self, is_json: bool, context: &Context) -> Result<()> {
+        let Self { dry_run, keep_recent, forget_imports, forget_missing } = self;
+        let options = gc::Gc { keep_recent, forget_imports, forget_missing, dry_run };
+        let collected = gc::gc(context.settings()?, &options, &context.ui)?;
+        if !collected.unreachable.is_empty() && !forget_missing {
+            context.ui.hint("--forget-missing lets go of projects that were deleted or moved");
+        }
+        if is_json {
+            return context.print_json(&collected);
+        }
+        context.print(format!(
+            "{} {} ({}); {} kept\n",
+            if dry_run { "Would remove" } else { "Removed" },
+            text::count(collected.removed, "file"),
+            text::size(collected.bytes),
+            collected.kept
+        ))
+    }
 }
 
 impl Store {
@@ -50,6 +93,7 @@ impl Store {
                 context.print(table.render())
             }
             (Command::Check, is_json) => check(&store, is_json, context),
+            (Command::Gc(gc), is_json) => gc.run(is_json, context),
         }
     }
 }

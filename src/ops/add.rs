@@ -5,16 +5,19 @@ use std::collections::BTreeMap;
 use super::change::{Change, Reading, Request, access};
 use super::outcome::Outcome;
 use super::pinning::Target;
+use super::restore;
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::text;
 use crate::catalog::Catalog;
-use crate::git::{Remote, Source};
+use crate::git::{GitUrl, Remote, Source};
 use crate::install::{self, Agent, Folder};
 use crate::model::{Consent, GitId, PackName, RelPath, obeys_specification};
 use crate::pin::{self, Ingest, Offer};
 use crate::project::{Editor, PackSpec, Project, Settings, tidy_path};
 use crate::store::Writer;
+
+mod from;
 
 /// On a terminal, a pack with more skills than this gets a picker.
 const LARGE_PACK: usize = 24;
@@ -22,8 +25,10 @@ const LARGE_PACK: usize = 24;
 /// What to add, and how.
 #[derive(Debug, Clone, Default)]
 pub struct Add {
-    /// `SOURCE` or `SOURCE@REV`.
+    /// `SOURCE` or `SOURCE@REV`. With `from`, a pack's name there will do, or nothing if it has only one.
     pub source: String,
+    /// An archive or a mirror to take the pack from, instead of git.
+    pub from: Option<String>,
     /// A tag, branch or commit.
     pub rev: Option<String>,
     /// The pack's name in this project.
@@ -52,7 +57,7 @@ pub struct Add {
 
 /// A source, with the revision and folder that its address may have held.
 struct Located<'a> {
-    source: Source,
+    url: GitUrl,
     remote: Remote<'a>,
     rev: Option<String>,
     path: Option<RelPath>,
@@ -81,7 +86,7 @@ impl<'a> Located<'a> {
         }
         let path = add.path.as_ref().or(path.as_ref()).map(|path| tidy_path(path).parse()).transpose();
         let path = path.map_err(|error: Error| error.hint("give a folder's path from the repository's root"))?;
-        Ok(Self { source, remote, rev: rev.or_else(|| add.rev.clone()), path })
+        Ok(Self { url: source.url, remote, rev: rev.or_else(|| add.rev.clone()), path })
     }
 
     fn offers(&mut self, writer: &Writer, name: &PackName) -> Result<(GitId, Vec<Offer>)> {
@@ -92,7 +97,7 @@ impl<'a> Located<'a> {
     /// The pack of the manifest that this already is, or else a name that is free.
     fn name(&self, project: &Project, asked: Option<&PackName>) -> Result<PackName> {
         let packs = &project.manifest.packs;
-        let url = self.source.url.canonical();
+        let url = self.url.canonical();
         let is_same = |spec: &PackSpec| spec.git.canonical() == url;
         if let Some(name) = asked {
             return match packs.iter().find(|(own, _)| own.key() == name.key()) {
@@ -108,7 +113,7 @@ impl<'a> Located<'a> {
         if let Some((name, _)) = at_path.or(same.first().filter(|_| same.len() == 1 && self.path.is_none())) {
             return Ok((*name).clone());
         }
-        let (repo, owner) = (self.source.url.repo_name(), url.rsplit(['/', ':']).nth(1).unwrap_or_default());
+        let (repo, owner) = (self.url.repo_name(), url.rsplit(['/', ':']).nth(1).unwrap_or_default());
         let by_folder = self.path.as_ref().filter(|_| !same.is_empty()).map(|path| format!("{repo}-{}", path.name()));
         let names = [Some(repo.to_owned()), by_folder, Some(format!("{owner}-{repo}"))].into_iter().flatten();
         names
@@ -123,6 +128,9 @@ impl<'a> Located<'a> {
 
 /// The skills that a source offers. Nothing in the project changes.
 pub fn list(settings: Settings, add: &Add, observer: &dyn Observer) -> Result<Vec<Offer>> {
+    if add.from.is_some() {
+        return Err(Error::input("--list asks a repository").hint("list an archive with `tar -tf`"));
+    }
     let project = Project::open(settings, observer)?;
     let mut located = Located::new(&project, add, observer)?;
     let name = located.name(&project, add.name.as_ref())?;
@@ -135,18 +143,24 @@ pub fn add(settings: Settings, mut add: Add, observer: &dyn Observer) -> Result<
     change.require_unlocked("add")?;
     let project = change.before.clone();
     let agents = checked_agents(&project, &add.agents)?;
-    let mut located = Located::new(&project, &add, observer)?;
+    let (mut located, taken) = match add.from.clone() {
+        Some(place) => {
+            from::take(&mut change, &project, &place, &mut add).map(|(found, taken)| (found, Some(taken)))?
+        }
+        None => (Located::new(&project, &add, observer)?, None),
+    };
     let name = located.name(&project, add.name.as_ref())?;
     let existing = project.manifest.packs.get(&name);
-    let mut commit = None;
-    if observer.interactive() && existing.is_none() && add.skills.is_empty() && add.exclude.is_empty() {
+    let mut commit = taken.as_ref().map(from::Taken::commit);
+    let is_open = taken.is_none() && existing.is_none() && add.skills.is_empty() && add.exclude.is_empty();
+    if observer.interactive() && is_open {
         let (resolved, offers) = located.offers(&change.writer, &name)?;
         commit = Some(resolved);
         add.skills = pick(&name, offers, observer)?;
     }
     let mut table = change.editor.pack(&name)?;
     if existing.is_none() {
-        table.set("git", located.source.url.as_str());
+        table.set("git", located.url.as_str());
     }
     let path = located.path.as_ref().map(RelPath::to_string);
     for (key, value) in [("rev", &located.rev), ("path", &path), ("label", &add.label), ("category", &add.category)] {
@@ -183,7 +197,7 @@ pub fn add(settings: Settings, mut add: Add, observer: &dyn Observer) -> Result<
         table.rename(tidy_path(from), to);
     }
     write_agents(&mut change.editor, &project, &name, agents, observer)?;
-    if let Some(spec) = existing.filter(|spec| located.rev.is_none() || located.rev == spec.rev) {
+    if let Some(spec) = existing.filter(|spec| taken.is_none() && (located.rev.is_none() || located.rev == spec.rev)) {
         let some = if spec.choice().skills.is_some() && skills.is_empty() {
             ", and --skill '*' takes all its skills"
         } else {
@@ -194,8 +208,15 @@ pub fn add(settings: Settings, mut add: Add, observer: &dyn Observer) -> Result<
             &format!("{name} was already here and stays at its commit; `skillhold update {name}` moves it{some}"),
         );
     }
-    let fills_include = existing.is_none() || !skills.is_empty();
-    let target = Target { commit, remote: Some(located.remote), fills_include, ..Target::default() };
+    let fills_include = taken.is_none() && (existing.is_none() || !skills.is_empty());
+    let nominated = match (taken, project.lock.packs.get(&name), change.editor.manifest()?.packs.get(&name)) {
+        (Some(taken), ..) => taken.settle_choice(&mut change, &name)?,
+        (None, Some(old), Some(spec)) if old.has_source_of(spec) => {
+            restore::prepare_choice(&change, &name, old, &spec.choice())
+        }
+        _ => Default::default(),
+    };
+    let target = Target { commit, remote: Some(located.remote), fills_include, nominated, ..Target::default() };
     change.settle(Request {
         only: Some([name.clone()].into()),
         targets: BTreeMap::from([(name, target)]),

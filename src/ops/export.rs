@@ -1,1 +1,83 @@
-//! `export`.
+//! `export`: writes what a project pins to an archive or a mirror.
+
+use std::fs;
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::change::access;
+use crate::base::error::{Error, IoContext, Result};
+use crate::base::events::{Level, Observer};
+use crate::base::text;
+use crate::catalog::Catalog;
+use crate::model::Digest;
+use crate::pin;
+use crate::project::{Lock, Project, Settings};
+use crate::transfer::{self, Contents, Held, Papers, Place, Written};
+
+/// What an export did.
+#[derive(Debug, Serialize)]
+pub struct Exported {
+    /// Where to, without credentials.
+    pub place: String,
+    /// The digest of the lock, for `sync --expect`.
+    pub lock: Digest,
+    /// How many packs the lock has.
+    pub packs: usize,
+    /// What was new there.
+    #[serde(flatten)]
+    pub written: Written,
+}
+
+/// Exports to `place`. An archive leaves out what the lock at `since` pins.
+pub fn export(settings: Settings, place: &str, since: Option<&Path>, observer: &dyn Observer) -> Result<Exported> {
+    let place = Place::parse(place, Path::new(""))?;
+    place.check_name_for_export()?;
+    let (project, _steady) = Project::open_steady(settings, observer)?;
+    project.require()?;
+    let (store, pins) = (&project.store, Catalog::new(&project).pins()?);
+    let _uncollected = store.writer(observer);
+    let held = match (since, &place) {
+        (None, _) => None,
+        (Some(since), Place::File(_)) => Some(held_by(&project, since, observer)?),
+        (Some(_), _) => {
+            return Err(Error::input("--since is for an archive").hint("leave it out: a mirror gets only what is new"));
+        }
+    };
+    let papers = Papers::of(&project)?;
+    let contents = Contents { store, papers: Some(&papers), pins: &pins, held: held.as_ref(), observer };
+    // What the other side would refuse is better refused here, where it can be mended.
+    let prove = || {
+        pins.iter().try_for_each(|pin| {
+            pin::prove(store, pin.pack).map_err(|error| match error.next_step() {
+                Some(_) => error.about(pin.name),
+                None => error.about(pin.name).hint("run `skillhold sync` to fetch it again"),
+            })
+        })
+    };
+    let written = match &place {
+        Place::File(path) => transfer::write_file(path, contents, prove)?,
+        _ => {
+            prove()?;
+            transfer::publish(&place, contents, access(&project, observer)).map_err(|error| error.about(&place))?
+        }
+    };
+    Ok(Exported { place: place.to_string(), lock: project.lock.digest(), packs: pins.len(), written })
+}
+
+/// What the other side has, as far as this store can tell.
+fn held_by(project: &Project, since: &Path, observer: &dyn Observer) -> Result<Held> {
+    if !since.is_file() {
+        return Err(Error::input(format!("{} is not a file", text::path(since)))
+            .hint("give --since a copy of the packs.lock that the other side has"));
+    }
+    let lock = Lock::parse(&text::decode(&fs::read(since).at("read", since)?));
+    let lock = lock.map_err(|error| error.about(text::path(since)))?;
+    let (held, unknown) = Held::of_lock(&project.store, &lock).map_err(|error| error.about(text::path(since)))?;
+    if unknown > 0 {
+        let skills = text::count(unknown, "file list");
+        observer
+            .note(Level::Warning, &format!("the store lacks {skills} of that lock, so more may be sent than needed"));
+    }
+    Ok(held)
+}

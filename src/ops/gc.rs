@@ -1,1 +1,190 @@
-//! `gc`.
+//! `store gc`: the only thing that deletes sound objects.
+//!
+//! Writers hold the store, so they and a collection take turns. Readers hold nothing: what a
+//! known lock names is never touched.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Serialize;
+
+use crate::base::error::{Error, IoContext, Result, optional};
+use crate::base::events::{Level, Observer};
+use crate::base::sys::{self, Sharing};
+use crate::base::{parallel, text};
+use crate::git::{ItemKind, Snapshot};
+use crate::model::{Digest, GitId};
+use crate::project::{LOCK_FILE, Lock, LockedPack, Project, Settings};
+use crate::store::{Area, Fault, Reason, Roots, Store, Stored};
+
+/// What to keep besides the locks of known projects.
+#[derive(Debug, Clone)]
+pub struct Gc {
+    /// How long something is kept after a lock last named it.
+    pub keep_recent: Duration,
+    /// Whether to stop keeping what came from archives.
+    pub forget_imports: bool,
+    /// Whether to stop keeping for projects whose lock is gone.
+    pub forget_missing: bool,
+    /// Whether only to say what would go.
+    pub dry_run: bool,
+}
+
+/// What a collection removed, or would remove.
+#[derive(Debug, Default, Serialize)]
+pub struct Collected {
+    /// Whether nothing was really removed.
+    pub dry_run: bool,
+    /// Files removed, unfinished ones included.
+    pub removed: usize,
+    /// Their size.
+    pub bytes: u64,
+    /// Files that stay.
+    pub kept: usize,
+    /// Known projects whose lock was read.
+    pub projects: Vec<String>,
+    /// Known projects whose lock could not be read, and whose last known pins stay.
+    pub unreachable: Vec<String>,
+}
+
+/// The commits and trees that `packs` name.
+pub(super) fn roots_of<'a>(packs: impl IntoIterator<Item = &'a LockedPack>) -> Roots {
+    let mut roots = Roots::default();
+    for revision in packs.into_iter().flat_map(LockedPack::revisions) {
+        roots.commits.insert(revision.commit);
+        roots.trees.extend(revision.skills.values().map(|skill| skill.tree).chain([revision.shared]));
+    }
+    roots
+}
+
+/// Removes from the store whatever nothing asks to keep.
+pub fn gc(settings: Settings, options: &Gc, observer: &dyn Observer) -> Result<Collected> {
+    let store = Store::open(&settings.store)?;
+    let mut collected = Collected { dry_run: options.dry_run, ..Collected::default() };
+    if !store.root().exists() {
+        return Ok(collected);
+    }
+    // Before the store is held, since a writer takes its project first and the store second.
+    let here = Project::open(settings, observer).map(|project| roots_of(project.lock.packs.values()));
+    let _held = store.hold(Sharing::Exclusive, observer)?;
+    let (mut roots, expired) = survey(&store, options, observer, &mut collected)?;
+    roots.extend(here.unwrap_or_default());
+    let live = Live::below(&store, roots)?;
+    let (kept, mut dead): (Vec<_>, Vec<_>) = store.contents()?.into_iter().partition(|stored| live.keeps(stored));
+    (collected.kept, collected.removed) = (kept.len(), dead.len());
+    collected.bytes = dead.iter().map(|stored| stored.size).sum();
+    if options.dry_run {
+        dead.iter().for_each(|stored| observer.note(Level::Detail, &text::path(&stored.path)));
+        return Ok(collected);
+    }
+    // Trees go before files, so that a skill is whole or absent if this is cut short.
+    dead.sort_by_key(|stored| stored.area != Area::Trees);
+    for path in expired.iter().chain(dead.iter().map(|stored| &stored.path)) {
+        sys::remove_any(path).at("remove", path)?;
+    }
+    Reason::ALL.iter().for_each(|reason| sys::remove_temp_files(&reason.folder(&store)));
+    if !dead.is_empty() {
+        store.index().retain(|object| live.objects.contains(object), |tree| live.roots.trees.contains(tree));
+    }
+    Ok(collected)
+}
+
+/// What the records ask to keep, and the records that ask no longer.
+fn survey(
+    store: &Store,
+    options: &Gc,
+    observer: &dyn Observer,
+    collected: &mut Collected,
+) -> Result<(Roots, Vec<PathBuf>)> {
+    let (mut roots, mut expired) = (Roots::default(), Vec::new());
+    let now = jiff::Timestamp::now().as_second();
+    for reason in Reason::ALL {
+        for (path, record) in store.records(reason)? {
+            let age = Duration::from_secs(now.saturating_sub(record.time).try_into().unwrap_or(0));
+            let is_recent = age < options.keep_recent;
+            let is_kept = match (reason, record.project) {
+                (Reason::Project, Some(project)) => match read_lock(project.as_ref()) {
+                    Ok(Some(lock)) => {
+                        roots.extend(roots_of(lock.packs.values()));
+                        collected.projects.push(project);
+                        true
+                    }
+                    Ok(None) if options.forget_missing => is_recent,
+                    // A disk that is not mounted looks just like a project that was deleted.
+                    unread => {
+                        let why = unread.err().map_or_else(|| format!("{LOCK_FILE} is gone"), |why| why.to_string());
+                        let (shown, why) = (text::line(&project), text::summary(&why, 200));
+                        observer.note(Level::Warning, &format!("keeping what {shown} last pinned: {why}"));
+                        collected.unreachable.push(project);
+                        true
+                    }
+                },
+                (Reason::Import, _) => !options.forget_imports,
+                _ => is_recent,
+            };
+            if is_kept { roots.extend(record.roots) } else { expired.push(path) }
+        }
+    }
+    Ok((roots, expired))
+}
+
+fn read_lock(project: &Path) -> Result<Option<Lock>> {
+    let path = project.join(LOCK_FILE);
+    let read =
+        fs::canonicalize(&path).and_then(|real| sys::read_regular(&real, crate::base::limits::LISTING_BYTES.max));
+    optional(read).at("read", &path)?.map(|bytes| Lock::parse(&text::decode(&bytes))).transpose()
+}
+
+/// Everything that stays.
+struct Live {
+    roots: Roots,
+    objects: HashSet<Digest>,
+    blobs: HashSet<GitId>,
+}
+
+impl Live {
+    fn below(store: &Store, roots: Roots) -> Result<Self> {
+        let trees = parallel::try_map(&Vec::from_iter(&roots.trees), |digest| {
+            let tree = readable(store.tree(**digest), &store.path(Area::Trees, &digest.hex()))?;
+            Ok(tree.iter().flat_map(|tree| tree.entries()).map(|entry| entry.digest).collect::<Vec<_>>())
+        })?;
+        let mut blobs = HashSet::new();
+        for commit in &roots.commits {
+            let snapshot = readable(store.snapshot(*commit), &store.path(Area::Commits, &commit.to_string()))?;
+            snapshot.iter().for_each(|snapshot| add_ids(snapshot, &mut blobs));
+        }
+        Ok(Self { objects: trees.into_iter().flatten().collect(), blobs, roots })
+    }
+
+    fn keeps(&self, stored: &Stored) -> bool {
+        let (digest, id) = (Digest::from_hex(&stored.name), stored.name.parse().ok());
+        let is_named = match stored.area {
+            Area::Objects => digest.map(|digest| self.objects.contains(&digest)),
+            Area::Trees => digest.map(|digest| self.roots.trees.contains(&digest)),
+            Area::Commits => id.map(|id| self.roots.commits.contains(&id)),
+            Area::Blobs => id.map(|id| self.blobs.contains(&id)),
+        };
+        // No writer is at work, so an unfinished file is a dead one's. Any other name is not ours to remove.
+        is_named.unwrap_or_else(|| !stored.name.starts_with(sys::TEMP_PREFIX))
+    }
+}
+
+/// A damaged root hides what lies below it, which may be sound and may be the only copy.
+fn readable<T>(read: Result<T, Fault>, path: &Path) -> Result<Option<T>> {
+    match read {
+        Ok(found) => Ok(Some(found)),
+        Err(Fault::Missing) => Ok(None),
+        Err(fault) => Err(Error::mismatch(format!("{} holds {fault}, so nothing was collected", text::path(path)))
+            .hint("run `skillhold sync` in the project that pins it, or delete that file")),
+    }
+}
+
+fn add_ids(snapshot: &Snapshot, ids: &mut HashSet<GitId>) {
+    let mut folders = vec![snapshot.root()];
+    while let Some(folder) = folders.pop() {
+        let new = snapshot.items(folder).iter().filter(|item| ids.insert(item.id));
+        folders.extend(new.filter(|item| item.kind == ItemKind::Folder).map(|item| item.id));
+    }
+}

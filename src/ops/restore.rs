@@ -1,12 +1,136 @@
-//! Where a locked pack's missing objects are fetched from.
+//! Where a locked pack's missing objects are fetched from: `--from`, then the mirrors, then git.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::OnceLock;
 
 use super::change::{Change, access};
-use crate::base::error::{ErrorKind, Result};
+use super::gc::roots_of;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::events::{Level, Silent};
+use crate::base::{parallel, text};
 use crate::catalog::Pin;
-use crate::git::{Access, Remote};
-use crate::model::PackName;
-use crate::pin::{self, Nominations};
-use crate::project::{LockedPack, Project};
+use crate::git::{Access, BlobSink, Origin, Remote, Snapshot, Wanted};
+use crate::model::{Digest, GitId, PackName};
+use crate::pin::{self, Draft, Ingest, Nominations, Strictness};
+use crate::project::{Choice, LockedPack, Project};
+use crate::store::Writer;
+use crate::transfer::{Delivery, Papers, Place, Supplier, Thorough};
+
+/// Where a change looks for objects before it asks git.
+#[derive(Default)]
+pub(super) struct Supply {
+    /// The place given with `--from`.
+    from: Option<Supplier>,
+    /// What came from there.
+    delivered: Delivery,
+    /// By each entry's digest: how many files came from there, or what the place lacks.
+    taken: HashMap<Digest, Result<usize>>,
+    mirrors: OnceLock<Vec<Supplier>>,
+}
+
+/// An origin that has nothing, and notes that it was asked.
+#[derive(Default)]
+struct Lacking(Option<Error>);
+
+impl Lacking {
+    fn lacks(&mut self, what: String) -> Error {
+        let hint = "export again from a project that has this lock, without --since";
+        self.0.insert(Error::mismatch(format!("it lacks {what}")).hint(hint)).clone()
+    }
+}
+
+impl Origin for Lacking {
+    fn snapshot(&mut self, commit: GitId) -> Result<Snapshot> {
+        Err(self.lacks(format!("commit {}", commit.short())))
+    }
+
+    fn blobs(&mut self, commit: GitId, wanted: &[Wanted<'_>], _: &BlobSink<'_>) -> Result<()> {
+        let paths = text::some_of(wanted.iter().map(|wanted| wanted.path), 3);
+        Err(self.lacks(format!("what commit {} holds at {paths}", commit.short())))
+    }
+}
+
+/// Work that is tried with the store alone, again after each delivery.
+type Work<'a> = dyn Fn(&mut dyn Origin, &Nominations) -> Result<()> + 'a;
+
+/// How such work ended.
+enum Attempt {
+    /// It is done, or it failed in a way that no delivery would mend.
+    Over(Result<()>),
+    /// It needs more.
+    Short(Error),
+}
+
+fn attempt(work: &Work<'_>, delivered: &Delivery) -> Attempt {
+    let mut lacking = Lacking::default();
+    let result = work(&mut lacking, &delivered.nominated);
+    lacking.0.map_or(Attempt::Over(result), Attempt::Short)
+}
+
+/// Takes from one place until `work`, which has just fallen short for want of `lack`, can be done.
+fn take(
+    change: &Change<'_>,
+    supplier: &Supplier,
+    pack: &LockedPack,
+    (work, lack): (&Work<'_>, Error),
+    delivered: &mut Delivery,
+) -> Attempt {
+    let mut last = Attempt::Short(lack);
+    let supplied = supplier.supply(pack, &change.writer, access(&change.before, change.observer), |delivery| {
+        delivered.extend(delivery);
+        last = attempt(work, delivered);
+        matches!(last, Attempt::Over(_))
+    });
+    match (supplied, last) {
+        (Err(error), _) | (_, Attempt::Short(error)) => Attempt::Short(error.about(&supplier.place)),
+        (_, over) => over,
+    }
+}
+
+/// Tries the store, then each mirror. `None` leaves the rest to git.
+fn take_from_mirrors(
+    change: &Change<'_>,
+    (name, pack): (&PackName, &LockedPack),
+    work: &Work<'_>,
+    delivered: &mut Delivery,
+) -> Option<Result<()>> {
+    if !has_mirrors(&change.before) {
+        return None;
+    }
+    let lack = match attempt(work, delivered) {
+        Attempt::Over(result) => return Some(result),
+        Attempt::Short(lack) => lack,
+    };
+    for mirror in change.supply.mirrors.get_or_init(|| mirrors(change)) {
+        match take(change, mirror, pack, (work, lack.clone()), delivered) {
+            Attempt::Over(result) => {
+                change.observer.note(Level::Detail, &format!("{name} came from the mirror {}", mirror.place));
+                return Some(result);
+            }
+            Attempt::Short(why) => change.observer.note(Level::Warning, &format!("{name}: passed over {why}")),
+        }
+    }
+    None
+}
+
+fn has_mirrors(project: &Project) -> bool {
+    !(project.settings.mirrors.is_empty() && project.manifest.mirrors.is_empty())
+}
+
+fn mirrors(change: &Change<'_>) -> Vec<Supplier> {
+    let project = &change.before;
+    let admitted = |written: &String| {
+        let place = Place::parse(written, &project.root)?;
+        let shown = if place.path().is_some() { written.trim().to_owned() } else { place.to_string() };
+        change.gate.admit_mirror(&shown).map(|()| place)
+    };
+    let own = project.settings.mirrors.iter().map(|typed| Place::parse(typed, &project.root));
+    let warn = |error: &Error| change.observer.note(Level::Warning, &format!("passed over a mirror: {error}"));
+    let places = own.chain(project.manifest.mirrors.iter().map(admitted));
+    let usable = places.filter_map(|place| place.inspect_err(warn).ok());
+    usable.filter(|place| place.path().is_some() || !project.settings.offline).map(Supplier::new).collect()
+}
 
 /// Makes the store whole for one pack, and gives the number of files that were fetched.
 pub(super) fn restore_pack(
@@ -15,10 +139,42 @@ pub(super) fn restore_pack(
     name: &PackName,
     pack: &LockedPack,
 ) -> Result<usize> {
+    let shortfall = match change.supply.taken.get(&pack.digest()) {
+        Some(Ok(files)) => return Ok(*files),
+        Some(Err(why)) => Some(why.clone().about(name)),
+        None => None,
+    };
+    let mut delivered = Delivery { nominated: change.supply.delivered.nominated.clone(), ..Delivery::default() };
+    let work = restoring(&change.writer, pack);
+    let restored = match take_from_mirrors(change, (name, pack), &work, &mut delivered) {
+        Some(result) => result.map(|()| delivered.files.values().sum()).map_err(|error| error.about(name)),
+        None => restore_from_git(change, project, name, pack, &delivered.nominated),
+    };
+    match (shortfall, restored) {
+        (Some(shortfall), Err(error)) => Err(shortfall.also(format_args!("and nothing else has it: {error}"))),
+        (shortfall, restored) => {
+            shortfall.iter().for_each(|why| change.observer.note(Level::Warning, &why.to_string()));
+            restored
+        }
+    }
+}
+
+fn restoring<'a>(writer: &'a Writer, pack: &'a LockedPack) -> Box<Work<'a>> {
+    Box::new(move |origin, nominated| pin::restore(writer, origin, pack, nominated).map(drop))
+}
+
+fn restore_from_git(
+    change: &Change<'_>,
+    project: &Project,
+    name: &PackName,
+    pack: &LockedPack,
+    nominated: &Nominations,
+) -> Result<usize> {
     // A source that policy refuses is never contacted.
     let admitted = change.gate.admit_source(&pack.git);
     let access = Access { offline: project.settings.offline || admitted.is_err(), ..access(project, change.observer) };
-    pin::restore(&change.writer, &mut Remote::new(&pack.git, access), pack, &Nominations::new()).map_err(|error| {
+    let mut remote = Thorough::new(Remote::new(&pack.git, access), &change.writer);
+    pin::restore(&change.writer, &mut remote, pack, nominated).map_err(|error| {
         let error = admitted.err().unwrap_or(error).about(name);
         match first_damage(project, name, pack).filter(|_| access.offline && error.kind() == ErrorKind::Mismatch) {
             Some(damage) => error.also(damage),
@@ -32,9 +188,126 @@ fn first_damage(project: &Project, name: &PackName, pack: &LockedPack) -> Option
     skills.find_map(|skill| skill.files().and_then(|files| files.check()).err()).map(|error| error.to_string())
 }
 
-/// Called once the lock is saved, with the store still held: tells the store what to keep.
-pub(super) fn remember(_change: &Change<'_>, _project: &Project, _repinned: &[PackName]) {}
+/// Makes `choice` at the commits of `pack`, only to learn whether everything for it is at hand.
+fn choosing<'a>(writer: &'a Writer, name: &'a PackName, pack: &'a LockedPack, choice: &'a Choice) -> Box<Work<'a>> {
+    Box::new(move |origin, nominated| {
+        let kept = pack.kept.iter().filter(|kept| kept.rev.as_ref().is_some_and(|rev| choice.keep.contains(rev)));
+        let kept = kept.map(|kept| (kept.commit, Strictness::Lenient));
+        for (commit, strictness) in [(pack.pin.commit, Strictness::Strict)].into_iter().chain(kept) {
+            let mut ingest = Ingest::open(writer, origin, commit)?;
+            ingest.nominate(pin::nominations(writer.store(), pack));
+            ingest.nominate(nominated.clone());
+            let paths = pin::select(&mut ingest, name, choice, strictness, &Silent)?;
+            Draft::build(&mut ingest, name, &paths, &choice.include, false)?;
+        }
+        Ok(())
+    })
+}
 
-/// Where a change looks for objects before it asks git.
-#[derive(Default)]
-pub(super) struct Supply {}
+/// Fetches from the places, as far as they have it, what choosing again at the commits of `old` needs.
+pub(super) fn prepare_choice(change: &Change<'_>, name: &PackName, old: &LockedPack, choice: &Choice) -> Nominations {
+    let (work, mut delivered) = (choosing(&change.writer, name, old, choice), change.supply.delivered.clone());
+    if take_from_place(change, old, &work, &mut delivered).is_none_or(|taken| matches!(taken, Attempt::Short(_))) {
+        // Pinning meets any failure again, and reports it.
+        let _ = take_from_mirrors(change, (name, old), &work, &mut delivered);
+    }
+    delivered.nominated
+}
+
+/// Like [`prepare_choice`], from the `--from` place alone, saying whether that was enough.
+pub(super) fn try_choice(
+    change: &Change<'_>,
+    name: &PackName,
+    pack: &LockedPack,
+    choice: &Choice,
+) -> Result<Nominations> {
+    let (work, mut delivered) = (choosing(&change.writer, name, pack, choice), change.supply.delivered.clone());
+    match take_from_place(change, pack, &work, &mut delivered) {
+        Some(Attempt::Short(why)) => Err(why.hint("choose among the skills that were exported, or export more")),
+        Some(Attempt::Over(Err(error))) => Err(error),
+        _ => Ok(delivered.nominated),
+    }
+}
+
+/// Tries the store, then the `--from` place if there is one.
+fn take_from_place(
+    change: &Change<'_>,
+    pack: &LockedPack,
+    work: &Work<'_>,
+    delivered: &mut Delivery,
+) -> Option<Attempt> {
+    let from = change.supply.from.as_ref()?;
+    Some(match attempt(work, delivered) {
+        // An archive has been unpacked already.
+        Attempt::Short(lack) if from.is_archive() => Attempt::Short(lack.about(&from.place)),
+        Attempt::Short(lack) => take(change, from, pack, (work, lack), delivered),
+        over => over,
+    })
+}
+
+/// The place that the user named with `--from`.
+pub(super) fn supplier(typed: &str) -> Result<Supplier> {
+    let place = Place::parse(typed, Path::new(""))?;
+    if place.path().is_some_and(|path| path.try_exists().is_ok_and(|exists| !exists)) {
+        return Err(Error::input(format!("there is no {place}")).hint("name a place that `skillhold export` wrote"));
+    }
+    Ok(Supplier::new(place))
+}
+
+/// The manifest, lock and reviews at `from`.
+pub(super) fn papers(change: &Change<'_>, from: &Supplier) -> Result<Papers> {
+    from.papers(access(&change.before, change.observer)).map_err(|error| error.about(&from.place))
+}
+
+/// Restores `packs` from `from` before anything in the project changes, and gives what it lacks of each.
+///
+/// A damaged archive, or an entry that does not follow from its commit, stops everything.
+pub(super) fn receive(
+    change: &mut Change<'_>,
+    from: Supplier,
+    packs: &[(&PackName, &LockedPack)],
+) -> Result<Vec<Error>> {
+    let commits = roots_of(packs.iter().map(|(_, pack)| *pack)).commits;
+    let unpacked = from.unpack(&commits, &change.writer, access(&change.before, change.observer));
+    change.supply.delivered = unpacked.map_err(|error| error.about(&from.place))?;
+    change.supply.from = Some(from);
+    let shared = &*change;
+    let attempts = parallel::side_by_side(packs.to_vec(), |(_, pack)| {
+        let mut delivered = shared.supply.delivered.clone();
+        delivered.files.retain(|commit, _| pack.revisions().any(|revision| revision.commit == *commit));
+        (take_from_place(shared, pack, &restoring(&shared.writer, pack), &mut delivered), delivered)
+    });
+    let mut lacking = Vec::new();
+    for ((name, pack), (attempt, delivered)) in packs.iter().zip(attempts) {
+        let taken = match attempt {
+            Some(Attempt::Over(result)) => {
+                result.map_err(|error| error.about(name))?;
+                // On a read-only store there is nothing to protect it from.
+                let _ = change.writer.keep_import(roots_of([*pack]));
+                Ok(delivered.files.values().sum())
+            }
+            Some(Attempt::Short(why)) => Err(why),
+            None => continue,
+        };
+        lacking.extend(taken.clone().err().map(|why| why.about(name)));
+        change.supply.taken.insert(pack.digest(), taken);
+        change.supply.delivered.nominated.extend(delivered.nominated);
+    }
+    Ok(lacking)
+}
+
+/// Copies in the reviews that the project lacks. They are only signatures, and count only under its own policy.
+pub(super) fn file_reviews(change: &Change<'_>, papers: &Papers) -> Result<()> {
+    if let filed @ 1.. = papers.file_reviews(&change.before)? {
+        change.observer.note(Level::Status, &format!("Copied {} to packs.reviews", text::count(filed, "review file")));
+    }
+    Ok(())
+}
+
+/// Called once the lock is saved, with the store still held: tells the store what to keep.
+pub(super) fn remember(change: &Change<'_>, project: &Project, _repinned: &[PackName]) {
+    if let Err(error) = change.writer.keep_project(&project.root, roots_of(project.lock.packs.values())) {
+        // A read-only store is never collected, so this is no cause for alarm.
+        change.observer.note(Level::Detail, &format!("`store gc` will not know this project: {error}"));
+    }
+}

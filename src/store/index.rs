@@ -92,6 +92,22 @@ impl Index {
         });
     }
 
+    /// Forgets the objects and the trees that were collected.
+    pub fn retain(&self, has_object: impl Fn(&Digest) -> bool, has_tree: impl Fn(&Digest) -> bool) {
+        let prune = |connection: &Connection, table: &str, key: &str, column: &str, has: &dyn Fn(&Digest) -> bool| {
+            let mut query = connection.prepare(&format!("SELECT {key}, {column} FROM {table}"))?;
+            let rows = query.query_map([], |row| Ok((row.get::<_, Vec<u8>>(0)?, row.get::<_, [u8; 32]>(1)?)))?;
+            let rows = rows.collect::<rusqlite::Result<Vec<_>>>()?;
+            let mut delete = connection.prepare(&format!("DELETE FROM {table} WHERE {key} = ?1"))?;
+            let mut gone = rows.iter().filter(|(_, digest)| !has(&(*digest).into()));
+            gone.try_for_each(|(key, _)| delete.execute([key]).map(drop))
+        };
+        self.change(|connection| {
+            prune(connection, "blobs", "git_id", "object", &has_object)?;
+            prune(connection, "skills", "tree", "tree", &has_tree)
+        });
+    }
+
     /// Whether there is an index at all.
     pub fn exists(&self) -> bool {
         self.path.symlink_metadata().is_ok_and(|found| found.is_file())

@@ -1,5 +1,142 @@
-//! What the store is asked to keep.
+//! What the store is asked to keep. Only collection reads these, and they never make anything readable.
 
-/// One reason to keep some commits and trees.
-#[derive(Debug)]
-pub struct Record {}
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Store, Writer};
+use crate::base::error::{Error, IoContext, Result, optional};
+use crate::base::{limits, sys, text};
+use crate::model::{Digest, GitId};
+
+const VERSION: u64 = 1;
+
+/// Why something is kept.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reason {
+    /// A project's lock named it when the project was last synced.
+    Project,
+    /// A project's lock named it until the record's time.
+    Former,
+    /// It was taken from an archive or a mirror with `--from`.
+    Import,
+}
+
+impl Reason {
+    /// Every reason.
+    pub const ALL: [Self; 3] = [Self::Project, Self::Former, Self::Import];
+
+    /// The folder of its records.
+    pub fn folder(self, store: &Store) -> PathBuf {
+        store.root().join("keep").join(match self {
+            Self::Project => "projects",
+            Self::Former => "former",
+            Self::Import => "imports",
+        })
+    }
+}
+
+/// Commits and trees, which stand for everything below them.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Roots {
+    /// Commits, with the blobs that their proofs read.
+    pub commits: BTreeSet<GitId>,
+    /// Trees, with their files.
+    pub trees: BTreeSet<Digest>,
+}
+
+impl Roots {
+    /// Adds those of `other`.
+    pub fn extend(&mut self, other: Self) {
+        self.commits.extend(other.commits);
+        self.trees.extend(other.trees);
+    }
+
+    fn name(&self) -> Digest {
+        Digest::of_file(&serde_json::to_vec(self).unwrap_or_default())
+    }
+}
+
+/// One reason to keep some roots.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Record {
+    version: u64,
+    /// When it was written, in seconds since 1970.
+    pub time: i64,
+    /// The project's folder, in a project's record.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
+    /// What to keep.
+    pub roots: Roots,
+}
+
+impl Record {
+    fn read(path: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Head {
+            version: u64,
+        }
+        let bytes = sys::read_regular(path, limits::LISTING_BYTES.max).at("read", path)?;
+        let record = serde_json::from_slice(&bytes).ok().filter(|record: &Self| record.version == VERSION);
+        record.ok_or_else(|| match serde_json::from_slice(&bytes) {
+            Ok(Head { version: version @ 2.. }) => Error::input(format!(
+                "{} has format version {version}, and this skillhold reads version {VERSION}",
+                text::path(path)
+            ))
+            .hint("upgrade skillhold to read a newer format"),
+            _ => Error::mismatch(format!("{} is damaged, so what it asks to keep is unknown", text::path(path)))
+                .hint("run `skillhold sync` in each project, and delete that file if it is still damaged"),
+        })
+    }
+}
+
+impl Store {
+    /// Every record of one kind, with its path. One that cannot be read is an error.
+    pub fn records(&self, reason: Reason) -> Result<Vec<(PathBuf, Record)>> {
+        let folder = reason.folder(self);
+        let entries = optional(folder.read_dir()).at("list", &folder)?.into_iter().flatten();
+        let mut paths = entries.map(|entry| Ok(entry.at("list", &folder)?.path())).collect::<Result<Vec<_>>>()?;
+        paths.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
+        paths.sort();
+        paths.into_iter().map(|path| Record::read(&path).map(|record| (path, record))).collect()
+    }
+}
+
+impl Writer {
+    /// Records what the lock of the project at `root` names. While that is unchanged, nothing is written.
+    pub fn keep_project(&self, root: &Path, roots: Roots) -> Result<()> {
+        let path = self.record_path(Reason::Project, Digest::of_file(root.as_os_str().as_encoded_bytes()));
+        match Record::read(&path) {
+            Ok(old) if old.roots == roots => return Ok(()),
+            Ok(old) => put(&self.record_path(Reason::Former, old.roots.name()), None, old.roots)?,
+            Err(_) => {}
+        }
+        put(&path, Some(root.to_string_lossy().into_owned()), roots)
+    }
+
+    /// Records what was taken from a place that may not be at hand again.
+    pub fn keep_import(&self, roots: Roots) -> Result<()> {
+        let path = self.record_path(Reason::Import, roots.name());
+        if Record::read(&path).is_ok_and(|old| old.roots == roots) { Ok(()) } else { put(&path, None, roots) }
+    }
+
+    fn record_path(&self, reason: Reason, name: Digest) -> PathBuf {
+        reason.folder(self.store()).join(format!("{}.json", name.hex()))
+    }
+}
+
+/// Not flushed, so as not to slow a sync: collection refuses a torn record, and the next sync mends it.
+fn put(path: &Path, project: Option<String>, roots: Roots) -> Result<()> {
+    let record = Record { version: VERSION, time: jiff::Timestamp::now().as_second(), project, roots };
+    let write = || -> io::Result<()> {
+        let folder = path.parent().unwrap_or(path);
+        fs::create_dir_all(folder)?;
+        let mut temp = sys::temp_file_in(folder)?;
+        temp.write_all(&serde_json::to_vec(&record)?)?;
+        Ok(temp.persist(path).map(drop)?)
+    };
+    write().at("write", path)
+}

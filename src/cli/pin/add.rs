@@ -12,8 +12,11 @@ use crate::cli::{Context, Table};
 #[derive(Args)]
 pub struct Add {
     /// owner/repo, a git URL, a local repository, or a forge's /tree/ URL
-    #[arg(value_name = "SOURCE[@REV]")]
-    source: String,
+    #[arg(value_name = "SOURCE[@REV]", required_unless_present = "from")]
+    source: Option<String>,
+    /// Take the pack from an archive or a mirror; SOURCE may then be its name there
+    #[arg(long, value_name = "PLACE", conflicts_with = "list")]
+    from: Option<String>,
     /// A tag, branch or commit [default: the default branch]
     #[arg(long)]
     rev: Option<String>,
@@ -67,6 +70,7 @@ impl Add {
     pub fn run(self, context: &Context) -> Result<()> {
         let Self {
             source,
+            from,
             rev,
             name,
             path,
@@ -83,7 +87,8 @@ impl Add {
         } = self;
         let (skills, exclude, install) = (split(skills), split(exclude), install.into());
         let options = add::Add {
-            source,
+            source: source.unwrap_or_default(),
+            from,
             rev,
             name,
             path,

@@ -2,7 +2,7 @@
 
 use clap::Args;
 use skillhold::base::error::Result;
-use skillhold::model::Consent;
+use skillhold::model::{Consent, Digest};
 use skillhold::ops::sync;
 
 use super::{InstallFlags, summary};
@@ -13,6 +13,12 @@ pub struct Sync {
     /// Rebuild the lock from packs.toml at its recorded commits, as after a merge conflict
     #[arg(long)]
     relock: bool,
+    /// Restore from an archive or a mirror; with no packs.lock here, adopt the one there
+    #[arg(long, value_name = "PLACE")]
+    from: Option<String>,
+    /// Refuse unless the lock has this digest, which `export` printed
+    #[arg(long, value_name = "DIGEST", value_parser = digest, conflicts_with = "relock")]
+    expect: Option<Digest>,
     /// Consent to the grants that a changed `rev` brings
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
     allow: Vec<Consent>,
@@ -20,10 +26,19 @@ pub struct Sync {
     install: InstallFlags,
 }
 
+/// A digest that was carried by hand may have lost its scheme or changed its case.
+fn digest(typed: &str) -> Result<Digest> {
+    let typed = typed.trim().to_ascii_lowercase();
+    Digest::from_hex(&typed).map_or_else(|| typed.parse(), Ok)
+}
+
 impl Sync {
     pub fn run(self, context: &Context) -> Result<()> {
-        let settings = if self.relock { context.settings() } else { context.settings_for_ci() }?;
-        let options = sync::Sync { relock: self.relock, allow: self.allow, install: self.install.into() };
+        let Self { relock, from, expect, allow, install } = self;
+        // Outside a project there is no lock for CI to hold still.
+        let adopts = from.is_some() && context.project().is_ok_and(|project| !project.exists);
+        let settings = if relock || adopts { context.settings() } else { context.settings_for_ci() }?;
+        let options = sync::Sync { relock, from, expect, allow, install: install.into() };
         summary::report_strictly(&sync::sync(settings, options, &context.ui)?, context)
     }
 }

@@ -1,0 +1,22 @@
+//! The archive: a tar in zstd, as `docs/transfer.md` defines it.
+
+mod entries;
+mod name;
+mod unpack;
+mod write;
+
+pub(super) use entries::Stream;
+pub(super) use unpack::{read_held, read_papers, unpack};
+pub(super) use write::write;
+pub use write::{Contents, Held, Written, write_file};
+
+/// The content of the entry that gives the format.
+const MARK: &str = "skillhold archive 1\n";
+
+/// Any archive may expand to this, which holds the largest file.
+const FREE_BYTES: u64 = 128 << 20;
+/// Beyond that, it may expand to this many times its own size.
+const MOST_RATIO: u64 = 100;
+/// The size of an archive, compressed or not.
+pub(super) const MOST_BYTES: u64 = 16 << 30;
+const MOST_ENTRIES: usize = 1_000_000;

@@ -1,0 +1,214 @@
+//! Puts the content of an archive into the store, each piece under its own hash.
+//!
+//! No tree is written here, so nothing becomes readable.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::ControlFlow::{Break, Continue};
+use std::sync::mpsc::{self, SyncSender, TrySendError};
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::thread;
+
+use super::entries::{Body, Stream, damaged, oversized, walk};
+use super::name::{Name, Part};
+use super::{Held, MOST_ENTRIES};
+use crate::base::error::{Error, Result};
+use crate::base::{limits, parallel};
+use crate::git::net::Failure;
+use crate::git::{Blob, ItemKind, Snapshot};
+use crate::model::{Digest, GitId};
+use crate::pin::Nominations;
+use crate::store::Writer;
+use crate::transfer::{Delivery, Papers};
+
+/// Files go to other threads in batches of about this size. A larger file stays on the thread that read it.
+const BATCH_BYTES: u64 = 1 << 20;
+const BATCH_FILES: usize = 32;
+const MOST_HELPERS: usize = 6;
+
+/// Reads only as far as the manifest, the lock and the reviews.
+pub fn read_papers(stream: Stream<'_>) -> Result<Papers, Failure> {
+    let mut papers = Papers::default();
+    walk(stream, |name, body| {
+        if matches!(name, Name::Of(..)) {
+            return Ok(if papers.lock.is_empty() || papers.manifest.is_empty() { Continue(()) } else { Break(()) });
+        }
+        papers.make_room(body.size)?;
+        match name {
+            Name::Manifest => papers.manifest = body.read()?,
+            Name::Review(path) => drop(papers.reviews.insert(path.parse().map_err(damaged)?, body.read()?)),
+            _ => papers.lock = body.read()?,
+        }
+        Ok(Continue(()))
+    })?;
+    if papers.lock.is_empty() { Err(damaged("it has no packs.lock").into()) } else { Ok(papers) }
+}
+
+/// What an archive really holds, whatever its paths say.
+pub fn read_held(stream: Stream<'_>) -> Result<Held, Failure> {
+    let mut held = Held::default();
+    walk(stream, |name, body| {
+        match name {
+            Name::Of(_, commit, Part::Proof) => drop(held.commits.insert(decode_proof(commit, body)?.commit())),
+            Name::Of(.., Part::File(_)) => drop(held.files.insert(Digest::of_file(&body.read()?))),
+            _ => {}
+        }
+        Ok(Continue(()))
+    })?;
+    Ok(held)
+}
+
+fn decode_proof(commit: GitId, body: Body<'_>) -> Result<Snapshot> {
+    Snapshot::decode(commit, &body.read()?).map_err(damaged)
+}
+
+/// A file on its way to the store.
+struct Arrival {
+    name: String,
+    /// The blob that its commit has at its path, if that is known yet.
+    expected: Option<GitId>,
+    bytes: Vec<u8>,
+}
+
+/// What the threads share.
+struct Storing<'a> {
+    writer: &'a Writer,
+    nominated: Mutex<Nominations>,
+    failure: OnceLock<Error>,
+}
+
+impl Storing<'_> {
+    fn store(&self, batch: Vec<Arrival>) {
+        let store_one = |Arrival { name, expected, bytes }| {
+            let id = Blob::hash(&bytes)?.id();
+            if expected.is_some_and(|expected| expected != id) {
+                return Err(damaged(format_args!("`{name}` is not what its commit holds")));
+            }
+            self.nominate(id, self.writer.put_file(&bytes)?)
+        };
+        if let Err(error) = batch.into_iter().try_for_each(store_one) {
+            let _ = self.failure.set(error);
+        }
+    }
+
+    fn nominate(&self, id: GitId, digest: Digest) -> Result<()> {
+        let mut nominated = self.nominated.lock().unwrap_or_else(PoisonError::into_inner);
+        nominated.insert(id, digest);
+        if nominated.len() > MOST_ENTRIES { Err(oversized("the archive", "1,000,000 files")) } else { Ok(()) }
+    }
+
+    fn check(&self) -> Result<()> {
+        self.failure.get().cloned().map_or(Ok(()), Err)
+    }
+}
+
+/// The thread that decompresses.
+struct Reading<'a> {
+    storing: &'a Storing<'a>,
+    helpers: SyncSender<Vec<Arrival>>,
+    batch: Vec<Arrival>,
+    /// The last proof that was read.
+    snapshot: Option<Snapshot>,
+    /// Files and bytes so far, for each revision.
+    totals: HashMap<(String, GitId), (usize, u64)>,
+}
+
+impl Reading<'_> {
+    fn take(&mut self, pack: &str, commit: GitId, part: Part<'_>, body: Body<'_>) -> Result<()> {
+        let (name, writer) = (Name::Of(pack, commit, part), self.storing.writer);
+        let (files, bytes) = self.totals.entry((pack.chars().take(255).collect(), commit)).or_default();
+        if matches!(part, Part::File(_)) {
+            (*files, *bytes) = (*files + 1, *bytes + body.size);
+        }
+        if *files as u64 > limits::PACK_FILES.max || *bytes > limits::PACK_BYTES.max || self.totals.len() > 10_000 {
+            return Err(oversized("the archive", "2 GiB and 200,000 files a pack, and 10,000 revisions"));
+        }
+        let _memory = parallel::memory_for(body.size);
+        match part {
+            Part::Proof => writer.put_snapshot(self.snapshot.insert(decode_proof(commit, body)?)),
+            Part::Blob(id) => match Blob::hash(&body.read()?)? {
+                blob if blob.id() == id => writer.put_blob(blob),
+                _ => Err(damaged(format_args!("`{name}` has another git id"))),
+            },
+            Part::Omitted => String::from_utf8_lossy(&body.read()?).lines().try_for_each(|line| {
+                let pair = line.split_once(' ').and_then(|(id, hex)| id.parse().ok().zip(Digest::from_hex(hex)));
+                let (id, digest) = pair.ok_or_else(|| damaged(format_args!("`{name}` is malformed")))?;
+                self.storing.nominate(id, digest)
+            }),
+            Part::File(path) => {
+                let snapshot = self.snapshot.as_ref().filter(|snapshot| snapshot.commit() == commit);
+                let expected = snapshot.map_or(Ok(None), |snapshot| blob_at(snapshot, path, name))?;
+                let is_large = body.size > BATCH_BYTES;
+                let arrival = Arrival { name: name.to_string(), expected, bytes: body.read()? };
+                if is_large {
+                    self.storing.store(vec![arrival])
+                } else {
+                    self.queue(arrival)
+                }
+                self.storing.check()
+            }
+        }
+    }
+
+    fn queue(&mut self, arrival: Arrival) {
+        self.batch.push(arrival);
+        let size: usize = self.batch.iter().map(|arrival| arrival.bytes.len()).sum();
+        if self.batch.len() < BATCH_FILES && (size as u64) < BATCH_BYTES {
+            return;
+        }
+        // While the helpers are behind, this thread does their work too.
+        if let Err(TrySendError::Full(batch) | TrySendError::Disconnected(batch)) =
+            self.helpers.try_send(std::mem::take(&mut self.batch))
+        {
+            self.storing.store(batch);
+        }
+    }
+}
+
+/// `None` for a path that leads through a link, which the proof follows later.
+fn blob_at(snapshot: &Snapshot, path: &str, name: Name<'_>) -> Result<Option<GitId>> {
+    let mut folder = snapshot.root();
+    let mut parts = path.split('/').peekable();
+    while let Some(item) = parts.next().and_then(|part| snapshot.child(folder, part.as_bytes())) {
+        match item.kind {
+            ItemKind::Link => return Ok(None),
+            ItemKind::Folder => folder = item.id,
+            ItemKind::File | ItemKind::Executable if parts.peek().is_none() => return Ok(Some(item.id)),
+            _ => break,
+        }
+    }
+    Err(damaged(format_args!("`{name}` is not in its commit")))
+}
+
+/// Stores what the archive has of the `wanted` commits, or of all.
+pub fn unpack(stream: Stream<'_>, writer: &Writer, wanted: Option<&BTreeSet<GitId>>) -> Result<Delivery, Failure> {
+    let storing = Storing { writer, nominated: Mutex::default(), failure: OnceLock::new() };
+    let count = thread::available_parallelism().map_or(1, usize::from).min(MOST_HELPERS + 1) - 1;
+    let (helpers, queue) = mpsc::sync_channel(2 * count);
+    let queue = Mutex::new(queue);
+    let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).recv().ok();
+    let help = || std::iter::from_fn(next).for_each(|batch| storing.store(batch));
+    let totals = thread::scope(|scope| {
+        for _ in 0..count {
+            // Without this thread, the others do its share.
+            let _ = thread::Builder::new().spawn_scoped(scope, help);
+        }
+        let mut reading = Reading { storing: &storing, helpers, batch: vec![], snapshot: None, totals: HashMap::new() };
+        walk(stream, |name, body| match name {
+            Name::Of(pack, commit, part) if wanted.is_none_or(|wanted| wanted.contains(&commit)) => {
+                reading.take(pack, commit, part, body).map(Continue)
+            }
+            _ => Ok(Continue(())),
+        })?;
+        drop(reading.helpers);
+        storing.store(reading.batch);
+        help();
+        Ok::<_, Failure>(reading.totals)
+    })?;
+    storing.check()?;
+    let nominated = storing.nominated.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let mut delivery = Delivery { nominated, files: HashMap::new() };
+    for ((_, commit), (files, _)) in totals {
+        *delivery.files.entry(commit).or_default() += files;
+    }
+    Ok(delivery)
+}

@@ -1,0 +1,251 @@
+//! Writes an archive. The same contents give the same bytes, on any number of cores.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fmt::Write as _;
+use std::fs::{self, File};
+use std::io::{self, Seek, Write};
+use std::path::Path;
+
+use serde::Serialize;
+use zstd::zstd_safe::CParameter;
+
+use super::entries::oversized;
+use super::name::{Name, Part};
+use super::{FREE_BYTES, MARK, MOST_BYTES, MOST_ENTRIES, MOST_RATIO};
+use crate::base::error::{Error, IoContext, Result};
+use crate::base::events::{Level, Observer};
+use crate::base::{parallel, sys};
+use crate::catalog::{Files, Pin};
+use crate::git::{Blob, Snapshot};
+use crate::model::{Digest, GitId, RelPath};
+use crate::pack::Lister;
+use crate::project::Lock;
+use crate::store::{Fault, Store};
+use crate::transfer::{Papers, plugin_manifest};
+
+const LEVEL: i32 = 3;
+/// zstd's output depends on the size of its jobs, and not on how many threads do them.
+const JOB_BYTES: u32 = 4 << 20;
+const MOST_THREADS: usize = 4;
+
+/// What the other side has already.
+#[derive(Debug, Default, Clone)]
+pub struct Held {
+    pub(super) files: HashSet<Digest>,
+    pub(super) commits: HashSet<GitId>,
+    trees: HashSet<Digest>,
+}
+
+impl Held {
+    /// What a store holds once it is whole for `lock`, and how many of the lock's trees `store` cannot list.
+    pub fn of_lock(store: &Store, lock: &Lock) -> Result<(Self, usize)> {
+        let (mut held, mut unknown) = (Self::default(), 0);
+        for (name, pack) in &lock.packs {
+            pack.check_intact(name)?;
+            for revision in pack.revisions() {
+                held.commits.insert(revision.commit);
+                held.trees.extend(revision.skills.values().map(|skill| skill.tree).chain([revision.shared]));
+            }
+        }
+        for tree in &held.trees {
+            match store.tree(*tree) {
+                Ok(tree) => held.files.extend(tree.entries().iter().map(|entry| entry.digest)),
+                Err(_) => unknown += 1,
+            }
+        }
+        Ok((held, unknown))
+    }
+}
+
+/// What goes into an archive.
+#[derive(Clone, Copy)]
+pub struct Contents<'a> {
+    /// The store that holds it.
+    pub store: &'a Store,
+    /// The manifest, the lock and the reviews.
+    pub papers: Option<&'a Papers>,
+    /// The packs, each with its kept revisions.
+    pub pins: &'a [Pin<'a>],
+    /// What to leave out. With this, each content is written only once.
+    pub held: Option<&'a Held>,
+    /// Who hears of what could not be included.
+    pub observer: &'a dyn Observer,
+}
+
+/// What an export wrote or sent.
+#[derive(Debug, Default, Clone, Copy, Serialize)]
+pub struct Written {
+    /// Pinned files.
+    pub files: usize,
+    /// Compressed bytes.
+    pub bytes: u64,
+}
+
+/// Puts an archive at `path`, whole or not at all, and only if `check`, which runs meanwhile, passes.
+pub fn write_file(path: &Path, contents: Contents<'_>, check: impl FnOnce() -> Result<()> + Send) -> Result<Written> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    fs::create_dir_all(folder).at("create", folder)?;
+    let mut temp = sys::temp_file_in(folder).at("write", path)?;
+    let mut checked = Ok(());
+    let written = rayon::in_place_scope(|scope| {
+        scope.spawn(|_| checked = check());
+        write(temp.as_file_mut(), path, contents)
+    })?;
+    checked?;
+    temp.as_file().sync_data().at("write", path)?;
+    temp.persist(path).map(|_| written).at("write", path)
+}
+
+/// Writes an archive to an empty file, which messages call `path`.
+pub fn write(file: &mut File, path: &Path, contents: Contents<'_>) -> Result<Written> {
+    let tar = tar::Builder::new(compressor(file).at("write", path)?);
+    let mut archive = Archive { tar, path, expanded: 1024, entries: 0, files: 0, seen: HashSet::new() };
+    archive.add(Name::Mark, false, MARK.as_bytes())?;
+    if let Some(papers) = contents.papers {
+        archive.add(Name::Manifest, false, &papers.manifest)?;
+        archive.add(Name::Lock, false, &papers.lock)?;
+        for (path, bytes) in &papers.reviews {
+            archive.add(Name::Review(path.as_str()), false, bytes)?;
+        }
+    }
+    for pack in contents.pins {
+        let mut by_commit: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        pack.revisions().for_each(|pin| by_commit.entry(pin.revision.commit).or_default().push(pin));
+        for (commit, pins) in by_commit {
+            archive.add_commit(contents, pack.name.as_str(), commit, &pins)?;
+        }
+    }
+    let Archive { tar, expanded, files, .. } = archive;
+    let bytes = tar.into_inner().and_then(zstd::Encoder::finish).and_then(|file| pad(file, expanded));
+    Ok(Written { files, bytes: bytes.at("write", path)? })
+}
+
+fn compressor(file: &mut File) -> io::Result<zstd::Encoder<'static, &mut File>> {
+    let mut encoder = zstd::Encoder::new(file, LEVEL)?;
+    encoder.include_checksum(true)?;
+    encoder.multithread(std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS) as u32)?;
+    encoder.set_parameter(CParameter::JobSize(JOB_BYTES))?;
+    Ok(encoder)
+}
+
+/// Content that compresses like a bomb gets a skippable frame, so that readers accept it. Gives the final size.
+fn pad(file: &mut File, expanded: u64) -> io::Result<u64> {
+    let lacking = expanded.saturating_sub(FREE_BYTES).div_ceil(MOST_RATIO).saturating_sub(file.stream_position()?);
+    if lacking > 0 {
+        file.write_all(&0x184D_2A50_u32.to_le_bytes())?;
+        file.write_all(&u32::try_from(lacking).map_err(io::Error::other)?.to_le_bytes())?;
+        io::copy(&mut io::Read::take(io::repeat(0), lacking), file)?;
+    }
+    file.stream_position()
+}
+
+struct Archive<'a> {
+    tar: tar::Builder<zstd::Encoder<'static, &'a mut File>>,
+    path: &'a Path,
+    /// At least the size of the tar.
+    expanded: u64,
+    entries: usize,
+    files: usize,
+    seen: HashSet<Digest>,
+}
+
+impl Archive<'_> {
+    fn add(&mut self, name: Name<'_>, executable: bool, bytes: &[u8]) -> Result<()> {
+        let name = name.to_string();
+        self.expanded += (bytes.len() + name.len() + 2048) as u64;
+        self.entries += 1;
+        if self.expanded > MOST_BYTES || self.entries > MOST_ENTRIES {
+            return Err(oversized("the archive", "16 GiB and 1,000,000 files").hint("export to a folder instead"));
+        }
+        let mut header = tar::Header::new_gnu();
+        header.set_entry_type(tar::EntryType::Regular);
+        header.set_mode(if executable { 0o755 } else { 0o644 });
+        header.set_uid(0);
+        header.set_gid(0);
+        header.set_mtime(0);
+        header.set_size(bytes.len() as u64);
+        self.tar.append_data(&mut header, name, bytes).at("write", self.path)
+    }
+
+    /// `pins` are the revisions of one pack at one commit: usually one.
+    fn add_commit(&mut self, contents: Contents<'_>, pack: &str, commit: GitId, pins: &[Pin<'_>]) -> Result<()> {
+        let Contents { store, held, .. } = contents;
+        let name = |part| Name::Of(pack, commit, part);
+        let snapshot = store.snapshot(commit).map_err(|fault| lacks(pack, commit, &fault))?;
+        if held.is_none_or(|held| !held.commits.contains(&commit)) {
+            self.add(name(Part::Proof), false, &snapshot.encode())?;
+        }
+        let mut blobs: BTreeMap<_, _> = link_targets(store, &snapshot, pins)?.into_iter().collect();
+        if let Some(id) = plugin_manifest(&snapshot).filter(|_| pins.iter().any(|pin| pin.pack.choice.path.is_none())) {
+            match store.blob(id) {
+                Ok(bytes) => drop(blobs.insert(id, bytes)),
+                Err(_) => contents.observer.note(
+                    Level::Warning,
+                    &format!("{pack}: the store lacks its plugin.json, so choosing other skills from this needs git"),
+                ),
+            }
+        }
+        for (id, bytes) in &blobs {
+            self.add(name(Part::Blob(*id)), false, bytes)?;
+        }
+        let parts = pins.iter().map(|pin| parts(*pin)).collect::<Result<Vec<_>>>()?;
+        let mut by_path = BTreeMap::new();
+        for (folder, tree, files) in parts.iter().flatten() {
+            by_path.extend(files.tree().entries().iter().map(|entry| (folder.join(&entry.path), (tree, files, entry))));
+        }
+        let mut omitted = BTreeMap::new();
+        for (path, (tree, files, entry)) in &by_path {
+            let _memory = parallel::memory_for(entry.size);
+            match held {
+                // With this list, the other side finds its own copy even if it has lost its index.
+                Some(held) if held.files.contains(&entry.digest) => {
+                    if contents.papers.is_some() && !held.trees.contains(tree) {
+                        omitted.insert(Blob::hash(&files.content(entry)?)?.id(), entry.digest);
+                    }
+                }
+                Some(_) if !self.seen.insert(entry.digest) => {}
+                _ => {
+                    self.add(name(Part::File(path.as_str())), entry.executable, &files.content(entry)?)?;
+                    self.files += 1;
+                }
+            }
+        }
+        let mut list = String::new();
+        for (id, digest) in omitted {
+            let _ = writeln!(list, "{id} {}", digest.hex());
+        }
+        if list.is_empty() { Ok(()) } else { self.add(name(Part::Omitted), false, list.as_bytes()) }
+    }
+}
+
+/// Each skill and the shared files: folder, tree digest and files.
+fn parts(pin: Pin<'_>) -> Result<Vec<(RelPath, Digest, Files<'_>)>> {
+    let skills = pin.skills().map(|skill| Ok((skill.locked.path.clone(), skill.locked.tree, skill.files()?)));
+    skills.chain([pin.shared().map(|files| (RelPath::root(), pin.revision.shared, files))]).collect()
+}
+
+/// Exactly the links that the proof of `pins` follows, whatever else the store has.
+fn link_targets(store: &Store, snapshot: &Snapshot, pins: &[Pin<'_>]) -> Result<HashMap<GitId, Vec<u8>>> {
+    let mut targets = HashMap::new();
+    for pin in pins {
+        let folders = || pin.revision.skills.values().map(|skill| &skill.path);
+        loop {
+            let mut lister = Lister::new(snapshot, &targets);
+            folders().try_for_each(|folder| lister.list(folder).map(drop))?;
+            lister.shared(&pin.pack.choice.include, &folders().map(RelPath::as_str).collect())?;
+            let unread = lister.unread;
+            if unread.is_empty() {
+                break;
+            }
+            for (id, _) in unread {
+                targets.insert(id, store.blob(id).map_err(|fault| lacks(pin.name.as_str(), id, &fault))?);
+            }
+        }
+    }
+    Ok(targets)
+}
+
+fn lacks(pack: &str, id: GitId, fault: &Fault) -> Error {
+    Error::mismatch(format!("pack {pack}: for git object {id} the store has {fault}"))
+        .hint("run `skillhold sync` to fetch it again")
+}

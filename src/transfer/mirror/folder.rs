@@ -1,0 +1,95 @@
+//! A mirror in a folder.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use super::index::INDEX_BYTES;
+use super::{Bundle, Index, Shelf, Stock, Stream};
+use crate::base::error::{Error, IoContext, Result, optional};
+use crate::base::events::{Level, Observer};
+use crate::base::sys::{self, Sharing};
+use crate::base::text;
+use crate::git::net::Failure;
+
+pub struct Folder {
+    root: PathBuf,
+    /// Keeps other exports out.
+    _held: Option<File>,
+}
+
+/// Opens a file for reading. A link is followed, but only to a regular file.
+fn open(path: &Path) -> io::Result<(File, fs::Metadata)> {
+    sys::open_regular(&fs::canonicalize(path)?)
+}
+
+/// A file whose errors are told as the disk's, and not as a connection's.
+struct OnDisk(File, PathBuf);
+
+impl Read for OnDisk {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        Ok(self.0.read(buffer).at("read", &self.1).map_err(Failure::Final)?)
+    }
+}
+
+pub fn open_archive(path: &Path) -> Result<Stream<'static>> {
+    let (file, found) = open(path).at("read", path)?;
+    Ok(Stream { reader: Box::new(OnDisk(file, path.to_owned())), size: found.len() })
+}
+
+impl Folder {
+    pub fn open(root: &Path) -> Result<Self> {
+        root.read_dir().at("read", root).map(|_| Self { root: root.to_owned(), _held: None })
+    }
+
+    pub fn create(root: &Path, observer: &dyn Observer) -> Result<Self> {
+        let folders = ["bundles", "index"].map(|name| root.join(name));
+        for folder in &folders {
+            // A mirror may be committed, and a cloned link could lead anywhere.
+            if folder.is_symlink() {
+                return Err(Error::io(format!("{} is a link", text::path(folder))).hint("remove it"));
+            }
+            fs::create_dir_all(folder).at("create", folder)?;
+        }
+        // Not the root, which may be the project's own folder and so be held already.
+        let held = sys::open_folder_for_locking(&folders[1]).at("lock", root)?;
+        let waiting = || observer.note(Level::Status, &format!("Waiting for another export to {}", text::path(root)));
+        sys::lock(&held, Sharing::Exclusive, waiting).at("lock", root)?;
+        folders.iter().for_each(|folder| sys::remove_temp_files(folder));
+        Ok(Self { root: root.to_owned(), _held: Some(held) })
+    }
+}
+
+impl Shelf for Folder {
+    fn index(&self, name: &str) -> Result<Option<Index>, Failure> {
+        let path = self.root.join(Index::path(name));
+        let read = open(&path).and_then(|(file, found)| sys::read_opened(file, &found, INDEX_BYTES));
+        Ok(optional(read).at("read", &path)?.as_deref().map(Index::parse).transpose()?)
+    }
+
+    fn open(&self, bundle: &Bundle) -> Result<Stream<'_>, Failure> {
+        Ok(open_archive(&self.root.join(bundle.path()))?)
+    }
+}
+
+impl Stock for Folder {
+    fn has(&self, bundle: &Bundle) -> Result<bool, Failure> {
+        let found = open(&self.root.join(bundle.path())).and_then(|(file, _)| Bundle::of(file));
+        Ok(found.is_ok_and(|found| (&found.digest, found.size) == (&bundle.digest, bundle.size)))
+    }
+
+    fn put(&self, bundle: &Bundle, mut content: &File) -> Result<(), Failure> {
+        let path = self.root.join(bundle.path());
+        let mut write = || {
+            let mut temp = sys::temp_file_in(&self.root.join("bundles"))?;
+            io::copy(&mut content, temp.as_file_mut())?;
+            temp.as_file().sync_data()?;
+            temp.persist(&path).map(drop).map_err(io::Error::from)
+        };
+        Ok(write().at("write", &path)?)
+    }
+
+    fn put_index(&self, name: &str, index: &Index) -> Result<(), Failure> {
+        Ok(sys::replace_file(&self.root.join(Index::path(name)), &index.encode())?)
+    }
+}

@@ -1,0 +1,58 @@
+//! Mirrors: bundles named by their hash, and small indexes that say which bundles hold a commit.
+//!
+//! A folder, a web server and a registry hold the same bytes, each under its own paths.
+
+mod folder;
+mod index;
+mod publish;
+mod registry;
+mod web;
+
+use std::fs::File;
+
+pub(super) use folder::open_archive;
+pub(super) use index::{Bundle, Index, PAPERS, commit_index, selection};
+pub use publish::publish;
+pub(super) use web::Web;
+
+use super::Place;
+use super::archive::Stream;
+use crate::base::error::{Error, Result};
+use crate::git::Access;
+use crate::git::net::Failure;
+
+/// The reading side of a mirror.
+pub(super) trait Shelf: Send + Sync {
+    /// The index with this name, if there is one.
+    fn index(&self, name: &str) -> Result<Option<Index>, Failure>;
+
+    fn open(&self, bundle: &Bundle) -> Result<Stream<'_>, Failure>;
+}
+
+/// The writing side.
+trait Stock: Shelf {
+    fn has(&self, bundle: &Bundle) -> Result<bool, Failure>;
+
+    fn put(&self, bundle: &Bundle, content: &File) -> Result<(), Failure>;
+
+    fn put_index(&self, name: &str, index: &Index) -> Result<(), Failure>;
+}
+
+/// Opens a mirror for reading, and gives `None` for an archive. Nothing is contacted yet.
+pub(super) fn shelf(place: &Place, access: Access<'_>) -> Result<Option<Box<dyn Shelf>>> {
+    check_reachable(place, access)?;
+    Ok(match place {
+        Place::File(_) | Place::Download(_) => None,
+        Place::Folder(root) => Some(Box::new(folder::Folder::open(root)?)),
+        Place::Web(url) => Some(Box::new(Web::new(url, access)?)),
+        Place::Registry(image) => Some(Box::new(registry::Registry::new(image)?)),
+    })
+}
+
+fn check_reachable(place: &Place, access: Access<'_>) -> Result<()> {
+    if access.offline && place.path().is_none() {
+        return Err(Error::input("it needs the network, and --offline forbids that")
+            .hint("use a file or a folder, or run without --offline"));
+    }
+    Ok(())
+}

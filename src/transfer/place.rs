@@ -1,0 +1,128 @@
+//! Where pinned bytes are sent to or taken from.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use oci_client::Reference;
+use url::Url;
+
+use crate::base::error::{Error, Result};
+use crate::base::text;
+
+const FORMS: &str = "a place is a .tar.zst file, a folder, an http(s) URL or oci://REGISTRY/REPOSITORY";
+
+/// An archive or a mirror. It is shown without credentials.
+#[derive(Clone)]
+pub enum Place {
+    /// An archive on disk.
+    File(PathBuf),
+    /// An archive on a web server.
+    Download(Url),
+    /// A mirror on disk.
+    Folder(PathBuf),
+    /// A mirror on a web server.
+    Web(Url),
+    /// A mirror in an OCI registry. The tag names its manifest and lock.
+    Registry(Reference),
+}
+
+impl Place {
+    /// Reads a place. A relative path starts at `base`.
+    pub fn parse(typed: &str, base: &Path) -> Result<Self> {
+        let typed = typed.trim();
+        // What was typed is not repeated: it may hold a password.
+        let malformed = || Error::input("the place is empty or its address is malformed").hint(FORMS);
+        let Some((scheme, rest)) = typed.split_once("://") else {
+            return if typed.is_empty() { Err(malformed()) } else { Ok(Self::on_disk(base.join(typed))) };
+        };
+        let url = || Url::parse(typed).map_err(|_| malformed());
+        match scheme.to_ascii_lowercase().as_str() {
+            "file" => url()?.to_file_path().map(Self::on_disk).map_err(|()| malformed()),
+            "http" | "https" => {
+                url().map(|url| if is_archive_name(url.path()) { Self::Download(url) } else { Self::Web(url) })
+            }
+            "oci" if rest.contains('@') => Err(Error::input("an oci:// address takes no credential and no digest")
+                .hint("write oci://REGISTRY/REPOSITORY, and log in with `docker login`")),
+            "oci" => {
+                let (registry, rest) = rest.trim_end_matches('/').split_once('/').ok_or_else(malformed)?;
+                let (repository, tag) = rest.split_once(':').unwrap_or((rest, "latest"));
+                // The host is set apart, since Docker's rules would send a name without a dot to Docker Hub.
+                format!("localhost/{repository}:{tag}").parse::<Reference>().map_err(|_| malformed())?;
+                url()?.host().ok_or_else(malformed)?;
+                Ok(Self::Registry(Reference::with_tag(registry.to_lowercase(), repository.into(), tag.into())))
+            }
+            _ => Err(malformed()),
+        }
+    }
+
+    fn on_disk(path: PathBuf) -> Self {
+        let is_archive = path.is_file() || (is_archive_name(&path.to_string_lossy()) && !path.is_dir());
+        if is_archive { Self::File(path) } else { Self::Folder(path) }
+    }
+
+    /// Where it is on disk, unless it needs a network.
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::File(path) | Self::Folder(path) => Some(path),
+            _ => None,
+        }
+    }
+
+    /// Refuses a file name that promises another format, or a file that is not named as an archive.
+    pub fn check_name_for_export(&self) -> Result<()> {
+        let name = self.path().map(|path| path.to_string_lossy().to_ascii_lowercase()).unwrap_or_default();
+        let is_wrong = match self {
+            Self::File(_) => !is_archive_name(&name),
+            Self::Folder(path) => {
+                !path.is_dir() && [".tar", ".gz", ".tgz", ".xz", ".zip", ".zst"].iter().any(|end| name.ends_with(end))
+            }
+            _ => false,
+        };
+        if is_wrong {
+            return Err(Error::input(format!("{self} is neither a .tar.zst file nor a folder")).hint(FORMS));
+        }
+        Ok(())
+    }
+}
+
+fn is_archive_name(name: &str) -> bool {
+    [".tar.zst", ".tzst"].iter().any(|end| name.to_ascii_lowercase().ends_with(end))
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File(path) | Self::Folder(path) => f.write_str(&text::path(path)),
+            Self::Download(url) | Self::Web(url) => write!(f, "{}{}", url.origin().ascii_serialization(), url.path()),
+            Self::Registry(image) => write!(f, "oci://{}/{}", text::line(image.registry()), image.repository()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(typed: &str) -> Result<Place> {
+        Place::parse(typed, Path::new("/base"))
+    }
+
+    #[test]
+    fn each_form_is_told_apart() {
+        assert!(matches!(parse(" a.TAR.ZST "), Ok(Place::File(_))));
+        assert!(matches!(parse("file:///a/b"), Ok(Place::Folder(_))));
+        assert!(matches!(parse("HTTPS://example.com/a.tar.zst?x"), Ok(Place::Download(_))));
+        assert!(matches!(parse("oci://host/a:v1"), Ok(Place::Registry(image)) if image.whole() == "host/a:v1"));
+        for typed in ["", "ftp://example.com", "oci://host", "oci://host/A B", "oci:///a"] {
+            assert!(parse(typed).is_err(), "{typed}");
+        }
+    }
+
+    #[test]
+    fn credentials_are_never_shown() {
+        for typed in ["https://u:secret@example.com/m?key=secret", "https://u:secret/x@h", "oci://u:secret@h/r"] {
+            let shown = parse(typed).map_or_else(|error| error.to_string(), |place| place.to_string());
+            assert!(!shown.contains("secret"), "{shown}");
+        }
+    }
+}
