@@ -101,15 +101,25 @@ fn has_skill_file(snapshot: &Snapshot, folder: GitId) -> bool {
 /// Searches `scope`, or the whole commit. `plugin` is the content of [`PLUGIN_MANIFEST`].
 pub fn discover(snapshot: &Snapshot, scope: Option<&RelPath>, plugin: Option<&[u8]>) -> Result<Discovery> {
     let start = scope.map_or(".", RelPath::as_str);
-    let mut walk = Walk { snapshot, discovery: Discovery::default(), visited: 0 };
+    let mut walk = Walk {
+        snapshot,
+        discovery: Discovery::default(),
+        visited: 0,
+        noted: 0,
+        noted_bytes: 0,
+        barren: HashSet::new(),
+    };
     let Some((ItemKind::Folder, folder)) = snapshot.at(start) else { return Ok(walk.discovery) };
     let starts_at_skill = has_skill_file(snapshot, folder);
     if scope.is_none() || !starts_at_skill {
-        walk.search(folder, if start == "." { "" } else { start }, 0, None)?;
+        walk.search(folder, &mut if start == "." { String::new() } else { format!("{start}/") }, 0, None)?;
     }
     let found = &mut walk.discovery.found;
     let listed = plugin.filter(|_| scope.is_none()).map(listed_skills).unwrap_or_default();
-    let is_listed = |path: &str| listed.iter().any(|folder| is_within(path, folder));
+    let is_listed = |path: &str| {
+        let above = path.match_indices('/').map(|(at, _)| &path[..at]);
+        !listed.is_empty() && above.chain([path, "."]).any(|folder| listed.contains(folder))
+    };
     let has_default = |found: &[Found]| found.iter().any(|skill| skill.passed_over.is_none());
     if found.iter().any(|skill| is_listed(&skill.path)) {
         for skill in found.iter_mut() {
@@ -147,12 +157,20 @@ struct Walk<'a> {
     snapshot: &'a Snapshot,
     discovery: Discovery,
     visited: u64,
+    /// How many paths the discovery holds, and their length together.
+    noted: usize,
+    noted_bytes: usize,
+    /// Folders that held nothing of interest at some depth. Git can repeat one a billion times.
+    barren: HashSet<(GitId, u64)>,
 }
 
 impl Walk<'_> {
-    /// `below` is why skills under this folder are passed over.
-    fn search(&mut self, folder: GitId, path: &str, depth: u64, below: Option<PassedOver>) -> Result<()> {
-        let items = self.snapshot.items(folder);
+    /// `path` is empty or ends in `/`. `below` is why skills under this folder are passed over.
+    fn search(&mut self, folder: GitId, path: &mut String, depth: u64, below: Option<PassedOver>) -> Result<()> {
+        if self.barren.contains(&(folder, depth)) {
+            return Ok(());
+        }
+        let (items, noted_before, path_len) = (self.snapshot.items(folder), self.noted, path.len());
         self.visited += items.len() as u64;
         limits::SEARCHED_NAMES.check(self.visited, "the repository")?;
         for item in items {
@@ -161,8 +179,10 @@ impl Walk<'_> {
             if !is_near_miss && !matches!(item.kind, ItemKind::Folder | ItemKind::Submodule) {
                 continue;
             }
-            let name = String::from_utf8_lossy(&item.name);
-            let child = if path.is_empty() { name.to_string() } else { format!("{path}/{name}") };
+            // One byte past the longest name is enough for the path to be refused later.
+            let name = String::from_utf8_lossy(item.name.get(..256).unwrap_or(&item.name));
+            path.truncate(path_len);
+            path.push_str(&name);
             let here = match &*name {
                 "template" | "template-skill" if depth == 0 => Some(PassedOver::Sample),
                 _ if depth == 0 && name.starts_with('.') => Some(PassedOver::Hidden),
@@ -170,20 +190,26 @@ impl Walk<'_> {
             };
             let found = &mut self.discovery;
             match item.kind {
-                ItemKind::Submodule => found.submodules.push((child, item.id)),
+                ItemKind::Submodule => found.submodules.push((path.clone(), item.id)),
                 ItemKind::Folder if has_skill_file(self.snapshot, item.id) => {
-                    found.found.push(Found { path: child, passed_over: here });
+                    found.found.push(Found { path: path.clone(), passed_over: here });
                 }
-                ItemKind::Folder if depth >= limits::DEPTH.max => found.too_deep.push(child),
+                ItemKind::Folder if depth >= limits::DEPTH.max => found.too_deep.push(path.clone()),
                 ItemKind::Folder => {
                     let inside = if SAMPLE_FOLDERS.contains(&&*name) { Some(PassedOver::Sample) } else { here };
-                    self.search(item.id, &child, depth + 1, inside)?;
+                    path.push('/');
+                    self.search(item.id, path, depth + 1, inside)?;
+                    continue;
                 }
-                _ => found.near_misses.push(child),
+                _ => found.near_misses.push(path.clone()),
             }
-            let found = &self.discovery;
-            let noted = found.found.len() + found.submodules.len() + found.near_misses.len() + found.too_deep.len();
-            limits::PACK_FILES.check(noted, "the number of skills")?;
+            self.noted += 1;
+            self.noted_bytes += path.len();
+            limits::PACK_FILES.check(self.noted, "the number of skills")?;
+            limits::LISTING_BYTES.check(self.noted_bytes, "the list of skills")?;
+        }
+        if self.noted == noted_before {
+            self.barren.insert((folder, depth));
         }
         Ok(())
     }

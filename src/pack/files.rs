@@ -1,6 +1,7 @@
 //! Lists the files of a skill from git trees, with links resolved inside the commit.
 
 use std::collections::{BTreeSet, HashMap};
+use std::fmt;
 
 use super::pattern::{glob, is_glob};
 use crate::base::error::{Error, Result};
@@ -10,6 +11,15 @@ use crate::model::{GitId, RelPath, fold};
 
 /// As many links as Linux follows for one path.
 const MOST_HOPS: u32 = 40;
+
+/// The longest path, in bytes, that macOS can open.
+const LONGEST_PATH: usize = 1024;
+
+/// What a tree's line holds besides the path.
+const LINE_BYTES: usize = 80;
+
+/// What listing again costs, in names searched: each time means another request to a server.
+const ROUND_STEPS: u64 = 40_000;
 
 /// How the names of a pack's licence files start, in any letter case.
 const LICENCE_NAMES: [&str; 5] = ["license", "licence", "unlicense", "copying", "notice"];
@@ -47,13 +57,25 @@ pub struct Lister<'a> {
     /// The paths that were left out of the last listing, each with its reason.
     pub refused: Vec<String>,
     listed: u64,
+    listed_bytes: usize,
     steps: u64,
 }
 
 impl<'a> Lister<'a> {
     /// `links` holds the target of each link that is known so far.
     pub fn new(snapshot: &'a Snapshot, links: &'a HashMap<GitId, Vec<u8>>) -> Self {
-        Self { snapshot, links, unread: Vec::new(), refused: Vec::new(), listed: 0, steps: 0 }
+        Self { snapshot, links, unread: Vec::new(), refused: Vec::new(), listed: 0, listed_bytes: 0, steps: 0 }
+    }
+
+    /// Charges this listing with what earlier tries at it have [`spent`](Self::spent).
+    #[must_use]
+    pub fn after(self, spent: u64) -> Self {
+        Self { steps: spent, ..self }
+    }
+
+    /// The cost so far, were the listing to be tried again.
+    pub fn spent(&self) -> u64 {
+        self.steps + ROUND_STEPS
     }
 
     /// The file at `path`, or every file below it.
@@ -103,12 +125,14 @@ impl<'a> Lister<'a> {
         open: &mut Vec<GitId>,
         files: &mut Vec<Planned>,
     ) -> Result<()> {
-        self.steps += 1;
+        self.steps += 1 + path.as_str().len() as u64 / 128;
         limits::SEARCHED_NAMES.check(self.steps, format_args!("`{path}`, with its links followed,"))?;
         match target {
+            _ if path.as_str().len() > LONGEST_PATH => {
+                self.refuse(format!("`{path}` is longer than the 1,024 bytes that some systems can hold"))?;
+            }
             Ok(Target { file: Some(item), .. }) => {
-                self.listed += 1;
-                limits::PACK_FILES.check(self.listed, format_args!("the pack, at `{path}`,"))?;
+                self.count(path.as_str(), format_args!("the pack, at `{path}`,"))?;
                 files.push(Planned { path, executable: item.kind == ItemKind::Executable, blob: item.id });
             }
             Ok(Target { folders, file: None }) => match folders.last() {
@@ -121,7 +145,7 @@ impl<'a> Lister<'a> {
             },
             Err(Dead::Refused(why)) => self.refuse(format!("`{path}` {why}"))?,
             Err(Dead::Unread(link)) => {
-                limits::PACK_FILES.check(self.unread.len(), format_args!("the pack, at `{path}`,"))?;
+                self.count(path.as_str(), format_args!("the pack, at `{path}`,"))?;
                 self.unread.push((link, path.to_string()));
             }
         }
@@ -167,14 +191,25 @@ impl<'a> Lister<'a> {
     }
 
     fn refuse(&mut self, why: String) -> Result<()> {
+        self.count(&why, format_args!("the pack"))?;
         self.refused.push(why);
+        Ok(())
+    }
+
+    /// Charges for one more `line` of text that is kept in memory.
+    fn count(&mut self, line: &str, subject: fmt::Arguments<'_>) -> Result<()> {
         self.listed += 1;
-        limits::PACK_FILES.check(self.listed, "the pack")
+        self.listed_bytes += line.len() + LINE_BYTES;
+        limits::PACK_FILES.check(self.listed, subject)?;
+        limits::LISTING_BYTES.check(self.listed_bytes, subject)
     }
 
     fn enter(&mut self, mut folders: Vec<GitId>, item: &'a Item, hops: &mut u32) -> Result<Target<'a>, Dead> {
         match item.kind {
             ItemKind::File | ItemKind::Executable => Ok(Target { folders, file: Some(item) }),
+            ItemKind::Folder if folders.len() as u64 > limits::DEPTH.max + 1 => {
+                Err(Dead::Refused("leads past the limit of 64 levels"))
+            }
             ItemKind::Folder => {
                 folders.push(item.id);
                 Ok(Target { folders, file: None })
@@ -199,7 +234,7 @@ impl<'a> Lister<'a> {
         }
         let mut at = Target { folders, file: None };
         for name in path.split(|byte| *byte == b'/') {
-            self.steps += 1;
+            self.steps += 1 + name.len() as u64 / 128;
             let folder = *at.folders.last().filter(|_| at.file.is_none()).ok_or(DANGLES)?;
             match name {
                 b"" | b"." => {}

@@ -7,6 +7,12 @@ use crate::base::error::Result;
 use crate::base::{limits, text};
 use crate::model::{SkillId, obeys_specification};
 
+/// In bytes. A version goes into the lock, which a pack must not be able to swell.
+const LONGEST_VERSION: usize = 256;
+
+/// How many repaired lines of one file are reported.
+const MOST_REPAIRS_REPORTED: usize = 20;
+
 /// A departure from the specification. It never drops a skill.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Problem {
@@ -107,9 +113,10 @@ impl Frontmatter {
         }
     }
 
-    /// The declared `version` or `metadata.version`.
+    /// The declared `version` or `metadata.version`, unless it is too long to be one.
     pub fn version(&self) -> Option<&str> {
-        self.text("version").or_else(|| self.field("metadata")?.value.get("version")?.text())
+        let declared = self.text("version").or_else(|| self.field("metadata")?.value.get("version")?.text());
+        declared.filter(|version| version.len() <= LONGEST_VERSION)
     }
 
     /// The phrases that should call up the skill.
@@ -136,7 +143,12 @@ impl Frontmatter {
         };
         let line_of = |key| self.field(key).map_or(fence, |field| field.line);
         let invalid = "frontmatter that is not valid YAML, which strict agents reject";
-        let mut found: Vec<_> = self.repaired.iter().map(|&line| problem("invalid-yaml", line, invalid)).collect();
+        let mut found: Vec<_> = self
+            .repaired
+            .iter()
+            .take(MOST_REPAIRS_REPORTED)
+            .map(|&line| problem("invalid-yaml", line, invalid))
+            .collect();
         if fence > 1 {
             found.push(problem(
                 "late-frontmatter",

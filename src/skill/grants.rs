@@ -2,7 +2,7 @@
 //!
 //! Names match in any letter case, because they do on the file systems most agents run on.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use memchr::memmem;
 
@@ -19,6 +19,9 @@ const READING_TOOLS: [&str; 5] = ["Read", "Grep", "Glob", "LS", "NotebookRead"];
 const PLUGIN_PARTS: [&str; 8] =
     [".claude-plugin/", "hooks/", "monitors/", "agents/", "commands/", "bin/", ".lsp.json", "settings.json"];
 
+/// How many uses of one kind are listed for a skill. The rest are summed up as one.
+const MOST_LISTED: usize = 1000;
+
 /// One place where a skill takes a grant.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct GrantUse {
@@ -30,6 +33,36 @@ pub struct GrantUse {
     pub line: usize,
     /// What is granted, as the pack wrote it. When this changes, the grant has changed.
     pub detail: String,
+}
+
+/// The uses found in a skill, in bounded memory.
+#[derive(Default)]
+struct Uses {
+    listed: Vec<GrantUse>,
+    counts: BTreeMap<Grant, usize>,
+    /// For each kind, the first use that is not listed, and a hash of them all, so that a change still shows.
+    rest: BTreeMap<Grant, (GrantUse, blake3::Hasher)>,
+}
+
+impl Uses {
+    fn add(&mut self, grant: Grant, path: &RelPath, line: usize, detail: &str) {
+        let found = || GrantUse { grant, path: path.clone(), line, detail: detail.to_owned() };
+        let count = self.counts.entry(grant).or_default();
+        *count += 1;
+        if *count <= MOST_LISTED {
+            return self.listed.push(found());
+        }
+        let (_, hash) = self.rest.entry(grant).or_insert_with(|| (found(), blake3::Hasher::new()));
+        hash.update(&(detail.len() as u64).to_le_bytes()).update(detail.as_bytes());
+    }
+
+    fn finish(mut self) -> Vec<GrantUse> {
+        for (grant, (first, hash)) in self.rest {
+            let more = self.counts.get(&grant).map_or(0, |count| count - MOST_LISTED);
+            self.listed.push(GrantUse { detail: format!("{more} more, from here on ({})", hash.finalize()), ..first });
+        }
+        self.listed
+    }
 }
 
 /// The kinds among `uses`, each once and in order.
@@ -55,7 +88,7 @@ fn has_suffix(path: &RelPath, suffix: &str) -> bool {
 /// Every grant in a skill. `read` gives the content of those files that [`reads`] names.
 pub fn find<B: AsRef<[u8]>>(tree: &Tree, mut read: impl FnMut(&Entry) -> Result<B>) -> Result<Vec<GrantUse>> {
     let is_plugin = tree.entries().iter().any(|entry| has_suffix(&entry.path, ".claude-plugin/plugin.json"));
-    let mut found = Vec::new();
+    let mut found = Uses::default();
     for entry in tree.entries() {
         let path = &entry.path;
         let configures = if is_skill_file(path) {
@@ -73,10 +106,10 @@ pub fn find<B: AsRef<[u8]>>(tree: &Tree, mut read: impl FnMut(&Entry) -> Result<
             || (is_plugin && (has_suffix(path, ".claude-plugin/plugin.json") || PLUGIN_PARTS.iter().any(starts_with)))
         {
             let detail = format!("{path} ({:.12})", &*entry.digest.hex());
-            found.push(GrantUse { grant: Grant::Plugins, path: path.clone(), line: 1, detail });
+            found.add(Grant::Plugins, path, 1, &detail);
         }
     }
-    Ok(found)
+    Ok(found.finish())
 }
 
 /// An `mcp.json` counts only beside a `SKILL.md`: elsewhere it is an example that nothing loads.
@@ -88,17 +121,17 @@ fn is_mcp_configuration(tree: &Tree, path: &RelPath) -> bool {
         })
 }
 
-fn in_skill_file(path: &RelPath, bytes: &[u8], found: &mut Vec<GrantUse>) -> Result<()> {
-    let mut add = |grant, line, detail| found.push(GrantUse { grant, path: path.clone(), line, detail });
+fn in_skill_file(path: &RelPath, bytes: &[u8], found: &mut Uses) -> Result<()> {
+    let mut add = |grant, line, detail: &str| found.add(grant, path, line, detail);
     // Every repeat of a key counts: parsers disagree on which one wins.
     for field in Frontmatter::parse(bytes)?.fields().iter().filter(|field| !field.value.is_empty()) {
         match field.key.to_ascii_lowercase().as_str() {
             "allowed-tools" => tool_list(&field.value)
                 .into_iter()
                 .filter(|tool| !only_reads(tool))
-                .for_each(|tool| add(Grant::Tools, field.line, tool)),
-            "hooks" => add(Grant::Hooks, field.line, field.value.to_json().to_string()),
-            "mcpservers" => add(Grant::Plugins, field.line, field.value.to_json().to_string()),
+                .for_each(|tool| add(Grant::Tools, field.line, &tool)),
+            "hooks" => add(Grant::Hooks, field.line, &field.value.to_json().to_string()),
+            "mcpservers" => add(Grant::Plugins, field.line, &field.value.to_json().to_string()),
             _ => {}
         }
     }
@@ -107,7 +140,7 @@ fn in_skill_file(path: &RelPath, bytes: &[u8], found: &mut Vec<GrantUse>) -> Res
     for (at, command) in inline_commands(&text) {
         line += memchr::memchr_iter(b'\n', &text.as_bytes()[counted..at]).count();
         counted = at;
-        add(Grant::Shell, line, command.trim().to_owned());
+        add(Grant::Shell, line, command.trim());
     }
     Ok(())
 }
@@ -168,6 +201,19 @@ mod tests {
         ] {
             assert_eq!(grants_of(&[("SKILL.md", ""), (path, text)]), [Grant::Plugins], "{path}");
         }
+    }
+
+    #[test]
+    fn past_a_thousand_uses_a_change_still_shows() {
+        let details = |last: &str| {
+            let (text, mut found) = (format!("{} !`{last}`", " !`date`".repeat(5000)), Uses::default());
+            in_skill_file(&SKILL_FILE.parse().unwrap(), text.as_bytes(), &mut found).unwrap();
+            found.finish()
+        };
+        let (before, after) = (details("ls"), details("rm"));
+        assert_eq!(before.len(), MOST_LISTED + 1);
+        assert!(before[MOST_LISTED].detail.starts_with("4001 more"));
+        assert_ne!(before[MOST_LISTED].detail, after[MOST_LISTED].detail);
     }
 
     #[test]
