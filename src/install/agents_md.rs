@@ -1,11 +1,11 @@
 //! The marked block in `AGENTS.md` that tells an agent how to reach the skills.
 
-use std::fs;
+use std::ops::Range;
 
 use memchr::memmem;
 
 use crate::base::error::{Error, IoContext, Result, optional};
-use crate::base::sys;
+use crate::base::{limits, sys, text};
 use crate::project::Project;
 
 const START: &str = "<!-- skillhold:start -->";
@@ -16,33 +16,53 @@ This project pins agent skills with skillhold. Before a specialised task, run
 `skillhold search \"WORDS\"` and load a match with `skillhold show ID`.
 `skillhold show skillhold` explains the rest.";
 
-/// Adds, refreshes or removes the block, as the manifest's `agents-md` says. Nothing outside it changes.
+/// Adds or removes the block, as the manifest's `agents-md` says.
+///
+/// Nothing outside it changes, and a block that someone has reworded is theirs.
 pub fn keep_agents_md(project: &Project) -> Result<()> {
     let written = project.root.join("AGENTS.md");
     let path = dunce::canonicalize(&written).unwrap_or(written);
     let wanted = project.manifest.agents_md;
-    let is_ours_to_edit = path.starts_with(&project.root) && path.is_file();
-    if !wanted && !is_ours_to_edit {
-        return Ok(());
-    }
+    let refuse = |why: &str, mend: &str| match wanted {
+        true => {
+            Err(Error::input(format!("AGENTS.md {why}")).hint(format!("{mend}, or remove `agents-md` from packs.toml")))
+        }
+        false => Ok(()),
+    };
     if !path.starts_with(&project.root) {
-        return Err(Error::input("AGENTS.md is a link out of the project")
-            .hint("remove the link, or `agents-md` from packs.toml"));
+        return refuse("is a link out of the project", "remove the link");
     }
-    let old = optional(fs::read(&path)).at("read", &path)?.unwrap_or_default();
+    let old = match optional(sys::read_regular(&path, limits::LISTING_BYTES.max)) {
+        Err(_) if !wanted => return Ok(()),
+        read => read.at("read", &path)?.unwrap_or_default(),
+    };
+    if old.contains(&0) {
+        return refuse("is not UTF-8 text", "save it as UTF-8");
+    }
     let ending = if memmem::find(&old, b"\r\n").is_some() { "\r\n" } else { "\n" };
-    let block = if wanted { format!("{START}\n{BODY}\n{END}").replace('\n', ending) } else { String::new() };
-    let new = match (memmem::find(&old, START.as_bytes()), memmem::find(&old, END.as_bytes())) {
-        (Some(start), Some(end)) if start < end => [&old[..start], block.as_bytes(), &old[end + END.len()..]].concat(),
-        _ if !wanted => return Ok(()),
-        (None, None) => {
+    let block = format!("{START}\n{BODY}\n{END}").replace('\n', ending);
+    let new = match (line_of(&old, START), line_of(&old, END)) {
+        (Some(start), Some(end)) if start.end <= end.start => {
+            let is_as_written = text::decode(&old[start.end..end.start]).split_whitespace().eq(BODY.split_whitespace());
+            if wanted || !is_as_written {
+                return Ok(());
+            }
+            [&old[..start.start], &old[end.end..]].concat()
+        }
+        (None, None) if wanted => {
             let gap = ending.repeat(if old.is_empty() { 0 } else { 2 - usize::from(old.ends_with(b"\n")) });
             [&old, gap.as_bytes(), block.as_bytes(), ending.as_bytes()].concat()
         }
-        _ => {
-            return Err(Error::input("AGENTS.md has half of skillhold's block")
-                .hint(format!("put `{START}` before `{END}`, or remove both")));
-        }
+        _ => return refuse("has half of skillhold's block", &format!("put a line `{START}` before a line `{END}`")),
     };
-    if new == old { Ok(()) } else { sys::replace_file(&path, &new) }
+    sys::replace_file(&path, &new)
+}
+
+/// The first line that is `marker` and nothing else. Prose may mention one.
+fn line_of(file: &[u8], marker: &str) -> Option<Range<usize>> {
+    let mut end = 0;
+    file.split_inclusive(|byte| *byte == b'\n').find_map(|line| {
+        end += line.len();
+        (text::decode(line).trim() == marker).then(|| end - line.len()..end)
+    })
 }

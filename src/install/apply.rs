@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use super::slots::{Purpose, Slot, slots};
 use super::stage::Stage;
-use super::{Change, ChangeKind, Scan, State};
-use crate::base::error::{Error, ErrorKind, IoContext, Result};
+use super::{Change, ChangeKind, Scan, State, check_copy};
+use crate::base::error::{Error, ErrorKind, IoContext, Result, optional};
 use crate::base::{parallel, text};
 use crate::catalog::{Pin, PinnedSkill};
 use crate::model::{Grant, PackName, RelPath, SkillId};
@@ -63,7 +63,7 @@ pub struct Installed {
     pub unconsented: Vec<String>,
     /// Folders that were skipped.
     pub conflicts: Vec<Conflict>,
-    /// Where each folder that `force` moved has gone.
+    /// Where each folder has gone that `force` moved, or that was edited just as it was replaced.
     pub backups: BTreeMap<String, PathBuf>,
     /// Why policy refuses each skill that it refuses.
     #[serde(skip)]
@@ -132,10 +132,15 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
             let stage = stages.get(&slot.folder.name).ok_or_else(|| Error::io("a folder has no stage"))?;
             let mut work = Work { project, slot, stage, force: options.force, backup: None };
             let done = match skill {
-                Some(skill) => work.put(skill)?,
-                None => work.withdraw(is_refused)?,
+                Some(skill) => work.put(skill),
+                None => work.withdraw(is_refused),
             };
-            Ok((done, work.backup))
+            match (done, work.backup) {
+                (Err(error), Some(backup)) => {
+                    Err(error.also(format_args!("what was there is now at {}", text::path(&backup))))
+                }
+                (done, backup) => Ok((done?, backup)),
+            }
         });
         for ((slot, skill, _), outcome) in jobs.into_iter().zip(outcomes) {
             match outcome {
@@ -151,6 +156,11 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
                 Err(error) => report.failures.push(error),
             }
         }
+    }
+    // A folder that the record forgets is never visited again, so its stage goes first.
+    drop(stages);
+    if report.failures.is_empty() {
+        state.removing.clear();
     }
     state.save(project, &mut saved)?;
     Ok(report)
@@ -196,7 +206,12 @@ impl Work<'_> {
     fn put(&mut self, skill: PinnedSkill<'_>) -> Result<Done> {
         let (Self { project, slot, stage, .. }, target) = (&*self, self.slot.folder.copy(&self.slot.id));
         let build = || stage.build(&skill.installed_files()?);
-        let Some(scan) = Scan::of(&target)? else { return stage.place(&build()?, &target).map(|()| Done::Written) };
+        let Some(scan) = Scan::of(&target)? else {
+            let placed = stage.place(&build()?, &target).map(|()| Done::Written);
+            // Another project that shares this folder may have just written the same copy.
+            return placed
+                .or_else(|error| check_copy(project, &skill, &target).map(|_| Done::Unchanged).or(Err(error)));
+        };
         if let Some(litter) = scan.matches(skill.locked.installed(), &project.store) {
             return clear(&scan, &litter).map(|()| Done::Unchanged);
         }
@@ -204,7 +219,8 @@ impl Work<'_> {
             return Ok(Done::Unchanged);
         }
         if slot.is_unchanged(&scan, project) || scan.is_empty() {
-            return stage.replace(&build()?, &target).map(|()| Done::Written);
+            self.backup = stage.replace(project, &build()?, &scan)?;
+            return Ok(Done::Written);
         }
         if !self.force {
             return Ok(Done::Skipped(slot.changes(&scan, project)));
@@ -224,7 +240,8 @@ impl Work<'_> {
         // A link to a copy of ours was adopted along with that copy, and would now dangle.
         let is_adopted_link = !slot.ours.is_empty() && target.is_symlink() && links_to_namesake(&target);
         if slot.is_unchanged(&scan, project) || is_adopted_link || (is_pinned && is_refused) {
-            return stage.remove(&target).map(|()| Done::Removed);
+            self.backup = stage.remove(project, &scan)?;
+            return Ok(Done::Removed);
         }
         match slot.purpose {
             Purpose::Overridden => Ok(Done::Nothing),
@@ -246,7 +263,7 @@ fn links_to_namesake(link: &std::path::Path) -> bool {
 /// Python can run a planted bytecode cache in place of the pinned script.
 fn clear(scan: &Scan, litter: &[RelPath]) -> Result<()> {
     for file in litter.iter().map(|path| path.under(&scan.root)) {
-        fs::remove_file(&file).at("remove", &file)?;
+        optional(fs::remove_file(&file)).at("remove", &file)?;
         if let Some(cache) = file.parent().filter(|dir| dir.ends_with("__pycache__")) {
             // This fails until the last file is gone.
             let _ = fs::remove_dir(cache);

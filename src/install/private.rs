@@ -38,24 +38,26 @@ pub fn verified_folder(project: &Project, skill: &PinnedSkill<'_>, observer: &dy
     }
     sys::create_private_dir(&folder).at("create", &folder)?;
     let held = sys::open_folder_for_locking(&folder).at("lock", &folder)?;
-    sys::lock(&held, Sharing::Exclusive, || ()).at("lock", &folder)?;
+    let waiting =
+        || observer.note(Level::Status, &format!("Waiting for another skillhold that is copying {}", skill.id));
+    sys::lock(&held, Sharing::Exclusive, waiting).at("lock", &folder)?;
     let scan = Scan::of(&target)?;
     if scan.as_ref().is_some_and(is_exact) {
         return Ok(target);
     }
     let stage = Stage::new(project, &folder)?;
     let built = stage.build(&skill.installed_files()?)?;
-    match scan {
-        None => stage.place(&built, &target)?,
-        Some(scan) if scan.matches(expected, &project.store).is_some() => stage.replace(&built, &target)?,
+    let backup = match scan {
+        None => stage.place(&built, &target).map(|()| None)?,
+        Some(scan) if scan.matches(expected, &project.store).is_some() => stage.replace(project, &built, &scan)?,
         Some(_) => {
             let backup = stage.back_up(project, &target)?;
-            observer.note(
-                Level::Warning,
-                &format!("the last copy of {} was changed, and is now at {}", skill.id, text::path(&backup)),
-            );
-            stage.place(&built, &target)?;
+            stage.place(&built, &target).map(|()| Some(backup))?
         }
+    };
+    if let Some(backup) = backup {
+        let moved = format!("the last copy of {} was changed, and is now at {}", skill.id, text::path(&backup));
+        observer.note(Level::Warning, &moved);
     }
     Ok(target)
 }

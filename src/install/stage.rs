@@ -9,18 +9,22 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use walkdir::WalkDir;
 
+use super::Scan;
 use crate::base::error::{IoContext, Result};
 use crate::base::sys::{self, Mode};
 use crate::catalog::Files;
 use crate::model::Digest;
 use crate::project::Project;
 
-/// Scratch space on the same file system as one folder of skills. It holds nothing of the user's.
+/// Scratch space on the same file system as one folder of skills. Nothing of the user's stays in it.
 #[derive(Debug)]
 pub(super) struct Stage {
     folder: PathBuf,
-    scratch: PathBuf,
-    made: OnceLock<Result<()>>,
+    /// Where the scratch folder goes, out of agents' sight.
+    beside: PathBuf,
+    /// Where it stays if nothing can be renamed out of the folder, as when that is a mount point.
+    inside: PathBuf,
+    scratch: OnceLock<Result<PathBuf>>,
     next: AtomicUsize,
 }
 
@@ -30,16 +34,20 @@ impl Stage {
         // Projects that share a folder must not share its stage.
         let owner = [project.root.as_os_str().as_encoded_bytes(), folder.as_os_str().as_encoded_bytes()].join(&0);
         let name = format!("{}{:.12}", sys::TEMP_PREFIX, &*Digest::of_file(&owner).hex());
-        let scratch = folder.parent().unwrap_or(folder).join(name);
-        sys::remove_any(&scratch).at("remove", &scratch)?;
-        Ok(Self { folder: folder.to_owned(), scratch, made: OnceLock::new(), next: AtomicUsize::new(0) })
+        let parent = folder.parent().filter(|_| folder != project.root).unwrap_or(folder);
+        let (beside, inside) = (parent.join(&name), folder.join(&name));
+        for left in [&beside, &inside] {
+            sys::remove_any(left).at("remove", left)?;
+        }
+        Ok(Self { folder: folder.to_owned(), beside, inside, scratch: OnceLock::new(), next: AtomicUsize::new(0) })
     }
 
     fn spare_path(&self) -> Result<PathBuf> {
-        let make =
-            || [&self.folder, &self.scratch].into_iter().try_for_each(|dir| fs::create_dir_all(dir).at("create", dir));
-        self.made.get_or_init(make).clone()?;
-        Ok(self.scratch.join(self.next.fetch_add(1, Ordering::Relaxed).to_string()))
+        let make = || {
+            fs::create_dir_all(&self.inside).at("write to", &self.folder)?;
+            Ok(if fs::rename(&self.inside, &self.beside).is_ok() { self.beside.clone() } else { self.inside.clone() })
+        };
+        Ok(self.scratch.get_or_init(make).clone()?.join(self.next.fetch_add(1, Ordering::Relaxed).to_string()))
     }
 
     /// Writes `files` into a new folder of the stage.
@@ -66,41 +74,62 @@ impl Stage {
         fs::rename(built, target).at("create", target)
     }
 
-    /// Swaps a built copy for the one at `target`, which is deleted.
-    pub fn replace(&self, built: &Path, target: &Path) -> Result<()> {
+    /// Swaps a built copy for the one that was `seen`, which is deleted.
+    ///
+    /// One that has been edited since is backed up instead, and the backup is given.
+    pub fn replace(&self, project: &Project, built: &Path, seen: &Scan) -> Result<Option<PathBuf>> {
         let old = self.spare_path()?;
-        sys::swap_into_place(built, target, &old).at("replace", target)?;
-        sys::remove_any(&old).at("remove", &old)
+        sys::swap_into_place(built, &seen.root, &old).at("replace", &seen.root)?;
+        self.discard(project, &old, seen).inspect_err(|_| drop(sys::swap_into_place(&old, &seen.root, built)))
     }
 
-    /// Deletes a copy, which leaves the agent's sight in one step.
-    pub fn remove(&self, target: &Path) -> Result<()> {
+    /// Like [`Stage::replace`], with nothing in its place. The copy leaves the agent's sight in one step.
+    pub fn remove(&self, project: &Project, seen: &Scan) -> Result<Option<PathBuf>> {
+        let old = self.take_out(&seen.root)?;
+        self.discard(project, &old, seen).inspect_err(|_| drop(fs::rename(&old, &seen.root)))
+    }
+
+    fn take_out(&self, target: &Path) -> Result<PathBuf> {
         let old = self.spare_path()?;
-        fs::rename(target, &old).at("remove", target)?;
-        sys::remove_any(&old).at("remove", &old)
+        fs::rename(target, &old).at("remove", target).map(|()| old)
+    }
+
+    /// Editors take no lock, so only a look after the move shows that nothing is lost. On failure `old` is whole.
+    fn discard(&self, project: &Project, old: &Path, seen: &Scan) -> Result<Option<PathBuf>> {
+        if Scan::of(old)?.is_some_and(|now| now.tree != seen.tree || now.strays != seen.strays) {
+            return self.back_up_as(project, old, &seen.root).map(Some);
+        }
+        // Whatever stays goes with the stage.
+        let _ = sys::remove_any(old);
+        Ok(None)
     }
 
     /// Moves whatever is at `target` to a new backup in the project, and says where.
     pub fn back_up(&self, project: &Project, target: &Path) -> Result<PathBuf> {
+        self.back_up_as(project, target, target)
+    }
+
+    fn back_up_as(&self, project: &Project, from: &Path, target: &Path) -> Result<PathBuf> {
         let backups = project.create_local_dir("backups")?;
         let stamp = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ-").to_string();
-        let dir = tempfile::Builder::new().prefix(&stamp).tempdir_in(&backups).at("write to", &backups)?.keep();
-        let backup = dir.join(target.file_name().unwrap_or_default());
-        match fs::rename(target, &backup) {
+        let dir = tempfile::Builder::new().prefix(&stamp).tempdir_in(&backups).at("write to", &backups)?;
+        let backup = dir.path().join(target.file_name().unwrap_or_default());
+        match fs::rename(from, &backup) {
             Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
-                copy_whole(target, &backup).and_then(|()| sys::flush_batch(&dir)).at("back up", target)?;
-                self.remove(target)?;
+                copy_whole(from, &backup).and_then(|()| sys::flush_batch(dir.path())).at("back up", target)?;
+                self.take_out(from)?;
             }
             moved => moved.at("back up", target)?,
         }
+        let _ = dir.keep();
         Ok(backup)
     }
 }
 
 impl Drop for Stage {
     fn drop(&mut self) {
-        if self.made.get().is_some() {
-            let _ = sys::remove_any(&self.scratch);
+        if let Some(Ok(scratch)) = self.scratch.get() {
+            let _ = sys::remove_any(scratch);
         }
     }
 }

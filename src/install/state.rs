@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::Folder;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, IoContext, Result};
 use crate::base::{limits, sys, text};
 use crate::model::{Digest, SkillId};
 use crate::project::Project;
@@ -24,6 +24,15 @@ pub struct State {
     followed: BTreeSet<String>,
     /// By folder and id, the digests that an unchanged copy may have.
     copies: BTreeMap<String, BTreeMap<SkillId, BTreeSet<Digest>>>,
+    /// The names given to a `remove` that has not finished, so that the same command can finish it.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) removing: BTreeSet<String>,
+}
+
+/// What every version of the record starts with.
+#[derive(Deserialize)]
+struct Head {
+    version: u64,
 }
 
 fn file(project: &Project) -> PathBuf {
@@ -33,8 +42,24 @@ fn file(project: &Project) -> PathBuf {
 impl State {
     /// Reads a project's record. One that is missing or damaged is empty.
     pub fn load(project: &Project) -> Result<Self> {
-        let bytes = sys::read_regular(&file(project), limits::LISTING_BYTES.max).unwrap_or_default();
-        let mut state: Self = serde_json::from_str(&text::decode(&bytes)).unwrap_or_default();
+        use std::io::ErrorKind::{FileTooLarge, InvalidInput, NotADirectory, NotFound, PermissionDenied};
+        let bytes = match sys::read_regular(&file(project), limits::LISTING_BYTES.max) {
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    NotFound | NotADirectory | PermissionDenied | InvalidInput | FileTooLarge
+                ) =>
+            {
+                Vec::new()
+            }
+            // After a passing fault, an empty record would be saved over a good one.
+            read => read.at("read", &file(project))?,
+        };
+        let json = text::decode(&bytes);
+        let mut state: Self = serde_json::from_str(&json).unwrap_or_else(|_| Self {
+            version: serde_json::from_str(&json).map_or(VERSION, |head: Head| head.version),
+            ..Self::default()
+        });
         if state.version > VERSION {
             let message = format!(
                 "{} has format version {}, and this skillhold reads version {VERSION}",
@@ -54,8 +79,11 @@ impl State {
     /// Writes the record, unless it equals `saved`, which it then becomes.
     pub fn save(&self, project: &Project, saved: &mut Self) -> Result<()> {
         if self != saved {
-            project.create_local_dir("state")?;
+            sys::remove_temp_files(&project.create_local_dir("state")?);
             let json = serde_json::to_vec(self).map_err(|error| Error::io(error.to_string()))?;
+            if file(project).is_dir() {
+                sys::remove_any(&file(project)).at("remove", &file(project))?;
+            }
             sys::replace_file(&file(project), &json)?;
             saved.clone_from(self);
         }
@@ -64,7 +92,7 @@ impl State {
 
     /// Notes the copies that `project` would have, before its manifest or lock changes.
     ///
-    /// A fresh clone has committed copies and no record, and must still know them once the lock has moved on.
+    /// Committed copies arrive by a clone or a pull, with no record, and must still be known once the lock has moved on.
     pub fn claim_copies_of(&mut self, project: &Project) {
         for (name, pack) in &project.lock.packs {
             let Some(spec) = project.manifest.packs.get(name).filter(|_| pack.check_intact(name).is_ok()) else {
@@ -74,7 +102,7 @@ impl State {
                 for (id, skill) in &pack.pin.skills {
                     let was_wanted =
                         !pack.choice.overrides.contains(id) && spec.lacks_consent(id, &skill.grants).is_empty();
-                    if was_wanted && self.digests(&folder, id).is_none() && folder.copy(id).is_dir() {
+                    if was_wanted && folder.copy(id).is_dir() {
                         self.claim(&folder, id, skill.installed());
                     }
                 }

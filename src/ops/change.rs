@@ -42,6 +42,8 @@ pub struct Request<'a> {
     pub allow: Vec<Consent>,
     /// Whether a folder of the project's that has a new skill's id is written under `overrides`.
     pub notes_overrides: bool,
+    /// What `remove` was asked to remove. It is remembered until the copies are gone.
+    pub removing: BTreeSet<String>,
     /// Whether to leave the agents' folders as they are.
     pub no_install: bool,
     /// Whether to stop before anything in the project is written.
@@ -116,6 +118,7 @@ impl<'a> Change<'a> {
         let names: Vec<_> = after.manifest.packs.keys().filter(|name| in_scope(name)).cloned().collect();
         let mut saved = State::load(&self.before)?;
         let mut state = saved.clone();
+        state.removing.append(&mut request.removing);
         if !request.no_install && !request.dry_run {
             self.agree_on_links(&after, &names, &mut state, request.install)?;
         }
@@ -136,10 +139,7 @@ impl<'a> Change<'a> {
             if !repinned.is_empty() {
                 self.writer.flush()?;
             }
-            manifest.map(|text| self.guard.save_manifest(&text)).transpose()?;
-            if lock_changed {
-                self.guard.save_lock(&after.lock)?;
-            }
+            self.guard.save(manifest.as_deref(), lock_changed.then_some(&after.lock))?;
             restore::remember(&self, &after, &repinned);
         }
 

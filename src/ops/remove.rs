@@ -1,14 +1,16 @@
 //! `remove`: unpins packs or single skills, and takes away their unchanged copies.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::change::{Change, Reading, Request};
 use super::outcome::Outcome;
 use crate::base::error::Result;
 use crate::base::events::Observer;
-use crate::catalog::Catalog;
-use crate::install;
-use crate::project::{Settings, tidy_path};
+use crate::catalog::{Catalog, Pin, PinnedSkill};
+use crate::install::{self, State};
+use crate::model::{SkillId, fold};
+use crate::pack::is_glob;
+use crate::project::{PackEditor, Settings, tidy_path};
 
 /// Removes each pack, or else each skill, that `names` names.
 pub fn remove(
@@ -21,36 +23,56 @@ pub fn remove(
     change.before.require()?;
     change.require_unlocked("remove")?;
     let project = &change.before;
-    let (mut packs, mut skills) = (BTreeSet::new(), Vec::new());
+    let unfinished = State::load(project)?.removing;
+    let (mut packs, mut skills, mut resumes) = (BTreeSet::new(), BTreeMap::new(), false);
     for name in names {
         match project.pack_name(name) {
             Ok(pack) => packs.extend([pack]),
-            Err(unknown) => skills.push(Catalog::new(project).find(name)?.ok_or(unknown)?),
+            Err(unknown) => match Catalog::new(project).find(name).and_then(|skill| skill.ok_or(unknown)) {
+                Ok(skill) => {
+                    skills.entry(skill.pin.name).or_insert_with(|| (skill.pin, BTreeSet::new())).1.insert(skill.id);
+                }
+                Err(_) if unfinished.contains(name) => resumes = true,
+                Err(error) => return Err(error),
+            },
         }
     }
-    for skill in &skills {
-        let (pin, path) = (skill.pin, skill.locked.path.as_str());
-        if pin.skills().all(|own| skills.iter().any(|leaving| leaving.id == own.id)) {
+    for (pin, leaving) in skills.values() {
+        if leaving.len() == pin.revision.skills.len() {
             packs.insert(pin.name);
-            continue;
-        }
-        let mut table = change.editor.pack(pin.name)?;
-        let means_it = |pattern: &str| pattern == skill.id.as_str() || pattern == path;
-        match &pin.pack.choice.skills {
-            // Only a list of plain ids is sure to lose the skill by losing an entry.
-            Some(chosen)
-                if chosen.iter().all(|entry| {
-                    pin.skills().any(|own| entry == own.id.as_str() || entry == own.locked.path.as_str())
-                }) =>
-            {
-                table.retain("skills", |pattern| !means_it(tidy_path(pattern)));
-            }
-            _ => table.extend("exclude", [path]),
+        } else {
+            leave_out(&mut change.editor.pack(pin.name)?, pin, leaving);
         }
     }
     for pack in &packs {
         change.editor.remove_pack(pack);
     }
-    let only = packs.into_iter().chain(skills.iter().map(|skill| skill.pin.name)).cloned().collect();
-    change.settle(Request { only: Some(only), install, ..Request::default() })
+    let only = Some(packs.into_iter().chain(skills.into_keys()).cloned().collect()).filter(|_| !resumes);
+    change.settle(Request { only, removing: names.iter().cloned().collect(), install, ..Request::default() })
+}
+
+/// Edits a pack's table so that it loses the skills in `leaving`, and no others.
+fn leave_out(table: &mut PackEditor<'_>, pin: &Pin<'_>, leaving: &BTreeSet<&SkillId>) {
+    let choice = &pin.pack.choice;
+    let (gone, staying): (Vec<_>, Vec<_>) = pin.skills().partition(|skill| leaving.contains(skill.id));
+    let (gone_names, staying_names) = (names_of(&gone), names_of(&staying));
+    // An entry that is an id also chooses its twins, which `rename` tells apart by path.
+    let has_twins = pin.skills().any(|skill| choice.rename.contains_key(skill.locked.path.as_str()));
+    let is_plain = |entry: &String| gone_names.contains(&**entry) != staying_names.contains(&**entry);
+    if !has_twins && choice.skills.as_ref().is_some_and(|chosen| chosen.iter().all(is_plain)) {
+        return table.retain("skills", |entry| !gone_names.contains(tidy_path(entry)));
+    }
+    // Without a leading `/`, an entry also means skills elsewhere with that name.
+    let namesakes: HashSet<_> =
+        staying.iter().flat_map(|skill| [fold(skill.locked.path.name()), skill.id.key()]).collect();
+    let entry = |skill: &PinnedSkill<'_>| {
+        let path = skill.locked.path.as_str();
+        let means_others = !path.contains('/') && (has_twins || namesakes.contains(&fold(path)));
+        if means_others || is_glob(path) { format!("/{path}") } else { path.to_owned() }
+    };
+    table.extend("exclude", gone.iter().map(entry));
+}
+
+fn names_of<'a>(skills: &[PinnedSkill<'a>]) -> HashSet<&'a str> {
+    skills.iter().flat_map(|skill| [skill.id.as_str(), skill.locked.path.as_str()]).collect()
 }

@@ -68,7 +68,7 @@ pub fn choose(
         if excluded.is_empty() && chooser.matching(pattern)?.is_empty() {
             selection.idle_excludes.push(pattern.clone());
         }
-        chosen.retain(|path| !excluded.contains(path));
+        excluded.iter().for_each(|path| _ = chosen.remove(path));
     }
     let checked =
         |path: &String| path.parse().map_err(|error: Error| error.hint("leave that skill out with --exclude"));
@@ -184,8 +184,11 @@ impl<'a> Chooser<'a, '_> {
         Ok(paths.into_iter().map(str::to_owned).collect())
     }
 
-    /// Unlike choosing, excluding takes every skill that the pattern could mean.
+    /// Unlike choosing, excluding takes every skill that the pattern could mean. `/PATH` means only one.
     fn excluded_by(&mut self, pattern: &str, chosen: &BTreeSet<String>) -> Result<BTreeSet<String>> {
+        if let Some(exact) = pattern.strip_prefix('/').filter(|path| is_skill(self.snapshot, path)) {
+            return Ok(chosen.get(exact).into_iter().cloned().collect());
+        }
         let pattern = self.source(pattern);
         let matcher = is_glob(pattern).then(|| glob(pattern)).transpose()?;
         let by_path = |path: &&str| {

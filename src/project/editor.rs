@@ -51,7 +51,9 @@ impl Editor {
         let new = if packs.is_inline_table() { Item::Value(InlineTable::new().into()) } else { toml_edit::table() };
         let table =
             packs.as_table_like_mut().and_then(|packs| packs.entry(name.as_str()).or_insert(new).as_table_like_mut());
-        table.map(PackEditor).ok_or_else(|| Error::input(format!("{MANIFEST_FILE}: `packs.{name}` is not a table")))
+        table
+            .map(|table| PackEditor { table, has_renamed: false })
+            .ok_or_else(|| Error::input(format!("{MANIFEST_FILE}: `packs.{name}` is not a table")))
     }
 
     /// Removes a pack. Comments above it stay, unless they touch its header.
@@ -91,40 +93,43 @@ impl Editor {
 }
 
 /// One pack's table.
-pub struct PackEditor<'a>(&'a mut dyn TableLike);
+pub struct PackEditor<'a> {
+    table: &'a mut dyn TableLike,
+    has_renamed: bool,
+}
 
 impl PackEditor<'_> {
     /// Sets a key to text.
     pub fn set(&mut self, key: &str, text: &str) {
-        put(self.0, key, text.into());
+        put(self.table, key, text.into());
     }
 
     /// Removes a key.
     pub fn unset(&mut self, key: &str) {
-        self.0.remove(key);
+        self.table.remove(key);
     }
 
     /// Sets a key to a list, which may be empty.
     pub fn set_list(&mut self, key: &str, items: &[String]) {
-        put(self.0, key, items.iter().collect());
+        put(self.table, key, items.iter().collect());
     }
 
     /// Adds to a list those of `items` that it lacks.
     pub fn extend<T: ToString>(&mut self, key: &str, items: impl IntoIterator<Item = T>) {
-        let mut list = self.0.get(key).and_then(Item::as_array).cloned().unwrap_or_default();
+        let mut list = self.table.get(key).and_then(Item::as_array).cloned().unwrap_or_default();
         let before = list.len();
         let mut known: std::collections::HashSet<_> =
             list.iter().filter_map(Value::as_str).map(str::to_owned).collect();
         list.extend(items.into_iter().map(|item| item.to_string()).filter(|item| known.insert(item.clone())));
         if list.len() > before {
             wrap(&mut list);
-            put(self.0, key, list.into());
+            put(self.table, key, list.into());
         }
     }
 
     /// Drops the items of a list that `keep` refuses, and the key once none is left.
     pub fn retain(&mut self, key: &str, mut keep: impl FnMut(&str) -> bool) {
-        let Some(list) = self.0.get_mut(key).and_then(Item::as_array_mut) else { return };
+        let Some(list) = self.table.get_mut(key).and_then(Item::as_array_mut) else { return };
         list.retain(|item| item.as_str().is_none_or(&mut keep));
         if list.is_empty() {
             self.unset(key);
@@ -133,24 +138,29 @@ impl PackEditor<'_> {
 
     /// Gives the skill at the id or path `from` a new id.
     pub fn rename(&mut self, from: &str, to: &str) {
-        if let Some(table) =
-            self.0.entry("rename").or_insert(Item::Value(InlineTable::new().into())).as_table_like_mut()
+        let renames = self.table.entry("rename").or_insert(Item::Value(InlineTable::new().into()));
+        // The blank before a closing brace belongs to the last value, and would end up before a comma.
+        if !std::mem::replace(&mut self.has_renamed, true)
+            && let Some((_, last)) = renames.as_inline_table_mut().and_then(|table| table.iter_mut().last())
+            && last.decor().suffix().and_then(|suffix| suffix.as_str()) == Some(" ")
         {
+            last.decor_mut().set_suffix("");
+        }
+        if let Some(table) = renames.as_table_like_mut() {
             put(table, from, to.into());
-            table.fmt();
         }
     }
 
     /// Replaces a path wherever `skills`, `exclude` or `rename` names it.
     pub fn replace_path(&mut self, old: &str, new: &str) {
         for key in ["skills", "exclude"] {
-            let Some(list) = self.0.get_mut(key).and_then(Item::as_array_mut) else { continue };
+            let Some(list) = self.table.get_mut(key).and_then(Item::as_array_mut) else { continue };
             let found = list.iter().position(|item| item.as_str().map(tidy_path) == Some(old));
             if let Some(index) = found {
                 list.replace(index, new);
             }
         }
-        if let Some(table) = self.0.get_mut("rename").and_then(Item::as_table_like_mut) {
+        if let Some(table) = self.table.get_mut("rename").and_then(Item::as_table_like_mut) {
             let key = table.iter().map(|(key, _)| key.to_owned()).find(|key| tidy_path(key) == old);
             if let Some(id) = key.and_then(|key| table.remove(&key)) {
                 table.insert(new, id);

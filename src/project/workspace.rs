@@ -1,11 +1,11 @@
 //! Finding a project, reading its files as one consistent pair, and saving them.
 
 use std::fs::{self, File};
-use std::io::Read;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use super::{Editor, LOCK_FILE, Lock, LockedPack, MANIFEST_FILE, Manifest, PackSpec, Settings};
-use crate::base::error::{Error, IoContext, Result, optional};
+use crate::base::error::{Error, ErrorKind, IoContext, Result, optional};
 use crate::base::events::{Level, Observer};
 use crate::base::sys::{self, Sharing};
 use crate::base::{limits, text};
@@ -171,6 +171,11 @@ impl ProjectGuard {
             fs::create_dir_all(folder).at("create", folder)?;
         }
         let root = find_root(&settings)?;
+        // Both are locked by their folder, so this run would wait for itself.
+        if dunce::canonicalize(&settings.store).is_ok_and(|store| store == root) {
+            return Err(Error::input(format!("the store is the project's own folder, {}", text::path(&root)))
+                .hint("set SKILLHOLD_STORE to a folder of its own"));
+        }
         let held = hold(&root, Sharing::Exclusive, observer)?;
         let (manifest, lock) = read_pair(&root)?;
         Ok(Self { _held: held, root, settings, manifest, lock })
@@ -191,20 +196,27 @@ impl ProjectGuard {
         Editor::new(self.manifest.as_deref().unwrap_or_default())
     }
 
-    /// Replaces the manifest. It goes before the lock: a stale lock is what the next `sync` mends.
-    pub fn save_manifest(&self, text: &str) -> Result<()> {
-        self.save(MANIFEST_FILE, text)
-    }
-
-    /// Replaces the lock.
-    pub fn save_lock(&self, lock: &Lock) -> Result<()> {
-        self.save(LOCK_FILE, &lock.render())
-    }
-
-    fn save(&self, name: &str, text: &str) -> Result<()> {
-        let path = self.root.join(name);
-        // Dotfile managers link these files; the link stays and its target changes.
-        sys::replace_file(&dunce::canonicalize(&path).unwrap_or(path), text.as_bytes())
+    /// Replaces the files that are given, unless someone has edited either since it was read.
+    ///
+    /// The manifest goes first: a stale lock is what the next `sync` mends.
+    pub fn save(&self, manifest: Option<&str>, lock: Option<&Lock>) -> Result<()> {
+        let lock = lock.map(Lock::render);
+        let files = [(MANIFEST_FILE, &self.manifest, manifest), (LOCK_FILE, &self.lock, lock.as_deref())];
+        if files.iter().all(|(_, _, new)| new.is_none()) {
+            return Ok(());
+        }
+        for (name, old, new) in files {
+            limits::LISTING_BYTES.check(new.map_or(0, str::len), name)?;
+            // Editors and git take no lock, and a fetch can last minutes.
+            if read_text(&self.root.join(name))? != *old {
+                return Err(Error::io(format!("{name} was changed while skillhold was working"))
+                    .hint("nothing was saved; run the command again"));
+            }
+        }
+        for (name, new) in files.into_iter().filter_map(|(name, _, new)| Some((name, new?))) {
+            sys::replace_file(&through_link(&self.root.join(name)), new.as_bytes())?;
+        }
+        Ok(())
     }
 }
 
@@ -239,13 +251,29 @@ fn read_pair(root: &Path) -> Result<(Option<String>, Option<String>)> {
     Ok((manifest, lock))
 }
 
+/// Dotfile managers link these files; the link stays and its target changes.
+fn through_link(path: &Path) -> PathBuf {
+    dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+}
+
 fn read_text(path: &Path) -> Result<Option<String>> {
-    let Some(file) = optional(File::open(path)).at("read", path)? else { return Ok(None) };
-    let max = limits::LISTING_BYTES.max;
-    let mut bytes = Vec::with_capacity(file.metadata().map_or(0, |found| found.len().min(max) as usize + 1));
-    file.take(max + 1).read_to_end(&mut bytes).at("read", path)?;
-    limits::LISTING_BYTES
-        .check(bytes.len(), text::path(path))
-        .map_err(|error| error.hint("restore it from version control"))?;
-    Ok(Some(text::decode(&bytes).into_owned()))
+    let opened = sys::open_regular(path).or_else(|error| match error.kind() {
+        io::ErrorKind::InvalidInput => sys::open_regular(&through_link(path)),
+        _ => Err(error),
+    });
+    let Some((file, found)) = optional(opened).at("read", path)? else { return Ok(None) };
+    let limit = limits::LISTING_BYTES;
+    limit.check(found.len(), text::path(path)).map_err(|error| error.hint("restore it from version control"))?;
+    let bytes = sys::read_opened(file, &found, limit.max).at("read", path)?;
+    let decoded = text::decode(&bytes);
+    // What could not be decoded would be misread now, and lost at the next save.
+    match decoded.find(char::REPLACEMENT_CHARACTER).filter(|_| str::from_utf8(&bytes).is_err()) {
+        Some(at) => {
+            let line = 1 + decoded[..at].matches('\n').count();
+            let kind = if path.ends_with(LOCK_FILE) { ErrorKind::Mismatch } else { ErrorKind::Input };
+            Err(Error::new(kind, format!("{}, line {line}: this is not UTF-8", text::path(path)))
+                .hint("save the file as UTF-8"))
+        }
+        None => Ok(Some(decoded.into_owned())),
+    }
 }
