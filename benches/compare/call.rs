@@ -4,9 +4,10 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempDir};
 
 use crate::{Result, ensure};
 
@@ -21,6 +22,7 @@ pub struct Call {
     env: Vec<(&'static str, OsString)>,
     stdin: Option<PathBuf>,
     also_succeeds_with: Option<i32>,
+    _scratch: Option<Rc<TempDir>>,
 }
 
 /// What a run gave and cost.
@@ -42,6 +44,7 @@ impl Call {
             env: vec![("PATH", std::env::var_os("PATH").unwrap_or_default()), ("GIT_CONFIG_NOSYSTEM", "1".into())],
             stdin: None,
             also_succeeds_with: None,
+            _scratch: None,
         }
     }
 
@@ -61,6 +64,11 @@ impl Call {
 
     pub fn stdin(self, file: impl Into<PathBuf>) -> Self {
         Self { stdin: Some(file.into()), ..self }
+    }
+
+    /// Keeps the folder that it runs in from being removed.
+    pub fn keeping(self, scratch: Rc<TempDir>) -> Self {
+        Self { _scratch: Some(scratch), ..self }
     }
 
     pub fn or_exit(self, code: i32) -> Self {

@@ -1,7 +1,7 @@
 //! Times skillhold beside baselines and other tools, and prints the tables of `docs/performance.md`.
 //!
 //! `tasks` says what is run, `targets` what it must reach, and `measure` how it is timed.
-#![allow(dead_code, clippy::print_stdout, clippy::print_stderr)]
+#![allow(clippy::print_stdout, clippy::print_stderr)]
 
 mod call;
 mod generate;

@@ -28,11 +28,19 @@ pub struct Pack {
 pub struct Probe {
     pub id: String,
     pub folder: String,
+    /// What someone who needs it might search for: its name, and the start of its description.
+    pub query: String,
     /// Its `SKILL.md`, as git has it.
     pub text: Vec<u8>,
     /// Another of its files, if it has one, by its path in the skill.
     pub resource: String,
     pub resource_text: Vec<u8>,
+}
+
+impl Probe {
+    pub fn text_as_json(&self) -> String {
+        serde_json::Value::from(String::from_utf8_lossy(&self.text)).to_string()
+    }
 }
 
 /// The path of a skill's file in its repository. A skill may be the root.
@@ -73,7 +81,10 @@ impl Pack {
         let other = files.split('\0').find(|file| file.ends_with(".md") && *file != "SKILL.md");
         let resource = other.unwrap_or("SKILL.md").to_owned();
         let read = |file: &str| git("show").arg(format!("HEAD:{}", join(&folder, file))).run().map(|ran| ran.stdout);
-        let probe = Probe { text: read("SKILL.md")?, resource_text: read(&resource)?, id, folder, resource };
+        let offer = listing["skills"].as_array().into_iter().flatten().find(|offer| offer["path"] == folder.as_str());
+        let description = offer.and_then(|offer| offer["description"].as_str()).unwrap_or_default();
+        let query = id.split('-').chain(description.split(' ').take(4)).collect::<Vec<_>>().join(" ");
+        let probe = Probe { query, text: read("SKILL.md")?, resource_text: read(&resource)?, id, folder, resource };
 
         let tags = git("tag --merged HEAD --no-contains HEAD --sort=-version:refname").text()?;
         Ok(Self {

@@ -70,13 +70,12 @@ impl Place {
         self.call("cp", "-a").arg(other.root.path().join(".")).arg(self.root.path()).run().map(drop)
     }
 
-    pub fn edit(&self, path: &str, change: impl FnOnce(String) -> String) -> Result<()> {
-        Ok(fs::write(self.path(path), change(fs::read_to_string(self.path(path))?))?)
-    }
-
     /// Any program, in the project folder.
     pub fn call(&self, program: impl AsRef<Path>, args: &str) -> Call {
-        Call::new(program, args, &self.path("")).env("HOME", self.home()).env("GIT_SSL_CAINFO", self.lab.ca_file())
+        Call::new(program, args, &self.path(""))
+            .keeping(Rc::clone(&self.root))
+            .env("HOME", self.home())
+            .env("GIT_SSL_CAINFO", self.lab.ca_file())
     }
 
     pub fn skillhold(&self, args: &str) -> Call {

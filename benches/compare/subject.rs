@@ -12,6 +12,8 @@ use crate::place::{COPIES, Place};
 use crate::tasks::{Scope, Task, Who};
 use crate::{Result, ensure, targets};
 
+const AGENTS: &str = "agents = [\"agents\"]";
+
 /// How much is measured, beside whatever a target names.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Depth {
@@ -101,6 +103,22 @@ impl Subject {
         self.shared("pinned", |place| {
             self.adds(place, Transport::Git, "agents")?.iter().try_for_each(|add| add.run().map(drop))
         })
+    }
+
+    /// The manifest and lock of that project, had it asked for no copies.
+    pub fn without_copies(&self) -> Result<Place> {
+        self.shared("without copies", |place| {
+            place.check_out(&self.pinned()?)?;
+            let manifest = fs::read_to_string(place.path("packs.toml"))?;
+            ensure(manifest.contains(AGENTS), "the manifest names its agents in another way")?;
+            Ok(fs::write(place.path("packs.toml"), manifest.replace(AGENTS, "agents = []"))?)
+        })
+    }
+
+    /// The category that the probe is listed under.
+    pub fn category(&self) -> Result<String> {
+        let shown = self.pinned()?.skillhold("show --format json").arg(&self.probe()?.id).json()?;
+        Ok(shown["skills"][0]["category"].as_str().ok_or("the skill has no category")?.to_owned())
     }
 
     /// An `add` for each pack.

@@ -1,11 +1,18 @@
 //! What is measured: each task, and how each contender does it.
 
+mod agents;
+mod archives;
 mod baselines;
 mod copies;
+mod library;
+mod mcp;
+mod mirrors;
 mod pinning;
 mod reading;
+mod review;
 mod rivals;
 mod updating;
+mod upkeep;
 
 use crate::Result;
 use crate::job::Job;
@@ -83,7 +90,21 @@ impl Task {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Task> {
-    [pinning::TASKS, copies::TASKS, updating::TASKS, reading::TASKS].into_iter().flatten()
+    [
+        pinning::TASKS,
+        copies::TASKS,
+        updating::TASKS,
+        reading::TASKS,
+        agents::TASKS,
+        mcp::TASKS,
+        library::TASKS,
+        review::TASKS,
+        archives::TASKS,
+        mirrors::TASKS,
+        upkeep::TASKS,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 /// Ours, in the project that has everything pinned.

@@ -92,7 +92,12 @@ fn skills_add_of<'a>(subject: &'a Subject, skill: &str, count: usize) -> Result<
 
 /// It lists whatever is in the agent folder, so our copies serve.
 pub fn skills_list(subject: &Subject) -> Result<Job<'_>> {
-    let copies = subject.pinned()?.path(".agents");
-    let place = subject.shared("skills", |place| place.call("cp", "-r").arg(copies).arg(".").run().map(drop))?;
+    let place = subject.place()?;
+    place.call("cp", "-r").arg(subject.pinned()?.path(".agents")).arg(".").run()?;
     Ok(Job::of(place.skills("list")?).printing(&subject.probe()?.id))
+}
+
+/// It exits with 1 when it has findings.
+pub fn skillcask_audit(subject: &Subject) -> Result<Job<'_>> {
+    Ok(Job::of(skillcask_project(subject)?.skillcask("audit")?.or_exit(1)).printing(&subject.probe()?.id))
 }

@@ -46,8 +46,9 @@ fn update(subject: &Subject, transport: Transport) -> Result<Job<'_>> {
 
 /// What a pull request shows: both revisions are in the store.
 fn diff(subject: &Subject) -> Result<Job<'_>> {
-    let (behind, pinned) = (behind(subject, Git)?, subject.pinned()?);
-    let diff = pinned.skillhold("diff --since").arg(behind.path("packs.lock"));
+    let place = subject.place()?;
+    place.become_copy_of(&subject.pinned()?)?;
+    let diff = place.skillhold("diff --since").arg(behind(subject, Git)?.path("packs.lock"));
     diff.run()?;
     Ok(Job::of(diff).printing("\n@@ "))
 }

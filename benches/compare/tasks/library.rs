@@ -1,0 +1,61 @@
+//! The library, in this process. Each call opens the project afresh, as a program's first one would.
+
+use std::time::Instant;
+
+use skillhold::base::error::Result as LibraryResult;
+use skillhold::base::events::Silent;
+use skillhold::deliver::{Library, SkillInfo};
+use skillhold::project::{Project, Settings};
+use skillhold::search::{DEFAULT_LIMIT, Filter, search};
+
+use super::Task;
+use super::Who::Ours;
+use crate::Result;
+use crate::call::Ran;
+use crate::job::Job;
+use crate::subject::Subject;
+
+pub const TASKS: &[Task] = &[
+    Task::new("library show", &[(Ours, show)]),
+    Task::new("library list", &[(Ours, list)]),
+    Task::new("library search", &[(Ours, find)]),
+];
+
+fn show(subject: &Subject) -> Result<Job<'_>> {
+    let probe = subject.probe()?;
+    Ok(calling(subject, |library| Ok(library.show(&probe.id)?.1.bytes))?.printing(&probe.text))
+}
+
+fn list(subject: &Subject) -> Result<Job<'_>> {
+    Ok(calling(subject, |library| library.list(&[] as &[&str]).map(ids))?.printing_lines(subject.skill_count()?))
+}
+
+fn find(subject: &Subject) -> Result<Job<'_>> {
+    let probe = subject.probe()?;
+    let find = |library: &Library| search(library, &probe.query, &Filter::default(), DEFAULT_LIMIT, &Silent).map(ids);
+    Ok(calling(subject, find)?.printing(&probe.id))
+}
+
+fn ids(skills: Vec<SkillInfo>) -> Vec<u8> {
+    skills.into_iter().map(|skill| skill.id + "\n").collect::<String>().into_bytes()
+}
+
+fn calling<'a>(subject: &Subject, call: impl Fn(&Library) -> LibraryResult<Vec<u8>> + 'a) -> Result<Job<'a>> {
+    let place = subject.pinned()?;
+    let settings = Settings {
+        start: place.path(""),
+        store: place.store.clone(),
+        home: Some(place.home()),
+        cache: Some(place.home().join(".cache/skillhold")),
+        state: Some(place.home().join(".local/state/skillhold")),
+        ..Settings::default()
+    };
+    let once = move || {
+        let started = Instant::now();
+        let stdout = call(&Library::new(&Project::open(settings.clone(), &Silent)?))?;
+        Ok(Ran { time: started.elapsed(), stdout, memory: None })
+    };
+    // The first call may build the index.
+    once()?;
+    Ok(Job::self_timed(once))
+}
