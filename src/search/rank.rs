@@ -39,8 +39,8 @@ struct Reading {
 }
 
 impl Reading {
-    fn witness(&mut self, posting: Posting, trust: f32) {
-        self.weight = self.weight.max(trust * posting.grade.weight());
+    fn witness(&mut self, posting: Posting) {
+        self.weight = self.weight.max(posting.grade.weight());
         self.declared |= posting.grade.is_declared();
     }
 }
@@ -73,9 +73,9 @@ impl Corpus<'_> {
         let all_evidence: f32 = query.terms.iter().map(evidence).sum();
         let mut readings = vec![Reading::default(); matches.len()];
         for (place, term) in query.terms.iter().enumerate() {
-            self.read(term, query.terms.len() == 1, &spellings, &mut readings)?;
+            self.read(term, query.terms.len(), &spellings, &mut readings)?;
             for posting in compounds.iter().filter(|(parts, _)| parts.contains(&place)).flat_map(|(_, found)| found) {
-                readings[posting.skill].witness(*posting, 1.0);
+                readings[posting.skill].witness(*posting);
             }
             for (found, reading) in matches.iter_mut().zip(&mut readings) {
                 let Reading { score, weight, declared } = std::mem::take(reading);
@@ -98,16 +98,16 @@ impl Corpus<'_> {
         Ok(self.postings(&words::term(word))?.len())
     }
 
-    /// Finds each skill's best reading of `term`: as typed, or as it may have been meant.
+    /// Finds each skill's best reading of one of a query's `terms`: as typed, or as it may have been meant.
     ///
-    /// Every guess adds to a score. It adds to strength if it is sure, or the term is alone in its query.
-    fn read(&self, term: &Term, is_alone: bool, spellings: &Spellings, readings: &mut [Reading]) -> Result<()> {
+    /// Every guess adds to a score. Only a likely one adds to strength.
+    fn read(&self, term: &Term, terms: usize, spellings: &Spellings, readings: &mut [Reading]) -> Result<()> {
         let typed = self.postings(&term.stem)?;
         let rarity = self.rarity(&typed);
         let mut familiarity = if typed.is_empty() { Familiarity::Unknown } else { Familiarity::Mentioned };
         for posting in typed {
             readings[posting.skill].score = rarity * posting.grade.weight();
-            readings[posting.skill].witness(posting, 1.0);
+            readings[posting.skill].witness(posting);
             if posting.grade.is_declared() {
                 familiarity = Familiarity::Declared;
             }
@@ -127,8 +127,9 @@ impl Corpus<'_> {
             for posting in postings {
                 let reading = &mut readings[posting.skill];
                 reading.score = reading.score.max(worth * posting.grade.weight());
-                if guess.is_sure || is_alone {
-                    reading.witness(posting, guess.trust);
+                // Among many short words, one is bound to be a letter away from some name.
+                if terms == 1 || (guess.is_name && (terms == 2 || term.word.len() >= 6)) {
+                    reading.witness(posting);
                 }
             }
             tried.push(stem);

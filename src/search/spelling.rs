@@ -26,15 +26,15 @@ pub struct Guess<'a> {
     pub word: &'a str,
     /// Its worth beside the word as typed.
     pub trust: f32,
-    /// Whether it is a name, and long enough not to resemble the typed word by chance.
-    pub is_sure: bool,
+    /// Whether it is from an id.
+    pub is_name: bool,
 }
 
 /// The likeliest other readings of `typed`. The better it is known, the fewer are tried.
 pub fn guesses<'a>(typed: &'a str, familiarity: Familiarity, spellings: &'a Spellings) -> Vec<Guess<'a>> {
     let letters = typed.chars().count();
-    let name = |trust| move |word| Guess { word, trust, is_sure: letters >= 6 };
-    let other = |trust| move |word| Guess { word, trust, is_sure: false };
+    let name = |trust| move |word| Guess { word, trust, is_name: true };
+    let other = |trust| move |word| Guess { word, trust, is_name: false };
     let mut found = Vec::new();
     if letters >= 5 {
         found.extend(extending(&spellings.names, typed).map(name(0.7)));
@@ -43,10 +43,10 @@ pub fn guesses<'a>(typed: &'a str, familiarity: Familiarity, spellings: &'a Spel
         let trust = if familiarity == Familiarity::Unknown { 0.6 } else { 0.4 };
         found.extend(words::listed_from(&spellings.names, typed).map(name(trust)));
         found.extend(words::listed_from(&spellings.words, typed).map(other(trust - 0.1)));
-    }
-    if letters >= 4 && familiarity == Familiarity::Unknown {
         let inside = |name: &&str| name.len() >= 5 && name.len() + LONGEST_AFFIX >= typed.len() && typed.contains(name);
         found.extend(spellings.names.split(' ').filter(inside).map(name(0.7)));
+    }
+    if letters >= 4 && familiarity == Familiarity::Unknown {
         let edits = if letters >= 7 { 2 } else { 1 };
         found.extend(near(&spellings.names, typed, edits).map(|(word, edits)| name(1.0 - 0.15 * edits)(word)));
         if letters >= 5 {

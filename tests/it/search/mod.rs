@@ -1,6 +1,6 @@
 //! `search` and `context`.
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, overwrite};
 
 mod context;
 mod find;
@@ -42,7 +42,5 @@ fn ids(sandbox: &Sandbox, args: &str) -> Vec<String> {
 
 /// Changes a word of the stored `SKILL.md` of scanpy.
 fn damage_scanpy(sandbox: &Sandbox) {
-    let object = sandbox.object(scanpy());
-    std::fs::remove_file(&object).unwrap();
-    std::fs::write(object, scanpy().replace("marker", "poison")).unwrap();
+    overwrite(&sandbox.object(scanpy()), scanpy().replace("marker", "poison"));
 }
