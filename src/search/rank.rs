@@ -164,3 +164,37 @@ impl Corpus<'_> {
         ((self.ids.len() as f64 + 1.0) / (documents + 0.5)).ln() as f32
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::weights::Scale;
+    use super::*;
+
+    #[test]
+    fn any_text_ranks_the_same_however_the_skills_are_split_among_indexes() {
+        let pieces = [
+            "cell", "cells", "scan", "py", "ise", "c#", "é", "語", "ß", "ﷺ", "\"", "'", "\0", "*", "-", " ", " ", "\n",
+        ];
+        let mut random = fastrand::Rng::with_seed(11);
+        let mut text = |length| (0..length).map(|_| pieces[random.usize(..pieces.len())]).collect::<String>();
+        let ids: Vec<_> = (0..12).map(|place| format!("{}{place}", text(3))).collect();
+        let mut scale = Scale::default();
+        let weigh =
+            |id: &String| scale.weigh(id, format!("---\ndescription: {:?}\n---\n{}", text(12), text(60)).as_bytes());
+        let skills: Vec<_> = ids.iter().map(weigh).collect();
+        let corpus = |size| Corpus {
+            indexes: skills.chunks(size).map(|part| Index::build(part).unwrap()).collect(),
+            ids: ids.iter().map(String::as_str).collect(),
+        };
+        let (whole, split) = (corpus(12), corpus(5));
+        let mut matched = 0;
+        for _ in 0..300 {
+            let query = Query::parse(&text(8));
+            let matches = whole.rank(&query).unwrap();
+            assert_eq!(matches, split.rank(&query).unwrap(), "{query:?}");
+            assert!(matches.iter().all(|found| found.score > 0.0 && found.coverage < 1.001), "{query:?}");
+            matched += usize::from(!matches.is_empty());
+        }
+        assert!(matched > 100, "{matched}");
+    }
+}

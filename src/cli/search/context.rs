@@ -3,12 +3,14 @@
 use std::ffi::OsString;
 
 use clap::Args;
+use skillhold::agent::receipt::Delivery;
 use skillhold::base::error::Result;
 use skillhold::base::text;
 use skillhold::deliver::Library;
 use skillhold::search;
 
 use super::{Context, Scope, sentence};
+use crate::cli::agent::ReceiptFlags;
 
 #[derive(Args)]
 pub struct Brief {
@@ -22,6 +24,8 @@ pub struct Brief {
     budget: Option<usize>,
     #[command(flatten)]
     scope: Scope,
+    #[command(flatten)]
+    receipt: ReceiptFlags,
 }
 
 impl Brief {
@@ -42,6 +46,9 @@ impl Brief {
         } else if briefing.skills.is_empty() {
             context.ui.status("No skill was chosen");
         }
-        if is_json { context.print_json(&briefing) } else { context.print(&briefing.text) }
+        let documents = briefing.skills.iter().map(|offer| &offer.document);
+        let recorded =
+            self.receipt.record(&project, || Delivery::of_block("context", documents, &briefing.text), context)?;
+        if is_json { context.print_json(&recorded.beside(&briefing)) } else { context.print(&briefing.text) }
     }
 }

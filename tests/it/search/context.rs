@@ -96,3 +96,18 @@ fn policy_keeps_a_skill_out_of_the_block_but_not_out_of_a_search() {
     assert_eq!(ids(&sandbox, "context"), ["invoices", "slides"]);
     assert_eq!(ids(&sandbox, "search scanpy"), ["scanpy"]);
 }
+
+#[test]
+fn a_receipt_records_the_block_or_nothing_is_delivered() {
+    let sandbox = project();
+    let args = "context scanpy --receipt --task-id t1 --stage plan";
+    let delivered = sandbox.json(args);
+    let path = sandbox.path(delivered["receipt_path"].as_str().unwrap());
+    let receipt = std::fs::read_to_string(&path).unwrap();
+    for content in [delivered["context"].as_str().unwrap(), &super::scanpy()] {
+        assert!(receipt.contains(blake3::hash(content.as_bytes()).to_hex().as_str()), "{receipt}");
+    }
+    std::fs::remove_dir_all(path.parent().unwrap()).unwrap();
+    sandbox.write(".skillhold/context", "in the way");
+    sandbox.refuses(args, 1);
+}
