@@ -4,10 +4,12 @@
 
 use serde::Serialize;
 
+mod copies;
 mod files;
 mod lines;
 mod packs;
 
+pub use copies::{InstalledCopy, copies};
 pub use files::{FileDiff, FileState, Unshown, files};
 pub use packs::{Diff, GrantChange, PackDiff, PackState, SkillDiff, SkillState, pins};
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::Serialize;
 
 use super::files::Comparer;
-use super::{Depth, FileDiff, Status};
+use super::{Depth, FileDiff, InstalledCopy, Status};
 use crate::base::error::Result;
 use crate::base::parallel;
 use crate::catalog::{Pin, PinnedSkill};
@@ -69,6 +69,9 @@ pub struct SkillDiff {
     pub grants: Vec<GrantChange>,
     /// The files that differ.
     pub files: Vec<FileDiff>,
+    /// The copy that is the new side, when that is not a pin.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub copy: Option<InstalledCopy>,
 }
 
 /// One side of a [`SkillDiff`].
@@ -138,6 +141,7 @@ impl Comparer {
             to: new.map(SkillState::of).transpose()?,
             grants: GrantChange::between(&grants(old)?, &grants(new)?),
             files: self.files(before.as_ref(), after.as_ref())?,
+            copy: None,
         }))
     }
 }

@@ -20,28 +20,31 @@ pub(super) fn settle(
     repinned: &[PackName],
     request: &Request<'_>,
 ) -> Result<()> {
+    let is_old = |name: &&PackName| change.before.lock.packs.contains_key(*name);
+    let moves_several = repinned.iter().filter(is_old).count() > 1;
+    let mut asks = Asks::default();
     for name in repinned {
-        let pin = Catalog::new(after).pin(name)?;
+        let (pin, spec) = (Catalog::new(after).pin(name)?, after.entry(name)?.0);
         let mut given = request.allow.clone();
         given.retain(|consent| {
             consent.skill.as_ref().is_none_or(|id| pin.skills().any(|skill| skill.id.key() == id.key()))
         });
-        let spec = after.entry(name)?.0;
-        let new: Vec<_> = given.iter().filter(|consent| !spec.allow.contains(consent)).cloned().collect();
+        // `--allow tools`, given for one pack's changes, must not release what another pack holds back.
+        let is_meant = |consent: &&Consent| consent.skill.is_some() || !moves_several;
+        let is_new = |consent: &&Consent| !spec.allow.iter().any(|known| includes(known, consent));
+        let new: Vec<_> = given.iter().filter(is_meant).filter(is_new).cloned().collect();
         change.editor.pack(name)?.extend("allow", &new);
         if Folder::of_pack(after, spec)?.is_empty() {
             continue;
         }
         let allowed: Vec<_> = spec.allow.iter().chain(&new).cloned().collect();
-        let unseen = unseen(change, after, pin, &allowed, &given)?;
-        if !unseen.is_empty() {
-            confirm(change, name, &unseen, request.dry_run)?;
-        }
+        asks.add(name, &unseen(change, after, pin, &allowed, &given)?, &allowed);
         if change.observer.interactive() && !request.dry_run && !change.before.lock.packs.contains_key(name) {
             let agreed = offer(change, pin, &allowed)?;
             change.editor.pack(name)?.extend("allow", agreed);
         }
     }
+    asks.confirm(change, request.dry_run)?;
     let is_pinned =
         |id: &&SkillId| after.lock.packs.values().any(|pack| pack.pin.skills.keys().any(|own| own.key() == id.key()));
     if let Some(id) = request.allow.iter().filter_map(|consent| consent.skill.as_ref()).find(|id| !is_pinned(id)) {
@@ -51,6 +54,11 @@ pub(super) fn settle(
         after.manifest = change.editor.manifest()?;
     }
     Ok(())
+}
+
+/// Whether `wide` allows all that `narrow` does.
+fn includes(wide: &Consent, narrow: &Consent) -> bool {
+    (wide.grant.is_none() || wide.grant == narrow.grant) && (wide.skill.is_none() || wide.skill == narrow.skill)
 }
 
 fn covers(consents: &[Consent], grant: Grant, id: &SkillId) -> bool {
@@ -94,26 +102,47 @@ fn unseen<'a>(
     Ok(unseen)
 }
 
-fn confirm(change: &Change<'_>, pack: &PackName, unseen: &[(&SkillId, GrantUse)], dry_run: bool) -> Result<()> {
-    let mut details: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for (id, found) in unseen {
-        details.entry((*id, found.grant)).or_default().push(found.detail.as_str());
+/// The new or changed grants of every pack, so that one question covers the whole change.
+#[derive(Default)]
+struct Asks {
+    packs: Vec<String>,
+    /// What would accept them, and nothing besides.
+    flags: BTreeSet<String>,
+}
+
+impl Asks {
+    fn add(&mut self, pack: &PackName, unseen: &[(&SkillId, GrantUse)], allowed: &[Consent]) {
+        let mut details: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (id, found) in unseen {
+            details.entry((*id, found.grant)).or_default().push(found.detail.as_str());
+        }
+        for (id, grant) in details.keys() {
+            let whole = Consent { grant: Some(*grant), skill: None };
+            let is_shorter = details.len() > 3 && allowed.iter().any(|known| includes(known, &whole));
+            self.flags.insert(if is_shorter { format!("--allow {whole}") } else { format!("--allow {grant}:{id}") });
+        }
+        if !details.is_empty() {
+            let lines = details.iter().map(|((id, grant), uses)| format!("{id} gains {grant}: {}", uses.join(", ")));
+            self.packs
+                .push(format!("{pack} would install new or changed grants:{}", text::indented(lines, usize::MAX)));
+        }
     }
-    let lines = details.iter().map(|((id, grant), details)| format!("{id} gains {grant}: {}", details.join(", ")));
-    let message = format!("{pack} would install new or changed grants:{}", text::indented(lines, usize::MAX));
-    if dry_run || change.observer.interactive() {
-        change.observer.note(Level::Warning, &message);
+
+    fn confirm(self, change: &Change<'_>, dry_run: bool) -> Result<()> {
+        if self.packs.is_empty() {
+            return Ok(());
+        }
+        let (observer, message) = (change.observer, self.packs.join("\n"));
+        if dry_run || observer.interactive() {
+            observer.note(Level::Warning, &message);
+        }
+        if dry_run || observer.confirm("Install them?") {
+            return Ok(());
+        }
+        let message = if observer.interactive() { "the new grants were declined".to_owned() } else { message };
+        let flags = Vec::from_iter(self.flags).join(" ");
+        Err(Error::policy(message).hint(format!("nothing was changed; to accept them, add {flags}")))
     }
-    if dry_run || change.observer.confirm("Install them?") {
-        return Ok(());
-    }
-    let flags: BTreeSet<_> = match details.len() {
-        ..=3 => details.keys().map(|(id, grant)| format!("--allow {grant}:{id}")).collect(),
-        _ => details.keys().map(|(_, grant)| format!("--allow {grant}")).collect(),
-    };
-    let message = if change.observer.interactive() { format!("{pack}: the new grants were declined") } else { message };
-    Err(Error::policy(message)
-        .hint(format!("nothing was changed; to accept them, add {}", Vec::from_iter(flags).join(" "))))
 }
 
 /// Asks, kind by kind, about the grants that hold back skills of a new pack.

@@ -4,6 +4,7 @@ pub mod add;
 pub mod allow;
 pub mod change;
 mod consent;
+pub mod diff;
 pub mod export;
 pub mod gc;
 pub mod import;

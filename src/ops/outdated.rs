@@ -1,1 +1,101 @@
-//! `outdated`.
+//! `outdated`: how each pin stands against its repository. It reads refs only, and changes nothing.
+
+use serde::Serialize;
+
+use super::change::access;
+use super::update::tags::{newer_tags, version_at};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::events::Observer;
+use crate::base::parallel;
+use crate::catalog::{Catalog, Pin};
+use crate::git::{GitUrl, Refs, Remote, Resolved, RevKind};
+use crate::model::{GitId, PackName};
+use crate::project::Project;
+
+/// How a pin stands. A graver state hides a lesser one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Freshness {
+    /// There is nothing newer to take.
+    Current,
+    /// There is a newer version tag.
+    NewerTag,
+    /// Its branch is at another commit.
+    MovedBranch,
+    /// Its tag is at another commit, which tags are not meant to be.
+    MovedTag,
+    /// Its tag or branch no longer names one commit.
+    Gone,
+    /// Its repository could not be asked.
+    Unknown,
+}
+
+/// One pack, against its repository.
+#[derive(Debug, Clone, Serialize)]
+pub struct Standing {
+    /// Its name.
+    pub name: PackName,
+    /// Its repository.
+    pub url: GitUrl,
+    /// Its tag, branch or commit.
+    pub rev: Option<String>,
+    /// The pinned commit.
+    pub commit: GitId,
+    /// How it stands.
+    pub status: Freshness,
+    /// The commit that `rev` names now.
+    pub upstream: Option<GitId>,
+    /// The newer version tags, highest first.
+    pub newer: Vec<String>,
+    /// Why the repository could not be asked.
+    #[serde(skip)]
+    pub failure: Option<Error>,
+}
+
+/// Asks the repository of each named pack, or of every pack. One that fails spoils no other.
+pub fn outdated(project: &Project, packs: &[String], observer: &dyn Observer) -> Result<Vec<Standing>> {
+    project.require()?;
+    let catalog = Catalog::new(project);
+    let gate = catalog.gate()?;
+    Ok(parallel::side_by_side(catalog.pins_named(packs)?, |pin| {
+        let ask = || {
+            gate.admit_source(&pin.pack.git)?;
+            let mut remote = Remote::new(&pin.pack.git, access(project, observer));
+            let refs = remote.refs()?;
+            match remote.resolve(pin.revision.rev.as_deref()) {
+                Err(error) if error.kind() == ErrorKind::Input => Ok((refs, None)),
+                found => Ok((refs, Some(found?))),
+            }
+        };
+        standing(pin, ask())
+    }))
+}
+
+fn standing(pin: Pin<'_>, answer: Result<(Refs, Option<Resolved>)>) -> Standing {
+    let (rev, commit) = (pin.revision.rev.as_deref(), pin.revision.commit);
+    let (refs, found) = answer.as_ref().map_or((None, None), |(refs, found)| (Some(refs), *found));
+    let version = match found.map(|found| found.kind) {
+        Some(RevKind::Head | RevKind::Branch) => None,
+        Some(RevKind::Commit) => refs.and_then(|refs| version_at(refs, commit)),
+        Some(RevKind::Tag) | None => rev,
+    };
+    let newer = refs.zip(version).map(|(refs, version)| newer_tags(refs, version)).unwrap_or_default();
+    let status = match found {
+        None if refs.is_none() => Freshness::Unknown,
+        None => Freshness::Gone,
+        Some(found) if found.commit != commit && found.kind == RevKind::Tag => Freshness::MovedTag,
+        Some(found) if found.commit != commit => Freshness::MovedBranch,
+        Some(_) if newer.is_empty() => Freshness::Current,
+        Some(_) => Freshness::NewerTag,
+    };
+    Standing {
+        name: pin.name.clone(),
+        url: pin.pack.git.clone(),
+        rev: pin.revision.rev.clone(),
+        commit,
+        status,
+        upstream: found.map(|found| found.commit),
+        newer,
+        failure: answer.err().map(|error| error.about(pin.name)),
+    }
+}

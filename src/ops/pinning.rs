@@ -1,10 +1,10 @@
 //! Turns the manifest's table for a pack into its entry in the lock.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::change::{Change, access};
 use crate::base::error::{Error, Result};
-use crate::base::events::Level;
+use crate::base::events::{Level, Observer};
 use crate::base::text;
 use crate::git::Remote;
 use crate::install::{Folder, Scan, State};
@@ -80,10 +80,18 @@ pub(super) fn pin(
         change.gate.admit_age(commit, ingest.snapshot().time())?;
     }
     let moves = match old.filter(|_| is_new) {
-        Some(old) => pin::follow_moves(&mut ingest, &mut choice, &old.pin)?,
+        Some(old) => pin::follow_moves(&mut ingest, &mut choice, &paths_of(&old.pin))?,
         None => Moves::default(),
     };
-    let paths = pin::select(&mut ingest, name, &choice, Strictness::Strict, observer)?;
+    let paths = pin::select(&mut ingest, name, &choice, Strictness::Strict, observer).map_err(|error| {
+        let left = pin::select(&mut ingest, name, &choice, Strictness::Lenient, observer).ok();
+        match old.zip(left).filter(|_| is_new).and_then(|(old, left)| first_lost(&old.pin, &left)) {
+            Some(id) => {
+                error.hint(format!("commit {} has no `{id}`; `skillhold remove {id}` lets it go", commit.short()))
+            }
+            None => error,
+        }
+    })?;
     let draft = Draft::build(&mut ingest, name, &paths, &choice.include, fills_include)?;
     choice.include.extend(draft.linked.iter().cloned());
     let mut fetched = ingest.fetched();
@@ -101,7 +109,7 @@ pub(super) fn pin(
                     known.skills.iter().map(|(id, skill)| (skill.path.clone(), id.clone())).collect();
                 (by_path.keys().cloned().collect(), Some(by_path.into_values().collect()))
             }
-            None => (pin::select(&mut ingest, name, &choice, Strictness::Lenient, observer)?, None),
+            None => (select_following(&mut ingest, name, &mut choice.clone(), &paths, observer)?, None),
         };
         kept.push(Kept {
             rev: rev.clone(),
@@ -113,16 +121,41 @@ pub(super) fn pin(
     Ok((Pinned { draft, moves, is_new, kept }, fetched))
 }
 
+/// What `choice` picks at some other commit, where the skills that are known at `known` may lie elsewhere or be absent.
+pub(super) fn select_following(
+    ingest: &mut Ingest<'_>,
+    name: &PackName,
+    choice: &mut Choice,
+    known: &[RelPath],
+    observer: &dyn Observer,
+) -> Result<Vec<RelPath>> {
+    pin::follow_moves(ingest, choice, known)?;
+    pin::select(ingest, name, choice, Strictness::Lenient, observer)
+}
+
+/// The folders of a revision's skills.
+pub(super) fn paths_of(revision: &Revision) -> Vec<RelPath> {
+    revision.skills.values().map(|skill| skill.path.clone()).collect()
+}
+
+/// A skill of `old` whose folder's name is not among `left`.
+fn first_lost<'a>(old: &'a Revision, left: &[RelPath]) -> Option<&'a SkillId> {
+    let names: BTreeSet<_> = left.iter().map(RelPath::name).collect();
+    old.skills.iter().find(|(_, skill)| !names.contains(skill.path.name())).map(|(id, _)| id)
+}
+
 fn selects_alike(a: &Choice, b: &Choice) -> bool {
     (&a.path, &a.skills, &a.exclude, &a.rename) == (&b.path, &b.skills, &b.exclude, &b.rename)
 }
 
 /// A kept revision stays at its commit, whatever has happened to its name since.
 fn revision_called<'a>(pack: &'a LockedPack, rev: &str) -> Option<&'a Revision> {
-    let is_called = |revision: &&Revision| {
-        revision.rev.as_deref() == Some(rev) || (rev.len() >= 7 && revision.commit.to_string().starts_with(rev))
-    };
-    pack.kept.iter().chain([&pack.pin]).find(is_called)
+    pack.kept.iter().chain([&pack.pin]).find(|revision| is_called(revision, rev))
+}
+
+/// Whether `rev` is the name that a revision was pinned by, or the start of its commit.
+pub(super) fn is_called(revision: &Revision, rev: &str) -> bool {
+    revision.rev.as_deref() == Some(rev) || (rev.len() >= 7 && revision.commit.to_string().starts_with(rev))
 }
 
 /// Gives ids to the skills of `pinned`, writes what that takes into the manifest, and puts the entries in the lock.

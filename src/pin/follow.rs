@@ -7,7 +7,7 @@ use super::select::discover;
 use crate::base::error::Result;
 use crate::model::RelPath;
 use crate::pack::{is_glob, is_skill};
-use crate::project::{Choice, Revision};
+use crate::project::Choice;
 
 /// How the manifest must change to go on meaning the same skills.
 #[derive(Debug, Default)]
@@ -18,10 +18,10 @@ pub struct Moves {
     pub paths: Vec<(String, String)>,
 }
 
-/// Rewrites `choice` for the commit of `ingest`, and says what changed.
+/// Rewrites `choice` for the commit of `ingest`, and says what changed. `previous` is where it found skills before.
 ///
 /// A skill has moved when its folder is gone and exactly one other has its name.
-pub fn follow_moves(ingest: &mut Ingest<'_>, choice: &mut Choice, previous: &Revision) -> Result<Moves> {
+pub fn follow_moves(ingest: &mut Ingest<'_>, choice: &mut Choice, previous: &[RelPath]) -> Result<Moves> {
     let snapshot = ingest.snapshot();
     let is_gone = |path: &str| snapshot.at(path).is_none();
     let fixed_part = |pattern: &str| pattern.split('/').take_while(|part| !is_glob(part)).collect::<Vec<_>>().join("/");
@@ -53,7 +53,7 @@ pub fn follow_moves(ingest: &mut Ingest<'_>, choice: &mut Choice, previous: &Rev
     };
     // A folder of skills went to wherever all of them now are.
     let new_folder = |old: &str| {
-        let held = previous.skills.values().map(|skill| skill.path.as_str());
+        let held = previous.iter().map(RelPath::as_str);
         let held = held.filter(|path| {
             path.strip_prefix(old).is_some_and(|rest| rest.starts_with('/')) && !is_skill(&snapshot, path)
         });

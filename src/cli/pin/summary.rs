@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use serde::Serialize;
 use skillhold::base::error::Result;
 use skillhold::base::text;
 use skillhold::install::Installed;
@@ -12,7 +13,12 @@ use crate::cli::Context;
 
 /// Reports a change whose point was to pin. That policy keeps a skill from its folder is a warning.
 pub fn report(outcome: &Outcome, context: &Context) -> Result<()> {
-    show(outcome, context)?;
+    report_as(outcome, outcome, &[], context)
+}
+
+/// Like [`report`], with `json` as the JSON result, and `more` after the lines about packs.
+pub fn report_as(outcome: &Outcome, json: &impl Serialize, more: &[String], context: &Context) -> Result<()> {
+    show_unless(outcome, json, more, context, outcome.failure().is_some())?;
     if let Some(refusal) = outcome.installed.refusal() {
         context.ui.warn(&format!("pinned, but not installed: {refusal}"));
         refusal.next_step().iter().for_each(|hint| context.ui.hint(hint));
@@ -23,25 +29,33 @@ pub fn report(outcome: &Outcome, context: &Context) -> Result<()> {
 /// Reports a change whose point was to deliver, so that a refusal by policy fails it.
 pub fn report_strictly(outcome: &Outcome, context: &Context) -> Result<()> {
     let failure = outcome.failure().or_else(|| outcome.installed.refusal());
-    show_unless(outcome, context, failure.is_some())?;
+    show_unless(outcome, outcome, &[], context, failure.is_some())?;
     failure.map_or(Ok(()), Err)
 }
 
-fn show(outcome: &Outcome, context: &Context) -> Result<()> {
-    show_unless(outcome, context, outcome.failure().is_some())
-}
-
 /// A run that failed leaves stdout empty, and says on stderr how far it got.
-fn show_unless(outcome: &Outcome, context: &Context, failed: bool) -> Result<()> {
-    let mut lines: Vec<_> = outcome.packs.iter().filter_map(pack_line).chain(copies_line(&outcome.installed)).collect();
+fn show_unless(
+    outcome: &Outcome,
+    json: &impl Serialize,
+    more: &[String],
+    context: &Context,
+    failed: bool,
+) -> Result<()> {
+    let packs = outcome.packs.iter().filter_map(|pack| pack_line(pack, outcome.dry_run));
+    let mut lines: Vec<_> = packs.chain(more.iter().cloned()).chain(copies_line(&outcome.installed)).collect();
     if lines.is_empty() && !failed {
         let skills = text::count(outcome.packs.iter().map(|pack| pack.skills).sum(), "skill");
-        lines.push(format!("Up to date: {skills}, {}", text::count(outcome.installed.unchanged, "copy")));
+        let copies = if outcome.dry_run {
+            String::new()
+        } else {
+            format!(", {}", text::count(outcome.installed.unchanged, "copy"))
+        };
+        lines.push(format!("Up to date: {skills}{copies}"));
     }
     if failed {
         lines.iter().for_each(|line| context.ui.status(line));
     } else if context.wants_json()? {
-        context.print_json(outcome)?;
+        context.print_json(json)?;
     } else {
         context.print(lines.iter().map(|line| format!("{}\n", text::block(line))).collect::<String>())?;
     }
@@ -52,18 +66,23 @@ fn show_unless(outcome: &Outcome, context: &Context, failed: bool) -> Result<()>
     Ok(())
 }
 
-fn pack_line(pack: &PackChange) -> Option<String> {
+fn pack_line(pack: &PackChange, dry_run: bool) -> Option<String> {
+    let [remove, pin, shift, change] = if dry_run {
+        ["Would remove", "Would pin", "Would move", "Would change"]
+    } else {
+        ["Removed", "Pinned", "Moved", "Changed"]
+    };
     let PackChange { name, commit, previous, added, removed, changed, .. } = pack;
     let rev = pack.rev.as_ref().filter(|rev| commit.is_none_or(|commit| !commit.to_string().starts_with(*rev)));
     let at = |commit: String| rev.map_or_else(|| commit.clone(), |rev| format!("{} ({commit})", text::line(rev)));
     let skills = text::count(pack.skills, "skill");
     let mut line = match (previous, commit) {
-        (_, None) => return Some(format!("Removed {name}: {}", text::count(removed.len(), "skill"))),
-        (None, Some(commit)) => return Some(format!("Pinned {name} at {}: {skills}", at(commit.short()))),
+        (_, None) => return Some(format!("{remove} {name}: {}", text::count(removed.len(), "skill"))),
+        (None, Some(commit)) => return Some(format!("{pin} {name} at {}: {skills}", at(commit.short()))),
         (Some(old), Some(new)) if old != new => {
-            format!("Moved {name} from {} to {}: {skills}", old.short(), at(new.short()))
+            format!("{shift} {name} from {} to {}: {skills}", old.short(), at(new.short()))
         }
-        _ if !(added.is_empty() && removed.is_empty() && changed.is_empty()) => format!("Changed {name}: {skills}"),
+        _ if !(added.is_empty() && removed.is_empty() && changed.is_empty()) => format!("{change} {name}: {skills}"),
         _ => return (pack.fetched > 0).then(|| format!("Fetched {} of {name}", text::count(pack.fetched, "file"))),
     };
     for (what, ids) in

@@ -1,19 +1,44 @@
-//! Commands: outdated, diff, update and import.
+//! Commands that move pins, and show what a move would bring.
 
 use clap::Subcommand;
 use skillhold::base::error::Result;
 
 use super::Context;
 
-#[allow(dead_code)]
+mod diff;
+mod markdown;
+mod notices;
+mod outdated;
 pub mod patch;
+mod repin;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Command {}
+pub enum Command {
+    /// Report moved branches, newer version tags and moved tags
+    #[command(after_help = "Examples:\n  skillhold outdated\n  skillhold outdated --exit-code    # in CI")]
+    Outdated(outdated::Outdated),
+    /// Show what an update, a pull request or a local edit changes
+    #[command(after_help = "Examples:
+  skillhold diff superpowers                  # the pin, against what update would take
+  skillhold diff superpowers v4.0.0 v5.0.0 --stat
+  skillhold diff --since origin/main --format markdown
+  skillhold diff --installed")]
+    Diff(diff::Compare),
+    /// Move pins, all or nothing
+    #[command(after_help = "Examples:
+  skillhold update
+  skillhold update superpowers --latest --keep
+  skillhold update superpowers --rev v5.0.0 --dry-run")]
+    Update(repin::Update),
+}
 
 impl Command {
-    pub fn run(self, _context: &Context) -> Result<()> {
-        match self {}
+    pub fn run(self, context: &Context) -> Result<()> {
+        match self {
+            Self::Outdated(command) => command.run(context),
+            Self::Diff(command) => command.run(context),
+            Self::Update(command) => command.run(context),
+        }
     }
 }

@@ -1,0 +1,115 @@
+//! `diff`.
+
+use anstyle::{AnsiColor, Style};
+use clap::Args;
+use skillhold::base::error::{Error, Result};
+use skillhold::diff::{Depth, Diff, FileDiff, PackDiff, Status};
+use skillhold::ops::diff;
+use skillhold::ops::update::Goal;
+use skillhold::project::Project;
+
+use super::markdown;
+use super::notices::{self, Notice};
+use super::patch::{self, Paint};
+use super::repin::GoalFlags;
+use crate::cli::{Context, Format};
+
+/// The folder in which a pack's files outside any skill are shown. No skill can have this id.
+pub const SHARED: &str = "<shared>";
+
+#[derive(Args)]
+pub struct Compare {
+    /// Only this pack
+    pack: Option<String>,
+    /// Two revisions to compare, or one to compare the pin with
+    #[arg(value_name = "REV", num_args = 0..=2, conflicts_with_all = ["goal", "since", "installed"])]
+    revs: Vec<String>,
+    #[command(flatten)]
+    goal: GoalFlags,
+    /// Compare an earlier lock with today's: a lock file, or a git revision of the project
+    #[arg(long, value_name = "LOCK|GIT-REV", conflicts_with_all = ["goal", "installed"])]
+    since: Option<String>,
+    /// Compare the pins with the copies in the agents' folders
+    #[arg(long, conflicts_with = "goal")]
+    installed: bool,
+    /// Count the lines of each file instead of showing them
+    #[arg(long)]
+    stat: bool,
+    /// Exit 3 if anything differs
+    #[arg(long)]
+    exit_code: bool,
+}
+
+impl Compare {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let (format, stat, exit_code) = (context.format(&[Format::Markdown])?, self.stat, self.exit_code);
+        let diff = self.compare(&context.project()?, context)?;
+        if exit_code && !diff.packs.is_empty() {
+            context.exit_with(3);
+        }
+        match format {
+            Format::Json => context.print_json(&diff),
+            Format::Markdown => context.print(markdown::render(&diff, stat)),
+            _ if diff.packs.is_empty() => {
+                context.ui.status("No changes");
+                Ok(())
+            }
+            _ => context.print(render(&diff, stat, Paint::for_stdout())),
+        }
+    }
+
+    fn compare(self, project: &Project, context: &Context) -> Result<Diff> {
+        let (packs, ui) = (self.pack.as_slice(), &context.ui);
+        let depth = if self.stat { Depth::Counts } else { Depth::Lines };
+        match (&self.since, packs, &self.revs[..], self.goal.into()) {
+            (Some(since), ..) => diff::since(project, since, packs, depth, ui),
+            _ if self.installed => diff::installed(project, packs, depth, ui),
+            (_, [pack], [from, to], _) => diff::between(project, pack, [from, to], depth, ui),
+            (_, _, [rev], _) => diff::upstream(project, packs, &Goal::Rev(rev.clone()), depth, ui),
+            (_, [], _, Goal::Rev(_)) if project.manifest.packs.len() > 1 => {
+                Err(Error::input("--rev is for one pack").hint("name it: `skillhold diff PACK REV`"))
+            }
+            (.., goal) => diff::upstream(project, packs, &goal, depth, ui),
+        }
+    }
+}
+
+/// Every summary comes before any line, so that nothing that matters is buried.
+fn render(diff: &Diff, stat: bool, paint: Paint) -> String {
+    let mut out = diff.packs.iter().map(|pack| summary(pack, stat, paint)).collect::<Vec<_>>().join("\n");
+    if !stat {
+        out.push('\n');
+        for pack in &diff.packs {
+            out.extend(pack.skills.iter().map(|skill| patch::unified(notices::label(skill), &skill.files, paint)));
+            out.push_str(&patch::unified(&format!("{SHARED}/{}", pack.name), &pack.shared, paint));
+        }
+    }
+    out
+}
+
+fn summary(pack: &PackDiff, stat: bool, paint: Paint) -> String {
+    let mut out = String::new();
+    let details = |out: &mut String, indent: &str, notices: Vec<Notice>, files: &[FileDiff]| {
+        for Notice { what, detail, .. } in notices {
+            paint.line(out, AnsiColor::Yellow.on_default(), &format!("{indent}{what}: {detail}"));
+        }
+        for file in files.iter().filter(|_| stat) {
+            paint.line(out, Style::new(), &format!("{indent}{} | {}", file.path, patch::amount(file)));
+        }
+    };
+    paint.line(&mut out, Style::new().bold(), &format!("{}: {}", pack.name, notices::span(pack)));
+    details(&mut out, "  ", notices::of_pack(pack), &pack.shared);
+    for skill in &pack.skills {
+        let style = match skill.status {
+            Status::Added => AnsiColor::Green.on_default(),
+            Status::Removed => AnsiColor::Red.on_default(),
+            Status::Changed => Style::new(),
+        };
+        let version = notices::version(skill).map(|version| format!(" {version}")).unwrap_or_default();
+        let (status, label, amount) = (skill.status.name(), notices::label(skill), notices::amount(&skill.files));
+        paint.line(&mut out, style, &format!("  {status:8}{label}{version} ({amount})"));
+        details(&mut out, "          ", notices::of_skill(pack, skill), &skill.files);
+    }
+    paint.line(&mut out, Style::new(), &format!("  {}", notices::totals(pack)));
+    out
+}

@@ -1,0 +1,79 @@
+//! `outdated`.
+
+use clap::Args;
+use serde_json::json;
+use skillhold::base::error::{Error, Result};
+use skillhold::base::text;
+use skillhold::ops::outdated::{self, Freshness, Standing};
+use skillhold::ops::update::MovedTag;
+
+use crate::cli::{Context, Table};
+
+#[derive(Args)]
+pub struct Outdated {
+    /// Only these packs
+    #[arg(value_name = "PACK")]
+    packs: Vec<String>,
+    /// Exit 3 unless every pack is up to date
+    #[arg(long)]
+    exit_code: bool,
+}
+
+impl Outdated {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let wants_json = context.wants_json()?;
+        let packs = outdated::outdated(&context.project()?, &self.packs, &context.ui)?;
+        if wants_json {
+            context.print_json(&json!({ "packs": packs }))?;
+        } else {
+            let mut table = Table::new(["PACK", "REV", "PINNED", "STATE"]);
+            for pack in &packs {
+                table.row([
+                    pack.name.as_str(),
+                    pack.rev.as_deref().unwrap_or("HEAD"),
+                    &pack.commit.short(),
+                    &state(pack),
+                ]);
+            }
+            context.print(table.render())?;
+        }
+        for moved in packs.iter().filter_map(moved_tag) {
+            context.ui.warn(&moved.warning());
+        }
+        if let Some(pack) = packs.iter().find(|pack| !matches!(pack.status, Freshness::Current | Freshness::Unknown)) {
+            let goal = match pack.status {
+                Freshness::NewerTag => " --latest",
+                Freshness::Gone => " --rev REV",
+                _ => "",
+            };
+            let name = &pack.name;
+            context
+                .ui
+                .hint(&format!("`skillhold diff {name}{goal}` shows what `skillhold update {name}{goal}` would take"));
+            if self.exit_code {
+                context.exit_with(3);
+            }
+        }
+        let failures: Vec<_> = packs.into_iter().filter_map(|pack| pack.failure).collect();
+        Error::first_of(&failures, "pack").map_or(Ok(()), Err)
+    }
+}
+
+fn moved_tag(pack: &Standing) -> Option<MovedTag> {
+    let to = pack.upstream.filter(|_| pack.status == Freshness::MovedTag)?;
+    Some(MovedTag { pack: pack.name.clone(), tag: pack.rev.clone()?, from: pack.commit, to })
+}
+
+fn state(pack: &Standing) -> String {
+    let now = pack.upstream.map(|commit| commit.short()).unwrap_or_default();
+    let moved = match pack.status {
+        Freshness::Current => Some("up to date".to_owned()),
+        Freshness::NewerTag => None,
+        Freshness::MovedBranch => Some(format!("branch moved to {now}")),
+        Freshness::MovedTag => Some(format!("TAG MOVED to {now}")),
+        Freshness::Gone => Some("gone from the repository".to_owned()),
+        Freshness::Unknown => Some("not checked".to_owned()),
+    };
+    let newer = (!pack.newer.is_empty()).then(|| format!("newer: {}", text::some_of(&pack.newer, 3)));
+    moved.into_iter().chain(newer).collect::<Vec<_>>().join("; ")
+}

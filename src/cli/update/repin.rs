@@ -1,0 +1,87 @@
+//! `update`.
+
+use clap::Args;
+use skillhold::base::error::Result;
+use skillhold::base::text;
+use skillhold::model::Consent;
+use skillhold::ops::update::{self, Goal, Updated};
+
+use super::notices;
+use crate::cli::Context;
+use crate::cli::pin::{InstallFlags, summary};
+
+/// Past this many, `diff` is the place to read notices.
+const MOST_NOTICES: usize = 12;
+
+#[derive(Args)]
+pub struct Update {
+    /// Only these packs
+    #[arg(value_name = "PACK")]
+    packs: Vec<String>,
+    #[command(flatten)]
+    goal: GoalFlags,
+    /// Keep the old revision pinned too, for `show ID@VERSION`
+    #[arg(long)]
+    keep: bool,
+    /// Accept new or changed grants: tools, hooks, shell, plugins or all, each also as KIND:SKILL
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    allow: Vec<Consent>,
+    /// Say what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Change packs.toml and packs.lock, but no copies
+    #[arg(long)]
+    no_install: bool,
+    #[command(flatten)]
+    install: InstallFlags,
+}
+
+#[derive(Args)]
+#[group(id = "goal", multiple = false)]
+pub struct GoalFlags {
+    /// Take this tag, branch or commit
+    #[arg(long)]
+    rev: Option<String>,
+    /// Take the highest version tag
+    #[arg(long)]
+    latest: bool,
+}
+
+impl From<GoalFlags> for Goal {
+    fn from(GoalFlags { rev, latest }: GoalFlags) -> Self {
+        rev.map_or(if latest { Self::Latest } else { Self::Same }, Self::Rev)
+    }
+}
+
+impl Update {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let Self { packs, goal, keep, allow, dry_run, no_install, install } = self;
+        let wants_json = context.wants_json()?;
+        let options =
+            update::Update { packs, goal: goal.into(), keep, allow, dry_run, no_install, install: install.into() };
+        let updated = update::update(context.settings()?, options, &context.ui)?;
+        let lines = if wants_json { Vec::new() } else { lines(&updated) };
+        summary::report_as(&updated.outcome, &updated, &lines, context)?;
+        for (name, tags) in &updated.newer {
+            let tags = text::some_of(tags, 3);
+            context
+                .ui
+                .hint(&format!("{name} has newer tags ({tags}); `skillhold update {name} --latest` takes the highest"));
+        }
+        if no_install && !dry_run && updated.outcome.packs.iter().any(|pack| pack.previous != pack.commit) {
+            context.ui.hint("`skillhold sync` brings the copies up to date");
+        }
+        Ok(())
+    }
+}
+
+/// What deserves a look besides the lists of skills. A moved tag is here so that `--quiet` cannot hide it.
+fn lines(updated: &Updated) -> Vec<String> {
+    let moved =
+        updated.moved_tags.iter().map(|moved| format!("TAG MOVED: {} of {}", text::line(&moved.tag), moved.pack));
+    let noted = updated.changes().into_iter().filter_map(|pack| {
+        let notes: Vec<_> = notices::gains(&pack).collect();
+        (!notes.is_empty()).then(|| format!("Note in {}:{}", pack.name, text::indented(notes, MOST_NOTICES)))
+    });
+    moved.chain(noted).collect()
+}

@@ -1,0 +1,84 @@
+//! How the copies in the agents' folders differ from their pins.
+
+use serde::Serialize;
+
+use super::files::{Comparer, Side};
+use super::{Depth, GrantChange, PackDiff, PackState, SkillDiff, SkillState, Status};
+use crate::base::error::{Error, IoContext, Result};
+use crate::base::{limits, parallel, sys, text};
+use crate::catalog::{Pin, PinnedSkill};
+use crate::install::{Folder, Scan, State};
+use crate::model::{Digest, Entry, Tree};
+use crate::project::Project;
+
+/// The folder on disk that is the new side of a [`SkillDiff`].
+#[derive(Debug, Clone, Serialize)]
+pub struct InstalledCopy {
+    /// Its path from the project's root.
+    pub path: String,
+    /// The links and other things in it that no tree can hold. `.` is the folder itself.
+    pub strays: Vec<String>,
+}
+
+impl Side for Scan {
+    fn tree(&self) -> &Tree {
+        &self.tree
+    }
+
+    fn bytes(&self, entry: &Entry) -> Result<Vec<u8>> {
+        let path = entry.path.under(&self.root);
+        let bytes = sys::read_regular(&path, limits::FILE_BYTES.max).at("read", &path)?;
+        Some(bytes).filter(|bytes| Digest::of_file(bytes) == entry.digest).ok_or_else(|| {
+            Error::io(format!("{} changed while it was read", text::path(&path))).hint("run the command again")
+        })
+    }
+}
+
+/// How the copies of a pack differ from its pin, if any does.
+pub fn copies(project: &Project, pin: Pin<'_>, depth: Depth) -> Result<Option<PackDiff>> {
+    let folders = Folder::of_pack(project, project.entry(pin.name)?.0)?;
+    let (state, comparer) = (State::load(project)?, Comparer::new(depth));
+    let skills = pin.skills().filter(|skill| !pin.pack.choice.overrides.contains(skill.id));
+    let slots: Vec<_> = skills.flat_map(|skill| folders.iter().map(move |folder| (skill, folder))).collect();
+    let skills = parallel::try_map(&slots, |&(skill, folder)| {
+        let path = folder.copy(skill.id);
+        let is_twin = |real| folders.iter().any(|other| other != folder && other.copy(skill.id) == real);
+        let scan = Scan::of(&path)?;
+        let is_as_pinned = match &scan {
+            // A skill that was held back, or never installed, has not been edited.
+            None => state.digests(folder, skill.id).is_none(),
+            Some(scan) => {
+                scan.matches(skill.locked.installed(), &project.store).is_some()
+                    || dunce::canonicalize(&path).is_ok_and(is_twin)
+            }
+        };
+        if is_as_pinned { Ok(None) } else { comparer.copy(skill, folder, scan.as_ref()).map(Some) }
+    })?;
+    let skills: Vec<_> = skills.into_iter().flatten().collect();
+    if skills.is_empty() {
+        return Ok(None);
+    }
+    let side = Some(PackState::of(pin)?);
+    let name = pin.name.clone();
+    Ok(Some(PackDiff { name, status: Status::Changed, from: side.clone(), to: side, skills, shared: Vec::new() }))
+}
+
+impl Comparer {
+    fn copy(self, skill: PinnedSkill<'_>, folder: &Folder, scan: Option<&Scan>) -> Result<SkillDiff> {
+        let from = SkillState { digest: skill.locked.installed(), ..SkillState::of(skill)? };
+        let strays =
+            scan.iter().flat_map(|scan| &scan.strays).map(|(path, _)| if path.is_empty() { "." } else { path });
+        Ok(SkillDiff {
+            id: skill.id.clone(),
+            status: if scan.is_some() { Status::Changed } else { Status::Removed },
+            to: scan.map(|scan| SkillState { digest: scan.tree.digest(), ..from.clone() }),
+            from: Some(from),
+            grants: GrantChange::between(&skill.grants()?, &scan.map(Scan::grants).transpose()?.unwrap_or_default()),
+            files: self.files(Some(&skill.installed_files()?), scan)?,
+            copy: Some(InstalledCopy {
+                path: format!("{}/{}", folder.name, skill.id),
+                strays: strays.map(str::to_owned).collect(),
+            }),
+        })
+    }
+}

@@ -1,0 +1,52 @@
+//! Reads an earlier lock, from a file or from the project's own git history.
+
+use std::io::Read;
+use std::path::Path;
+
+use crate::base::error::{Error, IoContext, Result};
+use crate::base::events::{Level, Observer};
+use crate::base::{limits, text};
+use crate::project::{LOCK_FILE, Lock, Project};
+
+/// The lock in the file `since`, or else the project's lock at the revision `since`.
+pub(super) fn read(project: &Project, since: &str, observer: &dyn Observer) -> Result<Lock> {
+    let path = Path::new(since);
+    // A pipe will do: `--since <(git show main:packs.lock)`.
+    let bytes = if path.exists() && !path.is_dir() {
+        let (file, mut bytes) = (std::fs::File::open(path).at("read", path)?, Vec::new());
+        file.take(limits::LISTING_BYTES.max + 1).read_to_end(&mut bytes).at("read", path)?;
+        Some(bytes)
+    } else {
+        committed(&project.root, since)?
+    };
+    let since = text::line(since);
+    let Some(bytes) = bytes else {
+        observer.note(Level::Status, &format!("{since} has no {LOCK_FILE} here, so every pack is new"));
+        return Ok(Lock::default());
+    };
+    limits::LISTING_BYTES.check(bytes.len(), &since).map_err(|error| error.hint("give a packs.lock"))?;
+    Lock::parse(&text::decode(&bytes)).map_err(|error| error.about(&since).hint("give an intact packs.lock to --since"))
+}
+
+fn committed(root: &Path, rev: &str) -> Result<Option<Vec<u8>>> {
+    let unknown = |why: &str| {
+        Error::input(format!("`{}` is not a file, and {why}", text::line(rev)))
+            .hint("give a lock file or a git revision; a shallow clone has to fetch that revision first")
+    };
+    let unreadable = |error: &dyn std::error::Error| {
+        Error::io(format!("cannot read {LOCK_FILE} at `{}`: {error}", text::line(rev)))
+            .hint("a partial clone may lack it: save it with `git show REV:./packs.lock`, and give that file")
+    };
+    let top = root.ancestors().find(|folder| folder.join(".git").exists());
+    let top = top.ok_or_else(|| unknown("the project is not in a git repository"))?;
+    // Only refs and objects are read and nothing is run, so the owner does not matter.
+    let options = gix::open::Options::isolated().with_trust(gix::sec::Trust::Full);
+    let repository = gix::open_opts(top, options).map_err(|error| unreadable(&error))?;
+    let id = repository.rev_parse_single(rev).map_err(|_| unknown("the project's repository has no such revision"))?;
+    let tree = id.object().map_err(|error| unreadable(&error))?.peel_to_tree();
+    let tree = tree.map_err(|_| unknown("it does not name a commit"))?;
+    let inside = root.strip_prefix(top).unwrap_or(root).join(LOCK_FILE);
+    let Some(entry) = tree.lookup_entry_by_path(inside).map_err(|error| unreadable(&error))? else { return Ok(None) };
+    limits::LISTING_BYTES.check(entry.id().header().map_err(|error| unreadable(&error))?.size(), LOCK_FILE)?;
+    Ok(Some(entry.object().map_err(|error| unreadable(&error))?.detach().data))
+}
