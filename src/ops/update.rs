@@ -140,7 +140,8 @@ pub fn update(mut settings: Settings, update: Update, observer: &dyn Observer) -
         newer.extend((!to.newer.is_empty()).then(|| (name.clone(), to.newer)));
     }
     let Update { allow, dry_run, no_install, install, .. } = update;
-    let request = Request { only, targets, allow, notes_overrides: true, no_install, dry_run, install };
+    let request =
+        Request { only, targets, allow, notes_overrides: true, no_install, dry_run, install, ..Request::default() };
     Ok(Updated { outcome: change.settle(request)?, moved_tags, newer })
 }
 
