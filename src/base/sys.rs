@@ -49,13 +49,13 @@ pub fn read_regular(path: &Path, max: u64) -> io::Result<Vec<u8>> {
 }
 
 /// Reads what [`open_regular`] opened, if it is at most `max` bytes.
-pub fn read_opened(file: File, metadata: &Metadata, max: u64) -> io::Result<Vec<u8>> {
+pub fn read_opened(mut file: File, metadata: &Metadata, max: u64) -> io::Result<Vec<u8>> {
     let len = metadata.len();
     if len > max {
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("it is larger than {max} bytes")));
     }
-    let mut bytes = Vec::with_capacity(usize::try_from(len).map_err(io::Error::other)?);
-    file.take(len).read_to_end(&mut bytes)?;
+    let mut bytes = vec![0; usize::try_from(len).map_err(io::Error::other)?];
+    file.read_exact(&mut bytes)?;
     Ok(bytes)
 }
 
@@ -224,4 +224,11 @@ pub fn remove_temp_files(dir: &Path) {
             let _ = fs::remove_file(entry.path());
         }
     }
+}
+
+/// Makes the allocator keep freed buffers, instead of asking the kernel for zeroed pages for each file.
+///
+/// glibc raises its thresholds to the size of the largest block that was ever freed.
+pub fn reuse_freed_memory() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(4 << 20)));
 }

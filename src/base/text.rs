@@ -36,16 +36,23 @@ pub fn path(path: &Path) -> String {
 
 /// Prose on one line, cut to `width` characters.
 pub fn summary(text: &str, width: usize) -> String {
-    let joined = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let is_one_line = is_printable_ascii(text) && !text.contains("  ");
+    let joined =
+        if is_one_line { text.trim().into() } else { Cow::from(text.split_whitespace().collect::<Vec<_>>().join(" ")) };
     let shown = line(&joined);
-    if shown.chars().nth(width).is_none() {
+    if shown.len() <= width || shown.chars().nth(width).is_none() {
         return shown.into_owned();
     }
     shown.chars().take(width.saturating_sub(1)).chain(['…']).collect()
 }
 
+/// It has no early exit, so that it compiles to vector instructions.
+fn is_printable_ascii(text: &str) -> bool {
+    text.bytes().fold(true, |all, byte| all & (b' '..=b'~').contains(&byte))
+}
+
 fn escape<'a>(text: &'a str, keep: &[char]) -> Cow<'a, str> {
-    if text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
+    if is_printable_ascii(text) {
         return Cow::Borrowed(text);
     }
     let mut shown = String::with_capacity(text.len());

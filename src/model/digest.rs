@@ -26,10 +26,15 @@ impl Digest {
         Self(blake3::derive_key(context, bytes))
     }
 
-    /// Parses 64 hexadecimal digits.
+    /// Parses 64 lower-case hexadecimal digits.
     pub fn from_hex(hex: &str) -> Option<Self> {
         let mut bytes = [0; 32];
-        hex::decode_to_slice(hex, &mut bytes).ok()?;
+        faster_hex::hex_decode_with_case(
+            Some(hex.as_bytes()).filter(|hex| hex.len() == 64)?,
+            &mut bytes,
+            faster_hex::CheckCase::Lower,
+        )
+        .ok()?;
         Some(Self(bytes))
     }
 

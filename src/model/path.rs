@@ -112,6 +112,12 @@ fn check<'a>(path: &str, unchecked: impl IntoIterator<Item = &'a str>) -> Result
 pub(super) fn check_component(name: &str) -> Result<(), &'static str> {
     const EVERY_SYSTEM: component::Options =
         component::Options { protect_windows: true, protect_hfs: true, protect_ntfs: true };
+    // Most names are plain, and every command checks thousands. Device names have three or four letters.
+    let stem = name.bytes().position(|byte| byte == b'.').unwrap_or(name.len());
+    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.'));
+    if is_plain && stem > 4 && name.len() <= 255 && !name.ends_with('.') {
+        return Ok(());
+    }
     match name {
         "" => Err("it is empty, absolute, or has an empty part"),
         "." | ".." => Err("`.` and `..` are not names"),

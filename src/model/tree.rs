@@ -53,8 +53,8 @@ impl Tree {
     pub fn encode(&self) -> Vec<u8> {
         let mut text = String::with_capacity(self.0.len() * 112);
         for Entry { path, executable, size, digest } in &self.0 {
-            let mode = if *executable { "755" } else { "644" };
-            let _ = writeln!(text, "{mode} {size} {} {path}", digest.hex());
+            let _ = write!(text, "{} {size} ", if *executable { "755" } else { "644" });
+            text.extend([&*digest.hex(), " ", path.as_str(), "\n"]);
         }
         text.into_bytes()
     }
@@ -82,7 +82,7 @@ fn decode_entry(line: &str) -> Option<Entry> {
         _ => return None,
     };
     let size = fields.next().filter(|size| *size == "0" || !size.starts_with(['0', '+']))?.parse().ok()?;
-    let digest = Digest::from_hex(fields.next().filter(|hex| !hex.bytes().any(|b| b.is_ascii_uppercase()))?)?;
+    let digest = Digest::from_hex(fields.next()?)?;
     let path = fields.next()?.parse().ok().filter(|path: &RelPath| !path.is_root())?;
     Some(Entry { path, executable, size, digest })
 }

@@ -11,7 +11,11 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::git::GitUrl;
 use crate::model::{Digest, GitId, Grant, PackName, RelPath, SkillId};
 
+mod canonical;
 mod write;
+
+/// The domain in which an entry's digest is taken.
+const PACK_CONTEXT: &str = "skillhold pack v1";
 
 /// The format that this release writes, and the newest that it reads.
 const VERSION: u64 = 1;
@@ -108,6 +112,9 @@ impl Lock {
         struct Head {
             version: u64,
         }
+        if let Some(lock) = canonical::parse(source) {
+            return Ok(lock);
+        }
         let table = parse_toml::<LockTable>(source, LOCK_FILE);
         let version = match &table {
             Ok(table) => Some(table.version),
@@ -161,7 +168,7 @@ impl LockedPack {
     }
 
     fn computed_digest(&self, name: &PackName) -> Digest {
-        Digest::in_domain("skillhold pack v1", write::pack(name, self, None).as_bytes())
+        Digest::in_domain(PACK_CONTEXT, write::pack(name, self, None).as_bytes())
     }
 
     /// Refuses an entry that a hand edit or a bad merge has changed.

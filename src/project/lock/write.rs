@@ -38,6 +38,11 @@ pub(super) fn pack(name: &PackName, pack: &LockedPack, digest: Option<Digest>) -
     out.0
 }
 
+/// Whether a key may hold this byte without quotes.
+pub(super) fn is_bare(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_')
+}
+
 struct Text(String);
 
 impl Text {
@@ -61,8 +66,7 @@ impl Text {
     }
 
     fn key(&mut self, key: &str) -> &mut Self {
-        let is_bare = !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
-        if is_bare { self.raw(key) } else { self.string(key) }
+        if !key.is_empty() && key.bytes().all(is_bare) { self.raw(key) } else { self.string(key) }
     }
 
     fn digest(&mut self, digest: Digest) -> &mut Self {
