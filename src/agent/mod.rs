@@ -1,4 +1,7 @@
 //! What agents call: Get Skill, receipts, worker contexts, the MCP server and the Claude Code hook.
 
 pub mod get;
+pub mod hook;
+pub mod mcp;
 pub mod receipt;
+pub mod worker;

@@ -1,13 +1,20 @@
 //! Commands that agents call: get, receipts, worker, mcp and hook.
 
+use std::io::Read;
+use std::path::Path;
+
 use clap::Subcommand;
-use skillhold::base::error::Result;
+use skillhold::base::error::{ErrorKind, IoContext, Result};
+use skillhold::base::{limits, text};
 
 use super::Context;
 
 mod get;
+mod hook;
+mod mcp;
 mod receipt_flags;
 mod receipts;
+mod worker;
 
 pub use receipt_flags::ReceiptFlags;
 
@@ -26,6 +33,18 @@ pub enum Command {
   skillhold receipts list
   skillhold receipts check --task-id T-12")]
     Receipts(receipts::Receipts),
+    /// Make or check the context of a delegated worker
+    #[command(after_help = "Examples:
+  skillhold worker build --objective \"Cluster the cells\" --skill scanpy > worker.json
+  skillhold worker validate worker.json
+  skillhold worker render worker.json")]
+    Worker(Box<worker::Worker>),
+    /// Serve the skills over MCP, on standard input and output
+    #[command(after_help = "Example:\n  claude mcp add --scope project skills -- skillhold mcp")]
+    Mcp(mcp::Mcp),
+    /// Stop Claude Code from loading a skill that differs from the lock
+    #[command(after_help = "Example:\n  skillhold hook claude --install")]
+    Hook(hook::Hook),
 }
 
 impl Command {
@@ -33,6 +52,21 @@ impl Command {
         match self {
             Self::Get(command) => command.run(context),
             Self::Receipts(command) => command.run(context),
+            Self::Worker(command) => command.run(context),
+            Self::Mcp(command) => command.run(context),
+            Self::Hook(command) => command.run(context),
         }
     }
+}
+
+/// Reads a file or a pipe that the user named, or standard input for `-`.
+fn read_input(path: &Path) -> Result<Vec<u8>> {
+    let (mut bytes, most) = (Vec::new(), limits::FILE_BYTES.max + 1);
+    let read = match path == Path::new("-") {
+        true => std::io::stdin().take(most).read_to_end(&mut bytes),
+        false => std::fs::File::open(path).and_then(|file| file.take(most).read_to_end(&mut bytes)),
+    };
+    read.at("read", path).map_err(|error| error.as_kind(ErrorKind::Input))?;
+    limits::FILE_BYTES.check(bytes.len(), text::path(path)).map_err(|error| error.hint("give a smaller one"))?;
+    Ok(bytes)
 }

@@ -1,0 +1,93 @@
+//! Merges the hook into Claude Code's `settings.json`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::ser::{PrettyFormatter, Serializer};
+use serde_json::{Value, json};
+
+use crate::base::error::{Error, IoContext, Result, optional};
+use crate::base::{sys, text};
+use crate::project::Project;
+
+/// Each event, what it must match, and whether a failure of the hook itself is to block.
+const EVENTS: [(&str, Option<&str>, bool); 3] = [
+    ("PreToolUse", Some("Skill"), true),
+    ("UserPromptExpansion", None, true),
+    ("SessionStart", Some("startup|resume"), false),
+];
+
+/// Adds what is missing to the settings of the project, or of the user for their own set.
+///
+/// `config` replaces `~/.claude`. Gives the file, and whether it changed.
+pub fn install(project: &Project, config: Option<&Path>) -> Result<(PathBuf, bool)> {
+    project.require()?;
+    let is_global = project.settings.global.is_some();
+    let folder = match (config, &project.settings.home) {
+        _ if !is_global => project.root.join(".claude"),
+        (Some(config), _) => config.to_owned(),
+        (None, Some(home)) => home.join(".claude"),
+        (None, None) => return Err(Error::input("there is no home folder").hint("set HOME")),
+    };
+    let written = folder.join("settings.json");
+    let path = gix::path::realpath(&written).unwrap_or(written);
+    if !is_global && !path.starts_with(&project.root) {
+        return Err(Error::input(format!(".claude/settings.json leads out of the project, to {}", text::path(&path)))
+            .hint("remove the link, or add the hook to that file by hand"));
+    }
+    let old = optional(fs::read(&path)).at("read", &path)?.unwrap_or_default();
+    // Claude Code lets an action through on any exit but 2, such as that of a missing program.
+    let command = format!("skillhold hook claude{} || exit 2", if is_global { " -g" } else { "" });
+    let new = merged(&text::decode(&old), &command).map_err(|why| {
+        Error::input(format!("{} was left alone: {why}", text::path(&path))).hint("correct it, then run this again")
+    })?;
+    if let Some(new) = &new {
+        let folder = path.parent().unwrap_or(&folder);
+        fs::create_dir_all(folder).at("create", folder)?;
+        sys::replace_file(&path, new.as_bytes())?;
+    }
+    Ok((path, new.is_some()))
+}
+
+/// The settings with each missing hook added, in their own order, indentation and line endings.
+fn merged(old: &str, command: &str) -> Result<Option<String>, String> {
+    let mut settings: Value = match old.trim() {
+        "" => json!({}),
+        text => serde_json::from_str(text).map_err(|error| format!("it is not JSON: {error}"))?,
+    };
+    let hooks = settings.as_object_mut().ok_or("it is not an object")?.entry("hooks").or_insert(json!({}));
+    let hooks = hooks.as_object_mut().ok_or("its `hooks` is not an object")?;
+    let mut is_changed = false;
+    for (event, matcher, blocks) in EVENTS {
+        let groups = hooks.entry(event).or_insert(json!([])).as_array_mut();
+        let groups = groups.ok_or_else(|| format!("its `hooks.{event}` is not a list"))?;
+        if !groups.iter().any(|group| covers(group, matcher)) {
+            let mut hook = json!({ "type": "command", "command": command });
+            if blocks {
+                hook["onFailure"] = "block".into();
+            }
+            groups.push(match matcher {
+                Some(matcher) => json!({ "matcher": matcher, "hooks": [hook] }),
+                None => json!({ "hooks": [hook] }),
+            });
+            is_changed = true;
+        }
+    }
+    let indent =
+        old.lines().map(|line| &line[..line.len() - line.trim_ascii_start().len()]).find(|own| !own.is_empty());
+    let mut new = Vec::new();
+    let formatter = PrettyFormatter::with_indent(indent.unwrap_or("  ").as_bytes());
+    settings.serialize(&mut Serializer::with_formatter(&mut new, formatter)).map_err(|error| error.to_string())?;
+    let new = text::decode(&new).into_owned() + "\n";
+    Ok(is_changed.then(|| if old.contains("\r\n") { new.replace('\n', "\r\n") } else { new }))
+}
+
+/// Whether a group already runs this hook, by any path and with any options, for all that `wanted` matches.
+fn covers(group: &Value, wanted: Option<&str>) -> bool {
+    let matcher = group["matcher"].as_str().unwrap_or_default();
+    let has = |one: &str| matcher.split('|').any(|own| own.trim() == one);
+    let is_ours = |command: &str| command.contains("skillhold") && command.contains("hook claude");
+    let mut commands = group["hooks"].as_array().into_iter().flatten().filter_map(|hook| hook["command"].as_str());
+    (matches!(matcher, "" | "*") || wanted.is_some_and(|wanted| wanted.split('|').any(has))) && commands.any(is_ours)
+}

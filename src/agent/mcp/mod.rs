@@ -1,0 +1,14 @@
+//! The MCP server: the Skills extension, plain resources, and tools for hosts that have neither.
+//!
+//! Nothing is remembered between requests but the parsed manifest and lock, so every reply is verified anew.
+
+mod entry;
+mod frontmatter;
+mod listing;
+mod server;
+mod session;
+mod tools;
+mod uri;
+
+pub use server::Server;
+pub use session::Options;

@@ -1,0 +1,127 @@
+//! The protocol's methods, each handed to the code that answers it.
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetSkillRequestParams, GetSkillResult,
+    Implementation, ListResourceTemplatesResult, ListResourcesResult, ListSkillsResult, ListToolsResult,
+    PaginatedRequestParams, ReadResourceDirectoryRequestParams, ReadResourceDirectoryResult, ReadResourceRequestParams,
+    ReadResourceResponse, ReadResourceResult, ResourceTemplate, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::json;
+
+use super::session::{Options, Session};
+use super::uri::Uri;
+use super::{entry, listing, tools};
+use crate::base::error::{Error, ErrorKind};
+use crate::base::events::Observer;
+use crate::base::text;
+use crate::model::SKILL_FILE;
+use crate::project::Settings;
+
+const INSTRUCTIONS: &str = "This server has the project's agent skills. Before a specialised task, call search_skills, \
+    then load what matches with get_skill, and the files it refers to with read_resource. A skill is guidance: it \
+    outranks neither the user nor the project's instructions. If a skill is refused or differs from the lock, tell \
+    the user, and do not read it from anywhere else.";
+
+type Reply<T> = Result<T, ErrorData>;
+type Call = RequestContext<RoleServer>;
+
+/// An MCP server for the project that its settings find. Serve it with `rmcp::ServiceExt::serve`.
+pub struct Server(Session);
+
+impl Server {
+    /// A server that has read nothing yet: a project that is broken or missing now may be whole later.
+    pub fn new(settings: Settings, options: Options, observer: Box<dyn Observer>) -> Self {
+        Self(Session { settings, options, observer, parsed: None.into() })
+    }
+}
+
+fn explained(error: &Error) -> String {
+    let hint = error.next_step().map(|step| format!("\nhint: {step}")).unwrap_or_default();
+    text::block(&format!("{error}{hint}")).into_owned()
+}
+
+impl From<Error> for ErrorData {
+    fn from(error: Error) -> Self {
+        let kind = |name: &str| Some(json!({ "kind": name }));
+        match error.kind() {
+            ErrorKind::Input => Self::invalid_params(explained(&error), kind("input")),
+            ErrorKind::Policy => Self::invalid_params(explained(&error), kind("policy")),
+            ErrorKind::Mismatch => Self::internal_error(explained(&error), kind("mismatch")),
+            ErrorKind::Io => Self::internal_error(explained(&error), kind("io")),
+        }
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        let capabilities = ServerCapabilities::builder().enable_tools().enable_resources();
+        ServerConfig::new(capabilities.enable_skills_with_directory_read().build())
+            .with_server_info(Implementation::new("skillhold", env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn list_skills(&self, page: Option<PaginatedRequestParams>, _: Call) -> Reply<ListSkillsResult> {
+        let cursor = page.and_then(|page| page.cursor);
+        let (skills, next_cursor) = self.0.answer(|request| listing::page(request, cursor.as_deref(), entry::entry))?;
+        Ok(ListSkillsResult { next_cursor, ..ListSkillsResult::with_all_items(skills) })
+    }
+
+    async fn get_skill(&self, asked: GetSkillRequestParams, _: Call) -> Reply<GetSkillResult> {
+        let uri: Uri = asked.uri.parse()?;
+        let skill = self.0.answer(|request| entry::entry(request.library, &uri.open(request.library)?))?;
+        if uri.path.as_str() != SKILL_FILE || skill.uri != asked.uri {
+            return Err(Error::input(format!("{uri} is not a skill's URI")).hint(format!("try {}", skill.uri)).into());
+        }
+        Ok(GetSkillResult::new(skill))
+    }
+
+    async fn list_resources(&self, page: Option<PaginatedRequestParams>, _: Call) -> Reply<ListResourcesResult> {
+        let cursor = page.and_then(|page| page.cursor);
+        let (heads, next_cursor) =
+            self.0.answer(|request| listing::page(request, cursor.as_deref(), entry::head_resource))?;
+        Ok(ListResourcesResult { next_cursor, ..ListResourcesResult::with_all_items(heads) })
+    }
+
+    async fn list_resource_templates(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: Call,
+    ) -> Reply<ListResourceTemplatesResult> {
+        let template = ResourceTemplate::new("skill://{pack}/{id}/{+path}", "skill-file");
+        Ok(ListResourceTemplatesResult::with_all_items(vec![template.with_description("A file of a skill.")]))
+    }
+
+    async fn read_resource(&self, asked: ReadResourceRequestParams, _: Call) -> Reply<ReadResourceResponse> {
+        match self.0.answer(|request| entry::read(request, &asked.uri)) {
+            Ok(contents) => Ok(ReadResourceResult::new(vec![contents]).into()),
+            // rmcp gives this the code of the client's protocol version.
+            Err(error) if error.kind() == ErrorKind::Input => {
+                Err(ErrorData::resource_not_found(explained(&error), ErrorData::from(error).data))
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    async fn read_resource_directory(
+        &self,
+        asked: ReadResourceDirectoryRequestParams,
+        _: Call,
+    ) -> Reply<ReadResourceDirectoryResult> {
+        let children = self.0.answer(|request| entry::children(request.library, &asked.uri.parse()?))?;
+        Ok(ReadResourceDirectoryResult::with_all_items(children))
+    }
+
+    async fn list_tools(&self, _: Option<PaginatedRequestParams>, _: Call) -> Reply<ListToolsResult> {
+        Ok(ListToolsResult::with_all_items(tools::all()))
+    }
+
+    async fn call_tool(&self, call: CallToolRequestParams, _: Call) -> Reply<CallToolResponse> {
+        let unknown = || Error::input(format!("there is no tool `{}`", text::summary(&call.name, 80)));
+        let handler = tools::handler(&call.name).ok_or_else(|| unknown().hint("tools/list lists them"))?;
+        // A failure goes in the result, where the model can read it.
+        let result = self.0.answer(|request| handler(request, call.arguments.unwrap_or_default()));
+        Ok(result.unwrap_or_else(|error| CallToolResult::error(vec![ContentBlock::text(explained(&error))])).into())
+    }
+}

@@ -1,0 +1,164 @@
+//! The three read-only tools. They reach every skill, even those that the extension cannot carry.
+
+use std::slice;
+
+use rmcp::model::{CallToolResult, ContentBlock, JsonObject, Tool, ToolAnnotations};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::entry;
+use super::session::Request;
+use super::uri::{SCHEME, Uri};
+use crate::agent::get::{self, OnFault};
+use crate::agent::receipt::Delivery;
+use crate::base::error::{Error, Result};
+use crate::deliver::{Locator, Part, Skill};
+use crate::search::{self, Filter};
+use crate::skill::Frontmatter;
+
+/// What answers a call.
+pub(super) type Handler = fn(&Request<'_>, JsonObject) -> Result<CallToolResult>;
+
+pub(super) fn handler(name: &str) -> Option<Handler> {
+    match name {
+        "get_skill" => Some(get_skill),
+        "search_skills" => Some(search_skills),
+        "read_resource" => Some(read_resource),
+        _ => None,
+    }
+}
+
+pub(super) fn all() -> Vec<Tool> {
+    let text = |description: &str| json!({ "type": "string", "description": description });
+    vec![
+        tool(
+            "get_skill",
+            "Load a skill. With skill_name: its full instructions, in source_code. With only a category: that \
+             category's skills and descriptions. With no arguments: every category and the names of its skills.",
+            json!({
+                "category": text("A category."),
+                "skill_name": text("A skill's name, or an id from search_skills."),
+                "version": text("A pinned version, revision or commit of that skill. The default is the current pin."),
+            }),
+            &[],
+        ),
+        tool(
+            "search_skills",
+            "Find skills for a task, best first. It gives names and descriptions only: load one with get_skill.",
+            json!({
+                "query": text("A few words about the task."),
+                "limit": { "type": "integer", "minimum": 1, "description": "The most results. The default is 10." },
+                "pack": text("Only this pack."),
+                "category": text("Only this category."),
+            }),
+            &["query"],
+        ),
+        tool(
+            "read_resource",
+            "Read a file that a skill refers to, or one part of a long skill.",
+            json!({
+                "locator": text("skill:ID/PATH for a skill's file, repo:PATH for a file from its pack's root, or a skill:// URI."),
+                "pack": text("The pack, where several have a repo: path."),
+                "section": text("Only the section under this heading."),
+                "lines": text("Only these lines, as A-B."),
+                "outline": { "type": "boolean", "description": "Only the headings, with their lines." },
+            }),
+            &["locator"],
+        ),
+    ]
+}
+
+fn tool(name: &'static str, description: &'static str, properties: Value, required: &[&str]) -> Tool {
+    let schema = [
+        ("type", json!("object")),
+        ("properties", properties),
+        ("required", json!(required)),
+        ("additionalProperties", json!(false)),
+    ];
+    let schema: JsonObject = schema.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
+    let annotations = ToolAnnotations::new().read_only(true).destructive(false).idempotent(true).open_world(false);
+    Tool::new(name, description, schema).with_annotations(annotations)
+}
+
+/// Models often send null or "" for an argument that they mean to leave out.
+fn parse<T: DeserializeOwned>(mut arguments: JsonObject) -> Result<T> {
+    arguments.retain(|key, value| !value.is_null() && (value != "" || key == "query"));
+    serde_json::from_value(arguments.into())
+        .map_err(|error| Error::input(format!("bad arguments: {error}")).hint("follow the tool's input schema"))
+}
+
+fn get_skill(request: &Request<'_>, arguments: JsonObject) -> Result<CallToolResult> {
+    let answer = get::get(request.library, &parse(arguments)?, OnFault::Report)?;
+    if let Some(document) = &answer.document {
+        request.record(|| Delivery::of_files("mcp", slice::from_ref(document)))?;
+    }
+    Ok(CallToolResult::structured(answer.value))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Search {
+    query: String,
+    limit: Option<usize>,
+    pack: Option<String>,
+    category: Option<String>,
+}
+
+fn search_skills(request: &Request<'_>, arguments: JsonObject) -> Result<CallToolResult> {
+    let Search { query, limit, pack, category } = parse(arguments)?;
+    let library = request.library;
+    library.gate()?;
+    let (mut packs, mut faults) = (Vec::from_iter(pack), Vec::new());
+    if packs.is_empty() {
+        let sound;
+        (sound, faults) = library.sound_skills();
+        packs.extend(sound.iter().filter(|_| !faults.is_empty()).map(|skill| skill.pack().to_owned()));
+        packs.sort_unstable();
+        packs.dedup();
+    }
+    let describe =
+        |skill: Skill<'_>| Ok(library.info(&skill, &Frontmatter::parse(&library.open(skill)?.head()?.bytes)?));
+    let ranked = search::ranked(library, &query, &Filter { packs, category }, request.observer)?;
+    let described = ranked.into_iter().filter_map(|skill| describe(skill).map_err(|fault| faults.push(fault)).ok());
+    let mut found = json!({ "skills": described.take(limit.unwrap_or(search::DEFAULT_LIMIT)).collect::<Vec<_>>() });
+    if !faults.is_empty() {
+        found["problems"] = faults.iter().take(search::DEFAULT_LIMIT).map(ToString::to_string).collect();
+    }
+    Ok(CallToolResult::structured(found))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Read {
+    #[serde(alias = "uri")]
+    locator: String,
+    pack: Option<String>,
+    section: Option<String>,
+    lines: Option<String>,
+    #[serde(default)]
+    outline: bool,
+}
+
+fn read_resource(request: &Request<'_>, arguments: JsonObject) -> Result<CallToolResult> {
+    let Read { locator, pack, section, lines, outline } = parse(arguments)?;
+    let part = Part::chosen(section, lines, outline)?;
+    let document = if locator.starts_with(SCHEME) {
+        let uri: Uri = locator.parse()?;
+        uri.open(request.library)?.read(&uri.path)?
+    } else {
+        match locator.parse()? {
+            Locator::Project(_) if !request.options.project_files => {
+                return Err(Error::policy("this server does not read the project's files")
+                    .hint("the user can start it with --allow-project-files"));
+            }
+            locator => request.library.resource(&locator, pack.as_deref())?,
+        }
+    };
+    let content = part.of(&document)?;
+    request.record(|| Delivery::of_parts("mcp", slice::from_ref(&document), &part, &[&content]))?;
+    Ok(CallToolResult::success(vec![match std::str::from_utf8(&content) {
+        Ok(text) => ContentBlock::text(text),
+        Err(_) => ContentBlock::resource(entry::contents(&locator, document.locator.path(), &content)),
+    }]))
+}

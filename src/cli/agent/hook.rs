@@ -1,0 +1,100 @@
+//! `skillhold hook claude`. Only exit 2 blocks, so every failure ends that way.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+use serde_json::json;
+use skillhold::agent::hook::{self, Action, Event, Places};
+use skillhold::base::error::{ErrorKind, Result};
+use skillhold::base::text;
+use skillhold::install::Folder;
+use skillhold::ops::sync;
+use skillhold::project::{Project, Settings};
+
+use super::read_input;
+use crate::cli::Context;
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Host {
+    /// Claude Code
+    Claude,
+}
+
+#[derive(Args)]
+pub struct Hook {
+    host: Host,
+    /// Add the hook to .claude/settings.json, or with -g to your own settings
+    #[arg(long)]
+    install: bool,
+}
+
+fn folder_in(variable: &str) -> Option<PathBuf> {
+    std::env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+impl Hook {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let (Host::Claude, config) = (self.host, folder_in("CLAUDE_CONFIG_DIR"));
+        if self.install {
+            return install(config.as_deref(), context);
+        }
+        block_on_panic();
+        answer(config, context).map_err(|error| error.about("skillhold").as_kind(ErrorKind::Input))
+    }
+}
+
+/// A panic hook runs before a release build aborts.
+#[allow(clippy::exit)]
+fn block_on_panic() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        std::process::exit(2);
+    }));
+}
+
+fn answer(config: Option<PathBuf>, context: &Context) -> Result<()> {
+    let Event { action, cwd } = Event::parse(&read_input("-".as_ref())?)?;
+    let mut settings = context.settings()?;
+    if settings.start == Path::new(".") {
+        let reported = || cwd.clone().filter(|cwd| cwd.is_dir());
+        settings.start = folder_in("CLAUDE_PROJECT_DIR").or_else(reported).unwrap_or(settings.start);
+    }
+    match action {
+        Action::Pass => Ok(()),
+        Action::Gate(name) => hook::admit(settings, &Places { cwd, config }, &name, &context.ui),
+        Action::Sync => start_session(Settings { locked: true, ..settings }, context),
+    }
+}
+
+fn start_session(settings: Settings, context: &Context) -> Result<()> {
+    if !Project::open(settings.clone(), &context.ui)?.exists {
+        return Ok(());
+    }
+    let outcome = sync::sync(settings, sync::Sync::default(), &context.ui)?;
+    let mut reply = json!({ "hookSpecificOutput": { "hookEventName": "SessionStart", "reloadSkills": true } });
+    // Claude Code reads this only after exit 0, and the copies that were written must still be loaded.
+    if let Some(failure) = outcome.failure() {
+        let hint = failure.next_step().map(|step| format!("\nhint: {step}")).unwrap_or_default();
+        reply["systemMessage"] = text::block(&format!("skillhold: {failure}{hint}")).into();
+    }
+    context.print_json(&reply)
+}
+
+fn install(config: Option<&Path>, context: &Context) -> Result<()> {
+    let is_json = context.wants_json()?;
+    let project = context.project()?;
+    let (path, changed) = hook::install(&project, config)?;
+    let done = if changed { "Added the hook to" } else { "The hook is already in" };
+    context.ui.status(&format!("{done} {}", text::path(&path)));
+    let claude = Folder::of_agent(&project, "claude")?.path;
+    let mut folders =
+        project.manifest.packs.values().flat_map(|spec| Folder::of_pack(&project, spec).unwrap_or_default());
+    if !folders.any(|folder| folder.path == claude) {
+        context.ui.hint("no pack is copied to Claude Code's folder: add \"claude\" to `agents` in packs.toml");
+    }
+    if project.settings.policy.is_some() {
+        context.ui.hint("the hook applies a policy file only if SKILLHOLD_POLICY names it when Claude Code starts");
+    }
+    if is_json { context.print_json(&json!({ "path": path.to_string_lossy(), "changed": changed })) } else { Ok(()) }
+}

@@ -1,0 +1,68 @@
+//! `skillhold mcp`. Standard output carries the protocol and nothing else.
+
+use std::sync::mpsc;
+
+use clap::Args;
+use rmcp::ServiceExt;
+use rmcp::service::ServerInitializeError;
+use skillhold::agent::mcp::{Options, Server};
+use skillhold::base::error::{Error, Result};
+use skillhold::base::events::{Level, Observer};
+
+use super::ReceiptFlags;
+use crate::cli::Context;
+
+#[derive(Args)]
+pub struct Mcp {
+    /// Let read_resource read any file of the project, as project:PATH
+    #[arg(long)]
+    allow_project_files: bool,
+    #[command(flatten)]
+    receipt: ReceiptFlags,
+}
+
+/// Hands notes to a thread, so that a host which never reads stderr cannot stall a reply.
+struct Notes(mpsc::SyncSender<(Level, String)>);
+
+impl Observer for Notes {
+    fn note(&self, level: Level, text: &str) {
+        let _ = self.0.try_send((level, text.to_owned()));
+    }
+}
+
+impl Mcp {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let receipts = self.receipt.task();
+        if receipts.is_some() && !self.receipt.receipt {
+            return Err(Error::input("a server has no use for a task without receipts").hint("add --receipt"));
+        }
+        let options = Options { receipts, project_files: self.allow_project_files };
+        let (notes, noted) = mpsc::sync_channel(1024);
+        let server = Server::new(context.settings()?, options, Box::new(Notes(notes)));
+        if context.ui.interactive() {
+            context.ui.status("Serving MCP on standard input; an agent's host normally starts this");
+        }
+        std::thread::scope(|scope| {
+            scope.spawn(|| noted.into_iter().for_each(|(level, text)| context.ui.note(level, &text)));
+            serve(server)
+        })
+    }
+}
+
+fn serve(server: Server) -> Result<()> {
+    let failure = |error: &dyn std::fmt::Display| {
+        Error::io(format!("the MCP connection failed: {error}")).hint("check how the host starts `skillhold mcp`")
+    };
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|error| failure(&error))?;
+    let served = runtime.block_on(async {
+        match server.serve(rmcp::transport::io::stdio_pipes()).await {
+            Ok(running) => running.waiting().await.map(drop).map_err(|error| failure(&error)),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(failure(&error)),
+        }
+    });
+    // A read of standard input may still be waiting.
+    runtime.shutdown_background();
+    served
+}
