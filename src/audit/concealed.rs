@@ -72,11 +72,10 @@ fn is_stray(before: &str, run: &str, after: &str) -> bool {
 
 /// The next character that is not printable ASCII or an ordinary blank.
 fn next_unusual(text: &str, from: usize) -> Option<(usize, char)> {
-    let unusual = |byte: u8| !matches!(byte, b' '..=b'~' | b'\t' | b'\n' | b'\x0c');
-    let bytes = text.as_bytes().get(from..)?;
-    // Without an early exit inside a chunk, the compiler tests all of it at once.
-    let plain =
-        bytes.as_chunks::<32>().0.iter().take_while(|chunk| !chunk.iter().fold(false, |any, b| any | unusual(*b)));
+    // With no branch inside a chunk, the compiler tests all of it at once.
+    let unusual = |byte: u8| (byte.wrapping_sub(b' ') > b'~' - b' ') & (byte.wrapping_sub(b'\t') > 1) & (byte != 0x0c);
+    let is_plain = |chunk: &&[u8; 32]| chunk.iter().fold(0, |any, byte| any | u8::from(unusual(*byte))) == 0;
+    let plain = text.as_bytes().get(from..)?.as_chunks().0.iter().take_while(is_plain);
     let start = from + 32 * plain.count();
     let at = start + text.as_bytes()[start..].iter().position(|byte| unusual(*byte))?;
     Some((at, text.get(at..)?.chars().next()?))
@@ -85,7 +84,7 @@ fn next_unusual(text: &str, from: usize) -> Option<(usize, char)> {
 /// Marks long runs of base64, hexadecimal, or `\x` and `%` escapes, on one line or wrapped.
 pub(super) fn mark_blobs(marks: &mut Marks<'_>) {
     let bytes = marks.text.as_bytes();
-    let encodes = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+/=_-\\%\r\n".contains(byte);
+    let encodes = |byte: &&u8| matches!(byte, b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' | b'+' | b'/' | b'=' | b'_' | b'-' | b'\\' | b'%' | b'\r' | b'\n');
     // Every run that is long enough covers one of these probes.
     let mut probe = 0;
     while let Some((before, after)) = bytes.split_at_checked(probe) {

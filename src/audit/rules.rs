@@ -108,7 +108,7 @@ rules! {
     InvisibleCharacters "invisible-characters" Low "Stray invisible characters",
     SettingsFile "settings-file" Low "Names a shell start-up file, scheduler or agent settings",
     Licence "licence" Low "A licence that is missing, unrecognised or restrictive",
-    BrokenLink "broken-link" Low "A link to a file that is not there",
+    BrokenLink "broken-link" Low "A link to a file that is missing or not pinned",
     Specification "specification" Low "Departs from the Agent Skills specification",
     Script "script" Info "A script",
     Media "media" Info "An image, font, recording or PDF, which was not searched",

@@ -17,17 +17,17 @@
     const words = fold(String(choices.get("words"))).match(/\S+/g) ?? [];
     const pack = choices.get("pack");
     const trait = String(choices.get("trait"));
-    let shown = 0;
     rows.forEach((row, index) => {
       const matches =
         (!pack || row.dataset.pack === pack) &&
         (!trait || row.classList.contains(trait)) &&
         words.every((word) => texts[index].includes(word));
       row.hidden = !matches;
-      shown += Number(matches);
     });
-    count.value = `${shown} shown`;
-    nothing.hidden = shown > 0;
+    const shown = rows.filter((row) => !row.hidden);
+    const skills = shown.filter((row) => row.classList.contains("skill")).length;
+    count.value = skills === 1 ? "1 skill" : `${skills} skills`;
+    nothing.hidden = shown.length > 0;
   };
 
   form.addEventListener("input", filter);

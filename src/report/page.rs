@@ -107,13 +107,13 @@ fn pack_list(html: &mut Html, packs: &[PackAudit]) {
 }
 
 fn source(html: &mut Html, pin: &Pin) {
-    match pin.url.canonical() {
-        url if url.starts_with("https://") => html.put(r#"<div><a href="{}">{}</a>"#, &[&url, &url]),
-        _ => html.put("<div>{}", &[&pin.url.as_str()]),
+    match pin.url.canonical().strip_prefix("https://") {
+        Some(address) => html.put(r#"<div><a href="https://{}">{}</a>"#, &[&address, &address]),
+        None => html.put("<div>{}", &[&pin.url.as_str()]),
     }
     html.raw("<br><small>");
     if let Some(rev) = pin.rev.as_ref().filter(|rev| **rev != pin.commit.to_string()) {
         html.put("{} · ", &[rev]);
     }
-    html.put("<code>{}</code></small></div>", &[&pin.commit]);
+    html.put(r#"<code class="commit" title="{}">{}</code></small></div>"#, &[&pin.commit, &pin.commit]);
 }

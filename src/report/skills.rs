@@ -15,7 +15,7 @@ const FILTERS: &str = concat!(
 
 pub(super) fn section(html: &mut Html, packs: &[PackAudit]) {
     html.raw(r#"<section id="skills"><h2>Skills <small>most pressing first</small></h2><form class="filters" role="search" hidden>"#);
-    html.raw(r#"<input name="words" type="search" aria-label="Search" placeholder="Search names, descriptions, findings, hosts">"#);
+    html.raw(r#"<input name="words" type="search" aria-label="Search" placeholder="Search skills and findings">"#);
     html.raw(r#"<select name="pack" aria-label="Which pack"><option value="">All packs</option>"#);
     for pack in packs {
         html.put("<option>{}</option>", &[&pack.name]);
@@ -47,6 +47,7 @@ pub(super) fn open_findings(html: &mut Html, open: impl Fn(Level) -> usize) {
 fn row(html: &mut Html, pack: &PackAudit, part: &Part) {
     let (grants, high) = (part.grants(), part.open(Level::High) > 0);
     let traits = [
+        ("skill", part.skill.is_some()),
         ("has-high", high),
         ("has-medium", high || part.open(Level::Medium) > 0),
         ("has-grants", !grants.is_empty()),

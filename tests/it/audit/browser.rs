@@ -76,7 +76,10 @@ impl Browser {
     pub fn open(&mut self, file: &Path, width: u32, scheme: &str) -> String {
         let metrics = json!({"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false});
         self.call("Emulation.setDeviceMetricsOverride", metrics);
-        self.call("Emulation.setEmulatedMedia", json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]}));
+        self.call(
+            "Emulation.setEmulatedMedia",
+            json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]}),
+        );
         let url = url::Url::from_file_path(file).unwrap().to_string();
         self.events.clear();
         self.call("Page.navigate", json!({"url": url}));
