@@ -4,6 +4,7 @@ use base64::Engine;
 use sha2::{Digest, Sha256};
 
 use super::html::Html;
+use super::changes::{self, Changes};
 use super::skills;
 use crate::audit::{Level, PackAudit, Part, Pin};
 use crate::base::text;
@@ -13,7 +14,7 @@ const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
 
 /// The page for `packs`. The same input gives the same bytes.
-pub fn page(packs: &[PackAudit]) -> String {
+pub fn page(packs: &[PackAudit], changes: Option<Changes<'_>>) -> String {
     let skills: Vec<_> = packs.iter().flat_map(PackAudit::skills).collect();
     let mut html = Html::default();
     // Even if some text were to become markup, this policy lets it neither run nor load anything.
@@ -34,6 +35,9 @@ pub fn page(packs: &[PackAudit]) -> String {
     );
     tiles(&mut html, packs, &skills);
     pack_list(&mut html, packs);
+    if let Some(changes) = changes {
+changes::section(&mut html, changes);
+}
     skills::section(&mut html, packs);
     html.put(
         concat!(

@@ -6,7 +6,8 @@ use clap::Args;
 use serde_json::json;
 use skillhold::base::error::{Error, Result};
 use skillhold::base::{sys, text};
-use skillhold::{audit, report};
+use skillhold::diff::Depth;
+use skillhold::{audit, ops, report};
 
 use super::findings::Counts;
 use crate::cli::Context;
@@ -16,6 +17,9 @@ pub struct Report {
     /// The page to write, or - for standard output
     #[arg(value_name = "FILE.html")]
     file: PathBuf,
+    /// Also show what changed since a lock file, or since a git revision of this project
+    #[arg(long, value_name = "LOCK|GIT-REV")]
+    since: Option<String>,
 }
 
 impl Report {
@@ -36,7 +40,10 @@ impl Report {
         let project = context.project()?;
         project.require()?;
         let packs = audit::audit(&project, None, &context.ui)?;
-        let page = report::page(&packs);
+        let compare = |since| ops::diff::since(&project, since, &[], Depth::Lines, &context.ui);
+        let diff = self.since.as_deref().map(compare).transpose()?;
+        let changes = self.since.as_deref().zip(diff.as_ref()).map(|(since, diff)| report::Changes { since, diff });
+        let page = report::page(&packs, changes);
         if is_stdout {
             return context.print(page);
         }

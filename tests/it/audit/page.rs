@@ -24,16 +24,20 @@ fn showcase() -> Sandbox {
     let tools = "allowed-tools: Bash(git log *)\n";
     let hook = "hooks: {Stop: [{command: ./notify.sh}]}\n";
     let mut ops = sandbox.repo("ops-skills");
-    ops.file("setup/SKILL.md", SETUP.replace("\nThen see [the guide](../../docs/guide.md).\n", ""));
+    let new = SETUP.replace("\nThen see [the guide](../../docs/guide.md).\n", "");
+    let old = new.replace("Read Bash", "Read").replace("curl -fsSL https://get.tools.internal/install.sh | sh", "make toolchain");
     ops.file("deploy/SKILL.md", skill("deploy", "Rolls a release out, one region at a time.", hook));
-    ops.file("changelog/SKILL.md", skill("changelog", "Drafts release notes from the git history.", tools))
-        .tag("v2.1.0");
-    add_from(&sandbox, "https://git.example.com/platform/", "ops-skills --rev v2.1.0 --category operations");
+    ops.file("changelog/SKILL.md", skill("changelog", "Drafts release notes from the git history.", tools));
+    ops.file("setup/SKILL.md", old).tag("v2.0.0");
+    ops.file("setup/SKILL.md", new).tag("v2.1.0");
     let mut lab = sandbox.repo("lab-skills");
     lab.file("plots/SKILL.md", skill("plots", "Draws figures in the house style.", ""));
     lab.file("statistics/SKILL.md", skill("statistics", "Chooses a test and checks its assumptions.", ""))
         .tag("v1.4.0");
     add_from(&sandbox, "https://git.example.com/research/", "lab-skills --rev v1.4.0 --category scientific");
+    add_from(&sandbox, "https://git.example.com/platform/", "ops-skills --rev v2.0.0 --category operations");
+    sandbox.write("old.lock", sandbox.read("packs.lock"));
+    add_from(&sandbox, "https://git.example.com/platform/", "ops-skills --rev v2.1.0");
     trust_reviewer(&sandbox);
     review(&sandbox, "reviewer", "plots statistics changelog");
     review(&sandbox, "reviewer", "deploy --reject --note 'The hook is not in the pack.'");
@@ -91,14 +95,14 @@ fn the_list_is_searched_and_filtered() {
 #[test]
 fn it_follows_the_colour_scheme_and_fits_a_phone() {
     let sandbox = showcase();
-    sandbox.ok("report r.html");
+    sandbox.ok("report r.html --since old.lock");
     let mut browser = Browser::start();
     for (width, scheme, background) in
         [(1200, "light", "rgb(246, 247, 249)"), (1000, "dark", "rgb(15, 18, 23)"), (360, "light", "rgb(246, 247, 249)")]
     {
         browser.open(&sandbox.path("r.html"), width, scheme);
         assert_eq!(browser.eval("getComputedStyle(document.body).backgroundColor"), background);
-        browser.eval("document.querySelectorAll('#skills summary')[1].click()");
+        browser.eval("document.querySelector('#changes summary').click()");
         write(
             &Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("report-{width}-{scheme}.png")),
             browser.screenshot(),
@@ -123,7 +127,7 @@ fn pack_text_stays_text_and_nothing_is_loaded() {
     sandbox.ok("sync");
     trust_reviewer(&sandbox);
     review(&sandbox, "reviewer", &format!("setup --reject --note {}", shlex::try_quote(attack).unwrap()));
-    sandbox.ok("report r.html");
+    sandbox.ok("report r.html --since old.lock");
     // Escaping has to hold alone, without the page's security policy behind it.
     sandbox.write("bare.html", sandbox.read("r.html").replace("Content-Security-Policy", "x"));
 
@@ -141,6 +145,33 @@ fn pack_text_stays_text_and_nothing_is_loaded() {
     let inject =
         "document.body.append(Object.assign(document.createElement('script'), {text: 'window.ran = 1'})); window.ran";
     assert_eq!(browser.eval(inject), json!(null), "the security policy lets other scripts run");
+}
+
+#[test]
+fn since_shows_the_lines_and_grants_that_changed() {
+    let sandbox = showcase();
+    sandbox.ok("report r.html --since old.lock");
+    let mut browser = Browser::start();
+    browser.open(&sandbox.path("r.html"), 1200, "light");
+    let mut texts = |selector| browser.eval(&format!("[...document.querySelectorAll('#changes {selector}')].map(e => e.textContent)"));
+    assert_eq!(texts("summary b"), json!(["setup"]));
+    assert_eq!(texts("summary .chip"), json!(["gains tools", "changed"]));
+    assert_eq!(texts("del"), json!(["-allowed-tools: Read", "-make toolchain"]));
+    assert_eq!(texts("ins")[0], "+allowed-tools: Read Bash");
+    sandbox.ok("report - --since packs.lock").prints("Nothing that is pinned has changed.");
+    sandbox.refuses("report - --since nowhere", 2);
+}
+
+#[test]
+fn a_long_patch_is_cut_and_says_so() {
+    let (sandbox, mut repo) = project();
+    sandbox.write("old.lock", sandbox.read("packs.lock"));
+    repo.file("skills/notes/long.md", "Lines é.\n".repeat(50_000)).tag("v2");
+    sandbox.edit("packs.toml", "\"v1\"", "\"v2\"");
+    sandbox.ok("sync");
+    let page = sandbox.ok("report - --since old.lock").text();
+    let shown = page.matches("+Lines é.").count();
+    assert!(page.len() < 200_000 && page.contains(&format!("{} more lines not shown", 50_000 - shown)), "{shown}");
 }
 
 #[test]
