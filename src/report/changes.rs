@@ -92,7 +92,9 @@ impl Section<'_> {
                 let [old, new] = [old, new].map(|value| value.unwrap_or_else(|| "none".to_owned()));
                 self.html.put("<dt>{}</dt><dd>{} → {}</dd>", &[&name, &old, &new]);
             }
-            [None, Some(Some(only))] | [Some(Some(only)), None] => self.html.put("<dt>{}</dt><dd>{}</dd>", &[&name, &only]),
+            [None, Some(Some(only))] | [Some(Some(only)), None] => {
+                self.html.put("<dt>{}</dt><dd>{}</dd>", &[&name, &only])
+            }
             _ => {}
         }
     }

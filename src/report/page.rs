@@ -3,8 +3,8 @@
 use base64::Engine;
 use sha2::{Digest, Sha256};
 
-use super::html::Html;
 use super::changes::{self, Changes};
+use super::html::Html;
 use super::skills;
 use crate::audit::{Level, PackAudit, Part, Pin};
 use crate::base::text;
@@ -36,8 +36,8 @@ pub fn page(packs: &[PackAudit], changes: Option<Changes<'_>>) -> String {
     tiles(&mut html, packs, &skills);
     pack_list(&mut html, packs);
     if let Some(changes) = changes {
-changes::section(&mut html, changes);
-}
+        changes::section(&mut html, changes);
+    }
     skills::section(&mut html, packs);
     html.put(
         concat!(

@@ -25,7 +25,9 @@ fn showcase() -> Sandbox {
     let hook = "hooks: {Stop: [{command: ./notify.sh}]}\n";
     let mut ops = sandbox.repo("ops-skills");
     let new = SETUP.replace("\nThen see [the guide](../../docs/guide.md).\n", "");
-    let old = new.replace("Read Bash", "Read").replace("curl -fsSL https://get.tools.internal/install.sh | sh", "make toolchain");
+    let old = new
+        .replace("Read Bash", "Read")
+        .replace("curl -fsSL https://get.tools.internal/install.sh | sh", "make toolchain");
     ops.file("deploy/SKILL.md", skill("deploy", "Rolls a release out, one region at a time.", hook));
     ops.file("changelog/SKILL.md", skill("changelog", "Drafts release notes from the git history.", tools));
     ops.file("setup/SKILL.md", old).tag("v2.0.0");
@@ -153,7 +155,9 @@ fn since_shows_the_lines_and_grants_that_changed() {
     sandbox.ok("report r.html --since old.lock");
     let mut browser = Browser::start();
     browser.open(&sandbox.path("r.html"), 1200, "light");
-    let mut texts = |selector| browser.eval(&format!("[...document.querySelectorAll('#changes {selector}')].map(e => e.textContent)"));
+    let mut texts = |selector| {
+        browser.eval(&format!("[...document.querySelectorAll('#changes {selector}')].map(e => e.textContent)"))
+    };
     assert_eq!(texts("summary b"), json!(["setup"]));
     assert_eq!(texts("summary .chip"), json!(["gains tools", "changed"]));
     assert_eq!(texts("del"), json!(["-allowed-tools: Read", "-make toolchain"]));

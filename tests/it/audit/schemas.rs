@@ -1,25 +1,23 @@
 //! SARIF and CycloneDX, held against their published schemas.
 
 use std::io::{Seek, Write};
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
 
 use super::{SETUP, add_from, project, review, trust_reviewer};
-use crate::support::{Run, Sandbox};
+use crate::support::{Run, Sandbox, samples};
 
-fn sarif_schema() -> String {
-    std::env::var("SARIF_SCHEMA").unwrap_or_else(|_| {
-        let packages = Run::of(Command::new("npm").args(["root", "--global"])).exits(0).text();
-        format!("{}/@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json", packages.trim())
-    })
-}
+const PYTHON: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/tools/schemas/bin/python");
+const SARIF: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/tools/schemas/sarif.json");
 
 fn validate(schema: &str, document: &Value) -> Run {
+    assert!(Path::new(PYTHON).exists(), "run .ci/tools/schemas first");
     let mut input = tempfile::tempfile().unwrap();
     write!(input, "{document}").unwrap();
     input.rewind().unwrap();
-    Run::of(Command::new("python3").args(["-c", include_str!("validate.py"), schema]).stdin(input))
+    Run::of(Command::new(PYTHON).args(["-c", include_str!("validate.py"), schema]).stdin(input))
 }
 
 /// The usual project with a kept revision, and a pack whose every field is awkward.
@@ -41,7 +39,7 @@ fn sarif_is_valid_and_points_into_the_pinned_commit() {
     trust_reviewer(&sandbox);
     review(&sandbox, "reviewer", "setup");
     let mut log = sandbox.ok("audit --format sarif").json();
-    validate(&sarif_schema(), &log).exits(0);
+    validate(SARIF, &log).exits(0);
     let (run, result) = (&log["runs"][0], &log["runs"][0]["results"][0]);
     let place = &result["locations"][0]["physicalLocation"]["artifactLocation"];
     assert_eq!(*place, json!({"uri": "my%20%C3%A9%23/odd/a%20b%25.md", "uriBaseId": "odd"}));
@@ -54,9 +52,9 @@ fn sarif_is_valid_and_points_into_the_pinned_commit() {
     assert_eq!(run["versionControlProvenance"][1]["revisionId"], commit);
 
     log["runs"][0]["results"][0]["level"] = json!("high");
-    validate(&sarif_schema(), &log).exits(1).says("ValidationError");
+    validate(SARIF, &log).exits(1).says("ValidationError");
     sandbox.write("mine/SKILL.md", SETUP);
-    validate(&sarif_schema(), &sandbox.ok("audit ./mine --format sarif").json()).exits(0);
+    validate(SARIF, &sandbox.ok("audit ./mine --format sarif").json()).exits(0);
 }
 
 #[test]
@@ -101,4 +99,19 @@ fn a_pack_from_github_has_its_package_url() {
     add_from(&sandbox, "https://github.com/Example/", "tools");
     let skill = &sandbox.ok("sbom").json()["components"][0]["components"][0];
     assert_eq!(skill["purl"], format!("pkg:github/example/tools@{commit}#skills/notes"));
+}
+
+/// The high and medium findings of each sample are those that `docs/audit.md` publishes.
+#[test]
+#[ignore = "needs the sample packs"]
+fn real_packs_give_the_published_counts_and_valid_documents() {
+    let sandbox = Sandbox::new();
+    for (name, skills) in samples::ALL {
+        sandbox.ok(&format!("add {}/{name}.git --agent none", samples::built(&[name]).display()));
+        let counts = &sandbox.json(&format!("audit {name}"))["counts"];
+        let row = format!("| {name} | {skills} | {} | {} |", counts["high"], counts["medium"]);
+        assert!(include_str!("../../../docs/audit.md").contains(&row), "{row}");
+    }
+    validate("cyclonedx", &sandbox.ok("sbom").json()).exits(0);
+    validate(SARIF, &sandbox.ok("audit --level low --format sarif").json()).exits(0);
 }
