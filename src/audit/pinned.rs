@@ -7,7 +7,7 @@ use super::{Facts, PackAudit, Part, Pin, Setting, scan_files, scan_skill};
 use crate::base::error::Result;
 use crate::base::parallel;
 use crate::catalog::{self, Files, PinnedSkill};
-use crate::deliver::{Library, Skill};
+use crate::deliver::Library;
 use crate::model::{Entry, RelPath, SkillId};
 use crate::project::Project;
 use crate::trust::{Gate, Subject};
@@ -63,9 +63,7 @@ pub(super) fn open<'a>(project: &Project, pin: catalog::Pin<'a>) -> Result<(Pack
         parts.push((part(None, RelPath::root(), pin.revision.shared, &shared), shared));
     }
     let revision = pin.revision;
-    let library = Library::new(project);
-    let (label, category) =
-        pin.skills().next().map(|skill| library.label_and_category(&Skill::Pinned(skill))).unwrap_or_default();
+    let (label, category) = Library::new(project).pack_label_and_category(&pin);
     let name = match &revision.rev {
         _ if pin.is_current() => pin.name.to_string(),
         Some(rev) => format!("{}@{rev}", pin.name),
