@@ -10,7 +10,7 @@ use base64::Engine;
 use serde_json::{Value, json};
 
 const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-                     --disable-component-update --disable-sync --remote-debugging-pipe";
+                     --disable-component-update --disable-sync --hide-scrollbars --remote-debugging-pipe";
 
 /// One tab, and all that it has reported.
 pub struct Browser {
