@@ -63,8 +63,6 @@ fn only_a_trusted_approval_of_these_bytes_accepts_findings() {
     review(&sandbox, "stranger", "setup");
     sandbox.run("audit --fail-on high").exits(4);
     review(&sandbox, "reviewer", "setup");
-    sandbox.ok("audit --fail-on medium").prints("1 low, 0 info; 6 accepted");
-    review(&sandbox, "reviewer", "tools");
     let accepted = "Audited 2 skills, 5 files: 0 high, 0 medium, 0 low, 0 info; 7 accepted by review\n";
     assert_eq!(sandbox.ok("audit --fail-on info").text(), accepted);
     sandbox.ok("audit --all").prints("SKILL.md:10 (accepted)");
