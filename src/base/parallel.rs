@@ -1,6 +1,6 @@
 //! Work on several cores, in bounded memory and with repeatable errors.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rayon::prelude::*;
 
@@ -20,7 +20,16 @@ pub fn map<'a, T: Sync, R: Send>(items: &'a [T], work: impl Fn(&'a T) -> R + Sen
 
 /// Like [`map`], for items that are each worth a thread.
 pub fn map_heavy<'a, T: Sync, R: Send>(items: &'a [T], work: impl Fn(&'a T) -> R + Send + Sync) -> Vec<R> {
-    if items.len() < 2 { items.iter().map(work).collect() } else { items.par_iter().map(work).collect() }
+    if items.len() < 2 || !has_pool() { items.iter().map(work).collect() } else { items.par_iter().map(work).collect() }
+}
+
+/// Under a limit on processes or address space, rayon would panic where this thread can do the work alone.
+fn has_pool() -> bool {
+    static STARTED: OnceLock<bool> = OnceLock::new();
+    // An error with no cause means that a pool is there already.
+    *STARTED.get_or_init(|| {
+        !rayon::ThreadPoolBuilder::new().build_global().is_err_and(|error| std::error::Error::source(&error).is_some())
+    })
 }
 
 /// Like [`map`]. Of several failures, it gives that of the first item, whatever the timing.

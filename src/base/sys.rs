@@ -90,8 +90,15 @@ pub fn create_private_dir(path: &Path) -> io::Result<()> {
 }
 
 /// A temporary file in `dir` with ordinary permissions, ready to be renamed into place.
+///
+/// On Unix it is locked while it is open, which tells [`remove_temp_files`] that its writer lives.
 pub fn temp_file_in(dir: &Path) -> io::Result<tempfile::NamedTempFile> {
-    tempfile::Builder::new().prefix(TEMP_PREFIX).make_in(dir, |path| create_new(path, Mode::Plain))
+    tempfile::Builder::new().prefix(TEMP_PREFIX).make_in(dir, |path| {
+        let file = create_new(path, Mode::Plain)?;
+        let was_swept = cfg!(unix) && file.lock().is_ok() && matches!(path.try_exists(), Ok(false));
+        // This kind of error has another name tried.
+        if was_swept { Err(io::ErrorKind::AlreadyExists.into()) } else { Ok(file) }
+    })
 }
 
 /// How the names of unfinished files start.
@@ -217,10 +224,13 @@ pub fn acknowledge_promptly(stream: &std::net::TcpStream) {
     let _ = stream;
 }
 
-/// Removes the unfinished files that a killed run left in `dir`. The caller keeps other writers out.
+/// Removes the unfinished files that a killed run left in `dir`.
 pub fn remove_temp_files(dir: &Path) {
     for entry in dir.read_dir().into_iter().flatten().flatten() {
-        if entry.file_name().to_string_lossy().starts_with(TEMP_PREFIX) {
+        if entry.file_name().to_string_lossy().starts_with(TEMP_PREFIX)
+            && let Ok((file, _)) = open_regular(&entry.path())
+            && !matches!(file.try_lock(), Err(TryLockError::WouldBlock))
+        {
             let _ = fs::remove_file(entry.path());
         }
     }

@@ -1,5 +1,6 @@
 //! Gives each skill an id that is unique in its project. Whoever has an id keeps it.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 
 use super::{Draft, DraftSkill};
@@ -90,11 +91,12 @@ pub fn assign_ids<'a>(
         }
         let parent = skill.path.components().rev().skip(1).find(|folder| *folder != "skills");
         let prefix = parent.filter(|_| is_twin).unwrap_or(name.as_str());
-        let number = next_number.entry((prefix, wanted.as_str())).or_insert(0);
+        let number = next_number.entry(qualified(prefix, wanted.as_str(), 1)?).or_insert(0);
         let id = loop {
             *number += 1;
             let id = qualified(prefix, wanted.as_str(), *number)?;
-            if owners.insert(id.key().into_owned(), format!("pack {name}")).is_none() {
+            if let Entry::Vacant(free) = owners.entry(id.key().into_owned()) {
+                free.insert(format!("pack {name}"));
                 break id;
             }
         };

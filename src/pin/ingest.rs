@@ -67,6 +67,7 @@ pub struct Ingest<'a> {
     inspects: bool,
     fetched: usize,
     bytes: AtomicU64,
+    small_bytes: AtomicU64,
 }
 
 impl<'a> Ingest<'a> {
@@ -100,6 +101,7 @@ impl<'a> Ingest<'a> {
             inspects: true,
             fetched: 0,
             bytes: AtomicU64::new(0),
+            small_bytes: AtomicU64::new(0),
         })
     }
 
@@ -128,9 +130,11 @@ impl<'a> Ingest<'a> {
 
     /// Runs a listing, fetching the targets of links as it meets them.
     pub fn list<T>(&mut self, listing: impl Fn(&mut Lister<'_>) -> Result<T>) -> Result<T> {
+        let mut spent = 0;
         loop {
-            let mut lister = Lister::new(&self.snapshot, &self.small);
+            let mut lister = Lister::new(&self.snapshot, &self.small).after(spent);
             let listed = listing(&mut lister)?;
+            spent = lister.spent();
             let unread = lister.unread;
             if unread.is_empty() {
                 return Ok(listed);
@@ -162,11 +166,11 @@ impl<'a> Ingest<'a> {
     fn fetch_small(&mut self, mut wanted: Vec<Wanted<'_>>) -> Result<()> {
         let mut seen = HashSet::new();
         wanted.retain(|wanted| !self.small.contains_key(&wanted.id) && seen.insert(wanted.id));
-        let (total, writer) = (&self.bytes, self.writer);
+        let (total, writer) = (&self.small_bytes, self.writer);
         let arrived = Mutex::new(std::mem::take(&mut self.small));
         let keep = |id, bytes: &[u8]| {
             let so_far = total.fetch_add(bytes.len() as u64, Ordering::Relaxed) + bytes.len() as u64;
-            limits::PACK_BYTES.check(so_far, "the pack")?;
+            limits::LISTING_BYTES.check(so_far, "the length of the pack's links")?;
             // Nothing longer is a usable link or plugin manifest, and it would stay in memory.
             let usable = bytes.get(..limits::FRONTMATTER_BYTES.max as usize).unwrap_or(bytes);
             arrived.lock().unwrap_or_else(PoisonError::into_inner).insert(id, usable.to_vec());
@@ -175,8 +179,8 @@ impl<'a> Ingest<'a> {
         wanted.retain(|wanted| !self.store.blob(wanted.id).is_ok_and(|bytes| keep(wanted.id, &bytes).is_ok()));
         if !wanted.is_empty() {
             self.origin.blobs(self.snapshot.commit(), &wanted, &|blob| {
-                writer.map(|writer| writer.put_blob(blob)).transpose()?;
-                keep(blob.id(), blob.bytes())
+                keep(blob.id(), blob.bytes())?;
+                writer.map_or(Ok(()), |writer| writer.put_blob(blob))
             })?;
         }
         self.small = arrived.into_inner().unwrap_or_else(PoisonError::into_inner);

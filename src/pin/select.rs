@@ -15,6 +15,9 @@ use crate::pack::{self, Candidate, Discovery, PLUGIN_MANIFEST};
 use crate::project::Choice;
 use crate::skill::Frontmatter;
 
+/// How many characters of a description an offer keeps: four times what the specification allows.
+const LONGEST_DESCRIPTION: usize = 4096;
+
 /// What happens when the manifest names something that a commit lacks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Strictness {
@@ -55,8 +58,12 @@ pub(super) fn discover(ingest: &mut Ingest<'_>, scope: Option<&RelPath>) -> Resu
     pack::discover(&snapshot, scope, plugin.as_deref())
 }
 
-/// The frontmatter of each candidate. One that cannot be pinned has none, and fails only if chosen.
-fn heads(ingest: &mut Ingest<'_>, candidates: &[Candidate<'_>]) -> Result<Vec<Option<(RelPath, Frontmatter)>>> {
+/// What `take` keeps of each candidate's frontmatter. One that cannot be pinned has none, and fails only if chosen.
+fn heads<T: Send>(
+    ingest: &mut Ingest<'_>,
+    candidates: &[Candidate<'_>],
+    take: impl Fn(&RelPath, &Frontmatter) -> Option<T> + Send + Sync,
+) -> Result<Vec<Option<T>>> {
     let listed = ingest.list(|lister| {
         let mut files_of = |candidate: &Candidate<'_>| {
             let Ok(folder) = candidate.path.parse::<RelPath>() else { return Ok(None) };
@@ -69,10 +76,11 @@ fn heads(ingest: &mut Ingest<'_>, candidates: &[Candidate<'_>]) -> Result<Vec<Op
     ingest.ensure(listed.iter().flatten().flat_map(|(_, files, _)| files))?;
     let facts = |(folder, files, head): (RelPath, Vec<_>, usize)| Some((folder, ingest.facts(files.get(head)?).ok()?));
     let stored: Vec<_> = listed.into_iter().map(|listed| facts(listed?)).collect();
+    limits::PACK_BYTES.check(stored.iter().flatten().map(|(_, facts)| facts.size).sum::<u64>(), "the pack")?;
     let store = ingest.store();
     Ok(parallel::map(&stored, |stored| {
         let (folder, facts) = stored.as_ref().filter(|(_, facts)| facts.size <= limits::SKILL_FILE_BYTES.max)?;
-        Some((folder.clone(), Frontmatter::parse(&read_stored(store, facts.digest).ok()?).ok()?))
+        take(folder, &Frontmatter::parse(&read_stored(store, facts.digest).ok()?).ok()?)
     }))
 }
 
@@ -84,16 +92,18 @@ pub fn offers(ingest: &mut Ingest<'_>, pack: &PackName, scope: Option<&RelPath>)
     }
     let candidates: Vec<_> =
         discovery.found.iter().map(|skill| Candidate { path: &skill.path, likely: false }).collect();
-    let heads = heads(ingest, &candidates)?;
+    let heads = heads(ingest, &candidates, |path, head| {
+        let description = head.description().chars().take(LONGEST_DESCRIPTION).collect();
+        Some((upstream_id(head, path, pack).ok(), description, head.version().map(str::to_owned)))
+    })?;
     ingest.record(&[]);
-    let offer = |(skill, head): (&pack::Found, Option<(RelPath, Frontmatter)>)| {
-        let id = head.as_ref().and_then(|(path, head)| upstream_id(head, path, pack).ok());
-        let head = head.map(|(_, head)| head).unwrap_or_default();
+    let offer = |(skill, head): (&pack::Found, Option<(Option<SkillId>, _, _)>)| {
+        let (id, description, version) = head.unwrap_or_default();
         Offer {
             id: id.map_or_else(|| skill.folder().to_owned(), |id| id.to_string()),
             path: skill.path.clone(),
-            description: head.description(),
-            version: head.version().map(str::to_owned),
+            description,
+            version,
             passed_over: skill.passed_over.map(|why| why.to_string()),
         }
     };
@@ -112,10 +122,8 @@ pub fn select(
     let is_strict = strictness == Strictness::Strict;
     let scope = choice.path.as_ref().filter(|scope| is_strict || snapshot.at(scope.as_str()).is_some());
     let discovery = discover(ingest, scope)?;
-    let mut declared = |candidates: &[Candidate<'_>]| {
-        let id = |(path, head)| upstream_id(&head, &path, pack).ok();
-        Ok(heads(ingest, candidates)?.into_iter().map(|head| id(head?)).collect())
-    };
+    let mut declared =
+        |candidates: &[Candidate<'_>]| heads(ingest, candidates, |path, head| upstream_id(head, path, pack).ok());
     let selection = pack::choose(&snapshot, &discovery, choice, &mut declared)?;
     if !is_strict {
         return Ok(selection.paths);

@@ -108,9 +108,10 @@ impl Index {
         });
     }
 
-    /// Whether there is an index at all.
+    /// Whether there is an index that answers at all.
     pub fn exists(&self) -> bool {
-        self.path.symlink_metadata().is_ok_and(|found| found.is_file())
+        let probe = |connection: Connection| connection.query_row("SELECT 1 FROM skills LIMIT 1", [], |_| Ok(()));
+        self.connect(OpenFlags::SQLITE_OPEN_READ_ONLY).and_then(probe).is_ok()
     }
 
     fn change(&self, edit: impl Fn(&Connection) -> rusqlite::Result<()>) {
