@@ -117,7 +117,7 @@ fn statement_paths(folder: &Path) -> Result<Vec<PathBuf>> {
             }
             let mut path = entry.path();
             let kind = entry.file_type().at("read", &path)?;
-            match path.extension().and_then(OsStr::to_str) {
+            match path.extension().and_then(OsStr::to_str).map(str::to_ascii_lowercase).as_deref() {
                 _ if kind.is_dir() => folders.push(path),
                 Some("approval" | "rejection") => drop(found.insert(path.into_os_string())),
                 Some("sig") => {

@@ -2,6 +2,10 @@
 //!
 //! They are matched directly: compiling a glob set would cost `show` more than the whole policy may.
 
+use std::path::Path;
+
+use crate::git::GitUrl;
+
 /// Whether `text` fits `pattern`, in which `*` is any run of characters and `?` is any one.
 pub(super) fn fits(pattern: &str, text: &str) -> bool {
     let (mut pattern, mut text) = (pattern.chars(), text.chars());
@@ -28,11 +32,33 @@ pub(super) fn fits_list(list: &str, text: &str) -> bool {
     !denied && list.split(',').any(|pattern| !pattern.starts_with('!') && fits(pattern, text))
 }
 
-/// Whether a URL fits a `sources` pattern, part by part.
+/// Whether a URL or a path fits a `sources` pattern, however that spells its address.
+///
+/// Only a pattern written as a path fits a path. Otherwise a folder called `owner/x` would pass for GitHub's.
+pub(super) fn fits_source(pattern: &str, source: &str) -> bool {
+    let is_path = |text: &str| text.starts_with(['.', '/']) || Path::new(text).is_absolute();
+    let canonical = || pattern.parse().ok().as_ref().map(GitUrl::canonical);
+    let spellings = match pattern {
+        "*" | "**" => return true,
+        _ if pattern.contains("://") || is_path(pattern) => [Some(pattern.to_owned()), canonical()],
+        _ if pattern.contains(':') => [None, canonical()],
+        _ => [
+            Some(format!("https://github.com/{pattern}")).filter(|_| pattern.contains('/')),
+            canonical().filter(|url| url.contains("://")),
+        ],
+    };
+    let source = if source.contains("://") || is_path(source) { source.to_owned() } else { format!("./{source}") };
+    // Forges ignore the case of an owner's name, and file systems may not.
+    let is_local = source.starts_with("file:") || is_path(&source);
+    let fold = |text: &str| if is_local { text.to_owned() } else { text.to_ascii_lowercase() };
+    spellings.iter().flatten().any(|spelling| fits_url(&fold(spelling), &fold(&source)))
+}
+
+/// Whether a URL fits a pattern, part by part.
 ///
 /// A wildcard stays inside one part, so that a path can never pose as a host. A last part of `*`
 /// or `**` takes everything below it.
-pub(super) fn fits_url(pattern: &str, url: &str) -> bool {
+fn fits_url(pattern: &str, url: &str) -> bool {
     let (mut wanted, mut found) = (pattern.split('/').peekable(), url.split('/'));
     while let Some(part) = wanted.next() {
         match found.next() {
@@ -76,6 +102,16 @@ mod tests {
         assert!(fits_list("git,*@example.com,!bot@*", "a@example.com"));
         assert!(!fits_list("*@example.com,!bot@*", "bot@example.com"));
         assert!(!fits_list("!git", "file"));
+    }
+
+    #[test]
+    fn a_folder_cannot_pose_as_a_url() {
+        assert!(fits_source("team/*", "https://github.com/Team/a") && fits_source("./vendor/*", "vendor/a"));
+        assert!(fits_source("git@example.com:team/*", "ssh://git@example.com/team/a"));
+        for pattern in ["team/*", "*/*", "github.com/team/*", "git@example.com:team/*"] {
+            assert!(!fits_source(pattern, &pattern.replace('*', "a")), "{pattern}");
+        }
+        assert!(!fits_source("/srv/*", "/SRV/a"));
     }
 
     #[test]

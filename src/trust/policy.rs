@@ -11,7 +11,6 @@ use super::reviewers::Reviewers;
 use super::{Candidate, pattern};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
-use crate::git::GitUrl;
 use crate::model::GitId;
 use crate::project::{PolicyTable, parse_toml};
 
@@ -78,19 +77,10 @@ impl Policy {
         loaded.as_ref().map(Option::as_ref).map_err(|error| error.clone().about(self.name()))
     }
 
-    /// `sources`, for a URL in its canonical form.
+    /// `sources`, for a URL in its canonical form or a path.
     pub fn check_source(&self, url: &str) -> Result<()> {
         let Some(patterns) = &self.table.sources else { return Ok(()) };
-        // Forges ignore the case of an owner's name, and file systems may not.
-        let is_local = url.starts_with("file:") || !url.contains("://");
-        let fold = |text: &str| if is_local { text.to_owned() } else { text.to_ascii_lowercase() };
-        let fits = |pattern: &str| pattern::fits_url(&fold(pattern), &fold(url));
-        let canonical = |pattern: &str| pattern.parse().map(|url: GitUrl| url.canonical());
-        let mut written = patterns.iter().map(|pattern| pattern.trim());
-        // `owner/*` is the shorthand too, though it is no address.
-        let shorthand =
-            |pattern: &str| pattern.matches('/').count() == 1 && fits(&format!("https://github.com/{pattern}"));
-        if written.any(|own| fits(own) || shorthand(own) || canonical(own).is_ok_and(|own| fits(&own))) {
+        if patterns.iter().any(|pattern| pattern::fits_source(pattern.trim(), url)) {
             return Ok(());
         }
         Err(Error::policy(format!("{} is not among the `sources` of {}", text::line(url), self.name())).hint(format!(

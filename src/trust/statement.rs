@@ -104,8 +104,8 @@ impl Statement {
         signed_form(text.as_bytes())
     }
 
-    /// Reads a statement in its [`signed_form`].
-    pub(super) fn parse(text: &str) -> Result<Self> {
+    /// Reads the text of a statement, exactly as it was signed. This checks no signature.
+    pub fn parse(text: &str) -> Result<Self> {
         let mut lines = text.lines();
         match lines.next().and_then(|first| first.strip_prefix(FORMAT)) {
             Some(VERSION) => {}

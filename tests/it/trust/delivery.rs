@@ -10,6 +10,9 @@ const DELIVERIES: &[&str] = &[
     "resource skill:alpha/notes.md",
     "resource repo:alpha/notes.md",
     "path alpha",
+    "get --category external --skill-name alpha",
+    "get --category external --skill-name alpha --version v1",
+    "context alpha",
 ];
 
 #[test]
@@ -27,6 +30,16 @@ fn every_command_refuses_with_nothing_on_stdout() {
     each(&|command| drop(team.ok(command)));
     team.review("bob", "alpha --reject");
     each(&|command| drop(team.refuses(command, 4).says("rejected by bob")));
+}
+
+#[test]
+fn a_catalog_for_the_agent_leaves_out_what_is_refused() {
+    let team = Team::new();
+    team.require_review().refuses("context", 4);
+    team.review("ann", "beta");
+    for command in ["context", "get --category external"] {
+        assert!(!team.ok(command).prints("The beta skill.").text().contains("The alpha skill."), "{command}");
+    }
 }
 
 #[test]
