@@ -1,6 +1,12 @@
 //! Every way of delivering a skill is gated, and no way of inspecting one is.
 
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+
 use super::team::Team;
+use crate::support::Run;
 
 /// Commands that hand out `alpha`.
 const DELIVERIES: &[&str] = &[
@@ -13,6 +19,8 @@ const DELIVERIES: &[&str] = &[
     "get --category external --skill-name alpha",
     "get --category external --skill-name alpha --version v1",
     "context alpha",
+    "worker build --objective Work --skill alpha",
+    "worker render --objective Work --reference repo:alpha/notes.md",
 ];
 
 #[test]
@@ -40,6 +48,66 @@ fn a_catalog_for_the_agent_leaves_out_what_is_refused() {
     for command in ["context", "get --category external"] {
         assert!(!team.ok(command).prints("The beta skill.").text().contains("The alpha skill."), "{command}");
     }
+}
+
+#[test]
+fn a_saved_worker_context_is_refused_after_a_rejection() {
+    let team = Team::new();
+    team.require_review().review("ann", "pack");
+    team.write("worker.json", team.ok("worker build --objective Work --skill alpha").stdout);
+    team.ok("worker render worker.json").prints("How to alpha.");
+    team.review("bob", "alpha --reject");
+    team.refuses("worker render worker.json", 4).says("rejected by bob");
+}
+
+#[test]
+fn a_running_server_sees_each_new_review() {
+    let team = Team::new();
+    let mut command = team.command(&format!("{} mcp", team.outside("signers = 'signers'")));
+    let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut input, mut replies) =
+        (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()).lines());
+    let mut ask = |method: &str, params: &Value| {
+        writeln!(input, "{}", json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params })).unwrap();
+        replies.by_ref().map(Result::unwrap).find(|line| line.contains("\"id\":1")).unwrap()
+    };
+    let client = json!({ "name": "test", "version": "1" });
+    ask("initialize", &json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client }));
+    let tool = |name: &str, arguments: Value| ("tools/call", json!({ "name": name, "arguments": arguments }));
+    let reads = [
+        tool("get_skill", json!({ "category": "external", "skill_name": "alpha" })),
+        tool("read_resource", json!({ "locator": "skill:alpha/SKILL.md" })),
+        ("resources/read", json!({ "uri": "skill://pack/alpha/SKILL.md" })),
+    ];
+    let mut expect = |text: &str| {
+        for reply in reads.iter().map(|(method, params)| ask(method, params)) {
+            assert!(reply.contains(text) && reply.contains("How to alpha.") != reply.contains("is refused"), "{reply}");
+        }
+    };
+    expect("needs 1 approval");
+    team.review("ann", "alpha");
+    expect("How to alpha.");
+    team.review("bob", "alpha --reject");
+    expect("rejected by bob");
+    drop(input);
+    assert!(server.wait().unwrap().success());
+}
+
+#[test]
+fn the_hook_blocks_an_installed_copy_that_is_refused() {
+    let team = Team::new();
+    team.edit("packs.toml", "[\"agents\"]", "[\"claude\"]");
+    team.ok("sync");
+    let event = json!({ "hook_event_name": "PreToolUse", "tool_name": "Skill", "tool_input": { "skill": "alpha" } });
+    team.write("../event.json", event.to_string());
+    let mut hook = team.command(&format!("{} hook claude", team.outside("signers = 'signers'")));
+    let mut call = || Run::of(hook.stdin(std::fs::File::open(team.root.join("event.json")).unwrap()));
+    // Claude Code blocks on exit 2 and on no other.
+    assert_eq!(call().exits(2).says("needs 1 approval").text(), "");
+    team.review("ann", "alpha");
+    call().exits(0);
+    team.review("bob", "alpha --reject");
+    assert_eq!(call().exits(2).says("rejected by bob").text(), "");
 }
 
 #[test]
@@ -76,13 +144,23 @@ fn a_kept_revision_is_judged_by_its_own_bytes() {
 }
 
 #[test]
+fn update_pins_what_it_may_not_yet_copy() {
+    let mut team = Team::new();
+    team.require_review().review("ann", "pack");
+    let commit = team.repo.file("alpha/notes.md", "changed\n").tag("v2");
+    team.ok("update pack --rev v2").says("review");
+    assert!(team.read("packs.lock").contains(&commit) && !team.has_copy("alpha") && team.has_copy("beta"));
+}
+
+#[test]
 fn an_unreviewed_pack_can_be_pinned_and_inspected() {
     let team = Team::new();
     let mut second = crate::support::Sandbox::repo(&team, "second");
     second.skill("gamma").commit();
+    team.write("../before.lock", team.read("packs.lock"));
     team.require_review().ok(&format!("add {}", second.url())).says("review");
     assert!(!team.has_copy("gamma"));
-    for command in ["list", "versions gamma", "audit", "sbom", "report page.html"] {
+    for command in ["list", "versions gamma", "diff --since ../before.lock", "audit", "sbom", "report page.html"] {
         team.ok(command);
     }
 }
