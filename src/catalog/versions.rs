@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::{Catalog, PinnedSkill};
+use super::{Catalog, Pin, PinnedSkill};
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::model::{Digest, GitId, PackName, RelPath, SKILL_FILE, SkillId};
+use crate::model::{Digest, GitId, PackName, RelPath, SKILL_FILE, SkillId, fold};
 use crate::skill::Frontmatter;
 
 /// A prefix of a commit or digest must be this long, so that `2` can only be a version.
@@ -40,7 +40,9 @@ impl<'a> Catalog<'a> {
             None if self.project().lock.packs.values().all(|pack| pack.kept.is_empty()) => return Ok(Vec::new()),
             None => (self.pins()?, id),
         };
-        Ok(pins.into_iter().flat_map(|pin| pin.revisions()).filter_map(|pin| pin.skill(id)).collect())
+        let key = fold(id.trim());
+        let in_revision = |pin: Pin<'a>| pin.skill(id).or_else(|| pin.skills().find(|skill| skill.id.key() == key));
+        Ok(pins.into_iter().flat_map(Pin::revisions).filter_map(in_revision).collect())
     }
 
     /// Every pinned version of a skill.

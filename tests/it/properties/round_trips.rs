@@ -1,0 +1,80 @@
+//! The lock and the manifest read back as they were written, whatever text they hold.
+
+use proptest::collection::{btree_map, btree_set, vec};
+use proptest::option;
+use proptest::prelude::*;
+use skillhold::model::{Digest, Grant, PackName};
+use skillhold::project::{Choice, Editor, Lock, LockedPack, LockedSkill, Manifest, Revision, tidy_path};
+
+use super::check;
+
+const NAME: &str = "skills|[a-z]{5}|x[a-z .'#=\\[\\]é日]{0,6}x";
+const TEXT: &str = "[a-z0-9.]{1,6}|(?s:.){0,12}";
+
+fn revision() -> impl Strategy<Value = Revision> {
+    let digest = || any::<[u8; 32]>().prop_map(Digest::from);
+    let grants = prop::sample::subsequence(Grant::ALL.to_vec(), 0..=4);
+    let skill = (NAME, option::of(TEXT), digest(), option::of(digest()), grants).prop_map(
+        |(path, version, tree, copy, grants)| LockedSkill {
+            path: format!("a/{path}").parse().unwrap(),
+            version,
+            tree,
+            copy,
+            grants,
+        },
+    );
+    let skills = btree_map(NAME.prop_map(|id| id.parse().unwrap()), skill, 0..4);
+    (option::of(TEXT), "[0-9a-f]{40}", digest(), skills).prop_map(|(rev, commit, shared, skills)| Revision {
+        rev,
+        commit: commit.parse().unwrap(),
+        shared,
+        skills,
+    })
+}
+
+#[test]
+fn a_lock_reads_back_as_it_was_written() {
+    let texts = || btree_set(TEXT, 0..3);
+    let choice = (option::of(texts()), texts(), texts(), btree_map("[a-z./]{0,4}x", "[a-z]{5}", 0..3)).prop_map(
+        |(skills, exclude, include, rename)| {
+            let rename = rename.iter().map(|(from, to)| (tidy_path(from).to_owned(), to.parse().unwrap())).collect();
+            Choice { skills, exclude, include, rename, ..Choice::default() }
+        },
+    );
+    check(200, btree_map(NAME, (choice, revision(), vec(revision(), 0..2)), 0..3), |packs| {
+        let mut lock = Lock::default();
+        for (name, (choice, pin, kept)) in packs {
+            let name: PackName = name.parse().unwrap();
+            lock.packs.insert(name.clone(), LockedPack::new(&name, "owner/repo".parse().unwrap(), choice, pin, kept));
+        }
+        let text = lock.render();
+        for saved in [text.clone(), text.replace('\n', " \r\n")] {
+            let read = Lock::parse(&saved).unwrap();
+            assert_eq!(read.render(), text);
+            for ((name, read), written) in read.packs.iter().zip(lock.packs.values()) {
+                read.check_intact(name).unwrap();
+                assert_eq!((&read.choice, &read.pin, &read.kept), (&written.choice, &written.pin, &written.kept));
+            }
+        }
+    });
+}
+
+#[test]
+fn a_manifest_reads_back_what_was_put_in_it_and_keeps_the_rest() {
+    let before = "# Ours.\nagents = [] # none\n\n[packs.first]\ngit = \"owner/first\"\n";
+    check(200, (NAME, TEXT, vec(TEXT, 1..30)), |(name, label, skills)| {
+        let (mut editor, name) = (Editor::new(before).unwrap(), name.parse().unwrap());
+        let mut table = editor.pack(&name).unwrap();
+        table.set("git", "owner/repo");
+        table.set("label", &label);
+        table.extend("skills", &skills);
+        let text = editor.changed_text().unwrap();
+        assert!(text.starts_with(before), "{text}");
+        let spec = &Manifest::parse(&text).unwrap().packs[&name];
+        assert_eq!(spec.label, Some(label));
+        assert_eq!(spec.choice().skills, Some(skills.iter().map(|skill| tidy_path(skill).to_owned()).collect()));
+        let mut editor = Editor::new(&text).unwrap();
+        editor.remove_pack(&name);
+        assert_eq!(editor.changed_text().unwrap(), before);
+    });
+}
