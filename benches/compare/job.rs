@@ -1,5 +1,7 @@
 //! One contender's way of doing a task: what is set up, what is timed, and what proves it was done.
 
+use std::any::Any;
+
 use crate::call::{Call, Ran};
 use crate::place::Place;
 use crate::{Result, ensure};
@@ -12,6 +14,7 @@ pub struct Job<'a> {
     reset: Option<Box<dyn Fn() -> Result<()> + 'a>>,
     checks: Vec<Check<'a>>,
     pub most_runs: usize,
+    _server: Option<Box<dyn Any>>,
 }
 
 impl<'a> Job<'a> {
@@ -23,11 +26,16 @@ impl<'a> Job<'a> {
     pub fn of_all(calls: Vec<Call>) -> Self {
         Self::new(move |watch| {
             calls.iter().try_fold(Ran::default(), |mut total, call| {
-                let ran = if watch { call.run_watched() } else { call.run() }?;
+                let ran = run(call, watch)?;
                 total.stdout.extend(ran.stdout);
                 Ok(Ran { time: total.time + ran.time, memory: total.memory.max(ran.memory), ..total })
             })
         })
+    }
+
+    /// A program that is called differently each time.
+    pub fn of_each(mut next: impl FnMut() -> Call + 'a) -> Self {
+        Self::new(move |watch| run(&next(), watch))
     }
 
     /// Work that keeps its own time, and whose memory is not measured.
@@ -36,7 +44,7 @@ impl<'a> Job<'a> {
     }
 
     fn new(work: impl FnMut(bool) -> Result<Ran> + 'a) -> Self {
-        Self { work: Box::new(work), reset: None, checks: Vec::new(), most_runs: usize::MAX }
+        Self { work: Box::new(work), reset: None, checks: Vec::new(), most_runs: usize::MAX, _server: None }
     }
 
     /// Sets the scene before each run. The disk is then flushed, so that no run pays for another's writes.
@@ -81,6 +89,11 @@ impl<'a> Job<'a> {
         })
     }
 
+    /// Keeps `server` running for as long as the job lives.
+    pub fn keeping(self, server: impl Any) -> Self {
+        Self { _server: Some(Box::new(server)), ..self }
+    }
+
     pub fn at_most(self, most_runs: usize) -> Self {
         Self { most_runs, ..self }
     }
@@ -101,6 +114,10 @@ impl<'a> Job<'a> {
         ensure(!self.checks.is_empty(), "nothing checks this job")?;
         self.checks.iter().try_for_each(|check| check(&ran.stdout))
     }
+}
+
+fn run(call: &Call, watch_memory: bool) -> Result<Ran> {
+    if watch_memory { call.run_watched() } else { call.run() }
 }
 
 pub fn contains(output: &[u8], expected: &[u8]) -> Result<()> {

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use crate::Result;
 use crate::options::Options;
 use crate::peers::Peers;
-use crate::servers::{Daemon, Relay, Tls, Traffic, Web, WebOptions};
+use crate::support::servers::{Daemon, Relay, Tls, Traffic, Web, WebOptions};
 
 /// Some tools name a pack after the last two parts of its address.
 const OWNER: &str = "packs";

@@ -14,14 +14,19 @@ mod pack;
 mod peers;
 mod place;
 mod report;
-#[allow(dead_code, unused_imports, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
-#[path = "../../tests/it/support/servers/mod.rs"]
-mod servers;
 mod subject;
 mod suite;
 mod targets;
 mod tasks;
 mod units;
+
+// The servers are those of the tests.
+#[allow(dead_code, clippy::unwrap_used, clippy::panic)]
+#[path = "../../tests/it/transfer/servers.rs"]
+mod mirror_servers;
+#[allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+#[path = "../../tests/it/support/mod.rs"]
+mod support;
 
 use std::process::ExitCode;
 use std::rc::Rc;
@@ -63,7 +68,8 @@ fn run(options: Options) -> Result<()> {
             let began = Instant::now();
             let contenders = task.contenders.iter().filter(|(who, _)| subject.admits(task, *who));
             let jobs = contenders.map(|(who, build)| (*who, build(&subject))).collect();
-            let row = Row { subject: subject.name.clone(), task: task.name, results: measure::race(&subject, jobs) };
+            let row =
+                Row { subject: subject.name.clone(), task: task.name, results: measure::race(&subject, task, jobs) };
             eprintln!("{} ({:.1} s)", row.summary(), began.elapsed().as_secs_f64());
             rows.push(row);
         }

@@ -7,16 +7,17 @@ use crate::Result;
 use crate::call::Ran;
 use crate::job::Job;
 use crate::lab::Lab;
-use crate::servers::Traffic;
 use crate::subject::{Depth, Subject};
-use crate::tasks::Who;
+use crate::support::servers::Traffic;
+use crate::tasks::{Task, Who};
+use crate::{suite, targets};
 
 /// What is added to each round trip, to show how many a command waits for.
 pub const DELAY: Duration = Duration::from_millis(50);
 /// A first run this long counts as a sample: watching it and cold caches add little.
 const SLOW: Duration = Duration::from_millis(700);
-/// A job this long is bound by its download, and is not run again with the delay.
-const TOO_SLOW_TO_DELAY: Duration = Duration::from_secs(3);
+/// A job this long is bound by its download. It is run only twice, and not again with the delay.
+const VERY_SLOW: Duration = Duration::from_secs(3);
 
 pub struct Measurement {
     pub time: Duration,
@@ -37,11 +38,14 @@ struct Runner<'a> {
 }
 
 /// Measures the jobs side by side. One that fails drops out, and the others go on.
-pub fn race(subject: &Subject, jobs: Vec<(Who, Result<Job<'_>>)>) -> Vec<(Who, Outcome)> {
+pub fn race(subject: &Subject, task: &Task, jobs: Vec<(Who, Result<Job<'_>>)>) -> Vec<(Who, Outcome)> {
     // Whatever setting up wrote must not be flushed during the timing.
     rustix::fs::sync();
-    let mut runners: Vec<_> =
-        jobs.into_iter().map(|(who, job)| (who, job.and_then(|job| Runner::warm_up(job, subject)))).collect();
+    let has_target = targets::of(&subject.name, task.name).next().is_some();
+    let mut runners: Vec<_> = jobs
+        .into_iter()
+        .map(|(who, job)| (who, job.and_then(|job| Runner::warm_up(job, &subject.lab, has_target))))
+        .collect();
     let rounds = runners.iter().flat_map(|(_, runner)| runner).map(|runner| runner.runs).max().unwrap_or(0);
     for round in 1..=rounds {
         for (_, slot) in &mut runners {
@@ -60,18 +64,19 @@ pub fn race(subject: &Subject, jobs: Vec<(Who, Result<Job<'_>>)>) -> Vec<(Who, O
 
 impl<'a> Runner<'a> {
     /// The first run gives memory and traffic, and decides how many follow.
-    fn warm_up(mut job: Job<'a>, subject: &Subject) -> Result<Self> {
+    fn warm_up(mut job: Job<'a>, lab: &Lab, has_target: bool) -> Result<Self> {
         let started = Instant::now();
-        let (ran, traffic) = once(&mut job, &subject.lab, true)?;
-        let cost = started.elapsed().saturating_sub(Duration::from_millis(2)).max(ran.time / 2);
+        let (ran, traffic) = once(&mut job, lab, true)?;
+        let cost = started.elapsed();
         job.check(&ran)?;
         let is_slow = ran.time > SLOW;
-        let (fewest, budget) = match subject.depth {
-            Depth::Survey => (3, 0.3),
-            Depth::Compared | Depth::TargetsOnly => (if is_slow { 3 } else { 5 }, 0.6),
+        let (fewest, seconds) = match has_target {
+            _ if ran.time > VERY_SLOW => (2, 0.0),
+            true if !is_slow => (5, 1.0),
+            _ => (3, 0.2),
         };
-        let fitting = ((budget / cost.as_secs_f64()) as usize).clamp(fewest, 200);
-        let runs = subject.lab.options.runs.map_or(fitting, NonZeroUsize::get).min(job.most_runs);
+        let fitting = ((seconds / cost.as_secs_f64()) as usize).clamp(fewest, 200);
+        let runs = lab.options.runs.map_or(fitting, NonZeroUsize::get).min(job.most_runs);
         Ok(Self { job, times: Vec::from_iter(is_slow.then_some(ran.time)), runs, memory: ran.memory, traffic })
     }
 
@@ -86,7 +91,9 @@ impl<'a> Runner<'a> {
         let runs = self.times.len();
         let time = (self.times[(runs - 1) / 2] + self.times[runs / 2]) / 2;
         let mut delayed = None;
-        if self.traffic.connections > 0 && subject.depth == Depth::Compared && time < TOO_SLOW_TO_DELAY {
+        // The small sample would make the same round trips as the large one.
+        let shows_network = subject.depth == Depth::Compared && subject.name != suite::SMALL;
+        if shows_network && self.traffic.connections > 0 && time < VERY_SLOW {
             subject.lab.delay(DELAY);
             let outcome = once(&mut self.job, &subject.lab, false);
             subject.lab.delay(Duration::ZERO);

@@ -22,7 +22,7 @@ pub struct Options {
     /// The skillhold to time; the library rows use the one that is linked in
     #[arg(long, value_name = "PATH", default_value = env!("CARGO_BIN_EXE_skillhold"))]
     pub binary: PathBuf,
-    /// Time each command this often [default: from 3 to 200, by how long it takes]
+    /// Time each command this often [default: from 2 to 200, by how long it takes]
     #[arg(long, value_name = "N")]
     pub runs: Option<NonZeroUsize>,
     /// Where skillcask and skills are, or get installed; Node 22 is taken from node/bin there, or from PATH

@@ -3,7 +3,7 @@
 use skillhold::base::text;
 
 use crate::measure::{DELAY, Measurement, Outcome};
-use crate::suite::{TEN_THOUSAND, THOUSAND};
+use crate::suite::{SLIM, TEN_THOUSAND, THOUSAND};
 use crate::targets::Metric::{self, Memory, Received, Time};
 use crate::targets::{self, Target};
 use crate::tasks::{self, Who};
@@ -61,7 +61,8 @@ pub fn render(rows: &[Row]) -> String {
     let judged = targets::SECTIONS
         .iter()
         .map(|(title, targets)| table(title, &head, targets.iter().filter_map(|target| judge(target, rows))));
-    judged.chain([scaling(rows), survey(rows), comparisons(rows), network(rows), failures(rows)]).collect()
+    let networks = rows.chunk_by(|one, next| one.subject == next.subject).map(network);
+    judged.chain([scaling(rows), survey(rows), comparisons(rows)]).chain(networks).chain([failures(rows)]).collect()
 }
 
 fn find<'a>(rows: &'a [Row], subject: &str, task: &str) -> Option<&'a Row> {
@@ -118,7 +119,7 @@ fn scaling(rows: &[Row]) -> String {
 fn survey(rows: &[Row]) -> String {
     let mut subjects: Vec<_> = rows.iter().map(|row| row.subject.as_str()).collect();
     subjects.dedup();
-    subjects.retain(|subject| ![THOUSAND, TEN_THOUSAND, crate::suite::SLIM].contains(subject));
+    subjects.retain(|subject| ![THOUSAND, TEN_THOUSAND, SLIM].contains(subject));
     let lines = tasks::all().filter_map(|task| {
         let found: Vec<_> = subjects.iter().map(|subject| find(rows, subject, task.name)).collect();
         let cells = found.iter().map(|row| row.map(Row::cost).unwrap_or_default());
@@ -139,12 +140,11 @@ fn comparisons(rows: &[Row]) -> String {
     table("Comparisons that have no target", &["Task", "On", "Ours", "Baseline", "Ratio"], lines)
 }
 
-/// The subject with the most traffic among those that were delayed stands for the rest.
+/// The rows of one subject, if they were also run with the delay.
 fn network(rows: &[Row]) -> String {
-    let delayed = rows.iter().flat_map(|row| row.measured().map(move |(_, one)| (row, one)));
-    let largest = delayed.filter(|(_, one)| one.delayed.is_some()).max_by_key(|(_, one)| one.traffic.received);
-    let Some((Row { subject, .. }, _)) = largest else { return String::new() };
-    let lines = rows.iter().filter(|row| row.subject == *subject).flat_map(|row| {
+    let is_delayed = |row: &&Row| row.measured().any(|(_, one)| one.delayed.is_some());
+    let Some(Row { subject, .. }) = rows.iter().find(is_delayed) else { return String::new() };
+    let lines = rows.iter().flat_map(|row| {
         row.measured().filter(|(_, one)| one.traffic.connections > 0).map(|(who, one)| {
             let counts = [one.traffic.connections, one.traffic.round_trips].map(|count| count.to_string());
             let costs = [Received, Memory, Time].map(|metric| row.cell(who, metric));

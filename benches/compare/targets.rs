@@ -169,9 +169,13 @@ impl Goal {
     pub fn judge(self, metric: Metric, ours: f64, other: Option<f64>) -> Option<(String, bool)> {
         Some(match self {
             AtMost(ratio, _) => (units::times(ours / other?), ours <= ratio * other?),
-            Better(ratio, _) => (format!("{} better", units::times(other? / ours)), other? >= ratio * ours),
+            Better(ratio, _) => (advantage(other? / ours), other? >= ratio * ours),
             AddsUnder(limit, _) => (format!("adds {}", metric.show(ours - other?)), ours - other? < limit),
             Within(limit) => (String::new(), ours <= limit),
         })
     }
+}
+
+fn advantage(ratio: f64) -> String {
+    if ratio < 1.0 { format!("{} worse", units::times(1.0 / ratio)) } else { format!("{} better", units::times(ratio)) }
 }

@@ -5,12 +5,13 @@ use std::fs;
 use serde_json::json;
 
 use super::Who::{GitShow, Ours};
-use super::{Task, baselines, query};
+use super::{Scope, Task, baselines, query};
 use crate::job::Job;
 use crate::place::COPIES;
 use crate::subject::Subject;
 use crate::{Result, ensure};
 
+const BUILD_WORKER: &str = "worker build --objective Analyse --skill";
 const RECEIPT: &str = "--receipt --task-id benchmark --stage read";
 
 pub const TASKS: &[Task] = &[
@@ -22,6 +23,9 @@ pub const TASKS: &[Task] = &[
     Task::new("show --receipt", &[(Ours, show_with_receipt)]),
     Task::new("receipts check", &[(Ours, check_receipts)]),
     Task::new("worker build", &[(Ours, build_worker)]),
+    Task::new("worker render", &[(Ours, |s| Ok(on_worker(s, "render")?.printing(&s.probe()?.id)))]).on(Scope::Compared),
+    Task::new("worker validate", &[(Ours, |s| Ok(on_worker(s, "validate --format json")?.printing("true")))])
+        .on(Scope::Compared),
 ];
 
 fn find<'a>(subject: &'a Subject, command: &str) -> Result<Job<'a>> {
@@ -78,6 +82,11 @@ fn check_receipts(subject: &Subject) -> Result<Job<'_>> {
 
 fn build_worker(subject: &Subject) -> Result<Job<'_>> {
     let probe = subject.probe()?;
-    Ok(query(subject, &format!("worker build --objective Analyse --skill {}", probe.id))?
-        .printing(probe.text_as_json()))
+    Ok(Job::of(subject.pinned()?.skillhold(BUILD_WORKER).arg(&probe.id)).printing(probe.text_as_json()))
+}
+
+fn on_worker<'a>(subject: &Subject, verb: &str) -> Result<Job<'a>> {
+    let place = subject.pinned()?;
+    fs::write(place.path("worker.json"), place.skillhold(BUILD_WORKER).arg(&subject.probe()?.id).run()?.stdout)?;
+    query(subject, &format!("worker {verb} worker.json"))
 }

@@ -25,8 +25,9 @@ pub const TASKS: &[Task] = &[
         ],
     )
     .on(Scope::Compared),
+    Task::new("add --list", &[(Ours, list_offers)]).on(Scope::Compared),
     Task::new("remove", &[(Ours, remove)]),
-    Task::new("allow", &[(Ours, |s| Ok(query(s, "allow --format json")?.printing("{")))]),
+    Task::new("allow", &[(Ours, |s| Ok(query(s, "allow --format json")?.printing("\"grants\"")))]),
 ];
 
 fn add<'a>(subject: &'a Subject, transport: Transport, agent: &'a str) -> Result<Job<'a>> {
@@ -44,6 +45,11 @@ fn add_one<'a>(subject: &'a Subject, transport: Transport, agent: &'a str) -> Re
         subject.check_pins(&place, 1)?;
         if agent == "none" { Ok(()) } else { subject.check_copies(&place, 1) }
     }))
+}
+
+fn list_offers(subject: &Subject) -> Result<Job<'_>> {
+    let (place, pack) = (subject.place()?, subject.pack()?);
+    Ok(Job::of(place.skillhold("add --list").arg(pack.url(Git))).in_empty(&place).printing_lines(pack.skills.len()))
 }
 
 fn remove(subject: &Subject) -> Result<Job<'_>> {

@@ -10,9 +10,12 @@ use crate::lab::Transport::{self, Git, Https};
 use crate::place::Place;
 use crate::subject::Subject;
 
+const HUNK: &str = "\n@@ ";
+
 pub const TASKS: &[Task] = &[
     Task::new("outdated", &[(Ours, |s| Ok(query(s, "outdated --format json")?.printing(&s.pack()?.name)))]),
-    Task::new("diff", &[(Ours, diff)]).when(has_history),
+    Task::new("diff PACK", &[(Ours, diff_upstream)]).on(Scope::Compared).when(has_history),
+    Task::new("diff --since", &[(Ours, diff_since)]).when(has_history),
     Task::new("update", &[(Ours, |s| update(s, Git)), (SparseGit, baselines::sparse_clone)]).when(has_history),
     Task::new("update, HTTPS", &[(Ours, |s| update(s, Https)), (Skillcask, rivals::skillcask_update)])
         .on(Scope::Compared)
@@ -44,13 +47,19 @@ fn update(subject: &Subject, transport: Transport) -> Result<Job<'_>> {
         }))
 }
 
+fn diff_upstream(subject: &Subject) -> Result<Job<'_>> {
+    let (place, pack) = (subject.place()?, subject.pack()?);
+    let diff = place.skillhold(&format!("diff {} {} {}", pack.name, pack.older()?, pack.branch));
+    Ok(Job::of(diff).in_copy(&place, behind(subject, Git)?).printing(HUNK))
+}
+
 /// What a pull request shows: both revisions are in the store.
-fn diff(subject: &Subject) -> Result<Job<'_>> {
+fn diff_since(subject: &Subject) -> Result<Job<'_>> {
     let place = subject.place()?;
     place.become_copy_of(&subject.pinned()?)?;
     let diff = place.skillhold("diff --since").arg(behind(subject, Git)?.path("packs.lock"));
     diff.run()?;
-    Ok(Job::of(diff).printing("\n@@ "))
+    Ok(Job::of(diff).printing(HUNK))
 }
 
 fn import(subject: &Subject) -> Result<Job<'_>> {
