@@ -60,6 +60,7 @@ fn main() -> ExitCode {
 }
 
 fn run(options: Options) -> Result<()> {
+    targets::check()?;
     let lab = Rc::new(Lab::open(options)?);
     let started = Instant::now();
     let mut rows = Vec::new();

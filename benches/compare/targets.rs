@@ -3,7 +3,7 @@
 use crate::measure::Measurement;
 use crate::suite::{SCIENTIFIC, SLIM, TOGETHER};
 use crate::tasks::Who::{self, *};
-use crate::units;
+use crate::{Result, ensure, tasks, units};
 
 use Goal::*;
 use Metric::*;
@@ -115,6 +115,15 @@ pub fn most_growth(task: &str) -> f64 {
 
 pub fn of<'a>(subject: &'a str, task: &'a str) -> impl Iterator<Item = &'static Target> + 'a {
     SECTIONS.iter().flat_map(|(_, targets)| *targets).filter(move |target| target.0 == subject && target.1 == task)
+}
+
+/// Fails if a target names a task or a contender that does not exist, for it would vanish from the tables.
+pub fn check() -> Result<()> {
+    SECTIONS.iter().flat_map(|(_, targets)| *targets).try_for_each(|target| {
+        let mut contenders = tasks::all().filter(|task| task.name == target.1).flat_map(|task| task.contenders);
+        let needed = target.beside().unwrap_or(Ours);
+        ensure(contenders.any(|(who, _)| *who == needed), format!("no task measures the target for `{}`", target.1))
+    })
 }
 
 impl Target {
