@@ -93,7 +93,9 @@ struct Category<'a> {
 
 fn listing(library: &Library<'_>, wanted: Option<&str>, on_fault: OnFault) -> Result<Value> {
     let (skills, faults) = library.sound_skills();
-    if let Some(fault) = faults.first().filter(|_| on_fault == OnFault::Fail) {
+    // The manifest says which category a broken pack is in, and it spoils no other.
+    let is_spoilt = |wanted: &str| library.broken_categories().any(|broken| fold(&broken) == fold(wanted));
+    if let Some(fault) = faults.first().filter(|_| on_fault == OnFault::Fail && wanted.is_none_or(is_spoilt)) {
         return Err(fault.clone());
     }
     let categories = categories(library, skills);

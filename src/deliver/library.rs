@@ -11,8 +11,9 @@ use crate::base::error::{Error, Result};
 use crate::base::events::Observer;
 use crate::base::{parallel, text};
 use crate::catalog::{Catalog, Pin, PinnedSkill};
+use crate::git::GitUrl;
 use crate::install;
-use crate::model::{RelPath, SkillId, fold};
+use crate::model::{PackName, RelPath, SkillId, fold};
 use crate::project::Project;
 use crate::skill::Frontmatter;
 use crate::trust::Gate;
@@ -161,8 +162,23 @@ impl<'a> Library<'a> {
     }
 
     pub(crate) fn pack_label_and_category(&self, pin: &Pin<'_>) -> (String, String) {
-        let spec = self.project.manifest.packs.get(pin.name);
-        let name = if pin.pack.git.repo_name() == loose::SIBLING { loose::SIBLING } else { pin.name.as_str() };
+        self.naming(pin.name, &pin.pack.git)
+    }
+
+    /// The categories that [`Self::sound_skills`] may give only in part.
+    pub fn broken_categories(&self) -> impl Iterator<Item = String> {
+        let project = self.project;
+        let is_sound = |pin: Pin<'_>| pin.skills().all(|skill| self.catalog.find(skill.id.as_str()).is_ok());
+        let broken = project.pack_names().into_iter().filter(move |name| !self.catalog.pin(name).is_ok_and(is_sound));
+        broken.filter_map(|name| {
+            let wanted = project.manifest.packs.get(name).map(|spec| &spec.git);
+            Some(self.naming(name, wanted.or_else(|| Some(&project.lock.packs.get(name)?.git))?).1)
+        })
+    }
+
+    fn naming(&self, pack: &PackName, url: &GitUrl) -> (String, String) {
+        let spec = self.project.manifest.packs.get(pack);
+        let name = if url.repo_name() == loose::SIBLING { loose::SIBLING } else { pack.as_str() };
         let label = spec
             .and_then(|spec| spec.label.as_deref())
             .map_or_else(|| default_label(name), |label| label.trim().to_owned());

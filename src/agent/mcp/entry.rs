@@ -46,6 +46,15 @@ pub(super) fn entry(library: &Library<'_>, opened: &Opened<'_>) -> Result<mcp::S
     Ok(entry.with_meta(provenance(&library.info(skill, &head))))
 }
 
+/// The entry of a skill, for a list. The official client refuses a whole list over one departure from the specification.
+pub(super) fn listed_entry(library: &Library<'_>, opened: &Opened<'_>) -> Result<mcp::Skill> {
+    let entry = entry(library, opened)?;
+    match frontmatter::departure(&entry.frontmatter) {
+        Some(why) => Err(Error::input(format!("{} is served but not listed: {why}", entry.uri))),
+        None => Ok(entry),
+    }
+}
+
 /// The `SKILL.md` of a skill, for a list of resources.
 pub(super) fn head_resource(library: &Library<'_>, opened: &Opened<'_>) -> Result<Resource> {
     let bytes = opened.head()?.bytes;

@@ -7,6 +7,7 @@ use crate::model::obeys_specification;
 use crate::skill::{Field, Frontmatter, Value};
 
 const LONGEST_DESCRIPTION: usize = 1024;
+const LONGEST_COMPATIBILITY: usize = 500;
 
 /// The frontmatter of the skill `id`, or why the extension cannot carry it.
 pub(super) fn strict(id: &str, bytes: &[u8], head: &Frontmatter) -> Result<SkillFrontmatter, &'static str> {
@@ -29,6 +30,19 @@ pub(super) fn strict(id: &str, bytes: &[u8], head: &Frontmatter) -> Result<Skill
             Ok(frontmatter)
         }
         _ => Err("its `description` is missing or over 1,024 characters"),
+    }
+}
+
+/// How the optional fields break the specification, if they do. Some clients accept that, and others do not.
+pub(super) fn departure(frontmatter: &SkillFrontmatter) -> Option<&'static str> {
+    let is_text_map = |value: &Json| value.as_object().is_some_and(|map| map.values().all(Json::is_string));
+    let is_short = |text: &str| (1..=LONGEST_COMPATIBILITY).contains(&text.chars().count());
+    match (frontmatter.extra.get("metadata"), frontmatter.extra.get("compatibility")) {
+        (Some(metadata), _) if !is_text_map(metadata) => Some("its `metadata` has a value that is not a string"),
+        (_, Some(text)) if !text.as_str().is_some_and(is_short) => {
+            Some("its `compatibility` is not 1 to 500 characters")
+        }
+        _ => None,
     }
 }
 

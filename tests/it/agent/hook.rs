@@ -1,0 +1,192 @@
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::process::Command;
+
+use serde_json::json;
+
+use super::*;
+use crate::support::{Run, skill_text, write};
+
+pub fn send(sandbox: &Sandbox, command: &mut Command, input: impl ToString) -> Run {
+    let file = sandbox.root.join("event");
+    write(&file, input.to_string());
+    Run::of(command.stdin(fs::File::open(file).unwrap()))
+}
+
+/// The model's call of a skill, and the user's.
+pub fn events(name: &str) -> [Value; 2] {
+    [
+        json!({ "hook_event_name": "PreToolUse", "tool_name": "Skill", "tool_input": { "skill": name } }),
+        json!({ "hook_event_name": "UserPromptExpansion", "expansion_type": "slash_command", "command_name": name }),
+    ]
+}
+
+fn hook(sandbox: &Sandbox, input: impl ToString) -> Run {
+    send(sandbox, &mut sandbox.command("hook claude"), input)
+}
+
+#[track_caller]
+fn passes(sandbox: &Sandbox, name: &str) {
+    for event in events(name) {
+        assert_eq!(hook(sandbox, event).exits(0).text(), "");
+    }
+}
+
+#[track_caller]
+fn blocks(sandbox: &Sandbox, name: &str, reason: &str) {
+    for event in events(name) {
+        assert_eq!(hook(sandbox, event).exits(2).says(reason).text(), "");
+    }
+}
+
+fn installed() -> (Sandbox, Repo) {
+    project("--agent claude", |_| {})
+}
+
+#[test]
+fn a_copy_that_differs_is_blocked_and_no_other() {
+    let (sandbox, _) = installed();
+    sandbox.write(".claude/skills/own/SKILL.md", skill_text("own"));
+    passes(&sandbox, "alpha");
+    sandbox.write(".claude/skills/alpha/references/notes.md", "Notez.\n");
+    for name in ["alpha", "/alpha", " Alpha ", "alpha:part"] {
+        blocks(&sandbox, name, "references/notes.md was edited");
+    }
+    for name in ["beta", "own", "unknown", "plugin:alpha", "../alpha"] {
+        passes(&sandbox, name);
+    }
+    hook(&sandbox, json!({ "hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {} })).exits(0);
+    sandbox.write(".claude/skills/beta/extra.sh", "");
+    blocks(&sandbox, "beta", "extra.sh was added");
+    fs::remove_dir_all(sandbox.path(".claude/skills/beta")).unwrap();
+    blocks(&sandbox, "beta", "is missing");
+    write(&sandbox.root.join("beta/SKILL.md"), skill_text("beta"));
+    symlink(sandbox.root.join("beta"), sandbox.path(".claude/skills/beta")).unwrap();
+    blocks(&sandbox, "beta", "is a link");
+}
+
+#[test]
+fn a_copy_is_checked_under_the_name_it_declares() {
+    let (sandbox, _) = project("--agent claude", |repo| {
+        repo.file("skills/odd/SKILL.md", skill_text("Odd One"));
+    });
+    passes(&sandbox, "Odd One");
+    sandbox.write(".claude/skills/odd/more.md", "");
+    blocks(&sandbox, "Odd One", "more.md was added");
+    for declared in ["fresh", "\"fr\\x65sh\"", ">-\n  FRESH"] {
+        sandbox.write(".claude/skills/alpha/SKILL.md", format!("\u{feff}---\nname: {declared}\n---\n"));
+        blocks(&sandbox, "fresh", "SKILL.md was edited");
+    }
+}
+
+#[test]
+fn a_masked_skill_is_blocked_unless_the_mask_is_the_same() {
+    let (sandbox, _) = installed();
+    let user = sandbox.home().join(".claude/skills");
+    write(&user.join("beta/SKILL.md"), skill_text("beta"));
+    write(&sandbox.home().join(".agents/skills/beta/SKILL.md"), "Claude Code does not read this.");
+    passes(&sandbox, "beta");
+    write(&user.join("beta/SKILL.md"), skill_text("beta") + "Mine.\n");
+    blocks(&sandbox, "beta", "is masked by");
+    for folder in [user.join("alias"), sandbox.path(".claude/skills/alias")] {
+        write(&folder.join("SKILL.md"), skill_text("alpha"));
+        blocks(&sandbox, "alpha", "is masked by");
+        fs::remove_dir_all(folder).unwrap();
+    }
+    write(&sandbox.root.join("config/skills/alpha/SKILL.md"), "Mine.");
+    let [mut event, _] = events("alpha");
+    send(&sandbox, sandbox.command("hook claude").env("CLAUDE_CONFIG_DIR", sandbox.root.join("config")), &event)
+        .exits(2);
+    sandbox.write("app/.claude/skills/alpha/SKILL.md", "Nested.");
+    hook(&sandbox, &event).exits(0);
+    event["cwd"] = json!(sandbox.path("app"));
+    hook(&sandbox, &event).exits(2).says("is masked by");
+}
+
+#[test]
+fn policy_and_consent_are_asked_at_each_call() {
+    let (sandbox, _) = project("--agent claude --allow shell", |repo| {
+        repo.file("skills/risky/SKILL.md", SHELL_SKILL);
+    });
+    passes(&sandbox, "risky");
+    sandbox.edit("packs.toml", "[\"shell\"]", "[]");
+    blocks(&sandbox, "risky", "without consent");
+    set_policy(&sandbox, DENY_SHELL);
+    blocks(&sandbox, "risky", "refused");
+    passes(&sandbox, "alpha");
+}
+
+#[test]
+fn an_override_passes_and_a_renamed_copy_is_known() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".claude/skills/alpha/SKILL.md", skill_text("alpha") + "Ours.\n");
+    let mut repo = sandbox.repo("tools");
+    repo.skill("alpha").skill("beta").commit();
+    sandbox.ok(&format!("add {} --agent claude --rename beta=second", repo.url()));
+    passes(&sandbox, "alpha");
+    passes(&sandbox, "second");
+    sandbox.write(".claude/skills/second/SKILL.md", skill_text("beta"));
+    blocks(&sandbox, "second", "was edited");
+    blocks(&sandbox, "beta", "was edited");
+}
+
+#[test]
+fn the_project_is_found_wherever_the_agent_has_gone() {
+    let (sandbox, _) = installed();
+    sandbox.write(".claude/skills/alpha/SKILL.md", "Edited.");
+    let from_home = |cwd: std::path::PathBuf, started: std::path::PathBuf| {
+        let [mut event, _] = events("alpha");
+        event["cwd"] = json!(cwd);
+        send(
+            &sandbox,
+            sandbox.command("hook claude").current_dir(sandbox.home()).env("CLAUDE_PROJECT_DIR", started),
+            event,
+        )
+    };
+    from_home(sandbox.home(), sandbox.path("")).exits(2);
+    from_home(sandbox.path(""), sandbox.home()).exits(2);
+    from_home(sandbox.path(""), "".into()).exits(2);
+    from_home(sandbox.home(), sandbox.home()).exits(0);
+}
+
+#[test]
+fn every_failure_of_the_hook_itself_blocks() {
+    let (sandbox, _) = installed();
+    for input in
+        ["", "{", "[]", "{}", r#"{"hook_event_name":"Other"}"#, r#"{"tool_name":"Skill","tool_input":{"skill":1}}"#]
+    {
+        hook(&sandbox, input).exits(2);
+    }
+    let [event, _] = events("alpha");
+    for args in ["hook", "hook other", "hook claude --what", "hook claude -C missing", "hook claude --policy missing"] {
+        send(&sandbox, &mut sandbox.command(args), &event).exits(2);
+    }
+    Run::of(sandbox.command("hook claude").stdin(fs::File::open(sandbox.home()).unwrap())).exits(2);
+    make_stale(&sandbox);
+    blocks(&sandbox, "alpha", "stale");
+    sandbox.write("packs.lock", "<<<<<<<");
+    blocks(&sandbox, "alpha", "packs.lock");
+    fs::remove_file(sandbox.path("packs.lock")).unwrap();
+    blocks(&sandbox, "alpha", "not pinned");
+    fs::create_dir(sandbox.path("packs.lock")).unwrap();
+    blocks(&sandbox, "alpha", "cannot read");
+}
+
+#[test]
+fn a_session_starts_with_a_sync_that_moves_no_pin() {
+    let (origin, mut repo) = installed();
+    repo.skill("skills/later").tag("v2");
+    let (sandbox, start) = (origin.colleague(), json!({ "hook_event_name": "SessionStart", "source": "startup" }));
+    let reply = hook(&sandbox, &start).exits(0).json();
+    assert_eq!(reply, json!({ "hookSpecificOutput": { "hookEventName": "SessionStart", "reloadSkills": true } }));
+    assert_eq!(sandbox.read(".claude/skills/alpha/SKILL.md"), skill_text("alpha"));
+
+    sandbox.write(".claude/skills/alpha/SKILL.md", "Edited.");
+    assert!(hook(&sandbox, &start).exits(0).json()["systemMessage"].as_str().unwrap().contains("alpha"));
+    assert_eq!(sandbox.read(".claude/skills/alpha/SKILL.md"), "Edited.");
+
+    sandbox.edit("packs.toml", "[packs.tools]\n", "[packs.tools]\nrev = \"v2\"\n");
+    hook(&sandbox, &start).exits(2).says("stale");
+    assert_eq!(sandbox.read("packs.lock"), origin.read("packs.lock"));
+    assert_eq!(hook(&Sandbox::new(), &start).exits(0).text(), "");
+}
