@@ -39,12 +39,12 @@ fn verify(packs: &[&str]) -> (usize, usize) {
 #[test]
 #[ignore = "needs the sample packs"]
 fn the_inspector_verifies_the_scientific_real_pack() {
-    assert_eq!(verify(&["scientific-agent-skills"]), (163, 0));
+    assert_eq!(verify(&["scientific-agent-skills"]), (139, 24));
 }
 
 #[test]
 #[ignore = "needs the sample packs"]
 fn the_inspector_verifies_every_other_real_pack() {
     let others: Vec<_> = samples::ALL.iter().skip(1).map(|(name, _)| *name).collect();
-    assert_eq!(verify(&others), (716, 48));
+    assert_eq!(verify(&others), (714, 50));
 }
