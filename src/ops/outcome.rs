@@ -64,7 +64,9 @@ impl PackChange {
     pub(super) fn between(name: &PackName, before: &Lock, after: &Lock, fetched: usize) -> Option<Self> {
         let (old, new) = (before.packs.get(name), after.packs.get(name));
         let none = Default::default();
-        let [was, is] = [old, new].map(|pack| pack.map_or(&none, |pack| &pack.pin.skills));
+        // An entry that was salvaged from a merge lists no skills, which does not make them all new.
+        let known = old.filter(|old| old.check_intact(name).is_err()).and(new).or(old);
+        let [was, is] = [known, new].map(|pack| pack.map_or(&none, |pack| &pack.pin.skills));
         let either = new.or(old)?;
         Some(Self {
             name: name.clone(),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::change::{Change, access};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::text;
 use crate::git::Remote;
@@ -41,6 +41,8 @@ struct Kept {
     draft: Draft,
     /// The ids that it had when it was the current pin.
     ids: Option<Vec<SkillId>>,
+    /// The manifest's `rename`, with the paths that this commit has.
+    rename: BTreeMap<String, SkillId>,
 }
 
 /// Fetches what `spec` chooses, and gives it with the number of files fetched.
@@ -84,8 +86,9 @@ pub(super) fn pin(
         None => Moves::default(),
     };
     let paths = pin::select(&mut ingest, name, &choice, Strictness::Strict, observer).map_err(|error| {
-        let left = pin::select(&mut ingest, name, &choice, Strictness::Lenient, observer).ok();
-        match old.zip(left).filter(|_| is_new).and_then(|(old, left)| first_lost(&old.pin, &left)) {
+        let may_be_lost = is_new && error.kind() == ErrorKind::Input;
+        let left = may_be_lost.then(|| pin::select(&mut ingest, name, &choice, Strictness::Lenient, observer).ok());
+        match old.zip(left.flatten()).and_then(|(old, left)| first_lost(&old.pin, &left)) {
             Some(id) => {
                 error.hint(format!("commit {} has no `{id}`; `skillhold remove {id}` lets it go", commit.short()))
             }
@@ -103,18 +106,20 @@ pub(super) fn pin(
             known.map_or_else(|| remote.resolve(Some(rev)).map(|found| found.commit), |known| Ok(known.commit))?;
         let mut ingest = Ingest::open(&change.writer, &mut remote, commit)?;
         ingest.nominate(nominated.clone());
+        let mut followed = choice.clone();
         let (paths, ids) = match known.filter(|_| carried.is_some()) {
             Some(known) => {
                 let by_path: BTreeMap<RelPath, _> =
                     known.skills.iter().map(|(id, skill)| (skill.path.clone(), id.clone())).collect();
                 (by_path.keys().cloned().collect(), Some(by_path.into_values().collect()))
             }
-            None => (select_following(&mut ingest, name, &mut choice.clone(), &paths, observer)?, None),
+            None => (select_following(&mut ingest, name, &mut followed, &paths, observer)?, None),
         };
         kept.push(Kept {
             rev: rev.clone(),
             draft: Draft::build(&mut ingest, name, &paths, &choice.include, false)?,
             ids,
+            rename: followed.rename,
         });
         fetched += ingest.fetched();
     }
@@ -220,6 +225,7 @@ pub(super) fn seal(
             }
         }
         let seal_kept = |kept: &Kept| {
+            let rename = rename.clone().into_iter().chain(kept.rename.clone()).collect();
             let naming = Naming { pack: name, draft: &kept.draft, rename: &rename, previous: Some(&pin) };
             let fresh =
                 || Ok(pin::assign_ids(&[naming], [].into_iter())?.into_iter().flat_map(|named| named.ids).collect());

@@ -9,28 +9,33 @@ use super::diff::SHARED;
 use super::notices::{self, Notice};
 use super::patch::{self, Paint};
 
-/// Patches are left out past this length, since GitHub refuses a comment of over 65,536 characters.
+/// The most that is written before a closing note, since GitHub refuses a comment of over 65,536 characters.
 const ROOM: usize = 60_000;
 
 pub fn render(diff: &Diff, stat: bool) -> String {
     if diff.packs.is_empty() {
         return "No changes to pinned skills.\n".to_owned();
     }
-    let mut out: String = diff.packs.iter().map(summary).collect();
-    let mut left_out = 0;
+    let mut out = String::new();
+    let mut overflows = |piece: &str| {
+        let fits = out.len() + piece.len() <= ROOM;
+        out.extend(fits.then_some(piece));
+        !fits
+    };
+    let summaries: String = diff.packs.iter().map(summary).collect();
+    let lines = summaries.split_inclusive('\n').filter(|line| overflows(line)).count();
+    let mut files = 0;
     for pack in diff.packs.iter().filter(|_| !stat) {
         let skills = pack.skills.iter().map(|skill| (notices::label(skill).to_owned(), &skill.files));
-        for (folder, files) in skills.chain([(format!("{SHARED}/{}", pack.name), &pack.shared)]) {
-            match details(&folder, files) {
-                _ if files.is_empty() => {}
-                details if out.len() + details.len() <= ROOM => out.push_str(&details),
-                _ => left_out += files.len(),
-            }
+        for (folder, changed) in skills.chain([(format!("{SHARED}/{}", pack.name), &pack.shared)]) {
+            files += changed.iter().filter(|file| overflows(&details(&folder, file))).count();
         }
     }
-    if left_out > 0 {
-        let files = text::count(left_out, "file");
-        let _ = writeln!(out, "**The lines of {files} did not fit here.** `skillhold diff` shows them all as text.");
+    let left_out = [(lines, "line"), (files, "file")].into_iter().filter(|(count, _)| *count > 0);
+    let left_out: Vec<_> = left_out.map(|(count, noun)| text::count(count, noun)).collect();
+    if !left_out.is_empty() {
+        let _ =
+            writeln!(out, "\n**Left out for length: {}.** `skillhold diff` shows everything.", left_out.join(" and "));
     }
     out
 }
@@ -54,14 +59,17 @@ fn summary(pack: &PackDiff) -> String {
     out + "\n"
 }
 
-fn details(folder: &str, files: &[FileDiff]) -> String {
-    let lines = patch::unified(folder, files, Paint::PLAIN);
+fn details(folder: &str, file: &FileDiff) -> String {
+    let lines = patch::unified(folder, std::slice::from_ref(file), Paint::PLAIN);
     let fence = fence(&lines, 3);
     // Inside HTML there are no code spans, so whatever could be markup becomes a character reference.
     let is_plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '.' | '/');
     let reference = |c| if is_plain(c) { String::from(c) } else { format!("&#{};", u32::from(c)) };
-    let title: String = text::line(folder).chars().map(reference).collect();
-    format!("<details><summary><code>{title}</code></summary>\n\n{fence}diff\n{lines}{fence}\n\n</details>\n\n")
+    let title: String = text::line(&patch::path_in(folder, file)).chars().map(reference).collect();
+    let amount = patch::amount(file).replace('>', "&gt;");
+    format!(
+        "<details><summary><code>{title}</code> {amount}</summary>\n\n{fence}diff\n{lines}{fence}\n\n</details>\n\n"
+    )
 }
 
 fn code(content: &str) -> String {

@@ -6,6 +6,7 @@ use skillhold::base::error::Result;
 use super::Context;
 
 mod diff;
+mod import;
 mod markdown;
 mod notices;
 mod outdated;
@@ -31,6 +32,11 @@ pub enum Command {
   skillhold update superpowers --latest --keep
   skillhold update superpowers --rev v5.0.0 --dry-run")]
     Update(repin::Update),
+    /// Pin what the lock of skills, apm or skillcask names, and take over its copies
+    #[command(
+        after_help = "Examples:\n  skillhold import --dry-run\n  skillhold import skills-lock.json --allow tools"
+    )]
+    Import(import::Import),
 }
 
 impl Command {
@@ -39,6 +45,7 @@ impl Command {
             Self::Outdated(command) => command.run(context),
             Self::Diff(command) => command.run(context),
             Self::Update(command) => command.run(context),
+            Self::Import(command) => command.run(context),
         }
     }
 }

@@ -81,7 +81,7 @@ fn lines(updated: &Updated) -> Vec<String> {
         updated.moved_tags.iter().map(|moved| format!("TAG MOVED: {} of {}", text::line(&moved.tag), moved.pack));
     let noted = updated.changes().into_iter().filter_map(|pack| {
         let notes: Vec<_> = notices::gains(&pack).collect();
-        (!notes.is_empty()).then(|| format!("Note in {}:{}", pack.name, text::indented(notes, MOST_NOTICES)))
+        (!notes.is_empty()).then(|| format!("Worth a look in {}:{}", pack.name, text::indented(notes, MOST_NOTICES)))
     });
     moved.chain(noted).collect()
 }

@@ -1,0 +1,64 @@
+//! `skills-lock.json` and the user-level `.skill-lock.json`, from the npm package `skills`.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::{OldLock, OldSkill, OldSource, Place, Recorded, Tool, malformed};
+use crate::base::error::Result;
+
+#[derive(Deserialize)]
+struct File {
+    version: u64,
+    #[serde(default)]
+    skills: BTreeMap<String, Entry>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(rename_all = "camelCase", default)]
+struct Entry {
+    source: String,
+    source_url: Option<String>,
+    source_type: String,
+    r#ref: Option<String>,
+    skill_path: Option<String>,
+    #[serde(alias = "skillFolderHash")]
+    computed_hash: String,
+}
+
+pub(super) fn parse(source: &str) -> Result<OldLock> {
+    let file: File = serde_json::from_str(source).map_err(malformed)?;
+    let mut lock = OldLock::new(Tool::Skills, &file.version.to_string(), &["1", "3"])?;
+    for (name, entry) in file.skills {
+        let url = match (entry.source_type.as_str(), entry.source_url) {
+            ("github" | "gitlab" | "git", Some(url)) => url,
+            ("github" | "gitlab" | "git", None) if entry.source.contains(':') => entry.source,
+            (forge @ ("github" | "gitlab"), None) => format!("https://{forge}.com/{}", entry.source),
+            (other, _) => {
+                lock.skip(&name, format!("its `{other}` source is not the address of a git repository"));
+                continue;
+            }
+        };
+        let folder = |file: String| file.rsplit_once('/').map_or("", |(folder, _)| folder).to_owned();
+        let hash = entry.computed_hash.trim().to_ascii_lowercase();
+        lock.skills.push(OldSkill {
+            name: folder_name(&name),
+            source: OldSource { url, rev: entry.r#ref, commit: None },
+            place: entry.skill_path.map_or(Place::Within(String::new()), |file| Place::At(folder(file))),
+            recorded: match hash.parse() {
+                Ok(tree) => Recorded::GitTree(tree),
+                Err(_) if hash.is_empty() => Recorded::Nothing,
+                Err(_) => Recorded::Concatenation(hash),
+            },
+        });
+    }
+    Ok(lock)
+}
+
+/// The folder in which `skills` installs a skill with this declared name.
+pub(super) fn folder_name(name: &str) -> String {
+    let name = name.to_lowercase();
+    let words = name.split(|c| !matches!(c, 'a'..='z' | '0'..='9' | '.' | '_')).filter(|word| !word.is_empty());
+    let joined = words.collect::<Vec<_>>().join("-");
+    Some(joined.trim_matches(['.', '-'])).filter(|name| !name.is_empty()).unwrap_or("unnamed-skill").to_owned()
+}

@@ -1,0 +1,47 @@
+use super::{everything, pinned, with_tools};
+
+#[test]
+fn a_grant_without_consent_is_held_back_and_its_old_copy_goes() {
+    let (sandbox, mut repo) = pinned("");
+    repo.file("skills/a/SKILL.md", with_tools("a", "Bash")).commit();
+    sandbox.ok("update").prints("a gains tools: Bash").says("held back");
+    assert!(!sandbox.path(".agents/skills/a").exists());
+    sandbox.ok("update --allow tools:a");
+    assert!(sandbox.path(".agents/skills/a").exists());
+}
+
+#[test]
+fn consent_is_for_what_was_seen() {
+    let (sandbox, mut repo) = pinned(" --allow tools");
+    repo.file("skills/a/SKILL.md", with_tools("a", "Bash(git:*)")).commit();
+    let before = everything(&sandbox);
+    sandbox.refuses("update", 4).says("a gains tools: Bash(git:*)").says("--allow tools:a");
+    sandbox.refuses("update --no-install", 4);
+    sandbox.refuses("update --allow hooks", 4);
+    sandbox.ok("update --dry-run").says("a gains tools");
+    assert_eq!(everything(&sandbox), before);
+    sandbox.ok("update --allow tools:a");
+    assert!(sandbox.read("packs.toml").contains("allow = [\"tools\"]"));
+
+    // The same grant needs no second answer, even where the old revision has to be fetched to tell.
+    repo.file("skills/a/SKILL.md", with_tools("a", "Bash(git:*)") + "More.").commit();
+    sandbox.colleague().ok("update");
+    repo.file("skills/a/SKILL.md", with_tools("a", "Bash")).commit();
+    sandbox.colleague().refuses("update", 4);
+}
+
+#[test]
+fn one_refusal_names_every_pack_and_its_flags_release_nothing_else() {
+    let (sandbox, mut repo) = pinned(" --allow tools");
+    let (mut other, mut held) = (sandbox.repo("other"), sandbox.repo("held"));
+    other.skill("c").commit();
+    held.file("d/SKILL.md", with_tools("d", "Bash")).commit();
+    sandbox.ok(&format!("add {} --allow tools", other.url()));
+    sandbox.ok(&format!("add {}", held.url()));
+    repo.file("skills/a/SKILL.md", with_tools("a", "Bash")).commit();
+    other.file("c/SKILL.md", with_tools("c", "Write")).commit();
+    held.file("d/more.md", "").commit();
+    sandbox.refuses("update", 4).says("--allow tools:a --allow tools:c");
+    sandbox.ok("update --allow tools").says("held back 1 skill");
+    assert!(sandbox.path(".agents/skills/c").exists() && !sandbox.path(".agents/skills/d").exists());
+}
