@@ -3,21 +3,25 @@
 use std::io::Read;
 use std::path::Path;
 
-use crate::base::error::{Error, IoContext, Result};
+use crate::base::error::{Error, ErrorKind, IoContext, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::{limits, text};
 use crate::project::{LOCK_FILE, Lock, Project};
 
-/// The lock in the file `since`, or else the project's lock at the revision `since`.
+/// The project's lock at the revision `since`, or else the lock in the file `since`.
+///
+/// The revision comes first, or a pull request could hide its changes by adding a file called `main`.
 pub(super) fn read(project: &Project, since: &str, observer: &dyn Observer) -> Result<Lock> {
     let path = Path::new(since);
-    // A pipe will do: `--since <(git show main:packs.lock)`.
-    let bytes = if path.exists() && !path.is_dir() {
-        let (file, mut bytes) = (std::fs::File::open(path).at("read", path)?, Vec::new());
-        file.take(limits::LISTING_BYTES.max + 1).read_to_end(&mut bytes).at("read", path)?;
-        Some(bytes)
-    } else {
-        committed(&project.root, since)?
+    let bytes = match committed(&project.root, since) {
+        // A pipe will do: `--since <(git show main:packs.lock)`.
+        Err(error) if error.kind() == ErrorKind::Input && path.exists() && !path.is_dir() => {
+            observer.note(Level::Status, &format!("Reading the earlier lock from the file {}", text::path(path)));
+            let (file, mut bytes) = (std::fs::File::open(path).at("read", path)?, Vec::new());
+            file.take(limits::LISTING_BYTES.max + 1).read_to_end(&mut bytes).at("read", path)?;
+            Some(bytes)
+        }
+        found => found?,
     };
     let since = text::line(since);
     let Some(bytes) = bytes else {
@@ -41,7 +45,7 @@ fn committed(root: &Path, rev: &str) -> Result<Option<Vec<u8>>> {
     let top = top.ok_or_else(|| unknown("the project is not in a git repository"))?;
     // Only refs and objects are read and nothing is run, so the owner does not matter.
     let options = gix::open::Options::isolated().with_trust(gix::sec::Trust::Full);
-    let repository = gix::open_opts(top, options).map_err(|error| unreadable(&error))?;
+    let repository = gix::open_opts(top, options).map_err(|error| unknown(&format!("git cannot be read: {error}")))?;
     let id = repository.rev_parse_single(rev).map_err(|_| unknown("the project's repository has no such revision"))?;
     let tree = id.object().map_err(|error| unreadable(&error))?.peel_to_tree();
     let tree = tree.map_err(|_| unknown("it does not name a commit"))?;

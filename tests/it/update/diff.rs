@@ -80,6 +80,8 @@ fn since_takes_a_file_or_a_revision_and_fetches_both_sides() {
     sandbox.ok("update");
     git(&sandbox, "commit -q -a -m update");
     std::fs::remove_dir_all(sandbox.store()).unwrap();
+    sandbox.write("HEAD~1", sandbox.read("packs.lock"));
+    sandbox.ok("diff --since ./HEAD~1").says("No changes");
     for since in ["old.lock", "HEAD~1", "main^"] {
         Run::of(sandbox.command(&format!("diff --since {since}")).env("PATH", "")).exits(0).prints("-one\n+two\n");
     }
