@@ -11,7 +11,7 @@ use crate::base::events::{Level, Observer};
 use crate::install;
 use crate::model::{Consent, Digest, PackName};
 use crate::project::{LOCK_FILE, Lock, Settings};
-use crate::transfer::Supplier;
+use crate::transfer::{Papers, Place, Supplier};
 
 mod adopt;
 
@@ -65,13 +65,19 @@ fn check_expected(lock: &Lock, expect: Option<Digest>) -> Result<()> {
 /// Restores what the project's own lock names.
 fn receive(change: &mut Change<'_>, from: Supplier) -> Result<()> {
     let project = change.before.clone();
-    let (place, papers) = (from.place.to_string(), from.is_archive().then(|| restore::papers(change, &from)));
-    let papers = papers.transpose()?;
+    let is_own = |papers: &Papers| papers.lock().is_ok_and(|theirs| theirs.digest() == project.lock.digest());
+    let papers = match &from.place {
+        _ if from.is_archive() => Some(restore::papers(change, &from)?),
+        // A mirror may serve many projects, and its reviews are those of the last to export.
+        Place::Folder(_) => restore::papers(change, &from).ok().filter(is_own),
+        _ => None,
+    };
+    let place = from.place.to_string();
     let mut packs: Vec<_> = project.lock.packs.iter().collect();
     packs.retain(|(name, pack)| project.manifest.packs.contains_key(*name) && pack.check_intact(name).is_ok());
     restore::receive(change, from, &packs)?;
     let Some(papers) = papers else { return Ok(()) };
-    if papers.lock().is_ok_and(|theirs| theirs.digest() != project.lock.digest()) {
+    if !is_own(&papers) {
         let note = format!(
             "{place} has another lock, and this project's decides; `skillhold add PACK --from {place}` takes a pin from it"
         );

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
+use std::path::Path;
 
 use walkdir::WalkDir;
 
@@ -44,9 +45,9 @@ impl Papers {
             let entry = entry.at("list", &folder)?;
             let below = entry.path().strip_prefix(&folder).unwrap_or(entry.path());
             let below = below.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
-            if entry.file_type().is_dir() || !is_review(&below) {
+            let Some(below) = travelling_name(entry.path(), below).filter(|_| !entry.file_type().is_dir()) else {
                 continue;
-            }
+            };
             // A link is refused: followed, it could send any file away; left out, it could hide a rejection.
             let bytes = sys::read_regular(entry.path(), MOST_BYTES).at("export", entry.path())?;
             papers.make_room(bytes.len() as u64)?;
@@ -75,7 +76,7 @@ impl Papers {
         Manifest::parse(&text::decode(&self.manifest))
     }
 
-    /// Files the reviews that `project` lacks, by their names alone. Gives how many files were new.
+    /// Files the reviews that `project` lacks, each as one name in its folder of reviews. Gives how many files were new.
     pub fn file_reviews(&self, project: &Project) -> Result<usize> {
         let folder = project.root.join(REVIEWS_DIR);
         if self.reviews.is_empty() {
@@ -89,7 +90,7 @@ impl Papers {
         let mut filed = 0;
         // In this order a statement comes before its signature.
         for (below, bytes) in &self.reviews {
-            let path = folder.join(below.name());
+            let path = folder.join(below.as_str().replace('/', "-"));
             if [&path, &below.under(&folder)].iter().all(|path| path.symlink_metadata().is_err()) {
                 let mut temp = sys::temp_file_in(&folder).at("write in", &folder)?;
                 temp.write_all(bytes).and_then(|()| sys::flush_file_of_batch(temp.as_file())).at("write", &path)?;
@@ -102,6 +103,17 @@ impl Papers {
         }
         Ok(filed)
     }
+}
+
+/// A signed file of any name may be a rejection, so it travels under a name that makes it be read as one.
+fn travelling_name(path: &Path, below: String) -> Option<String> {
+    let name = match below.strip_suffix(".sig") {
+        _ if is_review(&below) => below,
+        Some(statement) => format!("{statement}.rejection.sig"),
+        None if path.with_added_extension("sig").exists() => format!("{below}.rejection"),
+        None => return None,
+    };
+    is_review(&name).then_some(name)
 }
 
 /// Whether `path` is named as a statement or as the signature of one.

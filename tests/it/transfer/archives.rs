@@ -73,7 +73,7 @@ fn an_archive_gives_reviews_but_no_consent_policy_mirror_or_folder() {
     let head = "mirrors = [\"https://u:secret@example.com/m\"]\nagents = [\"claude\", \"../outside\", \"./src\"]";
     here.edit("packs.toml", "agents = [\"agents\"]", head);
     here.write("packs.toml", here.read("packs.toml") + "\n[policy]\ndeny = [\"hooks\"]\n");
-    for name in ["a.approval", "a.approval.sig", "team/b.approval", "allowed_signers"] {
+    for name in ["a.approval", "a.approval.sig", "team/b.approval", "c.txt", "c.txt.sig", "allowed_signers"] {
         here.write(&format!("packs.reviews/{name}"), "theirs");
     }
     let (archive, there) = (export(&here, "a.tar.zst"), Sandbox::new());
@@ -85,7 +85,10 @@ fn an_archive_gives_reviews_but_no_consent_policy_mirror_or_folder() {
     assert_eq!(there.read("packs.toml"), expected);
     assert!(there.path(".claude/skills/alpha").exists() && !there.path(".claude/skills/risky").exists());
     let reviews = files_in(&there.path("packs.reviews"));
-    assert_eq!(Vec::from_iter(reviews.keys()), ["a.approval", "a.approval.sig", "b.approval"]);
+    assert_eq!(
+        Vec::from_iter(reviews.keys()),
+        ["a.approval", "a.approval.sig", "c.txt.rejection", "c.txt.rejection.sig", "team-b.approval"]
+    );
     assert_eq!(there.read("packs.reviews/a.approval"), "ours");
 }
 
