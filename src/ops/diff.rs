@@ -4,6 +4,7 @@
 
 use super::change::access;
 use super::pinning::{is_called, paths_of, select_following};
+use super::restore::restore_for_reading;
 use super::update::{Goal, destination};
 use crate::base::error::Result;
 use crate::base::events::Observer;
@@ -12,7 +13,7 @@ use crate::catalog::{Catalog, Pin};
 use crate::diff::{self, Depth, Diff, PackDiff};
 use crate::git::Remote;
 use crate::model::GitId;
-use crate::pin::{self, Draft, Ingest, Naming, Nominations};
+use crate::pin::{self, Draft, Ingest, Naming};
 use crate::project::{LockedPack, Project, Revision};
 use crate::store::Writer;
 
@@ -66,7 +67,8 @@ pub fn since(project: &Project, since: &str, packs: &[String], depth: Depth, obs
         // Restoring also proves each side from its commit, so a forged digest cannot pass for a change.
         for pin in [new, old].into_iter().flatten() {
             let mut remote = Remote::new(&pin.pack.git, access(project, observer));
-            pin::restore(&writer, &mut remote, pin.pack, &Nominations::new()).map_err(|error| error.about(name))?;
+            restore_for_reading(project, &writer, &mut remote, (name, pin.pack), observer)
+                .map_err(|error| error.about(name))?;
         }
         diff::pins(old, new, depth)
     }))
@@ -112,7 +114,7 @@ struct Sides<'a> {
 
 impl Sides<'_> {
     fn restore(&mut self, pack: &LockedPack) -> Result<()> {
-        pin::restore(self.writer, &mut self.remote, pack, &Nominations::new()).map(drop)
+        restore_for_reading(self.project, self.writer, &mut self.remote, (self.pin.name, pack), self.observer)
     }
 
     fn named(&mut self, rev: &str) -> Result<LockedPack> {

@@ -7,15 +7,19 @@ use std::sync::OnceLock;
 use super::change::{Change, access};
 use super::gc::roots_of;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::events::{Level, Silent};
+use crate::base::events::{Level, Observer, Silent};
 use crate::base::{parallel, text};
 use crate::catalog::Pin;
-use crate::git::{Access, BlobSink, Origin, Remote, Snapshot, Wanted};
-use crate::model::{Digest, GitId, PackName};
+use crate::git::{Access, Origin, Remote};
+use crate::model::{Digest, PackName};
 use crate::pin::{self, Draft, Ingest, Nominations, Strictness};
 use crate::project::{Choice, LockedPack, Project};
 use crate::store::Writer;
 use crate::transfer::{Delivery, Papers, Place, Supplier, Thorough};
+
+mod places;
+
+use places::{Attempt, Places, Work, attempt};
 
 /// Where a change looks for objects before it asks git.
 #[derive(Default)]
@@ -29,107 +33,23 @@ pub(super) struct Supply {
     mirrors: OnceLock<Vec<Supplier>>,
 }
 
-/// An origin that has nothing, and notes that it was asked.
-#[derive(Default)]
-struct Lacking(Option<Error>);
-
-impl Lacking {
-    fn lacks(&mut self, what: String) -> Error {
-        let hint = "export again from a project that has this lock, without --since";
-        self.0.insert(Error::mismatch(format!("it lacks {what}")).hint(hint)).clone()
-    }
+fn places<'a>(change: &'a Change<'_>) -> Places<'a> {
+    let Change { before: project, writer, observer, supply, .. } = change;
+    Places { project, writer, observer: *observer, mirrors: &supply.mirrors }
 }
 
-impl Origin for Lacking {
-    fn snapshot(&mut self, commit: GitId) -> Result<Snapshot> {
-        Err(self.lacks(format!("commit {}", commit.short())))
-    }
-
-    fn blobs(&mut self, commit: GitId, wanted: &[Wanted<'_>], _: &BlobSink<'_>) -> Result<()> {
-        let paths = text::some_of(wanted.iter().map(|wanted| wanted.path), 3);
-        Err(self.lacks(format!("what commit {} holds at {paths}", commit.short())))
-    }
-}
-
-/// Work that is tried with the store alone, again after each delivery.
-type Work<'a> = dyn Fn(&mut dyn Origin, &Nominations) -> Result<()> + 'a;
-
-/// How such work ended.
-enum Attempt {
-    /// It is done, or it failed in a way that no delivery would mend.
-    Over(Result<()>),
-    /// It needs more.
-    Short(Error),
-}
-
-fn attempt(work: &Work<'_>, delivered: &Delivery) -> Attempt {
-    let mut lacking = Lacking::default();
-    let result = work(&mut lacking, &delivered.nominated);
-    lacking.0.map_or(Attempt::Over(result), Attempt::Short)
-}
-
-/// Takes from one place until `work`, which has just fallen short for want of `lack`, can be done.
-fn take(
-    change: &Change<'_>,
-    supplier: &Supplier,
-    pack: &LockedPack,
-    (work, lack): (&Work<'_>, Error),
-    delivered: &mut Delivery,
-) -> Attempt {
-    let mut last = Attempt::Short(lack);
-    let supplied = supplier.supply(pack, &change.writer, access(&change.before, change.observer), |delivery| {
-        delivered.extend(delivery);
-        last = attempt(work, delivered);
-        matches!(last, Attempt::Over(_))
-    });
-    match (supplied, last) {
-        (Err(error), _) | (_, Attempt::Short(error)) => Attempt::Short(error.about(&supplier.place)),
-        (_, over) => over,
-    }
-}
-
-/// Tries the store, then each mirror. `None` leaves the rest to git.
-fn take_from_mirrors(
-    change: &Change<'_>,
+/// Makes the store whole for a pack that is only to be looked at, from the mirrors or else `remote`.
+pub(super) fn restore_for_reading(
+    project: &Project,
+    writer: &Writer,
+    remote: &mut dyn Origin,
     (name, pack): (&PackName, &LockedPack),
-    work: &Work<'_>,
-    delivered: &mut Delivery,
-) -> Option<Result<()>> {
-    if !has_mirrors(&change.before) {
-        return None;
-    }
-    let lack = match attempt(work, delivered) {
-        Attempt::Over(result) => return Some(result),
-        Attempt::Short(lack) => lack,
-    };
-    for mirror in change.supply.mirrors.get_or_init(|| mirrors(change)) {
-        match take(change, mirror, pack, (work, lack.clone()), delivered) {
-            Attempt::Over(result) => {
-                change.observer.note(Level::Detail, &format!("{name} came from the mirror {}", mirror.place));
-                return Some(result);
-            }
-            Attempt::Short(why) => change.observer.note(Level::Warning, &format!("{name}: passed over {why}")),
-        }
-    }
-    None
-}
-
-fn has_mirrors(project: &Project) -> bool {
-    !(project.settings.mirrors.is_empty() && project.manifest.mirrors.is_empty())
-}
-
-fn mirrors(change: &Change<'_>) -> Vec<Supplier> {
-    let project = &change.before;
-    let admitted = |written: &String| {
-        let place = Place::parse(written, &project.root)?;
-        let shown = if place.path().is_some() { written.trim().to_owned() } else { place.to_string() };
-        change.gate.admit_mirror(&shown).map(|()| place)
-    };
-    let own = project.settings.mirrors.iter().map(|typed| Place::parse(typed, &project.root));
-    let warn = |error: &Error| change.observer.note(Level::Warning, &format!("passed over a mirror: {error}"));
-    let places = own.chain(project.manifest.mirrors.iter().map(admitted));
-    let usable = places.filter_map(|place| place.inspect_err(warn).ok());
-    usable.filter(|place| place.path().is_some() || !project.settings.offline).map(Supplier::new).collect()
+    observer: &dyn Observer,
+) -> Result<()> {
+    let (places, mut delivered) =
+        (Places { project, writer, observer, mirrors: &OnceLock::new() }, Delivery::default());
+    let work = restoring(writer, pack);
+    places.take_from_mirrors(name, pack, &work, &mut delivered).unwrap_or_else(|| work(remote, &delivered.nominated))
 }
 
 /// Makes the store whole for one pack, and gives the number of files that were fetched.
@@ -146,7 +66,7 @@ pub(super) fn restore_pack(
     };
     let mut delivered = Delivery { nominated: change.supply.delivered.nominated.clone(), ..Delivery::default() };
     let work = restoring(&change.writer, pack);
-    let restored = match take_from_mirrors(change, (name, pack), &work, &mut delivered) {
+    let restored = match places(change).take_from_mirrors(name, pack, &work, &mut delivered) {
         Some(result) => result.map(|()| delivered.files.values().sum()).map_err(|error| error.about(name)),
         None => restore_from_git(change, project, name, pack, &delivered.nominated),
     };
@@ -209,7 +129,7 @@ pub(super) fn prepare_choice(change: &Change<'_>, name: &PackName, old: &LockedP
     let (work, mut delivered) = (choosing(&change.writer, name, old, choice), change.supply.delivered.clone());
     if take_from_place(change, old, &work, &mut delivered).is_none_or(|taken| matches!(taken, Attempt::Short(_))) {
         // Pinning meets any failure again, and reports it.
-        let _ = take_from_mirrors(change, (name, old), &work, &mut delivered);
+        let _ = places(change).take_from_mirrors(name, old, &work, &mut delivered);
     }
     delivered.nominated
 }
@@ -240,7 +160,7 @@ fn take_from_place(
     Some(match attempt(work, delivered) {
         // An archive has been unpacked already.
         Attempt::Short(lack) if from.is_archive() => Attempt::Short(lack.about(&from.place)),
-        Attempt::Short(lack) => take(change, from, pack, (work, lack), delivered),
+        Attempt::Short(lack) => places(change).take(from, pack, work, lack, delivered),
         over => over,
     })
 }

@@ -7,6 +7,7 @@ use crate::base::text;
 use crate::git::{Access, Remote, Source};
 use crate::model::{GitId, PackName};
 use crate::ops::change::{Change, access};
+use crate::ops::pinning::is_called;
 use crate::ops::restore;
 use crate::pin::Nominations;
 use crate::project::{Choice, Lock, LockedPack, Project, Revision, tidy_path};
@@ -89,11 +90,7 @@ fn find<'a>(lock: &'a Lock, add: &Add, project: &Project) -> Result<(&'a PackNam
         let problem = if found.is_empty() { "it has no such pack" } else { "it has several packs" };
         return Err(Error::input(problem).hint(format!("name one of {}", text::some_of(lock.packs.keys(), 20))));
     };
-    let is_asked = |revision: &&Revision| {
-        rev.iter().chain(&add.rev).all(|rev| {
-            revision.rev.as_ref() == Some(rev) || (rev.len() >= 7 && revision.commit.to_string().starts_with(rev))
-        })
-    };
+    let is_asked = |revision: &&Revision| rev.iter().chain(&add.rev).all(|rev| is_called(revision, rev));
     let revision = pack.revisions().find(is_asked).ok_or_else(|| {
         let known = pack.revisions().map(|revision| revision.rev.clone().unwrap_or_else(|| revision.commit.short()));
         Error::input(format!("it does not have {name} at that revision"))

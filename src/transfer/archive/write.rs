@@ -82,22 +82,22 @@ pub struct Written {
 }
 
 /// Puts an archive at `path`, whole or not at all, and only if `check`, which runs meanwhile, passes.
-pub fn write_file(path: &Path, contents: Contents<'_>, check: impl FnOnce() -> Result<()> + Send) -> Result<Written> {
+pub fn write_file(path: &Path, contents: Contents<'_>, check: impl Fn() -> Result<()> + Sync) -> Result<Written> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     fs::create_dir_all(folder).at("create", folder)?;
-    let mut temp = sys::temp_file_in(folder).at("write", path)?;
-    let mut checked = Ok(());
-    let written = rayon::in_place_scope(|scope| {
-        scope.spawn(|_| checked = check());
-        write(temp.as_file_mut(), path, contents)
-    })?;
-    checked?;
+    sys::remove_temp_files(folder);
+    let temp = sys::temp_file_in(folder).at("write", path)?;
+    let file = temp.as_file();
+    let done = parallel::side_by_side(vec![true, false], |writes| {
+        if writes { write(file, path, contents).map(Some) } else { check().map(|()| None) }
+    });
+    let written = done.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().next().unwrap_or_default();
     temp.as_file().sync_data().at("write", path)?;
     temp.persist(path).map(|_| written).at("write", path)
 }
 
 /// Writes an archive to an empty file, which messages call `path`.
-pub fn write(file: &mut File, path: &Path, contents: Contents<'_>) -> Result<Written> {
+pub fn write(file: &File, path: &Path, contents: Contents<'_>) -> Result<Written> {
     let tar = tar::Builder::new(compressor(file).at("write", path)?);
     let mut archive = Archive { tar, path, expanded: 1024, entries: 0, files: 0, seen: HashSet::new() };
     archive.add(Name::Mark, false, MARK.as_bytes())?;
@@ -120,7 +120,7 @@ pub fn write(file: &mut File, path: &Path, contents: Contents<'_>) -> Result<Wri
     Ok(Written { files, bytes: bytes.at("write", path)? })
 }
 
-fn compressor(file: &mut File) -> io::Result<zstd::Encoder<'static, &mut File>> {
+fn compressor(file: &File) -> io::Result<zstd::Encoder<'static, &File>> {
     let mut encoder = zstd::Encoder::new(file, LEVEL)?;
     encoder.include_checksum(true)?;
     encoder.multithread(std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS) as u32)?;
@@ -129,18 +129,18 @@ fn compressor(file: &mut File) -> io::Result<zstd::Encoder<'static, &mut File>> 
 }
 
 /// Content that compresses like a bomb gets a skippable frame, so that readers accept it. Gives the final size.
-fn pad(file: &mut File, expanded: u64) -> io::Result<u64> {
+fn pad(mut file: &File, expanded: u64) -> io::Result<u64> {
     let lacking = expanded.saturating_sub(FREE_BYTES).div_ceil(MOST_RATIO).saturating_sub(file.stream_position()?);
     if lacking > 0 {
         file.write_all(&0x184D_2A50_u32.to_le_bytes())?;
         file.write_all(&u32::try_from(lacking).map_err(io::Error::other)?.to_le_bytes())?;
-        io::copy(&mut io::Read::take(io::repeat(0), lacking), file)?;
+        io::copy(&mut io::Read::take(io::repeat(0), lacking), &mut file)?;
     }
     file.stream_position()
 }
 
 struct Archive<'a> {
-    tar: tar::Builder<zstd::Encoder<'static, &'a mut File>>,
+    tar: tar::Builder<zstd::Encoder<'static, &'a File>>,
     path: &'a Path,
     /// At least the size of the tar.
     expanded: u64,

@@ -50,7 +50,7 @@ impl Draft {
     fn of(contents: Contents<'_>) -> Result<Self> {
         let folder = std::env::temp_dir();
         let mut file = tempfile::tempfile().at("write in", &folder)?;
-        let files = write(&mut file, &folder, contents)?.files;
+        let files = write(&file, &folder, contents)?.files;
         Ok(Self { bundle: file.rewind().and_then(|()| Bundle::of(&file)).at("read in", &folder)?, file, files })
     }
 }

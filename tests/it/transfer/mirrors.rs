@@ -3,7 +3,7 @@
 use super::servers::{PASSWORD, Server, free_port};
 use super::{assert_restored, export, files_in, lose, move_to, pinned, shell, sync_with_mirrors};
 use crate::support::servers::{Fault, Relay};
-use crate::support::{Sandbox, skill_text};
+use crate::support::{Run, Sandbox, skill_text};
 
 #[test]
 fn a_committed_mirror_outlives_upstream_and_heals_the_store() {
@@ -154,4 +154,16 @@ fn an_outside_policy_on_sources_covers_the_manifests_mirrors() {
     assert_ne!(there.run("sync --policy ../policy.toml").says("passed over a mirror").code, Some(0));
     there.refuses("show alpha", 3);
     there.ok(&format!("sync --policy ../policy.toml --from {mirror}"));
+}
+
+#[test]
+fn diff_finds_the_earlier_side_in_a_mirror() {
+    let (here, mut repo) = pinned();
+    let (old, mirror) = (here.colleague(), export(&here, "mirror"));
+    move_to(&here, &mut repo, "v2");
+    export(&here, "mirror");
+    lose(&repo);
+    let there = here.colleague();
+    let mut diff = there.command(&format!("diff --since {}", old.path("packs.lock").display()));
+    Run::of(diff.env("SKILLHOLD_MIRRORS", mirror)).exits(0).prints("+v2");
 }
