@@ -71,7 +71,7 @@ pub(super) fn restore_pack(
         None => restore_from_git(change, project, name, pack, &delivered.nominated),
     };
     match (shortfall, restored) {
-        (Some(shortfall), Err(error)) => Err(shortfall.also(format_args!("and nothing else has it: {error}"))),
+        (Some(shortfall), Err(error)) => Err(shortfall.also(error)),
         (shortfall, restored) => {
             shortfall.iter().for_each(|why| change.observer.note(Level::Warning, &why.to_string()));
             restored

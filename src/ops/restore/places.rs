@@ -20,7 +20,7 @@ struct Lacking(Option<Error>);
 
 impl Lacking {
     fn lacks(&mut self, what: String) -> Error {
-        let hint = "export again from a project that has this lock, without --since";
+        let hint = "if it was made with --since, restore the earlier archive first; otherwise export this lock again";
         self.0.insert(Error::mismatch(format!("it lacks {what}")).hint(hint)).clone()
     }
 }
