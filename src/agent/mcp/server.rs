@@ -64,8 +64,8 @@ impl ServerHandler for Server {
 
     async fn list_skills(&self, page: Option<PaginatedRequestParams>, _: Call) -> Reply<ListSkillsResult> {
         let cursor = page.and_then(|page| page.cursor);
-        let (skills, next_cursor) =
-            self.0.answer(|request| listing::page(request, cursor.as_deref(), entry::listed_entry))?;
+        let describe = if self.0.options.lenient { entry::entry } else { entry::listed_entry };
+        let (skills, next_cursor) = self.0.answer(|request| listing::page(request, cursor.as_deref(), describe))?;
         Ok(ListSkillsResult { next_cursor, ..ListSkillsResult::with_all_items(skills) })
     }
 

@@ -17,6 +17,8 @@ pub struct Options {
     pub receipts: Option<Task>,
     /// Let `project:` locators read any file of the project.
     pub project_files: bool,
+    /// List skills whose optional fields break the specification, for hosts that accept them.
+    pub lenient: bool,
 }
 
 /// The bytes of a manifest and its lock.

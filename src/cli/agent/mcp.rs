@@ -17,6 +17,9 @@ pub struct Mcp {
     /// Let read_resource read any file of the project, as project:PATH
     #[arg(long)]
     allow_project_files: bool,
+    /// Also list skills whose metadata breaks the specification; a strict host then lists none
+    #[arg(long, env = "SKILLHOLD_LENIENT", hide_env = true, value_parser = clap::builder::FalseyValueParser::new())]
+    lenient: bool,
     #[command(flatten)]
     receipt: ReceiptFlags,
 }
@@ -36,7 +39,7 @@ impl Mcp {
         if receipts.is_some() && !self.receipt.receipt {
             return Err(Error::input("a server has no use for a task without receipts").hint("add --receipt"));
         }
-        let options = Options { receipts, project_files: self.allow_project_files };
+        let options = Options { receipts, project_files: self.allow_project_files, lenient: self.lenient };
         let (notes, noted) = mpsc::sync_channel(1024);
         let server = Server::new(context.settings()?, options, Box::new(Notes(notes)));
         if context.ui.interactive() {
