@@ -12,7 +12,7 @@ use crate::base::text;
 use crate::catalog::Catalog;
 use crate::git::{GitUrl, Remote, Source};
 use crate::install::{self, Agent, Folder};
-use crate::model::{Consent, GitId, PackName, RelPath, obeys_specification};
+use crate::model::{Consent, Digest, GitId, PackName, RelPath, obeys_specification};
 use crate::pin::{self, Ingest, Offer};
 use crate::project::{Editor, PackSpec, Project, Settings, tidy_path};
 use crate::store::Writer;
@@ -29,6 +29,8 @@ pub struct Add {
     pub source: String,
     /// An archive or a mirror to take the pack from, instead of git.
     pub from: Option<String>,
+    /// The digest that the lock there must have.
+    pub expect: Option<Digest>,
     /// A tag, branch or commit.
     pub rev: Option<String>,
     /// The pack's name in this project.

@@ -52,7 +52,7 @@ pub fn sync(settings: Settings, options: Sync, observer: &dyn Observer) -> Resul
     change.settle(Request { targets, allow: options.allow, install: options.install, ..Request::default() })
 }
 
-fn check_expected(lock: &Lock, expect: Option<Digest>) -> Result<()> {
+pub(super) fn check_expected(lock: &Lock, expect: Option<Digest>) -> Result<()> {
     match expect.map(|expected| (expected, lock.digest())) {
         Some((expected, found)) if expected != found => {
             Err(Error::mismatch(format!("it is not the expected lock\n  expected {expected}\n  found    {found}"))

@@ -3,7 +3,7 @@
 use clap::Args;
 use serde_json::json;
 use skillhold::base::error::Result;
-use skillhold::model::{Consent, PackName};
+use skillhold::model::{Consent, Digest, PackName};
 use skillhold::ops::add;
 
 use super::{InstallFlags, summary};
@@ -17,6 +17,9 @@ pub struct Add {
     /// Take the pack from an archive or a mirror; SOURCE may then be its name there
     #[arg(long, value_name = "PLACE", conflicts_with = "list")]
     from: Option<String>,
+    /// Refuse unless the lock there has this digest, which `export` printed
+    #[arg(long, value_name = "DIGEST", value_parser = super::sync::digest, requires = "from")]
+    expect: Option<Digest>,
     /// A tag, branch or commit [default: the default branch]
     #[arg(long)]
     rev: Option<String>,
@@ -71,6 +74,7 @@ impl Add {
         let Self {
             source,
             from,
+            expect,
             rev,
             name,
             path,
@@ -89,6 +93,7 @@ impl Add {
         let options = add::Add {
             source: source.unwrap_or_default(),
             from,
+            expect,
             rev,
             name,
             path,

@@ -27,7 +27,7 @@ pub struct Sync {
 }
 
 /// A digest that was carried by hand may have lost its scheme or changed its case.
-fn digest(typed: &str) -> Result<Digest, &'static str> {
+pub(super) fn digest(typed: &str) -> Result<Digest, &'static str> {
     let typed = typed.trim().to_ascii_lowercase();
     Digest::from_hex(typed.trim_start_matches("blake3:"))
         .ok_or("give the whole `blake3:…` digest that `export` printed")

@@ -9,6 +9,7 @@ use crate::model::{GitId, PackName};
 use crate::ops::change::{Change, access};
 use crate::ops::pinning::is_called;
 use crate::ops::restore;
+use crate::ops::sync::check_expected;
 use crate::pin::Nominations;
 use crate::project::{Choice, Lock, LockedPack, Project, Revision, tidy_path};
 use crate::transfer::Papers;
@@ -29,6 +30,7 @@ pub(super) fn take<'a, 'o: 'a>(
     let from = restore::supplier(place)?;
     let (place, papers) = (from.place.clone(), restore::papers(change, &from)?);
     let lock = papers.lock().map_err(|error| error.about(&place))?;
+    check_expected(&lock, add.expect).map_err(|error| error.about(format_args!("the lock in {place}")))?;
     let (name, theirs, revision) = find(&lock, add, project).map_err(|error| error.about(&place))?;
     change.gate.admit_source(&theirs.git)?;
     let choice = Choice { keep: Default::default(), ..theirs.choice.clone() };

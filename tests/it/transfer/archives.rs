@@ -60,6 +60,7 @@ fn another_lock_than_the_expected_one_is_refused() {
     let (archive, wrong, there) = (export(&here, "a.tar.zst"), "AB".repeat(32), Sandbox::new());
     there.refuses(&format!("sync --from {archive} --expect {wrong}"), 3).says("not the expected lock");
     there.refuses(&format!("sync --from {archive} --locked"), 2);
+    there.refuses(&format!("add --from {archive} --expect {wrong}"), 3).says("not the expected lock");
     there.refuses("sync --from absent.tar.zst", 2).says("there is no absent.tar.zst");
     assert!(files_in(&there.path("")).is_empty());
     here.refuses(&format!("sync --expect {wrong}"), 3).says("not the expected lock");
