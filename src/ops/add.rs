@@ -241,6 +241,9 @@ fn checked_agents(project: &Project, typed: &[String]) -> Result<Option<Vec<Stri
         Folder::of_agent(project, agent)?;
         agents.push(Agent::named(agent).map_or(agent, |known| known.name()).to_owned());
     }
+    if !agents.is_empty() && agents.len() < typed.len() {
+        return Err(Error::input("`--agent none` cannot go with another agent").hint("give one or the other"));
+    }
     Ok(Some(agents).filter(|_| !typed.is_empty()))
 }
 

@@ -54,7 +54,7 @@ pub struct Add {
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
     allow: Vec<Consent>,
     /// List what the source offers, and add nothing
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["skills", "exclude"])]
     list: bool,
     #[command(flatten)]
     install: InstallFlags,
