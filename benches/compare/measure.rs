@@ -14,7 +14,9 @@ use crate::{suite, targets};
 
 /// What is added to each round trip, to show how many a command waits for.
 pub const DELAY: Duration = Duration::from_millis(50);
-/// A first run this long counts as a sample: watching it and cold caches add little.
+/// Where no target hangs on it, a first run this long counts as a sample: watching it adds little.
+const LONG: Duration = Duration::from_millis(200);
+/// A first run this long always counts, and few follow.
 const SLOW: Duration = Duration::from_millis(700);
 /// A job this long is bound by its download. It is run only twice, and not again with the delay.
 const VERY_SLOW: Duration = Duration::from_secs(3);
@@ -72,12 +74,14 @@ impl<'a> Runner<'a> {
         let is_slow = ran.time > SLOW;
         let (fewest, seconds) = match has_target {
             _ if ran.time > VERY_SLOW => (2, 0.0),
+            false if is_slow => (2, 0.0),
             true if !is_slow => (5, 1.0),
             _ => (3, 0.2),
         };
         let fitting = ((seconds / cost.as_secs_f64()) as usize).clamp(fewest, 200);
         let runs = lab.options.runs.map_or(fitting, NonZeroUsize::get).min(job.most_runs);
-        Ok(Self { job, times: Vec::from_iter(is_slow.then_some(ran.time)), runs, memory: ran.memory, traffic })
+        let counts = is_slow || (!has_target && ran.time > LONG);
+        Ok(Self { job, times: Vec::from_iter(counts.then_some(ran.time)), runs, memory: ran.memory, traffic })
     }
 
     fn sample(&mut self, lab: &Lab) -> Result<()> {
