@@ -113,8 +113,8 @@ impl Observer for Ui {
     }
 
     fn confirm(&self, question: &str) -> bool {
-        let ask = || inquire::Confirm::new(&text::line(question)).with_default(false).prompt().unwrap_or(false);
-        self.interactive() && self.without_progress(ask)
+        let ask = || answered(inquire::Confirm::new(&text::line(question)).with_default(false).prompt());
+        self.interactive() && self.without_progress(ask).unwrap_or(false)
     }
 
     fn pick(&self, question: &str, options: &[String]) -> Option<Vec<usize>> {
@@ -133,12 +133,28 @@ impl Observer for Ui {
             i64::try_from(positions * lowered.len() + place).ok().map(|rank| -rank)
         };
         let summary = |picked: &[inquire::list_option::ListOption<&String>]| match picked.len() {
-            0 => "all".to_owned(),
+            0 => "none picked".to_owned(),
             count => text::count(count, "skill"),
         };
         let picker =
             inquire::MultiSelect::new(&question, lines).with_page_size(15).with_scorer(&score).with_formatter(&summary);
-        let picked = self.without_progress(|| picker.raw_prompt()).ok()?;
+        let picked = self.without_progress(|| answered(picker.raw_prompt()))?;
+        // Enter after typing a filter looks like a choice, and must not quietly mean everything.
+        let all =
+            || answered(inquire::Confirm::new(&format!("Pin all {}?", options.len())).with_default(true).prompt());
+        if picked.is_empty() && !self.without_progress(all)? {
+            return self.pick(&question, options);
+        }
         Some(picked.into_iter().map(|option| option.index).collect())
     }
+}
+
+/// A prompt takes Ctrl-C as a key, so it has to stop the command here. Nothing is saved before a question.
+#[allow(clippy::exit)]
+fn answered<T>(answer: Result<T, inquire::InquireError>) -> Option<T> {
+    if matches!(answer, Err(inquire::InquireError::OperationInterrupted)) {
+        let _ = writeln!(std::io::stderr());
+        std::process::exit(130);
+    }
+    answer.ok()
 }

@@ -11,7 +11,7 @@ use super::{AGENTS, Change, Scan, State};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{parallel, text};
 use crate::catalog::{Pin, PinnedSkill};
-use crate::model::{RelPath, SkillId};
+use crate::model::{RelPath, SKILL_FILE, SkillId};
 use crate::project::{PackSpec, Project};
 use crate::trust::Gate;
 
@@ -55,6 +55,10 @@ pub struct Verdict {
     pub copies: usize,
     /// What is wrong.
     pub problems: Vec<Problem>,
+    /// What policy refuses among the skills that have no copy.
+    pub refused: Vec<Problem>,
+    /// Skills in the agents' folders that no pack pins: the project's own, or copies that no record knows.
+    pub unpinned: Vec<String>,
     /// Bytecode caches and Finder files that are not pinned.
     pub litter: Vec<String>,
     /// User-level folders that some agents load instead of the pinned skill.
@@ -125,6 +129,13 @@ pub fn verify_copies(project: &Project, pins: &[Pin<'_>], gate: &Gate, also_stor
             pin.shared().and_then(|files| files.check()).err().map(|error| Problem::new(pin.name, "store", &error)),
         );
     }
+    if gate.is_active() {
+        let uncopied: Vec<_> = skills.iter().filter(|skill| !delivered.contains(skill.id)).collect();
+        let of_skills =
+            parallel::map(&uncopied, |skill| Some(Problem::new(skill.id, "store", &skill.admit(gate).err()?)));
+        verdict.refused = of_skills.into_iter().flatten().filter(|problem| problem.refused).collect();
+    }
+    verdict.unpinned = unpinned(&slots);
     verdict.skills = skills.len();
     verdict.masked = masked(project, &skills);
     Ok(verdict)
@@ -137,10 +148,14 @@ fn look(project: &Project, slot: &Slot<'_>, gate: &Gate) -> Result<Seen> {
     let (skill, spec) = match slot.purpose {
         Purpose::Skill(skill, spec) => (skill, spec),
         Purpose::Leftover if slot.folder.copy(&slot.id).symlink_metadata().is_ok() => {
-            return Ok(Seen::Wrong(wrong(
-                "is a leftover copy that the lock and `agents` no longer call for",
-                "run `skillhold sync`",
-            )));
+            let is_unchanged =
+                Scan::of(&slot.folder.copy(&slot.id))?.is_some_and(|scan| slot.is_unchanged(&scan, project));
+            let hint = if is_unchanged {
+                "run `skillhold sync`"
+            } else {
+                "it was edited: `skillhold sync --force` moves it to a backup"
+            };
+            return Ok(Seen::Wrong(wrong("is a leftover copy that the lock and `agents` no longer call for", hint)));
         }
         _ => return Ok(Seen::Nothing),
     };
@@ -178,11 +193,28 @@ fn is_due(skill: &PinnedSkill<'_>, spec: &PackSpec, gate: &Gate) -> bool {
     }
 }
 
+fn unpinned(slots: &[Slot<'_>]) -> Vec<String> {
+    let mut found = Vec::new();
+    for slots in slots.chunk_by(|a, b| a.folder == b.folder) {
+        let (Some(folder), known) = (slots.first().map(|slot| &slot.folder), slots.iter().map(|slot| &slot.id)) else {
+            continue;
+        };
+        let known: HashSet<_> = known.collect();
+        let ids = skill_folders(&folder.path).filter(|id| !known.contains(id));
+        found.extend(ids.filter(|id| folder.copy(id).join(SKILL_FILE).exists()).map(|id| folder.shown(&id)));
+    }
+    found.sort_unstable();
+    found
+}
+
+fn skill_folders(folder: &Path) -> impl Iterator<Item = SkillId> + use<> {
+    folder.read_dir().into_iter().flatten().flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+}
+
 fn masked(project: &Project, skills: &[PinnedSkill<'_>]) -> Vec<PathBuf> {
     let mut masked = BTreeSet::new();
     for folder in masking_folders(project) {
-        let names = folder.read_dir().into_iter().flatten().flatten();
-        let names: HashSet<SkillId> = names.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+        let names: HashSet<_> = skill_folders(&folder).collect();
         for skill in skills.iter().filter(|skill| names.contains(skill.id)) {
             let path = folder.join(skill.id.as_str());
             if check_copy(project, skill, &dunce::canonicalize(&path).unwrap_or_else(|_| path.clone())).is_err() {

@@ -8,7 +8,9 @@ use crate::install::{self, Problem, Verdict};
 use crate::pin;
 use crate::project::{Project, Settings};
 
-/// Checks each skill where it is delivered from. `deep` adds the whole store and the commit proofs.
+/// Checks each skill where it is delivered from.
+///
+/// `deep` adds the whole store and the commit proofs, and fails on any skill that policy refuses.
 pub fn verify(settings: Settings, deep: bool, observer: &dyn Observer) -> Result<Verdict> {
     let (project, _steady) = Project::open_steady(settings, observer)?;
     project.require()?;
@@ -31,6 +33,9 @@ pub fn verify(settings: Settings, deep: bool, observer: &dyn Observer) -> Result
     for (name, error) in unproved {
         let hint = error.next_step().unwrap_or("run `skillhold sync` to fetch it again").to_owned();
         verdict.problems.push(Problem::new(name, "store", &error.about(name).hint(hint)));
+    }
+    if deep {
+        verdict.problems.append(&mut verdict.refused);
     }
     if project.settings.locked && !verdict.litter.is_empty() {
         let error = Error::mismatch(format!("files that are not pinned:{}", text::indented(&verdict.litter, 20)));

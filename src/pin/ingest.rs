@@ -146,14 +146,20 @@ impl<'a> Ingest<'a> {
     pub(super) fn plan(&mut self, skills: &[&RelPath], include: &BTreeSet<String>) -> Result<Plan> {
         let folders = skills.iter().map(|path| path.as_str()).collect();
         self.list(|lister| {
-            let mut files_of = |path: &&RelPath| {
-                let files = lister.list(path)?;
-                lister.refusal(path).map(|()| files)
-            };
-            Ok(Plan {
-                skills: skills.iter().map(&mut files_of).collect::<Result<_>>()?,
-                shared: lister.shared(include, &folders)?,
-            })
+            let (mut listed, mut refusals) = (Vec::new(), Vec::new());
+            for path in skills {
+                listed.push(lister.list(path)?);
+                refusals.extend(lister.refusal(path).err().map(|error| (*path, error)));
+            }
+            // With links still unread, the list of refusals is not whole yet.
+            match refusals.split_first().filter(|_| lister.unread.is_empty()) {
+                None => Ok(Plan { skills: listed, shared: lister.shared(include, &folders)? }),
+                Some(((_, first), [])) => Err(first.clone()),
+                Some(((_, first), more)) => {
+                    let paths = text::some_of(more.iter().map(|(path, _)| path), 20);
+                    Err(first.clone().also(format_args!("nor can the skills at {paths}")))
+                }
+            }
         })
     }
 

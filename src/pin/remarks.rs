@@ -26,7 +26,13 @@ impl Draft {
         }
         for (path, line, c) in &self.hidden {
             let place = format!("{path}:{line} (U+{:04X})", u32::from(*c));
-            places.entry(("file", "hidden characters that an agent reads and you do not see")).or_default().push(place);
+            places
+                .entry((
+                    "file",
+                    "hidden characters that an agent reads and you do not see (`skillhold audit` lists them all)",
+                ))
+                .or_default()
+                .push(place);
         }
         for ((noun, message), places) in places {
             let files =

@@ -14,7 +14,7 @@ const MOST_SHOWN: usize = 50;
 
 #[derive(Args)]
 pub struct Verify {
-    /// Also check the store, and prove that each digest follows from its commit
+    /// Also check the store, that each digest follows from its commit, and that policy admits every skill
     #[arg(long)]
     deep: bool,
 }
@@ -42,8 +42,22 @@ impl Verify {
                 text::indented(&verdict.litter, 10)
             ));
         }
-        for problem in verdict.problems.iter().take(MOST_SHOWN) {
+        if let Some(first) = verdict.refused.first() {
+            let ids = text::some_of(verdict.refused.iter().map(|problem| &problem.id), 5);
+            context.ui.warn(&format!("policy refuses {ids}, which fails `verify --deep`: {}", first.message));
+        }
+        if !verdict.unpinned.is_empty() {
+            context.ui.status(&format!("Not pinned, so not checked: {}", text::some_of(&verdict.unpinned, 5)));
+        }
+        // An empty store fails every skill in the same way.
+        let (in_store, others): (Vec<_>, Vec<_>) =
+            verdict.problems.iter().partition(|problem| problem.path == "store" && !problem.refused);
+        for problem in others.into_iter().take(MOST_SHOWN).chain(in_store.iter().copied().take(5)) {
             context.ui.problem(&problem.message);
+        }
+        if let Some(more) = in_store.get(5..).filter(|more| !more.is_empty()) {
+            let ids = text::some_of(more.iter().map(|problem| &problem.id), 5);
+            context.ui.problem(&format!("the store also fails for {ids}"));
         }
         if context.wants_json()? {
             context.print_json(&Report { ok: failure.is_none(), verdict: &verdict })?;

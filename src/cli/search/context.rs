@@ -41,7 +41,7 @@ impl Brief {
             None => search::catalog(&library, &filter, self.budget, &context.ui)?,
         };
         if !briefing.omitted.is_empty() {
-            context.ui.status(&format!("The budget has no room for {}", text::some_of(&briefing.omitted, 5)));
+            context.ui.warn(&format!("the budget has no room for {}", text::some_of(&briefing.omitted, 5)));
             context.ui.hint("raise it with --budget");
         } else if briefing.skills.is_empty() {
             context.ui.status("No skill was chosen");

@@ -94,3 +94,20 @@ fn a_user_level_skill_that_masks_a_pinned_one_is_a_warning() {
     write(&sandbox.home().join(".claude/skills/b/SKILL.md"), "another");
     sandbox.ok("verify").says(".claude/skills/b masks");
 }
+
+#[test]
+fn a_skill_with_no_copy_still_answers_to_policy() {
+    let (sandbox, _repo) = installed();
+    sandbox.edit("packs.toml", "[\"agents\"]", "[]");
+    sandbox.ok("sync");
+    sandbox.write("policy.toml", "[policy]\nsources = []\n");
+    sandbox.ok("verify --policy policy.toml").says("policy refuses a, b");
+    sandbox.refuses("verify --deep --policy policy.toml", 4).says("a is refused").says("b is refused");
+}
+
+#[test]
+fn folders_that_no_pack_pins_are_listed() {
+    let (sandbox, _repo) = installed();
+    sandbox.write(".agents/skills/mine/SKILL.md", "ours");
+    sandbox.ok("verify").says("Not pinned, so not checked: .agents/skills/mine");
+}

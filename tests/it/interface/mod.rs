@@ -1,5 +1,7 @@
 //! Help, the command reference, completions and the manual page.
 
+mod terminal;
+
 use std::fs;
 use std::path::Path;
 

@@ -108,3 +108,9 @@ fn hidden_characters_are_flagged_and_never_reach_the_terminal_raw() {
     assert!(json.text().is_ascii());
     assert_eq!(json.json()["skills"][0]["description"], "red \x1b[31m \u{202e}txt");
 }
+
+#[test]
+fn every_skill_that_cannot_be_pinned_is_named_at_once() {
+    let (sandbox, add) = adding(|repo| repo.skill("a").link("a/l", "/x").skill("b").skill("c").submodule("c/s"));
+    sandbox.refuses(&add, 2).says("`a/l`").says("nor can the skills at c");
+}

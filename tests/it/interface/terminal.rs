@@ -1,0 +1,77 @@
+//! Questions and tables on a real terminal, which tmux provides.
+
+use std::time::{Duration, Instant};
+
+use crate::support::{Run, Sandbox};
+
+struct Terminal<'a>(&'a Sandbox);
+
+impl<'a> Terminal<'a> {
+    /// Runs the binary on a screen 60 cells wide, and shows its exit code when it ends.
+    fn start(sandbox: &'a Sandbox, args: &str) -> Self {
+        let script = format!("{} {args}; echo \"exit $?\"; read _", env!("CARGO_BIN_EXE_skillhold"));
+        let terminal = Self(sandbox);
+        terminal.tmux(&["new-session", "-d", "-x", "60", "-y", "40", "sh", "-c", &script]);
+        terminal
+    }
+
+    fn tmux(&self, args: &[&str]) -> String {
+        let mut tmux = self.0.program("tmux");
+        Run::of(tmux.env("LANG", "C.UTF-8").arg("-S").arg(self.0.root.join("tmux")).args(args)).text()
+    }
+
+    /// Waits for `text` to be on the screen, presses `keys`, and gives the screen.
+    #[track_caller]
+    fn on(&self, text: &str, keys: &[&str]) -> String {
+        let deadline = Instant::now() + Duration::from_secs(120);
+        loop {
+            let screen = self.tmux(&["capture-pane", "-p"]);
+            if screen.contains(text) {
+                keys.iter().for_each(|key| drop(self.tmux(&["send-keys", key])));
+                return screen;
+            }
+            assert!(Instant::now() < deadline, "{text:?} never appeared:\n{screen}");
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+}
+
+impl Drop for Terminal<'_> {
+    fn drop(&mut self) {
+        self.tmux(&["kill-server"]);
+    }
+}
+
+#[test]
+fn add_asks_for_consent_and_ctrl_c_changes_nothing() {
+    for (key, code) in [("C-c", "exit 130"), ("Enter", "exit 0")] {
+        let sandbox = Sandbox::new();
+        let mut repo = sandbox.repo("pack");
+        repo.file("t/SKILL.md", "---\nallowed-tools: Bash\n---\n")
+            .file("h/SKILL.md", "---\nhooks: [x]\n---\n")
+            .commit();
+        let terminal = Terminal::start(&sandbox, &format!("add {}", repo.url()));
+        terminal.on("Allow `tools`", &["y", "Enter"]);
+        terminal.on("Allow `hooks`", &[key]);
+        terminal.on(code, &[]);
+        let exists = ["packs.toml", ".agents/skills/t", ".agents/skills/h"].map(|path| sandbox.path(path).exists());
+        assert_eq!(exists, [key == "Enter", key == "Enter", false]);
+    }
+}
+
+#[test]
+fn a_large_pack_gets_a_searchable_picker_and_tables_fit_the_screen() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("a-pack-with-quite-a-long-name");
+    (0..30).fold(&mut repo, |repo, number| repo.skill(&format!("skill-{number}"))).skill("zebra").commit();
+    let terminal = Terminal::start(&sandbox, &format!("add {}", repo.url()));
+    terminal.on("skill-0", &["zeb"]);
+    terminal.on("The zebra skill", &["Space", "Enter"]);
+    terminal.on("exit 0", &[]);
+    assert_eq!(sandbox.ids(), ["zebra"]);
+
+    let other = sandbox.colleague();
+    let screen = Terminal::start(&other, "packs").on("exit 0", &[]);
+    let lines: Vec<_> = screen.trim_end().lines().collect();
+    assert!(lines.len() == 3 && lines[0].starts_with("PACK ") && lines[1].contains('…'), "{screen}");
+}
