@@ -72,7 +72,10 @@ fn span(lines: Range<usize>) -> String {
 fn push_lines(patch: &mut String, sign: char, lines: Option<&[&[u8]]>) {
     for line in lines.unwrap_or_default() {
         patch.push(sign);
-        patch.push_str(&String::from_utf8_lossy(line));
+        for chunk in line.utf8_chunks() {
+            // A replacement character would make different bytes look the same.
+            let _ = write!(patch, "{}{}", chunk.valid(), chunk.invalid().escape_ascii());
+        }
         if !line.ends_with(b"\n") {
             patch.push_str("\n\\ No newline at end of file\n");
         }

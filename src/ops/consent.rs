@@ -25,6 +25,7 @@ pub(super) fn settle(
     let mut asks = Asks::default();
     for name in repinned {
         let (pin, spec) = (Catalog::new(after).pin(name)?, after.entry(name)?.0);
+        let is_old_pack = change.before.lock.packs.contains_key(name);
         let mut given = request.allow.clone();
         given.retain(|consent| {
             consent.skill.as_ref().is_none_or(|id| pin.skills().any(|skill| skill.id.key() == id.key()))
@@ -38,8 +39,11 @@ pub(super) fn settle(
             continue;
         }
         let allowed: Vec<_> = spec.allow.iter().chain(&new).cloned().collect();
+        if is_old_pack && !new.is_empty() {
+            name_released(change, pin, &spec.allow, &allowed)?;
+        }
         asks.add(name, &unseen(change, after, pin, &allowed, &given)?, &allowed);
-        if change.observer.interactive() && !request.dry_run && !change.before.lock.packs.contains_key(name) {
+        if change.observer.interactive() && !request.dry_run && !is_old_pack {
             let agreed = offer(change, pin, &allowed)?;
             change.editor.pack(name)?.extend("allow", agreed);
         }
@@ -52,6 +56,22 @@ pub(super) fn settle(
     }
     if !repinned.is_empty() {
         after.manifest = change.editor.manifest()?;
+    }
+    Ok(())
+}
+
+/// Wider consent also installs skills that did not change, and those must not arrive unnamed.
+fn name_released(change: &Change<'_>, pin: Pin<'_>, before: &[Consent], now: &[Consent]) -> Result<()> {
+    let skills: Vec<_> = pin.skills().filter(|skill| !pin.pack.choice.overrides.contains(skill.id)).collect();
+    let lines = parallel::try_map(&skills, |skill| {
+        let uses = skill.grants()?;
+        let is_covered = |consents| uses.iter().all(|found| covers(consents, found.grant, skill.id));
+        let details = uses.iter().map(|found| format!("{} {}", found.grant, found.detail));
+        Ok((is_covered(now) && !is_covered(before)).then(|| format!("{}: {}", skill.id, text::some_of(details, 8))))
+    })?;
+    let listed = text::indented(lines.into_iter().flatten(), usize::MAX);
+    if !listed.is_empty() {
+        change.observer.note(Level::Warning, &format!("{}: --allow newly lets through:{listed}", pin.name));
     }
     Ok(())
 }

@@ -29,6 +29,10 @@ pub fn upstream(
 ) -> Result<Diff> {
     each_pack(project, packs, observer, |sides| {
         let (name, pack) = (sides.pin.name, sides.pin.pack);
+        if let (Goal::Rev(rev), true) = (goal, project.settings.offline) {
+            let new = sides.named(rev.trim())?;
+            return sides.restore(pack).and_then(|()| sides.compare(pack, &new, depth));
+        }
         let to = destination(&mut sides.remote, name, project.entry(name)?.0, Some(pack), goal, observer)?;
         if to.commit == pack.pin.commit && to.rev == pack.pin.rev {
             return Ok(None);

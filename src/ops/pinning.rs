@@ -76,7 +76,15 @@ pub(super) fn pin(
 
     let mut choice = spec.choice();
     let carried = old.filter(|old| selects_alike(&old.choice, &choice) && change.disputed.is_none());
-    let mut ingest = Ingest::open(&change.writer, &mut remote, commit)?;
+    // A commit that was typed, and that no lock holds, is bad input when it is not there.
+    let is_typed =
+        is_new && !project.settings.offline && spec.rev.as_ref().is_some_and(|rev| rev.parse::<GitId>().is_ok());
+    let mut ingest = Ingest::open(&change.writer, &mut remote, commit).map_err(|error| match error.kind() {
+        ErrorKind::Mismatch if is_typed => {
+            error.as_kind(ErrorKind::Input).hint("check the commit id, and that it was pushed")
+        }
+        _ => error,
+    })?;
     ingest.nominate(nominated.clone());
     if is_new {
         change.gate.admit_age(commit, ingest.snapshot().time())?;
@@ -96,6 +104,7 @@ pub(super) fn pin(
         }
     })?;
     let draft = Draft::build(&mut ingest, name, &paths, &choice.include, fills_include)?;
+    warn_of_idle_entries(&mut ingest, name, &choice, &draft, observer)?;
     choice.include.extend(draft.linked.iter().cloned());
     let mut fetched = ingest.fetched();
 
@@ -136,6 +145,35 @@ pub(super) fn select_following(
 ) -> Result<Vec<RelPath>> {
     pin::follow_moves(ingest, choice, known)?;
     pin::select(ingest, name, choice, Strictness::Lenient, observer)
+}
+
+/// An entry of `rename` or `include` that matches nothing is probably a slip.
+fn warn_of_idle_entries(
+    ingest: &mut Ingest<'_>,
+    name: &PackName,
+    choice: &Choice,
+    draft: &Draft,
+    observer: &dyn Observer,
+) -> Result<()> {
+    let warn = |key: &str, entry: &str, what: &str| {
+        observer
+            .note(Level::Warning, &format!("{name}: `{key}` names `{}`, which matches no {what}", text::line(entry)));
+    };
+    let known: BTreeSet<_> =
+        draft.skills.iter().flat_map(|skill| [skill.path.as_str(), skill.upstream.as_str()]).collect();
+    choice
+        .rename
+        .keys()
+        .filter(|from| !known.contains(from.as_str()))
+        .for_each(|from| warn("rename", from, "chosen skill"));
+    let snapshot = ingest.snapshot();
+    for entry in choice.include.iter().filter(|entry| snapshot.at(entry).is_none()) {
+        let mut count = |include| ingest.list(|lister| Ok(lister.shared(&include, &BTreeSet::new())?.len()));
+        if count(BTreeSet::from([entry.clone()]))? == count(BTreeSet::new())? {
+            warn("include", entry, "file");
+        }
+    }
+    Ok(())
 }
 
 /// The folders of a revision's skills.

@@ -136,6 +136,9 @@ pub fn update(mut settings: Settings, update: Update, observer: &dyn Observer) -
             let target = Target { commit: Some(to.commit), remote: Some(remote), fills_include, ..Target::default() };
             targets.insert(name.clone(), target);
         }
+        if let Some(moved) = to.moved_tag.as_ref().filter(|_| !update.dry_run && !matches!(update.goal, Goal::Rev(_))) {
+            moved.confirm(observer)?;
+        }
         moved_tags.extend(to.moved_tag);
         newer.extend((!to.newer.is_empty()).then(|| (name.clone(), to.newer)));
     }
@@ -178,6 +181,17 @@ pub(super) fn destination(
 }
 
 impl MovedTag {
+    /// A release that moved is tampering until shown otherwise, so whoever is there is asked.
+    fn confirm(&self, observer: &dyn Observer) -> Result<()> {
+        let (pack, tag) = (&self.pack, text::line(&self.tag));
+        let is_asked = tags::is_version(&self.tag) && observer.interactive();
+        if is_asked && !observer.confirm(&format!("Follow the moved tag {tag} of {pack}?")) {
+            return Err(Error::policy(format!("{pack}: the moved tag `{tag}` was declined"))
+                .hint(format!("nothing was changed; `skillhold diff {pack}` shows what it brings")));
+        }
+        Ok(())
+    }
+
     /// What a user should be told.
     pub fn warning(&self) -> String {
         let (tag, from, to) = (text::line(&self.tag), self.from.short(), self.to.short());

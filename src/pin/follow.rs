@@ -1,6 +1,6 @@
 //! Follows skills that moved in their repository, where the manifest names them by path.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::Ingest;
 use super::select::discover;
@@ -27,14 +27,18 @@ pub fn follow_moves(ingest: &mut Ingest<'_>, choice: &mut Choice, previous: &[Re
     let fixed_part = |pattern: &str| pattern.split('/').take_while(|part| !is_glob(part)).collect::<Vec<_>>().join("/");
     let in_scope = |path: &str| choice.path.as_ref().is_some_and(|scope| !is_gone(&format!("{scope}/{path}")));
     let patterns = choice.skills.iter().flatten().chain(&choice.exclude).chain(choice.rename.keys());
-    let lost: Vec<_> = patterns
+    let mut lost: BTreeSet<_> = patterns
         .filter(|pattern| pattern.contains('/') && is_gone(&fixed_part(pattern)) && !in_scope(&fixed_part(pattern)))
         .cloned()
         .collect();
-    let scope_is_lost = match &choice.path {
-        Some(scope) => discover(ingest, Some(scope))?.found.is_empty(),
-        None => false,
-    };
+    let scoped = choice.path.as_ref().map(|scope| discover(ingest, Some(scope))).transpose()?;
+    let scope_is_lost = scoped.as_ref().is_some_and(|scoped| scoped.found.is_empty());
+    // A skill that is chosen by name may have left `path` on its own.
+    if let Some(scoped) = scoped.filter(|_| !scope_is_lost) {
+        let stayed: HashSet<_> = scoped.found.iter().map(|skill| skill.folder()).collect();
+        let left = previous.iter().filter(|path| is_gone(path.as_str()) && !stayed.contains(path.name()));
+        lost.extend(left.filter_map(|path| choice.skills.as_ref()?.get(path.name()).cloned()));
+    }
     let mut moves = Moves::default();
     if lost.is_empty() && !scope_is_lost {
         return Ok(moves);

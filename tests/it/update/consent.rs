@@ -45,3 +45,36 @@ fn one_refusal_names_every_pack_and_its_flags_release_nothing_else() {
     sandbox.ok("update --allow tools").says("held back 1 skill");
     assert!(sandbox.path(".agents/skills/c").exists() && !sandbox.path(".agents/skills/d").exists());
 }
+
+#[test]
+fn wider_consent_names_what_it_releases() {
+    let (sandbox, mut repo) = pinned("");
+    repo.file("skills/a/SKILL.md", with_tools("a", "Bash")).commit();
+    sandbox.ok("update");
+    repo.skill("skills/c").commit();
+    sandbox.ok("update --allow all").says("newly lets through:\n  a: tools Bash\n");
+}
+
+#[test]
+fn a_person_is_asked_before_a_moved_release_is_taken() {
+    use skillhold::base::error::ErrorKind;
+    use skillhold::ops::update::{Update, update};
+    struct Person(bool);
+    impl skillhold::base::events::Observer for Person {
+        fn interactive(&self) -> bool {
+            true
+        }
+        fn confirm(&self, _: &str) -> bool {
+            self.0
+        }
+    }
+    let (sandbox, mut repo) = pinned("@v1.0.0");
+    repo.file("skills/a/notes.md", "two\n").tag("v1.0.0");
+    let settings =
+        skillhold::project::Settings { start: sandbox.path(""), store: sandbox.store(), ..Default::default() };
+    let before = everything(&sandbox);
+    assert_eq!(update(settings.clone(), Update::default(), &Person(false)).unwrap_err().kind(), ErrorKind::Policy);
+    assert_eq!(everything(&sandbox), before);
+    update(settings, Update::default(), &Person(true)).unwrap();
+    assert_eq!(sandbox.read(".agents/skills/a/notes.md"), "two\n");
+}

@@ -55,6 +55,7 @@ fn pinned_revisions_are_compared_without_their_repository() {
     sandbox.ok("update --latest --keep");
     std::fs::remove_dir_all(&repo.dir).unwrap();
     sandbox.ok("diff kit v1.0.0 v3.0.0").prints("-one\n+three\n");
+    sandbox.ok("diff kit v1.0.0 --offline").prints("-three\n+one\n");
     std::fs::remove_file(sandbox.object("one\n")).unwrap();
     sandbox.refuses("diff kit v1.0.0 v3.0.0", 1);
 }
@@ -159,4 +160,12 @@ fn markdown_fits_in_a_comment_and_says_what_it_left_out() {
     repo.file("skills/a/long.md", "a line\n".repeat(20_000)).file("skills/a/notes.md", "two\n").commit();
     let run = sandbox.ok("diff --format markdown").prints("+two").prints("Left out for length: 1 file.");
     assert!(run.stdout.len() < 65_536);
+}
+
+#[test]
+fn bytes_that_are_not_utf_8_stay_distinct() {
+    let (sandbox, mut repo) = pinned("");
+    repo.file("skills/a/notes.md", b"a caf\xe9 in the old town\n").tag("v2");
+    repo.file("skills/a/notes.md", b"a caf\xe8 in the old town\n").tag("v3");
+    sandbox.ok("diff kit v2 v3").prints("-a caf\\xe9 in").prints("+a caf\\xe8 in");
 }

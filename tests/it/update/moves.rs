@@ -202,3 +202,25 @@ fn only_new_blobs_are_fetched() {
     let traffic = relay.take_traffic();
     assert!(traffic.received < 5_000 && traffic.connections == 1, "{traffic:?}");
 }
+
+#[test]
+fn a_skill_that_leaves_the_path_alone_is_followed_and_said_once() {
+    for choice in [" --path skills --skill b", " --skill skills/b --rename skills/b=z"] {
+        let (sandbox, mut repo) = pinned(choice);
+        let ids = sandbox.ids();
+        repo.remove("skills/b").skill("other/b").commit();
+        assert_eq!(sandbox.ok("update").stderr.matches("moved to `other/b`").count(), 1);
+        assert_eq!(sandbox.ids(), ids);
+        assert!(!sandbox.ok("sync --relock").text().contains("added"));
+    }
+}
+
+#[test]
+fn what_names_nothing_is_bad_input_or_a_warning() {
+    let (sandbox, repo) = pinned("");
+    sandbox.refuses(&format!("add {}@{} --name x", repo.url(), "1".repeat(40)), 2).says("check the commit id");
+    let keys = "rename = { nope = \"z\" }\ninclude = [\"docs/**\", \"skills/*/notes.md\"]\n";
+    sandbox.write("packs.toml", sandbox.read("packs.toml") + keys);
+    let run = sandbox.ok("sync").says("`rename` names `nope`").says("`include` names `docs/**`");
+    assert!(!run.stderr.contains("notes.md"));
+}
