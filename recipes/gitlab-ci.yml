@@ -28,9 +28,7 @@ skills:
         # The merge request may have put links at these names.
         rm -rf skills-diff.md
         [ ! -L .skillhold-store ] || rm .skillhold-store
-        # From outside the checkout, where no file can pass for the revision.
-        since=$(git merge-base FETCH_HEAD HEAD)
-        (cd "$base" && skillhold -C "$CI_PROJECT_DIR" diff --since "$since" --format markdown) >skills-diff.md ||
+        skillhold diff --since "$(git merge-base FETCH_HEAD HEAD)" --format markdown >skills-diff.md ||
           echo "**The changes to pinned skills could not be shown.** The job's log says why." >skills-diff.md
       fi
     - skillhold sync --locked

@@ -62,6 +62,14 @@ fn a_pull_request_cannot_delete_a_rejection() {
 }
 
 #[test]
+fn a_pack_with_no_copies_is_judged_too() {
+    let mut team = Team::reviewed();
+    team.publish();
+    team.propose(&format!("sed -i 's/^agents = .*/agents = []/' packs.toml\n{SELF_APPROVED}"));
+    pull_request(&team).run(&[]).exits(4).says("writing-plans is refused");
+}
+
+#[test]
 fn a_policy_file_must_be_outside_the_checkout() {
     let team = Team::reviewed();
     team.propose("ln -s .. up");

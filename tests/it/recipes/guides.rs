@@ -60,7 +60,7 @@ fn inside(site: &Sandbox, script: &str, variables: &[(&str, &str)]) -> Run {
         routes=$(PATH=$PATH:/usr/sbin:/sbin; ip -4 route show table all; ip -6 route show table all)
         test -z "$routes"
         tools=$(mktemp -d -p ..)
-        ln -s $(type -P skillhold cat cp mv tar zstd) "$tools"
+        ln -s $(type -P skillhold cat cp tar zstd) "$tools"
         PATH=$(realpath "$tools")"#;
     let mut command = shell(site, r#"exec unshare --map-root-user --net bash -euo pipefail -c "$SCRIPT""#);
     Run::of(command.env("SCRIPT", format!("{sealed}\n{script}")).envs(variables.iter().copied()))
