@@ -201,6 +201,7 @@ impl<'a> Ingest<'a> {
         let mut seen = HashSet::new();
         let new = files.into_iter().filter(|file| !self.files.contains_key(&file.blob) && seen.insert(file.blob));
         let mut wanted: Vec<_> = new.map(|file| Wanted { id: file.blob, path: file.path.as_str() }).collect();
+        self.take_hashed(&mut wanted)?;
         let nominated = std::mem::take(&mut self.nominated);
         self.take_stored(&mut wanted, &nominated)?;
         self.nominated = nominated;
@@ -223,6 +224,17 @@ impl<'a> Ingest<'a> {
         self.origin.blobs(self.snapshot.commit(), &wanted, &sink)?;
         self.fetched += wanted.len();
         self.files.extend(arrived.into_inner().unwrap_or_else(PoisonError::into_inner));
+        Ok(())
+    }
+
+    /// Drops from `wanted` each blob that this run has hashed and stored, unless its content has to be looked at.
+    fn take_hashed(&mut self, wanted: &mut Vec<Wanted<'_>>) -> Result<()> {
+        let Some(writer) = self.writer.filter(|_| !self.inspects) else { return Ok(()) };
+        for (id, (digest, size)) in wanted.iter().filter_map(|wanted| Some((wanted.id, writer.hashed(wanted.id)?))) {
+            limits::PACK_BYTES.check(self.bytes.fetch_add(size, Ordering::Relaxed) + size, "the pack")?;
+            self.files.insert(id, Facts { digest, size, is_lfs_pointer: false, climbs: false, hidden: None });
+        }
+        wanted.retain(|wanted| !self.files.contains_key(&wanted.id));
         Ok(())
     }
 

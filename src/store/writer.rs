@@ -1,8 +1,10 @@
 //! Adding to the store. A file appears under its name whole or not at all.
 
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
 use super::objects::FORMAT_MARK;
 use super::{Area, Store};
@@ -11,7 +13,7 @@ use crate::base::events::{Level, Observer};
 use crate::base::sys::{self, Mode, Sharing};
 use crate::base::text;
 use crate::git::{Blob, Snapshot};
-use crate::model::{Digest, Tree};
+use crate::model::{Digest, GitId, Tree};
 
 /// The right to add to a store. While one lives, nothing is collected.
 ///
@@ -20,6 +22,8 @@ use crate::model::{Digest, Tree};
 pub struct Writer {
     store: Store,
     _held: Option<File>,
+    /// The digest and size of each blob that was given to `put_git_file`.
+    hashed: Mutex<HashMap<GitId, (Digest, u64)>>,
 }
 
 impl Store {
@@ -42,7 +46,7 @@ impl Store {
         let held = self.hold(Sharing::Shared, observer).ok();
         // Where this fails, so will the first real write, with a better message.
         let _ = sys::create_new(&self.root().join(FORMAT_MARK), Mode::Plain);
-        Writer { store: self.clone(), _held: held }
+        Writer { store: self.clone(), _held: held, hashed: Mutex::default() }
     }
 }
 
@@ -56,6 +60,21 @@ impl Writer {
     pub fn put_file(&self, bytes: &[u8]) -> Result<Digest> {
         let digest = Digest::of_file(bytes);
         self.put(Area::Objects, &digest.hex(), bytes).map(|()| digest)
+    }
+
+    /// Stores a file that came unasked, so that its proof need not read and hash it again.
+    pub(crate) fn put_git_file(&self, blob: Blob<'_>) -> Result<Digest> {
+        let digest = self.put_file(blob.bytes())?;
+        self.hashed
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(blob.id(), (digest, blob.bytes().len() as u64));
+        Ok(digest)
+    }
+
+    /// The digest and size of a blob that this writer has hashed and stored itself.
+    pub(crate) fn hashed(&self, id: GitId) -> Option<(Digest, u64)> {
+        self.hashed.lock().unwrap_or_else(PoisonError::into_inner).get(&id).copied()
     }
 
     /// Stores a tree.

@@ -79,11 +79,11 @@ struct Storing<'a> {
 impl Storing<'_> {
     fn store(&self, batch: Vec<Arrival>) {
         let store_one = |Arrival { name, expected, bytes }| {
-            let id = Blob::hash(&bytes)?.id();
-            if expected.is_some_and(|expected| expected != id) {
+            let blob = Blob::hash(&bytes)?;
+            if expected.is_some_and(|expected| expected != blob.id()) {
                 return Err(damaged(format_args!("`{name}` is not what its commit holds")));
             }
-            self.nominate(id, self.writer.put_file(&bytes)?)
+            self.nominate(blob.id(), self.writer.put_git_file(blob)?)
         };
         if let Err(error) = batch.into_iter().try_for_each(store_one) {
             let _ = self.failure.set(error);
