@@ -140,7 +140,8 @@ impl PackEditor<'_> {
     pub fn rename(&mut self, from: &str, to: &str) {
         let renames = self.table.entry("rename").or_insert(Item::Value(InlineTable::new().into()));
         // The blank before a closing brace belongs to the last value, and would end up before a comma.
-        if !std::mem::replace(&mut self.has_renamed, true)
+        if renames.get(from).is_none()
+            && !std::mem::replace(&mut self.has_renamed, true)
             && let Some((_, last)) = renames.as_inline_table_mut().and_then(|table| table.iter_mut().last())
             && last.decor().suffix().and_then(|suffix| suffix.as_str()) == Some(" ")
         {
