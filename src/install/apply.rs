@@ -158,7 +158,10 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
         }
     }
     // A folder that the record forgets is never visited again, so its stage goes first.
-    drop(stages);
+    if let Err(error) = stages.values().try_for_each(Stage::clear) {
+        report.failures.push(error);
+        return Ok(report);
+    }
     if report.failures.is_empty() {
         state.removing.clear();
     }

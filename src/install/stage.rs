@@ -124,13 +124,17 @@ impl Stage {
         let _ = dir.keep();
         Ok(backup)
     }
+
+    /// Removes the scratch folder.
+    pub fn clear(&self) -> Result<()> {
+        let Some(Ok(scratch)) = self.scratch.get() else { return Ok(()) };
+        sys::remove_any(scratch).at("remove", scratch)
+    }
 }
 
 impl Drop for Stage {
     fn drop(&mut self) {
-        if let Some(Ok(scratch)) = self.scratch.get() {
-            let _ = sys::remove_any(scratch);
-        }
+        let _ = self.clear();
     }
 }
 

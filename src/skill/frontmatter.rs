@@ -58,7 +58,11 @@ impl Frontmatter {
     /// Parses the head of a file. Only a limit makes this fail.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         limits::SKILL_FILE_BYTES.check(bytes.len(), "the file")?;
-        let text = text::decode(bytes);
+        let mut text = text::decode(bytes);
+        // YAML also ends a line at a lone CR, and so does an agent that reads the file in Python.
+        if text.starts_with("---\r") && !text.starts_with("---\r\n") && locate(text.as_bytes()).is_none() {
+            text = text.replace('\r', "\n").into();
+        }
         let Some((block, body_start)) = locate(text.as_bytes()) else { return Ok(Self::default()) };
         limits::FRONTMATTER_BYTES.check(block.len(), "the frontmatter")?;
         let fence_line = text[..block.start].lines().count();
@@ -229,6 +233,7 @@ mod tests {
             "---\r\nname: a\r\ndescription: b\r\n---\r\n",
             "--- \nname: a  \ndescription: >\n  b\n---\t\n",
             "\n---\nname: a\ndescription: b\n---",
+            "---\rname: a\rdescription: b\r---\rbody\r",
             "---\nName: a\nDescription: b\n---\n",
         ] {
             let head = Frontmatter::parse(text.as_bytes()).unwrap();

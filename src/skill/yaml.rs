@@ -85,7 +85,8 @@ pub(super) fn fields(block: &str, first_line: usize) -> Result<(Vec<Field>, Vec<
     }
     // Each top-level key is read alone, so that one bad line spoils no other.
     let (mut fields, mut repaired) = (Vec::new(), Vec::new());
-    for (line, chunk) in chunks(block, first_line) {
+    let block = block.replace("\r\n", "\n").replace('\r', "\n");
+    for (line, chunk) in chunks(&block, first_line) {
         match parse(chunk, line, &mut spent) {
             Ok(found) => fields.extend(found),
             Err(Failure::Limit(error)) => return Err(error),
