@@ -1,0 +1,126 @@
+//! Fails or kills each command at each of its system calls in turn, with strace.
+
+use std::collections::HashMap;
+use std::fs;
+
+use super::scenes::{SCRIPTS, Scene};
+use super::wrapped;
+use crate::support::Run;
+
+/// A `?` lets strace pass over a call that this processor lacks.
+const WRITING: &str = "write,pwrite64,writev,?mkdir,mkdirat,?rename,?renameat,renameat2,?unlink,unlinkat,?rmdir,\
+                       linkat,fchmod,ftruncate,fsync,fdatasync,syncfs,flock";
+const READING: &str = "?open,openat,read,pread64,getdents64,statx";
+
+/// strace counts each thread's calls apart. Once no thread can be started, one count reaches them all.
+const NO_THREADS: &str = "-e inject=clone,clone3:error=EAGAIN";
+
+/// The `count`th use of a system call.
+struct Step {
+    call: String,
+    count: usize,
+    writes: bool,
+    line: String,
+}
+
+fn traced(scene: &Scene, calls: &str, options: &str) -> (Run, String) {
+    scene.reset();
+    let log = scene.sandbox.root.join("trace");
+    // zstd needs its threads, and they make no call that matters here.
+    let threads = if scene.command.starts_with("export") { "" } else { NO_THREADS };
+    let strace = format!("strace -y -o {} -e trace=clone,clone3,{calls} {threads} {options}", log.display());
+    (Run::of(&mut wrapped(&scene.sandbox, &strace, scene.command)), fs::read_to_string(log).unwrap())
+}
+
+/// The calls of an undisturbed run that touch the project or the store.
+fn steps(scene: &Scene) -> Vec<Step> {
+    let (run, log) = traced(scene, &format!("{WRITING},{READING}"), "");
+    run.exits(0);
+    let places = [scene.sandbox.root.join("project"), scene.sandbox.store()].map(|path| path.display().to_string());
+    let mut counts = HashMap::new();
+    let step = |line: &str| {
+        let (call, arguments) = line.split_once('(')?;
+        let count = *counts.entry(call.to_owned()).and_modify(|count| *count += 1).or_insert(1);
+        let writes = line.contains("O_CREAT") || WRITING.split(',').any(|own| own.trim_start_matches('?') == call);
+        let subject = arguments
+            .strip_prefix("AT_FDCWD")
+            .and_then(|rest| rest.split_once(", "))
+            .map_or(arguments, |(_, rest)| rest);
+        let is_ours = places.iter().any(|place| subject.contains(place)) || (writes && subject.starts_with('"'));
+        is_ours.then(|| Step { call: call.to_owned(), count, writes, line: line.to_owned() })
+    };
+    log.lines().filter_map(step).collect()
+}
+
+/// Tries every `stride`th fault of each script, and gives how many calls and faults that was.
+fn sweep(writes: bool, stride: usize) -> (usize, usize) {
+    // The last makes that call fail from then on.
+    let faults: &[_] =
+        if writes { &[("signal=KILL", ""), ("error=EIO", ""), ("error=ENOSPC", "+")] } else { &[("error=EIO", "")] };
+    let (mut calls, mut tried) = (0, 0);
+    for script in SCRIPTS {
+        let scene = Scene::new(script, 0);
+        let steps: Vec<_> = steps(&scene).into_iter().filter(|step| step.writes == writes).collect();
+        assert!(steps.len() >= 3, "{}: the trace shows too little", script.name);
+        calls += steps.len();
+        let trials = steps.iter().flat_map(|step| faults.iter().map(move |fault| (step, fault)));
+        for (Step { call, count, line, .. }, (fault, onwards)) in trials.step_by(stride) {
+            let case = format!("{}, {fault}{onwards} at {line}", script.name);
+            let inject = || {
+                let (run, log) = traced(&scene, call, &format!("-e inject={call}:{fault}:when={count}{onwards}"));
+                let is_hit = |line: &str| {
+                    line.contains("killed by SIGKILL") || (line.starts_with(call) && line.ends_with("(INJECTED)"))
+                };
+                assert!(log.lines().any(is_hit), "{case}: the call was not reached");
+                run
+            };
+            let run = inject();
+            match run.code {
+                None => assert_eq!(*fault, "signal=KILL", "{case}: {}", run.stderr),
+                Some(0) => {}
+                Some(1) => assert!(
+                    run.stdout.is_empty() && (run.stderr.contains("hint: ") || !onwards.is_empty()),
+                    "{case}: {}",
+                    run.stderr
+                ),
+                // What cannot be read may count as missing.
+                Some(code) => assert!(!writes && code <= 3, "{case}: exit {code}: {}", run.stderr),
+            }
+            scene.check_safe(&case);
+            if run.code == Some(0) && writes {
+                scene.check_succeeded(&case);
+            }
+            tried += 1;
+            if stride == 1 {
+                scene.check_rerun(&case);
+                inject();
+                scene.check_sync(&case);
+            } else if tried % 2 == 0 {
+                scene.check_rerun(&case);
+            } else {
+                scene.check_sync(&case);
+            }
+        }
+    }
+    (calls, tried)
+}
+
+#[test]
+fn a_sample_of_writes_may_fail_or_be_the_last() {
+    sweep(true, 23);
+}
+
+#[test]
+#[ignore = "long"]
+#[allow(clippy::print_stdout)]
+fn long_every_write_may_fail_or_be_the_last() {
+    let (calls, faults) = sweep(true, 1);
+    println!("{faults} faults at {calls} writing calls of {} commands", SCRIPTS.len());
+}
+
+#[test]
+#[ignore = "long"]
+#[allow(clippy::print_stdout)]
+fn long_every_read_may_fail() {
+    println!("{} failed reads in {} commands", sweep(false, 1).1, SCRIPTS.len());
+}
