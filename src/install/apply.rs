@@ -6,9 +6,10 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+pub(super) use super::slots::mending;
 use super::slots::{Purpose, Slot, slots};
 use super::stage::Stage;
-use super::{Change, ChangeKind, Scan, State, check_copy};
+use super::{Change, Scan, State, check_copy};
 use crate::base::error::{Error, ErrorKind, IoContext, Result, optional};
 use crate::base::{parallel, text};
 use crate::catalog::{Pin, PinnedSkill};
@@ -22,8 +23,8 @@ use crate::trust::Gate;
 pub struct Options {
     /// Move an edited or foreign folder to a backup instead of skipping it.
     pub force: bool,
-    /// Write through a link in the project that leads out of it, without asking.
-    pub follow_links: bool,
+    /// Write to folders outside the project, without asking.
+    pub allow_outside: bool,
 }
 
 /// A skill that is pinned and readable, but gets no copy for want of consent.
@@ -44,6 +45,9 @@ pub struct Conflict {
     pub path: String,
     /// How it differs.
     pub changes: Vec<Change>,
+    /// The next step.
+    #[serde(skip)]
+    hint: &'static str,
 }
 
 /// What an installation did, and what it could not do.
@@ -67,7 +71,7 @@ pub struct Installed {
     pub backups: BTreeMap<String, PathBuf>,
     /// Why policy refuses each skill that it refuses.
     #[serde(skip)]
-    pub refused: Vec<Error>,
+    pub refused: Vec<(SkillId, Error)>,
     /// Whatever else went wrong.
     #[serde(skip)]
     pub failures: Vec<Error>,
@@ -188,7 +192,7 @@ fn standings<'a>(slots: &[Slot<'a>], gate: &Gate, report: &mut Installed) -> Has
                     grants: grants.clone(),
                 });
             }
-            Ok(Standing::Refused(error)) => report.refused.push(error.clone()),
+            Ok(Standing::Refused(error)) => report.refused.push((skill.id.clone(), error.clone())),
             Err(error) => report.failures.push(error.clone()),
         }
         standings.extend(standing.ok().map(|standing| (skill.id, standing)));
@@ -288,7 +292,9 @@ impl Installed {
             Done::Removed => self.removed += 1,
             Done::Nothing => {}
             Done::Unconsented => self.unconsented.push(path()),
-            Done::Skipped(changes) => self.conflicts.push(Conflict { path: path(), changes }),
+            Done::Skipped(changes) => {
+                self.conflicts.push(Conflict { path: path(), hint: slot.mending(&changes), changes })
+            }
         }
     }
 
@@ -304,22 +310,16 @@ impl Installed {
                 text::count(self.conflicts.len(), "folder"),
                 text::indented(lines, 40)
             );
-            Error::mismatch(message).hint(mending(self.conflicts.iter().flat_map(|conflict| &conflict.changes)))
+            let hints: BTreeSet<_> = self.conflicts.iter().map(|conflict| conflict.hint).collect();
+            Error::mismatch(message).hint(Vec::from_iter(hints).join("\n      "))
         };
         self.failures.first().cloned().or_else(|| (!self.conflicts.is_empty()).then(skipped))
     }
 
     /// The error that sums up what policy refuses.
     pub fn refusal(&self) -> Option<Error> {
-        Error::first_of(&self.refused, "refused skill")
-    }
-}
-
-/// The next step for copies with these changes.
-pub(super) fn mending<'a>(mut changes: impl Iterator<Item = &'a Change>) -> &'static str {
-    if changes.any(|change| change.kind == ChangeKind::LineEndings) {
-        "git may be converting line endings: add `**/skills/** -text` to .gitattributes, then run `skillhold sync --force`"
-    } else {
-        "`skillhold sync --force` moves each to a backup and puts things right; to keep one, name it in `overrides` or rename it"
+        let ((_, first), more) = self.refused.split_first()?;
+        let ids = text::some_of(more.iter().map(|(id, _)| id), 40);
+        Some(if more.is_empty() { first.clone() } else { first.clone().also(format_args!("also refused: {ids}")) })
     }
 }

@@ -35,7 +35,7 @@ impl Folder {
         let mut folder = Self::at(project, &written)?;
         let looks_inside =
             written.starts_with(&project.root) && !written.components().any(|part| part == Component::ParentDir);
-        if looks_inside && !in_home && !folder.path.starts_with(&project.root) {
+        if looks_inside && folder.is_outside(project) {
             folder.left_through = Some(name_of(project, &written));
         }
         Ok(folder)
@@ -60,6 +60,11 @@ impl Folder {
                 .hint("choose another folder in `agents`"));
         }
         Ok(Self { name: name_of(project, &path), path, left_through: None })
+    }
+
+    /// Whether it lies outside the project, so that only the user can let copies be written there.
+    pub fn is_outside(&self, project: &Project) -> bool {
+        project.settings.global.is_none() && !self.path.starts_with(&project.root)
     }
 
     /// Where the copy of a skill lies.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::{Change, Folder, Scan, State};
+use super::{Change, ChangeKind, Folder, Scan, State};
 use crate::base::error::Result;
 use crate::catalog::{Pin, PinnedSkill};
 use crate::model::{Digest, SkillId};
@@ -90,5 +90,28 @@ impl Slot<'_> {
             (None, Some(written)) => scan.changes(*written, project.store.tree(*written).ok().as_ref()),
             (None, None) => Vec::new(),
         }
+    }
+
+    /// The next step for a folder here that has these changes.
+    pub fn mending(&self, changes: &[Change]) -> &'static str {
+        match self.purpose {
+            Purpose::Leftover => {
+                "nothing pins it here any more: move it away to keep it, or `skillhold sync --force` moves it to a backup"
+            }
+            _ if self.ours.is_empty() && changes.iter().all(|change| change.kind != ChangeKind::LineEndings) => {
+                "skillhold has no record of writing it, so it may also be the copy of an earlier pin: \
+                 `skillhold sync --force` moves it to a backup; to keep it, name it in `overrides` or rename it"
+            }
+            _ => mending(changes.iter()),
+        }
+    }
+}
+
+/// The next step for copies with these changes.
+pub(super) fn mending<'a>(mut changes: impl Iterator<Item = &'a Change>) -> &'static str {
+    if changes.any(|change| change.kind == ChangeKind::LineEndings) {
+        "git may be converting line endings: add `**/skills/** -text` to .gitattributes, then run `skillhold sync --force`"
+    } else {
+        "`skillhold sync --force` moves each to a backup and puts things right; to keep one, name it in `overrides` or rename it"
     }
 }

@@ -20,7 +20,7 @@ pub struct State {
     version: u64,
     /// The project that wrote this. What it says of places outside counts only there.
     root: String,
-    /// Folders outside the project that the user agreed to reach through a link.
+    /// Folders outside the project that the user agreed to have copies written to.
     followed: BTreeSet<String>,
     /// By folder and id, the digests that an unchanged copy may have.
     copies: BTreeMap<String, BTreeMap<SkillId, BTreeSet<Digest>>>,
@@ -98,7 +98,9 @@ impl State {
             let Some(spec) = project.manifest.packs.get(name).filter(|_| pack.check_intact(name).is_ok()) else {
                 continue;
             };
-            for folder in Folder::of_pack(project, spec).unwrap_or_default() {
+            let mut folders = Folder::of_pack(project, spec).unwrap_or_default();
+            folders.retain(|folder| self.may_write(project, folder));
+            for folder in folders {
                 for (id, skill) in &pack.pin.skills {
                     let was_wanted =
                         !pack.choice.overrides.contains(id) && spec.lacks_consent(id, &skill.grants).is_empty();
@@ -141,13 +143,13 @@ impl State {
         self.copies.iter().filter_map(recorded).collect()
     }
 
-    /// Whether the user agreed to write to `folder`, which a link in the project leads out to.
-    pub fn follows(&self, folder: &Folder) -> bool {
-        self.followed.contains(&folder.name)
+    /// Whether `folder` is in the project, or the user agreed to have copies written there.
+    pub fn may_write(&self, project: &Project, folder: &Folder) -> bool {
+        !folder.is_outside(project) || self.followed.contains(&folder.name)
     }
 
     /// Records that agreement.
-    pub fn follow(&mut self, folder: &Folder) {
+    pub fn allow_outside(&mut self, folder: &Folder) {
         self.followed.insert(folder.name.clone());
     }
 }

@@ -224,6 +224,7 @@ pub fn add(settings: Settings, mut add: Add, observer: &dyn Observer) -> Result<
         targets: BTreeMap::from([(name, target)]),
         allow: add.allow,
         notes_overrides: true,
+        typed_agents: add.agents,
         install: add.install,
         ..Request::default()
     })

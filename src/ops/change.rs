@@ -10,12 +10,13 @@ use super::outcome::{Outcome, PackChange};
 use super::pinning::{self, Pinned, Target};
 use super::{consent, restore};
 use crate::base::error::{Error, Result};
-use crate::base::events::Observer;
-use crate::base::{parallel, sys};
+use crate::base::events::{Level, Observer};
+use crate::base::{parallel, sys, text};
 use crate::catalog::Catalog;
+use crate::deliver::{Library, Skill};
 use crate::git::Access;
 use crate::install::{self, Folder, State};
-use crate::model::{Consent, PackName};
+use crate::model::{Consent, PackName, SkillId};
 use crate::project::{Editor, Lock, Project, ProjectGuard, Settings, sides_of};
 use crate::store::Writer;
 use crate::trust::Gate;
@@ -42,6 +43,8 @@ pub struct Request<'a> {
     pub allow: Vec<Consent>,
     /// Whether a folder of the project's that has a new skill's id is written under `overrides`.
     pub notes_overrides: bool,
+    /// The agents that the user has just typed. A path outside the project among them needs no more consent.
+    pub typed_agents: Vec<String>,
     /// What `remove` was asked to remove. It is remembered until the copies are gone.
     pub removing: BTreeSet<String>,
     /// Whether to leave the agents' folders as they are.
@@ -120,7 +123,7 @@ impl<'a> Change<'a> {
         let mut state = saved.clone();
         state.removing.append(&mut request.removing);
         if !request.no_install && !request.dry_run {
-            self.agree_on_links(&after, &names, &mut state, request.install)?;
+            self.agree_on_folders(&after, &names, &mut state, &request)?;
         }
 
         let (pinned, fetched, mut failures) = self.fetch(&after, &names, &mut request)?;
@@ -152,6 +155,7 @@ impl<'a> Change<'a> {
             let pins = fetched.keys().map(|name| catalog.pin(name)).collect::<Result<Vec<_>>>()?;
             installed = install::install(&after, &pins, &self.gate, request.install)?;
             failures.extend(install::keep_agents_md(&after).err());
+            warn_of_idle_overrides(&after, self.observer);
         }
         let dropped =
             self.before.lock.packs.keys().filter(|name| !after.lock.packs.contains_key(*name)).map(|name| (name, &0));
@@ -207,25 +211,64 @@ impl<'a> Change<'a> {
         Ok((pinned, fetched, failures))
     }
 
-    /// A cloned project could use a link to have copies written anywhere.
-    fn agree_on_links(
+    /// A cloned project could name any folder, or link to one, to have copies written there.
+    fn agree_on_folders(
         &self,
         project: &Project,
         names: &[PackName],
         state: &mut State,
-        options: install::Options,
+        request: &Request<'_>,
     ) -> Result<()> {
+        let typed: Vec<_> =
+            request.typed_agents.iter().filter_map(|agent| Folder::of_agent(project, agent.trim()).ok()).collect();
         for spec in names.iter().filter_map(|name| project.manifest.packs.get(name)) {
             for folder in Folder::of_pack(project, spec)? {
-                let Some(link) = folder.left_through.as_ref().filter(|_| !state.follows(&folder)) else { continue };
-                let leads = format!("{link} leads out of the project, to {}", folder.name);
-                if !options.follow_links && !self.observer.confirm(&format!("{leads}. Write copies there?")) {
-                    return Err(Error::policy(leads).hint("to write copies there, pass --follow-links once"));
+                if state.may_write(project, &folder) {
+                    continue;
                 }
-                state.follow(&folder);
+                let name = text::line(&folder.name);
+                // Whoever types a path in the project may not know that it is a link.
+                let (leads, is_typed) = match &folder.left_through {
+                    Some(link) => (format!("{} leads out of the project, to {name}", text::line(link)), false),
+                    None => (format!("`agents` names {name}, which is outside the project"), typed.contains(&folder)),
+                };
+                if !is_typed
+                    && !request.install.allow_outside
+                    && !self.observer.confirm(&format!("{leads}. Write copies there?"))
+                {
+                    return Err(Error::policy(leads).hint("to write copies there, pass --allow-outside once"));
+                }
+                state.allow_outside(&folder);
             }
         }
         Ok(())
+    }
+}
+
+/// Warns of each id under `overrides` for which the project has no folder that can be served.
+pub(super) fn warn_of_idle_overrides(project: &Project, observer: &dyn Observer) {
+    let library = Library::new(project);
+    for (name, pack) in &project.lock.packs {
+        let is_idle = |id: &&SkillId| {
+            pack.pin.skills.contains_key(*id) && matches!(library.find(id.as_str()), Ok(Skill::Pinned(_)))
+        };
+        let idle: Vec<_> = pack.choice.overrides.iter().filter(is_idle).collect();
+        if !idle.is_empty() {
+            let why = if project.has_policy() {
+                "a policy rules out the project's own"
+            } else {
+                "the project has no usable folder for it"
+            };
+            let ids = text::some_of(idle, 8);
+            observer.note(
+                Level::Warning,
+                &format!("{name}: `overrides` names {ids}, but {why}: it gets no copy, and `show` serves the pack's"),
+            );
+            observer.note(
+                Level::Hint,
+                "take it out of `overrides`, or give it a real folder with a SKILL.md in the project",
+            );
+        }
     }
 }
 

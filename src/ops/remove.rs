@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::change::{Change, Reading, Request};
 use super::outcome::Outcome;
 use crate::base::error::Result;
-use crate::base::events::Observer;
+use crate::base::events::{Level, Observer};
 use crate::catalog::{Catalog, Pin, PinnedSkill};
 use crate::install::{self, State};
-use crate::model::{SkillId, fold};
+use crate::model::{PackName, SkillId, fold};
 use crate::pack::is_glob;
-use crate::project::{PackEditor, Settings, tidy_path};
+use crate::project::{PackEditor, Project, Settings, tidy_path};
 
 /// Removes each pack, or else each skill, that `names` names.
 pub fn remove(
@@ -26,15 +26,13 @@ pub fn remove(
     let unfinished = State::load(project)?.removing;
     let (mut packs, mut skills, mut resumes) = (BTreeSet::new(), BTreeMap::new(), false);
     for name in names {
-        match project.pack_name(name) {
-            Ok(pack) => packs.extend([pack]),
-            Err(unknown) => match Catalog::new(project).find(name).and_then(|skill| skill.ok_or(unknown)) {
-                Ok(skill) => {
-                    skills.entry(skill.pin.name).or_insert_with(|| (skill.pin, BTreeSet::new())).1.insert(skill.id);
-                }
-                Err(_) if unfinished.contains(name) => resumes = true,
-                Err(error) => return Err(error),
-            },
+        match named(project, name, observer) {
+            Ok(Named::Pack(pack)) => packs.extend([pack]),
+            Ok(Named::Skill(skill)) => {
+                skills.entry(skill.pin.name).or_insert_with(|| (skill.pin, BTreeSet::new())).1.insert(skill.id);
+            }
+            Err(_) if unfinished.contains(name) => resumes = true,
+            Err(error) => return Err(error),
         }
     }
     for (pin, leaving) in skills.values() {
@@ -49,6 +47,34 @@ pub fn remove(
     }
     let only = Some(packs.into_iter().chain(skills.into_keys()).cloned().collect()).filter(|_| !resumes);
     change.settle(Request { only, removing: names.iter().cloned().collect(), install, ..Request::default() })
+}
+
+enum Named<'a> {
+    Pack(&'a PackName),
+    Skill(PinnedSkill<'a>),
+}
+
+/// What `NAME`, `pack:NAME` or `skill:NAME` means. A pack wins over a skill.
+fn named<'a>(project: &'a Project, typed: &str, observer: &dyn Observer) -> Result<Named<'a>> {
+    let catalog = Catalog::new(project);
+    if let Some(name) = typed.strip_prefix("pack:") {
+        return project.pack_name(name).map(Named::Pack);
+    }
+    if let Some(id) = typed.strip_prefix("skill:") {
+        return catalog.skill(id).map(Named::Skill);
+    }
+    match (project.pack_name(typed), catalog.find(typed)) {
+        (Ok(pack), Ok(Some(skill))) if skill.pin.name != pack || skill.pin.revision.skills.len() > 1 => {
+            let both = format!(
+                "`{pack}` is both a pack and a skill; removing the pack (`skill:{}` means the skill)",
+                skill.id
+            );
+            observer.note(Level::Warning, &both);
+            Ok(Named::Pack(pack))
+        }
+        (Ok(pack), _) => Ok(Named::Pack(pack)),
+        (Err(unknown), skill) => skill?.map(Named::Skill).ok_or(unknown),
+    }
 }
 
 /// Edits a pack's table so that it loses the skills in `leaving`, and no others.

@@ -1,13 +1,12 @@
 //! Edits `packs.toml` with its comments, order and line endings kept.
 
-use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, Value};
+use toml_edit::{DocumentMut, InlineTable, Item, Table, TableLike, Value};
 
 use super::{MANIFEST_FILE, Manifest, tidy_path};
 use crate::base::error::{Error, Result};
 use crate::model::PackName;
 
-/// Lists longer than this get a line for each item.
-const LINE_WIDTH: usize = 88;
+mod lists;
 
 /// A `packs.toml` being changed in memory.
 #[derive(Debug, Clone)]
@@ -122,7 +121,7 @@ impl PackEditor<'_> {
             list.iter().filter_map(Value::as_str).map(str::to_owned).collect();
         list.extend(items.into_iter().map(|item| item.to_string()).filter(|item| known.insert(item.clone())));
         if list.len() > before {
-            wrap(&mut list);
+            lists::lay_out(&mut list, before);
             put(self.table, key, list.into());
         }
     }
@@ -130,7 +129,7 @@ impl PackEditor<'_> {
     /// Drops the items of a list that `keep` refuses, and the key once none is left.
     pub fn retain(&mut self, key: &str, mut keep: impl FnMut(&str) -> bool) {
         let Some(list) = self.table.get_mut(key).and_then(Item::as_array_mut) else { return };
-        list.retain(|item| item.as_str().is_none_or(&mut keep));
+        lists::retain(list, |item| item.as_str().is_none_or(&mut keep));
         if list.is_empty() {
             self.unset(key);
         }
@@ -183,20 +182,4 @@ fn put(table: &mut dyn TableLike, key: &str, mut value: Value) {
 
 fn prefix_of(table: &Table) -> &str {
     table.decor().prefix().and_then(|prefix| prefix.as_str()).unwrap_or_default()
-}
-
-fn wrap(list: &mut Array) {
-    let written = list.to_string();
-    if written.len() <= LINE_WIDTH && !written.contains('\n') {
-        return;
-    }
-    for item in list.iter_mut() {
-        if !item.decor().prefix().and_then(|prefix| prefix.as_str()).is_some_and(|prefix| prefix.contains('\n')) {
-            item.decor_mut().set_prefix("\n    ");
-        }
-    }
-    if !list.trailing().as_str().is_some_and(|trailing| trailing.contains('\n')) {
-        list.set_trailing("\n");
-    }
-    list.set_trailing_comma(true);
 }

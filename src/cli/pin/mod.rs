@@ -63,13 +63,13 @@ pub struct InstallFlags {
     /// Move edited copies to a backup instead of skipping them
     #[arg(long)]
     force: bool,
-    /// Write copies through a link that leads out of the project
+    /// Write copies to folders outside the project that packs.toml names or links lead to
     #[arg(long)]
-    follow_links: bool,
+    allow_outside: bool,
 }
 
 impl From<InstallFlags> for install::Options {
-    fn from(InstallFlags { force, follow_links }: InstallFlags) -> Self {
-        Self { force, follow_links }
+    fn from(InstallFlags { force, allow_outside }: InstallFlags) -> Self {
+        Self { force, allow_outside }
     }
 }

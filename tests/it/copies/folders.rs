@@ -60,10 +60,29 @@ fn a_link_out_of_the_project_is_followed_only_once_agreed() {
     let add = format!("add {}", source(&sandbox));
     sandbox.refuses(&add, 4).says("leads out of the project");
     assert!(!sandbox.home().join("skills").exists() && !sandbox.path("packs.toml").exists());
-    sandbox.ok(&format!("{add} --follow-links"));
+    sandbox.ok(&format!("{add} --allow-outside"));
     fs::remove_dir_all(sandbox.home().join("skills")).unwrap();
     sandbox.ok("sync");
     assert!(sandbox.home().join("skills/a/SKILL.md").exists());
+}
+
+#[test]
+fn a_cloned_manifest_cannot_write_or_remove_outside_the_project_unasked() {
+    for (agent, folder) in [("../elsewhere", "elsewhere"), ("~/.claude/skills", "home/.claude/skills")] {
+        let sandbox = Sandbox::new();
+        sandbox.ok(&format!("add {} --agent {agent}", source(&sandbox)));
+        let (clone, copy) = (sandbox.colleague(), format!("../{folder}/a/SKILL.md"));
+        clone.refuses("sync --locked", 4).says("outside the project").says("--allow-outside");
+        assert!(!clone.path(&copy).exists());
+        clone.ok("sync --locked --allow-outside");
+        clone.ok("sync --locked");
+        assert_eq!(clone.read(&copy), skill_text("a"));
+
+        let clone = sandbox.colleague();
+        clone.write(&copy, skill_text("a"));
+        clone.ok("remove pack");
+        assert!(clone.path(&copy).exists());
+    }
 }
 
 #[test]

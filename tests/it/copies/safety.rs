@@ -113,3 +113,53 @@ fn local_state_is_never_written_through_a_link() {
     clone.refuses("sync", 1).says(".skillhold is a link");
     assert!(!clone.home().join(".gitignore").exists());
 }
+
+#[test]
+fn an_override_with_no_usable_folder_is_a_warning() {
+    let (sandbox, _repo) = installed();
+    sandbox.write("packs.toml", sandbox.read("packs.toml") + "overrides = ['a']\n");
+    let warns = || drop(sandbox.ok("sync").says("`overrides` names a, but").says("gets no copy"));
+    let own = sandbox.path(".agents/skills/a");
+    warns();
+    sandbox.write(".agents/skills/a", "a plain file");
+    warns();
+    fs::remove_file(&own).unwrap();
+    sandbox.write("../home/a/SKILL.md", "outside");
+    std::os::unix::fs::symlink(sandbox.home().join("a"), &own).unwrap();
+    warns();
+    fs::remove_file(&own).unwrap();
+    sandbox.write(".agents/skills/a/SKILL.md", "ours");
+    assert_eq!(sandbox.ok("sync").stderr, "");
+}
+
+#[test]
+fn the_hint_for_a_skipped_folder_fits_what_is_known_of_it() {
+    let (sandbox, _repo) = installed();
+    sandbox.write(".agents/skills/a/notes.md", "other");
+    clone_of(&sandbox).refuses("sync", 3).says("may also be the copy of an earlier pin");
+    assert!(!sandbox.refuses("sync", 3).says("`overrides`").stderr.contains("earlier pin"));
+    assert!(!sandbox.refuses("remove pack", 3).says("nothing pins it").stderr.contains("overrides"));
+}
+
+#[test]
+fn every_refused_skill_is_named() {
+    let (sandbox, _repo) = installed();
+    sandbox.write("allowed_signers", "");
+    sandbox.write("packs.toml", sandbox.read("packs.toml") + "[policy]\nsigners = 'allowed_signers'\n");
+    sandbox.refuses("sync", 4).says("also refused: b");
+}
+
+#[test]
+fn a_pack_and_a_skill_with_one_name_are_told_apart() {
+    let (sandbox, mut repo) = installed();
+    repo.skill("pack").tag("v2");
+    let add = format!("add {}@v2", repo.url());
+    sandbox.ok(&add);
+    sandbox.ok("remove pack").says("both a pack and a skill").prints("Removed pack: 3 skills");
+    sandbox.ok(&add);
+    sandbox.ok("remove skill:pack");
+    assert_eq!(sandbox.ids(), ["a", "b"]);
+    sandbox.refuses("remove pack:a", 2);
+    sandbox.ok("remove pack:pack");
+    assert!(sandbox.ids().is_empty());
+}
