@@ -11,7 +11,7 @@ use crate::base::events::Observer;
 use crate::base::parallel;
 use crate::catalog::{Catalog, Pin};
 use crate::diff::{self, Depth, Diff, PackDiff};
-use crate::git::Remote;
+use crate::git::{Access, Remote};
 use crate::model::GitId;
 use crate::pin::{self, Draft, Ingest, Naming};
 use crate::project::{LockedPack, Project, Revision};
@@ -60,7 +60,7 @@ pub fn since(project: &Project, since: &str, packs: &[String], depth: Depth, obs
     both.lock.packs.extend(earlier.packs.clone());
     let named = packs.iter().map(|typed| both.pack_name(typed)).collect::<Result<Vec<_>>>()?;
     let names = both.pack_names().into_iter().filter(|name| named.is_empty() || named.contains(name));
-    let writer = project.store.writer(observer);
+    let (gate, writer) = (Catalog::new(project).gate()?, project.store.writer(observer));
     collect(parallel::side_by_side(names.collect(), |name| {
         let [old, new] = [&earlier, &project.lock]
             .map(|lock| lock.packs.get(name).map(|pack| Pin::current(&project.store, name, pack)).transpose());
@@ -70,9 +70,12 @@ pub fn since(project: &Project, since: &str, packs: &[String], depth: Depth, obs
         }
         // Restoring also proves each side from its commit, so a forged digest cannot pass for a change.
         for pin in [new, old].into_iter().flatten() {
-            let mut remote = Remote::new(&pin.pack.git, access(project, observer));
+            // In CI the lock is a stranger's, so a source that policy refuses is never contacted.
+            let admitted = gate.admit_source(&pin.pack.git);
+            let offline = project.settings.offline || admitted.is_err();
+            let mut remote = Remote::new(&pin.pack.git, Access { offline, ..access(project, observer) });
             restore_for_reading(project, &writer, &mut remote, (name, pin.pack), observer)
-                .map_err(|error| error.about(name))?;
+                .map_err(|error| admitted.err().unwrap_or(error).about(name))?;
         }
         diff::pins(old, new, depth)
     }))

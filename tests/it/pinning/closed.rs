@@ -3,7 +3,8 @@
 use std::fs;
 
 use super::pinned;
-use crate::support::{Run, overwrite, resealed, skill_text};
+use crate::support::servers::{Daemon, Relay};
+use crate::support::{Run, Sandbox, overwrite, resealed, skill_text};
 
 #[test]
 fn a_changed_object_is_refused_with_both_hashes_and_healed_by_sync() {
@@ -139,4 +140,21 @@ fn an_unsafe_id_or_path_in_a_lock_is_refused_before_any_write() {
         sandbox.refuses("sync", 3).says("packs.lock, line");
         assert!(!sandbox.path(".agents").exists());
     }
+}
+
+#[test]
+fn a_source_that_policy_refuses_is_never_contacted() {
+    let sandbox = Sandbox::new();
+    sandbox.repo("pack").skill("a").commit();
+    let daemon = Daemon::start(&sandbox.root.join("repos"));
+    let relay = Relay::start(daemon.port());
+    sandbox.ok(&format!("add {}", relay.reroute(&daemon.url("pack"))));
+    assert_ne!(relay.take_traffic().connections, 0);
+    let runner = sandbox.colleague();
+    runner.write("policy.toml", "[policy]\nsources = []\n");
+    runner.write("empty.lock", "version = 1\n");
+    for command in ["diff --since empty.lock", "sync --locked"] {
+        runner.refuses(&format!("{command} --policy policy.toml"), 4);
+    }
+    assert_eq!(relay.take_traffic().connections, 0);
 }
