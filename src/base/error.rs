@@ -53,6 +53,12 @@ impl Error {
         Self::new(ErrorKind::Policy, message)
     }
 
+    /// The refusal of something stored in a format other than the `known` one.
+    pub fn other_format(subject: impl fmt::Display, found: impl fmt::Display, known: impl fmt::Display) -> Self {
+        Self::input(format!("{subject} has format version {found}, and this skillhold reads version {known}"))
+            .hint("upgrade skillhold to read a newer format")
+    }
+
     /// Sets the next step.
     #[must_use]
     pub fn hint(mut self, hint: impl Into<String>) -> Self {

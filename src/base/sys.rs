@@ -59,6 +59,18 @@ pub fn read_opened(mut file: File, metadata: &Metadata, max: u64) -> io::Result<
     Ok(bytes)
 }
 
+/// Reads whatever the user named, even a pipe. It stops one byte past `max`, which shows the excess.
+pub fn read_capped(path: &Path, max: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(max.saturating_add(1)).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// A path of this system as packs write it, with `/` between its names.
+pub fn with_slashes(path: &str) -> String {
+    path.replace(std::path::MAIN_SEPARATOR, "/")
+}
+
 /// Whether the owner may execute the file.
 pub fn is_executable(metadata: &Metadata) -> bool {
     #[cfg(unix)]

@@ -104,7 +104,6 @@ impl Context {
     }
 
     /// The format, if the user named one.
-    #[allow(dead_code)]
     pub fn chosen_format(&self) -> Option<Format> {
         self.global.format
     }
@@ -125,7 +124,6 @@ impl Context {
     }
 
     /// Ends with `code` although nothing failed.
-    #[allow(dead_code)]
     pub fn exit_with(&self, code: u8) {
         self.exit_code.store(code, Ordering::Relaxed);
     }

@@ -3,10 +3,9 @@
 use std::borrow::Cow;
 
 use base64::Engine;
-use sha2::{Digest as _, Sha256};
 
 use super::{Locator, Source};
-use crate::model::{Digest, GitId};
+use crate::model::{Digest, GitId, sha256_hex};
 
 /// A file that passed every check. Only the [`Library`](super::Library) makes one.
 #[derive(Debug, Clone)]
@@ -40,7 +39,7 @@ impl Document {
 
     /// The SHA-256 of the content, in hexadecimal, for systems that know no other hash.
     pub fn sha256(&self) -> String {
-        hex::encode(Sha256::digest(&self.bytes))
+        sha256_hex(&self.bytes)
     }
 }
 

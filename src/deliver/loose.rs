@@ -52,9 +52,7 @@ impl Loose {
     pub(super) fn paths(&self) -> Vec<RelPath> {
         let walk = WalkDir::new(&self.folder).into_iter().filter_entry(|entry| entry.file_name() != ".git");
         let files = walk.flatten().filter(|entry| entry.file_type().is_file());
-        let inside = |path: &Path| {
-            path.strip_prefix(&self.folder).ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/").parse().ok()
-        };
+        let inside = |path: &Path| sys::with_slashes(path.strip_prefix(&self.folder).ok()?.to_str()?).parse().ok();
         let mut paths: Vec<RelPath> = files.filter_map(|entry| inside(entry.path())).collect();
         paths.sort_unstable();
         paths

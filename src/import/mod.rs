@@ -1,12 +1,11 @@
 //! The locks of other installers: what they name, where that is in git, and whether it is the same.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
 use crate::base::error::{Error, Result};
-use crate::base::{limits, text};
+use crate::base::{limits, sys, text};
 use crate::model::GitId;
 use crate::project::Project;
 
@@ -108,9 +107,7 @@ impl OldLock {
     pub fn read(path: &Path) -> Result<Self> {
         let shown = text::path(path);
         let unreadable = |error| Error::input(format!("cannot read {shown}: {error}")).hint("check that path");
-        let mut bytes = Vec::new();
-        let file = std::fs::File::open(path).map_err(unreadable)?;
-        file.take(limits::LISTING_BYTES.max + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+        let bytes = sys::read_capped(path, limits::LISTING_BYTES.max).map_err(unreadable)?;
         limits::LISTING_BYTES.check(bytes.len(), &shown).map_err(|error| error.hint("check that path"))?;
         Self::parse(&text::decode(&bytes)).map_err(|error| error.about(shown))
     }

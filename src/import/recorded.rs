@@ -8,7 +8,7 @@ use sha2::{Digest as _, Sha256};
 
 use crate::base::error::{Error, Result};
 use crate::git::{ItemKind, Snapshot};
-use crate::model::{Entry, GitId, RelPath, SKILL_FILE, SkillId, Tree};
+use crate::model::{Entry, GitId, RelPath, SKILL_FILE, SkillId, Tree, sha256_hex};
 use crate::skill::rename;
 use crate::store::Store;
 
@@ -75,7 +75,7 @@ impl Recorded {
                 let mut is_same = true;
                 for (path, hash) in files.iter().collect::<BTreeSet<_>>() {
                     let bytes = content.tree.get(path).map(|entry| content.read(entry)).transpose()?;
-                    is_same &= bytes.is_some_and(|bytes| sha256(&with_lf(bytes)) == *hash);
+                    is_same &= bytes.is_some_and(|bytes| sha256_hex(&with_lf(bytes)) == *hash);
                 }
                 (is_same, files.iter().map(|(path, _)| path).collect::<BTreeSet<_>>().len())
             }
@@ -112,7 +112,7 @@ impl Content<'_> {
             hasher.update(entry.path.as_str());
             hasher.update(self.read(entry)?);
         }
-        Ok(hex::encode(hasher.finalize()))
+        Ok(faster_hex::hex_string(&hasher.finalize()))
     }
 
     fn listing(&self, renamed: Option<&SkillId>) -> Result<String> {
@@ -122,14 +122,10 @@ impl Content<'_> {
             let name = renamed.filter(|_| entry.path.as_str() == SKILL_FILE);
             let bytes = name.and_then(|name| rename::with_name(&bytes, name)).unwrap_or(bytes);
             let mode = if entry.executable { 755 } else { 644 };
-            hasher.update(format!("{}\0{mode}\0{}\n", entry.path, sha256(&bytes)));
+            hasher.update(format!("{}\0{mode}\0{}\n", entry.path, sha256_hex(&bytes)));
         }
-        Ok(hex::encode(hasher.finalize()))
+        Ok(faster_hex::hex_string(&hasher.finalize()))
     }
-}
-
-fn sha256(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
 }
 
 /// Text is UTF-8 without a NUL, as apm has it.

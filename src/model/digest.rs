@@ -85,3 +85,8 @@ impl FromStr for Digest {
 }
 
 super::serde_as_text!(Digest);
+
+/// The SHA-256 of `bytes` in hexadecimal, for systems that know no other hash.
+pub fn sha256_hex(bytes: &[u8]) -> String {
+    faster_hex::hex_string(&<sha2::Sha256 as sha2::Digest>::digest(bytes))
+}

@@ -7,7 +7,7 @@ mod names;
 mod path;
 mod tree;
 
-pub use digest::Digest;
+pub use digest::{Digest, sha256_hex};
 pub use git_id::GitId;
 pub use grant::{Consent, Grant};
 pub use names::{PackName, SkillId, obeys_specification};

@@ -16,4 +16,4 @@ mod words;
 
 pub use context::{Briefing, DEFAULT_BUDGET, Offer, catalog, for_task};
 pub use find::{DEFAULT_LIMIT, ranked, search};
-pub use shelf::{Filter, warm};
+pub use shelf::Filter;

@@ -62,11 +62,6 @@ fn is_pinned(skill: &Skill<'_>) -> bool {
     matches!(skill, Skill::Pinned(_))
 }
 
-/// Builds and keeps the project's indexes now, so that the next search need not.
-pub fn warm(library: &Library<'_>, observer: &dyn Observer) -> Result<()> {
-    Shelf::open(library, &Filter::default(), observer).map(drop)
-}
-
 /// The skills of a project, ready to be ranked.
 #[derive(Debug)]
 pub(super) struct Shelf<'a> {

@@ -4,13 +4,12 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest as _, Sha256};
 
 use super::FOLDER;
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::{limits, sys, text};
 use crate::deliver::{Document, Part, Source};
-use crate::model::{Digest, GitId};
+use crate::model::{Digest, GitId, sha256_hex};
 use crate::project::Project;
 
 const VERSION: u64 = 1;
@@ -58,7 +57,7 @@ pub struct Fingerprint {
 impl Fingerprint {
     /// The fingerprint of `bytes`.
     pub fn of(bytes: &[u8]) -> Self {
-        let (blake3, sha256) = (Digest::of_file(bytes).hex().to_string(), hex::encode(Sha256::digest(bytes)));
+        let (blake3, sha256) = (Digest::of_file(bytes).hex().to_string(), sha256_hex(bytes));
         Self { bytes: bytes.len() as u64, blake3, sha256 }
     }
 }
@@ -223,11 +222,9 @@ impl Receipt {
         let value: serde_json::Value = serde_json::from_str(&text::decode(&bytes)).map_err(|error| damaged(&error))?;
         match value.get("schema_version").and_then(serde_json::Value::as_u64) {
             _ if value.get("kind").is_none_or(|kind| kind != KIND) => Err(damaged(&format!("its kind is not {KIND}"))),
-            Some(version) if version != VERSION => Err(Error::input(format!(
-                "{} has format version {version}, and this skillhold reads version {VERSION}",
-                text::path(path)
-            ))
-            .hint("upgrade skillhold")),
+            Some(version) if version != VERSION => {
+                Err(Error::other_format(text::path(path), version, VERSION).hint("upgrade skillhold"))
+            }
             _ => serde_json::from_value(value).map_err(|error| damaged(&error)),
         }
     }

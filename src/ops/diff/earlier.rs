@@ -1,11 +1,10 @@
 //! Reads an earlier lock, from a file or from the project's own git history.
 
-use std::io::Read;
 use std::path::Path;
 
 use crate::base::error::{Error, ErrorKind, IoContext, Result};
 use crate::base::events::{Level, Observer};
-use crate::base::{limits, text};
+use crate::base::{limits, sys, text};
 use crate::project::{LOCK_FILE, Lock, Project};
 
 /// The project's lock at the revision `since`, or else the lock in the file `since`.
@@ -17,9 +16,7 @@ pub(super) fn read(project: &Project, since: &str, observer: &dyn Observer) -> R
         // A pipe will do: `--since <(git show main:packs.lock)`.
         Err(error) if error.kind() == ErrorKind::Input && path.exists() && !path.is_dir() => {
             observer.note(Level::Status, &format!("Reading the earlier lock from the file {}", text::path(path)));
-            let (file, mut bytes) = (std::fs::File::open(path).at("read", path)?, Vec::new());
-            file.take(limits::LISTING_BYTES.max + 1).read_to_end(&mut bytes).at("read", path)?;
-            Some(bytes)
+            Some(sys::read_capped(path, limits::LISTING_BYTES.max).at("read", path)?)
         }
         found => found?,
     };

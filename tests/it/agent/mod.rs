@@ -75,5 +75,5 @@ fn assert_has(value: &Value, expected: Value) {
 }
 
 fn sha256(bytes: impl AsRef<[u8]>) -> String {
-    hex::encode(<sha2::Sha256 as sha2::Digest>::digest(bytes))
+    faster_hex::hex_string(&<sha2::Sha256 as sha2::Digest>::digest(bytes))
 }

@@ -64,13 +64,6 @@ pub fn blobs(remote: &mut Remote<'_>, commit: GitId, wanted: &[Wanted<'_>]) -> R
     Ok(wanted.iter().map(|wanted| found[&wanted.id].clone().expect("a blob did not arrive")).collect())
 }
 
-/// Bytes that do not compress.
-pub fn noise(seed: u64, len: usize) -> Vec<u8> {
-    let mut bytes = vec![0; len];
-    blake3::Hasher::new().update(&seed.to_le_bytes()).finalize_xof().fill(&mut bytes);
-    bytes
-}
-
 /// Makes the server as git is by default: no filters, and in v0 no objects by id.
 pub fn restrict(repo: &Repo) {
     repo.git(&["config", "--remove-section", "uploadpack"]);

@@ -2,7 +2,8 @@
 
 use skillhold::base::error::ErrorKind;
 
-use super::client::{Client, noise};
+use super::client::Client;
+use crate::support::noise;
 use crate::support::servers::{Daemon, Fault, Relay, Sshd, Web, WebOptions};
 
 const FILES: [&str; 10] = ["0", "1", "2", "3", "4", "5", "6", "7", "8", "9"];

@@ -3,9 +3,9 @@
 use skillhold::base::error::ErrorKind;
 use skillhold::git::{Origin, RevKind, Wanted};
 
-use super::client::{Client, blobs, noise, restrict};
-use crate::support::Repo;
+use super::client::{Client, blobs, restrict};
 use crate::support::servers::{Daemon, Relay, Sshd, Tls, Web, WebOptions};
+use crate::support::{Repo, noise};
 
 /// Twenty commits in which `a` holds the commit's number. `v1` is an annotated tag of the second.
 fn history(client: &Client) -> (Repo, Vec<String>) {

@@ -24,7 +24,7 @@ pub fn resealed(lock: &str) -> String {
         let covered: String = entry.iter().copied().filter(|line| !is_digest(line)).collect();
         let digest = format!(
             "digest = \"blake3:{}\"\n",
-            hex::encode(blake3::derive_key("skillhold pack v1", covered.as_bytes()))
+            faster_hex::hex_string(&blake3::derive_key("skillhold pack v1", covered.as_bytes()))
         );
         entry.iter().map(|line| if is_digest(line) { digest.as_str() } else { line }).collect::<String>()
     };

@@ -8,5 +8,5 @@ mod sandbox;
 pub mod servers;
 
 pub use forgery::{overwrite, resealed};
-pub use repo::{Repo, skill_text};
+pub use repo::{Repo, noise, skill_text};
 pub use sandbox::{Run, Sandbox, write};

@@ -10,6 +10,13 @@ pub fn skill_text(name: &str) -> String {
     format!("---\nname: {name}\ndescription: The {name} skill.\n---\n# {name}\n\nHow to {name}.\n")
 }
 
+/// Bytes that do not compress, the same for each `seed`.
+pub fn noise(seed: u64, size: usize) -> Vec<u8> {
+    let mut bytes = vec![0; size];
+    blake3::Hasher::new().update(&seed.to_le_bytes()).finalize_xof().fill(&mut bytes);
+    bytes
+}
+
 /// A bare repository, and the files of its next commit.
 pub struct Repo {
     pub dir: PathBuf,

@@ -1,7 +1,7 @@
 //! Sound archives: what they hold, and what is taken from them.
 
-use super::{assert_restored, export, files_in, lose, move_to, noise, pinned, shell};
-use crate::support::{Run, Sandbox, samples, skill_text};
+use super::{assert_restored, export, files_in, lose, move_to, pinned, shell};
+use crate::support::{Run, Sandbox, noise, samples, skill_text};
 
 #[test]
 fn tar_lists_every_pinned_file_of_every_revision() {
@@ -28,7 +28,7 @@ fn tar_lists_every_pinned_file_of_every_revision() {
 #[test]
 fn an_archive_is_the_same_from_any_store_and_on_any_number_of_cores() {
     let (here, mut repo) = pinned();
-    repo.file("skills/alpha/big.txt", hex::encode(noise(2, 5 << 20)));
+    repo.file("skills/alpha/big.txt", faster_hex::hex_string(&noise(2, 5 << 20)));
     move_to(&here, &mut repo, "v2");
     let there = here.colleague();
     there.write("packs.toml", format!("\u{feff}{}", here.read("packs.toml").replace('\n', "\r\n")));

@@ -11,14 +11,7 @@ mod servers;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::support::{Repo, Run, Sandbox, skill_text};
-
-/// Bytes that do not compress.
-fn noise(seed: u64, size: usize) -> Vec<u8> {
-    let mut bytes = vec![0; size];
-    fastrand::Rng::with_seed(seed).fill(&mut bytes);
-    bytes
-}
+use crate::support::{Repo, Run, Sandbox, noise, skill_text};
 
 /// A project that pins `kit` at `v1`: two skills, with a link, a script, a long path and a plugin manifest.
 fn pinned() -> (Sandbox, Repo) {

@@ -3,8 +3,8 @@
 use std::process::Stdio;
 
 use super::servers::{PASSWORD, Server};
-use super::{assert_restored, lose, move_to, noise, pinned, sync_with_mirrors};
-use crate::support::{Run, Sandbox, samples};
+use super::{assert_restored, lose, move_to, pinned, sync_with_mirrors};
+use crate::support::{Run, Sandbox, noise, samples};
 
 fn pushed(here: &Sandbox) -> (Server, String) {
     let mut registry = Server::registry();

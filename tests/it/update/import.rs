@@ -106,7 +106,7 @@ fn history_is_searched_for_one_commit_that_matches_all() {
 fn skills_from_different_times_get_a_pack_each() {
     let (sandbox, mut repo, first, _daemon) = kit();
     let second = repo.file("skills/alpha/Zeta.md", "newer").file("skills/beta/SKILL.md", "b").commit();
-    let hash = hex::encode(<sha2::Sha256 as sha2::Digest>::digest("SKILL.mdb"));
+    let hash = faster_hex::hex_string(&<sha2::Sha256 as sha2::Digest>::digest("SKILL.mdb"));
     let mut lock: Value = serde_json::from_str(SKILLS).unwrap();
     lock["skills"]["Beta Tool"]["computedHash"] = hash.into();
     lock["skills"]["alpha"].as_object_mut().unwrap().remove("skillPath");
