@@ -54,8 +54,17 @@ pub struct Reviewed<'a> {
     pub key: String,
 }
 
+/// What [`sign`] did.
+#[derive(Debug, Clone)]
+pub struct Signed<'a> {
+    /// One for each revision.
+    pub reviews: Vec<Reviewed<'a>>,
+    /// What makes them take effect.
+    pub next_step: &'static str,
+}
+
 /// Signs one statement for each revision that `signing` names something in.
-pub fn sign<'a>(project: &'a Project, signing: &Signing, observer: &dyn Observer) -> Result<Vec<Reviewed<'a>>> {
+pub fn sign<'a>(project: &'a Project, signing: &Signing, observer: &dyn Observer) -> Result<Signed<'a>> {
     project.require()?;
     let gate = Catalog::new(project).gate()?;
     let scopes = Scope::named(project, &signing.names)?;
@@ -77,16 +86,13 @@ pub fn sign<'a>(project: &'a Project, signing: &Signing, observer: &dyn Observer
             key: signed.fingerprint,
         })
     };
-    let reviewed = scopes.iter().zip(drafts).map(sign).collect::<Result<_>>()?;
-    if gate.has_signers() {
-        observer.note(Level::Hint, "commit the statement and its .sig; `skillhold sync` makes the copies follow it");
+    let reviews = scopes.iter().zip(drafts).map(sign).collect::<Result<_>>()?;
+    let next_step = if gate.has_signers() {
+        "commit the statement and its .sig; `skillhold sync` makes the copies follow it"
     } else {
-        observer.note(
-            Level::Hint,
-            "a review counts once `signers` in the [policy] of packs.toml names a file with your key",
-        );
-    }
-    Ok(reviewed)
+        "a review counts once `signers` in the [policy] of packs.toml names a file with your key"
+    };
+    Ok(Signed { reviews, next_step })
 }
 
 /// A cloned repository could ship the folder as a link to anywhere.

@@ -27,7 +27,7 @@ pub(super) struct Policy {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct PolicyFile {
-    policy: PolicyTable,
+    policy: Option<PolicyTable>,
     #[serde(default, rename = "agents")]
     _agents: IgnoredAny,
     #[serde(default, rename = "mirrors")]
@@ -55,7 +55,11 @@ impl Policy {
         let parsed: PolicyFile = parse_toml(&text::decode(&bytes), &text::path(file)).map_err(|error| {
             error.about("the policy").as_kind(ErrorKind::Policy).hint("a policy file is TOML with a [policy] table")
         })?;
-        Self::new(parsed.policy, file.to_owned(), now)
+        let table = parsed.policy.ok_or_else(|| {
+            Error::policy(format!("the policy: {} has no [policy] table", text::path(file)))
+                .hint("put its rules under a line that says [policy]")
+        })?;
+        Self::new(table, file.to_owned(), now)
     }
 
     /// "the policy in FILE".
@@ -68,8 +72,12 @@ impl Policy {
         let beside = |path: &PathBuf| self.file.parent().unwrap_or(Path::new("")).join(path);
         let load = |signers: &PathBuf| {
             let mut statements = own()?;
-            for shared in &self.table.review_folders {
-                statements.extend(folder::scan(&beside(shared))?);
+            for shared in self.table.review_folders.iter().map(beside) {
+                let explain = |error: Error| match shared.try_exists() {
+                    Ok(false) => error.hint("create that folder, or take it out of `review-folders`"),
+                    _ => error,
+                };
+                statements.extend(folder::scan(&shared).map_err(explain)?);
             }
             Reviewers::load(&beside(signers), self.table.revoked.as_ref().map(beside).as_deref(), statements, self.now)
         };

@@ -151,6 +151,7 @@ fn provenance(document: &Document) -> String {
     let pack = document.pack.as_deref().unwrap_or("the project");
     let origin = match document.commit {
         Some(commit) => format!("{pack}@{}, verified {}", commit.short(), document.digest),
+        None if document.source == skillhold::Source::Project => "the project, unpinned".to_owned(),
         None => format!("{pack}, {}, unpinned", document.source.name()),
     };
     text::line(&format!("{} from {origin}", document.locator)).into_owned()

@@ -6,7 +6,7 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 use skillhold::base::error::{Error, Result};
 use skillhold::base::text;
-use skillhold::ops::review::{self, Reviewed, Signing};
+use skillhold::ops::review::{self, Reviewed, Signed, Signing};
 use skillhold::trust::Verdict;
 
 use super::Context;
@@ -60,12 +60,15 @@ impl Command {
         };
         let verdict = if reject { Verdict::Reject } else { Verdict::Approve };
         let signing = Signing { names, verdict, note: note.unwrap_or_default(), key, folder: dir };
-        let reviews = review::sign(&project, &signing, &context.ui)?;
+        let Signed { reviews, next_step } = review::sign(&project, &signing, &context.ui)?;
         if json {
-            return context.print_json(&json!({ "reviews": reviews }));
+            context.print_json(&json!({ "reviews": reviews }))?;
+        } else {
+            let root = format!("{}{}", project.root.display(), std::path::MAIN_SEPARATOR);
+            context.print(reviews.iter().map(|review| describe(review, &root)).collect::<String>())?;
         }
-        let root = format!("{}{}", project.root.display(), std::path::MAIN_SEPARATOR);
-        context.print(reviews.iter().map(|review| describe(review, &root)).collect::<String>())
+        context.ui.hint(next_step);
+        Ok(())
     }
 }
 

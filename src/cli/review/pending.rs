@@ -1,5 +1,7 @@
 //! `skillhold review --pending`.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 use skillhold::base::error::Result;
 use skillhold::base::text;
@@ -54,7 +56,9 @@ fn name(item: &Pending<'_>) -> String {
 }
 
 fn reviews(Pending { state, .. }: &Pending<'_>) -> String {
-    let by = |reviews: &[skillhold::trust::Review]| text::some_of(reviews.iter().map(|review| &review.by), 3);
+    let by = |reviews: &[skillhold::trust::Review]| {
+        text::some_of(reviews.iter().map(|review| &review.by).collect::<BTreeSet<_>>(), 3)
+    };
     match state.status {
         Status::Rejected => format!("rejected by {}", by(&state.rejections)),
         Status::Pending if state.approvals.is_empty() => format!("needs {}", state.missing),

@@ -166,6 +166,6 @@ fn an_unpinned_skill_serves_nothing_through_a_link() {
     put(&sandbox, "project/.agents/skills/own");
     sandbox.write(".agents/skills/own/notes.md", "Notes.");
     std::os::unix::fs::symlink(sandbox.path(""), sandbox.path(".agents/skills/own/link")).unwrap();
-    sandbox.ok("resource skill:own/notes.md").prints("Notes.").says("unpinned");
+    sandbox.ok("resource skill:own/notes.md").prints("Notes.").says("from the project, unpinned");
     sandbox.refuses("resource skill:own/link/packs.toml", 2);
 }

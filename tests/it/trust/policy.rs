@@ -22,6 +22,7 @@ fn whatever_is_missing_or_unreadable_refuses() {
         ("signers = 'garbled'", "garbled: line 1"),
         ("signers = 'signers'\nrevoked = 'absent'", "ci/absent"),
         ("signers = 'signers'\nreview-folders = ['absent']", "ci/absent"),
+        ("signers = 'signers'\nreview-folders = ['absent']", "create that folder"),
         ("reviews = 1", "names no signers"),
         ("signer = 'signers'", "line 2"),
         ("deny = ['hook']", "not a grant"),
@@ -32,6 +33,8 @@ fn whatever_is_missing_or_unreadable_refuses() {
         team.write("../ci/policy.toml", text);
         team.refuses("--policy ../ci/policy.toml show alpha", 4).says("[policy] table");
     }
+    team.write("../ci/policy.toml", "agents = []");
+    team.refuses("--policy ../ci/policy.toml show alpha", 4).says("policy.toml has no [policy] table");
     team.ok(&format!("{} show alpha", team.outside("signers = 'signers'")));
 }
 
