@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use super::objects::FORMAT_MARK;
-use super::{Area, Store};
+use super::{Area, Fault, Store};
 use crate::base::error::{IoContext, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::sys::{self, Mode, Sharing};
@@ -92,6 +92,14 @@ impl Writer {
     /// Stores a blob that proofs or discovery read.
     pub fn put_blob(&self, blob: Blob<'_>) -> Result<()> {
         self.put(Area::Blobs, &blob.id().to_string(), blob.bytes())
+    }
+
+    /// Removes the blob `id` if it is damaged, so that it is fetched when it is next needed.
+    pub fn discard_if_damaged(&self, id: GitId) {
+        if self.store.blob(id).is_err_and(|fault| !matches!(fault, Fault::Missing)) {
+            // On a read-only store it stays, and is still never believed.
+            let _ = sys::remove_any(&self.store.path(Area::Blobs, &id.to_string()));
+        }
     }
 
     /// Makes everything stored so far durable. Call it before a lock names any of it.
