@@ -132,6 +132,11 @@ impl Snapshot {
         self.folders.get(&folder).map_or(&[], |folder| &folder.items)
     }
 
+    /// Whether any folder has a symbolic link.
+    pub fn has_links(&self) -> bool {
+        self.folders.values().flat_map(|folder| &folder.items).any(|item| item.kind == ItemKind::Link)
+    }
+
     /// The item called `name` in a folder.
     pub fn child(&self, folder: GitId, name: &[u8]) -> Option<&Item> {
         let items = self.items(folder);

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-pub(super) use super::slots::mending;
 use super::slots::{Purpose, Slot, slots};
 use super::stage::Stage;
 use super::{Change, Scan, State, check_copy};

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::apply::{Standing, mending};
-use super::slots::{Purpose, Slot, slots};
+use super::apply::Standing;
+use super::slots::{Purpose, Slot, mending, slots};
 use super::{AGENTS, Change, Scan, State};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{parallel, text};
@@ -171,8 +171,7 @@ fn look(project: &Project, slot: &Slot<'_>, gate: &Gate) -> Result<Seen> {
             return Ok(Seen::Wrong(wrong("is the copy of an earlier pin", "run `skillhold sync`")));
         }
         let changes = slot.changes(&scan, project);
-        let problem =
-            wrong(&format!("differs from the lock:{}", text::indented(&changes, 20)), mending(changes.iter()));
+        let problem = wrong(&format!("differs from the lock:{}", text::indented(&changes, 20)), slot.mending(&changes));
         return Ok(Seen::Wrong(Problem { changes, ..problem }));
     };
     Ok(match Standing::of(&skill, spec, &scan.grants()?, gate) {

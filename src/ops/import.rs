@@ -252,9 +252,9 @@ fn as_pinned(project: &Project, pack: PackName, skill: Located) -> Result<Import
 fn take_over(project: &Project, skills: &[ImportedSkill]) -> Result<()> {
     for ImportedSkill { id, pack, .. } in skills {
         let Some(skill) = Catalog::new(project).pin(pack)?.skill(id.as_str()) else { continue };
-        // A folder behind a link that leads out of the project needs an agreement that has not been asked yet.
+        // A folder outside the project needs an agreement that has not been asked yet.
         for folder in
-            Folder::of_pack(project, project.entry(pack)?.0)?.iter().filter(|folder| folder.left_through.is_none())
+            Folder::of_pack(project, project.entry(pack)?.0)?.iter().filter(|folder| !folder.is_outside(project))
         {
             complete_copy(skill, folder, &project.store)?;
         }

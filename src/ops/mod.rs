@@ -11,6 +11,7 @@ pub mod import;
 pub mod outcome;
 pub mod outdated;
 pub mod pinning;
+mod proved;
 pub mod remove;
 mod restore;
 pub mod review;

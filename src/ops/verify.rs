@@ -34,6 +34,7 @@ pub fn verify(settings: Settings, deep: bool, observer: &dyn Observer) -> Result
         let hint = error.next_step().unwrap_or("run `skillhold sync` to fetch it again").to_owned();
         verdict.problems.push(Problem::new(name, "store", &error.about(name).hint(hint)));
     }
+    super::change::warn_of_idle_overrides(&project, observer);
     if deep {
         verdict.problems.append(&mut verdict.refused);
     }

@@ -9,7 +9,7 @@ use crate::cli::Context;
 
 #[derive(Args)]
 pub struct Remove {
-    /// Packs, or single skills
+    /// Packs, or single skills; write pack:NAME or skill:NAME where both have a name
     #[arg(required = true, value_name = "PACK|ID")]
     names: Vec<String>,
     #[command(flatten)]

@@ -163,3 +163,18 @@ fn a_pack_and_a_skill_with_one_name_are_told_apart() {
     sandbox.ok("remove pack:pack");
     assert!(sandbox.ids().is_empty());
 }
+
+#[test]
+fn an_earlier_proof_covers_neither_a_forged_entry_nor_a_damaged_store() {
+    let (sandbox, _repo) = installed();
+    assert_eq!(sandbox.read(".skillhold/state/proved").lines().count(), 1);
+    crate::support::overwrite(&sandbox.object("print(1)\n"), "print(2)\n");
+    sandbox.ok("sync").prints("Fetched 1 file");
+    fs::remove_dir_all(sandbox.store().join("commits")).unwrap();
+    sandbox.ok("sync");
+    sandbox.ok("verify --deep");
+
+    let [a, b] = [0, 1].map(|place| sandbox.json("list")["skills"][place]["digest"].as_str().unwrap().to_owned());
+    sandbox.write("packs.lock", crate::support::resealed(&sandbox.read("packs.lock").replace(&a, &b)));
+    sandbox.refuses("sync --locked", 3).says("does not follow from commit");
+}
