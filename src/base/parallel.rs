@@ -5,6 +5,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use rayon::prelude::*;
 
 use super::error::Result;
+use super::sys;
 
 /// Below this many items, starting threads costs more than it saves.
 const WORTH_THREADS: usize = 24;
@@ -23,12 +24,20 @@ pub fn map_heavy<'a, T: Sync, R: Send>(items: &'a [T], work: impl Fn(&'a T) -> R
     if items.len() < 2 || !has_pool() { items.iter().map(work).collect() } else { items.par_iter().map(work).collect() }
 }
 
+/// How many threads are worth running at once.
+pub fn cores() -> usize {
+    if sys::is_address_space_tight() { 1 } else { std::thread::available_parallelism().map_or(1, usize::from) }
+}
+
 /// Under a limit on processes or address space, rayon would panic where this thread can do the work alone.
 fn has_pool() -> bool {
     static STARTED: OnceLock<bool> = OnceLock::new();
     // An error with no cause means that a pool is there already.
     *STARTED.get_or_init(|| {
-        !rayon::ThreadPoolBuilder::new().build_global().is_err_and(|error| std::error::Error::source(&error).is_some())
+        !sys::is_address_space_tight()
+            && !rayon::ThreadPoolBuilder::new()
+                .build_global()
+                .is_err_and(|error| std::error::Error::source(&error).is_some())
     })
 }
 

@@ -220,6 +220,14 @@ pub fn open_folder_for_locking(folder: &Path) -> io::Result<File> {
     open_lock_file(&std::env::temp_dir().join(format!("skillhold-{name}.lock")))
 }
 
+/// Whether `ulimit -v` leaves too little for threads. glibc sets 64 MiB of addresses aside for each.
+pub fn is_address_space_tight() -> bool {
+    #[cfg(target_os = "linux")]
+    return rustix::process::getrlimit(rustix::process::Resource::As).current.is_some_and(|bytes| bytes < 2 << 30);
+    #[cfg(not(target_os = "linux"))]
+    return false;
+}
+
 /// Makes a symbolic link at `link`.
 pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     #[cfg(unix)]

@@ -6,7 +6,7 @@ use gix::objs::{CommitRefIter, Kind};
 
 use super::{Origin, Refs, Wanted};
 use crate::base::error::{Error, Result};
-use crate::base::text;
+use crate::base::{parallel, text};
 use crate::model::GitId;
 
 /// An open repository.
@@ -49,7 +49,7 @@ pub(super) fn helpers<'scope, T: Send + 'scope>(
 ) -> Vec<ScopedJoinHandle<'scope, T>> {
     let count = match objects / 32 {
         0 => 0,
-        worthwhile => thread::available_parallelism().map_or(0, |cores| (cores.get().min(8) - 1).min(worthwhile)),
+        worthwhile => (parallel::cores().min(8) - 1).min(worthwhile),
     };
     (0..count).filter_map(|_| thread::Builder::new().spawn_scoped(scope, work).ok()).collect()
 }

@@ -46,6 +46,7 @@ impl GitUrl {
             return match (url.serialize_alternative_form, self.0.starts_with('.') && !path.starts_with("..")) {
                 (false, _) => format!("file://{path}"),
                 (true, true) => format!("./{path}"),
+                (true, false) if path.is_empty() => "/".to_owned(),
                 (true, false) => path.to_owned(),
             };
         }

@@ -5,8 +5,11 @@
 
 use crate::base::{parallel, sys};
 use crate::catalog::Pin;
+use crate::git::Snapshot;
 use crate::model::{Digest, PackName};
+use crate::pack::PLUGIN_MANIFEST;
 use crate::project::Project;
+use crate::store::{Fault, Store};
 
 /// A mark for each proved entry, each on a line.
 pub(super) struct Proved(String);
@@ -39,9 +42,8 @@ impl Proved {
             .collect();
         let sound = parallel::map(&parts, |(pin, skill)| match skill {
             Some(skill) => skill.files().and_then(|files| files.check()).is_ok(),
-            // Only the full walk knows which links a proof reads.
             None => {
-                project.store.snapshot(pin.revision.commit).is_ok_and(|snapshot| !snapshot.has_links())
+                project.store.snapshot(pin.revision.commit).is_ok_and(|snapshot| is_plain(&project.store, &snapshot))
                     && pin.shared().and_then(|files| files.check()).is_ok()
                     && project.store.index().exists()
             }
@@ -60,4 +62,10 @@ impl Proved {
                 .and_then(|dir| sys::replace_file(&dir.join("proved"), text.as_bytes()));
         }
     }
+}
+
+/// Only the full walk knows which links a proof reads, and only it clears a damaged `plugin.json`.
+fn is_plain(store: &Store, snapshot: &Snapshot) -> bool {
+    let is_sound = |(_, id)| matches!(store.blob(id), Ok(_) | Err(Fault::Missing));
+    !snapshot.has_links() && snapshot.at(PLUGIN_MANIFEST).is_none_or(is_sound)
 }

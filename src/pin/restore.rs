@@ -11,7 +11,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::parallel;
 use crate::git::Origin;
 use crate::model::{Digest, RelPath, Tree};
-use crate::pack::Planned;
+use crate::pack::{PLUGIN_MANIFEST, Planned};
 use crate::project::{LockedPack, Revision};
 use crate::store::{IndexedSkill, Store, Writer};
 
@@ -23,6 +23,8 @@ pub fn restore(writer: &Writer, origin: &mut dyn Origin, pack: &LockedPack, nomi
     for revision in pack.revisions() {
         let mut ingest = Ingest::open(writer, origin, revision.commit)?;
         ingest.nominate(nominated.clone());
+        // Only discovery reads this blob, so nothing below would mend it.
+        ingest.snapshot().at(PLUGIN_MANIFEST).into_iter().for_each(|(_, id)| writer.discard_if_damaged(id));
         restore_revision(&mut ingest, revision, &pack.choice.include)?;
         fetched += ingest.fetched();
     }

@@ -182,7 +182,7 @@ fn blob_at(snapshot: &Snapshot, path: &str, name: Name<'_>) -> Result<Option<Git
 /// Stores what the archive has of the `wanted` commits, or of all.
 pub fn unpack(stream: Stream<'_>, writer: &Writer, wanted: Option<&BTreeSet<GitId>>) -> Result<Delivery, Failure> {
     let storing = Storing { writer, nominated: Mutex::default(), failure: OnceLock::new() };
-    let count = thread::available_parallelism().map_or(1, usize::from).min(MOST_HELPERS + 1) - 1;
+    let count = parallel::cores().min(MOST_HELPERS + 1) - 1;
     let (helpers, queue) = mpsc::sync_channel(2 * count);
     let queue = Mutex::new(queue);
     let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).recv().ok();

@@ -53,6 +53,7 @@ fn seeds() -> Vec<(&'static str, Vec<u8>)> {
         "ssh://u@[::1]:2/r",
         "file:///x",
         "../x",
+        "/",
     ];
     seeds.extend(sources.map(|text| ("source", text.into())));
     seeds
