@@ -2,8 +2,8 @@
 
 use super::Rule;
 use super::finding::Marks;
-use super::hidden::{tags_and_bidi, untag};
 use crate::base::text;
+use crate::skill::hidden::{tags_and_bidi, untag};
 
 /// Emoji and scripts need up to two invisible characters in a row. This many can spell something.
 const SHORTEST_HIDDEN_RUN: usize = 4;

@@ -1,7 +1,8 @@
 //! What kind of file something is. Content decides wherever a name could lie.
 
-use super::{Rule, is_binary};
+use super::Rule;
 use crate::model::Entry;
+use crate::skill::hidden::is_binary;
 
 const MARKDOWN: [&str; 4] = ["md", "markdown", "mdx", "mdc"];
 const SCRIPTS: [&str; 31] = [

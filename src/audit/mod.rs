@@ -3,7 +3,6 @@
 mod concealed;
 mod finding;
 mod folder;
-mod hidden;
 mod kind;
 mod markdown;
 mod outcome;
@@ -18,7 +17,6 @@ mod target;
 mod tests;
 
 pub use finding::Finding;
-pub use hidden::{hidden_characters, is_binary};
 pub use outcome::{Located, PackAudit, Part, Pin, findings};
 pub use rules::{Level, Rule};
 pub use scan::{Facts, Setting, scan_files, scan_skill};

@@ -3,9 +3,9 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::hidden::tests::tagged;
 use super::*;
 use crate::model::{Digest, Entry, Tree};
+use crate::skill::hidden::tests::tagged;
 
 const HEAD: &str = "---\nname: demo\ndescription: A demo.\nlicense: MIT\n---\n";
 

@@ -7,11 +7,11 @@ use serde::Serialize;
 
 use super::lines::Lines;
 use super::{Depth, Status};
-use crate::audit;
 use crate::base::error::Result;
 use crate::base::{limits, parallel};
 use crate::catalog::Files;
 use crate::model::{Digest, Entry, RelPath, Tree};
+use crate::skill::hidden::is_binary;
 
 /// How long one comparison may search for the fewest edits, over all its files.
 const SEARCH_TIME: Duration = Duration::from_secs(5);
@@ -138,8 +138,8 @@ impl Comparer {
 
     /// Text that replaces something unreadable is shown whole, so that it cannot arrive unseen.
     fn fill(self, file: &mut FileDiff, before: &[u8], after: &[u8]) {
-        let was_binary = audit::is_binary(before);
-        if audit::is_binary(after) || (was_binary && after.is_empty()) {
+        let was_binary = is_binary(before);
+        if is_binary(after) || (was_binary && after.is_empty()) {
             file.unshown = Some(Unshown::Binary);
             return;
         }

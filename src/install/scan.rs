@@ -52,7 +52,7 @@ impl Scan {
                     continue;
                 }
                 let inside = entry.path().strip_prefix(root).unwrap_or(entry.path());
-                let written = inside.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+                let written = sys::with_slashes(&inside.to_string_lossy());
                 match written.parse::<RelPath>() {
                     Ok(path) if entry.file_type().is_file() && inside.to_str().is_some() => {
                         paths.push((path, entry.into_path()))

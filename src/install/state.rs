@@ -61,12 +61,9 @@ impl State {
             ..Self::default()
         });
         if state.version > VERSION {
-            let message = format!(
-                "{} has format version {}, and this skillhold reads version {VERSION}",
-                text::path(&file(project)),
-                state.version
+            return Err(
+                Error::other_format(text::path(&file(project)), state.version, VERSION).hint("upgrade skillhold")
             );
-            return Err(Error::input(message).hint("upgrade skillhold"));
         }
         let root = project.root.to_string_lossy().into_owned();
         if state.root != root {

@@ -121,9 +121,7 @@ impl Lock {
             Err(_) => parse_toml::<Head>(source, LOCK_FILE).ok().map(|head| head.version),
         };
         if let Some(version) = version.filter(|version| *version != VERSION) {
-            let message =
-                format!("{LOCK_FILE} has format version {version}, and this skillhold reads version {VERSION}");
-            return Err(Error::input(message).hint("upgrade skillhold to read a newer format"));
+            return Err(Error::other_format(LOCK_FILE, version, VERSION));
         }
         table.map(|table| Self { packs: table.packs }).map_err(|error| {
             error.as_kind(ErrorKind::Mismatch).hint(match conflict_line(source) {

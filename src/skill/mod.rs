@@ -2,6 +2,7 @@
 
 mod frontmatter;
 pub mod grants;
+pub mod hidden;
 pub mod licence;
 pub mod links;
 pub mod rename;

@@ -91,11 +91,8 @@ impl Store {
             if let Some(newer) =
                 root.read_dir().into_iter().flatten().flatten().filter_map(version).find(|version| *version > 1)
             {
-                let message = format!(
-                    "the store at {} has format version {newer}, and this skillhold reads version 1",
-                    text::path(root)
-                );
-                return Err(Error::input(message).hint("upgrade skillhold, or set SKILLHOLD_STORE to another folder"));
+                let refusal = Error::other_format(format_args!("the store at {}", text::path(root)), newer, 1);
+                return Err(refusal.hint("upgrade skillhold, or set SKILLHOLD_STORE to another folder"));
             }
         }
         Ok(Self { root: root.to_owned() })

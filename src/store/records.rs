@@ -82,11 +82,7 @@ impl Record {
         let bytes = sys::read_regular(path, limits::LISTING_BYTES.max).at("read", path)?;
         let record = serde_json::from_slice(&bytes).ok().filter(|record: &Self| record.version == VERSION);
         record.ok_or_else(|| match serde_json::from_slice(&bytes) {
-            Ok(Head { version: version @ 2.. }) => Error::input(format!(
-                "{} has format version {version}, and this skillhold reads version {VERSION}",
-                text::path(path)
-            ))
-            .hint("upgrade skillhold to read a newer format"),
+            Ok(Head { version: version @ 2.. }) => Error::other_format(text::path(path), version, VERSION),
             _ => Error::mismatch(format!("{} is damaged, so what it asks to keep is unknown", text::path(path)))
                 .hint("run `skillhold sync` in each project, and delete that file if it is still damaged"),
         })

@@ -143,10 +143,7 @@ fn check_mark(bytes: &[u8]) -> Result<()> {
     let mark = text::decode(bytes);
     match mark.lines().next().and_then(|line| line.strip_prefix("skillhold archive ")?.parse::<u64>().ok()) {
         _ if mark == MARK => Ok(()),
-        Some(version @ 2..) => {
-            Err(Error::input(format!("the archive has format version {version}, and this skillhold reads version 1"))
-                .hint("upgrade skillhold to read a newer format"))
-        }
+        Some(version @ 2..) => Err(Error::other_format("the archive", version, 1)),
         _ => Err(damaged("its `skillhold-archive` entry is malformed")),
     }
 }

@@ -10,7 +10,7 @@ use sha2::{Digest as _, Sha256};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::git::GitUrl;
-use crate::model::{Digest, GitId};
+use crate::model::{Digest, GitId, sha256_hex};
 use crate::project::LockedPack;
 
 /// The index of the bundle that holds the manifest, the lock and the reviews.
@@ -77,12 +77,12 @@ impl Bundle {
             hasher.update(&buffer[..count]);
             size += count as u64;
         }
-        let digest = format!("sha256:{}", hex::encode(hasher.finalize()));
+        let digest = format!("sha256:{}", faster_hex::hex_string(&hasher.finalize()));
         Ok(Self { media_type: BUNDLE_TYPE.to_owned(), digest, size, annotations: BTreeMap::new() })
     }
 
     pub fn config() -> Self {
-        let digest = format!("sha256:{}", hex::encode(Sha256::digest(CONFIG)));
+        let digest = format!("sha256:{}", sha256_hex(CONFIG));
         Self { media_type: CONFIG_TYPE.to_owned(), digest, size: CONFIG.len() as u64, annotations: BTreeMap::new() }
     }
 
@@ -123,8 +123,7 @@ impl Index {
         let kind = json.pointer("/config/mediaType").and_then(|kind| kind.as_str()).unwrap_or_default();
         let version = kind.strip_prefix("application/vnd.skillhold.mirror.v").and_then(|v| v.strip_suffix("+json"));
         if let version @ 2.. = version.and_then(|version| version.parse::<u64>().ok()).ok_or_else(malformed)? {
-            return Err(Error::input(format!("it has format version {version}, and this skillhold reads version 1"))
-                .hint("upgrade skillhold to read a newer format"));
+            return Err(Error::other_format("it", version, 1));
         }
         // A digest becomes part of a path.
         let is_plain = |bundle: &Bundle| bundle.digest.strip_prefix("sha256:").and_then(Digest::from_hex).is_some();

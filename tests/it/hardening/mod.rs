@@ -17,7 +17,7 @@ mod scenes;
 
 use std::process::Command;
 
-use crate::support::{Repo, Sandbox};
+use crate::support::{Repo, Sandbox, noise};
 
 /// The binary with `args`, started by the program and options in `wrapper`.
 fn wrapped(sandbox: &Sandbox, wrapper: &str, args: &str) -> Command {
@@ -43,10 +43,3 @@ fn with_pinned(build: impl FnOnce(&mut Repo) -> &mut Repo) -> (Sandbox, Repo) {
 }
 
 const ADD: &str = "add ../repos/pack.git@v1";
-
-/// Bytes that do not compress.
-fn noise(seed: u64, size: usize) -> Vec<u8> {
-    let mut bytes = vec![0; size];
-    blake3::Hasher::new().update(&seed.to_le_bytes()).finalize_xof().fill(&mut bytes);
-    bytes
-}

@@ -21,7 +21,7 @@ fn json_has_the_documented_keys() {
         "id": "b", "name": "b", "description": "The b skill.", "version": null, "pack": "tools", "label": "Tools",
         "category": "external", "source": "lock", "pinned": true, "path": "skills/b", "digest": shown["digest"],
         "commit": commit, "root": "skill:b/", "bytes": text.len(), "blake3": blake3::hash(text.as_bytes()).to_hex().as_str(),
-        "sha256": hex::encode(Sha256::digest(&text)), "encoding": "utf-8", "content": text,
+        "sha256": faster_hex::hex_string(&Sha256::digest(&text)), "encoding": "utf-8", "content": text,
     });
     assert_eq!(shown, expected);
     assert_eq!(sandbox.json("candidates tools"), sandbox.json("list"));

@@ -36,12 +36,12 @@ pub fn is_binary(bytes: &[u8]) -> bool {
 }
 
 /// The ASCII character that a tag character stands for.
-pub(super) fn untag(c: char) -> Option<char> {
+pub fn untag(c: char) -> Option<char> {
     u32::from(c).checked_sub(TAG_BLOCK).filter(|code| *code < 0x80).and_then(char::from_u32)
 }
 
 /// Every tag character outside a flag, and every bidi embedding, override and isolate, by position.
-pub(super) fn tags_and_bidi(text: &str) -> impl Iterator<Item = (usize, char)> {
+pub fn tags_and_bidi(text: &str) -> impl Iterator<Item = (usize, char)> {
     let mut flag_end = 0;
     memchr::memchr2_iter(0xe2, 0xf3, text.as_bytes()).filter_map(move |at| {
         let (before, rest) = text.split_at_checked(at).filter(|_| at >= flag_end)?;
@@ -59,7 +59,7 @@ fn spells_flag(text: &str, flag: &str) -> bool {
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+pub(crate) mod tests {
     use super::*;
 
     pub fn tagged(ascii: &str) -> String {
