@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::change::access;
-use crate::base::error::{Error, IoContext, Result};
+use crate::base::error::{Error, ErrorKind, IoContext, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::text;
 use crate::catalog::Catalog;
@@ -67,13 +67,19 @@ pub fn export(settings: Settings, place: &str, since: Option<&Path>, observer: &
 
 /// What the other side has, as far as this store can tell.
 fn held_by(project: &Project, since: &Path, observer: &dyn Observer) -> Result<Held> {
+    let wrong = |why: &str| {
+        Error::input(format!("{} is not {why}", text::path(since)))
+            .hint("give --since a copy of the packs.lock that the other side has")
+    };
     if !since.is_file() {
-        return Err(Error::input(format!("{} is not a file", text::path(since)))
-            .hint("give --since a copy of the packs.lock that the other side has"));
+        return Err(wrong("a file"));
     }
     let lock = Lock::parse(&text::decode(&fs::read(since).at("read", since)?));
-    let lock = lock.map_err(|error| error.about(text::path(since)))?;
-    let (held, unknown) = Held::of_lock(&project.store, &lock).map_err(|error| error.about(text::path(since)))?;
+    let held = lock.and_then(|lock| Held::of_lock(&project.store, &lock));
+    let (held, unknown) = held.map_err(|error| match error.kind() {
+        ErrorKind::Mismatch => wrong("a sound lock").also(error),
+        _ => error.about(text::path(since)),
+    })?;
     if unknown > 0 {
         let skills = text::count(unknown, "file list");
         observer

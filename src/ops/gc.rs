@@ -14,10 +14,10 @@ use crate::base::error::{Error, IoContext, Result, optional};
 use crate::base::events::{Level, Observer};
 use crate::base::sys::{self, Sharing};
 use crate::base::{parallel, text};
-use crate::git::{ItemKind, Snapshot};
 use crate::model::{Digest, GitId};
 use crate::project::{LOCK_FILE, Lock, LockedPack, Project, Settings};
 use crate::store::{Area, Fault, Reason, Roots, Store, Stored};
+use crate::transfer::add_ids;
 
 /// What to keep besides the locks of known projects.
 #[derive(Debug, Clone)]
@@ -178,13 +178,5 @@ fn readable<T>(read: Result<T, Fault>, path: &Path) -> Result<Option<T>> {
         Err(Fault::Missing) => Ok(None),
         Err(fault) => Err(Error::mismatch(format!("{} holds {fault}, so nothing was collected", text::path(path)))
             .hint("run `skillhold sync` in the project that pins it, or delete that file")),
-    }
-}
-
-fn add_ids(snapshot: &Snapshot, ids: &mut HashSet<GitId>) {
-    let mut folders = vec![snapshot.root()];
-    while let Some(folder) = folders.pop() {
-        let new = snapshot.items(folder).iter().filter(|item| ids.insert(item.id));
-        folders.extend(new.filter(|item| item.kind == ItemKind::Folder).map(|item| item.id));
     }
 }

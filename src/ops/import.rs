@@ -1,7 +1,7 @@
 //! `import`: turns another installer's lock into a manifest and a lock, and takes over its copies.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
@@ -10,7 +10,7 @@ use super::change::{Change, Reading, Request, access};
 use super::outcome::Outcome;
 use super::pinning::Target;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::events::Observer;
+use crate::base::events::{Level, Observer};
 use crate::base::{parallel, text};
 use crate::catalog::{Catalog, Pin};
 use crate::git::{GitUrl, Remote, RevKind, Source};
@@ -79,7 +79,12 @@ struct Found<'a> {
 }
 
 /// Imports an old lock into the project that `settings` finds, all or nothing.
-pub fn import(settings: Settings, import: Import, observer: &dyn Observer) -> Result<Imported> {
+pub fn import(mut settings: Settings, import: Import, observer: &dyn Observer) -> Result<Imported> {
+    settings.locked &= !import.dry_run;
+    if let Some(folder) = import.file.as_deref().and_then(|file| project_above(&settings, file, observer)) {
+        observer.note(Level::Status, &format!("The project is {}, where that lock is", text::path(&folder)));
+        settings.start = folder;
+    }
     let mut change = Change::begin(settings.clone(), Reading::AsWritten, observer)?;
     change.require_unlocked("import")?;
     let project = change.before.clone();
@@ -125,6 +130,7 @@ pub fn import(settings: Settings, import: Import, observer: &dyn Observer) -> Re
             .hint("a pack is a git repository; pin one with `skillhold add OWNER/REPO`"));
     }
 
+    allow_in_pinned(&mut change, &placed, &import.allow)?;
     let only = Some(placed.iter().map(|(pack, _)| pack.clone()).collect::<BTreeSet<_>>());
     let Import { allow, dry_run, install, .. } = import;
     let request = Request { only: only.clone(), targets, allow, no_install: true, dry_run, ..Request::default() };
@@ -139,6 +145,41 @@ pub fn import(settings: Settings, import: Import, observer: &dyn Observer) -> Re
         (outcome.installed, outcome.failures) = (installed.installed, installed.failures);
     }
     Ok(Imported { file: text::path(file.strip_prefix(&project.root).unwrap_or(&file)), tool, skills, skipped, outcome })
+}
+
+/// The folder of `file`, if there is no project yet and the command runs somewhere below it.
+fn project_above(settings: &Settings, file: &Path, observer: &dyn Observer) -> Option<PathBuf> {
+    let here =
+        Project::open(settings.clone(), observer).ok().filter(|here| !here.exists && settings.global.is_none())?;
+    let folder = dunce::canonicalize(file.parent()?).ok()?;
+    (here.root != folder && here.root.starts_with(&folder)).then_some(folder)
+}
+
+/// Records consent for the packs that were pinned already. It reaches no skill that the old lock does not name.
+fn allow_in_pinned(change: &mut Change<'_>, placed: &[(PackName, Located)], consents: &[Consent]) -> Result<()> {
+    let imported: BTreeSet<_> = placed.iter().map(|(pack, skill)| (pack, &skill.path)).collect();
+    for (name, pack) in &change.before.lock.packs {
+        let skills: Vec<_> =
+            pack.pin.skills.iter().filter(|(_, skill)| imported.contains(&(name, &skill.path))).collect();
+        let mut new = Vec::new();
+        for consent in consents.iter().filter(|_| !skills.is_empty()) {
+            match &consent.skill {
+                None if skills.len() == pack.pin.skills.len() => new.push(consent.clone()),
+                None => {
+                    let asking =
+                        skills.iter().filter(|(id, skill)| skill.grants.iter().any(|grant| consent.covers(*grant, id)));
+                    new.extend(asking.map(|(id, _)| Consent { skill: Some((*id).clone()), grant: consent.grant }));
+                }
+                Some(named) => {
+                    new.extend(pack.pin.skills.keys().any(|id| id.key() == named.key()).then(|| consent.clone()))
+                }
+            }
+        }
+        if !new.is_empty() {
+            change.editor.pack(name)?.extend("allow", &new);
+        }
+    }
+    Ok(())
 }
 
 type Groups = BTreeMap<(OldSource, Option<PackName>), Vec<OldSkill>>;

@@ -49,7 +49,9 @@ pub(super) fn restore_for_reading(
     let (places, mut delivered) =
         (Places { project, writer, observer, mirrors: &OnceLock::new() }, Delivery::default());
     let work = restoring(writer, pack);
-    places.take_from_mirrors(name, pack, &work, &mut delivered).unwrap_or_else(|| work(remote, &delivered.nominated))
+    places
+        .take_from_mirrors(name, pack, &work, &mut delivered)
+        .unwrap_or_else(|| work(remote, &delivered.nominated).map_err(|error| places.with_skipped(error)))
 }
 
 /// Makes the store whole for one pack, and gives the number of files that were fetched.
@@ -68,7 +70,8 @@ pub(super) fn restore_pack(
     let work = restoring(&change.writer, pack);
     let restored = match places(change).take_from_mirrors(name, pack, &work, &mut delivered) {
         Some(result) => result.map(|()| delivered.files.values().sum()).map_err(|error| error.about(name)),
-        None => restore_from_git(change, project, name, pack, &delivered.nominated),
+        None => restore_from_git(change, project, name, pack, &delivered.nominated)
+            .map_err(|error| places(change).with_skipped(error)),
     };
     match (shortfall, restored) {
         (Some(shortfall), Err(error)) => Err(shortfall.also(error)),
@@ -158,8 +161,6 @@ fn take_from_place(
 ) -> Option<Attempt> {
     let from = change.supply.from.as_ref()?;
     Some(match attempt(work, delivered) {
-        // An archive has been unpacked already.
-        Attempt::Short(lack) if from.is_archive() => Attempt::Short(lack.about(&from.place)),
         Attempt::Short(lack) => places(change).take(from, pack, work, lack, delivered),
         over => over,
     })

@@ -4,6 +4,7 @@
 //! readable only once `pin::restore` has proved it against a lock.
 
 mod archive;
+mod ids;
 mod mirror;
 mod papers;
 mod place;
@@ -11,6 +12,7 @@ mod supplier;
 mod thorough;
 
 pub use archive::{Contents, Held, Written, write_file};
+pub(crate) use ids::add_ids;
 pub use mirror::publish;
 pub use papers::Papers;
 pub use place::Place;

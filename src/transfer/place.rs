@@ -71,6 +71,9 @@ impl Place {
     /// Refuses a file name that promises another format, or a file that is not named as an archive.
     pub fn check_name_for_export(&self) -> Result<()> {
         let name = self.path().map(|path| path.to_string_lossy().to_ascii_lowercase()).unwrap_or_default();
+        if name == "-" {
+            return Err(Error::input("export does not write to standard output").hint(FORMS));
+        }
         let is_wrong = match self {
             Self::File(_) => !is_archive_name(&name),
             Self::Folder(path) => {

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use tempfile::NamedTempFile;
 
-use super::archive::{MOST_BYTES, Stream, read_papers, unpack};
+use super::archive::{MOST_BYTES, Stream, read_papers, unpack, unpack_shared};
 use super::mirror::{self, PAPERS, Shelf, Web, commit_index, open_archive, selection};
 use super::{Papers, Place};
 use crate::base::error::{Error, ErrorKind, IoContext, Result};
@@ -50,6 +50,8 @@ pub struct Supplier {
     /// The place.
     pub place: Place,
     opened: OnceLock<Result<Opened>>,
+    /// The commits that [`Self::unpack`] took from an archive.
+    unpacked: OnceLock<BTreeSet<GitId>>,
     /// Why it is not asked again.
     down: OnceLock<Error>,
 }
@@ -57,7 +59,7 @@ pub struct Supplier {
 impl Supplier {
     /// A supplier that has contacted nothing yet.
     pub fn new(place: Place) -> Self {
-        Self { place, opened: OnceLock::new(), down: OnceLock::new() }
+        Self { place, opened: OnceLock::new(), unpacked: OnceLock::new(), down: OnceLock::new() }
     }
 
     /// Whether it is one archive, and not a mirror.
@@ -107,6 +109,7 @@ impl Supplier {
     /// Stores what an archive has of `commits`. A mirror gives nothing here.
     pub fn unpack(&self, commits: &BTreeSet<GitId>, writer: &Writer, access: Access<'_>) -> Result<Delivery> {
         let Opened::Archive(downloaded) = self.opened(access)? else { return Ok(Delivery::default()) };
+        let _ = self.unpacked.set(commits.clone());
         unpack(self.archive(downloaded.as_ref())?, writer, Some(commits)).map_err(Failure::into_error)
     }
 
@@ -119,8 +122,16 @@ impl Supplier {
         mut is_enough: impl FnMut(Delivery) -> bool,
     ) -> Result<()> {
         let commits: Vec<_> = pack.revisions().map(|revision| revision.commit).collect();
-        let Opened::Mirror(shelf) = self.opened(access)? else {
-            return self.unpack(&commits.into_iter().collect(), writer, access).map(is_enough).map(drop);
+        let shelf = match self.opened(access)? {
+            Opened::Mirror(shelf) => shelf,
+            Opened::Archive(downloaded) => {
+                let (commits, open) = (BTreeSet::from_iter(commits), || self.archive(downloaded.as_ref()));
+                let is_unpacked = self.unpacked.get().is_some_and(|unpacked| unpacked.is_superset(&commits));
+                if is_unpacked || !is_enough(unpack(open()?, writer, Some(&commits)).map_err(Failure::into_error)?) {
+                    is_enough(unpack_shared(open()?, writer, &commits).map_err(Failure::into_error)?);
+                }
+                return Ok(());
+            }
         };
         let (key, mut tried) = (selection(pack), BTreeSet::new());
         for commit in commits {

@@ -1,6 +1,7 @@
 //! Merges the hook into Claude Code's `settings.json`.
 
 use std::fs;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -79,8 +80,38 @@ fn merged(old: &str, command: &str) -> Result<Option<String>, String> {
     let mut new = Vec::new();
     let formatter = PrettyFormatter::with_indent(indent.unwrap_or("  ").as_bytes());
     settings.serialize(&mut Serializer::with_formatter(&mut new, formatter)).map_err(|error| error.to_string())?;
-    let new = text::decode(&new).into_owned() + "\n";
+    let new = with_numbers_of(old, &text::decode(&new)) + "\n";
+    if is_changed && serde_json::from_str::<Value>(&new).ok() != Some(settings) {
+        return Err("it repeats a key".to_owned());
+    }
     Ok(is_changed.then(|| if old.contains("\r\n") { new.replace('\n', "\r\n") } else { new }))
+}
+
+/// Puts back the text of each number, which parsing may have rounded. The hooks bring none, so they pair up.
+fn with_numbers_of(old: &str, new: &str) -> String {
+    let (mut kept, mut done) = (String::new(), 0);
+    for (theirs, ours) in numbers(old).into_iter().zip(numbers(new)) {
+        kept.extend([&new[done..ours.start], &old[theirs]]);
+        done = ours.end;
+    }
+    kept + &new[done..]
+}
+
+/// Where the numbers are in valid JSON.
+fn numbers(json: &str) -> Vec<Range<usize>> {
+    let (mut found, mut is_quoted, mut is_escaped) = (Vec::<Range<usize>>::new(), false, false);
+    for (at, byte) in json.bytes().enumerate() {
+        match (byte, found.last_mut()) {
+            _ if is_escaped => is_escaped = false,
+            (b'\\', _) => is_escaped = true,
+            (b'"', _) => is_quoted = !is_quoted,
+            _ if is_quoted => {}
+            (b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E', Some(last)) if last.end == at => last.end += 1,
+            (b'0'..=b'9' | b'-', _) => found.push(at..at + 1),
+            _ => {}
+        }
+    }
+    found
 }
 
 /// Whether a group already runs this hook, by any path and with any options, for all that `wanted` matches.

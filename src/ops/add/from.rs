@@ -2,7 +2,7 @@
 
 use super::{Add, Located};
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::events::Level;
+use crate::base::events::{Level, Silent};
 use crate::base::text;
 use crate::git::{Access, Remote, Source};
 use crate::model::{GitId, PackName};
@@ -10,7 +10,7 @@ use crate::ops::change::{Change, access};
 use crate::ops::pinning::is_called;
 use crate::ops::restore;
 use crate::ops::sync::check_expected;
-use crate::pin::Nominations;
+use crate::pin::{self, Ingest, Nominations, Nowhere, Strictness};
 use crate::project::{Choice, Lock, LockedPack, Project, Revision, tidy_path};
 use crate::transfer::Papers;
 
@@ -124,7 +124,38 @@ impl Taken {
             (nominated, _) => nominated,
         };
         let nominated = nominated.map_err(|error| error.about(name))?;
+        if change.before.manifest.packs.contains_key(name) {
+            self.name_left_out(change, name, &nominated)?;
+        }
         restore::file_reviews(change, &self.papers).map(|()| nominated)
+    }
+
+    /// A project keeps its own choice, so what the place has beyond that must not go unnoticed.
+    fn name_left_out(&self, change: &Change<'_>, name: &PackName, nominated: &Nominations) -> Result<()> {
+        let choice = change.editor.manifest()?.packs.get(name).map(|spec| spec.choice()).unwrap_or_default();
+        let mut nowhere = Nowhere;
+        let mut ingest = Ingest::open(&change.writer, &mut nowhere, self.commit())?;
+        ingest.nominate(pin::nominations(change.writer.store(), &self.pack));
+        ingest.nominate(nominated.clone());
+        let chosen = pin::select(&mut ingest, name, &choice, Strictness::Strict, &Silent)?;
+        let left = self.pack.pin.skills.iter().filter(|(id, skill)| {
+            !chosen.contains(&skill.path)
+                && [id.as_str(), skill.path.as_str()].iter().all(|own| !choice.exclude.contains(*own))
+        });
+        // An id that the other side gave with `rename` means nothing here.
+        let skills = left.map(|(id, skill)| if skill.copy.is_some() { skill.path.as_str() } else { id.as_str() });
+        let files = self.pack.choice.include.difference(&choice.include).map(String::as_str);
+        for (flag, left) in [("--skill", Vec::from_iter(skills)), ("--include", Vec::from_iter(files))] {
+            let Some(first) = left.first() else { continue };
+            let all = text::some_of(&left, 20);
+            change
+                .observer
+                .note(Level::Warning, &format!("{name}: exported, but left out by this project's choice: {all}"));
+            change
+                .observer
+                .note(Level::Hint, &format!("to take one, run this again with `{flag} {}`", text::line(first)));
+        }
+        Ok(())
     }
 
     /// The folders that `choice` stands for, if the exported lock can tell.

@@ -9,6 +9,7 @@ use crate::catalog::Catalog;
 use crate::git::{BlobSink, Origin, Snapshot, Wanted};
 use crate::model::{GitId, PackName};
 use crate::ops::change::access;
+use crate::ops::gc::roots_of;
 use crate::pin::Nominations;
 use crate::project::{LockedPack, Project};
 use crate::store::Writer;
@@ -99,10 +100,14 @@ impl Places<'_> {
             Attempt::Over(result) => return Some(result),
             Attempt::Short(lack) => lack,
         };
-        for mirror in self.mirrors.get_or_init(|| self.usable_mirrors()) {
+        for mirror in self.mirrors.get_or_init(|| self.usable_mirrors()).iter().filter(|mirror| !self.skips(mirror)) {
             match self.take(mirror, pack, work, lack.clone(), delivered) {
                 Attempt::Over(result) => {
                     self.observer.note(Level::Detail, &format!("{name} came from the mirror {}", mirror.place));
+                    if result.is_ok() && mirror.is_archive() {
+                        // On a read-only store there is nothing to protect it from.
+                        let _ = self.writer.keep_import(roots_of([pack]));
+                    }
                     return Some(result);
                 }
                 Attempt::Short(why) => self.observer.note(Level::Warning, &format!("{name}: passed over {why}")),
@@ -111,18 +116,34 @@ impl Places<'_> {
         None
     }
 
+    fn skips(&self, mirror: &Supplier) -> bool {
+        self.project.settings.offline && mirror.place.path().is_none()
+    }
+
+    /// Adds to a failed restore the mirrors that were not asked.
+    pub fn with_skipped(&self, error: Error) -> Error {
+        let skipped = self.mirrors.get().into_iter().flatten().filter(|mirror| self.skips(mirror));
+        skipped.fold(error, |error, mirror| error.also(format_args!("--offline skipped the mirror {}", mirror.place)))
+    }
+
     /// Policy applies even to a command that only reads: what it stores, the next `sync` would find.
     fn usable_mirrors(&self) -> Vec<Supplier> {
         let Project { root, settings, manifest, .. } = self.project;
         let gate = Catalog::new(self.project).gate();
-        let admitted = |written: &String| {
-            let place = Place::parse(written, root)?;
+        // By its position: in a malformed address, nothing tells where a password ends.
+        let parse = |list: &str, at: usize, typed: &str| {
+            Place::parse(typed, root).map_err(|error| error.about(format_args!("entry {} of {list}", at + 1)))
+        };
+        let admitted = |(at, written): (usize, &String)| {
+            let place = parse("`mirrors` in packs.toml", at, written)?;
             let shown = if place.path().is_some() { written.trim().to_owned() } else { place.to_string() };
             gate.as_ref().map_err(Error::clone)?.admit_mirror(&shown).map(|()| place)
         };
-        let own = settings.mirrors.iter().map(|typed| Place::parse(typed, root));
+        let own = settings.mirrors.iter().enumerate().map(|(at, typed)| parse("SKILLHOLD_MIRRORS", at, typed));
         let warn = |error: &Error| self.observer.note(Level::Warning, &format!("passed over a mirror: {error}"));
-        let places = own.chain(manifest.mirrors.iter().map(admitted)).filter_map(|place| place.inspect_err(warn).ok());
-        places.filter(|place| place.path().is_some() || !settings.offline).map(Supplier::new).collect()
+        let places = own
+            .chain(manifest.mirrors.iter().enumerate().map(admitted))
+            .filter_map(|place| place.inspect_err(warn).ok());
+        places.map(Supplier::new).collect()
     }
 }

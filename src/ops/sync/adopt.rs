@@ -16,7 +16,12 @@ use crate::transfer::Supplier;
 
 /// Nothing in the project is written unless every pack is proved, and from `from` alone.
 pub(super) fn adopt(change: &mut Change<'_>, from: Supplier, expect: Option<Digest>) -> Result<()> {
-    change.require_unlocked("sync --from, where there is no lock,")?;
+    if change.before.settings.locked {
+        let refusal = format!("there is no packs.lock, and --locked forbids adopting the one in {}", from.place);
+        return Err(Error::input(refusal).hint(
+            "bring packs.lock; or leave out --locked and set SKILLHOLD_LOCKED=false, since CI implies --locked",
+        ));
+    }
     let (place, papers) = (from.place.clone(), restore::papers(change, &from)?);
     let mut lock = papers.lock().map_err(|error| error.about(&place))?;
     check_expected(&lock, expect).map_err(|error| error.about(format_args!("the lock in {place}")))?;

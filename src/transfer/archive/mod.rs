@@ -1,12 +1,13 @@
 //! The archive: a tar in zstd, as `docs/transfer.md` defines it.
 
+mod belonging;
 mod entries;
 mod name;
 mod unpack;
 mod write;
 
 pub(super) use entries::Stream;
-pub(super) use unpack::{read_held, read_papers, unpack};
+pub(super) use unpack::{read_held, read_papers, unpack, unpack_shared};
 pub(super) use write::write;
 pub use write::{Contents, Held, Written, write_file};
 

@@ -2,28 +2,31 @@
 //!
 //! No tree is written here, so nothing becomes readable.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::ControlFlow::{Break, Continue};
 use std::sync::mpsc::{self, SyncSender, TrySendError};
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::thread;
 
+use super::belonging::{blob_at, check_late, check_skipped, differs};
 use super::entries::{Body, Stream, damaged, oversized, walk};
 use super::name::{Name, Part};
 use super::{Held, MOST_ENTRIES};
 use crate::base::error::{Error, Result};
 use crate::base::{limits, parallel};
 use crate::git::net::Failure;
-use crate::git::{Blob, ItemKind, Snapshot};
+use crate::git::{Blob, Snapshot};
 use crate::model::{Digest, GitId};
 use crate::pin::Nominations;
 use crate::store::Writer;
-use crate::transfer::{Delivery, Papers};
+use crate::transfer::{Delivery, Papers, add_ids};
 
 /// Files go to other threads in batches of about this size. A larger file stays on the thread that read it.
 const BATCH_BYTES: u64 = 1 << 20;
 const BATCH_FILES: usize = 32;
 const MOST_HELPERS: usize = 6;
+/// The names of the files that are checked only at the end are kept in memory.
+const LATE_NAME_BYTES: usize = 256 << 20;
 
 /// Reads only as far as the manifest, the lock and the reviews.
 pub fn read_papers(stream: Stream<'_>) -> Result<Papers, Failure> {
@@ -73,6 +76,8 @@ struct Arrival {
 struct Storing<'a> {
     writer: &'a Writer,
     nominated: Mutex<Nominations>,
+    /// The name and git id of each file that could not be checked as it came.
+    late: Mutex<Vec<(String, GitId)>>,
     failure: OnceLock<Error>,
 }
 
@@ -80,8 +85,10 @@ impl Storing<'_> {
     fn store(&self, batch: Vec<Arrival>) {
         let store_one = |Arrival { name, expected, bytes }| {
             let blob = Blob::hash(&bytes)?;
-            if expected.is_some_and(|expected| expected != blob.id()) {
-                return Err(damaged(format_args!("`{name}` is not what its commit holds")));
+            match expected {
+                None => self.late.lock().unwrap_or_else(PoisonError::into_inner).push((name, blob.id())),
+                Some(expected) if expected != blob.id() => return Err(differs(&name)),
+                Some(_) => {}
             }
             self.nominate(blob.id(), self.writer.put_git_file(blob)?)
         };
@@ -110,6 +117,7 @@ struct Reading<'a> {
     snapshot: Option<Snapshot>,
     /// Files and bytes so far, for each revision.
     totals: HashMap<(String, GitId), (usize, u64)>,
+    late_name_bytes: usize,
 }
 
 impl Reading<'_> {
@@ -139,6 +147,10 @@ impl Reading<'_> {
                 let expected = snapshot.map_or(Ok(None), |snapshot| blob_at(snapshot, path, name))?;
                 let is_large = body.size > BATCH_BYTES;
                 let arrival = Arrival { name: name.to_string(), expected, bytes: body.read()? };
+                self.late_name_bytes += if expected.is_none() { arrival.name.len() } else { 0 };
+                if self.late_name_bytes > LATE_NAME_BYTES {
+                    return Err(oversized("the archive", "256 MiB of names that are checked last"));
+                }
                 if is_large {
                     self.storing.store(vec![arrival])
                 } else {
@@ -164,40 +176,38 @@ impl Reading<'_> {
     }
 }
 
-/// `None` for a path that leads through a link, which the proof follows later.
-fn blob_at(snapshot: &Snapshot, path: &str, name: Name<'_>) -> Result<Option<GitId>> {
-    let mut folder = snapshot.root();
-    let mut parts = path.split('/').peekable();
-    while let Some(item) = parts.next().and_then(|part| snapshot.child(folder, part.as_bytes())) {
-        match item.kind {
-            ItemKind::Link => return Ok(None),
-            ItemKind::Folder => folder = item.id,
-            ItemKind::File | ItemKind::Executable if parts.peek().is_none() => return Ok(Some(item.id)),
-            _ => break,
-        }
-    }
-    Err(damaged(format_args!("`{name}` is not in its commit")))
-}
-
 /// Stores what the archive has of the `wanted` commits, or of all.
 pub fn unpack(stream: Stream<'_>, writer: &Writer, wanted: Option<&BTreeSet<GitId>>) -> Result<Delivery, Failure> {
-    let storing = Storing { writer, nominated: Mutex::default(), failure: OnceLock::new() };
+    let storing = Storing { writer, nominated: Mutex::default(), late: Mutex::default(), failure: OnceLock::new() };
     let count = parallel::cores().min(MOST_HELPERS + 1) - 1;
     let (helpers, queue) = mpsc::sync_channel(2 * count);
     let queue = Mutex::new(queue);
     let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).recv().ok();
     let help = || std::iter::from_fn(next).for_each(|batch| storing.store(batch));
+    let (mut lock, mut skipped) = (Vec::new(), BTreeSet::new());
     let totals = thread::scope(|scope| {
         for _ in 0..count {
             // Without this thread, the others do its share.
             let _ = thread::Builder::new().spawn_scoped(scope, help);
         }
-        let mut reading = Reading { storing: &storing, helpers, batch: vec![], snapshot: None, totals: HashMap::new() };
-        walk(stream, |name, body| match name {
-            Name::Of(pack, commit, part) if wanted.is_none_or(|wanted| wanted.contains(&commit)) => {
-                reading.take(pack, commit, part, body).map(Continue)
+        let mut reading = Reading {
+            storing: &storing,
+            helpers,
+            batch: vec![],
+            snapshot: None,
+            totals: HashMap::new(),
+            late_name_bytes: 0,
+        };
+        walk(stream, |name, body| {
+            match name {
+                Name::Of(pack, commit, part) if wanted.is_none_or(|wanted| wanted.contains(&commit)) => {
+                    reading.take(pack, commit, part, body)?;
+                }
+                Name::Of(_, commit, _) => drop(skipped.insert(commit)),
+                Name::Lock => lock = body.read()?,
+                _ => {}
             }
-            _ => Ok(Continue(())),
+            Ok(Continue(()))
         })?;
         drop(reading.helpers);
         storing.store(reading.batch);
@@ -205,10 +215,34 @@ pub fn unpack(stream: Stream<'_>, writer: &Writer, wanted: Option<&BTreeSet<GitI
         Ok::<_, Failure>(reading.totals)
     })?;
     storing.check()?;
+    check_late(writer.store(), &storing.late.into_inner().unwrap_or_else(PoisonError::into_inner))?;
+    check_skipped(&lock, skipped)?;
     let nominated = storing.nominated.into_inner().unwrap_or_else(PoisonError::into_inner);
     let mut delivery = Delivery { nominated, files: HashMap::new() };
     for ((_, commit), (files, _)) in totals {
         *delivery.files.entry(commit).or_default() += files;
     }
+    Ok(delivery)
+}
+
+/// Stores the files that `commits` hold and that the archive files under other commits, as it does with `--since`.
+pub fn unpack_shared(stream: Stream<'_>, writer: &Writer, commits: &BTreeSet<GitId>) -> Result<Delivery, Failure> {
+    let (mut ids, mut delivery) = (HashSet::new(), Delivery::default());
+    for snapshot in commits.iter().filter_map(|commit| writer.store().snapshot(*commit).ok()) {
+        add_ids(&snapshot, &mut ids);
+    }
+    let Some(first) = commits.first().filter(|_| !ids.is_empty()) else { return Ok(delivery) };
+    walk(stream, |name, body| {
+        if matches!(name, Name::Of(_, commit, Part::File(_)) if !commits.contains(&commit)) {
+            let _memory = parallel::memory_for(body.size);
+            let bytes = body.read()?;
+            let blob = Blob::hash(&bytes)?;
+            if ids.remove(&blob.id()) {
+                delivery.nominated.insert(blob.id(), writer.put_git_file(blob)?);
+            }
+        }
+        Ok(Continue(()))
+    })?;
+    delivery.files.insert(*first, delivery.nominated.len());
     Ok(delivery)
 }

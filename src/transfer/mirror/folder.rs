@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::index::INDEX_BYTES;
-use super::{Bundle, Index, Shelf, Stock, Stream};
+use super::{Bundle, Index, PAPERS, Shelf, Stock, Stream};
 use crate::base::error::{Error, IoContext, Result, optional};
 use crate::base::events::{Level, Observer};
 use crate::base::sys::{self, Sharing};
@@ -37,12 +37,29 @@ pub fn open_archive(path: &Path) -> Result<Stream<'static>> {
     Ok(Stream { reader: Box::new(OnDisk(file, path.to_owned())), size: found.len() })
 }
 
+/// The one name in a mirror that another program could well have chosen too.
+fn check_latest_is_ours(root: &Path) -> Result<()> {
+    let path = root.join(Index::path(PAPERS));
+    match read_index(&path)? {
+        Some(bytes) if !Index::was_ours(&bytes) => {
+            Err(Error::input(format!("{} was not written by skillhold", text::path(&path)))
+                .hint("export to another folder, or move that file away"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn read_index(path: &Path) -> Result<Option<Vec<u8>>> {
+    optional(open(path).and_then(|(file, found)| sys::read_opened(file, &found, INDEX_BYTES))).at("read", path)
+}
+
 impl Folder {
     pub fn open(root: &Path) -> Result<Self> {
         root.read_dir().at("read", root).map(|_| Self { root: root.to_owned(), _held: None })
     }
 
     pub fn create(root: &Path, observer: &dyn Observer) -> Result<Self> {
+        check_latest_is_ours(root)?;
         let folders = ["bundles", "index"].map(|name| root.join(name));
         for folder in &folders {
             // A mirror may be committed, and a cloned link could lead anywhere.
@@ -62,9 +79,7 @@ impl Folder {
 
 impl Shelf for Folder {
     fn index(&self, name: &str) -> Result<Option<Index>, Failure> {
-        let path = self.root.join(Index::path(name));
-        let read = open(&path).and_then(|(file, found)| sys::read_opened(file, &found, INDEX_BYTES));
-        Ok(optional(read).at("read", &path)?.as_deref().map(Index::parse).transpose()?)
+        Ok(read_index(&self.root.join(Index::path(name)))?.as_deref().map(Index::parse).transpose()?)
     }
 
     fn open(&self, bundle: &Bundle) -> Result<Stream<'_>, Failure> {

@@ -130,6 +130,11 @@ impl Index {
         serde_json::from_value(json).ok().filter(|index: &Self| index.layers.iter().all(is_plain)).ok_or_else(malformed)
     }
 
+    /// Whether `bytes` are an index of skillhold's, even one that is damaged or cut short.
+    pub fn was_ours(bytes: &[u8]) -> bool {
+        text::decode(bytes).contains("application/vnd.skillhold.") || Self::new(Vec::new()).encode().starts_with(bytes)
+    }
+
     pub fn encode(&self) -> Vec<u8> {
         let mut bytes = serde_json::to_vec_pretty(self).unwrap_or_default();
         bytes.push(b'\n');

@@ -71,3 +71,14 @@ fn the_users_own_set_has_its_own_hook() {
     sandbox.write("../home/.claude/skills/alpha/SKILL.md", "Edited.");
     call().exits(2);
 }
+
+#[test]
+fn numbers_keep_their_text() {
+    let (sandbox, _) = plain_project();
+    sandbox.write(SETTINGS, r#"{"a\"1": 1.50, "b": [true, 12345678901234567890123, "2.0\\", -1E+2]}"#);
+    sandbox.ok("hook claude --install");
+    let text = sandbox.read(SETTINGS).replace([' ', '\n'], "");
+    assert!(text.starts_with(r#"{"a\"1":1.50,"b":[true,12345678901234567890123,"2.0\\",-1E+2],"hooks""#), "{text}");
+    sandbox.write(SETTINGS, r#"{"a": 1, "b": 2, "a": 3}"#);
+    sandbox.refuses("hook claude --install", 2).says("repeats a key");
+}

@@ -185,3 +185,52 @@ fn every_real_pack_crosses_in_an_archive_and_a_mirror() {
         assert_restored(&there, &here);
     }
 }
+
+#[test]
+fn content_that_since_files_under_another_pack_is_found() {
+    let (here, _repo) = pinned();
+    here.write("../base.lock", here.read("packs.lock"));
+    for name in ["aa", "bb"] {
+        let mut repo = here.repo(name);
+        repo.skill(&format!("{name}-skill")).file("LICENSE", "shared terms\n").commit();
+        here.ok(&format!("add {}", repo.url()));
+        lose(&repo);
+    }
+    let update = here.root.join("update.tar.zst").display().to_string();
+    assert_eq!(here.json(&format!("export {update} --since ../base.lock"))["files"], 3);
+    let there = Sandbox::new();
+    there.ok(&format!("add bb --from {update}"));
+    there.ok("verify --deep");
+    assert!(there.object("shared terms\n").exists() && !there.object(skill_text("aa-skill")).exists());
+    super::sync_with_mirrors(&there.colleague(), &update).exits(0);
+}
+
+#[test]
+fn add_names_what_the_projects_own_choice_leaves_out() {
+    let (here, _repo) = pinned();
+    let (archive, there) = (export(&here, "a.tar.zst"), Sandbox::new());
+    assert!(!there.ok(&format!("add --from {archive} --skill alpha")).stderr.contains("left out"));
+    there.ok(&format!("add --from {archive}")).says("choice: beta").says("`--skill beta`");
+    assert!(!there.ok(&format!("add --from {archive} --skill beta")).stderr.contains("left out"));
+    assert_eq!(there.ids(), ["alpha", "beta"]);
+}
+
+#[test]
+fn in_ci_a_missing_lock_is_explained() {
+    let (here, _repo) = pinned();
+    let (sync, there) = (format!("sync --from {}", export(&here, "a.tar.zst")), Sandbox::new());
+    there.write("packs.toml", here.read("packs.toml"));
+    Run::of(there.command(&sync).env("CI", "true")).exits(2).says("there is no packs.lock").says("CI implies");
+    Run::of(there.command(&sync).env("CI", "true").env("SKILLHOLD_LOCKED", "false")).exits(0);
+}
+
+#[test]
+fn a_mistaken_export_writes_nothing() {
+    let (here, _repo) = pinned();
+    here.write("site/index/latest.json", "{\"mine\": 1}");
+    let before = files_in(&here.path(""));
+    here.refuses("export a.tar.zst --since packs.toml", 2).says("give --since a copy");
+    here.refuses("export -", 2).says("standard output");
+    here.refuses("export site", 2).says("latest.json was not written by skillhold");
+    assert!(before == files_in(&here.path("")) && !here.path("site/bundles").exists());
+}

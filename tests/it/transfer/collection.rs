@@ -111,3 +111,13 @@ fn collecting_beside_readers_and_writers_loses_nothing() {
     gc(&here, "--keep-recent 0").exits(0);
     assert!(here.object("5").exists() && !here.object("4").exists());
 }
+
+#[test]
+fn what_came_from_an_archive_among_the_mirrors_stays_too() {
+    let (here, _repo) = pinned();
+    let there = here.colleague();
+    super::sync_with_mirrors(&there, &export(&here, "a.tar.zst")).exits(0);
+    there.ok("remove kit");
+    gc(&there, "--keep-recent 0").exits(0).prints("Removed 0 files");
+    gc(&there, "--keep-recent 0 --forget-imports").exits(0).prints("; 0 kept");
+}

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use tar::EntryType;
 
-use super::{assert_restored, export, files_in, lose, pinned, shell};
+use super::{assert_restored, export, files_in, lose, move_to, pinned, shell};
 use crate::support::{Run, Sandbox, resealed};
 
 /// Neither a folder with the lock nor one without gets anything.
@@ -69,7 +69,7 @@ fn an_archive_may_be_packed_again_but_not_altered() {
     }
     let altered = |edit| refused(&here, &repacked(&here, edit, "--sort=name"), 3);
     altered("sed -i s/How/Now/ packs/kit/*/skills/alpha/SKILL.md").says("SKILL.md` is not what its commit holds");
-    altered("sed -i s/guide/other/ packs/kit/*/skills/alpha/guide.md").says("it lacks");
+    altered("sed -i s/guide/other/ packs/kit/*/skills/alpha/guide.md").says("guide.md` is not what its commit holds");
     altered("sed -i s/example/exampel/ git/kit/*/proof").says("cut short or altered");
     altered("(cd packs/kit/*; echo x > skills/alpha/extra)").says("is not in its commit");
     altered("echo x > allowed_signers").says("has no place");
@@ -123,4 +123,23 @@ fn a_bomb_and_a_huge_window_are_refused() {
     encoder.write_all(&zstd::decode_all(&*whole).unwrap()).unwrap();
     std::fs::write(&archive, encoder.finish().unwrap()).unwrap();
     refused(&here, &archive, 3).says("too much memory");
+}
+
+#[test]
+fn an_extra_file_is_refused_wherever_its_proof_is() {
+    let (here, mut repo) = pinned();
+    repo.link("skills/alpha/docs", "../../docs");
+    move_to(&here, &mut repo, "v2");
+    let files_first = |edit: &str| {
+        let archive = repacked(&here, edit, "");
+        shell(&here, &format!("cd ../x; tar --zstd -cf {archive} skillhold-archive packs.* packs git"));
+        archive
+    };
+    Sandbox::new().ok(&format!("sync --from {}", files_first("true")));
+    for path in ["skills/alpha/extra", "skills/alpha/docs/extra"] {
+        let archive = files_first(&format!("(cd packs/kit/*; echo x > {path})"));
+        Sandbox::new().refuses(&format!("sync --from {archive}"), 3).says("extra` is not in its commit");
+    }
+    let folder = format!("packs/zz/{}", "a".repeat(40));
+    refused(&here, &files_first(&format!("mkdir -p {folder}; echo x > {folder}/x")), 3).says("does not pin commit");
 }

@@ -167,3 +167,15 @@ fn diff_finds_the_earlier_side_in_a_mirror() {
     let mut diff = there.command(&format!("diff --since {}", old.path("packs.lock").display()));
     Run::of(diff.env("SKILLHOLD_MIRRORS", mirror)).exits(0).prints("+v2");
 }
+
+#[test]
+fn a_malformed_mirror_and_one_that_offline_skips_are_named() {
+    let (here, repo) = pinned();
+    lose(&repo);
+    let (there, nginx) = (here.colleague(), Server::nginx(&here.root));
+    let host = format!("127.0.0.1:{}", nginx.port);
+    let mirrors = format!("http://u:secret@{host}/m,ftp://u:secret@{host}/m");
+    let run = Run::of(there.command("sync --offline").env("SKILLHOLD_MIRRORS", mirrors));
+    let run = run.says("entry 2 of SKILLHOLD_MIRRORS").says(&format!("--offline skipped the mirror http://{host}/m"));
+    assert!(run.code != Some(0) && !run.stderr.contains("secret"));
+}

@@ -188,3 +188,42 @@ fn a_large_apm_lock_is_read() {
     let lock = skillhold::import::OldLock::parse(&format!("{head}  deployed_file_hashes:\n{files}")).unwrap();
     assert_eq!(lock.skills.len(), 1);
 }
+
+#[test]
+fn a_second_import_records_consent_for_the_skills_it_names() {
+    let (sandbox, mut repo, _, _daemon) = kit();
+    for name in ["gamma", "other"] {
+        let text = format!("---\nname: {name}\ndescription: x\nallowed-tools: Bash\n---\n");
+        repo.file(&format!("skills/{name}/SKILL.md"), text);
+    }
+    repo.commit();
+    repo.git(&["tag", "-f", "v1.0.0", "main"]);
+    let mut lock: Value = serde_json::from_str(SKILLS).unwrap();
+    lock["skills"].as_object_mut().unwrap().retain(|name, _| name == "gamma");
+    lock["skills"]["gamma"]["computedHash"] = "0".repeat(64).into();
+    sandbox.write("skills-lock.json", lock.to_string());
+    sandbox.ok("import");
+    assert!(!sandbox.path(".agents/skills/gamma").exists());
+    let first = sandbox.read("packs.toml");
+    sandbox.ok("import --allow tools");
+    assert!(
+        sandbox.read("packs.toml").contains("allow = [\"tools\"]") && sandbox.path(".agents/skills/gamma").exists()
+    );
+    sandbox.write("packs.toml", first.replace("\"skills/gamma\"", "\"skills/gamma\", \"skills/other\""));
+    sandbox.ok("sync");
+    sandbox.ok("import --allow tools");
+    assert!(sandbox.path(".agents/skills/gamma").exists() && !sandbox.path(".agents/skills/other").exists());
+}
+
+#[test]
+fn a_lock_above_the_current_folder_is_imported_where_it_lies() {
+    let (sandbox, _repo, _, _daemon) = kit();
+    install_as_skills_does(&sandbox);
+    sandbox.write("src/main.c", "");
+    let before = everything(&sandbox);
+    sandbox.ok("import --locked --dry-run").prints("Would pin kit");
+    sandbox.refuses("import --locked", 2);
+    assert_eq!(everything(&sandbox), before);
+    crate::support::Run::of(sandbox.command("import ../skills-lock.json").current_dir(sandbox.path("src"))).exits(0);
+    assert!(sandbox.path("packs.lock").exists() && !sandbox.path("src/packs.toml").exists());
+}
