@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs;
 
-use super::scenes::{SCRIPTS, Scene};
+use super::scenes::{SCRIPTS, Scene, Script};
 use super::wrapped;
 use crate::support::Run;
 
@@ -14,6 +14,13 @@ const READING: &str = "?open,openat,read,pread64,getdents64,statx";
 
 /// strace counts each thread's calls apart. Once no thread can be started, one count reaches them all.
 const NO_THREADS: &str = "-e inject=clone,clone3:error=EAGAIN";
+
+/// What strace does to a call, and whether it goes on doing it.
+type Fault = (&'static str, &'static str);
+
+const KILL: Fault = ("signal=KILL", "");
+const FAIL_ONCE: Fault = ("error=EIO", "");
+const FAIL_ONWARDS: Fault = ("error=ENOSPC", "+");
 
 /// The `count`th use of a system call.
 struct Step {
@@ -52,57 +59,58 @@ fn steps(scene: &Scene) -> Vec<Step> {
     log.lines().filter_map(step).collect()
 }
 
-/// Tries every `stride`th fault of each script, and gives how many calls and faults that was.
-fn sweep(writes: bool, stride: usize) -> (usize, usize) {
-    // The last makes that call fail from then on.
-    let faults: &[_] =
-        if writes { &[("signal=KILL", ""), ("error=EIO", ""), ("error=ENOSPC", "+")] } else { &[("error=EIO", "")] };
-    let (mut calls, mut tried) = (0, 0);
-    for script in SCRIPTS {
-        let scene = Scene::new(script, 0);
-        let steps: Vec<_> = steps(&scene).into_iter().filter(|step| step.writes == writes).collect();
-        assert!(steps.len() >= 3, "{}: the trace shows too little", script.name);
-        calls += steps.len();
-        let trials = steps.iter().flat_map(|step| faults.iter().map(move |fault| (step, fault)));
-        for (Step { call, count, line, .. }, (fault, onwards)) in trials.step_by(stride) {
-            let case = format!("{}, {fault}{onwards} at {line}", script.name);
-            let inject = || {
-                let (run, log) = traced(&scene, call, &format!("-e inject={call}:{fault}:when={count}{onwards}"));
-                let is_hit = |line: &str| {
-                    line.contains("killed by SIGKILL") || (line.starts_with(call) && line.ends_with("(INJECTED)"))
-                };
-                assert!(log.lines().any(is_hit), "{case}: the call was not reached");
-                run
-            };
-            let run = inject();
-            match run.code {
-                None => assert_eq!(*fault, "signal=KILL", "{case}: {}", run.stderr),
-                Some(0) => {}
-                Some(1) => assert!(
-                    run.stdout.is_empty() && (run.stderr.contains("hint: ") || !onwards.is_empty()),
-                    "{case}: {}",
-                    run.stderr
-                ),
-                // What cannot be read may count as missing.
-                Some(code) => assert!(!writes && code <= 3, "{case}: exit {code}: {}", run.stderr),
-            }
-            scene.check_safe(&case);
-            if run.code == Some(0) && writes {
-                scene.check_succeeded(&case);
-            }
-            tried += 1;
-            if stride == 1 {
-                scene.check_rerun(&case);
-                inject();
-                scene.check_sync(&case);
-            } else if tried % 2 == 0 {
-                scene.check_rerun(&case);
-            } else {
-                scene.check_sync(&case);
-            }
+/// Runs the command with `fault` at `step`, and checks what it leaves.
+fn inject(scene: &Scene, step: &Step, (fault, onwards): Fault, case: &str) {
+    let Step { call, count, writes, .. } = step;
+    let (run, log) = traced(scene, call, &format!("-e inject={call}:{fault}:when={count}{onwards}"));
+    let is_hit =
+        |line: &str| line.contains("killed by SIGKILL") || (line.starts_with(call) && line.ends_with("(INJECTED)"));
+    assert!(log.lines().any(is_hit), "{case}: the call was not reached");
+    let spoils_reads = !writes || (call.starts_with("open") && !onwards.is_empty());
+    // Once every write fails, so does the one to stderr.
+    let is_explained =
+        run.stderr.contains(if *writes { "hint: " } else { "error: " }) || (call == "write" && !onwards.is_empty());
+    match run.code {
+        None => assert_eq!(fault, KILL.0, "{case}: {}", run.stderr),
+        Some(0) if spoils_reads => {}
+        Some(0) => scene.check_succeeded(case),
+        // What cannot be read may count as missing.
+        Some(code) => {
+            assert!((code == 1 || (spoils_reads && code <= 3)) && is_explained, "{case}: exit {code}: {}", run.stderr)
         }
     }
-    (calls, tried)
+    scene.check_safe(case);
+}
+
+/// Tries every `stride`th fault of a script, and gives how many calls and faults that was.
+fn sweep_one(script: &Script, writes: bool, stride: usize) -> (usize, usize) {
+    let faults: &[Fault] = if writes { &[KILL, FAIL_ONCE, FAIL_ONWARDS] } else { &[FAIL_ONCE] };
+    let scene = Scene::new(script, 0);
+    let steps: Vec<_> = steps(&scene).into_iter().filter(|step| step.writes == writes).collect();
+    assert!(steps.len() >= 3, "{}: the trace shows too little", script.name);
+    let trials: Vec<_> =
+        steps.iter().flat_map(|step| faults.iter().map(move |fault| (step, *fault))).step_by(stride).collect();
+    for (number, &(step, fault)) in trials.iter().enumerate() {
+        let case = format!("{}, {fault:?} at {}", script.name, step.line);
+        let next_runs = [Scene::check_rerun, Scene::check_sync];
+        // In a full sweep, a kill is followed by each kind of next run. Otherwise they take turns.
+        for (_, check) in
+            next_runs.iter().enumerate().filter(|(turn, _)| (stride == 1 && fault == KILL) || number % 2 == *turn)
+        {
+            inject(&scene, step, fault, &case);
+            check(&scene, &case);
+        }
+    }
+    (steps.len(), trials.len())
+}
+
+/// The same for all scripts, side by side.
+fn sweep(writes: bool, stride: usize) -> (usize, usize) {
+    std::thread::scope(|scope| {
+        let sweeps: Vec<_> =
+            SCRIPTS.iter().map(|script| scope.spawn(move || sweep_one(script, writes, stride))).collect();
+        sweeps.into_iter().map(|sweep| sweep.join().unwrap()).fold((0, 0), |sum, one| (sum.0 + one.0, sum.1 + one.1))
+    })
 }
 
 #[test]

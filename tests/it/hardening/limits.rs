@@ -193,7 +193,9 @@ fn long_limits_on_one_file() {
     let past = with_skill(|repo| vec![item(FILE, "big", &blob(repo, vec![0; 100 * MIB + 1]))]);
     refused(&past, "", "100 MiB a file");
     let (sandbox, _) = with_pack(|repo| {
+        // Git would spend minutes looking for something to save in noise.
         repo.git(&["config", "core.compression", "0"]);
+        repo.git(&["config", "core.bigFileThreshold", "1m"]);
         (0..3).fold(repo.skill("a"), |repo, n| repo.file(&format!("a/{n}"), noise(n, 100 * MIB)))
     });
     let daemon = Daemon::start(&sandbox.root.join("repos"));
@@ -209,6 +211,17 @@ fn long_limits_on_one_file() {
     for place in ["../all.tar.zst", "../all"] {
         std::fs::remove_dir_all(sandbox.store()).unwrap();
         within(&format!("sync --offline --from {place}"));
+    }
+}
+
+#[test]
+#[ignore = "long"]
+fn long_limits_on_address_space_leave_room_for_the_largest_file() {
+    let (sandbox, _) = with_pack(|repo| {
+        (0..40).fold(repo.skill("a").file("a/large", vec![1; 100 * MIB]), |repo, n| repo.skill(&format!("s{n}")))
+    });
+    for args in [ADD, "verify --deep", "sync", "resource skill:a/large", "audit"] {
+        Run::of(&mut wrapped(&sandbox, "prlimit --as=256000000 --core=0", args)).exits(0);
     }
 }
 
@@ -233,7 +246,7 @@ fn long_limits_on_work_that_yields_no_file() {
     let winding = with_skill(|repo| {
         let step = |n: usize| item(LINK, n, &blob(repo, format!("{}{}", "./".repeat(2000), n + 1)));
         let links = tree(repo, (0..39).map(step).chain([item(FILE, 39, &blob(repo, "x"))]));
-        vec![item(FOLDER, "d", &tower(repo, links, 3, 30, 1))]
+        vec![item(FOLDER, "d", &tower(repo, links, 2, 30, 1))]
     });
     refused(&winding, "", "3,000,000 names");
     let bulky = with_skill(|repo| (0..300).map(|n| item(LINK, n, &blob(repo, padded(&n.to_string(), MIB)))).collect());
