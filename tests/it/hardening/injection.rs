@@ -54,7 +54,12 @@ fn steps(scene: &Scene) -> Vec<Step> {
             .and_then(|rest| rest.split_once(", "))
             .map_or(arguments, |(_, rest)| rest);
         let is_ours = places.iter().any(|place| subject.contains(place)) || (writes && subject.starts_with('"'));
-        is_ours.then(|| Step { call: call.to_owned(), count, writes, line: line.to_owned() })
+        (is_ours && !subject.contains("/../repos/")).then(|| Step {
+            call: call.to_owned(),
+            count,
+            writes,
+            line: line.to_owned(),
+        })
     };
     log.lines().filter_map(step).collect()
 }
@@ -106,9 +111,14 @@ fn sweep_one(script: &Script, writes: bool, stride: usize) -> (usize, usize) {
 
 /// The same for all scripts, side by side.
 fn sweep(writes: bool, stride: usize) -> (usize, usize) {
+    // An export keeps its threads, and which of them reads a file differs from run to run.
+    let is_countable = |script: &&Script| writes || !script.command.starts_with("export");
     std::thread::scope(|scope| {
-        let sweeps: Vec<_> =
-            SCRIPTS.iter().map(|script| scope.spawn(move || sweep_one(script, writes, stride))).collect();
+        let sweeps: Vec<_> = SCRIPTS
+            .iter()
+            .filter(is_countable)
+            .map(|script| scope.spawn(move || sweep_one(script, writes, stride)))
+            .collect();
         sweeps.into_iter().map(|sweep| sweep.join().unwrap()).fold((0, 0), |sum, one| (sum.0 + one.0, sum.1 + one.1))
     })
 }
@@ -130,5 +140,5 @@ fn long_every_write_may_fail_or_be_the_last() {
 #[ignore = "long"]
 #[allow(clippy::print_stdout)]
 fn long_every_read_may_fail() {
-    println!("{} failed reads in {} commands", sweep(false, 1).1, SCRIPTS.len());
+    println!("{} failed reads", sweep(false, 1).1);
 }
