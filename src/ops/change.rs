@@ -8,8 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::outcome::{Outcome, PackChange};
 use super::pinning::{self, Pinned, Target};
-use super::proved::Proved;
-use super::{consent, restore};
+use super::{consent, proved, restore};
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::{parallel, sys, text};
@@ -127,8 +126,7 @@ impl<'a> Change<'a> {
             self.agree_on_folders(&after, &names, &mut state, &request)?;
         }
 
-        let proved = Proved::load(&after);
-        let (pinned, fetched, mut failures) = self.fetch(&after, &names, &proved, &mut request)?;
+        let (pinned, fetched, mut failures) = self.fetch(&after, &names, &mut request)?;
         let repinned: Vec<_> = pinned.keys().cloned().collect();
         pinning::seal(&mut self, &mut after, pinned, &state, request.notes_overrides)?;
         consent::settle(&mut self, &mut after, &repinned, &request)?;
@@ -146,6 +144,7 @@ impl<'a> Change<'a> {
             }
             self.guard.save(manifest.as_deref(), lock_changed.then_some(&after.lock))?;
             restore::remember(&self, &after, &repinned);
+            fetched.keys().filter_map(|name| after.lock.packs.get(name)).for_each(|pack| proved::note(&after, pack));
         }
 
         let mut installed = install::Installed::default();
@@ -158,7 +157,6 @@ impl<'a> Change<'a> {
             installed = install::install(&after, &pins, &self.gate, request.install)?;
             failures.extend(install::keep_agents_md(&after).err());
             warn_of_idle_overrides(&after, self.observer);
-            proved.save(&after, |name| fetched.contains_key(name));
         }
         let dropped =
             self.before.lock.packs.keys().filter(|name| !after.lock.packs.contains_key(*name)).map(|name| (name, &0));
@@ -184,7 +182,6 @@ impl<'a> Change<'a> {
         &self,
         after: &Project,
         names: &[PackName],
-        proved: &Proved,
         request: &mut Request<'_>,
     ) -> Result<(BTreeMap<PackName, Pinned>, BTreeMap<PackName, usize>, Vec<Error>)> {
         let jobs =
@@ -192,7 +189,7 @@ impl<'a> Change<'a> {
         let results = parallel::side_by_side(jobs.collect(), |(name, spec, target)| {
             let locked = after.lock.packs.get(name).filter(|_| target.is_none() && self.disputed.is_none());
             match locked.filter(|locked| locked.is_fresh(spec) || locked.check_intact(name).is_err()) {
-                Some(_) if proved.is_whole(after, name) => Ok((None, Ok(0))),
+                Some(locked) if proved::is_whole(after, name, locked) => Ok((None, Ok(0))),
                 Some(locked) => Ok((
                     None,
                     locked.check_intact(name).and_then(|()| restore::restore_pack(self, after, name, locked)),

@@ -167,7 +167,7 @@ fn a_pack_and_a_skill_with_one_name_are_told_apart() {
 #[test]
 fn an_earlier_proof_covers_neither_a_forged_entry_nor_a_damaged_store() {
     let (sandbox, _repo) = installed();
-    assert_eq!(sandbox.read(".skillhold/state/proved").lines().count(), 1);
+    assert_eq!(sandbox.home().join(".local/state/skillhold/proved").read_dir().unwrap().count(), 1);
     crate::support::overwrite(&sandbox.object("print(1)\n"), "print(2)\n");
     sandbox.ok("sync").prints("Fetched 1 file");
     fs::remove_dir_all(sandbox.store().join("commits")).unwrap();
