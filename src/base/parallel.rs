@@ -36,6 +36,7 @@ fn has_pool() -> bool {
     *STARTED.get_or_init(|| {
         !sys::is_address_space_tight()
             && !rayon::ThreadPoolBuilder::new()
+                .start_handler(|_| sys::reuse_freed_memory())
                 .build_global()
                 .is_err_and(|error| std::error::Error::source(&error).is_some())
     })

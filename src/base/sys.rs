@@ -258,7 +258,20 @@ pub fn remove_temp_files(dir: &Path) {
 
 /// Makes the allocator keep freed buffers, instead of asking the kernel for zeroed pages for each file.
 ///
-/// glibc raises its thresholds to the size of the largest block that was ever freed.
+/// glibc raises its thresholds to the size of the largest block that was ever freed. On a later
+/// thread, the same call grows that thread's heap in one step instead of page by page.
 pub fn reuse_freed_memory() {
     drop(std::hint::black_box(Vec::<u8>::with_capacity(4 << 20)));
+}
+
+/// Random bytes from the system.
+///
+/// The TLS provider asks the kernel directly. Other crates fall back to `/dev/urandom` in a static
+/// binary, and a bare chroot has none.
+pub fn random<const N: usize>() -> io::Result<[u8; N]> {
+    #[expect(deprecated, reason = "only its source of randomness is used")]
+    let source = rustls::crypto::ring::default_provider().secure_random;
+    let mut bytes = [0; N];
+    source.fill(&mut bytes).map_err(|_| io::Error::other("the system gives no random bytes"))?;
+    Ok(bytes)
 }

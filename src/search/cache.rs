@@ -106,8 +106,7 @@ impl Cache {
 
     /// If two processes race here, the loser's index is built once more.
     fn create_secret(&self) -> io::Result<[u8; 32]> {
-        let random = [uuid::Uuid::new_v4().into_bytes(), uuid::Uuid::new_v4().into_bytes()];
-        let secret = blake3::derive_key("skillhold index secret v1", random.as_flattened());
+        let secret = sys::random()?;
         let folder = self.secret.parent().unwrap_or(Path::new("."));
         sys::create_private_dir(folder)?;
         let mut temp = tempfile::Builder::new()

@@ -201,7 +201,8 @@ impl Receipt {
     pub fn write(&self, project: &Project) -> Result<PathBuf> {
         let write = || {
             let folder = project.create_local_dir(FOLDER)?;
-            let path = folder.join(format!("{}.json", uuid::Uuid::new_v4().simple()));
+            let id = uuid::Builder::from_random_bytes(sys::random().at("write to", &folder)?).into_uuid();
+            let path = folder.join(format!("{}.json", id.simple()));
             let create = |path: &Path| sys::create_new(path, sys::Mode::Private);
             let mut file =
                 tempfile::Builder::new().prefix(sys::TEMP_PREFIX).make_in(&folder, create).at("write", &path)?;
