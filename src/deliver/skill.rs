@@ -94,9 +94,7 @@ impl Opened<'_> {
     /// One of its files.
     pub fn read(&self, path: &RelPath) -> Result<Document> {
         let id = match self.skill {
-            Skill::Pinned(skill) if !skill.pin.is_current() => {
-                format!("{}@{}", skill.id, skill.pin.revision.commit.short())
-            }
+            Skill::Pinned(skill) => skill.pin.qualify(skill.id.as_str()),
             skill => skill.id().to_owned(),
         };
         let (locator, pack) = (Locator::Skill(id, path.clone()), Some(self.skill.pack().to_owned()));

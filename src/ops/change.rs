@@ -143,7 +143,7 @@ impl<'a> Change<'a> {
                 self.writer.flush()?;
             }
             self.guard.save(manifest.as_deref(), lock_changed.then_some(&after.lock))?;
-            restore::remember(&self, &after, &repinned);
+            restore::remember(&self, &after);
             fetched.keys().filter_map(|name| after.lock.packs.get(name)).for_each(|pack| proved::note(&after, pack));
         }
 

@@ -4,14 +4,14 @@
 
 use super::change::access;
 use super::pinning::{is_called, paths_of, select_following};
-use super::restore::restore_for_reading;
+use super::restore::{access_under_policy, restore_for_reading};
 use super::update::{Goal, destination};
 use crate::base::error::Result;
 use crate::base::events::Observer;
 use crate::base::parallel;
 use crate::catalog::{Catalog, Pin};
 use crate::diff::{self, Depth, Diff, PackDiff};
-use crate::git::{Access, Remote};
+use crate::git::Remote;
 use crate::model::GitId;
 use crate::pin::{self, Draft, Ingest, Naming};
 use crate::project::{LockedPack, Project, Revision};
@@ -70,12 +70,10 @@ pub fn since(project: &Project, since: &str, packs: &[String], depth: Depth, obs
         }
         // Restoring also proves each side from its commit, so a forged digest cannot pass for a change.
         for pin in [new, old].into_iter().flatten() {
-            // In CI the lock is a stranger's, so a source that policy refuses is never contacted.
-            let admitted = gate.admit_source(&pin.pack.git);
-            let offline = project.settings.offline || admitted.is_err();
-            let mut remote = Remote::new(&pin.pack.git, Access { offline, ..access(project, observer) });
+            let (access, refusal) = access_under_policy(project, &gate, pin.pack, observer);
+            let mut remote = Remote::new(&pin.pack.git, access);
             restore_for_reading(project, &writer, &mut remote, (name, pin.pack), observer)
-                .map_err(|error| admitted.err().unwrap_or(error).about(name))?;
+                .map_err(|error| refusal.unwrap_or(error).about(name))?;
         }
         diff::pins(old, new, depth)
     }))

@@ -16,6 +16,7 @@ use crate::pin::{self, Draft, Ingest, Nominations, Strictness};
 use crate::project::{Choice, LockedPack, Project};
 use crate::store::Writer;
 use crate::transfer::{Delivery, Papers, Place, Supplier, Thorough};
+use crate::trust::Gate;
 
 mod places;
 
@@ -86,6 +87,19 @@ fn restoring<'a>(writer: &'a Writer, pack: &'a LockedPack) -> Box<Work<'a>> {
     Box::new(move |origin, nominated| pin::restore(writer, origin, pack, nominated).map(drop))
 }
 
+/// How the source of `pack` may be reached, and why policy refuses it if it does.
+///
+/// In CI the lock is a stranger's, so a refused source is never contacted.
+pub(super) fn access_under_policy<'a>(
+    project: &'a Project,
+    gate: &Gate,
+    pack: &LockedPack,
+    observer: &'a dyn Observer,
+) -> (Access<'a>, Option<Error>) {
+    let refusal = gate.admit_source(&pack.git).err();
+    (Access { offline: project.settings.offline || refusal.is_some(), ..access(project, observer) }, refusal)
+}
+
 fn restore_from_git(
     change: &Change<'_>,
     project: &Project,
@@ -93,12 +107,10 @@ fn restore_from_git(
     pack: &LockedPack,
     nominated: &Nominations,
 ) -> Result<usize> {
-    // A source that policy refuses is never contacted.
-    let admitted = change.gate.admit_source(&pack.git);
-    let access = Access { offline: project.settings.offline || admitted.is_err(), ..access(project, change.observer) };
+    let (access, refusal) = access_under_policy(project, &change.gate, pack, change.observer);
     let mut remote = Thorough::new(Remote::new(&pack.git, access), &change.writer);
     pin::restore(&change.writer, &mut remote, pack, nominated).map_err(|error| {
-        let error = admitted.err().unwrap_or(error).about(name);
+        let error = refusal.unwrap_or(error).about(name);
         match first_damage(project, name, pack).filter(|_| access.offline && error.kind() == ErrorKind::Mismatch) {
             Some(damage) => error.also(damage),
             None => error,
@@ -226,7 +238,7 @@ pub(super) fn file_reviews(change: &Change<'_>, papers: &Papers) -> Result<()> {
 }
 
 /// Called once the lock is saved, with the store still held: tells the store what to keep.
-pub(super) fn remember(change: &Change<'_>, project: &Project, _repinned: &[PackName]) {
+pub(super) fn remember(change: &Change<'_>, project: &Project) {
     if let Err(error) = change.writer.keep_project(&project.root, roots_of(project.lock.packs.values())) {
         // A read-only store is never collected, so this is no cause for alarm.
         change.observer.note(Level::Detail, &format!("`store gc` will not know this project: {error}"));

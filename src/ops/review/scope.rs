@@ -3,6 +3,7 @@
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::catalog::{Catalog, Pin, PinnedSkill};
+use crate::ops::pinning::is_called;
 use crate::project::Project;
 
 /// Some skills of one pinned revision.
@@ -70,10 +71,7 @@ fn pack<'a>(project: &'a Project, typed: &str) -> Result<Pin<'a>> {
     let (name, rev) = if project.pack_name(typed).is_ok() { (typed, None) } else { split(typed) };
     let current = Catalog::new(project).pin(project.pack_name(name)?)?;
     let Some(rev) = rev else { return Ok(current) };
-    let is_called = |pin: &Pin<'_>| {
-        pin.revision.rev.as_deref() == Some(rev) || (rev.len() >= 7 && pin.revision.commit.to_string().starts_with(rev))
-    };
-    current.revisions().find(is_called).ok_or_else(|| {
+    current.revisions().find(|pin| is_called(pin.revision, rev)).ok_or_else(|| {
         let known =
             current.revisions().map(|pin| pin.revision.rev.clone().unwrap_or_else(|| pin.revision.commit.short()));
         Error::input(format!("pack {} has no pinned revision `{}`", current.name, text::line(rev)))
