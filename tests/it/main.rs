@@ -10,6 +10,7 @@ mod network;
 mod pinning;
 mod properties;
 mod recipes;
+mod released;
 mod search;
 mod support;
 mod transfer;
