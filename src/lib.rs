@@ -53,6 +53,8 @@ pub mod install;
 #[doc(hidden)]
 pub mod model;
 #[doc(hidden)]
+pub mod net;
+#[doc(hidden)]
 pub mod ops;
 #[doc(hidden)]
 pub mod pack;

@@ -58,13 +58,6 @@ pub(super) fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-/// An error and its causes on one line.
-pub(super) fn causes(error: &dyn std::error::Error) -> String {
-    let mut parts: Vec<_> = std::iter::successors(Some(error), |error| error.source()).map(|e| e.to_string()).collect();
-    parts.dedup();
-    text::summary(&parts.join(": "), 400)
-}
-
 pub(super) fn commit_gone(commit: GitId) -> Error {
     Error::mismatch(format!("the repository does not have commit {commit}")).hint(
         "its history may have been rewritten: restore with `skillhold sync --from PLACE`, or move the pin with \

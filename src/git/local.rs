@@ -129,5 +129,5 @@ fn not_opened(path: &Path, error: &gix::Error) -> Error {
 }
 
 fn unreadable(error: impl std::error::Error) -> Error {
-    Error::io(format!("cannot read the repository: {}", backend::causes(&error))).hint("check it with `git fsck`")
+    Error::io(format!("cannot read the repository: {}", text::causes(&error))).hint("check it with `git fsck`")
 }

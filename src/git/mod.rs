@@ -1,9 +1,7 @@
 //! Git, in-process: where a pack comes from, and the objects that prove what a commit holds.
 
 mod backend;
-mod config;
 mod local;
-pub mod net;
 mod origin;
 mod pack;
 mod refs;

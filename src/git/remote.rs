@@ -5,7 +5,6 @@ use std::path::Path;
 use gix::url::Scheme;
 
 use super::backend::Backend;
-use super::config::Config;
 use super::local::Local;
 use super::refs::abbreviation;
 use super::source::Login;
@@ -14,6 +13,7 @@ use super::{BlobSink, GitUrl, Origin, Refs, Resolved, RevKind, Snapshot, Source,
 use crate::base::error::{Error, Result};
 use crate::base::events::Observer;
 use crate::model::GitId;
+use crate::net::GitConfig;
 
 /// The circumstances in which repositories are reached.
 #[derive(Clone, Copy)]
@@ -89,8 +89,9 @@ impl<'a> Remote<'a> {
     }
 
     fn open(&self) -> Result<Box<dyn Backend + 'a>> {
-        let config = Config::load(self.access.project_root)?;
-        let location = config.locate(&self.url)?;
+        let config = GitConfig::load(self.access.project_root)?;
+        let location = super::url::parse(&config.rewrite(&self.url.expanded()))?;
+        config.check_allowed(location.scheme.as_str())?;
         if location.scheme == Scheme::File {
             return Ok(Box::new(Local::open(&self.access.project_root.join(location.path.to_string()))?));
         }

@@ -7,9 +7,9 @@ use gix::objs::Kind;
 
 use crate::base::error::{Error, Result};
 use crate::git::backend;
-use crate::git::net::Failure;
 use crate::git::{Blob, BlobSink};
 use crate::model::GitId;
+use crate::net::Failure;
 
 /// How many bytes may wait for a thread. Past that the caller does the work, which slows the download.
 const BACKLOG: usize = 16 << 20;

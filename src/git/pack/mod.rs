@@ -24,10 +24,10 @@ use self::inflate::Inflater;
 pub(super) use self::receive::OnOversize;
 use self::spool::Spool;
 use super::BlobSink;
-use super::net::Failure;
 use crate::base::error::{Error, Result};
 use crate::base::{limits, parallel};
 use crate::model::GitId;
+use crate::net::Failure;
 
 /// A server without filters sends the whole repository, which may be far larger than the pack in it.
 const MOST_RECEIVED: u64 = 8 << 30;

@@ -12,8 +12,8 @@ use super::spool::{Incoming, Spool};
 use super::{Entry, MOST_OBJECTS, Pack, corrupt, delta, too_much};
 use crate::base::{limits, parallel};
 use crate::git::BlobSink;
-use crate::git::net::Failure;
 use crate::model::GitId;
+use crate::net::Failure;
 
 const ID_BYTES: usize = 20;
 

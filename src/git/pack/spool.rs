@@ -6,7 +6,7 @@ use tempfile::SpooledTempFile;
 
 use crate::base::error::Error;
 use crate::base::text;
-use crate::git::net::Failure;
+use crate::net::Failure;
 
 const IN_MEMORY: usize = 4 << 20;
 

@@ -6,10 +6,10 @@ use super::session::{Fetch, Fetched, Greeting, Listed};
 use super::{Transport, daemon, http::Http, ssh};
 use crate::base::error::{Error, Result};
 use crate::base::events::Observer;
-use crate::git::config::Config;
-use crate::git::net::{Failure, announce_retry, retry};
 use crate::git::pack::OnOversize;
 use crate::git::source::Login;
+use crate::net::GitConfig;
+use crate::net::{Failure, announce_retry, retry};
 
 /// After this many requests in a row that were greeted but never answered, the silence is a refusal.
 const SILENT_REFUSALS: u32 = 3;
@@ -30,7 +30,7 @@ impl<'a> Connection<'a> {
     pub fn new(
         location: &gix::Url,
         login: Option<Login>,
-        config: Config,
+        config: GitConfig,
         label: String,
         observer: &'a dyn Observer,
     ) -> Result<Self> {

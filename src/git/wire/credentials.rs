@@ -12,8 +12,8 @@ use gix::prompt::{Mode, Options};
 use reqwest::Url;
 
 use crate::base::text;
-use crate::git::config::{Config, isolate};
 use crate::git::source::Login;
+use crate::net::{GitConfig, isolate};
 
 /// Packs are fetched side by side, but a person answers one question at a time.
 static ASKING: Mutex<()> = Mutex::new(());
@@ -32,12 +32,12 @@ impl Helpers {
         url: &Url,
         user: Option<&str>,
         challenges: Vec<String>,
-        config: &Config,
+        config: &GitConfig,
         interactive: bool,
     ) -> Option<Self> {
         let mut location = gix::url::parse(url.as_str()).ok()?;
         location.set_user(user.map(str::to_owned));
-        let from = |config: &Config| {
+        let from = |config: &GitConfig| {
             let environment = gix::open::permissions::Environment::all();
             gix::config::credential_helpers(location.clone(), &config.file, true, |_| true, environment, false).ok()
         };

@@ -11,12 +11,12 @@ use super::program::Program;
 use super::{Transport, packet};
 use crate::base::error::Result;
 use crate::base::sys;
-use crate::git::config::Config;
-use crate::git::net::{Failure, stall_timeout};
+use crate::net::GitConfig;
+use crate::net::{Failure, stall_timeout};
 
 const DEFAULT_PORT: u16 = 9418;
 
-pub(super) fn transport(location: &gix::Url, config: &Config) -> Result<Box<dyn Transport>> {
+pub(super) fn transport(location: &gix::Url, config: &GitConfig) -> Result<Box<dyn Transport>> {
     let (host, port) =
         (location.host_unbracketed().unwrap_or_default().to_owned(), location.port.unwrap_or(DEFAULT_PORT));
     let named = if host.contains(':') { format!("[{host}]") } else { host.clone() };
@@ -36,7 +36,7 @@ pub(super) fn transport(location: &gix::Url, config: &Config) -> Result<Box<dyn 
 }
 
 /// `GIT_PROXY_COMMAND`, or the first `core.gitProxy` that covers `host`.
-fn proxy_command(host: &str, config: &Config) -> Option<String> {
+fn proxy_command(host: &str, config: &GitConfig) -> Option<String> {
     let configured = || {
         config.file.strings("core.gitProxy")?.iter().find_map(|rule| {
             let rule = rule.to_str().ok()?;

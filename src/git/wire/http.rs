@@ -14,16 +14,16 @@ use reqwest::{StatusCode, Url};
 use super::credentials::{self, Helpers};
 use super::{Transport, relayed};
 use crate::base::error::{Error, Result};
-use crate::git::config::Config;
-use crate::git::net::{self, Failure};
 use crate::git::source::Login;
+use crate::net::GitConfig;
+use crate::net::{self, Failure};
 
 /// Some hosts offer the smart protocol only to an agent whose name starts with `git/`.
 const AGENT: &str = concat!("git/2.0 (skillhold/", env!("CARGO_PKG_VERSION"), ")");
 const MOST_REDIRECTS: usize = 10;
 
 pub(super) struct Http {
-    config: Config,
+    config: GitConfig,
     interactive: bool,
     /// The repository, without credentials.
     base: Url,
@@ -38,7 +38,7 @@ pub(super) struct Http {
 }
 
 impl Http {
-    pub fn new(location: &gix::Url, typed: Option<Login>, config: Config, interactive: bool) -> Result<Self> {
+    pub fn new(location: &gix::Url, typed: Option<Login>, config: GitConfig, interactive: bool) -> Result<Self> {
         let mut bare = location.clone();
         (bare.user, bare.password) = (None, None);
         let base = Url::parse(&bare.to_bstring().to_string())

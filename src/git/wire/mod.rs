@@ -18,7 +18,7 @@ use std::io::Read;
 pub(super) use connection::Connection;
 pub(super) use server::Server;
 
-use super::net::Failure;
+use crate::net::Failure;
 
 /// A way to reach `git-upload-pack`. Reading gives the answer to the last thing sent.
 trait Transport: Read + Send {

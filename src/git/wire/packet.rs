@@ -7,7 +7,7 @@ use gix::protocol::transport::packetline::decode::{PacketLineOrWantedSize, hex_p
 
 use super::relayed;
 use crate::base::error::Error;
-use crate::git::net::Failure;
+use crate::net::Failure;
 
 pub(super) const FLUSH: &[u8] = b"0000";
 pub(super) const DELIMITER: &[u8] = b"0001";

@@ -10,8 +10,8 @@ use std::time::Duration;
 
 use super::{Transport, relayed};
 use crate::base::error::{Error, Result};
-use crate::git::config::isolate;
-use crate::git::net::Failure;
+use crate::net::Failure;
+use crate::net::isolate;
 
 /// What ssh and the forges say when trying again would change nothing.
 const LASTING: [&str; 10] = [

@@ -13,10 +13,10 @@ use super::session::{Fetch, Fetched, Listed};
 use crate::base::error::{Error, Result};
 use crate::base::{limits, text};
 use crate::git::backend::{self, Backend};
-use crate::git::net::Failure;
 use crate::git::pack::{OnOversize, Pack};
 use crate::git::{Blob, BlobSink, Origin, Refs, Snapshot, Wanted};
 use crate::model::GitId;
+use crate::net::Failure;
 
 const NO_BLOBS: Option<&str> = Some("blob:none");
 const NO_TREES: Option<&str> = Some("tree:0");

@@ -7,9 +7,9 @@ use super::packet::{self, DELIMITER, FLUSH, Packets, unexpected};
 use crate::base::text;
 use crate::git::BlobSink;
 use crate::git::backend::sha256_refusal;
-use crate::git::net::Failure;
 use crate::git::pack::{OnOversize, Pack};
 use crate::model::GitId;
+use crate::net::Failure;
 
 const AGENT: &str = concat!("agent=git/skillhold-", env!("CARGO_PKG_VERSION"));
 

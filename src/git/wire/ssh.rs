@@ -7,9 +7,9 @@ use gix::bstr::ByteSlice;
 
 use super::program::Program;
 use crate::base::error::{Error, Result};
-use crate::git::backend::causes;
-use crate::git::config::{Config, isolate};
-use crate::git::net::stall_timeout;
+use crate::base::text::causes;
+use crate::net::stall_timeout;
+use crate::net::{GitConfig, isolate};
 
 /// The families of ssh programs, which differ in their options.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,7 +25,7 @@ struct Ssh {
     is_shell_line: bool,
 }
 
-pub(super) fn transport(location: &gix::Url, config: &Config, interactive: bool) -> Result<Program> {
+pub(super) fn transport(location: &gix::Url, config: &GitConfig, interactive: bool) -> Result<Program> {
     let line = config.setting("GIT_SSH_COMMAND", "core.sshCommand");
     let program = || std::env::var("GIT_SSH").ok().filter(|path| !path.is_empty()).unwrap_or_else(|| "ssh".into());
     let ssh = Ssh { is_shell_line: line.is_some(), command: line.unwrap_or_else(program) };

@@ -10,7 +10,7 @@ use super::name::Name;
 use super::{FREE_BYTES, MARK, MOST_BYTES, MOST_ENTRIES, MOST_RATIO};
 use crate::base::error::{Error, Result};
 use crate::base::{limits, text};
-use crate::git::net::Failure;
+use crate::net::Failure;
 
 /// 32 MiB: four times what `zstd -19` needs.
 const WINDOW_LOG: u32 = 25;

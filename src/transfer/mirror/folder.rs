@@ -10,7 +10,7 @@ use crate::base::error::{Error, IoContext, Result, optional};
 use crate::base::events::{Level, Observer};
 use crate::base::sys::{self, Sharing};
 use crate::base::text;
-use crate::git::net::Failure;
+use crate::net::Failure;
 
 pub struct Folder {
     root: PathBuf,

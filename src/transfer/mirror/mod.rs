@@ -19,7 +19,7 @@ use super::Place;
 use super::archive::Stream;
 use crate::base::error::{Error, Result};
 use crate::git::Access;
-use crate::git::net::Failure;
+use crate::net::Failure;
 
 /// The reading side of a mirror.
 pub(super) trait Shelf: Send + Sync {

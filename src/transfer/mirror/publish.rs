@@ -15,7 +15,7 @@ use super::{Bundle, Index, PAPERS, Stock, check_reachable, commit_index, selecti
 use crate::base::error::{Error, ErrorKind, IoContext, Result};
 use crate::catalog::Pin;
 use crate::git::Access;
-use crate::git::net::{Failure, retry};
+use crate::net::{Failure, retry};
 use crate::transfer::archive::{read_held, write};
 use crate::transfer::{Contents, Held, Place, Written};
 

@@ -21,7 +21,7 @@ use super::web::unanswered;
 use super::{Bundle, Index, PAPERS, Shelf, Stock, Stream};
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::git::net::{Failure, crypto_provider, stall_timeout};
+use crate::net::{Failure, crypto_provider, stall_timeout};
 
 /// Up to this size a blob is sent from memory, which also suits registries that take no chunks.
 const WHOLE_BYTES: u64 = 32 << 20;

@@ -10,7 +10,7 @@ use super::index::INDEX_BYTES;
 use super::{Bundle, Index, Shelf, Stream};
 use crate::base::error::Result;
 use crate::git::Access;
-use crate::git::net::{Failure, check_status, http_client};
+use crate::net::{Failure, check_status, http_client};
 
 pub struct Web {
     client: Client,

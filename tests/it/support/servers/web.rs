@@ -11,7 +11,7 @@ use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, 
 use rustls::pki_types::PrivateKeyDer;
 use rustls::server::WebPkiClientVerifier;
 use rustls::{RootCertStore, ServerConfig, ServerConnection, StreamOwned};
-use skillhold::git::net::crypto_provider;
+use skillhold::net::crypto_provider;
 use tempfile::NamedTempFile;
 
 use super::listener::{Listener, git};

@@ -6,7 +6,7 @@ use std::{fmt, io};
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::text;
-use crate::git::backend::causes;
+use crate::base::text::causes;
 
 const PAUSES: [Duration; 3] = [Duration::from_millis(100), Duration::from_millis(400), Duration::from_millis(1600)];
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
@@ -37,7 +37,7 @@ impl Failure {
     }
 
     /// The same failure, told differently.
-    pub(in crate::git) fn map(self, change: impl FnOnce(Error) -> Error) -> Self {
+    pub(crate) fn map(self, change: impl FnOnce(Error) -> Error) -> Self {
         match self {
             Self::Passing(error, pause) => Self::Passing(change(error), pause),
             Self::Declined(error) => Self::Declined(change(error)),
@@ -46,7 +46,7 @@ impl Failure {
     }
 
     /// Whether the other side ended the connection, rather than fell silent or said that it is busy.
-    pub(in crate::git) fn is_hang_up(&self) -> bool {
+    pub(crate) fn is_hang_up(&self) -> bool {
         matches!(self, Self::Passing(error, _) if error.next_step() == Some(CHECK_THE_NETWORK))
     }
 
@@ -130,7 +130,7 @@ pub fn retry<T>(
     attempt()
 }
 
-pub(in crate::git) fn announce_retry(observer: &dyn Observer, subject: &str, error: &Error) {
+pub(crate) fn announce_retry(observer: &dyn Observer, subject: &str, error: &Error) {
     observer.note(Level::Status, &format!("{subject}: {error}; trying again"));
 }
 

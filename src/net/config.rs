@@ -7,17 +7,16 @@ use gix::bstr::ByteSlice;
 use gix::config::File;
 use reqwest::Url;
 
-use super::url::{self, GitUrl};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 
 /// System, user, project and environment configuration, in rising order of rank.
-pub(super) struct Config {
+pub(crate) struct GitConfig {
     pub file: File,
     project_root: PathBuf,
 }
 
-impl Config {
+impl GitConfig {
     /// Reads the configuration that `git fetch` would see in `project_root`. `GIT_DIR` has no say.
     pub fn load(project_root: &Path) -> Result<Self> {
         Self::read(project_root, false)
@@ -50,9 +49,8 @@ impl Config {
         Ok(Self { file, project_root: project_root.to_owned() })
     }
 
-    /// Where `url` leads once the longest matching `url.<base>.insteadOf` is applied.
-    pub fn locate(&self, url: &GitUrl) -> Result<gix::Url> {
-        let address = url.expanded();
+    /// `address` with the longest matching `url.<base>.insteadOf` applied.
+    pub fn rewrite(&self, address: &str) -> String {
         let mut best: Option<(&str, String)> = None;
         for section in self.file.sections_by_name("url").into_iter().flatten() {
             let Some(base) = section.header().subsection_name() else { continue };
@@ -63,8 +61,7 @@ impl Config {
                 }
             }
         }
-        let location = url::parse(best.as_ref().map_or(&address, |(_, rewritten)| rewritten))?;
-        self.check_allowed(location.scheme.as_str()).map(|()| location)
+        best.map_or_else(|| address.to_owned(), |(_, rewritten)| rewritten)
     }
 
     /// Refuses a transport that the user has turned off for git.
@@ -133,7 +130,7 @@ fn closeness(pattern: &str, url: &Url) -> Option<(usize, usize)> {
 }
 
 /// Keeps a program that we start away from the repository that our own caller is working in.
-pub(super) fn isolate(command: &mut Command) -> &mut Command {
+pub(crate) fn isolate(command: &mut Command) -> &mut Command {
     const LOCATING: [&str; 14] = [
         "GIT_DIR",
         "GIT_WORK_TREE",
@@ -181,8 +178,8 @@ fn local_file(git_dir: &Path) -> gix::Result<File> {
 mod tests {
     use super::*;
 
-    fn config(text: &str) -> Config {
-        Config { file: text.parse().unwrap(), project_root: PathBuf::new() }
+    fn config(text: &str) -> GitConfig {
+        GitConfig { file: text.parse().unwrap(), project_root: PathBuf::new() }
     }
 
     #[test]
@@ -210,18 +207,14 @@ mod tests {
     }
 
     #[test]
-    fn the_longest_instead_of_wins_and_its_result_is_checked() {
+    fn the_longest_instead_of_wins() {
         let config = config(
             r#"[url "git://long/"]
                 insteadOf = https://github.com/o/
             [url "git://short/"]
-                insteadOf = https://github.com/
-            [url "ext::sh -c "]
-                insteadOf = https://example.com/"#,
+                insteadOf = https://github.com/"#,
         );
-        let locate = |url: &str| config.locate(&url.parse().unwrap()).map(|url| url.to_string());
-        assert_eq!(locate("o/r").unwrap(), "git://long/r");
-        assert_eq!(locate("p/r").unwrap(), "git://short/p/r");
-        assert!(locate("https://example.com/r").is_err());
+        assert_eq!(config.rewrite("https://github.com/o/r"), "git://long/r");
+        assert_eq!(config.rewrite("https://github.com/p/r"), "git://short/p/r");
     }
 }

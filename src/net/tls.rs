@@ -15,7 +15,7 @@ use rustls::server::ParsedCertificate;
 use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 
 use crate::base::error::{Error, IoContext, Result};
-use crate::git::config::Config;
+use crate::net::GitConfig;
 
 /// The process's cryptography for TLS, which is installed on first use. Every HTTPS client needs it.
 pub fn crypto_provider() -> Arc<CryptoProvider> {
@@ -27,7 +27,7 @@ pub fn crypto_provider() -> Arc<CryptoProvider> {
 }
 
 /// Applies `http.sslCAInfo`, `sslCAPath`, `sslCert` and `sslKey`, or their `GIT_SSL_*` variables.
-pub(super) fn configure(builder: ClientBuilder, url: &Url, config: &Config) -> Result<ClientBuilder> {
+pub(super) fn configure(builder: ClientBuilder, url: &Url, config: &GitConfig) -> Result<ClientBuilder> {
     let setting = |variable: &str, key: &str| -> Option<PathBuf> {
         let from_environment = std::env::var_os(variable).filter(|value| !value.is_empty());
         from_environment.map(PathBuf::from).or_else(|| config.http_path(url, key))

@@ -10,14 +10,14 @@ use reqwest::{NoProxy, Proxy, Url};
 
 use super::{Failure, stall_timeout, tls};
 use crate::base::error::{Error, Result};
-use crate::git::backend::causes;
-use crate::git::config::Config;
+use crate::base::text::causes;
+use crate::net::GitConfig;
 
 /// A client for `url` with the proxy and certificates that git would use in `project_root`.
 ///
 /// It times out on a stall, and follows redirects except from HTTPS to HTTP.
 pub fn http_client(url: &Url, project_root: &Path) -> Result<Client> {
-    let config = Config::load(project_root)?;
+    let config = GitConfig::load(project_root)?;
     let build = |with_tls| {
         let policy = Policy::custom(|attempt| {
             if attempt.url().scheme() != "https" && attempt.previous().iter().any(|url| url.scheme() == "https") {
@@ -49,7 +49,7 @@ pub fn check_status(response: &Response) -> Result<(), Failure> {
 }
 
 /// Loading certificates takes milliseconds, so it is left out unless `with_tls` or the proxy needs it.
-pub(in crate::git) fn client_builder(url: &Url, config: &Config, with_tls: bool) -> Result<ClientBuilder> {
+pub(crate) fn client_builder(url: &Url, config: &GitConfig, with_tls: bool) -> Result<ClientBuilder> {
     tls::crypto_provider();
     let stall = stall_timeout()?;
     // A blocking client applies its timeout to each read, not to the whole transfer.
@@ -68,7 +68,7 @@ pub(in crate::git) fn client_builder(url: &Url, config: &Config, with_tls: bool)
     if with_tls || tls_proxy { tls::configure(builder, url, config) } else { Ok(builder.tls_certs_only([])) }
 }
 
-pub(in crate::git) fn finish(builder: ClientBuilder) -> Result<Client> {
+pub(crate) fn finish(builder: ClientBuilder) -> Result<Client> {
     builder.build().map_err(|error| {
         Error::io(format!("cannot set up HTTPS: {}", causes(&error)))
             .hint("install the system's CA certificates, or name a file of them in GIT_SSL_CAINFO")
