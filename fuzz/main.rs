@@ -6,7 +6,7 @@ use std::env;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-mod targets;
+use skillhold::fuzz as targets;
 
 static CHOSEN: LazyLock<(targets::Target, PathBuf)> = LazyLock::new(|| {
     let name = env::var("FUZZ_TARGET").expect("FUZZ_TARGET");

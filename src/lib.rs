@@ -13,10 +13,21 @@
 //! # Ok::<(), skillhold::Error>(())
 //! ```
 //!
-//! `examples/read.rs` is a whole program. Only the items on this page are the library's interface;
-//! its modules serve the command, and change freely.
+//! `examples/read.rs` is a whole program.
+//!
+//! # Features
+//!
+//! All are on by default. `cli` is the command, `mcp` the MCP server, and `oci` mirrors in OCI registries.
 
-#[doc(inline)]
+// Much of the crate serves only the command. A build that has it reports what nothing uses.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+#![cfg_attr(test, allow(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
+
+#[cfg(feature = "mcp")]
+pub use crate::agent::mcp::{Options as McpOptions, Server as McpServer};
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use crate::cli::main as run_command_line;
 pub use crate::{
     base::error::{Error, ErrorKind, Result},
     base::events::{Level, Observer, Silent},
@@ -27,50 +38,39 @@ pub use crate::{
     ops::add::{Add, add},
     ops::outcome::{Outcome, PackChange},
     ops::sync::{Sync as SyncOptions, sync},
+    ops::update::{Update, update},
     ops::verify::verify,
     project::{Project, Settings},
     search::{Filter, search},
 };
 
+mod agent;
+mod audit;
+mod base;
+mod catalog;
+#[cfg(feature = "cli")]
+mod cli;
+mod deliver;
+mod diff;
+#[cfg(feature = "fuzz-targets")]
 #[doc(hidden)]
-pub mod agent;
-#[doc(hidden)]
-pub mod audit;
-#[doc(hidden)]
-pub mod base;
-#[doc(hidden)]
-pub mod catalog;
-#[doc(hidden)]
-pub mod deliver;
-#[doc(hidden)]
-pub mod diff;
-#[doc(hidden)]
-pub mod git;
-#[doc(hidden)]
-pub mod import;
-#[doc(hidden)]
-pub mod install;
-#[doc(hidden)]
-pub mod model;
-#[doc(hidden)]
-pub mod net;
-#[doc(hidden)]
-pub mod ops;
-#[doc(hidden)]
-pub mod pack;
-#[doc(hidden)]
-pub mod pin;
-#[doc(hidden)]
-pub mod project;
-#[doc(hidden)]
-pub mod report;
-#[doc(hidden)]
-pub mod search;
-#[doc(hidden)]
-pub mod skill;
-#[doc(hidden)]
-pub mod store;
-#[doc(hidden)]
-pub mod transfer;
-#[doc(hidden)]
-pub mod trust;
+pub mod fuzz;
+mod git;
+mod import;
+mod install;
+mod model;
+mod net;
+mod ops;
+mod pack;
+mod pin;
+mod project;
+mod report;
+mod search;
+mod skill;
+mod store;
+mod transfer;
+mod trust;
+
+#[cfg(test)]
+#[path = "../tests/it/support/mod.rs"]
+mod support;

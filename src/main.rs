@@ -1,9 +1,5 @@
-//! The `skillhold` command: parse, call the library, render.
+//! The `skillhold` command.
 
-use std::process::ExitCode;
-
-mod cli;
-
-fn main() -> ExitCode {
-    cli::main()
+fn main() -> std::process::ExitCode {
+    skillhold::run_command_line()
 }

@@ -1,7 +1,5 @@
 //! The Markdown tables.
 
-use skillhold::base::text;
-
 use crate::measure::{DELAY, Measurement, Outcome};
 use crate::suite::{SLIM, TEN_THOUSAND, THOUSAND};
 use crate::targets::Metric::{self, Memory, Received, Time};
@@ -45,7 +43,9 @@ impl Row {
     }
 
     pub fn failures(&self) -> impl Iterator<Item = (Who, String)> {
-        self.results.iter().filter_map(|(who, outcome)| Some((*who, text::line(outcome.as_ref().err()?).to_string())))
+        self.results
+            .iter()
+            .filter_map(|(who, outcome)| Some((*who, skillhold::escaped(outcome.as_ref().err()?).replace('\n', " "))))
     }
 
     /// One line, to show progress.

@@ -2,6 +2,7 @@
 
 pub mod get;
 pub mod hook;
+#[cfg(feature = "mcp")]
 pub mod mcp;
 pub mod receipt;
 pub mod worker;

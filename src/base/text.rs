@@ -102,7 +102,10 @@ pub fn indented<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> 
 
 /// A size in binary units.
 pub fn size(bytes: u64) -> String {
-    indicatif::BinaryBytes(bytes).to_string()
+    match unit_prefix::NumberPrefix::binary(bytes as f64) {
+        unit_prefix::NumberPrefix::Standalone(_) => format!("{bytes} B"),
+        unit_prefix::NumberPrefix::Prefixed(prefix, number) => format!("{number:.2} {prefix}B"),
+    }
 }
 
 /// The candidate that `typed` most likely meant.

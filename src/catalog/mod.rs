@@ -8,4 +8,3 @@ mod versions;
 pub use files::{Files, Verified};
 pub use lookup::Catalog;
 pub use pin::{Pin, PinnedSkill};
-pub use versions::Version;

@@ -5,12 +5,12 @@ use std::io::{self, Write};
 use clap::{Arg, Args, ValueEnum};
 use clap_complete::env::{CompleteEnv, Shells};
 use clap_complete::{ArgValueCandidates, CompletionCandidate};
-use skillhold::base::error::{Error, Result};
-use skillhold::base::events::Silent;
-use skillhold::install::AGENTS;
-use skillhold::project::{Project, Settings};
 
 use super::Context;
+use crate::base::error::{Error, Result};
+use crate::base::events::Silent;
+use crate::install::AGENTS;
+use crate::project::{Project, Settings};
 
 /// The shell sets this when it calls back for candidates.
 const CALLBACK: &str = "SKILLHOLD_COMPLETE";

@@ -7,11 +7,11 @@ use std::sync::atomic::{AtomicU8, Ordering};
 use clap::builder::FalseyValueParser;
 use clap::{Args, ValueEnum};
 use serde::Serialize;
-use skillhold::base::error::{Error, Result};
-use skillhold::project::{Project, Settings};
 
 use super::output;
 use super::ui::Ui;
+use crate::base::error::{Error, Result};
+use crate::project::{Project, Settings};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {

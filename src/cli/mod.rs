@@ -3,7 +3,8 @@
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use skillhold::base::error::{ErrorKind, Result};
+
+use crate::base::error::{ErrorKind, Result};
 
 mod agent;
 mod audit;
@@ -69,7 +70,7 @@ fn command() -> clap::Command {
 /// Runs the command line, and gives the exit code.
 pub fn main() -> ExitCode {
     completions::answer_shell();
-    skillhold::base::sys::reuse_freed_memory();
+    crate::base::sys::reuse_freed_memory();
     let Cli { command, global } =
         Cli::from_arg_matches_mut(&mut command().get_matches()).unwrap_or_else(|error| error.exit());
     let context = Context::new(global);

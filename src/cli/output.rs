@@ -4,8 +4,9 @@ use std::io::{self, BufWriter, Write};
 
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
-use skillhold::base::error::{Error, Result};
-use skillhold::base::text;
+
+use crate::base::error::{Error, Result};
+use crate::base::text;
 
 pub fn print(bytes: &[u8]) -> Result<()> {
     let mut stdout = io::stdout().lock();

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use clap::{Args, Subcommand};
 use serde_json::json;
-use skillhold::base::error::{Error, Result};
-use skillhold::base::text;
-use skillhold::ops::gc;
 
 use super::{Context, Table};
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::ops::gc;
 
 #[derive(Args)]
 pub struct Store {
@@ -71,7 +71,7 @@ impl Gc {
 
 impl Store {
     pub fn run(self, context: &Context) -> Result<()> {
-        let store = skillhold::store::Store::open(&context.settings()?.store)?;
+        let store = crate::store::Store::open(&context.settings()?.store)?;
         let path = store.root().to_string_lossy();
         match (self.command, context.wants_json()?) {
             (Command::Path, true) => context.print_json(&json!({ "path": path })),
@@ -98,7 +98,7 @@ impl Store {
     }
 }
 
-fn check(store: &skillhold::store::Store, is_json: bool, context: &Context) -> Result<()> {
+fn check(store: &crate::store::Store, is_json: bool, context: &Context) -> Result<()> {
     let (checked, damaged) = store.check()?;
     if is_json {
         context.print_json(&json!({ "ok": damaged.is_empty(), "checked": checked, "damaged": damaged }))?;

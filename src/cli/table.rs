@@ -5,7 +5,8 @@ use std::io::IsTerminal;
 
 use anstyle::Style;
 use console::{Alignment, Term, measure_text_width, pad_str};
-use skillhold::base::text;
+
+use crate::base::text;
 
 /// No column is cut to fewer cells than this, however narrow the terminal is.
 const NARROWEST: usize = 6;

@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
-use skillhold::base::error::Error;
-use skillhold::base::events::{Level, Observer};
-use skillhold::base::text;
+
+use crate::base::error::Error;
+use crate::base::events::{Level, Observer};
+use crate::base::text;
 
 pub struct Ui {
     quiet: bool,

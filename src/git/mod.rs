@@ -8,6 +8,8 @@ mod refs;
 mod remote;
 mod snapshot;
 mod source;
+#[cfg(test)]
+mod tests;
 mod url;
 mod wire;
 

@@ -96,3 +96,16 @@ impl Dependency {
         skills
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::import::OldLock;
+
+    #[test]
+    fn a_large_lock_is_read() {
+        let files: String = (0..150_000).map(|number| format!("    .claude/skills/a/{number}: sha256:00\n")).collect();
+        let pack = format!("- repo_url: owner/kit\n  resolved_commit: '{}'\n", "1".repeat(40));
+        let text = format!("lockfile_version: '1'\ndependencies:\n{pack}  deployed_file_hashes:\n{files}");
+        assert_eq!(OldLock::parse(&text).unwrap().skills.len(), 1);
+    }
+}

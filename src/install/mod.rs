@@ -14,10 +14,10 @@ mod verify;
 
 pub use agents::{AGENTS, Agent, agents_present};
 pub use agents_md::keep_agents_md;
-pub use apply::{Conflict, HeldBack, Installed, Options, install};
+pub use apply::{Installed, Options, install};
 pub use compare::{Change, ChangeKind};
 pub use folder::Folder;
 pub use private::verified_folder;
 pub use scan::Scan;
 pub use state::State;
-pub use verify::{Problem, Verdict, check_copy, masking_folders, verify_copies};
+pub use verify::{Problem, Verdict, check_copy, verify_copies};

@@ -5,6 +5,8 @@ mod git_id;
 mod grant;
 mod names;
 mod path;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 pub use digest::{Digest, sha256_hex};

@@ -7,7 +7,7 @@ mod discover;
 mod files;
 mod pattern;
 
-pub use choose::{Candidate, Declared, Selection, choose};
-pub use discover::{Discovery, Found, PLUGIN_MANIFEST, PassedOver, discover, is_skill};
+pub use choose::{Candidate, choose};
+pub use discover::{Discovery, Found, PLUGIN_MANIFEST, discover, is_skill};
 pub use files::{Lister, Planned};
 pub use pattern::is_glob;

@@ -10,7 +10,7 @@ mod select;
 
 pub use draft::{Draft, DraftSkill};
 pub use follow::{Moves, follow_moves};
-pub use ids::{Named, Naming, assign_ids};
+pub use ids::{Naming, assign_ids};
 pub use ingest::{Ingest, Nominations, Nowhere};
-pub use restore::{nominations, prove, restore, restore_revision};
+pub use restore::{nominations, prove, restore};
 pub use select::{Offer, Strictness, offers, select};

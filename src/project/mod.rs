@@ -5,6 +5,8 @@ mod lock;
 mod manifest;
 mod merged_lock;
 mod policy;
+#[cfg(test)]
+mod round_trips;
 mod settings;
 mod toml_text;
 mod workspace;
@@ -13,7 +15,7 @@ pub use editor::{Editor, PackEditor};
 pub use lock::{Lock, LockedPack, LockedSkill, Revision};
 pub use manifest::{Choice, Manifest, PackSpec, tidy_path};
 pub use merged_lock::sides_of;
-pub use policy::{Age, PolicyTable};
+pub use policy::PolicyTable;
 pub use settings::Settings;
 pub use toml_text::parse_toml;
 pub use workspace::{Project, ProjectGuard};

@@ -14,6 +14,6 @@ mod spelling;
 mod weights;
 mod words;
 
-pub use context::{Briefing, DEFAULT_BUDGET, Offer, catalog, for_task};
+pub use context::{DEFAULT_BUDGET, catalog, for_task};
 pub use find::{DEFAULT_LIMIT, ranked, search};
 pub use shelf::Filter;

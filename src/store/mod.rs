@@ -8,8 +8,8 @@ mod objects;
 mod records;
 mod writer;
 
-pub use check::{Damage, Stats, Stored};
-pub use index::{Index, IndexedSkill};
+pub use check::Stored;
+pub use index::IndexedSkill;
 pub use objects::{Area, Fault, Store};
 pub use records::*;
 pub use writer::Writer;

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+#[cfg(feature = "oci")]
 use oci_client::Reference;
 use url::Url;
 
@@ -23,6 +24,7 @@ pub enum Place {
     /// A mirror on a web server.
     Web(Url),
     /// A mirror in an OCI registry. The tag names its manifest and lock.
+    #[cfg(feature = "oci")]
     Registry(Reference),
 }
 
@@ -43,6 +45,9 @@ impl Place {
             }
             "oci" if rest.contains('@') => Err(Error::input("an oci:// address takes no credential and no digest")
                 .hint("write oci://REGISTRY/REPOSITORY, and log in with `docker login`")),
+            #[cfg(not(feature = "oci"))]
+            "oci" => Err(Error::input("this program was built without the `oci` feature of skillhold")),
+            #[cfg(feature = "oci")]
             "oci" => {
                 let (registry, rest) = rest.trim_end_matches('/').split_once('/').ok_or_else(malformed)?;
                 let (repository, tag) = rest.split_once(':').unwrap_or((rest, "latest"));
@@ -97,6 +102,7 @@ impl fmt::Display for Place {
         match self {
             Self::File(path) | Self::Folder(path) => f.write_str(&text::path(path)),
             Self::Download(url) | Self::Web(url) => write!(f, "{}{}", url.origin().ascii_serialization(), url.path()),
+            #[cfg(feature = "oci")]
             Self::Registry(image) => write!(f, "oci://{}/{}", text::line(image.registry()), image.repository()),
         }
     }

@@ -11,9 +11,10 @@ mod reviewers;
 mod ssh;
 mod state;
 mod statement;
+#[cfg(test)]
+mod tests;
 
 pub use folder::REVIEWS_DIR;
-pub use gate::{Candidate, Gate, Signed};
-pub use ssh::NAMESPACE;
+pub use gate::{Candidate, Gate};
 pub use state::{Review, ReviewState, Status};
 pub use statement::{Statement, Subject, Verdict};

@@ -40,7 +40,7 @@ fn idle(subject: &Subject) -> Result<Job<'_>> {
 }
 
 fn verify<'a>(subject: &Subject, args: &str) -> Result<Job<'a>> {
-    let count = skillhold::base::text::count(subject.skill_count()?, "skill");
+    let count = format!("{} skill", subject.skill_count()?);
     Ok(query(subject, args)?.printing(format!("Verified {count}")))
 }
 

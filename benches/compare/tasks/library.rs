@@ -2,11 +2,7 @@
 
 use std::time::Instant;
 
-use skillhold::base::error::Result as LibraryResult;
-use skillhold::base::events::Silent;
-use skillhold::deliver::{Library, SkillInfo};
-use skillhold::project::{Project, Settings};
-use skillhold::search::{DEFAULT_LIMIT, Filter, search};
+use skillhold::{Filter, Library, Project, Result as LibraryResult, Settings, Silent, SkillInfo, search};
 
 use super::Task;
 use super::Who::Ours;
@@ -32,7 +28,7 @@ fn list(subject: &Subject) -> Result<Job<'_>> {
 
 fn find(subject: &Subject) -> Result<Job<'_>> {
     let probe = subject.probe()?;
-    let find = |library: &Library| search(library, &probe.query, &Filter::default(), DEFAULT_LIMIT, &Silent).map(ids);
+    let find = |library: &Library| search(library, &probe.query, &Filter::default(), 10, &Silent).map(ids);
     Ok(calling(subject, find)?.printing(&probe.id))
 }
 

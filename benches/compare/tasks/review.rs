@@ -25,7 +25,7 @@ pub const TASKS: &[Task] = &[
 ];
 
 fn audit(subject: &Subject) -> Result<Job<'_>> {
-    Ok(query(subject, "audit")?.printing(skillhold::base::text::count(subject.skill_count()?, "skill")))
+    Ok(query(subject, "audit")?.printing(format!("{} skill", subject.skill_count()?)))
 }
 
 /// A second checkout, whose policy asks for a review by the holder of the file `key`.

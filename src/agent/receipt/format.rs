@@ -18,7 +18,7 @@ const NOTICE: &str = "This receipt proves delivery only. It does not show that a
                       bytes, or that anything earlier left its context.";
 
 /// The kind of model context that the caller says it is filling.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Origin {
     /// The conversation that was already under way

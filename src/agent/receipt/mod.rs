@@ -3,8 +3,8 @@
 mod check;
 mod format;
 
-pub use check::{Checked, Finding, Status, check};
-pub use format::{Delivery, Fingerprint, Origin, Piece, Receipt, Resource, Task};
+pub use check::{Checked, Status, check};
+pub use format::{Delivery, Fingerprint, Origin, Receipt, Resource, Task};
 
 /// The folder under `.skillhold/` that holds receipts.
 const FOLDER: &str = "context";

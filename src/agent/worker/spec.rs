@@ -15,7 +15,7 @@ const PREFERENCES: [&str; 5] =
     ["preferred_language", "code_style", "testing_framework", "ui_styling", "response_style"];
 
 /// What kind of worker it is.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
     /// Changes files
@@ -38,21 +38,17 @@ impl Role {
 }
 
 /// How much harm the task could do, from least to most.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub enum Risk {
     #[serde(rename = "RISK_1")]
-    #[value(name = "RISK_1")]
     One,
     #[default]
     #[serde(rename = "RISK_2")]
-    #[value(name = "RISK_2")]
     Two,
     #[serde(rename = "RISK_3")]
-    #[value(name = "RISK_3")]
     Three,
     #[serde(rename = "RISK_4")]
-    #[value(name = "RISK_4")]
     Four,
 }
 

@@ -1,11 +1,11 @@
 //! `skillhold get`. It is a tool for programs, so it always answers in JSON.
 
 use clap::Args;
-use skillhold::agent::get::{OnFault, Query, get};
-use skillhold::base::error::Result;
-use skillhold::deliver::Library;
 
+use crate::agent::get::{OnFault, Query, get};
+use crate::base::error::Result;
 use crate::cli::Context;
+use crate::deliver::Library;
 
 #[derive(Args)]
 pub struct Get {

@@ -4,15 +4,15 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use serde_json::json;
-use skillhold::agent::hook::{self, Action, Event, Places};
-use skillhold::base::error::{ErrorKind, Result};
-use skillhold::base::text;
-use skillhold::install::Folder;
-use skillhold::ops::sync;
-use skillhold::project::{Project, Settings};
 
 use super::read_input;
+use crate::agent::hook::{self, Action, Event, Places};
+use crate::base::error::{ErrorKind, Result};
+use crate::base::text;
 use crate::cli::Context;
+use crate::install::Folder;
+use crate::ops::sync;
+use crate::project::{Project, Settings};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Host {

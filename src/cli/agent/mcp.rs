@@ -5,11 +5,11 @@ use std::sync::mpsc;
 use clap::Args;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
-use skillhold::agent::mcp::{Options, Server};
-use skillhold::base::error::{Error, Result};
-use skillhold::base::events::{Level, Observer};
 
 use super::ReceiptFlags;
+use crate::agent::mcp::{Options, Server};
+use crate::base::error::{Error, Result};
+use crate::base::events::{Level, Observer};
 use crate::cli::Context;
 
 #[derive(Args)]

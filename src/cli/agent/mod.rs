@@ -4,16 +4,17 @@ use std::io::Read;
 use std::path::Path;
 
 use clap::Subcommand;
-use skillhold::base::error::{ErrorKind, IoContext, Result};
-use skillhold::base::{limits, text};
 
 use super::Context;
+use crate::base::error::{ErrorKind, IoContext, Result};
+use crate::base::{limits, text};
 
 mod get;
 mod hook;
 mod mcp;
 mod receipt_flags;
 mod receipts;
+mod values;
 mod worker;
 
 pub use receipt_flags::ReceiptFlags;

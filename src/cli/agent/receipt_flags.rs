@@ -2,12 +2,12 @@
 
 use clap::Args;
 use serde::Serialize;
-use skillhold::agent::receipt::{Delivery, Origin, Receipt, Task};
-use skillhold::base::error::Result;
-use skillhold::base::text;
-use skillhold::project::Project;
 
+use crate::agent::receipt::{Delivery, Origin, Receipt, Task};
+use crate::base::error::Result;
+use crate::base::text;
 use crate::cli::Context;
+use crate::project::Project;
 
 #[derive(Args)]
 pub struct ReceiptFlags {

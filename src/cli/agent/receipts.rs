@@ -2,12 +2,12 @@
 
 use clap::{Args, ValueEnum};
 use serde_json::json;
-use skillhold::agent::receipt::{self, Checked, Status};
-use skillhold::base::error::{Error, ErrorKind, Result};
-use skillhold::base::text;
-use skillhold::deliver::Library;
 
+use crate::agent::receipt::{self, Checked, Status};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::text;
 use crate::cli::{Context, Table};
+use crate::deliver::Library;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Action {

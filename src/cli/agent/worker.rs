@@ -4,15 +4,15 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use serde_json::json;
-use skillhold::agent::receipt::Delivery;
-use skillhold::agent::worker::{self, Built, Risk, Role, Spec};
-use skillhold::base::error::{Error, Result};
-use skillhold::base::text;
-use skillhold::deliver::Library;
 
 use super::{ReceiptFlags, read_input};
+use crate::agent::receipt::Delivery;
+use crate::agent::worker::{self, Built, Risk, Role, Spec};
+use crate::base::error::{Error, Result};
+use crate::base::text;
 use crate::cli::read::show::print_content;
 use crate::cli::{Context, Format};
+use crate::deliver::Library;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Action {

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde::Serialize;
-use skillhold::audit::{self, Level, Located, Part, Rule};
-use skillhold::base::error::{Error, Result};
-use skillhold::base::text;
-use skillhold::report;
 
 use super::listing;
+use crate::audit::{self, Level, Located, Part, Rule};
+use crate::base::error::{Error, Result};
+use crate::base::text;
 use crate::cli::{Context, Format};
+use crate::report;
 
 #[derive(Args)]
 pub struct Audit {

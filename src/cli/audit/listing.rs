@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
-use skillhold::audit::{Level, Located};
-use skillhold::base::text;
 
 use super::findings::Counts;
+use crate::audit::{Level, Located};
+use crate::base::text;
 
 /// How many places are listed for a rule that is not listed in full.
 const SAMPLE: usize = 5;

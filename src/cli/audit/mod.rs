@@ -1,9 +1,9 @@
 //! Commands: audit, report and sbom.
 
 use clap::Subcommand;
-use skillhold::base::error::Result;
 
 use super::Context;
+use crate::base::error::Result;
 
 mod findings;
 mod listing;

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
-use skillhold::base::error::{Error, Result};
-use skillhold::base::{sys, text};
-use skillhold::diff::Depth;
-use skillhold::{audit, ops, report};
 
 use super::findings::Counts;
+use crate::base::error::{Error, Result};
+use crate::base::{sys, text};
 use crate::cli::Context;
+use crate::diff::Depth;
+use crate::{audit, ops, report};
 
 #[derive(Args)]
 pub struct Report {

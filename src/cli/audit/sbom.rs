@@ -1,10 +1,10 @@
 //! `skillhold sbom`.
 
 use clap::Args;
-use skillhold::base::error::Result;
-use skillhold::{audit, report};
 
+use crate::base::error::Result;
 use crate::cli::Context;
+use crate::{audit, report};
 
 #[derive(Args)]
 pub struct Sbom {

@@ -2,12 +2,12 @@
 
 use clap::Args;
 use serde_json::json;
-use skillhold::base::error::Result;
-use skillhold::model::{Consent, Digest, PackName};
-use skillhold::ops::add;
 
 use super::{InstallFlags, summary};
+use crate::base::error::Result;
 use crate::cli::{Context, Table};
+use crate::model::{Consent, Digest, PackName};
+use crate::ops::add;
 
 #[derive(Args)]
 pub struct Add {

@@ -2,12 +2,12 @@
 
 use clap::Args;
 use serde_json::json;
-use skillhold::base::error::{Error, Result};
-use skillhold::model::Consent;
-use skillhold::ops::allow;
 
 use super::{InstallFlags, summary};
+use crate::base::error::{Error, Result};
 use crate::cli::{Context, Table};
+use crate::model::Consent;
+use crate::ops::allow;
 
 #[derive(Args)]
 pub struct Allow {

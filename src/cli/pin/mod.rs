@@ -1,10 +1,10 @@
 //! Commands that pin packs and keep their copies true.
 
 use clap::{Args, Subcommand};
-use skillhold::base::error::Result;
-use skillhold::install;
 
 use super::Context;
+use crate::base::error::Result;
+use crate::install;
 
 mod add;
 mod allow;

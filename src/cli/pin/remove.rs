@@ -1,11 +1,11 @@
 //! `skillhold remove`.
 
 use clap::Args;
-use skillhold::base::error::Result;
-use skillhold::ops::remove::remove;
 
 use super::{InstallFlags, summary};
+use crate::base::error::Result;
 use crate::cli::Context;
+use crate::ops::remove::remove;
 
 #[derive(Args)]
 pub struct Remove {

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use serde::Serialize;
-use skillhold::base::error::Result;
-use skillhold::base::text;
-use skillhold::install::Installed;
-use skillhold::ops::outcome::{Outcome, PackChange};
 
+use crate::base::error::Result;
+use crate::base::text;
 use crate::cli::Context;
+use crate::install::Installed;
+use crate::ops::outcome::{Outcome, PackChange};
 
 /// Reports a change whose point was to pin. That policy keeps a skill from its folder is a warning.
 pub fn report(outcome: &Outcome, context: &Context) -> Result<()> {

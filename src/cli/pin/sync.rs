@@ -1,12 +1,12 @@
 //! `skillhold sync`.
 
 use clap::Args;
-use skillhold::base::error::Result;
-use skillhold::model::{Consent, Digest};
-use skillhold::ops::sync;
 
 use super::{InstallFlags, summary};
+use crate::base::error::Result;
 use crate::cli::Context;
+use crate::model::{Consent, Digest};
+use crate::ops::sync;
 
 #[derive(Args)]
 pub struct Sync {

@@ -2,12 +2,12 @@
 
 use clap::Args;
 use serde::Serialize;
-use skillhold::base::error::Result;
-use skillhold::base::text;
-use skillhold::install::Verdict;
-use skillhold::ops::verify::verify;
 
+use crate::base::error::Result;
+use crate::base::text;
 use crate::cli::Context;
+use crate::install::Verdict;
+use crate::ops::verify::verify;
 
 /// More problems than this are only counted, unless JSON is asked for.
 const MOST_SHOWN: usize = 50;

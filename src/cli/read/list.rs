@@ -3,10 +3,10 @@
 use clap::Args;
 use serde::Serialize;
 use serde_json::json;
-use skillhold::base::error::Result;
-use skillhold::deliver::{Library, SkillInfo};
 
+use crate::base::error::Result;
 use crate::cli::{Context, Table};
+use crate::deliver::{Library, SkillInfo};
 
 const NOTHING_YET: &str = "there are no skills here yet; pin a pack with `skillhold add OWNER/REPO`";
 

@@ -1,9 +1,9 @@
 //! Commands that read what is pinned.
 
 use clap::Subcommand;
-use skillhold::base::error::Result;
 
 use super::Context;
+use crate::base::error::Result;
 
 pub mod list;
 mod path;

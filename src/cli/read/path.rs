@@ -2,10 +2,10 @@
 
 use clap::Args;
 use serde_json::json;
-use skillhold::base::error::Result;
-use skillhold::deliver::{Library, Skill};
 
+use crate::base::error::Result;
 use crate::cli::Context;
+use crate::deliver::{Library, Skill};
 
 #[derive(Args)]
 pub struct Path {

@@ -4,15 +4,15 @@ use std::io::IsTerminal;
 
 use clap::Args;
 use serde_json::{Value, json};
-use skillhold::agent::receipt::Delivery;
-use skillhold::base::error::Result;
-use skillhold::base::text;
-use skillhold::deliver::{Document, Library, Locator, Part, encode};
-use skillhold::project::Project;
-use skillhold::skill::Frontmatter;
 
+use crate::agent::receipt::Delivery;
+use crate::base::error::Result;
+use crate::base::text;
 use crate::cli::Context;
 use crate::cli::agent::ReceiptFlags;
+use crate::deliver::{Document, Library, Locator, Part, encode};
+use crate::project::Project;
+use crate::skill::Frontmatter;
 
 #[derive(Args)]
 pub struct Show {
@@ -151,7 +151,7 @@ fn provenance(document: &Document) -> String {
     let pack = document.pack.as_deref().unwrap_or("the project");
     let origin = match document.commit {
         Some(commit) => format!("{pack}@{}, verified {}", commit.short(), document.digest),
-        None if document.source == skillhold::Source::Project => "the project, unpinned".to_owned(),
+        None if document.source == crate::Source::Project => "the project, unpinned".to_owned(),
         None => format!("{pack}, {}, unpinned", document.source.name()),
     };
     text::line(&format!("{} from {origin}", document.locator)).into_owned()

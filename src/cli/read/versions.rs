@@ -2,9 +2,9 @@
 
 use clap::Args;
 use serde_json::json;
-use skillhold::base::error::Result;
-use skillhold::catalog::Catalog;
 
+use crate::base::error::Result;
+use crate::catalog::Catalog;
 use crate::cli::{Context, Table};
 
 #[derive(Args)]

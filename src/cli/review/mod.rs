@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use serde_json::json;
-use skillhold::base::error::{Error, Result};
-use skillhold::base::text;
-use skillhold::ops::review::{self, Reviewed, Signed, Signing};
-use skillhold::trust::Verdict;
 
 use super::Context;
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::ops::review::{self, Reviewed, Signed, Signing};
+use crate::trust::Verdict;
 
 mod pending;
 

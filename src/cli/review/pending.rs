@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use serde_json::json;
-use skillhold::base::error::Result;
-use skillhold::base::text;
-use skillhold::ops::review::{self, Pending};
-use skillhold::trust::Status;
 
+use crate::base::error::Result;
+use crate::base::text;
 use crate::cli::update::patch::{self, Paint};
 use crate::cli::{Context, Table};
+use crate::ops::review::{self, Pending};
+use crate::trust::Status;
 
 pub fn run(names: &[String], context: &Context) -> Result<()> {
     let (json, project) = (context.wants_json()?, context.project()?);
@@ -56,7 +56,7 @@ fn name(item: &Pending<'_>) -> String {
 }
 
 fn reviews(Pending { state, .. }: &Pending<'_>) -> String {
-    let by = |reviews: &[skillhold::trust::Review]| {
+    let by = |reviews: &[crate::trust::Review]| {
         text::some_of(reviews.iter().map(|review| &review.by).collect::<BTreeSet<_>>(), 3)
     };
     match state.status {

@@ -3,14 +3,14 @@
 use std::ffi::OsString;
 
 use clap::Args;
-use skillhold::agent::receipt::Delivery;
-use skillhold::base::error::Result;
-use skillhold::base::text;
-use skillhold::deliver::Library;
-use skillhold::search;
 
 use super::{Context, Scope, sentence};
+use crate::agent::receipt::Delivery;
+use crate::base::error::Result;
+use crate::base::text;
 use crate::cli::agent::ReceiptFlags;
+use crate::deliver::Library;
+use crate::search;
 
 #[derive(Args)]
 pub struct Brief {

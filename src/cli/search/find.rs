@@ -3,12 +3,12 @@
 use std::ffi::OsString;
 
 use clap::Args;
-use skillhold::base::error::Result;
-use skillhold::deliver::Library;
-use skillhold::search;
 
 use super::{Context, Scope, sentence};
+use crate::base::error::Result;
 use crate::cli::read::list::print_skills;
+use crate::deliver::Library;
+use crate::search;
 
 #[derive(Args)]
 pub struct Search {

@@ -3,10 +3,10 @@
 use std::ffi::OsString;
 
 use clap::{Args, Subcommand};
-use skillhold::base::error::Result;
-use skillhold::search::Filter;
 
 use super::Context;
+use crate::base::error::Result;
+use crate::search::Filter;
 
 mod context;
 mod find;

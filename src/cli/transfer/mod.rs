@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use skillhold::base::error::Result;
-use skillhold::base::text;
-use skillhold::ops::export;
 
 use super::Context;
+use crate::base::error::Result;
+use crate::base::text;
+use crate::ops::export;
 
 #[derive(Subcommand)]
 #[command(defer = true)]

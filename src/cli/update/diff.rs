@@ -2,17 +2,17 @@
 
 use anstyle::{AnsiColor, Style};
 use clap::Args;
-use skillhold::base::error::{Error, Result};
-use skillhold::diff::{Depth, Diff, FileDiff, PackDiff, Status};
-use skillhold::ops::diff;
-use skillhold::ops::update::Goal;
-use skillhold::project::Project;
 
 use super::markdown;
 use super::notices::{self, Notice};
 use super::patch::{self, Paint};
 use super::repin::GoalFlags;
+use crate::base::error::{Error, Result};
 use crate::cli::{Context, Format};
+use crate::diff::{Depth, Diff, FileDiff, PackDiff, Status};
+use crate::ops::diff;
+use crate::ops::update::Goal;
+use crate::project::Project;
 
 /// The folder in which a pack's files outside any skill are shown. No skill can have this id.
 pub const SHARED: &str = "<shared>";

@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use skillhold::base::error::Result;
-use skillhold::base::text;
-use skillhold::import::{Tool, Verdict};
-use skillhold::model::Consent;
-use skillhold::ops::import::{self, Imported, ImportedSkill};
 
+use crate::base::error::Result;
+use crate::base::text;
 use crate::cli::Context;
 use crate::cli::pin::{InstallFlags, summary};
+use crate::import::{Tool, Verdict};
+use crate::model::Consent;
+use crate::ops::import::{self, Imported, ImportedSkill};
 
 #[derive(Args)]
 pub struct Import {

@@ -2,12 +2,11 @@
 
 use std::fmt::Write;
 
-use skillhold::base::text;
-use skillhold::diff::{Diff, FileDiff, PackDiff};
-
 use super::diff::SHARED;
 use super::notices::{self, Notice};
 use super::patch::{self, Paint};
+use crate::base::text;
+use crate::diff::{Diff, FileDiff, PackDiff};
 
 /// The most that is written before a closing note, since GitHub refuses a comment of over 65,536 characters.
 const ROOM: usize = 60_000;

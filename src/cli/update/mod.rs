@@ -1,9 +1,9 @@
 //! Commands that move pins, and show what a move would bring.
 
 use clap::Subcommand;
-use skillhold::base::error::Result;
 
 use super::Context;
+use crate::base::error::Result;
 
 mod diff;
 mod import;

@@ -2,8 +2,8 @@
 //!
 //! The text here is not yet escaped.
 
-use skillhold::base::text;
-use skillhold::diff::{FileDiff, PackDiff, PackState, SkillDiff, Status};
+use crate::base::text;
+use crate::diff::{FileDiff, PackDiff, PackState, SkillDiff, Status};
 
 /// One such change.
 pub struct Notice {

@@ -2,12 +2,12 @@
 
 use clap::Args;
 use serde_json::json;
-use skillhold::base::error::{Error, Result};
-use skillhold::base::text;
-use skillhold::ops::outdated::{self, Freshness, Standing};
-use skillhold::ops::update::MovedTag;
 
+use crate::base::error::{Error, Result};
+use crate::base::text;
 use crate::cli::{Context, Table};
+use crate::ops::outdated::{self, Freshness, Standing};
+use crate::ops::update::MovedTag;
 
 #[derive(Args)]
 pub struct Outdated {

@@ -3,8 +3,9 @@
 use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
-use skillhold::base::text;
-use skillhold::diff::{FileDiff, FileState, Unshown};
+
+use crate::base::text;
+use crate::diff::{FileDiff, FileState, Unshown};
 
 /// Colours text, or leaves it plain.
 #[derive(Clone, Copy)]

@@ -1,14 +1,14 @@
 //! `update`.
 
 use clap::Args;
-use skillhold::base::error::Result;
-use skillhold::base::text;
-use skillhold::model::Consent;
-use skillhold::ops::update::{self, Goal, Updated};
 
 use super::notices;
+use crate::base::error::Result;
+use crate::base::text;
 use crate::cli::Context;
 use crate::cli::pin::{InstallFlags, summary};
+use crate::model::Consent;
+use crate::ops::update::{self, Goal, Updated};
 
 /// Past this many, `diff` is the place to read notices.
 const MOST_NOTICES: usize = 12;

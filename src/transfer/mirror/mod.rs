@@ -5,6 +5,7 @@
 mod folder;
 mod index;
 mod publish;
+#[cfg(feature = "oci")]
 mod registry;
 mod web;
 
@@ -45,6 +46,7 @@ pub(super) fn shelf(place: &Place, access: Access<'_>) -> Result<Option<Box<dyn 
         Place::File(_) | Place::Download(_) => None,
         Place::Folder(root) => Some(Box::new(folder::Folder::open(root)?)),
         Place::Web(url) => Some(Box::new(Web::new(url, access)?)),
+        #[cfg(feature = "oci")]
         Place::Registry(image) => Some(Box::new(registry::Registry::new(image)?)),
     })
 }

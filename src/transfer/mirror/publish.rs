@@ -10,6 +10,7 @@ use std::path::Path;
 
 use super::folder::Folder;
 use super::index::base_index;
+#[cfg(feature = "oci")]
 use super::registry::Registry;
 use super::{Bundle, Index, PAPERS, Stock, check_reachable, commit_index, selection};
 use crate::base::error::{Error, ErrorKind, IoContext, Result};
@@ -24,6 +25,7 @@ pub fn publish(place: &Place, contents: Contents<'_>, access: Access<'_>) -> Res
     check_reachable(place, access)?;
     let stock: Box<dyn Stock> = match place {
         Place::Folder(root) => Box::new(Folder::create(root, access.observer)?),
+        #[cfg(feature = "oci")]
         Place::Registry(image) => Box::new(Registry::new(image)?),
         _ => {
             return Err(Error::input("a web server can only be read").hint("export to a folder, and upload that"));

@@ -17,7 +17,9 @@ static TOOLS: LazyLock<PathBuf> = LazyLock::new(|| {
     Run::of(&mut Command::new(checkout.join(".ci/tools/mcp-client"))).exits(0);
     let tools = checkout.join("target/tools/mcp-client");
     // The script finds its imports only beside node_modules.
-    skillhold::base::sys::replace_file(&tools.join("client.mts"), include_bytes!("client.mts")).unwrap();
+    let script = tempfile::NamedTempFile::new_in(&tools).unwrap();
+    std::fs::write(&script, include_bytes!("client.mts")).unwrap();
+    script.persist(tools.join("client.mts")).unwrap();
     tools
 });
 

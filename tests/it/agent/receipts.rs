@@ -18,13 +18,14 @@ fn a_receipt_is_private_and_says_what_was_delivered() {
     let reply = sandbox.json(&format!("show alpha beta {RECEIPT} --context-origin isolated-worker"));
     let (receipt, text) = (saved(&reply), skill_text("alpha"));
     assert_eq!(receipt, reply["delivery_receipt"]);
-    let lock = skillhold::project::Lock::parse(&sandbox.read("packs.lock")).unwrap();
+    let lock = blake3::derive_key("skillhold lock v1", sandbox.read("packs.lock").as_bytes());
+    let lock = format!("blake3:{}", faster_hex::hex_string(&lock));
     assert_has(
         &receipt,
         json!({
             "schema_version": 1, "kind": "skillhold.context.delivery", "task_id": "T-1", "stage": "plan",
             "context_origin": "isolated-worker", "delivered_bytes": text.len() + skill_text("beta").len(),
-            "lock_digest": lock.digest(), "proves_model_compliance": false, "proves_context_erasure": false,
+            "lock_digest": lock, "proves_model_compliance": false, "proves_context_erasure": false,
         }),
     );
     assert!(receipt["notice"].as_str().unwrap().contains("delivery only"));

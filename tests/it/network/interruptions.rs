@@ -4,10 +4,9 @@ use std::fs;
 use std::process::Stdio;
 use std::time::Duration;
 
-use super::client::restrict;
 use super::settings::{configure, serve, with_pack};
 use crate::support::servers::{Daemon, Fault, Relay, Sshd, Tls};
-use crate::support::{Run, noise, skill_text};
+use crate::support::{Run, noise, restrict, skill_text};
 
 #[test]
 fn a_stall_times_out_on_every_transport_and_the_fetch_goes_on() {

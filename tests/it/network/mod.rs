@@ -1,9 +1,5 @@
-//! Fetching from real servers: through the library, and through the command.
+//! Fetching from real servers.
 
-mod client;
 mod credentials;
-mod faults;
 mod interruptions;
-mod limits;
-mod protocol;
 mod settings;

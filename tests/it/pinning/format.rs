@@ -51,8 +51,9 @@ fn the_example_lock_is_what_the_binary_writes() {
     let sandbox = example();
     assert_eq!(sandbox.read("packs.lock"), EXAMPLE);
     assert_eq!(resealed(EXAMPLE), EXAMPLE);
-    let lock = skillhold::project::Lock::parse(&EXAMPLE.replace('\n', "\r\n")).unwrap();
-    assert_eq!(lock.digest().to_string(), vector("lock-digest").trim());
+    sandbox.write("packs.lock", EXAMPLE.replace('\n', "\r\n"));
+    let shown = sandbox.json(&format!("show {} --task-id t --stage s", sandbox.ids()[0]));
+    assert_eq!(shown["delivery_receipt"]["lock_digest"], vector("lock-digest").trim());
     assert_eq!(format!("blake3:{}", b3sum(&sandbox, Some("skillhold lock v1"), EXAMPLE)), vector("lock-digest").trim());
 }
 

@@ -3,10 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use crate::support::{Run, Sandbox, write};
+use skillhold::fuzz as targets;
 
-#[path = "../../../fuzz/targets.rs"]
-mod targets;
+use crate::support::{Run, Sandbox, write};
 
 /// Valid inputs, by target, from a project that was pinned, reviewed and exported.
 fn seeds() -> Vec<(&'static str, Vec<u8>)> {

@@ -20,7 +20,9 @@ fn files(sandbox: &Sandbox) -> Vec<PathBuf> {
 /// A project with nothing but its current index kept, that file, and what [`SEARCH`] prints.
 fn indexed() -> (Sandbox, PathBuf, String) {
     let sandbox = project();
-    skillhold::base::sys::remove_any(&folder(&sandbox)).unwrap();
+    if folder(&sandbox).exists() {
+        fs::remove_dir_all(folder(&sandbox)).unwrap();
+    }
     let expected = sandbox.ok(SEARCH).prints("slides").text();
     let [file] = files(&sandbox).try_into().unwrap();
     (sandbox, file, expected)

@@ -1,12 +1,15 @@
-//! What the tests share.
+//! What the tests share. Unit tests use it too, but have no binary to run, so `env!` cannot name one here.
 #![allow(dead_code, unused_imports)]
 
 mod forgery;
+pub mod keys;
+mod property;
 mod repo;
 pub mod samples;
 mod sandbox;
 pub mod servers;
 
 pub use forgery::{overwrite, resealed};
-pub use repo::{Repo, noise, skill_text};
+pub use property::{Files, check, files, scaled};
+pub use repo::{Repo, noise, restrict, skill_text};
 pub use sandbox::{Run, Sandbox, write};

@@ -122,3 +122,8 @@ impl Repo {
         String::from_utf8_lossy(&output.stdout).trim().to_owned()
     }
 }
+
+/// Makes the server as git is by default: no filters, and in v0 no objects by id.
+pub fn restrict(repo: &Repo) {
+    repo.git(&["config", "--remove-section", "uploadpack"]);
+}

@@ -26,7 +26,7 @@ pub fn source() -> PathBuf {
 pub fn built(names: &[&str]) -> PathBuf {
     static BUILDING: Mutex<()> = Mutex::new(());
     let _one_builder = BUILDING.lock();
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("samples");
+    let folder = Path::new(option_env!("CARGO_TARGET_TMPDIR").unwrap_or("target/tmp")).join("samples");
     std::fs::create_dir_all(&folder).unwrap();
     for name in names {
         let repository = folder.join(format!("{name}.git"));

@@ -2,29 +2,29 @@
 
 use std::fs;
 
-use skillhold::model::Digest;
-use skillhold::project::{Lock, LockedPack};
-
 use super::keys::{key, signers};
 use super::team::Team;
-use crate::support::Sandbox;
+use crate::support::{Sandbox, resealed};
 
 const HOOKED: &str = "---\nname: hooked\ndescription: d\nhooks:\n  Stop: []\n---\n";
 
-fn entry(team: &Team) -> LockedPack {
-    Lock::parse(&team.read("packs.lock")).unwrap().packs["pack"].clone()
+fn entry(team: &Team) -> toml_edit::Item {
+    team.read("packs.lock").parse::<toml_edit::DocumentMut>().unwrap()["packs"]["pack"].clone()
 }
 
-/// Edits the pack's entry and seals it again, as anyone can.
-fn reseal(team: &Team, edit: impl FnOnce(&mut LockedPack)) {
-    let (name, mut pack) = ("pack".parse().unwrap(), entry(team));
-    edit(&mut pack);
-    let sealed = LockedPack::new(&name, pack.git, pack.choice, pack.pin, pack.kept);
-    team.write("packs.lock", Lock { packs: [(name, sealed)].into() }.render());
+/// Replaces text in the lock and seals it again, as anyone can.
+fn reseal(team: &Team, from: &str, to: &str) {
+    let lock = team.read("packs.lock");
+    assert!(lock.contains(from), "{from} is not in {lock}");
+    team.write("packs.lock", resealed(&lock.replace(from, to)));
 }
 
-fn alpha(team: &Team) -> Digest {
-    entry(team).pin.skills["alpha"].tree
+fn commit(team: &Team) -> String {
+    entry(team)["commit"].as_str().unwrap().to_owned()
+}
+
+fn alpha(team: &Team) -> String {
+    entry(team)["skills"]["alpha"]["tree"].as_str().unwrap().to_owned()
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn not_by_hiding_or_allowing_a_grant() {
         repo.file("hooked/SKILL.md", HOOKED).skill("outer").file("outer/inner/SKILL.md", HOOKED);
     });
     team.ok("allow pack all");
-    reseal(&team, |pack| pack.pin.skills.values_mut().for_each(|skill| skill.grants.clear()));
+    reseal(&team, ", grants = [\"hooks\"]", "");
     let ci = team.outside("deny = ['hooks']");
     team.ok(&format!("{ci} show alpha"));
     for id in ["hooked", "outer"] {
@@ -79,10 +79,10 @@ fn not_by_hiding_or_allowing_a_grant() {
 fn not_by_keeping_the_reviewed_commit_over_other_bytes() {
     let mut team = Team::new();
     team.review("ann", "pack");
-    let reviewed = entry(&team).pin.commit;
+    let reviewed = commit(&team);
     team.repo.file("alpha/notes.md", "changed\n");
     team.move_pin("v1", "v2");
-    reseal(&team, |pack| pack.pin.commit = reviewed);
+    reseal(&team, &commit(&team), &reviewed);
     let ci = team.outside("signers = 'signers'");
     team.refuses(&format!("{ci} show alpha"), 4);
     team.refuses("review alpha --key ../home/ann", 3).says("does not follow from commit");
@@ -96,15 +96,13 @@ fn not_by_keeping_the_reviewed_commit_over_other_bytes() {
 fn not_by_passing_other_bytes_off_as_the_renamed_copy() {
     let mut team = Team::new();
     team.review("ann", "pack");
-    let reviewed = entry(&team).pin;
+    let (reviewed, tree) = (team.read("packs.lock"), alpha(&team));
     team.repo.file("alpha/notes.md", "changed\n");
     team.move_pin("v1", "v2");
     let other = alpha(&team);
     team.edit("packs.toml", "\"v2\"", "\"v1\"");
-    reseal(&team, |pack| {
-        pack.pin = reviewed;
-        pack.pin.skills.get_mut("alpha").unwrap().copy = Some(other);
-    });
+    team.write("packs.lock", reviewed);
+    reseal(&team, &tree, &format!("{tree}\", copy = \"{other}"));
     assert_eq!(team.read(".agents/skills/alpha/notes.md"), "changed\n");
     let ci = team.outside("signers = 'signers'");
     for command in ["path alpha", "verify"] {
@@ -120,7 +118,7 @@ fn not_by_claiming_an_allowed_url() {
     allowed.skill("other").tag("v1");
     let ci = team.outside(&format!("sources = ['{}']", allowed.url()));
     team.refuses(&format!("{ci} show alpha"), 4).says("`sources`");
-    reseal(&team, |pack| pack.git = allowed.url().parse().unwrap());
+    reseal(&team, &team.repo.url(), &allowed.url());
     team.refuses(&format!("{ci} show alpha"), 3).says("stale");
     team.edit("packs.toml", &team.repo.url(), &allowed.url());
     fs::remove_dir_all(team.store()).unwrap();

@@ -12,13 +12,13 @@ fn a_statement_names_the_bytes_and_openssh_accepts_it() {
     let team = Team::new();
     let file = team.require_review().review("ann", "pack --note 'Read it.\nverdict reject'");
     let digest = |id: &str| team.json(&format!("show {id}"))["skills"][0]["digest"].as_str().unwrap().to_owned();
-    let lock = skillhold::project::Lock::parse(&team.read("packs.lock")).unwrap();
+    let lock = team.read("packs.lock").parse::<toml_edit::DocumentMut>().unwrap();
     let expected = format!(
         "skillhold review 1\nverdict approve\nsource {}\ncommit {}\ncommitted 2023-11-14T22:13:20Z\n\
          note Read it.\nnote verdict reject\nshared {}\nskill {} alpha\nskill {} beta\n",
         team.repo.url().strip_suffix(".git").unwrap(),
         team.repo.git(&["rev-parse", "v1"]),
-        lock.packs["pack"].pin.shared,
+        lock["packs"]["pack"]["shared"].as_str().unwrap(),
         digest("alpha"),
         digest("beta"),
     );

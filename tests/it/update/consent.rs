@@ -57,10 +57,9 @@ fn wider_consent_names_what_it_releases() {
 
 #[test]
 fn a_person_is_asked_before_a_moved_release_is_taken() {
-    use skillhold::base::error::ErrorKind;
-    use skillhold::ops::update::{Update, update};
+    use skillhold::{ErrorKind, Update, update};
     struct Person(bool);
-    impl skillhold::base::events::Observer for Person {
+    impl skillhold::Observer for Person {
         fn interactive(&self) -> bool {
             true
         }
@@ -70,8 +69,7 @@ fn a_person_is_asked_before_a_moved_release_is_taken() {
     }
     let (sandbox, mut repo) = pinned("@v1.0.0");
     repo.file("skills/a/notes.md", "two\n").tag("v1.0.0");
-    let settings =
-        skillhold::project::Settings { start: sandbox.path(""), store: sandbox.store(), ..Default::default() };
+    let settings = skillhold::Settings { start: sandbox.path(""), store: sandbox.store(), ..Default::default() };
     let before = everything(&sandbox);
     assert_eq!(update(settings.clone(), Update::default(), &Person(false)).unwrap_err().kind(), ErrorKind::Policy);
     assert_eq!(everything(&sandbox), before);

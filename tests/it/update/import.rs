@@ -182,14 +182,6 @@ fn an_apm_plugin_lists_no_files_so_nothing_is_claimed_for_it() {
 }
 
 #[test]
-fn a_large_apm_lock_is_read() {
-    let files: String = (0..150_000).map(|number| format!("    .claude/skills/a/{number}: sha256:00\n")).collect();
-    let head = APM.split("  deployed_files").next().unwrap().replace("COMMIT", &"1".repeat(40));
-    let lock = skillhold::import::OldLock::parse(&format!("{head}  deployed_file_hashes:\n{files}")).unwrap();
-    assert_eq!(lock.skills.len(), 1);
-}
-
-#[test]
 fn a_second_import_records_consent_for_the_skills_it_names() {
     let (sandbox, mut repo, _, _daemon) = kit();
     for name in ["gamma", "other"] {

@@ -11,7 +11,6 @@ use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, 
 use rustls::pki_types::PrivateKeyDer;
 use rustls::server::WebPkiClientVerifier;
 use rustls::{RootCertStore, ServerConfig, ServerConnection, StreamOwned};
-use skillhold::net::crypto_provider;
 use tempfile::NamedTempFile;
 
 use super::listener::{Listener, git};
@@ -216,4 +215,9 @@ fn tls_config(tls: Tls, ca_file: &Path, identity_file: &Path) -> Arc<ServerConfi
         builder.with_no_client_auth()
     };
     Arc::new(builder.with_single_cert(vec![certificate], PrivateKeyDer::Pkcs8(key.serialize_der().into())).unwrap())
+}
+
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, which a server on loopback does not need")]
+fn crypto_provider() -> std::sync::Arc<rustls::crypto::CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
 }

@@ -1,9 +1,8 @@
 //! Every transport and kind of server gives the same bytes, and no more than is needed.
 
-use skillhold::base::error::ErrorKind;
-use skillhold::git::{Origin, RevKind, Wanted};
-
 use super::client::{Client, blobs, restrict};
+use crate::base::error::ErrorKind;
+use crate::git::{Origin, RevKind, Wanted};
 use crate::support::servers::{Daemon, Relay, Sshd, Tls, Web, WebOptions};
 use crate::support::{Repo, noise};
 

@@ -1,18 +1,19 @@
 //! What must hold of each parser, for any input. The fuzzer and the quick tests both run these.
+#![allow(clippy::unwrap_used, clippy::expect_used)]
 
 use std::fs;
 use std::path::Path;
 
-use skillhold::base::events::Silent;
-use skillhold::base::text;
-use skillhold::deliver::Locator;
-use skillhold::git::{Access, GitUrl, Source};
-use skillhold::model::{Digest, Entry, RelPath, Tree};
-use skillhold::project::{Editor, Lock, PolicyTable, sides_of};
-use skillhold::skill::{Frontmatter, grants, links, rename, sections};
-use skillhold::store::Store;
-use skillhold::transfer::{Place, Supplier};
-use skillhold::trust::{Gate, Statement, Subject};
+use crate::base::events::Silent;
+use crate::base::text;
+use crate::deliver::Locator;
+use crate::git::{Access, GitUrl, Source};
+use crate::model::{Digest, Entry, RelPath, Tree};
+use crate::project::{Editor, Lock, PolicyTable, sides_of};
+use crate::skill::{Frontmatter, grants, links, rename, sections};
+use crate::store::Store;
+use crate::transfer::{Place, Supplier};
+use crate::trust::{Gate, Statement, Subject};
 
 /// Checks one input. The folder is scratch space of its own.
 pub type Target = fn(&[u8], &Path);

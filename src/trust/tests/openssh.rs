@@ -5,12 +5,12 @@ use std::fs;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ed25519_dalek::{Signer, SigningKey};
 use sha2::{Digest, Sha256, Sha512};
-use skillhold::base::error::Result;
-use skillhold::project::PolicyTable;
-use skillhold::trust::{Gate, ReviewState, Statement, Status, Subject, Verdict};
 
-use super::keys::{key, keygen, openssh_accepts, signers};
+use crate::base::error::Result;
+use crate::project::PolicyTable;
 use crate::support::Sandbox;
+use crate::support::keys::{key, keygen, openssh_accepts, signers};
+use crate::trust::{Gate, ReviewState, Statement, Status, Subject, Verdict};
 
 const TREE: [u8; 32] = [7; 32];
 

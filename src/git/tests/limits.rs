@@ -1,8 +1,7 @@
 //! Files at and past the size limit.
 
-use skillhold::base::error::ErrorKind;
-
 use super::client::{Client, restrict};
+use crate::base::error::ErrorKind;
 use crate::support::servers::Daemon;
 
 #[test]

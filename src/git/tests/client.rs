@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use skillhold::base::error::Result;
-use skillhold::base::events::Silent;
-use skillhold::git::{Access, Origin, Remote, Wanted};
-use skillhold::model::GitId;
-
-use crate::support::{Repo, Sandbox};
+use crate::base::error::Result;
+use crate::base::events::Silent;
+use crate::git::{Access, Origin, Remote, Wanted};
+use crate::model::GitId;
+use crate::support::Sandbox;
+pub use crate::support::restrict;
 
 pub struct Client {
     pub sandbox: Sandbox,
@@ -62,9 +62,4 @@ pub fn blobs(remote: &mut Remote<'_>, commit: GitId, wanted: &[Wanted<'_>]) -> R
     })?;
     let found = found.into_inner().unwrap();
     Ok(wanted.iter().map(|wanted| found[&wanted.id].clone().expect("a blob did not arrive")).collect())
-}
-
-/// Makes the server as git is by default: no filters, and in v0 no objects by id.
-pub fn restrict(repo: &Repo) {
-    repo.git(&["config", "--remove-section", "uploadpack"]);
 }

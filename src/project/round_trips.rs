@@ -3,10 +3,10 @@
 use proptest::collection::{btree_map, btree_set, vec};
 use proptest::option;
 use proptest::prelude::*;
-use skillhold::model::{Digest, Grant, PackName};
-use skillhold::project::{Choice, Editor, Lock, LockedPack, LockedSkill, Manifest, Revision, tidy_path};
 
-use super::check;
+use crate::model::{Digest, Grant, PackName};
+use crate::project::{Choice, Editor, Lock, LockedPack, LockedSkill, Manifest, Revision, tidy_path};
+use crate::support::check;
 
 const NAME: &str = "skills|[a-z]{5}|x[a-z .'#=\\[\\]é日]{0,6}x";
 const TEXT: &str = "[a-z0-9.]{1,6}|(?s:.){0,12}";

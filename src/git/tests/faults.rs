@@ -1,8 +1,7 @@
 //! Connections that break, and servers that are busy or say odd things.
 
-use skillhold::base::error::ErrorKind;
-
 use super::client::Client;
+use crate::base::error::ErrorKind;
 use crate::support::noise;
 use crate::support::servers::{Daemon, Fault, Relay, Sshd, Web, WebOptions};
 

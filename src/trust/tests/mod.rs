@@ -1,0 +1,3 @@
+//! Tests that need the real `ssh-keygen`.
+
+mod openssh;
