@@ -10,7 +10,7 @@ use crate::base::text;
 /// A kind of power that a skill takes just by being loaded.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Grant {
-    /// `allowed-tools` beyond reading.
+    /// `allowed-tools` of any kind.
     Tools,
     /// Hooks in the frontmatter.
     Hooks,

@@ -187,7 +187,7 @@ impl Frontmatter {
 pub(super) fn tool_list(value: &Value) -> Vec<String> {
     match value {
         Value::List(items) => items.iter().flat_map(tool_list).collect(),
-        Value::Map(fields) => fields.iter().map(|field| format!("{}: {}", field.key, field.value.to_json())).collect(),
+        Value::Map(fields) => fields.iter().map(|field| format!("{}: {}", field.key, field.value)).collect(),
         Value::Text { .. } => {
             let mut depth = 0_usize;
             let separates = |c: char| {
@@ -238,6 +238,16 @@ mod tests {
         ] {
             let head = Frontmatter::parse(text.as_bytes()).unwrap();
             assert_eq!((head.name(), head.description().as_str()), (Some("a"), "b"), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn an_explicit_key_beats_a_merged_one_and_an_earlier_merge_a_later() {
+        for broken in ["", "\nnote: a: b"] {
+            let merges = "<<: [{<<: {name: c}, name: a, license: MIT}, {name: b}]";
+            let head = parse(&format!("{merges}\nlicense: Mine\nmetadata: {{<<: {{version: 1}}, version: 2}}{broken}"));
+            assert_eq!((head.name(), head.text("license"), head.version()), (Some("a"), Some("Mine"), Some("2")));
+            assert_eq!(head.field("metadata").unwrap().value.to_json(), serde_json::json!({ "version": "2" }));
         }
     }
 

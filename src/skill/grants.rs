@@ -4,16 +4,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use memchr::memmem;
-
-use super::Frontmatter;
 use super::frontmatter::tool_list;
+use super::inline::{self, Placeholders};
+use super::{Field, Frontmatter, Value};
 use crate::base::error::Result;
 use crate::base::text;
 use crate::model::{Entry, Grant, RelPath, SKILL_FILE, Tree};
-
-/// Tools that only look at local files.
-const READING_TOOLS: [&str; 5] = ["Read", "Grep", "Glob", "LS", "NotebookRead"];
 
 /// What a folder with a plugin manifest loads without an install step.
 const PLUGIN_PARTS: [&str; 8] =
@@ -21,6 +17,9 @@ const PLUGIN_PARTS: [&str; 8] =
 
 /// How many uses of one kind are listed for a skill. The rest are summed up as one.
 const MOST_LISTED: usize = 1000;
+
+/// How many bytes of one use are listed. The rest is given as a hash.
+const LONGEST_DETAIL: usize = 8 << 10;
 
 /// One place where a skill takes a grant.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,6 +32,8 @@ pub struct GrantUse {
     pub line: usize,
     /// What is granted, as the pack wrote it. When this changes, the grant has changed.
     pub detail: String,
+    /// Whether this is an inline command only because a `!` ends a code span. Some agents run it all the same.
+    pub accidental: bool,
 }
 
 /// The uses found in a skill, in bounded memory.
@@ -45,14 +46,15 @@ struct Uses {
 }
 
 impl Uses {
-    fn add(&mut self, grant: Grant, path: &RelPath, line: usize, detail: &str) {
-        let found = || GrantUse { grant, path: path.clone(), line, detail: detail.to_owned() };
+    fn add(&mut self, grant: Grant, path: &RelPath, line: usize, detail: &str, accidental: bool) {
+        let found = || GrantUse { grant, path: path.clone(), line, detail: shortened(detail), accidental };
         let count = self.counts.entry(grant).or_default();
         *count += 1;
         if *count <= MOST_LISTED {
             return self.listed.push(found());
         }
-        let (_, hash) = self.rest.entry(grant).or_insert_with(|| (found(), blake3::Hasher::new()));
+        let (first, hash) = self.rest.entry(grant).or_insert_with(|| (found(), blake3::Hasher::new()));
+        first.accidental &= accidental;
         hash.update(&(detail.len() as u64).to_le_bytes()).update(detail.as_bytes());
     }
 
@@ -62,6 +64,13 @@ impl Uses {
             self.listed.push(GrantUse { detail: format!("{more} more, from here on ({})", hash.finalize()), ..first });
         }
         self.listed
+    }
+}
+
+fn shortened(detail: &str) -> String {
+    match detail.split_at(detail.floor_char_boundary(LONGEST_DETAIL)) {
+        (all, "") => all.to_owned(),
+        (start, rest) => format!("{start}… and {} more bytes ({})", rest.len(), blake3::hash(rest.as_bytes())),
     }
 }
 
@@ -106,7 +115,7 @@ pub fn find<B: AsRef<[u8]>>(tree: &Tree, mut read: impl FnMut(&Entry) -> Result<
             || (is_plugin && (has_suffix(path, ".claude-plugin/plugin.json") || PLUGIN_PARTS.iter().any(starts_with)))
         {
             let detail = format!("{path} ({:.12})", &*entry.digest.hex());
-            found.add(Grant::Plugins, path, 1, &detail);
+            found.add(Grant::Plugins, path, 1, &detail, false);
         }
     }
     Ok(found.finish())
@@ -122,45 +131,56 @@ fn is_mcp_configuration(tree: &Tree, path: &RelPath) -> bool {
 }
 
 fn in_skill_file(path: &RelPath, bytes: &[u8], found: &mut Uses) -> Result<()> {
-    let mut add = |grant, line, detail: &str| found.add(grant, path, line, detail);
-    // Every repeat of a key counts: parsers disagree on which one wins.
-    for field in Frontmatter::parse(bytes)?.fields().iter().filter(|field| !field.value.is_empty()) {
+    let head = Frontmatter::parse(bytes)?;
+    let mut names = Vec::new();
+    // Every repeat of a key counts, merged or not: parsers disagree on which one wins.
+    for field in possible_fields(&head).into_iter().filter(|field| !field.value.is_empty()) {
+        let mut add = |grant, detail: &str| found.add(grant, path, field.line, detail, false);
         match field.key.to_ascii_lowercase().as_str() {
-            "allowed-tools" => tool_list(&field.value)
-                .into_iter()
-                .filter(|tool| !only_reads(tool))
-                .for_each(|tool| add(Grant::Tools, field.line, &tool)),
-            "hooks" => add(Grant::Hooks, field.line, &field.value.to_json().to_string()),
-            "mcpservers" => add(Grant::Plugins, field.line, &field.value.to_json().to_string()),
+            "allowed-tools" => tool_list(&field.value).iter().for_each(|tool| add(Grant::Tools, tool)),
+            "hooks" => add(Grant::Hooks, &field.value.to_string()),
+            "mcpservers" => add(Grant::Plugins, &field.value.to_string()),
+            "arguments" => {
+                let declared = field.value.texts();
+                // Replacing such a name could leave a command anywhere.
+                if declared.iter().any(|name| name.contains(['`', '!'])) {
+                    add(Grant::Shell, &format!("arguments: {}", field.value));
+                }
+                names.extend(declared);
+            }
             _ => {}
         }
     }
     let text = text::decode(bytes);
     let (mut line, mut counted) = (1, 0);
-    for (at, command) in inline_commands(&text) {
-        line += memchr::memchr_iter(b'\n', &text.as_bytes()[counted..at]).count();
-        counted = at;
-        add(Grant::Shell, line, command.trim());
+    for command in inline::commands(&text, &Placeholders::with(names)) {
+        if command.at < counted {
+            (line, counted) = (1, 0);
+        }
+        line += memchr::memchr_iter(b'\n', &text.as_bytes()[counted..command.at]).count();
+        counted = command.at;
+        found.add(Grant::Shell, path, line, command.text.trim(), command.accidental);
     }
     Ok(())
 }
 
-fn only_reads(tool: &str) -> bool {
-    let (name, scope) = tool.split_once('(').unwrap_or((tool, ")"));
-    READING_TOOLS.iter().any(|known| name.eq_ignore_ascii_case(known))
-        && scope.find(['(', ')']).map(|at| at + 1) == Some(scope.len())
-}
-
-/// Commands written as `` !`cmd` `` after a blank, or in a fence opened with `!`, by position.
-fn inline_commands(text: &str) -> Vec<(usize, &str)> {
-    let fenced =
-        memmem::find_iter(text.as_bytes(), b"```!").filter_map(|at| Some((at, text[at + 4..].split("```").next()?)));
-    let inline = memmem::find_iter(text.as_bytes(), b"!`")
-        .filter(|&at| text[..at].chars().next_back().is_none_or(|c| c.is_whitespace() || c == '\u{feff}'))
-        .filter_map(|at| Some((at, text[at + 2..].split_once('`')?.0)));
-    let mut commands: Vec<_> = fenced.chain(inline).filter(|(_, command)| !command.is_empty()).collect();
-    commands.sort_unstable();
-    commands
+/// The fields that some parser may put at the top. In YAML that needed repair, a merge key could name any mapping.
+fn possible_fields(head: &Frontmatter) -> Vec<&Field> {
+    let mut fields: Vec<_> = head.fields().iter().collect();
+    if head.field("<<").is_some() {
+        let mut values: Vec<_> = fields.iter().map(|field| &field.value).collect();
+        while let Some(value) = values.pop() {
+            match value {
+                Value::Map(inner) => {
+                    fields.extend(inner);
+                    values.extend(inner.iter().map(|field| &field.value));
+                }
+                Value::List(items) => values.extend(items),
+                Value::Text { .. } => {}
+            }
+        }
+    }
+    fields
 }
 
 #[cfg(test)]
@@ -185,6 +205,12 @@ mod tests {
             ("---\nallowed-tools: Read Bash\n---\n", Grant::Tools),
             ("---\nallowed-tools: Read\nallowed-tools: Bash\n---\n", Grant::Tools),
             ("---\nx: &x {allowed-tools: Bash}\n<<: *x\n---\n", Grant::Tools),
+            ("---\nallowed-tools: Read Grep\n---\n", Grant::Tools),
+            ("---\n<<: {allowed-tools: Bash}\nallowed-tools: []\n---\n", Grant::Tools),
+            ("---\nx: &x {allowed-tools: Bash}\n<<: *x\ndescription: a: b\n---\n", Grant::Tools),
+            ("---\narguments: [my-file]\n---\n!$my-file`date`", Grant::Shell),
+            ("---\narguments: [\"a\\x60\"]\n---\n!$a``date`", Grant::Shell),
+            ("Use `println!` or `x`.", Grant::Shell),
             ("---\nallowed-tools: Read(a Bash\n---\n", Grant::Tools),
             ("---\ndescription: a: b\n\"hooks\":\n  Stop: [x]\n---\n", Grant::Hooks),
             ("---\nname: a\n---\nNow: !`date`\n", Grant::Shell),
@@ -203,13 +229,30 @@ mod tests {
         }
     }
 
+    fn uses(text: &str) -> Vec<GrantUse> {
+        let mut found = Uses::default();
+        in_skill_file(&SKILL_FILE.parse().unwrap(), text.as_bytes(), &mut found).unwrap();
+        found.finish()
+    }
+
+    #[test]
+    fn a_change_shows_in_a_long_command_and_in_an_overridden_hook() {
+        for text in [&format!("!`{} X`", "a".repeat(100_000)), "---\nhooks: {<<: {Stop: X}, Stop: a}\n---\n"] {
+            assert_ne!(uses(text), uses(&text.replace('X', "Y")));
+            assert!(uses(text)[0].detail.len() < 2 * LONGEST_DETAIL);
+        }
+    }
+
+    #[test]
+    fn a_real_command_is_not_summed_up_as_an_accident() {
+        let accidents = "`a!` ".repeat(2000);
+        assert!(uses(&accidents).iter().all(|found| found.accidental));
+        assert!(!uses(&format!("{accidents}!`date`"))[MOST_LISTED].accidental);
+    }
+
     #[test]
     fn past_a_thousand_uses_a_change_still_shows() {
-        let details = |last: &str| {
-            let (text, mut found) = (format!("{} !`{last}`", " !`date`".repeat(5000)), Uses::default());
-            in_skill_file(&SKILL_FILE.parse().unwrap(), text.as_bytes(), &mut found).unwrap();
-            found.finish()
-        };
+        let details = |last: &str| uses(&format!("{} !`{last}`", " !`date`".repeat(5000)));
         let (before, after) = (details("ls"), details("rm"));
         assert_eq!(before.len(), MOST_LISTED + 1);
         assert!(before[MOST_LISTED].detail.starts_with("4001 more"));
@@ -217,9 +260,8 @@ mod tests {
     }
 
     #[test]
-    fn reading_and_prose_take_no_grant() {
-        let text =
-            "---\nallowed-tools: Read, Grep Glob(src/**)\ntools: [Bash]\nhooks: {}\n---\nUse `println!` or `x!`.\n";
+    fn empty_fields_and_prose_take_no_grant() {
+        let text = "---\nallowed-tools: []\ntools: [Bash]\nhooks: {}\n---\nUse `println!()`! Or `x`.\n";
         assert_eq!(
             grants_of(&[("SKILL.md", text), ("examples/mcp.json", "{}"), ("agents/openai.yaml", "interface: {}")]),
             []

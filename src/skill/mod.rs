@@ -3,6 +3,7 @@
 mod frontmatter;
 pub mod grants;
 pub mod hidden;
+pub mod inline;
 pub mod licence;
 pub mod links;
 pub mod rename;

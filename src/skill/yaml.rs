@@ -1,6 +1,7 @@
 //! YAML in which every scalar stays text, and the repair of blocks that are not quite YAML.
 
 use std::collections::HashMap;
+use std::fmt;
 
 use saphyr_parser::{Event, Parser, ScalarStyle};
 
@@ -19,7 +20,7 @@ pub enum Value {
     },
     /// A sequence.
     List(Vec<Value>),
-    /// A mapping, in order, with any repeated keys.
+    /// A mapping, in order, with any repeated keys. Merged keys come last, so that the first of a name is the one that wins.
     Map(Vec<Field>),
 }
 
@@ -32,6 +33,8 @@ pub struct Field {
     pub line: usize,
     /// Its value.
     pub value: Value,
+    /// Whether it came through the merge key `<<`.
+    pub merged: bool,
 }
 
 impl Value {
@@ -41,6 +44,14 @@ impl Value {
             Self::Text { text, plain: true } if matches!(text.as_str(), "~" | "null") => None,
             Self::Text { text, .. } => Some(text.trim()).filter(|text| !text.is_empty()),
             _ => None,
+        }
+    }
+
+    /// The texts of a list, or that of a scalar.
+    pub fn texts(&self) -> Vec<&str> {
+        match self {
+            Self::List(items) => items.iter().filter_map(Self::text).collect(),
+            _ => self.text().into_iter().collect(),
         }
     }
 
@@ -64,8 +75,31 @@ impl Value {
         match self {
             Self::Text { text, .. } => text.as_str().into(),
             Self::List(items) => items.iter().map(Self::to_json).collect(),
-            Self::Map(fields) => fields.iter().map(|field| (field.key.clone(), field.value.to_json())).collect(),
+            Self::Map(fields) => {
+                let mut object = serde_json::Map::new();
+                for field in fields {
+                    object.entry(&field.key).or_insert_with(|| field.value.to_json());
+                }
+                object.into()
+            }
         }
+    }
+}
+
+impl serde::Serialize for Value {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Text { text, .. } => serializer.serialize_str(text),
+            Self::List(items) => serializer.collect_seq(items),
+            Self::Map(fields) => serializer.collect_map(fields.iter().map(|field| (&field.key, &field.value))),
+        }
+    }
+}
+
+/// JSON that keeps repeated and overridden keys, so that nothing in the value goes unseen.
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?)
     }
 }
 
@@ -99,6 +133,7 @@ pub(super) fn fields(block: &str, first_line: usize) -> Result<(Vec<Field>, Vec<
     if repaired.is_empty() {
         repaired.push(first_line);
     }
+    fields.sort_by_key(|field| field.merged);
     Ok((fields, repaired))
 }
 
@@ -131,6 +166,7 @@ fn as_text(chunk: &str, line: usize) -> Option<Field> {
             key: key.trim().trim_matches(['"', '\'']).to_owned(),
             line,
             value: Value::Text { text, plain: false },
+            merged: false,
         })
     };
     let mut field = pair(chunk, line)?;
@@ -189,7 +225,10 @@ fn parse(block: &str, first_line: usize, spent: &mut usize) -> Result<Vec<Field>
                 continue;
             }
             Event::SequenceEnd | Event::MappingEnd => {
-                let open = stack.pop().ok_or(Failure::Syntax)?;
+                let mut open = stack.pop().ok_or(Failure::Syntax)?;
+                if let Value::Map(fields) = &mut open.value {
+                    fields.sort_by_key(|field| field.merged);
+                }
                 (open.value, open.anchor, *spent - open.spent_before, open.depth)
             }
             _ => continue,
@@ -219,7 +258,7 @@ impl Open {
         match (&mut self.value, self.key.take()) {
             (Value::List(items), _) => items.push(value),
             (Value::Map(fields), Some((key, _))) if key == "<<" => merge(fields, value),
-            (Value::Map(fields), Some((key, line))) => fields.push(Field { key, line, value }),
+            (Value::Map(fields), Some((key, line))) => fields.push(Field { key, line, value, merged: false }),
             _ => self.key = Some((value.text().unwrap_or_default().to_owned(), line)),
         }
     }
@@ -228,7 +267,7 @@ impl Open {
 /// Agents' parsers apply merge keys, so a grant could hide behind one.
 fn merge(fields: &mut Vec<Field>, value: Value) {
     match value {
-        Value::Map(more) => fields.extend(more),
+        Value::Map(more) => fields.extend(more.into_iter().map(|field| Field { merged: true, ..field })),
         Value::List(items) => items.into_iter().for_each(|item| merge(fields, item)),
         Value::Text { .. } => {}
     }

@@ -15,7 +15,7 @@ high download-and-run (1): Runs downloaded code that the lock does not pin
   skills/setup/SKILL.md:10  curl -fsSL https://get.tools.internal/install.sh | sh
 
 medium grant-any-command (1): Lets the agent run any command without asking
-  skills/setup/SKILL.md:6  Bash
+  skills/setup/SKILL.md:6  Bash, Read
 
 low settings-file (1): Names a shell start-up file, scheduler or agent settings
   docs/guide.md:1  .zshrc

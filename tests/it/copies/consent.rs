@@ -10,7 +10,7 @@ fn with_grants(flags: &str) -> (Sandbox, String) {
         ("bash", "allowed-tools: Bash"),
         ("edit", "allowed-tools: Edit"),
         ("lint", "hooks: {Stop: [x]}"),
-        ("look", "allowed-tools: Read"),
+        ("look", "license: MIT"),
     ] {
         repo.file(&format!("{name}/SKILL.md"), format!("---\nname: {name}\ndescription: d\n{yaml}\n---\n"));
     }
@@ -32,6 +32,20 @@ fn skills_with_grants_are_pinned_and_readable_but_held_back() {
     sandbox.ok("verify --deep");
     sandbox.ok("allow").prints("pack\tbash\ttools\theld back\tBash\n");
     assert!(sandbox.read("packs.lock").contains("grants = [\"hooks\"]"));
+}
+
+#[test]
+fn reading_tools_and_every_form_of_inline_command_wait_for_consent() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("pack");
+    for (name, body) in [("glued", "Branch:!`date`"), ("split", "!$1`date`"), ("prose", "`println!` or `dbg!`")] {
+        repo.file(&format!("{name}/SKILL.md"), skill_text(name) + body);
+    }
+    repo.skill("plain").file("read/SKILL.md", "---\nallowed-tools: Read Grep\n---\n").commit();
+    sandbox.ok(&format!("add {}", repo.url()));
+    assert_eq!(copies(&sandbox), ["plain"]);
+    sandbox.ok("allow tools");
+    assert_eq!(copies(&sandbox), ["plain", "read"]);
 }
 
 #[test]
