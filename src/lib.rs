@@ -31,6 +31,7 @@ pub use crate::cli::main as run_command_line;
 pub use crate::{
     base::error::{Error, ErrorKind, Result},
     base::events::{Level, Observer, Silent},
+    base::remedy::Remedy,
     base::text::block as escaped,
     deliver::{Document, Library, Locator, Opened, PackInfo, Skill, SkillInfo, Source},
     install::{Problem, Verdict},

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::remedy::Remedy;
 use crate::base::{parallel, text};
 use crate::deliver::{Document, Library, Skill, Source, encode};
 use crate::model::fold;
@@ -167,10 +168,8 @@ fn entry(library: &Library<'_>, skill: Skill<'_>, on_fault: OnFault) -> Result<V
 
 fn unknown_category(wanted: &str, categories: &BTreeMap<String, Category<'_>>) -> Error {
     let hint = match text::some_of(categories.values().map(|category| &category.name), 20) {
-        known if known.is_empty() => {
-            "there are no skills here yet; pin a pack with `skillhold add OWNER/REPO`".to_owned()
-        }
-        known => format!("the categories are {known}"),
+        known if known.is_empty() => Remedy::AddFirstPack,
+        known => format!("the categories are {known}").into(),
     };
     Error::input(format!("there is no category `{}`", text::line(wanted))).hint(hint)
 }

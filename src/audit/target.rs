@@ -7,6 +7,7 @@ use super::folder::folder;
 use super::pinned::{open, pinned};
 use crate::base::error::{Error, Result};
 use crate::base::events::Observer;
+use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::catalog::Catalog;
 use crate::model::SKILL_FILE;
@@ -19,7 +20,7 @@ pub fn audit(project: &Project, target: Option<&Path>, observer: &dyn Observer) 
     let catalog = Catalog::new(project);
     let gate = catalog.gate()?;
     let Some(target) = target else {
-        project.require().map_err(|error| error.hint("pin a pack, or audit a folder with `skillhold audit DIR`"))?;
+        project.require().map_err(|error| error.hint(Remedy::AuditFolder))?;
         let audits = catalog.pins()?.into_iter().map(|pack| pinned(project, pack, None, &gate));
         return Ok(audits.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect());
     };
@@ -42,10 +43,8 @@ pub fn audit(project: &Project, target: Option<&Path>, observer: &dyn Observer) 
     let packs = project.lock.packs.iter();
     let names = packs.flat_map(|(name, pack)| pack.pin.skills.keys().map(|id| id.as_str()).chain([name.as_str()]));
     let hint = match text::nearest(&typed, names) {
-        Some(near) => format!("did you mean `{near}`?"),
-        None => {
-            "`skillhold packs` lists the packs; pin a repository with `skillhold add` before auditing it".to_owned()
-        }
+        Some(near) => format!("did you mean `{near}`?").into(),
+        None => Remedy::AuditPinnedPack,
     };
     Err(Error::input(format!("`{}` is not a pack, a pinned skill or a folder", text::path(target))).hint(hint))
 }

@@ -1,7 +1,10 @@
 //! The one error type: what failed, of which kind, and what to do next.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::{fmt, io};
+
+use super::remedy::Remedy;
 
 /// The result of every fallible operation in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -19,18 +22,34 @@ pub enum ErrorKind {
     Policy,
 }
 
+impl ErrorKind {
+    /// The name that JSON gives it: `io`, `input`, `mismatch` or `policy`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Io => "io",
+            Self::Input => "input",
+            Self::Mismatch => "mismatch",
+            Self::Policy => "policy",
+        }
+    }
+}
+
 /// A failure, with the next step where one is known.
+///
+/// Its text is complete. [`source`](std::error::Error::source) gives the cause for a program to
+/// inspect, such as an [`io::Error`].
 #[derive(Debug, Clone)]
 pub struct Error {
     kind: ErrorKind,
     message: String,
-    hint: Option<String>,
+    remedy: Option<Box<Remedy>>,
+    cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
 impl Error {
     /// An error of the given kind.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: None }
+        Self { kind, message: message.into(), remedy: None, cause: None }
     }
 
     /// A network or disk failure.
@@ -61,15 +80,31 @@ impl Error {
 
     /// Sets the next step.
     #[must_use]
-    pub fn hint(mut self, hint: impl Into<String>) -> Self {
-        self.hint = Some(hint.into());
+    pub fn hint(mut self, remedy: impl Into<Remedy>) -> Self {
+        self.remedy = Some(Box::new(remedy.into()));
         self
     }
 
-    /// Says what the failure is about, in front of the message.
+    /// Sets the next step, unless one is known already.
+    #[must_use]
+    pub fn or_hint(self, remedy: impl Into<Remedy>) -> Self {
+        if self.remedy.is_some() { self } else { self.hint(remedy) }
+    }
+
+    /// Keeps the error that led to this one.
+    #[must_use]
+    pub fn caused_by(mut self, cause: impl std::error::Error + Send + Sync + 'static) -> Self {
+        self.cause = Some(Arc::new(cause));
+        self
+    }
+
+    /// Says what the failure is about, in front of the message, unless the message has said so.
     #[must_use]
     pub fn about(mut self, subject: impl fmt::Display) -> Self {
-        self.message = format!("{subject}: {}", self.message);
+        let subject = subject.to_string();
+        if !names(&self.message, &subject) {
+            self.message = format!("{subject}: {}", self.message);
+        }
         self
     }
 
@@ -100,9 +135,18 @@ impl Error {
     }
 
     /// The next step, if one is known.
-    pub fn next_step(&self) -> Option<&str> {
-        self.hint.as_deref()
+    pub fn next_step(&self) -> Option<&Remedy> {
+        self.remedy.as_deref()
     }
+}
+
+/// Whether `message` starts with `subject`, or names it in its first line as a whole path or address.
+fn names(message: &str, subject: &str) -> bool {
+    let line = format!(" {} ", message.lines().next().unwrap_or_default());
+    // A bare name could be any word of the sentence.
+    let is_path = subject.contains(['/', '\\']);
+    line.starts_with(&format!(" {subject}: "))
+        || is_path && [' ', ':'].iter().any(|end| line.contains(&format!(" {subject}{end}")))
 }
 
 impl fmt::Display for Error {
@@ -111,7 +155,11 @@ impl fmt::Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.cause.as_deref()?)
+    }
+}
 
 /// Turns an I/O failure into an [`Error`] that names the action and the path.
 pub trait IoContext<T> {
@@ -132,7 +180,7 @@ impl<T, E: Into<io::Error>> IoContext<T> for Result<T, E> {
                 }
                 _ => "check that path, then run the command again",
             };
-            Error::io(format!("cannot {action} {}: {error}", super::text::path(path))).hint(hint)
+            Error::io(format!("cannot {action} {}: {error}", super::text::path(path))).hint(hint).caused_by(error)
         })
     }
 }
@@ -143,5 +191,30 @@ pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         Ok(value) => Ok(Some(value)),
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
         Err(error) => Err(error),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::error::Error as _;
+
+    use super::*;
+
+    #[test]
+    fn a_subject_is_named_once() {
+        let told =
+            |message: &str, subjects: &[&str]| subjects.iter().fold(Error::io(message), Error::about).to_string();
+        assert_eq!(told("/w/p is no repository", &["/w/p", "p", "p"]), "p: /w/p is no repository");
+        assert_eq!(told("cannot read /w/p: denied", &["/w/p"]), "cannot read /w/p: denied");
+        assert_eq!(told("cannot read /w/p/x", &["/w/p"]), "/w/p: cannot read /w/p/x");
+        assert_eq!(told("a skill is missing", &["a"]), "a: a skill is missing");
+    }
+
+    #[test]
+    fn the_cause_outlasts_added_context() {
+        let failed: Result<(), _> = Err(io::Error::from(io::ErrorKind::StorageFull));
+        let error = failed.at("write", Path::new("x")).unwrap_err().about("pack").clone();
+        let cause = error.source().unwrap().downcast_ref::<io::Error>().unwrap();
+        assert_eq!(cause.kind(), io::ErrorKind::StorageFull);
     }
 }

@@ -1,5 +1,7 @@
 //! How the library reports progress and asks questions without touching a terminal.
 
+use super::remedy::Remedy;
+
 /// How much a note matters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Level {
@@ -17,6 +19,13 @@ pub enum Level {
 pub trait Observer: Send + Sync {
     /// Something to tell the user.
     fn note(&self, _level: Level, _text: &str) {}
+
+    /// A next step, although nothing failed. Plain advice becomes a note unless this is overridden.
+    fn suggest(&self, remedy: &Remedy) {
+        if let Remedy::Advice(advice) = remedy {
+            self.note(Level::Hint, advice);
+        }
+    }
 
     /// `task` has moved this many bytes so far.
     fn progress(&self, _task: &str, _bytes: u64) {}

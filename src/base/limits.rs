@@ -1,6 +1,7 @@
 //! The stated limits, and the refusal that names one.
 
 use super::error::Error;
+use crate::base::remedy::Remedy;
 
 /// A bound on something a pack controls.
 #[derive(Debug, Clone, Copy)]
@@ -35,7 +36,6 @@ impl Limit {
         if value.try_into().is_ok_and(|value| value <= self.max) {
             return Ok(());
         }
-        Err(Error::input(format!("{subject} is past the limit of {}", self.name))
-            .hint("leave that skill out with --exclude, or choose others with --skill or --path"))
+        Err(Error::input(format!("{subject} is past the limit of {}", self.name)).hint(Remedy::ChooseOtherSkills))
     }
 }

@@ -4,5 +4,6 @@ pub mod error;
 pub mod events;
 pub mod limits;
 pub mod parallel;
+pub mod remedy;
 pub mod sys;
 pub mod text;

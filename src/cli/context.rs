@@ -68,7 +68,8 @@ pub struct Context {
 
 impl Context {
     pub fn new(global: Global) -> Self {
-        Self { ui: Ui::new(global.quiet, global.verbose), global, exit_code: AtomicU8::new(0) }
+        let ui = Ui::new(global.quiet, global.verbose, global.format == Some(Format::Json));
+        Self { ui, global, exit_code: AtomicU8::new(0) }
     }
 
     pub fn settings(&self) -> Result<Settings> {
@@ -96,7 +97,7 @@ impl Context {
         match self.global.format.unwrap_or(Format::Text) {
             format if matches!(format, Format::Text | Format::Json) || others.contains(&format) => Ok(format),
             format => {
-                let name = format!("{format:?}").to_lowercase();
+                let name = format.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
                 Err(Error::input(format!("this command has no {name} output"))
                     .hint("use --format text or --format json"))
             }

@@ -11,6 +11,7 @@ mod audit;
 mod completions;
 mod context;
 mod help;
+mod hints;
 mod output;
 mod pin;
 mod read;
@@ -21,6 +22,7 @@ mod table;
 mod transfer;
 mod ui;
 mod update;
+mod usage;
 
 pub use context::{Context, Format};
 pub use table::Table;
@@ -71,8 +73,11 @@ fn command() -> clap::Command {
 pub fn main() -> ExitCode {
     completions::answer_shell();
     crate::base::sys::reuse_freed_memory();
-    let Cli { command, global } =
-        Cli::from_arg_matches_mut(&mut command().get_matches()).unwrap_or_else(|error| error.exit());
+    let parsed = command().try_get_matches().and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches));
+    let Cli { command, global } = match parsed {
+        Ok(cli) => cli,
+        Err(error) => return usage::report(&error),
+    };
     let context = Context::new(global);
     match run(command, &context) {
         Ok(()) => context.exit_code(),

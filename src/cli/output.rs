@@ -14,9 +14,15 @@ pub fn print(bytes: &[u8]) -> Result<()> {
 }
 
 pub fn print_json(value: &impl Serialize) -> Result<()> {
-    let mut stdout = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    let written = value.serialize(&mut Serializer::with_formatter(&mut stdout, Visible)).map_err(io::Error::from);
-    finish(written.and_then(|()| stdout.write_all(b"\n")).and_then(|()| stdout.flush()))
+    finish(write_json(io::stdout().lock(), value))
+}
+
+/// Writes `value` as one line.
+pub fn write_json(to: impl Write, value: &impl Serialize) -> io::Result<()> {
+    let mut to = BufWriter::with_capacity(1 << 16, to);
+    value.serialize(&mut Serializer::with_formatter(&mut to, Visible))?;
+    to.write_all(b"\n")?;
+    to.flush()
 }
 
 fn finish(written: io::Result<()>) -> Result<()> {

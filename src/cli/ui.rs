@@ -7,22 +7,26 @@ use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use serde_json::json;
 
+use super::{hints, output};
 use crate::base::error::Error;
 use crate::base::events::{Level, Observer};
+use crate::base::remedy::Remedy;
 use crate::base::text;
 
 pub struct Ui {
     quiet: bool,
     verbose: bool,
+    json: bool,
     /// Made by the first transfer, and only on a terminal.
     progress: OnceLock<Option<MultiProgress>>,
     bars: Mutex<HashMap<String, ProgressBar>>,
 }
 
 impl Ui {
-    pub fn new(quiet: bool, verbose: bool) -> Self {
-        Self { quiet, verbose, progress: OnceLock::new(), bars: Mutex::default() }
+    pub fn new(quiet: bool, verbose: bool, json: bool) -> Self {
+        Self { quiet, verbose, json, progress: OnceLock::new(), bars: Mutex::default() }
     }
 
     pub fn status(&self, text: &str) {
@@ -43,15 +47,24 @@ impl Ui {
 
     /// Shows an error and its next step, even when quiet.
     pub fn error(&self, error: &Error) {
-        self.problem(&error.to_string());
-        if let Some(hint) = error.next_step() {
-            self.write("hint: ", AnsiColor::Cyan.on_default().bold(), hint);
+        let (message, hint) = (error.to_string(), error.next_step().map(hints::words));
+        if self.json {
+            let error = json!({ "error": { "kind": error.kind().name(), "message": message, "hint": hint } });
+            // With stderr gone there is nobody left to tell.
+            let _ = self.without_progress(|| output::write_json(std::io::stderr().lock(), &error));
+            return;
+        }
+        self.problem(&message);
+        if let Some(hint) = hint {
+            self.write("hint: ", AnsiColor::Cyan.on_default().bold(), &hint);
         }
     }
 
-    /// Shows one of several things that are wrong, even when quiet.
+    /// Shows one of several things that are wrong, even when quiet. A JSON result lists these itself.
     pub fn problem(&self, text: &str) {
-        self.write("error: ", AnsiColor::Red.on_default().bold(), text);
+        if !self.json {
+            self.write("error: ", AnsiColor::Red.on_default().bold(), text);
+        }
     }
 
     fn write(&self, label: &str, style: Style, text: &str) {
@@ -81,6 +94,10 @@ impl Observer for Ui {
             Level::Detail if self.verbose => self.write("  ", Style::new(), text),
             Level::Detail => {}
         }
+    }
+
+    fn suggest(&self, remedy: &Remedy) {
+        self.hint(&hints::words(remedy));
     }
 
     fn progress(&self, task: &str, bytes: u64) {

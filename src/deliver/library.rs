@@ -9,6 +9,7 @@ use super::skill::pinned;
 use super::{Document, Locator, Loose, Opened, PackInfo, Skill, SkillInfo, Source, loose};
 use crate::base::error::{Error, Result};
 use crate::base::events::Observer;
+use crate::base::remedy::Remedy;
 use crate::base::{parallel, text};
 use crate::catalog::{Catalog, Pin, PinnedSkill};
 use crate::git::GitUrl;
@@ -308,7 +309,7 @@ impl<'a> Library<'a> {
             return Err(match holders.len() {
                 0 => Error::input(format!("no pinned pack has `{path}`"))
                     .hint("to pin a file outside any skill, name it under `include` in packs.toml"),
-                _ => Error::input(format!("several packs have `{path}`: {packs}")).hint("choose one with --pack"),
+                _ => Error::input(format!("several packs have `{path}`: {packs}")).hint(Remedy::ChoosePack),
             });
         };
         let gate = self.gate()?;
@@ -323,9 +324,7 @@ impl<'a> Library<'a> {
                 skill.admit(self.gate()?).and_then(|()| install::verified_folder(self.project, &skill, observer))
             }
             Skill::Loose(skill) => Ok(skill.folder.clone()),
-            Skill::BuiltIn => {
-                Err(Error::input("the built-in skill has no folder").hint("run `skillhold show skillhold`"))
-            }
+            Skill::BuiltIn => Err(Error::input("the built-in skill has no folder").hint(Remedy::ShowBuiltIn)),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::{Document, Locator, Loose, Source, loose};
 use crate::base::error::{Error, Result};
+use crate::base::remedy::Remedy;
 use crate::catalog::{Files, Pin, PinnedSkill, Verified};
 use crate::model::{RelPath, SKILL_FILE, SkillId};
 
@@ -110,10 +111,7 @@ impl Opened<'_> {
                 Ok(Document::unpinned(locator, skill.source, pack, loose::read_within(&skill.folder, path)?))
             }
             (_, _, SKILL_FILE) => Ok(Document::unpinned(locator, Source::BuiltIn, pack, BUILT_IN.into())),
-            _ => {
-                Err(Error::input(format!("the built-in skill has no file `{path}`"))
-                    .hint("run `skillhold show skillhold`"))
-            }
+            _ => Err(Error::input(format!("the built-in skill has no file `{path}`")).hint(Remedy::ShowBuiltIn)),
         }
     }
 }

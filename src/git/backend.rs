@@ -6,6 +6,7 @@ use gix::objs::{CommitRefIter, Kind};
 
 use super::{Origin, Refs, Wanted};
 use crate::base::error::{Error, Result};
+use crate::base::remedy::Remedy;
 use crate::base::{parallel, text};
 use crate::model::GitId;
 
@@ -59,10 +60,7 @@ pub(super) fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
 }
 
 pub(super) fn commit_gone(commit: GitId) -> Error {
-    Error::mismatch(format!("the repository does not have commit {commit}")).hint(
-        "its history may have been rewritten: restore with `skillhold sync --from PLACE`, or move the pin with \
-         `skillhold update`",
-    )
+    Error::mismatch(format!("the repository does not have commit {commit}")).hint(Remedy::RestoreOrUpdate)
 }
 
 pub(super) fn not_a_commit(id: GitId, kind: Kind) -> Error {
@@ -72,7 +70,7 @@ pub(super) fn not_a_commit(id: GitId, kind: Kind) -> Error {
 pub(super) fn blob_gone(commit: GitId, wanted: &Wanted<'_>) -> Error {
     let (path, commit) = (text::line(wanted.path), commit.short());
     Error::mismatch(format!("the repository did not give {path} of commit {commit} (blob {})", wanted.id))
-        .hint("it may be damaged or a partial clone: use a full copy, or `skillhold sync --from PLACE`")
+        .hint(Remedy::UseFullCopy)
 }
 
 pub(super) fn sha256_refusal() -> Error {

@@ -10,6 +10,7 @@ use gix::objs::Kind;
 use super::backend::{self, Backend};
 use super::{Blob, BlobSink, Origin, Refs, Snapshot, Wanted};
 use crate::base::error::{Error, Result};
+use crate::base::remedy::Remedy;
 use crate::base::{limits, parallel, text};
 use crate::model::GitId;
 
@@ -121,8 +122,7 @@ fn not_opened(path: &Path, error: &gix::Error) -> Error {
     } else if configs.iter().any(|config| config.to_ascii_lowercase().contains_str("objectformat = sha256")) {
         backend::sha256_refusal()
     } else if configs.iter().all(Vec::is_empty) {
-        Error::input(format!("{shown} is not the top of a git repository"))
-            .hint("a pack is pinned by commit: name the repository's top folder and use --path, or run `git init`")
+        Error::input(format!("{shown} is not the top of a git repository")).hint(Remedy::NameRepositoryRoot)
     } else {
         unreadable(error)
     }

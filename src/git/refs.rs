@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::base::error::{Error, Result};
+use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::model::{GitId, SKILL_FILE};
 
@@ -60,7 +61,7 @@ impl Refs {
             (several, _) => {
                 let revs = text::some_of(several.iter().map(|(rev, _)| rev), 5);
                 return Err(Error::input(format!("`{}` starts with several revisions: {revs}", text::line(tail)))
-                    .hint("give the repository's address, with --rev and --path"));
+                    .hint(Remedy::SplitAddress));
             }
         };
         let folder = match path.strip_suffix(SKILL_FILE).and_then(|folder| folder.strip_suffix('/')) {
@@ -156,6 +157,6 @@ mod tests {
         assert!(refs().resolve(Some("both")).is_err());
         assert_eq!(refs().resolve(Some("refs/tags/both")).unwrap().kind, RevKind::Tag);
         assert_eq!(refs().resolve(Some("refs/heads/both")).unwrap().kind, RevKind::Branch);
-        assert_eq!(refs().resolve(Some("1.0")).unwrap_err().next_step(), Some("did you mean `v1.0`?"));
+        assert_eq!(refs().resolve(Some("1.0")).unwrap_err().next_step(), Some(&"did you mean `v1.0`?".into()));
     }
 }

@@ -12,6 +12,7 @@ use super::wire::{Connection, Server};
 use super::{BlobSink, GitUrl, Origin, Refs, Resolved, RevKind, Snapshot, Source, Wanted};
 use crate::base::error::{Error, Result};
 use crate::base::events::Observer;
+use crate::base::remedy::Remedy;
 use crate::model::GitId;
 use crate::net::GitConfig;
 
@@ -96,8 +97,9 @@ impl<'a> Remote<'a> {
             return Ok(Box::new(Local::open(&self.access.project_root.join(location.path.to_string()))?));
         }
         if self.access.offline {
-            return Err(Error::mismatch("it has to be fetched, and --offline forbids that")
-                .hint("run without --offline, or restore with `skillhold sync --from PLACE`"));
+            return Err(
+                Error::mismatch("it has to be fetched, and --offline forbids that").hint(Remedy::GoOnlineOrRestore)
+            );
         }
         // A typed credential is for the host that was typed, not for one that `insteadOf` swaps in.
         let typed_for = super::url::parse(&self.url.expanded())?;

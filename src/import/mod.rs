@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use crate::base::error::{Error, Result};
+use crate::base::remedy::Remedy;
 use crate::base::{limits, sys, text};
 use crate::model::GitId;
 use crate::project::Project;
@@ -100,7 +101,7 @@ impl OldLock {
             [] => format!("{} has none of {}", text::path(base), names.join(", ")),
             _ => format!("there are several locks to import: {}", text::some_of(found, 3)),
         };
-        Err(Error::input(message).hint("name one: `skillhold import FILE`"))
+        Err(Error::input(message).hint(Remedy::NameLockToImport))
     }
 
     /// Reads a lock, of whichever tool.
@@ -132,7 +133,7 @@ impl OldLock {
         if !known.contains(&version) {
             let (version, known) = (text::line(version), known.join(", "));
             return Err(Error::input(format!("it has format version {version}, and this skillhold reads {known}"))
-                .hint("upgrade skillhold, or add the packs with `skillhold add`"));
+                .hint(Remedy::UpgradeOrAdd));
         }
         Ok(Self { tool, skills: Vec::new(), skipped: Vec::new() })
     }

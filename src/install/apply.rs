@@ -10,6 +10,7 @@ use super::slots::{Purpose, Slot, slots};
 use super::stage::Stage;
 use super::{Change, Scan, State, check_copy};
 use crate::base::error::{Error, ErrorKind, IoContext, Result, optional};
+use crate::base::remedy::Remedy;
 use crate::base::{parallel, text};
 use crate::catalog::{Pin, PinnedSkill};
 use crate::model::{Grant, PackName, RelPath, SkillId};
@@ -46,7 +47,7 @@ pub struct Conflict {
     pub changes: Vec<Change>,
     /// The next step.
     #[serde(skip)]
-    hint: &'static str,
+    hint: Remedy,
 }
 
 /// What an installation did, and what it could not do.
@@ -309,8 +310,8 @@ impl Installed {
                 text::count(self.conflicts.len(), "folder"),
                 text::indented(lines, 40)
             );
-            let hints: BTreeSet<_> = self.conflicts.iter().map(|conflict| conflict.hint).collect();
-            Error::mismatch(message).hint(Vec::from_iter(hints).join("\n      "))
+            let hints: BTreeSet<_> = self.conflicts.iter().map(|conflict| conflict.hint.clone()).collect();
+            Error::mismatch(message).hint(Remedy::All(Vec::from_iter(hints)))
         };
         self.failures.first().cloned().or_else(|| (!self.conflicts.is_empty()).then(skipped))
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::{Change, ChangeKind, Folder, Scan, State};
 use crate::base::error::Result;
+use crate::base::remedy::Remedy;
 use crate::catalog::{Pin, PinnedSkill};
 use crate::model::{Digest, SkillId};
 use crate::project::{PackSpec, Project};
@@ -93,14 +94,11 @@ impl Slot<'_> {
     }
 
     /// The next step for a folder here that has these changes.
-    pub fn mending(&self, changes: &[Change]) -> &'static str {
+    pub fn mending(&self, changes: &[Change]) -> Remedy {
         match self.purpose {
-            Purpose::Leftover => {
-                "nothing pins it here any more: move it away to keep it, or `skillhold sync --force` moves it to a backup"
-            }
+            Purpose::Leftover => Remedy::MoveLeftover,
             _ if self.ours.is_empty() && changes.iter().all(|change| change.kind != ChangeKind::LineEndings) => {
-                "skillhold has no record of writing it, so it may also be the copy of an earlier pin: \
-                 `skillhold sync --force` moves it to a backup; to keep it, name it in `overrides` or rename it"
+                Remedy::ReplaceUnrecorded
             }
             _ => mending(changes.iter()),
         }
@@ -108,10 +106,10 @@ impl Slot<'_> {
 }
 
 /// The next step for copies with these changes.
-pub(super) fn mending<'a>(mut changes: impl Iterator<Item = &'a Change>) -> &'static str {
+pub(super) fn mending<'a>(mut changes: impl Iterator<Item = &'a Change>) -> Remedy {
     if changes.any(|change| change.kind == ChangeKind::LineEndings) {
-        "git may be converting line endings: add `**/skills/** -text` to .gitattributes, then run `skillhold sync --force`"
+        Remedy::KeepLineEndings
     } else {
-        "`skillhold sync --force` moves each to a backup and puts things right; to keep one, name it in `overrides` or rename it"
+        Remedy::ReplaceEdited
     }
 }

@@ -9,6 +9,7 @@ use super::apply::Standing;
 use super::slots::{Purpose, Slot, mending, slots};
 use super::{AGENTS, Change, Scan, State};
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::remedy::Remedy;
 use crate::base::{parallel, text};
 use crate::catalog::{Pin, PinnedSkill};
 use crate::model::{RelPath, SKILL_FILE, SkillId};
@@ -29,7 +30,8 @@ pub struct Problem {
     /// Whether policy is what it offends.
     pub refused: bool,
     /// The next step.
-    pub hint: Option<String>,
+    #[serde(skip)]
+    pub hint: Option<Remedy>,
 }
 
 impl Problem {
@@ -41,7 +43,7 @@ impl Problem {
             message: error.to_string(),
             changes: Vec::new(),
             refused: error.kind() == ErrorKind::Policy,
-            hint: error.next_step().map(str::to_owned),
+            hint: error.next_step().cloned(),
         }
     }
 }
@@ -77,7 +79,7 @@ pub fn masking_folders(project: &Project) -> Vec<PathBuf> {
 /// Checks that the folder at `path` is a copy of `skill`, and gives its litter.
 pub fn check_copy(project: &Project, skill: &PinnedSkill<'_>, path: &Path) -> Result<Vec<RelPath>> {
     let (expected, shown) = (skill.locked.installed(), text::path(path));
-    let missing = || Error::mismatch(format!("{shown} is missing")).hint("run `skillhold sync`");
+    let missing = || Error::mismatch(format!("{shown} is missing")).hint(Remedy::Sync);
     let scan = Scan::of(path)?.ok_or_else(missing)?;
     scan.matches(expected, &project.store).ok_or_else(|| {
         let changes = scan.changes(expected, skill.installed_files().ok().as_ref().map(|files| files.tree()));
@@ -144,31 +146,27 @@ pub fn verify_copies(project: &Project, pins: &[Pin<'_>], gate: &Gate, also_stor
 fn look(project: &Project, slot: &Slot<'_>, gate: &Gate) -> Result<Seen> {
     let path = slot.folder.shown(&slot.id);
     let wrong =
-        |what: &str, hint: &str| Problem::new(&slot.id, &path, &Error::mismatch(format!("{path} {what}")).hint(hint));
+        |what: &str, hint: Remedy| Problem::new(&slot.id, &path, &Error::mismatch(format!("{path} {what}")).hint(hint));
     let (skill, spec) = match slot.purpose {
         Purpose::Skill(skill, spec) => (skill, spec),
         Purpose::Leftover if slot.folder.copy(&slot.id).symlink_metadata().is_ok() => {
             let is_unchanged =
                 Scan::of(&slot.folder.copy(&slot.id))?.is_some_and(|scan| slot.is_unchanged(&scan, project));
-            let hint = if is_unchanged {
-                "run `skillhold sync`"
-            } else {
-                "it was edited: `skillhold sync --force` moves it to a backup"
-            };
+            let hint = if is_unchanged { Remedy::Sync } else { Remedy::BackUpLeftover };
             return Ok(Seen::Wrong(wrong("is a leftover copy that the lock and `agents` no longer call for", hint)));
         }
         _ => return Ok(Seen::Nothing),
     };
     let Some(scan) = Scan::of(&slot.folder.copy(&slot.id))? else {
         let is_due = is_due(&skill, spec, gate);
-        return Ok(if is_due { Seen::Wrong(wrong("is missing", "run `skillhold sync`")) } else { Seen::Nothing });
+        return Ok(if is_due { Seen::Wrong(wrong("is missing", Remedy::Sync)) } else { Seen::Nothing });
     };
     let Some(litter) = scan.matches(skill.locked.installed(), &project.store) else {
         if slot.links_to_twin(&scan, project) {
             return Ok(Seen::Nothing);
         }
         if slot.is_unchanged(&scan, project) {
-            return Ok(Seen::Wrong(wrong("is the copy of an earlier pin", "run `skillhold sync`")));
+            return Ok(Seen::Wrong(wrong("is the copy of an earlier pin", Remedy::Sync)));
         }
         let changes = slot.changes(&scan, project);
         let problem = wrong(&format!("differs from the lock:{}", text::indented(&changes, 20)), slot.mending(&changes));
@@ -178,7 +176,7 @@ fn look(project: &Project, slot: &Slot<'_>, gate: &Gate) -> Result<Seen> {
         Ok(Standing::Allowed) => Seen::Copy(litter),
         Ok(Standing::HeldBack(grants)) => Seen::Wrong(wrong(
             &format!("is installed without consent to {}", text::some_of(grants, 4)),
-            "consent with `skillhold allow`, or remove it with `skillhold sync --force`",
+            Remedy::ConsentOrRemove,
         )),
         Ok(Standing::Refused(error)) | Err(error) => Seen::Wrong(Problem::new(&slot.id, &path, &error)),
     })

@@ -47,7 +47,7 @@ impl Failure {
 
     /// Whether the other side ended the connection, rather than fell silent or said that it is busy.
     pub(crate) fn is_hang_up(&self) -> bool {
-        matches!(self, Self::Passing(error, _) if error.next_step() == Some(CHECK_THE_NETWORK))
+        matches!(self, Self::Passing(error, _) if error.next_step() == Some(&CHECK_THE_NETWORK.into()))
     }
 
     fn stalled() -> Self {

@@ -2,6 +2,7 @@
 
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::events::Observer;
+use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::catalog::Catalog;
 use crate::install::{self, Problem, Verdict};
@@ -31,8 +32,7 @@ pub fn verify(settings: Settings, deep: bool, observer: &dyn Observer) -> Result
     // A proof hashes every stored file, so the store is gone through again only to name what is damaged.
     let mut verdict = install::verify_copies(&project, &pins, &catalog.gate()?, !unproved.is_empty())?;
     for (name, error) in unproved {
-        let hint = error.next_step().unwrap_or("run `skillhold sync` to fetch it again").to_owned();
-        verdict.problems.push(Problem::new(name, "store", &error.about(name).hint(hint)));
+        verdict.problems.push(Problem::new(name, "store", &error.about(name).or_hint(Remedy::Refetch)));
     }
     super::change::warn_of_idle_overrides(&project, observer);
     if deep {

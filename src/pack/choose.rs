@@ -7,6 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::pattern::{glob, is_glob, is_within};
 use super::{Discovery, Found, is_skill};
 use crate::base::error::{Error, Result};
+use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::git::Snapshot;
 use crate::model::{RelPath, SkillId, fold};
@@ -70,8 +71,7 @@ pub fn choose(
         }
         excluded.iter().for_each(|path| _ = chosen.remove(path));
     }
-    let checked =
-        |path: &String| path.parse().map_err(|error: Error| error.hint("leave that skill out with --exclude"));
+    let checked = |path: &String| path.parse().map_err(|error: Error| error.hint(Remedy::ExcludeSkill));
     selection.paths = chosen.iter().map(checked).collect::<Result<_>>()?;
     Ok(selection)
 }
@@ -212,8 +212,8 @@ impl<'a> Chooser<'a, '_> {
         let names =
             self.ids.values().flatten().map(String::as_str).chain(self.found.iter().map(|skill| skill.path.as_str()));
         let hint = match text::nearest(pattern, names) {
-            Some(name) => format!("did you mean `{}`?", text::line(name)),
-            None => "`skillhold add SOURCE --list` shows what the pack has".to_owned(),
+            Some(name) => format!("did you mean `{}`?", text::line(name)).into(),
+            None => Remedy::ListSourceSkills,
         };
         Error::input(format!("no skill matches `{}`", text::line(pattern))).hint(hint)
     }

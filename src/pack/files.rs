@@ -5,6 +5,7 @@ use std::fmt;
 
 use super::pattern::{glob, is_glob};
 use crate::base::error::{Error, Result};
+use crate::base::remedy::Remedy;
 use crate::base::{limits, text};
 use crate::git::{Item, ItemKind, Snapshot};
 use crate::model::{GitId, RelPath, fold};
@@ -252,6 +253,6 @@ impl<'a> Lister<'a> {
             return Ok(());
         }
         Err(Error::input(format!("the skill at `{skill}` cannot be pinned:{}", text::indented(&self.refused, 10)))
-            .hint(format!("leave it out with `--exclude '{skill}'`, or pin another revision")))
+            .hint(Remedy::ExcludePath(skill.to_string())))
     }
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::{Editor, LOCK_FILE, Lock, LockedPack, MANIFEST_FILE, Manifest, PackSpec, Settings};
 use crate::base::error::{Error, ErrorKind, IoContext, Result, optional};
 use crate::base::events::{Level, Observer};
+use crate::base::remedy::Remedy;
 use crate::base::sys::{self, Sharing};
 use crate::base::{limits, text};
 use crate::model::PackName;
@@ -76,9 +77,9 @@ impl Project {
             return Ok(());
         }
         let error = match self.settings.global {
-            Some(_) => Error::input("you have no packs of your own").hint("pin one with `skillhold add -g OWNER/REPO`"),
+            Some(_) => Error::input("you have no packs of your own").hint(Remedy::AddUserPack),
             None => Error::input(format!("there is no {MANIFEST_FILE} in {} or above it", text::path(&self.root)))
-                .hint("pin a pack with `skillhold add OWNER/REPO`, or name the project with -C DIR"),
+                .hint(Remedy::AddOrNameProject),
         };
         Err(error)
     }
@@ -103,8 +104,8 @@ impl Project {
         let found = exact.or_else(|| names.iter().find(|name| name.as_str().eq_ignore_ascii_case(typed.trim())));
         found.copied().ok_or_else(|| {
             let hint = match text::nearest(typed, names.iter().map(|name| name.as_str())) {
-                Some(name) => format!("did you mean `{name}`?"),
-                None => "`skillhold packs` lists them".to_owned(),
+                Some(name) => format!("did you mean `{name}`?").into(),
+                None => Remedy::ListPacks,
             };
             Error::input(format!("there is no pack `{}`", text::line(typed))).hint(hint)
         })
@@ -112,10 +113,8 @@ impl Project {
 
     /// A pack's entry, if it is intact and was made from what the manifest says now.
     pub fn entry(&self, name: &PackName) -> Result<(&PackSpec, &LockedPack)> {
-        let stale = |why: &str| {
-            Error::mismatch(format!("{LOCK_FILE} is stale: pack {name} {why}"))
-                .hint("run `skillhold sync` without --locked, and commit packs.lock")
-        };
+        let stale =
+            |why: &str| Error::mismatch(format!("{LOCK_FILE} is stale: pack {name} {why}")).hint(Remedy::SyncUnlocked);
         let locked = self.lock.packs.get(name).ok_or_else(|| stale("is in packs.toml but is not pinned"))?;
         locked.check_intact(name)?;
         let spec = self.manifest.packs.get(name).ok_or_else(|| stale("is pinned but is not in packs.toml"))?;

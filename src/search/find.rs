@@ -29,7 +29,7 @@ pub fn search(
         Some(fault) => {
             let skills = text::count(shelf.faults.len(), "damaged skill");
             observer.note(Level::Warning, &format!("{skills} could be searched by id alone; {fault}"));
-            fault.next_step().inspect(|step| observer.note(Level::Hint, step));
+            fault.next_step().inspect(|step| observer.suggest(step));
         }
         None => {}
     }

@@ -7,6 +7,7 @@ use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
 use super::frontmatter;
 use crate::base::error::{Error, Result};
+use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::model::fold;
 
@@ -96,20 +97,16 @@ pub fn section(bytes: &[u8], heading: &str) -> Result<Range<usize>> {
                 let spans = found.iter().map(|found| format!("{}-{}", found.line, found.last_line(bytes)));
                 let spans = text::some_of(spans, CHOICES_SHOWN);
                 return Err(Error::input(format!("{} sections are called `{shown}`: lines {spans}", found.len()))
-                    .hint("choose one with --lines"));
+                    .hint(Remedy::ChooseLines));
             }
         }
     }
     if headings.is_empty() {
-        return Err(Error::input(format!("no section `{shown}`: the file has no headings"))
-            .hint("read all of it, or a part with --lines"));
+        return Err(Error::input(format!("no section `{shown}`: the file has no headings")).hint(Remedy::ReadLines));
     }
     let titles = || headings.iter().map(|found| found.title.as_str());
     let choices = text::some_of(titles().map(|title| format!("`{}`", text::summary(title, 80))), CHOICES_SHOWN);
-    let hint = match text::nearest(&title, titles()) {
-        Some(near) => format!("did you mean `{}`? --outline lists every section", text::summary(near, 80)),
-        None => "--outline lists every section".to_owned(),
-    };
+    let hint = Remedy::ListSections(text::nearest(&title, titles()).map(str::to_owned));
     Err(Error::input(format!("no section `{shown}`; there are {choices}")).hint(hint))
 }
 

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Store, Writer};
 use crate::base::error::{Error, IoContext, Result, optional};
+use crate::base::remedy::Remedy;
 use crate::base::{limits, sys, text};
 use crate::model::{Digest, GitId};
 
@@ -84,7 +85,7 @@ impl Record {
         record.ok_or_else(|| match serde_json::from_slice(&bytes) {
             Ok(Head { version: version @ 2.. }) => Error::other_format(text::path(path), version, VERSION),
             _ => Error::mismatch(format!("{} is damaged, so what it asks to keep is unknown", text::path(path)))
-                .hint("run `skillhold sync` in each project, and delete that file if it is still damaged"),
+                .hint(Remedy::SyncEveryProject),
         })
     }
 }

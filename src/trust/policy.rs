@@ -10,6 +10,7 @@ use super::folder::{self, Filed};
 use super::reviewers::Reviewers;
 use super::{Candidate, pattern};
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::model::GitId;
 use crate::project::{PolicyTable, parse_toml};
@@ -104,13 +105,13 @@ impl Policy {
         if from <= self.now {
             return Ok(());
         }
-        let wait = jiff::Timestamp::from_second(from).map(|from| format!("wait until {from}, or ")).unwrap_or_default();
+        let wait = jiff::Timestamp::from_second(from).ok().map(|from| from.to_string());
         Err(Error::policy(format!(
             "commit {} is younger than the `min-age` of {age} in {}",
             commit.short(),
             self.name()
         ))
-        .hint(format!("{wait}pin an older revision with --rev")))
+        .hint(Remedy::WaitOrPinOlder(wait)))
     }
 
     /// `deny` and `licences`.
@@ -152,14 +153,8 @@ impl Policy {
         let mut message =
             format!("{} needs {} of these bytes, and has {has}", self.name(), text::count(needed, "approval"));
         message.extend(reviewers.ignored(Some(candidate.subject)).take(3).map(|why| format!("\n  {why}")));
-        let command = format!("`skillhold review {} --key KEY`", text::line(candidate.name));
-        let hint = match reviewers.others(&given).as_slice() {
-            [] => format!("add a reviewer's Ed25519 key to the signers file, and have them run {command}"),
-            [only] => format!("ask {} to read it and run {command}", text::line(only)),
-            others => {
-                format!("ask {} of {} to read it and run {command}", needed - given.len(), text::some_of(others, 8))
-            }
-        };
+        let reviewers = reviewers.others(&given).iter().map(ToString::to_string).collect();
+        let hint = Remedy::Review { name: candidate.name.to_owned(), missing: needed - given.len(), reviewers };
         Err(Error::policy(message).hint(hint))
     }
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use crate::base::error::{Error, Result};
+use crate::base::remedy::Remedy;
 use crate::base::text;
 
 /// What an event calls for.
@@ -30,10 +31,7 @@ pub struct Event {
 impl Event {
     /// Reads an event. One that is not understood is an error, and so blocks.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        let bad = |why: &str| {
-            Error::input(format!("the hook's input {why}"))
-                .hint("Claude Code runs this command; set that up with `skillhold hook claude --install`")
-        };
+        let bad = |why: &str| Error::input(format!("the hook's input {why}")).hint(Remedy::InstallHook);
         let input: Value =
             serde_json::from_str(&text::decode(bytes)).map_err(|error| bad(&format!("is not JSON: {error}")))?;
         let text = |pointer: &str| input.pointer(pointer).and_then(Value::as_str);

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::copies::{self, Candidate};
 use crate::base::error::{Error, Result};
 use crate::base::events::Observer;
+use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::catalog::{Catalog, PinnedSkill};
 use crate::deliver::{Library, Skill};
@@ -140,7 +141,7 @@ impl Gate<'_> {
                 skill.id,
                 text::some_of(lacking, 4)
             ))
-            .hint("consent with `skillhold allow`, or remove it with `skillhold sync --force`")),
+            .hint(Remedy::ConsentOrRemove)),
         }
     }
 
@@ -155,9 +156,7 @@ impl Gate<'_> {
             } else if folder.path == self.own
                 && spec.lacks_consent(skill.id, &grants::kinds(&skill.grants()?)).is_empty()
             {
-                return Err(
-                    Error::mismatch(format!("{} is missing", folder.shown(skill.id))).hint("run `skillhold sync`")
-                );
+                return Err(Error::mismatch(format!("{} is missing", folder.shown(skill.id))).hint(Remedy::Sync));
             }
         }
         Ok(())

@@ -10,11 +10,12 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::json;
 
-use super::session::{Options, Session};
+use super::session::{Options, Request, Session};
 use super::uri::Uri;
 use super::{entry, listing, tools};
-use crate::base::error::{Error, ErrorKind};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::events::Observer;
+use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::model::SKILL_FILE;
 use crate::project::Settings;
@@ -35,22 +36,27 @@ impl Server {
     pub fn new(settings: Settings, options: Options, observer: Box<dyn Observer>) -> Self {
         Self(Session { settings, options, observer, parsed: None.into() })
     }
-}
 
-fn explained(error: &Error) -> String {
-    let hint = error.next_step().map(|step| format!("\nhint: {step}")).unwrap_or_default();
-    text::block(&format!("{error}{hint}")).into_owned()
-}
+    fn explained(&self, error: &Error) -> String {
+        let hint = error.next_step().and_then(|remedy| match (self.0.options.describe_remedy, remedy) {
+            (Some(describe), _) => Some(describe(remedy)),
+            (None, Remedy::Advice(advice)) => Some(advice.clone()),
+            (None, _) => None,
+        });
+        let hint = hint.map(|hint| format!("\nhint: {hint}")).unwrap_or_default();
+        text::block(&format!("{error}{hint}")).into_owned()
+    }
 
-impl From<Error> for ErrorData {
-    fn from(error: Error) -> Self {
-        let kind = |name: &str| Some(json!({ "kind": name }));
+    fn refusal(&self, error: &Error) -> ErrorData {
+        let data = Some(json!({ "kind": error.kind().name() }));
         match error.kind() {
-            ErrorKind::Input => Self::invalid_params(explained(&error), kind("input")),
-            ErrorKind::Policy => Self::invalid_params(explained(&error), kind("policy")),
-            ErrorKind::Mismatch => Self::internal_error(explained(&error), kind("mismatch")),
-            ErrorKind::Io => Self::internal_error(explained(&error), kind("io")),
+            ErrorKind::Input | ErrorKind::Policy => ErrorData::invalid_params(self.explained(error), data),
+            ErrorKind::Mismatch | ErrorKind::Io => ErrorData::internal_error(self.explained(error), data),
         }
+    }
+
+    fn answer<T>(&self, work: impl FnOnce(&Request<'_>) -> Result<T>) -> Reply<T> {
+        self.0.answer(work).map_err(|error| self.refusal(&error))
     }
 }
 
@@ -65,15 +71,16 @@ impl ServerHandler for Server {
     async fn list_skills(&self, page: Option<PaginatedRequestParams>, _: Call) -> Reply<ListSkillsResult> {
         let cursor = page.and_then(|page| page.cursor);
         let describe = if self.0.options.lenient { entry::entry } else { entry::listed_entry };
-        let (skills, next_cursor) = self.0.answer(|request| listing::page(request, cursor.as_deref(), describe))?;
+        let (skills, next_cursor) = self.answer(|request| listing::page(request, cursor.as_deref(), describe))?;
         Ok(ListSkillsResult { next_cursor, ..ListSkillsResult::with_all_items(skills) })
     }
 
     async fn get_skill(&self, asked: GetSkillRequestParams, _: Call) -> Reply<GetSkillResult> {
-        let uri: Uri = asked.uri.parse()?;
-        let skill = self.0.answer(|request| entry::entry(request.library, &uri.open(request.library)?))?;
+        let uri: Uri = asked.uri.parse().map_err(|error| self.refusal(&error))?;
+        let skill = self.answer(|request| entry::entry(request.library, &uri.open(request.library)?))?;
         if uri.path.as_str() != SKILL_FILE || skill.uri != asked.uri {
-            return Err(Error::input(format!("{uri} is not a skill's URI")).hint(format!("try {}", skill.uri)).into());
+            let error = Error::input(format!("{uri} is not a skill's URI")).hint(format!("try {}", skill.uri));
+            return Err(self.refusal(&error));
         }
         Ok(GetSkillResult::new(skill))
     }
@@ -81,7 +88,7 @@ impl ServerHandler for Server {
     async fn list_resources(&self, page: Option<PaginatedRequestParams>, _: Call) -> Reply<ListResourcesResult> {
         let cursor = page.and_then(|page| page.cursor);
         let (heads, next_cursor) =
-            self.0.answer(|request| listing::page(request, cursor.as_deref(), entry::head_resource))?;
+            self.answer(|request| listing::page(request, cursor.as_deref(), entry::head_resource))?;
         Ok(ListResourcesResult { next_cursor, ..ListResourcesResult::with_all_items(heads) })
     }
 
@@ -99,9 +106,9 @@ impl ServerHandler for Server {
             Ok(contents) => Ok(ReadResourceResult::new(vec![contents]).into()),
             // rmcp gives this the code of the client's protocol version.
             Err(error) if error.kind() == ErrorKind::Input => {
-                Err(ErrorData::resource_not_found(explained(&error), ErrorData::from(error).data))
+                Err(ErrorData::resource_not_found(self.explained(&error), self.refusal(&error).data))
             }
-            Err(error) => Err(error.into()),
+            Err(error) => Err(self.refusal(&error)),
         }
     }
 
@@ -110,7 +117,7 @@ impl ServerHandler for Server {
         asked: ReadResourceDirectoryRequestParams,
         _: Call,
     ) -> Reply<ReadResourceDirectoryResult> {
-        let children = self.0.answer(|request| entry::children(request.library, &asked.uri.parse()?))?;
+        let children = self.answer(|request| entry::children(request.library, &asked.uri.parse()?))?;
         Ok(ReadResourceDirectoryResult::with_all_items(children))
     }
 
@@ -120,9 +127,12 @@ impl ServerHandler for Server {
 
     async fn call_tool(&self, call: CallToolRequestParams, _: Call) -> Reply<CallToolResponse> {
         let unknown = || Error::input(format!("there is no tool `{}`", text::summary(&call.name, 80)));
-        let handler = tools::handler(&call.name).ok_or_else(|| unknown().hint("tools/list lists them"))?;
+        let handler =
+            tools::handler(&call.name).ok_or_else(|| self.refusal(&unknown().hint("tools/list lists them")))?;
         // A failure goes in the result, where the model can read it.
         let result = self.0.answer(|request| handler(request, call.arguments.unwrap_or_default()));
-        Ok(result.unwrap_or_else(|error| CallToolResult::error(vec![ContentBlock::text(explained(&error))])).into())
+        Ok(result
+            .unwrap_or_else(|error| CallToolResult::error(vec![ContentBlock::text(self.explained(&error))]))
+            .into())
     }
 }

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use crate::agent::receipt::{Delivery, Receipt, Task};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::events::{Level, Observer};
+use crate::base::remedy::Remedy;
 use crate::base::{limits, sys};
 use crate::deliver::Library;
 use crate::project::{LOCK_FILE, MANIFEST_FILE, Project, Settings};
@@ -19,6 +20,8 @@ pub struct Options {
     pub project_files: bool,
     /// List skills whose optional fields break the specification, for hosts that accept them.
     pub lenient: bool,
+    /// Puts the next step of an error into words. Without it, only plain advice is passed on.
+    pub describe_remedy: Option<fn(&Remedy) -> String>,
 }
 
 /// The bytes of a manifest and its lock.

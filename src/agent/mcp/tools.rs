@@ -13,6 +13,7 @@ use super::uri::{SCHEME, Uri};
 use crate::agent::get::{self, OnFault};
 use crate::agent::receipt::Delivery;
 use crate::base::error::{Error, Result};
+use crate::base::remedy::Remedy;
 use crate::deliver::{Locator, Part, Skill};
 use crate::search::{self, Filter};
 use crate::skill::Frontmatter;
@@ -149,8 +150,9 @@ fn read_resource(request: &Request<'_>, arguments: JsonObject) -> Result<CallToo
     } else {
         match locator.parse()? {
             Locator::Project(_) if !request.options.project_files => {
-                return Err(Error::policy("this server does not read the project's files")
-                    .hint("the user can start it with --allow-project-files"));
+                return Err(
+                    Error::policy("this server does not read the project's files").hint(Remedy::AllowProjectFiles)
+                );
             }
             locator => request.library.resource(&locator, pack.as_deref())?,
         }

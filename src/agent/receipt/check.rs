@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::{FOLDER, Fingerprint, Receipt, Resource};
 use crate::base::error::{Error, ErrorKind, IoContext, Result, optional};
+use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::deliver::{Library, Locator};
 
@@ -122,7 +123,7 @@ fn find(typed: &str, all: &[PathBuf]) -> Result<PathBuf> {
         [] => "there is no receipt",
         _ => "several receipts start with",
     };
-    Err(Error::input(format!("{problem} `{}`", text::line(typed))).hint("`skillhold receipts list` lists them"))
+    Err(Error::input(format!("{problem} `{}`", text::line(typed))).hint(Remedy::ListReceipts))
 }
 
 /// What the same request gives now, and whether it is pinned.

@@ -6,6 +6,7 @@ use super::context::{AUTHORITY, Orchestration, PRECEDENCE, RULE, SCHEMA};
 use super::spec::{DEFAULT_CONSTRAINTS, distinct};
 use super::{Body, Instruction, Payload, Spec, WorkerContext, instructions, secrets};
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::deliver::{Document, Library, Locator};
 
@@ -24,7 +25,7 @@ pub struct Built {
 /// Builds the context of the worker that `spec` describes.
 pub fn build(library: &Library<'_>, spec: &Spec) -> Result<Built> {
     if spec.objective.trim().is_empty() {
-        return Err(Error::input("a worker needs an objective").hint("give one with --objective"));
+        return Err(Error::input("a worker needs an objective").hint(Remedy::GiveObjective));
     }
     let relevant_packs = distinct(&spec.relevant_packs);
     if !relevant_packs.is_empty() {

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use super::instructions::{Conflict, Instruction};
 use super::{Risk, Role};
 use crate::base::error::{Error, Result};
+use crate::base::remedy::Remedy;
 use crate::deliver::{Document, Locator, Source};
 use crate::model::GitId;
 
@@ -129,7 +130,6 @@ impl Body {
 /// The exact text of a document.
 pub(super) fn text_of(document: &Document) -> Result<&str> {
     std::str::from_utf8(&document.bytes).map_err(|error| {
-        Error::input(format!("{} is not UTF-8 text: {error}", document.locator))
-            .hint("a worker's context holds only text: save the file as UTF-8, or name it with --artifact")
+        Error::input(format!("{} is not UTF-8 text: {error}", document.locator)).hint(Remedy::NameAsArtifact)
     })
 }

@@ -6,6 +6,7 @@ use super::context::SCHEMA;
 use super::spec::{DEFAULT_CONSTRAINTS, object};
 use super::{Built, Payload, Spec, WorkerContext, build};
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::deliver::Library;
 
@@ -17,7 +18,7 @@ const MAY_MOVE: [&str; 3] = ["commit", "label", "category"];
 /// A context is not signed, so its task (the objective and the like) is taken as written.
 pub fn validate(library: &Library<'_>, saved: &[u8]) -> Result<Built> {
     let saved = Value::Object(object(saved)?);
-    let not_a_context = |why: String| Error::input(why).hint("make one with `skillhold worker build`");
+    let not_a_context = |why: String| Error::input(why).hint(Remedy::BuildWorkerContext);
     match saved.pointer("/worker_context/schema_version") {
         Some(version) if *version == SCHEMA => {}
         Some(version) => {

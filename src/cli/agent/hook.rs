@@ -9,7 +9,7 @@ use super::read_input;
 use crate::agent::hook::{self, Action, Event, Places};
 use crate::base::error::{ErrorKind, Result};
 use crate::base::text;
-use crate::cli::Context;
+use crate::cli::{Context, hints};
 use crate::install::Folder;
 use crate::ops::sync;
 use crate::project::{Project, Settings};
@@ -75,7 +75,7 @@ fn start_session(settings: Settings, context: &Context) -> Result<()> {
     let mut reply = json!({ "hookSpecificOutput": { "hookEventName": "SessionStart", "reloadSkills": true } });
     // Claude Code reads this only after exit 0, and the copies that were written must still be loaded.
     if let Some(failure) = outcome.failure() {
-        let hint = failure.next_step().map(|step| format!("\nhint: {step}")).unwrap_or_default();
+        let hint = failure.next_step().map(|step| format!("\nhint: {}", hints::words(step))).unwrap_or_default();
         reply["systemMessage"] = text::block(&format!("skillhold: {failure}{hint}")).into();
     }
     context.print_json(&reply)

@@ -10,7 +10,8 @@ use super::ReceiptFlags;
 use crate::agent::mcp::{Options, Server};
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
-use crate::cli::Context;
+use crate::base::remedy::Remedy;
+use crate::cli::{Context, hints};
 
 #[derive(Args)]
 pub struct Mcp {
@@ -31,6 +32,10 @@ impl Observer for Notes {
     fn note(&self, level: Level, text: &str) {
         let _ = self.0.try_send((level, text.to_owned()));
     }
+
+    fn suggest(&self, remedy: &Remedy) {
+        self.note(Level::Hint, &hints::words(remedy));
+    }
 }
 
 impl Mcp {
@@ -39,7 +44,12 @@ impl Mcp {
         if receipts.is_some() && !self.receipt.receipt {
             return Err(Error::input("a server has no use for a task without receipts").hint("add --receipt"));
         }
-        let options = Options { receipts, project_files: self.allow_project_files, lenient: self.lenient };
+        let options = Options {
+            receipts,
+            project_files: self.allow_project_files,
+            lenient: self.lenient,
+            describe_remedy: Some(hints::words),
+        };
         let (notes, noted) = mpsc::sync_channel(1024);
         let server = Server::new(context.settings()?, options, Box::new(Notes(notes)));
         if context.ui.interactive() {

@@ -21,7 +21,7 @@ pub fn report_as(outcome: &Outcome, json: &impl Serialize, more: &[String], cont
     show_unless(outcome, json, more, context, outcome.failure().is_some())?;
     if let Some(refusal) = outcome.installed.refusal() {
         context.ui.warn(&format!("pinned, but not installed: {refusal}"));
-        refusal.next_step().iter().for_each(|hint| context.ui.hint(hint));
+        refusal.next_step().iter().for_each(|hint| context.ui.hint(&crate::cli::hints::words(hint)));
     }
     outcome.failure().map_or(Ok(()), Err)
 }

@@ -2,11 +2,12 @@
 
 use clap::Args;
 use serde::Serialize;
+use serde_json::{Value, json};
 
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::cli::Context;
-use crate::install::Verdict;
+use crate::cli::{Context, hints};
+use crate::install::{Problem, Verdict};
 use crate::ops::verify::verify;
 
 /// More problems than this are only counted, unless JSON is asked for.
@@ -24,6 +25,15 @@ struct Report<'a> {
     ok: bool,
     #[serde(flatten)]
     verdict: &'a Verdict,
+}
+
+fn with_hints(problems: &[Problem]) -> Value {
+    let with_hint = |problem: &Problem| {
+        let mut shown = json!(problem);
+        shown["hint"] = problem.hint.as_ref().map(hints::words).into();
+        shown
+    };
+    problems.iter().map(with_hint).collect()
 }
 
 impl Verify {
@@ -60,7 +70,11 @@ impl Verify {
             context.ui.problem(&format!("the store also fails for {ids}"));
         }
         if context.wants_json()? {
-            context.print_json(&Report { ok: failure.is_none(), verdict: &verdict })?;
+            let mut report = serde_json::to_value(Report { ok: failure.is_none(), verdict: &verdict })
+                .map_err(|error| Error::io(format!("cannot write the result: {error}")))?;
+            report["problems"] = with_hints(&verdict.problems);
+            report["refused"] = with_hints(&verdict.refused);
+            context.print_json(&report)?;
         } else if failure.is_none() {
             let (skills, copies) = (text::count(verdict.skills, "skill"), text::count(verdict.copies, "copy"));
             let proof = if self.deep { ", the store and the commit proofs" } else { "" };

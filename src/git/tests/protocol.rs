@@ -32,7 +32,7 @@ fn serves_every_revision(client: &Client, url: &str, commits: &[String]) {
     let line = remote.history(commits[10].parse().unwrap(), 3).unwrap();
     assert_eq!(line.iter().map(ToString::to_string).collect::<Vec<_>>(), [10, 9, 8].map(|at| commits[at].clone()));
     let unknown = remote.resolve(Some("fix/y")).unwrap_err();
-    assert_eq!((unknown.kind(), unknown.next_step()), (ErrorKind::Input, Some("did you mean `fix/x`?")));
+    assert_eq!((unknown.kind(), unknown.next_step()), (ErrorKind::Input, Some(&"did you mean `fix/x`?".into())));
     let gone = remote.snapshot("1".repeat(40).parse().unwrap()).unwrap_err();
     assert_eq!(gone.kind(), ErrorKind::Mismatch, "{url}: {gone}");
 }

@@ -179,7 +179,7 @@ impl Http {
             }
             return Err(failure.map(|error| match relayed(&said).as_str() {
                 "" => error,
-                words => Error::io(format!("{error}: {words}")).hint(error.next_step().unwrap_or_default()),
+                words => error.next_step().into_iter().fold(Error::io(format!("{error}: {words}")), Error::hint),
             }));
         }
         if !is_of(&response, content_type) {

@@ -9,6 +9,7 @@ use tar::EntryType;
 use super::name::Name;
 use super::{FREE_BYTES, MARK, MOST_BYTES, MOST_ENTRIES, MOST_RATIO};
 use crate::base::error::{Error, Result};
+use crate::base::remedy::Remedy;
 use crate::base::{limits, text};
 use crate::net::Failure;
 
@@ -16,7 +17,6 @@ use crate::net::Failure;
 const WINDOW_LOG: u32 = 25;
 /// The size of a long name or an extended header. 64 levels of 255 bytes fit.
 const HEADER_BYTES: u64 = 32 << 10;
-const GET_ANOTHER: &str = "copy it again, or make a new one with `skillhold export`";
 
 /// The compressed bytes of an archive, and how many there are.
 pub struct Stream<'a> {
@@ -54,11 +54,12 @@ impl<R: Read> Read for Watched<'_, R> {
 }
 
 pub fn damaged(why: impl std::fmt::Display) -> Error {
-    Error::mismatch(format!("the archive is cut short or altered: {}", text::line(&why.to_string()))).hint(GET_ANOTHER)
+    Error::mismatch(format!("the archive is cut short or altered: {}", text::line(&why.to_string())))
+        .hint(Remedy::ExportAgain)
 }
 
 pub fn oversized(what: impl std::fmt::Display, limit: &str) -> Error {
-    Error::input(format!("{what} is past the limit of {limit}")).hint(GET_ANOTHER)
+    Error::input(format!("{what} is past the limit of {limit}")).hint(Remedy::ExportAgain)
 }
 
 /// Shows `visit` each file. Unless that breaks off, the archive is read to its checksum.
@@ -110,9 +111,8 @@ fn walk_tar(
             None if is_header => long_name = name_in(kind, &body.read()?),
             None if kind.is_dir() && size == 0 => {}
             None => {
-                return Err(
-                    Error::mismatch(format!("{} has no place in a skillhold archive", shown())).hint(GET_ANOTHER)
-                );
+                return Err(Error::mismatch(format!("{} has no place in a skillhold archive", shown()))
+                    .hint(Remedy::ExportAgain));
             }
             Some(Name::Mark) => is_marked = check_mark(&body.read()?).map(|()| true)?,
             Some(name) => {

@@ -14,6 +14,7 @@ use super::name::{Name, Part};
 use super::{FREE_BYTES, MARK, MOST_BYTES, MOST_ENTRIES, MOST_RATIO};
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::events::{Level, Observer};
+use crate::base::remedy::Remedy;
 use crate::base::{parallel, sys};
 use crate::catalog::{Files, Pin};
 use crate::git::{Blob, Snapshot};
@@ -246,6 +247,5 @@ fn link_targets(store: &Store, snapshot: &Snapshot, pins: &[Pin<'_>]) -> Result<
 }
 
 fn lacks(pack: &str, id: GitId, fault: &Fault) -> Error {
-    Error::mismatch(format!("pack {pack}: for git object {id} the store has {fault}"))
-        .hint("run `skillhold sync` to fetch it again")
+    Error::mismatch(format!("pack {pack}: for git object {id} the store has {fault}")).hint(Remedy::Refetch)
 }

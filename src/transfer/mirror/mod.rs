@@ -19,6 +19,7 @@ pub(super) use web::Web;
 use super::Place;
 use super::archive::Stream;
 use crate::base::error::{Error, Result};
+use crate::base::remedy::Remedy;
 use crate::git::Access;
 use crate::net::Failure;
 
@@ -53,8 +54,7 @@ pub(super) fn shelf(place: &Place, access: Access<'_>) -> Result<Option<Box<dyn 
 
 fn check_reachable(place: &Place, access: Access<'_>) -> Result<()> {
     if access.offline && place.path().is_none() {
-        return Err(Error::input("it needs the network, and --offline forbids that")
-            .hint("use a file or a folder, or run without --offline"));
+        return Err(Error::input("it needs the network, and --offline forbids that").hint(Remedy::GoOnlineOrUseFile));
     }
     Ok(())
 }

@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 
 use super::{Key, NAMESPACE, Signature, Unverified};
 use crate::base::error::{Error, IoContext, Result};
+use crate::base::remedy::Remedy;
 use crate::base::text;
 
 /// Signs `message` with the key file `key`. Gives the armoured signature, checked, and who made it.
@@ -45,8 +46,7 @@ fn run(message: &[u8], key: &Path, interactive: bool) -> Result<Vec<u8>> {
     if !output.status.success() {
         let said = text::summary(&text::decode(&output.stderr), 400);
         let failure = format!("ssh-keygen could not sign with {}: {said}", text::path(key));
-        return Err(Error::input(failure.trim_end_matches([':', ' ']))
-            .hint("give --key a private key, or the .pub file of a key that `ssh-add` has loaded"));
+        return Err(Error::input(failure.trim_end_matches([':', ' '])).hint(Remedy::GiveSigningKey));
     }
     fs::read(&signature).at("read", &signature)
 }

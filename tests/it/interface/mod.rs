@@ -1,5 +1,6 @@
 //! Help, the command reference, completions and the manual page.
 
+mod errors;
 mod terminal;
 
 use std::fs;

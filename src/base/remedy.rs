@@ -1,0 +1,122 @@
+//! What to do about a failure. Only the caller knows its own commands, so it chooses the words.
+
+/// A next step.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Remedy {
+    /// Plain words, which name no command of skillhold's.
+    Advice(String),
+    /// Each of these, for different parts of one failure.
+    All(Vec<Remedy>),
+    /// Sync the project.
+    Sync,
+    /// Sync the project, which fetches what the store is missing.
+    Refetch,
+    /// Sync in a mode that may change the lock, and commit the lock.
+    SyncUnlocked,
+    /// Sync each project that uses the store, and delete the file if that does not mend it.
+    SyncEveryProject,
+    /// Force a sync, which backs up edited copies; or keep one as an override.
+    ReplaceEdited,
+    /// Stop git from converting line endings, then force a sync.
+    KeepLineEndings,
+    /// Force a sync over a folder that skillhold has no record of; or keep it as an override.
+    ReplaceUnrecorded,
+    /// Move away a copy that nothing pins, or force a sync.
+    MoveLeftover,
+    /// Force a sync, which backs up an edited copy that nothing pins.
+    BackUpLeftover,
+    /// Consent to what an installed skill asks for, or force a sync to remove it.
+    ConsentOrRemove,
+    /// Pin a pack here, or open another folder.
+    AddOrNameProject,
+    /// Pin a pack, since there are no skills yet.
+    AddFirstPack,
+    /// Pin a pack in the user's own set.
+    AddUserPack,
+    /// List the packs.
+    ListPacks,
+    /// List the skills that the source has.
+    ListSourceSkills,
+    /// List the receipts.
+    ListReceipts,
+    /// Say which pack is meant.
+    ChoosePack,
+    /// Choose one of the sections by its lines.
+    ChooseLines,
+    /// Read the whole file, or some of its lines.
+    ReadLines,
+    /// Read the built-in skill by its id.
+    ShowBuiltIn,
+    /// Leave that skill out of the pack.
+    ExcludeSkill,
+    /// Leave that skill out of the pack, or choose other skills.
+    ChooseOtherSkills,
+    /// Give a repository's top folder, with a path inside it.
+    NameRepositoryRoot,
+    /// Give the address, the revision and the path separately.
+    SplitAddress,
+    /// Allow the network, or restore from an archive or a mirror.
+    GoOnlineOrRestore,
+    /// Allow the network, or use an archive or a mirror on disk.
+    GoOnlineOrUseFile,
+    /// The commit is gone: restore from an archive or a mirror, or move the pin.
+    RestoreOrUpdate,
+    /// Use a complete repository, or restore from an archive or a mirror.
+    UseFullCopy,
+    /// Copy the archive again, or export a new one.
+    ExportAgain,
+    /// Say which lock to import.
+    NameLockToImport,
+    /// Upgrade skillhold, or add the packs one by one.
+    UpgradeOrAdd,
+    /// Sign with a private key, or with a public key that the SSH agent holds.
+    GiveSigningKey,
+    /// Pin a pack, or audit a folder.
+    AuditFolder,
+    /// Name a pack that is pinned.
+    AuditPinnedPack,
+    /// Give the worker an objective.
+    GiveObjective,
+    /// Build a worker context.
+    BuildWorkerContext,
+    /// Save the file as UTF-8, or name it as an artifact.
+    NameAsArtifact,
+    /// Install the hook, so that Claude Code runs it.
+    InstallHook,
+    /// Let the MCP server read the project's files.
+    AllowProjectFiles,
+    /// Leave out the skill at this path, or pin another revision.
+    ExcludePath(String),
+    /// List the sections. This heading, if any, is close to the one asked for.
+    ListSections(Option<String>),
+    /// Wait until this time, if it is known, or pin an older revision.
+    WaitOrPinOlder(Option<String>),
+    /// Get a signed review.
+    Review {
+        /// The skill or pack.
+        name: String,
+        /// How many more approvals it needs.
+        missing: usize,
+        /// Who could still give one.
+        reviewers: Vec<String>,
+    },
+}
+
+impl From<String> for Remedy {
+    fn from(advice: String) -> Self {
+        Self::Advice(advice)
+    }
+}
+
+impl From<&str> for Remedy {
+    fn from(advice: &str) -> Self {
+        Self::Advice(advice.to_owned())
+    }
+}
+
+impl From<&Remedy> for Remedy {
+    fn from(remedy: &Remedy) -> Self {
+        remedy.clone()
+    }
+}
