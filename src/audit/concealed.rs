@@ -1,7 +1,7 @@
 //! Text that is there but cannot be read: invisible characters and encoded blobs.
 
 use super::Rule;
-use super::finding::Marks;
+use super::finding::Matches;
 use crate::base::text;
 use crate::skill::hidden::{tags_and_bidi, untag};
 
@@ -12,8 +12,8 @@ const MOST_STRAYS: usize = 64;
 const SHORTEST_BLOB: usize = 240;
 const NARROWEST_WRAP: usize = 40;
 
-/// Marks tag and bidi characters, once a line, and spells out what the tags say.
-pub(super) fn mark_tags_and_bidi(marks: &mut Marks<'_>) {
+/// Matches tag and bidi characters, once a line, and spells out what the tags say.
+pub(super) fn mark_tags_and_bidi(marks: &mut Matches<'_>) {
     let text = marks.text;
     let mut line_end = 0;
     for (at, c) in tags_and_bidi(text) {
@@ -30,8 +30,8 @@ pub(super) fn mark_tags_and_bidi(marks: &mut Marks<'_>) {
     }
 }
 
-/// Marks runs of other invisible characters, and the first stray and the first control character.
-pub(super) fn mark_invisible(marks: &mut Marks<'_>) {
+/// Matches runs of other invisible characters, and the first stray and the first control character.
+pub(super) fn mark_invisible(marks: &mut Matches<'_>) {
     let text = marks.text;
     let (mut from, mut strays) = (0, 0);
     while let Some((at, c)) = next_unusual(text, from) {
@@ -81,8 +81,8 @@ fn next_unusual(text: &str, from: usize) -> Option<(usize, char)> {
     Some((at, text.get(at..)?.chars().next()?))
 }
 
-/// Marks long runs of base64, hexadecimal, or `\x` and `%` escapes, on one line or wrapped.
-pub(super) fn mark_blobs(marks: &mut Marks<'_>) {
+/// Matches long runs of base64, hexadecimal, or `\x` and `%` escapes, on one line or wrapped.
+pub(super) fn mark_blobs(marks: &mut Matches<'_>) {
     let bytes = marks.text.as_bytes();
     let encodes = |byte: &&u8| matches!(byte, b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' | b'+' | b'/' | b'=' | b'_' | b'-' | b'\\' | b'%' | b'\r' | b'\n');
     // Every run that is long enough covers one of these probes.
@@ -98,7 +98,7 @@ pub(super) fn mark_blobs(marks: &mut Marks<'_>) {
 }
 
 /// A short line is a word before or after a blob, or the gap between two.
-fn mark_blobs_between(marks: &mut Marks<'_>, start: usize, end: usize) {
+fn mark_blobs_between(marks: &mut Matches<'_>, start: usize, end: usize) {
     let (mut at, mut next) = (start, start);
     for line in marks.text[start..end].split_inclusive('\n').chain([""]) {
         let run = marks.text[at..next].trim_end();

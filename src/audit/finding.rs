@@ -32,14 +32,14 @@ impl Finding {
 }
 
 /// What has been seen in one text file, by byte position.
-pub(super) struct Marks<'a> {
+pub(super) struct Matches<'a> {
     pub text: &'a str,
     marks: Vec<(usize, Rule, String)>,
     counts: [usize; Rule::ALL.len()],
     named: BTreeSet<(Rule, String)>,
 }
 
-impl<'a> Marks<'a> {
+impl<'a> Matches<'a> {
     pub fn new(text: &'a str) -> Self {
         Self { text, marks: Vec::new(), counts: [0; Rule::ALL.len()], named: BTreeSet::new() }
     }
@@ -54,14 +54,14 @@ impl<'a> Marks<'a> {
         }
     }
 
-    /// Marks the first mention of `name` in the file.
+    /// Matches the first mention of `name` in the file.
     pub fn add_name(&mut self, rule: Rule, at: usize, name: &str) {
         if self.counts[rule as usize] <= MOST_IN_A_FILE && self.named.insert((rule, name.to_owned())) {
             self.add(rule, at, name);
         }
     }
 
-    /// Marks a place, with its line from a little before it as the evidence.
+    /// Matches a place, with its line from a little before it as the evidence.
     pub fn add_excerpt(&mut self, rule: Rule, at: usize) {
         let before = self.before(at, 40);
         self.add(rule, at, format!("{before}{}", self.after(at, 4 * DETAIL_WIDTH)));

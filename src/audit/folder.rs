@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Facts, Finding, PackAudit, Part, Rule, Setting, scan_files, scan_skill};
+use super::{Finding, PackAudit, PackContext, Rule, SkillFacts, UnitAudit, scan_files, scan_skill};
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::{limits, parallel, sys, text};
@@ -24,14 +24,14 @@ pub(super) fn folder(folder: &Path, gate: &Gate, observer: &dyn Observer) -> Res
     }
     let repository = top.ancestors().find(|folder| folder.join(".git").exists());
     let base = repository.or(top.parent().filter(|_| roots.contains(&top))).unwrap_or(&top);
-    let pack = Pack { base, top: &top, roots: &roots };
+    let pack = AuthorFolder { base, top: &top, roots: &roots };
     let licence = pack.licence()?;
     let listings = parallel::try_map(&Vec::from_iter(&roots), |root| pack.list(root))?;
     let files = || listings.iter().flat_map(|listing| &listing.files);
     limits::PACK_FILES.check(files().count(), text::path(folder))?;
     limits::PACK_BYTES.check(files().map(|file| file.size).sum::<u64>(), text::path(folder))?;
-    let parts = parallel::try_map(&listings, |listing| pack.audit(listing, licence.as_ref(), gate))?;
-    Ok(PackAudit { name: folder.to_string_lossy().into_owned(), pin: None, licence, parts })
+    let units = parallel::try_map(&listings, |listing| pack.audit(listing, licence.as_ref(), gate))?;
+    Ok(PackAudit { name: folder.to_string_lossy().into_owned(), pin: None, licence, units })
 }
 
 /// `top` if it is a skill, and the outermost skills below it.
@@ -58,42 +58,42 @@ fn skill_folders(top: &Path, observer: &dyn Observer) -> Result<BTreeSet<PathBuf
     Ok(roots)
 }
 
-struct Pack<'a> {
+struct AuthorFolder<'a> {
     /// What would be the repository: links may lead anywhere inside it.
     base: &'a Path,
     top: &'a Path,
     roots: &'a BTreeSet<PathBuf>,
 }
 
-struct Listing<'a> {
+struct SkillListing<'a> {
     root: &'a Path,
-    files: Vec<File>,
+    files: Vec<DiskFile>,
     unread: Vec<Finding>,
 }
 
-struct File {
+struct DiskFile {
     path: RelPath,
     real: PathBuf,
     size: u64,
     executable: bool,
 }
 
-impl Pack<'_> {
+impl AuthorFolder<'_> {
     fn licence(&self) -> Result<Option<Licence>> {
         let mut files = Vec::new();
         for item in fs::read_dir(self.base).at("list", self.base)? {
             let real = item.at("list", self.base)?.path();
             let path = relative(&real, self.base).ok().filter(licence::is_licence_file);
             if let Some((path, metadata)) = path.zip(real.symlink_metadata().ok().filter(fs::Metadata::is_file)) {
-                files.push(File { path, real, size: metadata.len(), executable: false });
+                files.push(DiskFile { path, real, size: metadata.len(), executable: false });
             }
         }
-        let contents = Contents::read(&files)?;
+        let contents = LoadedFiles::read(&files)?;
         licence::in_files(&contents.tree, |entry| contents.get(entry))
     }
 
-    fn list<'a>(&self, root: &'a Path) -> Result<Listing<'a>> {
-        let mut listing = Listing { root, files: Vec::new(), unread: Vec::new() };
+    fn list<'a>(&self, root: &'a Path) -> Result<SkillListing<'a>> {
+        let mut listing = SkillListing { root, files: Vec::new(), unread: Vec::new() };
         let (mut folders, mut seen) = (vec![(RelPath::root(), root.to_owned())], 0);
         while let Some((inside, folder)) = folders.pop() {
             for item in fs::read_dir(&folder).at("list", &folder)? {
@@ -119,7 +119,7 @@ impl Pack<'_> {
                 if metadata.is_dir() {
                     folders.push((path, real));
                 } else if metadata.is_file() {
-                    listing.files.push(File {
+                    listing.files.push(DiskFile {
                         path,
                         real,
                         size: metadata.len(),
@@ -143,18 +143,19 @@ impl Pack<'_> {
         if folder.starts_with(&target) { Err("a link that dangles or loops") } else { Ok(target) }
     }
 
-    fn audit(&self, listing: &Listing<'_>, pack_licence: Option<&Licence>, gate: &Gate) -> Result<Part> {
-        let contents = Contents::read(&listing.files)?;
+    fn audit(&self, listing: &SkillListing<'_>, pack_licence: Option<&Licence>, gate: &Gate) -> Result<UnitAudit> {
+        let contents = LoadedFiles::read(&listing.files)?;
         let (tree, read) = (&contents.tree, |entry: &Entry| contents.get(entry));
-        let facts = Facts::read(tree, pack_licence, read).map_err(|error| error.about(text::path(listing.root)))?;
+        let facts =
+            SkillFacts::read(tree, pack_licence, read).map_err(|error| error.about(text::path(listing.root)))?;
         let name = listing.root.file_name().unwrap_or_default().to_string_lossy();
-        let setting = Setting {
+        let context = PackContext {
             root: &with_slashes(listing.root, self.base),
             pack_has: &|path| path.is_empty() || path.parse().is_ok_and(|path: RelPath| path.under(self.base).exists()),
         };
         let mut findings = match tree.get(SKILL_FILE) {
-            Some(_) => scan_skill(tree, &name, &facts, &setting, read)?,
-            None => scan_files(tree, &setting, read)?,
+            Some(_) => scan_skill(tree, &name, &facts, &context, read)?,
+            None => scan_files(tree, &context, read)?,
         };
         findings.extend(listing.unread.iter().cloned());
         findings.sort();
@@ -163,19 +164,19 @@ impl Pack<'_> {
         let review = listing.unread.is_empty().then(|| gate.review_state(Subject::Skill(digest))).transpose()?;
         let id = facts.head.id().map_or_else(|| name.to_string(), |id| id.to_string());
         let root = relative(listing.root, self.top)?;
-        Ok(Part { skill: Some((id, facts)), root, tree: contents.tree, digest, findings, review })
+        Ok(UnitAudit { skill: Some((id, facts)), root, tree: contents.tree, digest, findings, review })
     }
 }
 
 /// Files that are each read once, so that the bytes that are scanned are those that were hashed.
-struct Contents {
+struct LoadedFiles {
     tree: Tree,
     /// In the order of the tree.
     bytes: Vec<Vec<u8>>,
 }
 
-impl Contents {
-    fn read(files: &[File]) -> Result<Self> {
+impl LoadedFiles {
+    fn read(files: &[DiskFile]) -> Result<Self> {
         let mut read = parallel::try_map(files, |file| {
             limits::FILE_BYTES.check(file.size, text::path(&file.real))?;
             let bytes = sys::read_regular(&file.real, limits::FILE_BYTES.max).at("read", &file.real)?;

@@ -49,7 +49,7 @@ const PROGRAM_MAGIC: [&[u8]; 6] =
 const ARCHIVE_MAGIC: [&[u8]; 3] = [b"PK\x03\x04", b"\x1f\x8b", b"\x28\xb5\x2f\xfd"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum FileKind {
     Markdown,
     Script,
     OtherText,
@@ -57,7 +57,7 @@ pub(super) enum Kind {
     Opaque(Rule),
 }
 
-impl Kind {
+impl FileKind {
     pub fn of(entry: &Entry, bytes: &[u8]) -> Self {
         let extension = entry.path.name().rsplit_once('.').unwrap_or_default().1;
         let named = |list: &[&str]| list.iter().any(|known| known.eq_ignore_ascii_case(extension));

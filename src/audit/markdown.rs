@@ -5,7 +5,7 @@ use std::ops::Range;
 use pulldown_cmark::{Event, Parser, Tag};
 
 use super::Rule;
-use super::finding::Marks;
+use super::finding::Matches;
 use super::patterns::{ALARMING_COMMENT, INSTRUCTING_COMMENT};
 use crate::base::error::Result;
 use crate::skill::links;
@@ -26,7 +26,7 @@ impl<'a> Markdown<'a> {
         Self { leads_somewhere, in_fence: false, comments: Vec::new(), comment_end: 0, doubts_a_link: false }
     }
 
-    pub fn see_fence(&mut self, marks: &Marks<'_>, at: usize) {
+    pub fn see_fence(&mut self, marks: &Matches<'_>, at: usize) {
         self.in_fence ^= marks.before(at, 16).trim().is_empty();
     }
 
@@ -49,7 +49,7 @@ impl<'a> Markdown<'a> {
     }
 
     /// Notes what may be the target of a link.
-    pub fn see_link(&mut self, marks: &Marks<'_>, at: usize) {
+    pub fn see_link(&mut self, marks: &Matches<'_>, at: usize) {
         if !self.doubts_a_link {
             let target = marks.after(at, 300).trim_start().split([')', '#', '?', ' ', '\r']).next().unwrap_or_default();
             let is_relative = !target.starts_with('/') && !target.contains(':');
@@ -65,8 +65,8 @@ impl<'a> Markdown<'a> {
             && !(self.leads_somewhere)(target)
     }
 
-    /// Marks the comments and links that are real, and not examples in code.
-    pub fn finish(self, marks: &mut Marks<'_>) {
+    /// Matches the comments and links that are real, and not examples in code.
+    pub fn finish(self, marks: &mut Matches<'_>) {
         let text = marks.text;
         if !self.comments.is_empty() {
             let code = code_ranges(text);

@@ -17,7 +17,7 @@ mod target;
 mod tests;
 
 pub use finding::Finding;
-pub use outcome::{Located, PackAudit, Part, Pin, findings};
-pub use rules::{Level, Rule};
-pub use scan::{Facts, Setting, scan_files, scan_skill};
+pub use outcome::{LocatedFinding, PackAudit, PackOrigin, UnitAudit, findings};
+pub use rules::{Rule, Severity};
+pub use scan::{PackContext, SkillFacts, scan_files, scan_skill};
 pub use target::{audit, inventory};

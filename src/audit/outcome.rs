@@ -1,11 +1,11 @@
 //! The outcome of an audit, as plain data for the terminal, SARIF, the report and the SBOM.
 
-use super::{Facts, Finding, Level};
+use super::{Finding, Severity, SkillFacts};
 use crate::git::GitUrl;
 use crate::model::{Digest, GitId, Grant, RelPath, Tree};
 use crate::skill::grants;
 use crate::skill::licence::Licence;
-use crate::trust::{ReviewState, Status};
+use crate::trust::{ReviewState, ReviewStatus};
 
 /// One revision of a pack, or one folder.
 #[derive(Debug, Clone)]
@@ -13,16 +13,16 @@ pub struct PackAudit {
     /// The pack's name, with `@rev` for a kept revision, or the folder as it was given.
     pub name: String,
     /// What the lock pins. A folder has none.
-    pub pin: Option<Pin>,
+    pub pin: Option<PackOrigin>,
     /// The licence of its own licence files.
     pub licence: Option<Licence>,
     /// Its skills, and then its files outside any skill, if it has some.
-    pub parts: Vec<Part>,
+    pub units: Vec<UnitAudit>,
 }
 
 /// Where a pinned pack is from.
 #[derive(Debug, Clone)]
-pub struct Pin {
+pub struct PackOrigin {
     /// Its name for people.
     pub label: String,
     /// Its category.
@@ -37,9 +37,9 @@ pub struct Pin {
 
 /// What one review can cover: a skill, or a pack's shared files.
 #[derive(Debug, Clone)]
-pub struct Part {
+pub struct UnitAudit {
     /// The skill's id and what it says about itself. Shared files have none.
-    pub skill: Option<(String, Facts)>,
+    pub skill: Option<(String, SkillFacts)>,
     /// Its folder in the pack.
     pub root: RelPath,
     /// Its files.
@@ -52,14 +52,14 @@ pub struct Part {
     pub review: Option<ReviewState>,
 }
 
-impl Part {
+impl UnitAudit {
     /// The skill's id.
     pub fn id(&self) -> Option<&str> {
         self.skill.as_ref().map(|(id, _)| id.as_str())
     }
 
     /// What the skill says about itself.
-    pub fn facts(&self) -> Option<&Facts> {
+    pub fn facts(&self) -> Option<&SkillFacts> {
         self.skill.as_ref().map(|(_, facts)| facts)
     }
 
@@ -69,48 +69,48 @@ impl Part {
     }
 
     /// The outcome of its reviews.
-    pub fn status(&self) -> Status {
-        self.review.as_ref().map_or(Status::Unreviewed, |review| review.status)
+    pub fn status(&self) -> ReviewStatus {
+        self.review.as_ref().map_or(ReviewStatus::Unreviewed, |review| review.status)
     }
 
     /// Whether a trusted review covers these bytes, and so their findings.
     pub fn is_accepted(&self) -> bool {
-        self.status() == Status::Approved
+        self.status() == ReviewStatus::Approved
     }
 
     /// How many findings of `level` no review covers.
-    pub fn open(&self, level: Level) -> usize {
+    pub fn open(&self, level: Severity) -> usize {
         self.findings.iter().filter(|found| !self.is_accepted() && found.rule.level() == level).count()
     }
 }
 
 impl PackAudit {
     /// Its skills.
-    pub fn skills(&self) -> impl Iterator<Item = &Part> {
-        self.parts.iter().filter(|part| part.skill.is_some())
+    pub fn skills(&self) -> impl Iterator<Item = &UnitAudit> {
+        self.units.iter().filter(|unit| unit.skill.is_some())
     }
 
     /// How many findings of `level` no review covers.
-    pub fn open(&self, level: Level) -> usize {
-        self.parts.iter().map(|part| part.open(level)).sum()
+    pub fn open(&self, level: Severity) -> usize {
+        self.units.iter().map(|unit| unit.open(level)).sum()
     }
 }
 
 /// A finding, with what it was found in.
 #[derive(Debug, Clone, Copy)]
-pub struct Located<'a> {
+pub struct LocatedFinding<'a> {
     /// The pack or folder.
     pub pack: &'a PackAudit,
     /// The skill or shared files.
-    pub part: &'a Part,
+    pub unit: &'a UnitAudit,
     /// The finding.
     pub finding: &'a Finding,
 }
 
-impl Located<'_> {
+impl LocatedFinding<'_> {
     /// The file: from the root of its repository, or from where the folder was named.
     pub fn path(&self) -> String {
-        let inside = self.part.root.join(&self.finding.path);
+        let inside = self.unit.root.join(&self.finding.path);
         match (&self.pack.pin, self.pack.name.trim_end_matches('/')) {
             (Some(_), _) | (None, ".") => inside.to_string(),
             (None, folder) => format!("{}/{inside}", folder.strip_prefix("./").unwrap_or(folder)),
@@ -118,11 +118,11 @@ impl Located<'_> {
     }
 }
 
-/// Every finding in `packs`, by rule and then in the order of packs and parts.
-pub fn findings(packs: &[PackAudit]) -> Vec<Located<'_>> {
-    let parts = packs.iter().flat_map(|pack| pack.parts.iter().map(move |part| (pack, part)));
+/// Every finding in `packs`, by rule and then in the order of packs and units.
+pub fn findings(packs: &[PackAudit]) -> Vec<LocatedFinding<'_>> {
+    let units = packs.iter().flat_map(|pack| pack.units.iter().map(move |unit| (pack, unit)));
     let located =
-        parts.flat_map(|(pack, part)| part.findings.iter().map(move |finding| Located { pack, part, finding }));
+        units.flat_map(|(pack, unit)| unit.findings.iter().map(move |finding| LocatedFinding { pack, unit, finding }));
     let mut located: Vec<_> = located.collect();
     located.sort_by_key(|found| found.finding.rule);
     located

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::scan::holds;
-use super::{Facts, PackAudit, Part, Pin, Setting, scan_files, scan_skill};
+use super::{PackAudit, PackContext, PackOrigin, SkillFacts, UnitAudit, scan_files, scan_skill};
 use crate::base::error::Result;
 use crate::base::parallel;
 use crate::catalog::{self, Files, PinnedSkill};
@@ -26,25 +26,25 @@ pub(super) fn pinned(
     for revision in pack.revisions() {
         let (mut audit, files) = open(project, revision)?;
         let is_wanted =
-            |part: &Part| !seen.contains(&part.digest) && only.is_none_or(|id| part.id() == Some(id.as_str()));
-        let parts: Vec<_> = audit.parts.iter().zip(&files).collect();
-        let pack_has = |path: &str| audit.parts.iter().any(|part| reaches(part, path));
-        let examined = parallel::map_heavy(&parts, |(part, files)| {
-            is_wanted(part).then(|| examine(part, files, revision.pack.git.repo_name(), &pack_has, gate))
+            |unit: &UnitAudit| !seen.contains(&unit.digest) && only.is_none_or(|id| unit.id() == Some(id.as_str()));
+        let units: Vec<_> = audit.units.iter().zip(&files).collect();
+        let pack_has = |path: &str| audit.units.iter().any(|unit| reaches(unit, path));
+        let examined = parallel::map_heavy(&units, |(unit, files)| {
+            is_wanted(unit).then(|| examine(unit, files, revision.pack.git.repo_name(), &pack_has, gate))
         });
-        audit.parts = examined.into_iter().flatten().collect::<Result<_>>()?;
-        seen.extend(audit.parts.iter().map(|part| part.digest));
-        if revision.is_current() || !audit.parts.is_empty() {
+        audit.units = examined.into_iter().flatten().collect::<Result<_>>()?;
+        seen.extend(audit.units.iter().map(|unit| unit.digest));
+        if revision.is_current() || !audit.units.is_empty() {
             audits.push(audit);
         }
     }
     Ok(audits)
 }
 
-/// A revision, and the files of each of its parts.
+/// A revision, and the files of each of its units.
 pub(super) fn open<'a>(project: &Project, pin: catalog::Pin<'a>) -> Result<(PackAudit, Vec<Files<'a>>)> {
     let licence = pin.licence()?;
-    let part = |skill, root, digest, files: &Files<'_>| Part {
+    let unit = |skill, root, digest, files: &Files<'_>| UnitAudit {
         skill,
         root,
         tree: files.tree().clone(),
@@ -54,13 +54,13 @@ pub(super) fn open<'a>(project: &Project, pin: catalog::Pin<'a>) -> Result<(Pack
     };
     let of_skill = |skill: &PinnedSkill<'a>| {
         let files = skill.files()?;
-        let facts = Facts::read(files.tree(), licence.as_ref(), |entry| files.content(entry))?;
-        Ok((part(Some((skill.id.to_string(), facts)), skill.locked.path.clone(), skill.locked.tree, &files), files))
+        let facts = SkillFacts::read(files.tree(), licence.as_ref(), |entry| files.content(entry))?;
+        Ok((unit(Some((skill.id.to_string(), facts)), skill.locked.path.clone(), skill.locked.tree, &files), files))
     };
-    let mut parts = parallel::try_map(&Vec::from_iter(pin.skills()), of_skill)?;
+    let mut units = parallel::try_map(&Vec::from_iter(pin.skills()), of_skill)?;
     let shared = pin.shared()?;
     if !shared.tree().entries().is_empty() {
-        parts.push((part(None, RelPath::root(), pin.revision.shared, &shared), shared));
+        units.push((unit(None, RelPath::root(), pin.revision.shared, &shared), shared));
     }
     let revision = pin.revision;
     let (label, category) = Library::new(project).pack_label_and_category(&pin);
@@ -69,33 +69,34 @@ pub(super) fn open<'a>(project: &Project, pin: catalog::Pin<'a>) -> Result<(Pack
         Some(rev) => format!("{}@{rev}", pin.name),
         None => format!("{}@{}", pin.name, revision.commit.short()),
     };
-    let pin = Pin { label, category, url: pin.pack.git.clone(), rev: revision.rev.clone(), commit: revision.commit };
-    let (parts, files) = parts.into_iter().unzip();
-    Ok((PackAudit { name, pin: Some(pin), licence, parts }, files))
+    let pin =
+        PackOrigin { label, category, url: pin.pack.git.clone(), rev: revision.rev.clone(), commit: revision.commit };
+    let (units, files) = units.into_iter().unzip();
+    Ok((PackAudit { name, pin: Some(pin), licence, units }, files))
 }
 
 fn examine(
-    part: &Part,
+    unit: &UnitAudit,
     files: &Files<'_>,
     repository: &str,
     pack_has: &(dyn Fn(&str) -> bool + Sync),
     gate: &Gate,
-) -> Result<Part> {
-    let (setting, read) = (Setting { root: part.root.as_str(), pack_has }, |entry: &Entry| files.content(entry));
-    let folder = if part.root.is_root() { repository } else { part.root.name() };
-    let (findings, subject) = match part.facts() {
-        Some(facts) => (scan_skill(&part.tree, folder, facts, &setting, read)?, Subject::Skill(part.digest)),
-        None => (scan_files(&part.tree, &setting, read)?, Subject::Shared(part.digest)),
+) -> Result<UnitAudit> {
+    let (context, read) = (PackContext { root: unit.root.as_str(), pack_has }, |entry: &Entry| files.content(entry));
+    let folder = if unit.root.is_root() { repository } else { unit.root.name() };
+    let (findings, subject) = match unit.facts() {
+        Some(facts) => (scan_skill(&unit.tree, folder, facts, &context, read)?, Subject::Skill(unit.digest)),
+        None => (scan_files(&unit.tree, &context, read)?, Subject::Shared(unit.digest)),
     };
-    Ok(Part { findings, review: Some(gate.review_state(subject)?), ..part.clone() })
+    Ok(UnitAudit { findings, review: Some(gate.review_state(subject)?), ..unit.clone() })
 }
 
-/// Whether `path`, from the root of the pack, is `part` or something in it.
-fn reaches(part: &Part, path: &str) -> bool {
-    let inside = match path.strip_prefix(part.root.as_str()) {
-        _ if part.root.is_root() => Some(path),
+/// Whether `path`, from the root of the pack, is `unit` or something in it.
+fn reaches(unit: &UnitAudit, path: &str) -> bool {
+    let inside = match path.strip_prefix(unit.root.as_str()) {
+        _ if unit.root.is_root() => Some(path),
         Some("") => Some(""),
         rest => rest.and_then(|rest| rest.strip_prefix('/')),
     };
-    inside.is_some_and(|path| holds(&part.tree, path))
+    inside.is_some_and(|path| holds(&unit.tree, path))
 }

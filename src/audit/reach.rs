@@ -3,7 +3,7 @@
 use std::net::Ipv4Addr;
 
 use super::Rule;
-use super::finding::Marks;
+use super::finding::Matches;
 use super::patterns::CONTACTING;
 use crate::base::error::Result;
 
@@ -49,8 +49,8 @@ const NEVER_CONTACTED: [&str; 11] = [
 /// What stands before the name of a variable that is read or set.
 const ENVIRONMENT: [&str; 8] = ["$", "${", "$env:", "export ", "env.", "environ[", "environ.get(", "env("];
 
-/// Marks the host of the URL whose `://` is at `at`. In prose, a mere link is passed over.
-pub(super) fn mark_host(marks: &mut Marks<'_>, at: usize, in_code: bool) -> Result<()> {
+/// Matches the host of the URL whose `://` is at `at`. In prose, a mere link is passed over.
+pub(super) fn mark_host(marks: &mut Matches<'_>, at: usize, in_code: bool) -> Result<()> {
     let ends = |c: char| !(c.is_alphanumeric() || ".-_:@%".contains(c));
     let authority = marks.after(at + 3, 300).split(ends).next().unwrap_or_default();
     let host = authority.rsplit('@').next().and_then(|host| host.split(':').next()).unwrap_or_default();
@@ -76,8 +76,8 @@ pub(super) fn mark_host(marks: &mut Marks<'_>, at: usize, in_code: bool) -> Resu
     Ok(())
 }
 
-/// Marks the upper-case name around `at`, if it is used as an environment variable.
-pub(super) fn mark_variable(marks: &mut Marks<'_>, at: usize) {
+/// Matches the upper-case name around `at`, if it is used as an environment variable.
+pub(super) fn mark_variable(marks: &mut Matches<'_>, at: usize) {
     let in_name = |c: char| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_';
     if !marks.text[at + 1..].starts_with(in_name) {
         return;

@@ -8,7 +8,7 @@ use crate::base::text;
 
 /// How soon a reviewer should look.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Level {
+pub enum Severity {
     /// A fact about the skill, such as a script or a host.
     Info,
     /// A flaw, or a modest reach.
@@ -19,7 +19,7 @@ pub enum Level {
     High,
 }
 
-impl Level {
+impl Severity {
     /// Every level, highest first.
     pub const ALL: [Self; 4] = [Self::High, Self::Medium, Self::Low, Self::Info];
 
@@ -34,13 +34,13 @@ impl Level {
     }
 }
 
-impl fmt::Display for Level {
+impl fmt::Display for Severity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())
     }
 }
 
-impl FromStr for Level {
+impl FromStr for Severity {
     type Err = Error;
 
     fn from_str(s: &str) -> Result<Self> {
@@ -50,7 +50,7 @@ impl FromStr for Level {
     }
 }
 
-crate::model::serde_as_text!(Level);
+crate::model::serde_as_text!(Severity);
 
 macro_rules! rules {
     ($($rule:ident $id:literal $level:ident $title:literal,)*) => {
@@ -70,8 +70,8 @@ macro_rules! rules {
             }
 
             /// The level of its findings.
-            pub fn level(self) -> Level {
-                match self { $(Self::$rule => Level::$level,)* }
+            pub fn level(self) -> Severity {
+                match self { $(Self::$rule => Severity::$level,)* }
             }
 
             /// What it found, in a few words.

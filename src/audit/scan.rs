@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::kind::Kind;
+use super::kind::FileKind;
 use super::sweep::sweep;
 use super::{Finding, Rule};
 use crate::base::error::Result;
@@ -17,7 +17,7 @@ const RUNS_ANYTHING: [&str; 14] =
     ["", "sh", "bash", "zsh", "python", "python3", "node", "npx", "uv", "uvx", "uv run", "sudo", "env", "eval"];
 
 /// Where a tree lies in its pack.
-pub struct Setting<'a> {
+pub struct PackContext<'a> {
     /// Its folder in the pack.
     pub root: &'a str,
     /// Whether the pack has a file or folder at a path. Links that leave the tree are judged by it.
@@ -26,7 +26,7 @@ pub struct Setting<'a> {
 
 /// What a skill says about itself.
 #[derive(Debug, Clone)]
-pub struct Facts {
+pub struct SkillFacts {
     /// Its frontmatter.
     pub head: Frontmatter,
     /// Its licence, if it or its pack states one.
@@ -35,7 +35,7 @@ pub struct Facts {
     pub grants: Vec<GrantUse>,
 }
 
-impl Facts {
+impl SkillFacts {
     /// Reads only the files that state them. `pack_licence` is that of the pack's own licence files.
     pub fn read<B: AsRef<[u8]>>(
         tree: &Tree,
@@ -53,11 +53,11 @@ impl Facts {
 pub fn scan_skill<B: AsRef<[u8]>>(
     tree: &Tree,
     folder: &str,
-    Facts { head, licence, grants }: &Facts,
-    setting: &Setting<'_>,
+    SkillFacts { head, licence, grants }: &SkillFacts,
+    context: &PackContext<'_>,
     read: impl Fn(&Entry) -> Result<B> + Sync,
 ) -> Result<Vec<Finding>> {
-    let mut findings = scan_files(tree, setting, read)?;
+    let mut findings = scan_files(tree, context, read)?;
     findings.extend(grant_findings(grants));
     let main: RelPath = SKILL_FILE.parse()?;
     for problem in head.problems(folder) {
@@ -81,12 +81,12 @@ pub fn scan_skill<B: AsRef<[u8]>>(
 /// Scans files that need not be a skill. The findings are by rule, path and line.
 pub fn scan_files<B: AsRef<[u8]>>(
     tree: &Tree,
-    setting: &Setting<'_>,
+    context: &PackContext<'_>,
     read: impl Fn(&Entry) -> Result<B> + Sync,
 ) -> Result<Vec<Finding>> {
     let scan = |entry: &Entry| {
         let _memory = parallel::memory_for(entry.size);
-        scan_file(tree, setting, entry, read(entry)?.as_ref())
+        scan_file(tree, context, entry, read(entry)?.as_ref())
     };
     let mut findings: Vec<_> = parallel::try_map(tree.entries(), scan)?.into_iter().flatten().collect();
     findings.sort();
@@ -99,26 +99,26 @@ pub fn scan_files<B: AsRef<[u8]>>(
     Ok(findings)
 }
 
-fn scan_file(tree: &Tree, setting: &Setting<'_>, entry: &Entry, bytes: &[u8]) -> Result<Vec<Finding>> {
+fn scan_file(tree: &Tree, context: &PackContext<'_>, entry: &Entry, bytes: &[u8]) -> Result<Vec<Finding>> {
     let about_file = |rule| {
         let mode = if entry.executable { ", executable" } else { "" };
         Finding::new(rule, &entry.path, 1, &format!("{}{mode}", text::size(entry.size)))
     };
-    let kind = Kind::of(entry, bytes);
-    if let Kind::Opaque(rule) = kind {
+    let kind = FileKind::of(entry, bytes);
+    if let FileKind::Opaque(rule) = kind {
         return Ok(vec![about_file(rule)]);
     }
     // The specification reads links from the skill's folder; editors read them from the file.
     let leads_somewhere = |target: &str| {
         [entry.path.as_str(), SKILL_FILE].iter().any(|from| match links::resolve(from, target) {
             Some(path) => holds(tree, &path),
-            None => links::resolve(&format!("{}/{from}", setting.root), target)
-                .is_some_and(|path| (setting.pack_has)(&path)),
+            None => links::resolve(&format!("{}/{from}", context.root), target)
+                .is_some_and(|path| (context.pack_has)(&path)),
         })
     };
     let text = text::decode(bytes);
     let mut findings = sweep(&text, kind, &leads_somewhere)?.into_findings(&entry.path);
-    findings.extend((kind == Kind::Script).then(|| about_file(Rule::Script)));
+    findings.extend((kind == FileKind::Script).then(|| about_file(Rule::Script)));
     if text::line(entry.path.as_str()) != entry.path.as_str() {
         findings.push(Finding::new(Rule::HiddenCharacters, &entry.path, 1, "in the name of the file"));
     }

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError};
 
-use super::finding::Marks;
-use super::kind::Kind;
+use super::finding::Matches;
+use super::kind::FileKind;
 use super::markdown::Markdown;
 use super::patterns::{Evidence, LINE_RULES, LineRule};
 use super::{Rule, concealed, reach};
@@ -14,7 +14,7 @@ use crate::base::error::{Error, Result};
 
 /// What a word may be the sign of.
 #[derive(Clone, Copy)]
-enum Cue {
+enum Trigger {
     /// One of [`LINE_RULES`], by index.
     Line(usize),
     Url,
@@ -25,32 +25,32 @@ enum Cue {
     Link,
 }
 
-const CUES: [(&str, Cue); 12] = [
-    ("://", Cue::Url),
-    ("_key", Cue::Variable),
-    ("_token", Cue::Variable),
-    ("_secret", Cue::Variable),
-    ("_password", Cue::Variable),
-    ("_credentials", Cue::Variable),
-    ("```", Cue::Fence),
-    ("<!--", Cue::Comment("-->")),
-    ("]: # ", Cue::Comment("\n")),
-    ("]: <> ", Cue::Comment("\n")),
-    ("](", Cue::Link),
-    ("]: ", Cue::Link),
+const TRIGGERS: [(&str, Trigger); 12] = [
+    ("://", Trigger::Url),
+    ("_key", Trigger::Variable),
+    ("_token", Trigger::Variable),
+    ("_secret", Trigger::Variable),
+    ("_password", Trigger::Variable),
+    ("_credentials", Trigger::Variable),
+    ("```", Trigger::Fence),
+    ("<!--", Trigger::Comment("-->")),
+    ("]: # ", Trigger::Comment("\n")),
+    ("]: <> ", Trigger::Comment("\n")),
+    ("](", Trigger::Link),
+    ("]: ", Trigger::Link),
 ];
 
-static AUTOMATON: LazyLock<Result<(AhoCorasick, Vec<Cue>), BuildError>> = LazyLock::new(|| {
+static AUTOMATON: LazyLock<Result<(AhoCorasick, Vec<Trigger>), BuildError>> = LazyLock::new(|| {
     let of_rules =
-        LINE_RULES.iter().enumerate().flat_map(|(n, rule)| rule.words.iter().map(move |w| (*w, Cue::Line(n))));
-    let (words, cues): (Vec<_>, Vec<_>) = of_rules.chain(CUES).unzip();
+        LINE_RULES.iter().enumerate().flat_map(|(n, rule)| rule.words.iter().map(move |w| (*w, Trigger::Line(n))));
+    let (words, cues): (Vec<_>, Vec<_>) = of_rules.chain(TRIGGERS).unzip();
     Ok((AhoCorasick::builder().ascii_case_insensitive(true).kind(Some(AhoCorasickKind::DFA)).build(words)?, cues))
 });
 
-/// Marks everything in a text file. `leads_somewhere` judges the relative links of Markdown.
-pub(super) fn sweep<'a>(text: &'a str, kind: Kind, leads_somewhere: &dyn Fn(&str) -> bool) -> Result<Marks<'a>> {
+/// Matches everything in a text file. `leads_somewhere` judges the relative links of Markdown.
+pub(super) fn sweep<'a>(text: &'a str, kind: FileKind, leads_somewhere: &dyn Fn(&str) -> bool) -> Result<Matches<'a>> {
     let (automaton, cues) = AUTOMATON.as_ref().map_err(|error| Error::input(error.to_string()))?;
-    let mut marks = Marks::new(text);
+    let mut marks = Matches::new(text);
     let mut markdown = Markdown::new(leads_somewhere);
     let mut line = 0..0;
     // A line is searched once for each rule, however many words it holds.
@@ -58,20 +58,20 @@ pub(super) fn sweep<'a>(text: &'a str, kind: Kind, leads_somewhere: &dyn Fn(&str
     for word in automaton.find_overlapping_iter(text) {
         let at = word.start();
         match cues[word.pattern()] {
-            Cue::Line(n) if at >= searched_to[n] => {
+            Trigger::Line(n) if at >= searched_to[n] => {
                 if at >= line.end {
                     line = command_line(text, at);
                 }
                 searched_to[n] = line.end;
                 search_line(&mut marks, &LINE_RULES[n], line.clone())?;
             }
-            Cue::Line(_) => {}
-            Cue::Url => reach::mark_host(&mut marks, at, markdown.in_fence || kind == Kind::Script)?,
-            Cue::Variable => reach::mark_variable(&mut marks, at),
-            _ if kind != Kind::Markdown => {}
-            Cue::Fence => markdown.see_fence(&marks, at),
-            Cue::Comment(closer) => markdown.see_comment(text, word.end(), closer)?,
-            Cue::Link => markdown.see_link(&marks, at + 2),
+            Trigger::Line(_) => {}
+            Trigger::Url => reach::mark_host(&mut marks, at, markdown.in_fence || kind == FileKind::Script)?,
+            Trigger::Variable => reach::mark_variable(&mut marks, at),
+            _ if kind != FileKind::Markdown => {}
+            Trigger::Fence => markdown.see_fence(&marks, at),
+            Trigger::Comment(closer) => markdown.see_comment(text, word.end(), closer)?,
+            Trigger::Link => markdown.see_link(&marks, at + 2),
         }
     }
     markdown.finish(&mut marks);
@@ -95,7 +95,7 @@ fn command_line(text: &str, at: usize) -> Range<usize> {
     start..end
 }
 
-fn search_line(marks: &mut Marks<'_>, rule: &LineRule, range: Range<usize>) -> Result<()> {
+fn search_line(marks: &mut Matches<'_>, rule: &LineRule, range: Range<usize>) -> Result<()> {
     let written = marks.text[range.clone()].trim_end();
     // Blanks of the same length keep every position.
     let joined =

@@ -18,10 +18,10 @@ fn scan(files: &[(&str, &[u8])]) -> Vec<Finding> {
         size: bytes.len() as u64,
         digest: Digest::of_file(bytes),
     };
-    let setting = Setting { root: "skills/demo", pack_has: &|path| path == "shared/guide.md" };
+    let context = PackContext { root: "skills/demo", pack_has: &|path| path == "shared/guide.md" };
     let read = |entry: &Entry| Ok(files.iter().find(|file| file.0 == entry.path.as_str()).unwrap().1);
     let tree = Tree::new(files.iter().map(entry).collect());
-    scan_skill(&tree, "demo", &Facts::read(&tree, None, read).unwrap(), &setting, read).unwrap()
+    scan_skill(&tree, "demo", &SkillFacts::read(&tree, None, read).unwrap(), &context, read).unwrap()
 }
 
 fn in_markdown(text: &str) -> Vec<Finding> {

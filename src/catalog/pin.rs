@@ -8,7 +8,7 @@ use crate::skill::Frontmatter;
 use crate::skill::grants::{self, GrantUse};
 use crate::skill::licence::{self, Licence};
 use crate::store::Store;
-use crate::trust::{Candidate, Gate, Subject};
+use crate::trust::{Gate, GateRequest, Subject};
 
 /// One pinned revision of a pack.
 #[derive(Debug, Clone, Copy)]
@@ -86,7 +86,7 @@ impl<'a> Pin<'a> {
 
     /// Whether policy lets the files outside any skill be delivered.
     pub fn admit_shared(&self, gate: &Gate) -> Result<()> {
-        gate.admit(&Candidate {
+        gate.admit(&GateRequest {
             name: &self.qualify(self.name.as_str()),
             url: &self.pack.git,
             commit: self.revision.commit,
@@ -132,7 +132,7 @@ impl<'a> PinnedSkill<'a> {
         if gate.is_active() && self.locked.copy.is_some() {
             self.installed_files()?;
         }
-        gate.admit(&Candidate {
+        gate.admit(&GateRequest {
             name: &self.pin.qualify(self.id.as_str()),
             url: &self.pin.pack.git,
             commit: self.pin.revision.commit,

@@ -81,7 +81,7 @@ pub fn words(remedy: &Remedy) -> String {
 fn review(name: &str, missing: usize, reviewers: &[String]) -> String {
     let command = format!("`skillhold review {} --key KEY`", text::line(name));
     match reviewers {
-        [] => format!("add a reviewer's Ed25519 key to the signers file, and have them run {command}"),
+        [] => format!("add a reviewer's SSH key to the signers file, and have them run {command}"),
         [only] => format!("ask {} to read it and run {command}", text::line(only)),
         _ => format!("ask {missing} of {} to read it and run {command}", text::some_of(reviewers, 8)),
     }

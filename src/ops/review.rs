@@ -11,7 +11,7 @@ use crate::catalog::{Catalog, Pin};
 use crate::model::{GitId, PackName, SkillId};
 use crate::pin;
 use crate::project::Project;
-use crate::trust::{REVIEWS_DIR, Statement, Verdict};
+use crate::trust::{Decision, REVIEWS_DIR, Statement};
 
 mod baseline;
 mod pending;
@@ -26,7 +26,7 @@ pub struct Signing {
     /// Packs and skills, as the user typed them.
     pub names: Vec<String>,
     /// The decision.
-    pub verdict: Verdict,
+    pub verdict: Decision,
     /// What the reviewer has to say.
     pub note: String,
     /// The key file, as `ssh-keygen` takes it.
@@ -43,7 +43,7 @@ pub struct Reviewed<'a> {
     /// The commit.
     pub commit: GitId,
     /// The decision.
-    pub verdict: Verdict,
+    pub verdict: Decision,
     /// The skills it covers.
     pub skills: Vec<&'a SkillId>,
     /// How many shared files it covers.
@@ -110,11 +110,11 @@ fn draft(project: &Project, scope: &Scope<'_>, signing: &Signing) -> Result<(Sta
     let Pin { name, pack, revision, .. } = scope.pin;
     // A reviewer may have read the commit upstream, so the digests must be that commit's.
     // Bytes that fail this can still be rejected.
-    if signing.verdict == Verdict::Approve {
+    if signing.verdict == Decision::Approve {
         pin::prove(&project.store, pack).map_err(|error| error.about(name))?;
     }
     // A skill may load any shared file, but one bad skill does not condemn them.
-    let covers_shared = scope.is_whole || signing.verdict == Verdict::Approve;
+    let covers_shared = scope.is_whole || signing.verdict == Decision::Approve;
     let shared_files = if covers_shared { scope.pin.shared()?.tree().entries().len() } else { 0 };
     let mut skills: Vec<_> = scope.skills.iter().map(|skill| (skill.locked.path.clone(), skill.locked.tree)).collect();
     skills.sort();

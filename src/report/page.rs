@@ -6,9 +6,9 @@ use sha2::{Digest, Sha256};
 use super::changes::{self, Changes};
 use super::html::Html;
 use super::skills;
-use crate::audit::{Level, PackAudit, Part, Pin};
+use crate::audit::{PackAudit, PackOrigin, Severity, UnitAudit};
 use crate::base::text;
-use crate::trust::Status;
+use crate::trust::ReviewStatus;
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
@@ -56,15 +56,15 @@ fn source_hash(source: &str) -> String {
     format!("sha256-{}", base64::prelude::BASE64_STANDARD.encode(Sha256::digest(source.replace("\r\n", "\n"))))
 }
 
-fn tiles(html: &mut Html, packs: &[PackAudit], skills: &[&Part]) {
+fn tiles(html: &mut Html, packs: &[PackAudit], skills: &[&UnitAudit]) {
     html.raw(r#"<ul class="tiles">"#);
     let mut tile = |tone: &str, figure: usize, label: &str, remark: &str| {
         let tone = if figure == 0 { "" } else { tone };
         html.put(r#"<li class="{}"><b>{}</b>{}<small>{}</small></li>"#, &[&tone, &figure, &label, &remark]);
     };
-    let parts = || packs.iter().flat_map(|pack| &pack.parts);
-    for (level, label) in [(Level::High, "Open high findings"), (Level::Medium, "Open medium findings")] {
-        let accepted = parts().filter(|part| part.is_accepted()).flat_map(|part| &part.findings);
+    let units = || packs.iter().flat_map(|pack| &pack.units);
+    for (level, label) in [(Severity::High, "Open high findings"), (Severity::Medium, "Open medium findings")] {
+        let accepted = units().filter(|unit| unit.is_accepted()).flat_map(|unit| &unit.findings);
         let accepted = accepted.filter(|found| found.rule.level() == level).count();
         let within = text::count(skills.iter().filter(|skill| skill.open(level) > 0).count(), "skill");
         let remark =
@@ -74,11 +74,11 @@ fn tiles(html: &mut Html, packs: &[PackAudit], skills: &[&Part]) {
     let granted = skills.iter().filter(|skill| !skill.grants().is_empty()).count();
     tile("", granted, "Skills with grants", "they act when loaded");
     let with = |status| skills.iter().filter(|skill| skill.status() == status).count();
-    let remark = match with(Status::Unreviewed) {
-        0 => format!("{} pending, {} rejected", with(Status::Pending), with(Status::Rejected)),
+    let remark = match with(ReviewStatus::Unreviewed) {
+        0 => format!("{} pending, {} rejected", with(ReviewStatus::Pending), with(ReviewStatus::Rejected)),
         _ => "no policy names signers".to_owned(),
     };
-    tile("approved", with(Status::Approved), "Skills approved", &remark);
+    tile("approved", with(ReviewStatus::Approved), "Skills approved", &remark);
     html.raw("</ul>");
 }
 
@@ -96,7 +96,8 @@ fn pack_list(html: &mut Html, packs: &[PackAudit]) {
         source(html, pin);
         skills::open_findings(html, |level| pack.open(level));
         html.raw(r#"<span class="chips">"#);
-        for status in [Status::Rejected, Status::Pending, Status::Approved, Status::Unreviewed] {
+        for status in [ReviewStatus::Rejected, ReviewStatus::Pending, ReviewStatus::Approved, ReviewStatus::Unreviewed]
+        {
             match pack.skills().filter(|skill| skill.status() == status).count() {
                 0 => {}
                 count => html.chip(status, format_args!("{count} {status}")),
@@ -110,7 +111,7 @@ fn pack_list(html: &mut Html, packs: &[PackAudit]) {
     html.raw("</div></section>");
 }
 
-fn source(html: &mut Html, pin: &Pin) {
+fn source(html: &mut Html, pin: &PackOrigin) {
     match pin.url.canonical().strip_prefix("https://") {
         Some(address) => html.put(r#"<div><a href="https://{}">{}</a>"#, &[&address, &address]),
         None => html.put("<div>{}", &[&pin.url.as_str()]),

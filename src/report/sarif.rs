@@ -3,11 +3,11 @@
 use serde_json::{Map, Value, json};
 
 use super::uri;
-use crate::audit::{Level, Located, PackAudit, Rule};
+use crate::audit::{LocatedFinding, PackAudit, Rule, Severity};
 use crate::base::text;
 
 /// A SARIF log of `findings`, which were made in `packs`.
-pub fn sarif(packs: &[PackAudit], findings: &[Located<'_>]) -> Value {
+pub fn sarif(packs: &[PackAudit], findings: &[LocatedFinding<'_>]) -> Value {
     let pinned = || packs.iter().filter_map(|pack| Some((&pack.name, pack.pin.as_ref()?)));
     let bases = pinned().map(|(name, _)| (name.clone(), json!({"description": {"text": "The root of this pack"}})));
     let provenance = pinned().map(|(name, pin)| {
@@ -28,11 +28,11 @@ pub fn sarif(packs: &[PackAudit], findings: &[Located<'_>]) -> Value {
     log
 }
 
-fn severity(level: Level) -> &'static str {
+fn severity(level: Severity) -> &'static str {
     match level {
-        Level::High => "error",
-        Level::Medium => "warning",
-        Level::Low | Level::Info => "note",
+        Severity::High => "error",
+        Severity::Medium => "warning",
+        Severity::Low | Severity::Info => "note",
     }
 }
 
@@ -45,14 +45,14 @@ fn describe(rule: Rule) -> Value {
     })
 }
 
-fn result(found: &Located<'_>) -> Value {
+fn result(found: &LocatedFinding<'_>) -> Value {
     let (rule, path) = (found.finding.rule, found.path());
     let artifact = match &found.pack.pin {
         Some(_) => json!({"uri": uri::escape(&path), "uriBaseId": found.pack.name}),
         None => json!({"uri": uri::of_path(&path)}),
     };
-    let approvals = found.part.review.iter().flat_map(|review| &review.approvals);
-    let suppression = found.part.is_accepted().then(|| {
+    let approvals = found.unit.review.iter().flat_map(|review| &review.approvals);
+    let suppression = found.unit.is_accepted().then(|| {
         let justification = format!("Approved by {}", text::some_of(approvals.map(|review| &review.by), 10));
         json!({"kind": "external", "justification": justification})
     });
@@ -63,7 +63,7 @@ fn result(found: &Located<'_>) -> Value {
         "message": {"text": format!("{}: {}", rule.title(), plain(&found.finding.detail))},
         "locations": [{"physicalLocation": {"artifactLocation": artifact, "region": {"startLine": found.finding.line}}}],
         "suppressions": suppression.into_iter().collect::<Value>(),
-        "properties": {"pack": found.pack.name, "skill": found.part.id()},
+        "properties": {"pack": found.pack.name, "skill": found.unit.id()},
     })
 }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::uri;
-use crate::audit::{PackAudit, Part, Pin};
+use crate::audit::{PackAudit, PackOrigin, UnitAudit};
 use crate::base::text;
 use crate::model::{Digest, Entry};
 use crate::skill::licence::Licence;
@@ -16,7 +16,7 @@ pub fn sbom(packs: &[PackAudit], with_files: bool) -> Value {
     let pinned = packs.iter().filter_map(|pack| Some(of_pack(pack, pack.pin.as_ref()?, with_files)));
     let components: Value = pinned.collect();
     let dependencies = packs.iter().map(|pack| {
-        json!({"ref": pack.name, "dependsOn": pack.parts.iter().map(|part| reference(pack, part)).collect::<Value>()})
+        json!({"ref": pack.name, "dependsOn": pack.units.iter().map(|unit| reference(pack, unit)).collect::<Value>()})
     });
     let digest = Digest::in_domain("skillhold sbom v1", components.to_string().as_bytes());
     let serial = uuid::Builder::from_custom_bytes(std::array::from_fn(|n| digest.as_bytes()[n])).into_uuid();
@@ -33,7 +33,7 @@ pub fn sbom(packs: &[PackAudit], with_files: bool) -> Value {
     })
 }
 
-fn of_pack(pack: &PackAudit, pin: &Pin, with_files: bool) -> Value {
+fn of_pack(pack: &PackAudit, pin: &PackOrigin, with_files: bool) -> Value {
     let source = uri::of_repository(&pin.url);
     let purl = match ["https://github.com/", "ssh://git@github.com/"].iter().find_map(|host| source.strip_prefix(host))
     {
@@ -55,33 +55,33 @@ fn of_pack(pack: &PackAudit, pin: &Pin, with_files: bool) -> Value {
         "externalReferences": [{"type": "vcs", "url": source}],
         "pedigree": {"commits": [{"uid": commit}]},
         "properties": [property("category", &pin.category), property("commit", &commit)],
-        "components": pack.parts.iter().map(|part| of_part(pack, part, &purl, with_files)).collect::<Value>(),
+        "components": pack.units.iter().map(|unit| of_part(pack, unit, &purl, with_files)).collect::<Value>(),
     }))
 }
 
-fn of_part(pack: &PackAudit, part: &Part, purl: &str, with_files: bool) -> Value {
-    let facts = part.facts();
-    let own = [property("path", &part.root), property("tree", &part.digest)];
-    let properties = own.into_iter().chain(part.grants().into_iter().map(|grant| property("grant", &grant)));
+fn of_part(pack: &PackAudit, unit: &UnitAudit, purl: &str, with_files: bool) -> Value {
+    let facts = unit.facts();
+    let own = [property("path", &unit.root), property("tree", &unit.digest)];
+    let properties = own.into_iter().chain(unit.grants().into_iter().map(|grant| property("grant", &grant)));
     let file =
-        |entry: &Entry| json!({"type": "file", "name": part.root.join(&entry.path), "hashes": hashes(entry.digest)});
+        |entry: &Entry| json!({"type": "file", "name": unit.root.join(&entry.path), "hashes": hashes(entry.digest)});
     without_blanks(json!({
         "type": if facts.is_some() { "library" } else { "data" },
-        "bom-ref": reference(pack, part),
-        "name": part.id().unwrap_or("shared files"),
+        "bom-ref": reference(pack, unit),
+        "name": unit.id().unwrap_or("shared files"),
         "version": facts.and_then(|facts| facts.head.version()).map(|version| text::summary(version, LONGEST_VERSION)),
         "description": facts.map(|facts| text::block(&facts.head.description()).into_owned()),
-        "hashes": hashes(part.digest),
+        "hashes": hashes(unit.digest),
         "licenses": facts.map_or(&pack.licence, |facts| &facts.licence).as_ref().map(licences),
-        "purl": (!part.root.is_root()).then(|| format!("{purl}#{}", uri::escape(part.root.as_str()))),
+        "purl": (!unit.root.is_root()).then(|| format!("{purl}#{}", uri::escape(unit.root.as_str()))),
         "properties": properties.collect::<Value>(),
-        "components": with_files.then(|| part.tree.entries().iter().map(file).collect::<Value>()),
+        "components": with_files.then(|| unit.tree.entries().iter().map(file).collect::<Value>()),
     }))
 }
 
 /// No id holds a `:`, so the shared files cannot clash with a skill.
-fn reference(pack: &PackAudit, part: &Part) -> String {
-    format!("{}/{}", pack.name, part.id().unwrap_or(":shared"))
+fn reference(pack: &PackAudit, unit: &UnitAudit) -> String {
+    format!("{}/{}", pack.name, unit.id().unwrap_or(":shared"))
 }
 
 fn hashes(digest: Digest) -> Value {

@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 
 use super::html::Html;
-use crate::audit::{Finding, Level, PackAudit, Part, Rule};
+use crate::audit::{Finding, PackAudit, Rule, Severity, UnitAudit};
 use crate::base::text;
-use crate::trust::Status;
+use crate::trust::ReviewStatus;
 
 const FILTERS: &str = concat!(
     r#"<select name="trait" aria-label="Which skills"><option value="">All skills</option>"#,
@@ -24,37 +24,38 @@ pub(super) fn section(html: &mut Html, packs: &[PackAudit]) {
     html.raw(FILTERS);
     html.raw(r#"<output class="soft"></output></form><div class="card"><div class="line head">"#);
     html.raw("<span>Skill</span><span>Grants</span><span>Open findings</span><span>Review</span></div>");
-    let mut rows: Vec<_> = packs.iter().flat_map(|pack| pack.parts.iter().map(move |part| (pack, part))).collect();
-    rows.sort_by_cached_key(|(_, part)| {
-        let pressing = (part.status() == Status::Rejected, part.open(Level::High), part.open(Level::Medium));
-        (Reverse(pressing), part.is_accepted(), part.id().is_none(), part.id())
+    let mut rows: Vec<_> = packs.iter().flat_map(|pack| pack.units.iter().map(move |unit| (pack, unit))).collect();
+    rows.sort_by_cached_key(|(_, unit)| {
+        let pressing =
+            (unit.status() == ReviewStatus::Rejected, unit.open(Severity::High), unit.open(Severity::Medium));
+        (Reverse(pressing), unit.is_accepted(), unit.id().is_none(), unit.id())
     });
-    for (pack, part) in rows {
-        row(html, pack, part);
+    for (pack, unit) in rows {
+        row(html, pack, unit);
     }
     html.raw(r#"<p class="note" id="no-match" hidden>No skill matches.</p></div></section>"#);
 }
 
 /// A chip for each level that calls for attention.
-pub(super) fn open_findings(html: &mut Html, open: impl Fn(Level) -> usize) {
+pub(super) fn open_findings(html: &mut Html, open: impl Fn(Severity) -> usize) {
     html.raw(r#"<span class="chips">"#);
-    for level in [Level::High, Level::Medium, Level::Low].into_iter().filter(|level| open(*level) > 0) {
+    for level in [Severity::High, Severity::Medium, Severity::Low].into_iter().filter(|level| open(*level) > 0) {
         html.chip(level, format_args!("{} {level}", open(level)));
     }
     html.raw("</span>");
 }
 
-fn row(html: &mut Html, pack: &PackAudit, part: &Part) {
-    let (grants, high) = (part.grants(), part.open(Level::High) > 0);
+fn row(html: &mut Html, pack: &PackAudit, unit: &UnitAudit) {
+    let (grants, high) = (unit.grants(), unit.open(Severity::High) > 0);
     let traits = [
-        ("skill", part.skill.is_some()),
+        ("skill", unit.skill.is_some()),
         ("has-high", high),
-        ("has-medium", high || part.open(Level::Medium) > 0),
+        ("has-medium", high || unit.open(Severity::Medium) > 0),
         ("has-grants", !grants.is_empty()),
-        ("unapproved", !part.is_accepted()),
+        ("unapproved", !unit.is_accepted()),
     ];
     let traits: Vec<_> = traits.into_iter().filter(|(_, holds)| *holds).map(|(name, _)| name).collect();
-    let description = match part.facts() {
+    let description = match unit.facts() {
         Some(facts) => facts.head.description(),
         None => "Files of the pack that lie outside any skill.".to_owned(),
     };
@@ -66,7 +67,7 @@ fn row(html: &mut Html, pack: &PackAudit, part: &Part) {
         &[
             &traits.join(" "),
             &pack.name,
-            &part.id().unwrap_or("Shared files"),
+            &unit.id().unwrap_or("Shared files"),
             &pack.name,
             &text::summary(&description, 160),
         ],
@@ -75,36 +76,36 @@ fn row(html: &mut Html, pack: &PackAudit, part: &Part) {
         html.chip("grant", grant);
     }
     html.raw("</span>");
-    open_findings(html, |level| part.open(level));
+    open_findings(html, |level| unit.open(level));
     html.raw(r#"<span class="chips">"#);
-    html.chip(part.status(), part.status());
+    html.chip(unit.status(), unit.status());
     html.put(r#"</span></summary><div class="body"><p>{}</p>"#, &[&description]);
-    facts(html, part);
-    for group in part.findings.chunk_by(|a, b| a.rule == b.rule) {
-        findings(html, group, part.is_accepted());
+    facts(html, unit);
+    for group in unit.findings.chunk_by(|a, b| a.rule == b.rule) {
+        findings(html, group, unit.is_accepted());
     }
     html.raw("</div></details>\n");
 }
 
-fn facts(html: &mut Html, part: &Part) {
+fn facts(html: &mut Html, unit: &UnitAudit) {
     html.raw("<dl>");
-    let size = text::size(part.tree.entries().iter().map(|entry| entry.size).sum());
-    let files = text::count(part.tree.entries().len(), "file");
-    html.put("<dt>Folder</dt><dd><code>{}</code> <small>{}, {}</small></dd>", &[&part.root, &files, &size]);
-    if let Some(version) = part.facts().and_then(|facts| facts.head.version()) {
+    let size = text::size(unit.tree.entries().iter().map(|entry| entry.size).sum());
+    let files = text::count(unit.tree.entries().len(), "file");
+    html.put("<dt>Folder</dt><dd><code>{}</code> <small>{}, {}</small></dd>", &[&unit.root, &files, &size]);
+    if let Some(version) = unit.facts().and_then(|facts| facts.head.version()) {
         html.put("<dt>Version</dt><dd>{}</dd>", &[&version]);
     }
-    if let Some(licence) = part.facts().and_then(|facts| facts.licence.as_ref()) {
+    if let Some(licence) = unit.facts().and_then(|facts| facts.licence.as_ref()) {
         html.put("<dt>Licence</dt><dd>{}</dd>", &[licence]);
     }
-    html.put("<dt>Digest</dt><dd><code>{}</code></dd>", &[&part.digest]);
-    if let Some(state) = &part.review {
+    html.put("<dt>Digest</dt><dd><code>{}</code></dd>", &[&unit.digest]);
+    if let Some(state) = &unit.review {
         for (verdict, reviews) in [("Rejected", &state.rejections), ("Approved", &state.approvals)] {
             for review in reviews {
                 html.put("<dt>{} by</dt><dd>{} <small>{}</small></dd>", &[&verdict, &review.by, &review.note]);
             }
         }
-        if state.status == Status::Pending {
+        if state.status == ReviewStatus::Pending {
             html.put("<dt>Needs</dt><dd>{}</dd>", &[&text::count(state.missing, "more approval")]);
         }
     }

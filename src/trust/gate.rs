@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use super::folder::{self, Filed, REVIEWS_DIR};
+use super::files::{self, REVIEWS_DIR, StatementFile};
 use super::policy::Policy;
 use super::reviewers::Reviewers;
-use super::{Review, ReviewState, Statement, Status, Subject};
+use super::{ReviewState, ReviewStatus, SignedReview, Statement, Subject};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::git::GitUrl;
@@ -16,7 +16,7 @@ use crate::skill::licence::Licence;
 
 /// Bytes that are about to be delivered. A closure is called only if some policy needs its answer,
 /// which must come from verified bytes and never from what the lock says about them.
-pub struct Candidate<'a> {
+pub struct GateRequest<'a> {
     /// How `review` would name it: a skill's id, or the pack's name for its shared files.
     pub name: &'a str,
     /// Where the pack comes from.
@@ -42,7 +42,7 @@ pub struct Gate {
     outside: Option<Policy>,
     manifest: Option<Policy>,
     root: Option<PathBuf>,
-    statements: OnceLock<Result<Vec<Arc<Filed>>>>,
+    statements: OnceLock<Result<Vec<Arc<StatementFile>>>>,
 }
 
 impl Gate {
@@ -72,9 +72,9 @@ impl Gate {
         self.outside.iter().chain(&self.manifest)
     }
 
-    fn own_statements(&self) -> Result<Vec<Arc<Filed>>> {
+    fn own_statements(&self) -> Result<Vec<Arc<StatementFile>>> {
         let load = || match self.root.as_ref().map(|root| root.join(REVIEWS_DIR)) {
-            Some(folder) if folder.is_symlink() || folder.try_exists().unwrap_or(true) => folder::scan(&folder),
+            Some(folder) if folder.is_symlink() || folder.try_exists().unwrap_or(true) => files::scan(&folder),
             _ => Ok(Vec::new()),
         };
         self.statements.get_or_init(load).clone()
@@ -106,18 +106,18 @@ impl Gate {
         relying.map_or(Ok(()), |policy| policy.check_source(place).map_err(|error| error.about("the mirror")))
     }
 
-    /// Whether `candidate` may be delivered. A refusal says what is needed, and from whom.
-    pub fn admit(&self, candidate: &Candidate<'_>) -> Result<()> {
+    /// Whether `request` may be delivered. A refusal says what is needed, and from whom.
+    pub fn admit(&self, request: &GateRequest<'_>) -> Result<()> {
         let check = || {
             let reviewers = self.reviewers()?;
-            self.admit_source(candidate.url)?;
+            self.admit_source(request.url)?;
             for policy in self.policies() {
-                policy.check_age(candidate.commit, candidate.commit_time)?;
-                policy.check_content(candidate)?;
+                policy.check_age(request.commit, request.commit_time)?;
+                policy.check_content(request)?;
             }
-            reviewers.iter().try_for_each(|(policy, reviewers)| policy.check_reviews(reviewers, candidate))
+            reviewers.iter().try_for_each(|(policy, reviewers)| policy.check_reviews(reviewers, request))
         };
-        check().map_err(|error: Error| match (error.kind(), candidate.subject, text::line(candidate.name)) {
+        check().map_err(|error: Error| match (error.kind(), request.subject, text::line(request.name)) {
             (ErrorKind::Policy, Subject::Skill(_), id) => error.about(format_args!("{id} is refused")),
             (ErrorKind::Policy, Subject::Shared(_), pack) => {
                 error.about(format_args!("the shared files of {pack} are refused"))
@@ -128,7 +128,7 @@ impl Gate {
 
     /// Who approved or rejected `subject`, and whether that is enough.
     pub fn review_state(&self, subject: Subject) -> Result<ReviewState> {
-        let (mut missing, mut approvals, mut rejections) = (0, Vec::<Review>::new(), Vec::<Review>::new());
+        let (mut missing, mut approvals, mut rejections) = (0, Vec::<SignedReview>::new(), Vec::<SignedReview>::new());
         for (policy, reviewers) in self.reviewers()? {
             let (given, refused) = (reviewers.approvals(subject, usize::MAX), reviewers.rejections(subject)?);
             missing = missing.max(policy.table.approvals_needed().max(1).saturating_sub(given.len()));
@@ -141,10 +141,10 @@ impl Gate {
             }
         }
         let status = match missing {
-            _ if !self.has_signers() => Status::Unreviewed,
-            _ if !rejections.is_empty() => Status::Rejected,
-            0 => Status::Approved,
-            _ => Status::Pending,
+            _ if !self.has_signers() => ReviewStatus::Unreviewed,
+            _ if !rejections.is_empty() => ReviewStatus::Rejected,
+            0 => ReviewStatus::Approved,
+            _ => ReviewStatus::Pending,
         };
         Ok(ReviewState { status, missing, approvals, rejections })
     }
@@ -162,7 +162,7 @@ impl Gate {
         Ok(lines.collect::<std::collections::BTreeSet<_>>().into_iter().collect())
     }
 
-    /// Signs `statement` with the key file `key`, and files it in `folder`.
+    /// Signs `statement` with the key file `key`, and writes it to `folder`.
     ///
     /// Only when `interactive` may `ssh-keygen` ask for a passphrase, a PIN or a touch.
     pub fn sign(
@@ -172,20 +172,26 @@ impl Gate {
         statement: &Statement,
         key: &Path,
         interactive: bool,
-    ) -> Result<Signed> {
-        let filed = folder::file(folder, pack, statement, key, interactive)?;
-        let fingerprint = filed.signature().map_err(folder::Fault::into_error)?.key().fingerprint();
+    ) -> Result<NewStatement> {
+        let on_disk = files::write(folder, pack, statement, key, interactive)?;
+        let fingerprint = on_disk.signature()?.fingerprint();
         let objection = |policy: &Policy| match policy.reviewers(|| self.own_statements()) {
-            Ok(reviewers) => Some(format!("{} does not count {}", policy.name(), reviewers?.objection(&filed).ok()??)),
+            Ok(reviewers) => {
+                Some(format!("{} does not count {}", policy.name(), reviewers?.why_not_counted(&on_disk).ok()??))
+            }
             Err(error) => Some(error.to_string()),
         };
-        Ok(Signed { objections: self.policies().filter_map(objection).collect(), file: filed.path, fingerprint })
+        Ok(NewStatement {
+            objections: self.policies().filter_map(objection).collect(),
+            file: on_disk.path,
+            fingerprint,
+        })
     }
 }
 
 /// A statement that was just signed.
 #[derive(Debug, Clone)]
-pub struct Signed {
+pub struct NewStatement {
     /// Where it is. Its signature is beside it.
     pub file: PathBuf,
     /// The fingerprint of the key.

@@ -1,9 +1,9 @@
 //! Who approved which bytes, and the policy that gates delivery.
 //!
-//! `ssh` checks signatures, `folder` finds the statements that matter, `reviewers` holds them against
-//! a list of signers, `policy` has the rules, and [`Gate`] applies every policy in force.
+//! `ssh` checks signatures, `files` finds statements on disk, `reviewers` checks them against a list of
+//! signers, `policy` has the rules, and [`Gate`] applies every policy in force.
 
-mod folder;
+mod files;
 mod gate;
 mod pattern;
 mod policy;
@@ -14,7 +14,7 @@ mod statement;
 #[cfg(test)]
 mod tests;
 
-pub use folder::REVIEWS_DIR;
-pub use gate::{Candidate, Gate};
-pub use state::{Review, ReviewState, Status};
-pub use statement::{Statement, Subject, Verdict};
+pub use files::REVIEWS_DIR;
+pub use gate::{Gate, GateRequest};
+pub use state::{ReviewState, ReviewStatus, SignedReview};
+pub use statement::{Decision, Statement, Subject};

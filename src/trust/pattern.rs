@@ -6,8 +6,8 @@ use std::path::Path;
 
 use crate::git::GitUrl;
 
-/// Whether `text` fits `pattern`, in which `*` is any run of characters and `?` is any one.
-pub(super) fn fits(pattern: &str, text: &str) -> bool {
+/// Whether `text` matches `pattern`, in which `*` is any run of characters and `?` is any one.
+pub(super) fn matches(pattern: &str, text: &str) -> bool {
     let (mut pattern, mut text) = (pattern.chars(), text.chars());
     let mut last_star = None;
     loop {
@@ -26,16 +26,16 @@ pub(super) fn fits(pattern: &str, text: &str) -> bool {
     }
 }
 
-/// OpenSSH's pattern list: `text` fits one of the comma-separated patterns, and none marked `!`.
-pub(super) fn fits_list(list: &str, text: &str) -> bool {
-    let denied = list.split(',').filter_map(|pattern| pattern.strip_prefix('!')).any(|pattern| fits(pattern, text));
-    !denied && list.split(',').any(|pattern| !pattern.starts_with('!') && fits(pattern, text))
+/// OpenSSH's pattern list: `text` matches one of the comma-separated patterns, and none marked `!`.
+pub(super) fn matches_list(list: &str, text: &str) -> bool {
+    let denied = list.split(',').filter_map(|pattern| pattern.strip_prefix('!')).any(|pattern| matches(pattern, text));
+    !denied && list.split(',').any(|pattern| !pattern.starts_with('!') && matches(pattern, text))
 }
 
-/// Whether a URL or a path fits a `sources` pattern, however that spells its address.
+/// Whether a URL or a path matches a `sources` pattern, however that spells its address.
 ///
-/// Only a pattern written as a path fits a path. Otherwise a folder called `owner/x` would pass for GitHub's.
-pub(super) fn fits_source(pattern: &str, source: &str) -> bool {
+/// Only a pattern written as a path matches a path. Otherwise a folder called `owner/x` would pass for GitHub's.
+pub(super) fn matches_source(pattern: &str, source: &str) -> bool {
     let is_path = |text: &str| text.starts_with(['.', '/']) || Path::new(text).is_absolute();
     let canonical = || pattern.parse().ok().as_ref().map(GitUrl::canonical);
     let spellings = match pattern {
@@ -51,21 +51,21 @@ pub(super) fn fits_source(pattern: &str, source: &str) -> bool {
     // Forges ignore the case of an owner's name, and file systems may not.
     let is_local = source.starts_with("file:") || is_path(&source);
     let fold = |text: &str| if is_local { text.to_owned() } else { text.to_ascii_lowercase() };
-    spellings.iter().flatten().any(|spelling| fits_url(&fold(spelling), &fold(&source)))
+    spellings.iter().flatten().any(|spelling| matches_url(&fold(spelling), &fold(&source)))
 }
 
-/// Whether a URL fits a pattern, part by part.
+/// Whether a URL matches a pattern, part by part.
 ///
 /// A wildcard stays inside one part, so that a path can never pose as a host. A last part of `*`
 /// or `**` takes everything below it.
-fn fits_url(pattern: &str, url: &str) -> bool {
+fn matches_url(pattern: &str, url: &str) -> bool {
     let (mut wanted, mut found) = (pattern.split('/').peekable(), url.split('/'));
     while let Some(part) = wanted.next() {
         match found.next() {
             Some(own) if matches!(part, "*" | "**") && wanted.peek().is_none() => {
                 return is_plain(own) && found.all(is_plain);
             }
-            Some(own) if own == part || (is_plain(own) && fits(part, own)) => {}
+            Some(own) if own == part || (is_plain(own) && matches(part, own)) => {}
             _ => return false,
         }
     }
@@ -92,32 +92,32 @@ mod tests {
             let pattern = word(&['a', 'é', '*', '?']);
             let oracle = regex::Regex::new(&format!("^{}$", pattern.replace('?', ".").replace('*', ".*"))).unwrap();
             for text in (0..20).map(|_| word(&['a', 'é'])) {
-                assert_eq!(fits(&pattern, &text), oracle.is_match(&text), "{pattern} {text}");
+                assert_eq!(matches(&pattern, &text), oracle.is_match(&text), "{pattern} {text}");
             }
         }
     }
 
     #[test]
     fn a_negated_pattern_wins() {
-        assert!(fits_list("git,*@example.com,!bot@*", "a@example.com"));
-        assert!(!fits_list("*@example.com,!bot@*", "bot@example.com"));
-        assert!(!fits_list("!git", "file"));
+        assert!(matches_list("git,*@example.com,!bot@*", "a@example.com"));
+        assert!(!matches_list("*@example.com,!bot@*", "bot@example.com"));
+        assert!(!matches_list("!git", "file"));
     }
 
     #[test]
     fn a_folder_cannot_pose_as_a_url() {
-        assert!(fits_source("team/*", "https://github.com/Team/a") && fits_source("./vendor/*", "vendor/a"));
-        assert!(fits_source("git@example.com:team/*", "ssh://git@example.com/team/a"));
+        assert!(matches_source("team/*", "https://github.com/Team/a") && matches_source("./vendor/*", "vendor/a"));
+        assert!(matches_source("git@example.com:team/*", "ssh://git@example.com/team/a"));
         for pattern in ["team/*", "*/*", "github.com/team/*", "git@example.com:team/*"] {
-            assert!(!fits_source(pattern, &pattern.replace('*', "a")), "{pattern}");
+            assert!(!matches_source(pattern, &pattern.replace('*', "a")), "{pattern}");
         }
-        assert!(!fits_source("/srv/*", "/SRV/a"));
+        assert!(!matches_source("/srv/*", "/SRV/a"));
     }
 
     #[test]
     fn a_url_cannot_pose_as_another() {
         for url in ["https://git.example.com/team/a", "https://git.example.com/team/group/a"] {
-            assert!(fits_url("https://*.example.com/team/*", url), "{url}");
+            assert!(matches_url("https://*.example.com/team/*", url), "{url}");
         }
         for url in [
             "https://git.example.com/team",
@@ -130,9 +130,9 @@ mod tests {
             "https://git.example.com.example.org/team/a",
             "http://git.example.com/team/a",
         ] {
-            assert!(!fits_url("https://*.example.com/team/*", url), "{url}");
+            assert!(!matches_url("https://*.example.com/team/*", url), "{url}");
         }
-        assert!(!fits_url("https://example.com/a", "https://example.com/a/b"));
-        assert!(fits_url("../packs/*", "../packs/a"));
+        assert!(!matches_url("https://example.com/a", "https://example.com/a/b"));
+        assert!(matches_url("../packs/*", "../packs/a"));
     }
 }

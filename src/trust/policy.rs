@@ -6,9 +6,9 @@ use std::sync::{Arc, OnceLock};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::folder::{self, Filed};
+use super::files::{self, StatementFile};
 use super::reviewers::Reviewers;
-use super::{Candidate, pattern};
+use super::{GateRequest, pattern};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::remedy::Remedy;
 use crate::base::text;
@@ -52,7 +52,7 @@ impl Policy {
     }
 
     pub fn read(file: &Path, now: i64) -> Result<Self> {
-        let bytes = folder::read(file).map_err(|error| error.about("the policy"))?;
+        let bytes = files::read(file).map_err(|error| error.about("the policy"))?;
         let parsed: PolicyFile = parse_toml(&text::decode(&bytes), &text::path(file)).map_err(|error| {
             error.about("the policy").as_kind(ErrorKind::Policy).hint("a policy file is TOML with a [policy] table")
         })?;
@@ -69,7 +69,7 @@ impl Policy {
     }
 
     /// The reviewers, if it names any. `own` gives the project's statements.
-    pub fn reviewers(&self, own: impl FnOnce() -> Result<Vec<Arc<Filed>>>) -> Result<Option<&Reviewers>> {
+    pub fn reviewers(&self, own: impl FnOnce() -> Result<Vec<Arc<StatementFile>>>) -> Result<Option<&Reviewers>> {
         let beside = |path: &PathBuf| self.file.parent().unwrap_or(Path::new("")).join(path);
         let load = |signers: &PathBuf| {
             let mut statements = own()?;
@@ -78,7 +78,7 @@ impl Policy {
                     Ok(false) => error.hint("create that folder, or take it out of `review-folders`"),
                     _ => error,
                 };
-                statements.extend(folder::scan(&shared).map_err(explain)?);
+                statements.extend(files::scan(&shared).map_err(explain)?);
             }
             Reviewers::load(&beside(signers), self.table.revoked.as_ref().map(beside).as_deref(), statements, self.now)
         };
@@ -89,7 +89,7 @@ impl Policy {
     /// `sources`, for a URL in its canonical form or a path.
     pub fn check_source(&self, url: &str) -> Result<()> {
         let Some(patterns) = &self.table.sources else { return Ok(()) };
-        if patterns.iter().any(|pattern| pattern::fits_source(pattern.trim(), url)) {
+        if patterns.iter().any(|pattern| pattern::matches_source(pattern.trim(), url)) {
             return Ok(());
         }
         Err(Error::policy(format!("{} is not among the `sources` of {}", text::line(url), self.name())).hint(format!(
@@ -115,17 +115,17 @@ impl Policy {
     }
 
     /// `deny` and `licences`.
-    pub fn check_content(&self, candidate: &Candidate<'_>) -> Result<()> {
+    pub fn check_content(&self, request: &GateRequest<'_>) -> Result<()> {
         const NEXT: &str = "do without it (see `exclude` in packs.toml), or ask whoever keeps the policy";
         let deny = &self.table.deny;
         if !deny.is_empty()
-            && let Some(grant) = (candidate.grants)()?.into_iter().find(|grant| deny.contains(grant))
+            && let Some(grant) = (request.grants)()?.into_iter().find(|grant| deny.contains(grant))
         {
             let message = format!("it {}, and {} denies `{grant}`", grant.effect(), self.name());
             return Err(Error::policy(message).hint(NEXT));
         }
         let Some(allowed) = &self.table.licences else { return Ok(()) };
-        let found = match (candidate.licence)()? {
+        let found = match (request.licence)()? {
             Some(licence) if licence.is_within(allowed) => return Ok(()),
             Some(licence) => format!("its licence is `{}`", text::summary(&licence.to_string(), 120)),
             None => "it states no licence".to_owned(),
@@ -134,15 +134,15 @@ impl Policy {
     }
 
     /// `reviews`, and rejections.
-    pub fn check_reviews(&self, reviewers: &Reviewers, candidate: &Candidate<'_>) -> Result<()> {
-        if let Some(rejection) = reviewers.rejections(candidate.subject)?.first().map(|found| found.review()) {
+    pub fn check_reviews(&self, reviewers: &Reviewers, request: &GateRequest<'_>) -> Result<()> {
+        if let Some(rejection) = reviewers.rejections(request.subject)?.first().map(|found| found.review()) {
             let (by, file) = (text::line(&rejection.by), text::path(&rejection.file));
             let note = text::summary(&rejection.note, 300);
             return Err(Error::policy(format!("rejected by {by}{}{note}", if note.is_empty() { "" } else { ": " }))
                 .hint(format!("pin other bytes, or ask {by} to withdraw {file} and its .sig")));
         }
         let needed = self.table.approvals_needed();
-        let given = reviewers.approvals(candidate.subject, needed);
+        let given = reviewers.approvals(request.subject, needed);
         if given.len() >= needed {
             return Ok(());
         }
@@ -152,9 +152,9 @@ impl Policy {
         };
         let mut message =
             format!("{} needs {} of these bytes, and has {has}", self.name(), text::count(needed, "approval"));
-        message.extend(reviewers.ignored(Some(candidate.subject)).take(3).map(|why| format!("\n  {why}")));
+        message.extend(reviewers.ignored(Some(request.subject)).take(3).map(|why| format!("\n  {why}")));
         let reviewers = reviewers.others(&given).iter().map(ToString::to_string).collect();
-        let hint = Remedy::Review { name: candidate.name.to_owned(), missing: needed - given.len(), reviewers };
+        let hint = Remedy::Review { name: request.name.to_owned(), missing: needed - given.len(), reviewers };
         Err(Error::policy(message).hint(hint))
     }
 }

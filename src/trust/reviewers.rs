@@ -3,78 +3,81 @@
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use super::folder::{self, Fault, Filed};
-use super::ssh::{Person, Revoked, Signers, Standing};
-use super::state::Review;
-use super::statement::{Statement, Subject, Verdict};
+use super::files::{self, StatementFile};
+use super::ssh::{Person, Revoked, SignerStatus, Signers};
+use super::state::SignedReview;
+use super::statement::{Decision, Statement, Subject};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 
-/// A list of signers, and the statements to hold against it.
+/// A list of signers, and the statements to check against it.
 #[derive(Debug)]
 pub(super) struct Reviewers {
     signers: Signers,
     revoked: Revoked,
-    statements: Vec<Held>,
+    statements: Vec<CheckedStatement>,
     now: i64,
 }
 
 #[derive(Debug)]
-struct Held {
-    filed: Arc<Filed>,
-    standing: OnceLock<Box<Standing>>,
+struct CheckedStatement {
+    on_disk: Arc<StatementFile>,
+    signer_status: OnceLock<Box<SignerStatus>>,
 }
 
 /// A verified statement by a listed signer.
-pub(super) struct Counted<'a> {
+pub(super) struct TrustedStatement<'a> {
     pub person: &'a Person,
     pub statement: &'a Statement,
     file: &'a Path,
 }
 
-impl Counted<'_> {
-    pub fn review(&self) -> Review {
+impl TrustedStatement<'_> {
+    pub fn review(&self) -> SignedReview {
         let Statement { commit, note, .. } = self.statement;
-        Review { by: self.person.name.clone(), commit: *commit, note: note.clone(), file: self.file.to_owned() }
+        SignedReview { by: self.person.name.clone(), commit: *commit, note: note.clone(), file: self.file.to_owned() }
     }
 }
 
 impl Reviewers {
-    pub fn load(signers: &Path, revoked: Option<&Path>, statements: Vec<Arc<Filed>>, now: i64) -> Result<Self> {
+    pub fn load(signers: &Path, revoked: Option<&Path>, statements: Vec<Arc<StatementFile>>, now: i64) -> Result<Self> {
         fn parse<T>(path: &Path, parse: fn(&[u8]) -> Result<T>) -> Result<T> {
-            parse(&folder::read(path)?).map_err(|error| error.about(text::path(path)))
+            parse(&files::read(path)?).map_err(|error| error.about(text::path(path)))
         }
         Ok(Self {
             signers: parse(signers, Signers::parse)?,
             revoked: revoked.map(|path| parse(path, Revoked::parse)).transpose()?.unwrap_or_default(),
-            statements: statements.into_iter().map(|filed| Held { filed, standing: OnceLock::new() }).collect(),
+            statements: statements
+                .into_iter()
+                .map(|on_disk| CheckedStatement { on_disk, signer_status: OnceLock::new() })
+                .collect(),
             now,
         })
     }
 
-    fn standing<'a>(&self, held: &'a Held) -> Result<&'a Standing, Fault> {
-        let signature = held.filed.signature()?;
-        Ok(held.standing.get_or_init(|| Box::new(self.signers.standing(signature, &self.revoked, self.now))))
+    fn signer_status<'a>(&self, entry: &'a CheckedStatement) -> Result<&'a SignerStatus> {
+        let signature = entry.on_disk.signature()?;
+        Ok(entry.signer_status.get_or_init(|| Box::new(self.signers.signer_status(signature, &self.revoked, self.now))))
     }
 
-    fn naming(&self, subject: Subject) -> impl Iterator<Item = &Held> {
+    fn about(&self, subject: Subject) -> impl Iterator<Item = &CheckedStatement> {
         let hex = subject.digest().hex();
-        self.statements.iter().filter(move |held| held.filed.may_name(&hex))
+        self.statements.iter().filter(move |entry| entry.on_disk.may_name(&hex))
     }
 
     /// The rejections of `subject`. An error means that a statement which may be one cannot be checked.
     ///
     /// A rejection outlasts its key's validity, so that waiting never unblocks a skill.
-    pub fn rejections(&self, subject: Subject) -> Result<Vec<Counted<'_>>> {
+    pub fn rejections(&self, subject: Subject) -> Result<Vec<TrustedStatement<'_>>> {
         let mut found = Vec::new();
-        for held in self.naming(subject).filter(|held| held.filed.may_reject) {
+        for entry in self.about(subject).filter(|entry| entry.on_disk.may_reject) {
             // Verified even for a stranger: damage to the signature can make a stranger of anyone.
-            match (held.filed.statement(), self.standing(held)) {
-                (Ok(_) | Err(Fault::Uncheckable(_)), Ok(Standing::Stranger | Standing::Revoked)) => {}
-                (Err(fault), _) | (_, Err(fault)) => return Err(doubt(fault)),
-                (Ok(statement), Ok(Standing::Trusted(person) | Standing::Lapsed(person))) => {
-                    if statement.says(Verdict::Reject, subject) {
-                        found.push(Counted { person, statement, file: &held.filed.path });
+            match (entry.on_disk.statement(), self.signer_status(entry)) {
+                (Ok(_), Ok(SignerStatus::Unlisted | SignerStatus::Revoked)) => {}
+                (Err(error), _) | (_, Err(error)) => return Err(unreadable_rejection(error)),
+                (Ok(statement), Ok(SignerStatus::Trusted(person) | SignerStatus::Expired(person))) => {
+                    if statement.says(Decision::Reject, subject) {
+                        found.push(TrustedStatement { person, statement, file: &entry.on_disk.path });
                     }
                 }
             }
@@ -83,18 +86,18 @@ impl Reviewers {
     }
 
     /// Approvals of `subject`, one for each person. No signature is verified once there are `enough`.
-    pub fn approvals(&self, subject: Subject, enough: usize) -> Vec<Counted<'_>> {
-        let mut found: Vec<Counted<'_>> = Vec::new();
-        for held in self.naming(subject) {
+    pub fn approvals(&self, subject: Subject, enough: usize) -> Vec<TrustedStatement<'_>> {
+        let mut found: Vec<TrustedStatement<'_>> = Vec::new();
+        for entry in self.about(subject) {
             if found.len() >= enough {
                 break;
             }
-            if let Ok(Standing::Trusted(person)) = self.standing(held)
+            if let Ok(SignerStatus::Trusted(person)) = self.signer_status(entry)
                 && !found.iter().any(|earlier| earlier.person.may_be(person))
-                && let Ok(statement) = held.filed.statement()
-                && statement.says(Verdict::Approve, subject)
+                && let Ok(statement) = entry.on_disk.statement()
+                && statement.says(Decision::Approve, subject)
             {
-                found.push(Counted { person, statement, file: &held.filed.path });
+                found.push(TrustedStatement { person, statement, file: &entry.on_disk.path });
             }
         }
         found
@@ -102,12 +105,13 @@ impl Reviewers {
 
     /// Every approval that counts, of anything.
     pub fn all_approvals(&self) -> impl Iterator<Item = &Statement> {
-        let trusted = self.statements.iter().filter(|held| matches!(self.standing(held), Ok(Standing::Trusted(_))));
-        trusted.filter_map(|held| held.filed.statement().ok()).filter(|own| own.verdict == Verdict::Approve)
+        let trusted =
+            self.statements.iter().filter(|entry| matches!(self.signer_status(entry), Ok(SignerStatus::Trusted(_))));
+        trusted.filter_map(|entry| entry.on_disk.statement().ok()).filter(|own| own.verdict == Decision::Approve)
     }
 
     /// Who could still add an approval to `given`.
-    pub fn others(&self, given: &[Counted<'_>]) -> Vec<&str> {
+    pub fn others(&self, given: &[TrustedStatement<'_>]) -> Vec<&str> {
         let mut names = self.signers.names(&self.revoked, self.now);
         names.retain(|name| !given.iter().any(|approval| approval.person.is_called(name)));
         names
@@ -116,29 +120,30 @@ impl Reviewers {
     /// Why statements that may be about `subject`, or about anything, do not count.
     pub fn ignored(&self, subject: Option<Subject>) -> impl Iterator<Item = String> {
         let hex = subject.map(|subject| subject.digest().hex());
-        let about_it = move |held: &&Held| hex.as_ref().is_none_or(|hex| held.filed.may_name(hex));
-        self.statements.iter().filter(about_it).filter_map(|held| {
-            let why = self.objection(&held.filed).unwrap_or_else(|fault| Some(fault.into_error().to_string()));
+        let about_it = move |entry: &&CheckedStatement| hex.as_ref().is_none_or(|hex| entry.on_disk.may_name(hex));
+        self.statements.iter().filter(about_it).filter_map(|entry| {
+            let why = self.why_not_counted(&entry.on_disk).unwrap_or_else(|error| Some(error.to_string()));
             why.map(|why| format!("not counted: {why}"))
         })
     }
 
-    /// Why a whole statement does not count, if it does not.
-    pub fn objection(&self, filed: &Filed) -> Result<Option<String>, Fault> {
-        let (verdict, signature) = (filed.statement()?.verdict, filed.signature()?);
-        let why = match self.signers.standing(signature, &self.revoked, self.now) {
-            Standing::Stranger => "is not among the signers",
-            Standing::Revoked => "is revoked",
-            Standing::Lapsed(_) if verdict == Verdict::Approve => "has expired, is not valid yet, or is restricted",
-            Standing::Lapsed(_) | Standing::Trusted(_) => return Ok(None),
+    /// Why an undamaged statement does not count, if it does not.
+    pub fn why_not_counted(&self, on_disk: &StatementFile) -> Result<Option<String>> {
+        let (verdict, signature) = (on_disk.statement()?.verdict, on_disk.signature()?);
+        let why = match self.signers.signer_status(signature, &self.revoked, self.now) {
+            SignerStatus::Unlisted => "is not among the signers",
+            SignerStatus::Revoked => "is revoked",
+            SignerStatus::Expired(_) if verdict == Decision::Approve => {
+                "has expired, is not valid yet, or is restricted"
+            }
+            SignerStatus::Expired(_) | SignerStatus::Trusted(_) => return Ok(None),
         };
-        Ok(Some(format!("{}: its key {} {why}", text::path(&filed.path), signature.key().fingerprint())))
+        Ok(Some(format!("{}: its key {} {why}", text::path(&on_disk.path), signature.fingerprint())))
     }
 }
 
-fn doubt(fault: Fault) -> Error {
-    fault
-        .into_error()
+fn unreadable_rejection(error: Error) -> Error {
+    error
         .about("a statement that may be a rejection cannot be checked")
         .hint("restore it from version control, have it signed again, or delete it and its .sig")
 }

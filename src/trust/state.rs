@@ -1,4 +1,4 @@
-//! Where some bytes stand with the reviewers, as plain data.
+//! The reviews of some bytes and their outcome, as plain data.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -10,7 +10,7 @@ use crate::model::GitId;
 /// The outcome of the reviews of one skill, or of one pack's shared files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Status {
+pub enum ReviewStatus {
     /// No policy names signers, so no review is trusted or asked for.
     Unreviewed,
     /// Approvals are missing.
@@ -21,7 +21,7 @@ pub enum Status {
     Rejected,
 }
 
-impl fmt::Display for Status {
+impl fmt::Display for ReviewStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Unreviewed => "unreviewed",
@@ -34,7 +34,7 @@ impl fmt::Display for Status {
 
 /// One verified statement. `by` and `note` are other people's text: escape them for display.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Review {
+pub struct SignedReview {
     /// The signer's name in the signers file.
     pub by: String,
     /// The commit at which they saw these bytes.
@@ -50,11 +50,11 @@ pub struct Review {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct ReviewState {
     /// The outcome.
-    pub status: Status,
+    pub status: ReviewStatus,
     /// How many more people must approve, under the policy that lacks the most.
     pub missing: usize,
     /// The approvals that count.
-    pub approvals: Vec<Review>,
+    pub approvals: Vec<SignedReview>,
     /// The rejections that count.
-    pub rejections: Vec<Review>,
+    pub rejections: Vec<SignedReview>,
 }

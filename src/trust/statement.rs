@@ -14,14 +14,14 @@ const VERSION: &str = "1";
 /// What a reviewer decided.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Verdict {
+pub enum Decision {
     /// These bytes may be delivered.
     Approve,
     /// These bytes must not be delivered, whoever approves them.
     Reject,
 }
 
-impl Verdict {
+impl Decision {
     fn word(self) -> &'static str {
         match self {
             Self::Approve => "approve",
@@ -64,7 +64,7 @@ impl Subject {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Statement {
     /// The decision.
-    pub verdict: Verdict,
+    pub verdict: Decision,
     /// The URL of the pack. It tells where the reviewer looked, and does not limit the verdict.
     pub source: String,
     /// The commit that was reviewed.
@@ -86,7 +86,7 @@ impl Statement {
     }
 
     /// Whether this gives `verdict` on `subject`.
-    pub fn says(&self, verdict: Verdict, subject: Subject) -> bool {
+    pub fn says(&self, verdict: Decision, subject: Subject) -> bool {
         self.verdict == verdict && self.subjects().any(|own| own == subject)
     }
 
@@ -119,7 +119,7 @@ impl Statement {
         let mut take = |key: &str| fields.next_if(|(own, _)| *own == key).map(|(_, value)| value);
         let bad = |key: &str| Error::policy(format!("its `{key}` line is missing or malformed"));
 
-        let verdict = take("verdict").and_then(Verdict::from_word).ok_or_else(|| bad("verdict"))?;
+        let verdict = take("verdict").and_then(Decision::from_word).ok_or_else(|| bad("verdict"))?;
         let source = take("source").ok_or_else(|| bad("source"))?.to_owned();
         let commit = take("commit").and_then(|id| id.parse().ok()).ok_or_else(|| bad("commit"))?;
         let committed = take("committed").and_then(|time| time.parse().ok()).ok_or_else(|| bad("committed"))?;
@@ -152,10 +152,10 @@ pub(super) fn signed_form(bytes: &[u8]) -> String {
 }
 
 /// The verdict that a text in this format opens with. Nothing else is read, and nothing is verified.
-pub(super) fn opening_verdict(text: &str) -> Option<Verdict> {
+pub(super) fn opening_verdict(text: &str) -> Option<Decision> {
     let mut lines = signed_lines(text);
     lines.next()?.strip_prefix(FORMAT).filter(|version| *version == VERSION)?;
-    Verdict::from_word(lines.next()?.strip_prefix("verdict ")?)
+    Decision::from_word(lines.next()?.strip_prefix("verdict ")?)
 }
 
 #[cfg(test)]
@@ -167,7 +167,7 @@ mod tests {
 
     fn statement(note: &str) -> Statement {
         Statement {
-            verdict: Verdict::Approve,
+            verdict: Decision::Approve,
             source: "https://example.com/pack".into(),
             commit: "1".repeat(40).parse().unwrap(),
             committed: Timestamp::from_second(1_700_000_000).unwrap(),

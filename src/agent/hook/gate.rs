@@ -55,7 +55,7 @@ fn admit_in(project: &Project, places: &Places, name: &str) -> Result<()> {
     let nested = cwd.filter(|_| project.settings.global.is_none()).map(|folder| folder.join(SKILLS));
     let mut others: Vec<_> = user.into_iter().chain(nested).filter_map(|path| dunce::canonicalize(path).ok()).collect();
     others.retain(|folder| *folder != own);
-    let gate = Gate { project, library: Library::new(project), own, others };
+    let gate = HookCheck { project, library: Library::new(project), own, others };
     // A skill that holds a plugin is called as SKILL:PART.
     if let Some((holder, _)) = name.split_once(':').filter(|(holder, _)| !holder.contains(['/', '\\', '.'])) {
         let path = gate.own.join(holder);
@@ -66,7 +66,7 @@ fn admit_in(project: &Project, places: &Places, name: &str) -> Result<()> {
     gate.admit(name)
 }
 
-struct Gate<'a> {
+struct HookCheck<'a> {
     project: &'a Project,
     library: Library<'a>,
     /// The folder that `sync` fills for Claude Code.
@@ -75,7 +75,7 @@ struct Gate<'a> {
     others: Vec<PathBuf>,
 }
 
-impl Gate<'_> {
+impl HookCheck<'_> {
     /// The pinned skill with this id, unless the project's own folder overrides it.
     fn locked(&self, id: &str) -> Result<Option<PinnedSkill<'_>>> {
         let Some(skill) = Catalog::new(self.project).find(id)? else { return Ok(None) };

@@ -39,7 +39,7 @@ impl Status {
 
 /// A recorded file that would not be delivered as it was.
 #[derive(Debug, Clone, Serialize)]
-pub struct Finding {
+pub struct ReceiptFinding {
     /// The file.
     pub locator: String,
     /// What became of it.
@@ -60,7 +60,7 @@ pub struct Checked {
     /// Whether the lock differs in any way, even in packs that the receipt does not name.
     pub lock_changed: bool,
     /// The files that are not the same.
-    pub findings: Vec<Finding>,
+    pub findings: Vec<ReceiptFinding>,
     /// What it says.
     #[serde(flatten)]
     pub receipt: Receipt,
@@ -135,7 +135,7 @@ fn read_again(library: &Library<'_>, resource: &Resource) -> Result<(Fingerprint
     Ok((Fingerprint::of(&document.bytes), document.is_pinned()))
 }
 
-fn compare(resource: &Resource, now: &Result<(Fingerprint, bool)>) -> Option<Finding> {
+fn compare(resource: &Resource, now: &Result<(Fingerprint, bool)>) -> Option<ReceiptFinding> {
     let (status, message) = match now {
         Ok((content, _)) if *content != resource.content => (
             Status::Changed,
@@ -146,5 +146,5 @@ fn compare(resource: &Resource, now: &Result<(Fingerprint, bool)>) -> Option<Fin
         Err(error) if error.kind() == ErrorKind::Policy => (Status::Refused, error.to_string()),
         Err(error) => (Status::Unavailable, error.to_string()),
     };
-    Some(Finding { locator: resource.locator.clone(), status, message })
+    Some(ReceiptFinding { locator: resource.locator.clone(), status, message })
 }

@@ -6,23 +6,23 @@ use clap::Args;
 use serde::Serialize;
 
 use super::listing;
-use crate::audit::{self, Level, Located, Part, Rule};
+use crate::audit::{self, LocatedFinding, Rule, Severity, UnitAudit};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::cli::{Context, Format};
 use crate::report;
 
 #[derive(Args)]
-pub struct Audit {
+pub struct AuditArgs {
     /// A pack, a pinned skill or a folder [default: everything pinned]
     #[arg(value_name = "PACK|ID|DIR")]
     target: Option<PathBuf>,
     /// Exit 4 on a finding of this level or above that no review covers: high, medium, low or info
     #[arg(long, value_name = "LEVEL", env = "SKILLHOLD_FAIL_ON", hide_env = true)]
-    fail_on: Option<Level>,
+    fail_on: Option<Severity>,
     /// Leave findings below this level out of the output
     #[arg(long, value_name = "LEVEL", default_value = "info")]
-    level: Level,
+    level: Severity,
     /// Use only these rules, and list all that they find
     #[arg(long, value_name = "RULE", value_delimiter = ',')]
     rule: Vec<Rule>,
@@ -45,17 +45,17 @@ pub struct Counts {
 }
 
 #[derive(Serialize)]
-struct Output<'a> {
+struct AuditJson<'a> {
     ok: bool,
     skills: usize,
     files: usize,
     counts: Counts,
-    findings: Vec<Row<'a>>,
+    findings: Vec<FindingJson<'a>>,
 }
 
 #[derive(Serialize)]
-struct Row<'a> {
-    level: Level,
+struct FindingJson<'a> {
+    level: Severity,
     rule: Rule,
     message: &'static str,
     pack: &'a str,
@@ -66,7 +66,7 @@ struct Row<'a> {
     accepted: bool,
 }
 
-impl Audit {
+impl AuditArgs {
     pub fn run(self, context: &Context) -> Result<()> {
         let format = context.format(&[Format::Sarif])?;
         let packs = audit::audit(&context.project()?, self.target.as_deref(), &context.ui)?;
@@ -76,19 +76,19 @@ impl Audit {
         let counts = Counts::of(&findings);
         let failure = self.fail_on.and_then(|level| failure(&findings, level));
         findings.retain(|found| found.finding.rule.level() >= self.level);
-        let parts = || packs.iter().flat_map(|pack| &pack.parts);
+        let units = || packs.iter().flat_map(|pack| &pack.units);
         let (skills, files) =
-            (parts().filter_map(Part::id).count(), parts().map(|part| part.tree.entries().len()).sum());
+            (units().filter_map(UnitAudit::id).count(), units().map(|unit| unit.tree.entries().len()).sum());
         match format {
             Format::Sarif => context.print_json(&report::sarif(&packs, &findings))?,
             Format::Json => {
-                let findings = findings.iter().map(Row::of).collect();
-                context.print_json(&Output { ok: failure.is_none(), skills, files, counts, findings })?;
+                let findings = findings.iter().map(FindingJson::of).collect();
+                context.print_json(&AuditJson { ok: failure.is_none(), skills, files, counts, findings })?;
             }
             _ => {
-                findings.retain(|found| self.all || !found.part.is_accepted());
-                let in_full = if self.all || !self.rule.is_empty() { Some(Level::Info) } else { self.fail_on };
-                let (listed, is_cut) = listing::render(&findings, in_full.unwrap_or(Level::High), packs.len() > 1);
+                findings.retain(|found| self.all || !found.unit.is_accepted());
+                let in_full = if self.all || !self.rule.is_empty() { Some(Severity::Info) } else { self.fail_on };
+                let (listed, is_cut) = listing::render(&findings, in_full.unwrap_or(Severity::High), packs.len() > 1);
                 context.print(listed + &listing::summary(skills, files, &counts))?;
                 if is_cut {
                     context.ui.hint("--rule RULE lists all that one rule found, and --all lists everything");
@@ -99,8 +99,8 @@ impl Audit {
     }
 }
 
-fn failure(findings: &[Located<'_>], level: Level) -> Option<Error> {
-    let open = findings.iter().filter(|found| found.finding.rule.level() >= level && !found.part.is_accepted()).count();
+fn failure(findings: &[LocatedFinding<'_>], level: Severity) -> Option<Error> {
+    let open = findings.iter().filter(|found| found.finding.rule.level() >= level && !found.unit.is_accepted()).count();
     (open > 0).then(|| {
         Error::policy(format!("{} at level {level} or above that no review covers", text::count(open, "finding")))
             .hint("fix them, or read the skill and approve it with `skillhold review ID --key KEY`")
@@ -108,27 +108,27 @@ fn failure(findings: &[Located<'_>], level: Level) -> Option<Error> {
 }
 
 impl Counts {
-    pub fn of(findings: &[Located<'_>]) -> Self {
-        let open = || findings.iter().filter(|found| !found.part.is_accepted());
+    pub fn of(findings: &[LocatedFinding<'_>]) -> Self {
+        let open = || findings.iter().filter(|found| !found.unit.is_accepted());
         let [high, medium, low, info] =
-            Level::ALL.map(|level| open().filter(|found| found.finding.rule.level() == level).count());
+            Severity::ALL.map(|level| open().filter(|found| found.finding.rule.level() == level).count());
         Self { high, medium, low, info, accepted: findings.len() - open().count() }
     }
 }
 
-impl<'a> Row<'a> {
-    fn of(found: &Located<'a>) -> Self {
+impl<'a> FindingJson<'a> {
+    fn of(found: &LocatedFinding<'a>) -> Self {
         let rule = found.finding.rule;
         Self {
             level: rule.level(),
             rule,
             message: rule.title(),
             pack: &found.pack.name,
-            skill: found.part.id(),
+            skill: found.unit.id(),
             path: found.path(),
             line: found.finding.line,
             detail: &found.finding.detail,
-            accepted: found.part.is_accepted(),
+            accepted: found.unit.is_accepted(),
         }
     }
 }

@@ -18,10 +18,10 @@ pub enum Command {
   skillhold audit
   skillhold audit scanpy --all
   skillhold audit ./skills --fail-on high --format sarif")]
-    Audit(findings::Audit),
+    Audit(findings::AuditArgs),
     /// Write one HTML page of packs, skills, findings and reviews
     #[command(after_help = "Example:\n  skillhold report skills.html --since origin/main")]
-    Report(report::Report),
+    Report(report::ReportArgs),
     /// Print a CycloneDX bill of materials
     #[command(after_help = "Example:\n  skillhold sbom > skills.cdx.json")]
     Sbom(sbom::Sbom),

@@ -13,7 +13,7 @@ use crate::diff::Depth;
 use crate::{audit, ops, report};
 
 #[derive(Args)]
-pub struct Report {
+pub struct ReportArgs {
     /// The page to write, or - for standard output
     #[arg(value_name = "FILE.html")]
     file: PathBuf,
@@ -22,7 +22,7 @@ pub struct Report {
     since: Option<String>,
 }
 
-impl Report {
+impl ReportArgs {
     pub fn run(self, context: &Context) -> Result<()> {
         let (wants_json, is_stdout) = (context.wants_json()?, self.file.as_os_str() == "-");
         // A slip such as `report packs.lock` must not cost the user a file.

@@ -9,7 +9,7 @@ use super::Context;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::ops::review::{self, Reviewed, Signed, Signing};
-use crate::trust::Verdict;
+use crate::trust::Decision;
 
 mod pending;
 
@@ -22,15 +22,15 @@ pub enum Command {
   skillhold review --pending scanpy    # all of a skill that was never approved
   skillhold review scanpy rdkit --key ~/.ssh/id_ed25519
   skillhold review superpowers --key ~/.ssh/id_ed25519 --reject --note 'Sends data out.'")]
-    Review(Review),
+    Review(ReviewArgs),
 }
 
 #[derive(Args)]
-pub struct Review {
+pub struct ReviewArgs {
     /// Packs or skills; NAME@VERSION is a kept revision
     #[arg(value_name = "PACK|ID")]
     names: Vec<String>,
-    /// An Ed25519 SSH key, or the .pub file of one in your agent
+    /// An SSH key, or the .pub file of one in your agent
     #[arg(long, env = "SKILLHOLD_KEY", hide_env = true)]
     key: Option<PathBuf>,
     /// Sign a rejection, which beats any approval
@@ -49,7 +49,7 @@ pub struct Review {
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<()> {
-        let Self::Review(Review { names, key, reject, note, dir, pending }) = self;
+        let Self::Review(ReviewArgs { names, key, reject, note, dir, pending }) = self;
         if pending {
             return pending::run(&names, context);
         }
@@ -58,7 +58,7 @@ impl Command {
             return Err(Error::input("signing a review takes a pack or a skill, and --key")
                 .hint("run `skillhold review ID --key ~/.ssh/id_ed25519`, or `skillhold review --pending`"));
         };
-        let verdict = if reject { Verdict::Reject } else { Verdict::Approve };
+        let verdict = if reject { Decision::Reject } else { Decision::Approve };
         let signing = Signing { names, verdict, note: note.unwrap_or_default(), key, folder: dir };
         let Signed { reviews, next_step } = review::sign(&project, &signing, &context.ui)?;
         if json {
@@ -73,7 +73,7 @@ impl Command {
 }
 
 fn describe(Reviewed { pack, commit, verdict, skills, shared_files, file, .. }: &Reviewed<'_>, root: &str) -> String {
-    let did = if *verdict == Verdict::Reject { "Rejected" } else { "Approved" };
+    let did = if *verdict == Decision::Reject { "Rejected" } else { "Approved" };
     let skills = if skills.len() > 3 { text::count(skills.len(), "skill") } else { text::some_of(skills, 3) };
     let shared =
         if *shared_files > 0 { format!(" and {}", text::count(*shared_files, "shared file")) } else { String::new() };

@@ -9,7 +9,7 @@ use crate::base::text;
 use crate::cli::update::patch::{self, Paint};
 use crate::cli::{Context, Table};
 use crate::ops::review::{self, Pending};
-use crate::trust::Status;
+use crate::trust::ReviewStatus;
 
 pub fn run(names: &[String], context: &Context) -> Result<()> {
     let (json, project) = (context.wants_json()?, context.project()?);
@@ -56,13 +56,13 @@ fn name(item: &Pending<'_>) -> String {
 }
 
 fn reviews(Pending { state, .. }: &Pending<'_>) -> String {
-    let by = |reviews: &[crate::trust::Review]| {
+    let by = |reviews: &[crate::trust::SignedReview]| {
         text::some_of(reviews.iter().map(|review| &review.by).collect::<BTreeSet<_>>(), 3)
     };
     match state.status {
-        Status::Rejected => format!("rejected by {}", by(&state.rejections)),
-        Status::Pending if state.approvals.is_empty() => format!("needs {}", state.missing),
-        Status::Pending => format!("needs {} besides {}", state.missing, by(&state.approvals)),
+        ReviewStatus::Rejected => format!("rejected by {}", by(&state.rejections)),
+        ReviewStatus::Pending if state.approvals.is_empty() => format!("needs {}", state.missing),
+        ReviewStatus::Pending => format!("needs {} besides {}", state.missing, by(&state.approvals)),
         status => status.to_string(),
     }
 }

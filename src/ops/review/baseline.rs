@@ -10,7 +10,7 @@ use crate::model::{Digest, GitId, RelPath};
 use crate::ops::change::access;
 use crate::pin::{self, Draft, Ingest};
 use crate::project::Project;
-use crate::trust::{Gate, Status, Subject};
+use crate::trust::{Gate, ReviewStatus, Subject};
 
 /// A version that some statement approves.
 #[derive(Debug, Clone, Copy)]
@@ -45,7 +45,7 @@ impl<'g> History<'g> {
         let mut versions = self.versions.get(&(source, path.map(RelPath::name))).cloned().unwrap_or_default();
         versions.sort_by_key(|version| version.path != path);
         for version in versions {
-            if self.gate.review_state(version.subject)?.status == Status::Approved {
+            if self.gate.review_state(version.subject)?.status == ReviewStatus::Approved {
                 return Ok(Some(version));
             }
         }

@@ -12,7 +12,7 @@ use crate::catalog::{Catalog, Pin, PinnedSkill};
 use crate::diff::{self, Depth, FileDiff};
 use crate::model::{Digest, GitId, PackName, RelPath, SkillId};
 use crate::project::Project;
-use crate::trust::{ReviewState, Status, Subject};
+use crate::trust::{ReviewState, ReviewStatus, Subject};
 
 /// A skill, or a pack's shared files, that is not approved.
 #[derive(Debug, Clone, Serialize)]
@@ -64,7 +64,7 @@ pub fn pending<'a>(project: &'a Project, names: &[String], observer: &dyn Observ
         for skill in skills.into_iter().map(Some).chain(shared) {
             let subject = skill.map_or(Subject::Shared(pin.revision.shared), |skill| Subject::Skill(skill.locked.tree));
             let state = gate.review_state(subject)?;
-            if state.status != Status::Approved && seen.insert((pin.name, subject)) {
+            if state.status != ReviewStatus::Approved && seen.insert((pin.name, subject)) {
                 lacking.push((skill, subject, state, history.last(&source, skill.map(|skill| &skill.locked.path))?));
             }
         }
@@ -88,7 +88,7 @@ pub fn pending<'a>(project: &'a Project, names: &[String], observer: &dyn Observ
             });
         }
     }
-    all.sort_by_key(|pending| (pending.state.status == Status::Rejected, pending.bytes));
+    all.sort_by_key(|pending| (pending.state.status == ReviewStatus::Rejected, pending.bytes));
     Ok(all)
 }
 

@@ -1,95 +1,77 @@
-//! Public keys, and the strict check of a signature by one.
+//! Public keys, and the check of a signature by one.
 
-use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
-use ed25519_dalek::VerifyingKey;
-use sha2::{Digest, Sha256};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use ed25519_dalek::{Verifier, VerifyingKey};
+use ssh_key::public::KeyData;
+use ssh_key::{Algorithm, PublicKey};
 
-use super::Unverified;
-use super::wire::Wire;
+use super::SignatureError;
 
-const ED25519: &str = "ssh-ed25519";
-const HARDWARE_ED25519: &str = "sk-ssh-ed25519@openssh.com";
+/// The sizes of RSA key, in bits, that the `rsa` crate takes.
+const RSA_BITS: std::ops::RangeInclusive<u32> = 1024..=8192;
 
-/// A public key of any type, in its wire encoding.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Key(Vec<u8>);
+/// Reads `TYPE BASE64 [COMMENT]`, as a `.pub` file has it, with any blanks between the words.
+pub(super) fn from_line(line: &str) -> Option<KeyData> {
+    let mut words = line.split_ascii_whitespace();
+    let kind = words.next()?;
+    let key = KeyData::from(PublicKey::from_bytes(&BASE64_STANDARD.decode(words.next()?).ok()?).ok()?);
+    let algorithm = key.algorithm();
+    let is_named =
+        if key.is_certificate() { algorithm.to_certificate_type() == kind } else { algorithm.as_str() == kind };
+    is_named.then_some(key)
+}
 
-impl Key {
-    pub(super) fn from_wire(bytes: &[u8]) -> Option<Self> {
-        let mut wire = Wire(bytes);
-        let kind = wire.text()?;
-        if matches!(kind, ED25519 | HARDWARE_ED25519) {
-            wire.string().filter(|point| point.len() == 32)?;
-            if kind == HARDWARE_ED25519 {
-                wire.string()?;
-            }
-            wire.end()?;
-        }
-        Some(Self(bytes.to_vec()))
+/// The key itself, without its certificate.
+pub(super) fn plain(key: &KeyData) -> &KeyData {
+    key.certificate().map_or(key, |certificate| certificate.public_key())
+}
+
+/// Whether signatures by this key can be verified.
+pub(super) fn is_supported(key: &KeyData) -> bool {
+    match key {
+        KeyData::Ed25519(_) | KeyData::SkEd25519(_) | KeyData::Ecdsa(_) | KeyData::SkEcdsaSha2NistP256(_) => true,
+        KeyData::Rsa(rsa) => RSA_BITS.contains(&rsa.key_size()),
+        _ => false,
     }
+}
 
-    /// Reads `TYPE BASE64 [COMMENT]`, as a `.pub` file has it.
-    pub(super) fn from_line(line: &str) -> Option<Self> {
-        let mut words = line.split_ascii_whitespace();
-        let kind = words.next()?;
-        Self::from_wire(&BASE64_STANDARD.decode(words.next()?).ok()?).filter(|key| key.kind() == kind)
+/// Checks `signature` over `message`.
+pub(super) fn verify(key: &KeyData, message: &[u8], signature: &ssh_key::Signature) -> Result<(), SignatureError> {
+    if !is_supported(key) {
+        return Err(SignatureError::UnsupportedKey(key.algorithm().as_str().to_owned()));
     }
+    let is_same_kind = match signature.algorithm() {
+        Algorithm::Rsa { .. } => key.is_rsa(),
+        algorithm => algorithm == key.algorithm(),
+    };
+    let is_good = is_same_kind && !has_weak_point(key, signature) && key.verify(message, signature).is_ok();
+    if is_good { Ok(()) } else { Err(SignatureError::Mismatch) }
+}
 
-    pub(super) fn wire(&self) -> &[u8] {
-        &self.0
-    }
-
-    /// The type, such as `ssh-ed25519`.
-    pub fn kind(&self) -> &str {
-        Wire(&self.0).text().unwrap_or_default()
-    }
-
-    /// The fingerprint, as `ssh-keygen -l` prints it.
-    pub fn fingerprint(&self) -> String {
-        format!("SHA256:{}", BASE64_STANDARD_NO_PAD.encode(Sha256::digest(&self.0)))
-    }
-
-    /// Whether signatures by this type of key can be verified.
-    pub(super) fn is_checkable(&self) -> bool {
-        matches!(self.kind(), ED25519 | HARDWARE_ED25519)
-    }
-
-    /// Checks `signature`, in its wire encoding, over `message`.
-    pub(super) fn verify(&self, message: &[u8], signature: &[u8]) -> Result<(), Unverified> {
-        if !self.is_checkable() {
-            return Err(Unverified::KeyType(self.kind().to_owned()));
-        }
-        self.verify_ed25519(message, Wire(signature)).ok_or(Unverified::Wrong)
-    }
-
-    fn verify_ed25519(&self, message: &[u8], mut signature: Wire<'_>) -> Option<()> {
-        let mut key = Wire(&self.0);
-        let kind = key.text().filter(|kind| signature.text() == Some(kind))?;
-        let point = VerifyingKey::try_from(key.string()?).ok()?;
-        let proof = ed25519_dalek::Signature::from_slice(signature.string()?).ok()?;
-        if kind == ED25519 {
-            signature.end()?;
-            return point.verify_strict(message, &proof).ok();
-        }
-        // An authenticator signs its application, a byte of flags and a counter with the message.
-        let flags_and_counter = Some(signature.0).filter(|rest| rest.len() == 5)?;
-        let signed = [&Sha256::digest(key.string()?)[..], flags_and_counter, &Sha256::digest(message)[..]].concat();
-        point.verify_strict(&signed, &proof).ok()
-    }
+/// `ssh-key` checks Ed25519 with `verify`. This is what `verify_strict` adds: neither the key nor
+/// the signature's `R` may have small order, since then one signature matches many messages.
+fn has_weak_point(key: &KeyData, signature: &ssh_key::Signature) -> bool {
+    let Some(point) = key.ed25519().or(key.sk_ed25519().map(|hardware| hardware.public_key())) else { return false };
+    let is_weak = |bytes: &[u8; 32]| VerifyingKey::from_bytes(bytes).ok().is_none_or(|point| point.is_weak());
+    is_weak(&point.0) || signature.as_bytes().first_chunk().is_none_or(is_weak)
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::wire::strings;
+    use ssh_key::public::{Ed25519PublicKey, SkEd25519};
+
     use super::*;
 
     #[test]
     fn a_weak_key_signs_nothing() {
         // The neutral point as key and as R, with S = 0, satisfies the lax equation for any message.
-        let neutral: Vec<u8> = [1].into_iter().chain([0; 31]).collect();
-        let key = Key::from_wire(&strings(&[ED25519.as_bytes(), &neutral]).unwrap()).unwrap();
-        let proof = [neutral.as_slice(), &[0; 32]].concat();
-        let signature = strings(&[ED25519.as_bytes(), &proof]).unwrap();
-        assert_eq!(key.verify(b"anything", &signature), Err(Unverified::Wrong));
+        let neutral = Ed25519PublicKey(std::array::from_fn(|index| u8::from(index == 0)));
+        for (key, counter) in [(KeyData::Ed25519(neutral), 0), (KeyData::SkEd25519(SkEd25519::new(neutral, "ssh:")), 5)]
+        {
+            let signature = ssh_key::Signature::new(key.algorithm(), [&neutral.0[..], &vec![0; 32 + counter]].concat());
+            let signature = signature.unwrap();
+            assert!(key.verify(b"anything", &signature).is_ok(), "the lax check no longer takes it");
+            assert_eq!(verify(&key, b"anything", &signature), Err(SignatureError::Mismatch));
+        }
     }
 }

@@ -4,24 +4,24 @@ use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use super::{Key, NAMESPACE, Signature, Unverified};
+use super::{NAMESPACE, Signature, SignatureError};
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::remedy::Remedy;
 use crate::base::text;
 
-/// Signs `message` with the key file `key`. Gives the armoured signature, checked, and who made it.
+/// Signs `message` with the key file `key`. Gives the verified signature, armoured, and the key's fingerprint.
 ///
 /// Only when `interactive` may `ssh-keygen` use the terminal.
-pub fn sign(message: &[u8], key: &Path, interactive: bool) -> Result<(Vec<u8>, Key)> {
+pub fn sign(message: &[u8], key: &Path, interactive: bool) -> Result<(Vec<u8>, String)> {
     let armoured = run(message, key, interactive)?;
     let signature = Signature::parse(&armoured).ok_or_else(|| Error::io("ssh-keygen wrote no readable signature"))?;
     match signature.verify(message) {
-        Ok(()) => Ok((armoured, signature.key().clone())),
-        Err(why @ Unverified::KeyType(_)) => {
+        Ok(()) => Ok((armoured, signature.fingerprint())),
+        Err(why @ SignatureError::UnsupportedKey(_)) => {
             Err(Error::input(format!("cannot review with {}: {why}", text::path(key)))
                 .hint("make a key with `ssh-keygen -t ed25519`, or `-t ed25519-sk` for a hardware key"))
         }
-        Err(Unverified::Wrong) => Err(Error::io("ssh-keygen made a signature that does not verify")),
+        Err(SignatureError::Mismatch) => Err(Error::io("ssh-keygen made a signature that does not verify")),
     }
 }
 

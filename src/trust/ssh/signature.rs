@@ -3,42 +3,36 @@
 use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use sha2::{Digest, Sha256, Sha512};
+use ssh_key::encoding::{Decode, Decoder, Encode};
+use ssh_key::public::KeyData;
+use ssh_key::{Certificate, HashAlg, SshSig};
 
-use super::certificate::Certificate;
-use super::wire::{self, Wire};
-use super::{Key, NAMESPACE};
+use super::{NAMESPACE, key};
 use crate::base::text;
 
-const MAGIC: &[u8] = b"SSHSIG";
-
-/// Why a signature is not known to be good.
+/// Why a signature did not verify.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Unverified {
-    /// It is not a signature of this message for this purpose.
-    Wrong,
-    /// It takes a key of this type to tell.
-    KeyType(String),
+pub enum SignatureError {
+    /// It is not a review signature of this message.
+    Mismatch,
+    /// Its key, or its certificate's authority, has this type and cannot be checked.
+    UnsupportedKey(String),
 }
 
-impl fmt::Display for Unverified {
+impl fmt::Display for SignatureError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Wrong => f.write_str("its signature does not match its text"),
-            Self::KeyType(kind) => write!(f, "only Ed25519 signatures can be checked, not {}", text::line(kind)),
+            Self::Mismatch => f.write_str("its signature does not match its text"),
+            Self::UnsupportedKey(kind) => {
+                write!(f, "this {} key is not Ed25519, ECDSA, or RSA of 1024 to 8192 bits", text::line(kind))
+            }
         }
     }
 }
 
-/// A well-formed signature. Who made it is a claim until [`Signature::verify`] has passed.
+/// A well-formed signature. Who made it is only a claim until [`Signature::verify`] has passed.
 #[derive(Debug, Clone)]
-pub struct Signature {
-    key: Key,
-    pub(super) certificate: Option<Certificate>,
-    namespace: String,
-    hash: String,
-    proof: Vec<u8>,
-}
+pub struct Signature(SshSig);
 
 impl Signature {
     /// Reads the armoured form, however its lines are broken.
@@ -47,36 +41,40 @@ impl Signature {
         let body = armoured.trim().strip_prefix("-----BEGIN SSH SIGNATURE-----")?;
         let body: String = body.strip_suffix("-----END SSH SIGNATURE-----")?.split_ascii_whitespace().collect();
         let bytes = BASE64_STANDARD.decode(body).ok()?;
-        let mut wire = Wire(bytes.strip_prefix(MAGIC)?);
-        wire.u32().filter(|version| *version == 1)?;
-        let key = Key::from_wire(wire.string()?)?;
-        let (namespace, _reserved) = (wire.text()?.to_owned(), wire.string()?);
-        let (hash, proof) = (wire.text()?.to_owned(), wire.string()?.to_vec());
-        wire.end()?;
-        let certificate = if Certificate::layout(&key).is_some() { Some(Certificate::parse(&key)?) } else { None };
-        let key = certificate.as_ref().map_or(key, |certificate| certificate.key.clone());
-        // A key whose type was damaged must not pass for a stranger's key of a type we cannot check.
-        let method = Wire(&proof).text()?;
-        let suits = method == key.kind() || (key.kind() == "ssh-rsa" && method.starts_with("rsa-sha2-"));
-        suits.then_some(Self { key, certificate, namespace, hash, proof })
+        let mut decoder = Decoder::from_bytes(&bytes).ok()?;
+        let signature = SshSig::decode(&mut decoder).ok()?;
+        decoder.finish(Self(signature)).ok()
     }
 
     /// The key that signed, without its certificate.
-    pub fn key(&self) -> &Key {
-        &self.key
+    pub(super) fn key(&self) -> &KeyData {
+        key::plain(self.0.public_key())
     }
 
-    /// Checks that this is a review signature over `message`, and that its certificate is genuine.
-    pub fn verify(&self, message: &[u8]) -> Result<(), Unverified> {
-        let hash = match self.hash.as_str() {
-            _ if self.namespace != NAMESPACE => return Err(Unverified::Wrong),
-            "sha512" => Sha512::digest(message).to_vec(),
-            "sha256" => Sha256::digest(message).to_vec(),
-            _ => return Err(Unverified::Wrong),
-        };
-        let fields =
-            wire::strings(&[NAMESPACE.as_bytes(), b"", self.hash.as_bytes(), &hash]).ok_or(Unverified::Wrong)?;
-        self.key.verify(&[MAGIC, &fields].concat(), &self.proof)?;
-        self.certificate.as_ref().map_or(Ok(()), Certificate::verify)
+    pub(super) fn certificate(&self) -> Option<&Certificate> {
+        self.0.public_key().certificate()
     }
+
+    /// The fingerprint of the key, as `ssh-keygen -l` prints it.
+    pub fn fingerprint(&self) -> String {
+        self.key().fingerprint(HashAlg::Sha256).to_string()
+    }
+
+    /// Checks that this is a review signature over `message`, and that its authority signed its certificate.
+    pub fn verify(&self, message: &[u8]) -> Result<(), SignatureError> {
+        let signed = SshSig::signed_data(NAMESPACE, self.0.hash_alg(), message).ok();
+        let signed = signed.filter(|_| self.0.namespace() == NAMESPACE).ok_or(SignatureError::Mismatch)?;
+        key::verify(self.key(), &signed, self.0.signature())?;
+        self.certificate().map_or(Ok(()), |certificate| {
+            let signed = signed_part(certificate).ok_or(SignatureError::Mismatch)?;
+            key::verify(certificate.signature_key(), &signed, certificate.signature())
+        })
+    }
+}
+
+/// All of a certificate but its last field, which is the authority's signature.
+fn signed_part(certificate: &Certificate) -> Option<Vec<u8>> {
+    let mut bytes = certificate.to_bytes().ok()?;
+    bytes.truncate(bytes.len().checked_sub(certificate.signature().encoded_len_prefixed().ok()?)?);
+    Some(bytes)
 }

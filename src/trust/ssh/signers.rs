@@ -4,25 +4,28 @@ use std::collections::HashSet;
 
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
+use ssh_key::Certificate;
+use ssh_key::certificate::CertType;
+use ssh_key::public::KeyData;
 
-use super::{Key, NAMESPACE, Revoked, Signature};
+use super::{NAMESPACE, Revoked, Signature, key};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::trust::pattern;
 
 /// The lines of an `allowed_signers` file.
 #[derive(Debug)]
-pub struct Signers(Vec<Line>);
+pub struct Signers(Vec<SignerLine>);
 
 #[derive(Debug)]
-struct Line {
+struct SignerLine {
     principals: String,
-    key: Key,
-    options: Options,
+    key: KeyData,
+    options: SignerOptions,
 }
 
 #[derive(Debug, Default)]
-struct Options {
+struct SignerOptions {
     authority: bool,
     for_reviews: Option<bool>,
     valid_after: Option<i64>,
@@ -31,14 +34,14 @@ struct Options {
 
 /// What the file says about whoever made a signature.
 #[derive(Debug, Clone)]
-pub enum Standing {
+pub enum SignerStatus {
     /// Not listed for reviews.
-    Stranger,
-    /// No longer believed, whether listed or not.
+    Unlisted,
+    /// Revoked, whether listed or not.
     Revoked,
-    /// Listed, but outside the time for which the key or its certificate holds.
-    Lapsed(Person),
-    /// Listed, now.
+    /// Listed, but the key or its certificate is not valid now.
+    Expired(Person),
+    /// Listed, and valid now.
     Trusted(Person),
 }
 
@@ -48,13 +51,13 @@ pub struct Person {
     /// The name to show.
     pub name: String,
     names: HashSet<String>,
-    keys: HashSet<Key>,
+    keys: HashSet<KeyData>,
 }
 
 impl Person {
-    /// Whether the two could be one: they share a key, or a name of one fits a name of the other.
+    /// Whether the two could be one: they share a key, or a name of one matches a name of the other.
     pub fn may_be(&self, other: &Self) -> bool {
-        let overlap = |a: &str, b: &str| pattern::fits(a, b) || pattern::fits(b, a);
+        let overlap = |a: &str, b: &str| pattern::matches(a, b) || pattern::matches(b, a);
         !self.keys.is_disjoint(&other.keys) || self.names.iter().any(|a| other.names.iter().any(|b| overlap(a, b)))
     }
 
@@ -74,7 +77,7 @@ impl Signers {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let text = text::decode(bytes);
         let lines = entries(&text).map(|(number, line)| {
-            Line::parse(line).map_err(|why| {
+            SignerLine::parse(line).map_err(|why| {
                 Error::policy(format!("line {number}: {why}"))
                     .hint("a line is `NAME [OPTIONS] KEY-TYPE BASE64`; see ALLOWED SIGNERS in `man ssh-keygen`")
             })
@@ -82,34 +85,35 @@ impl Signers {
         lines.collect::<Result<_>>().map(Self)
     }
 
-    /// The standing at `now` of the key that `signature` claims. This does not verify it.
-    pub fn standing(&self, signature: &Signature, revoked: &Revoked, now: i64) -> Standing {
+    /// The status at `now` of the key that `signature` claims. This does not verify it.
+    pub fn signer_status(&self, signature: &Signature, revoked: &Revoked, now: i64) -> SignerStatus {
         if revoked.covers(signature) {
-            return Standing::Revoked;
+            return SignerStatus::Revoked;
         }
-        let mut standing = Standing::Stranger;
+        let mut signer_status = SignerStatus::Unlisted;
         for line in self.0.iter().filter(|line| line.options.for_reviews != Some(false)) {
-            let (names, holds): (Vec<&str>, _) = match &signature.certificate {
+            let (names, is_valid): (Vec<&str>, _) = match signature.certificate() {
                 _ if !line.options.authority && line.key == *signature.key() => (line.names().collect(), true),
-                Some(certificate) if line.options.authority && line.key == certificate.authority => {
-                    let names = certificate.principals.iter().filter(|name| pattern::fits_list(&line.principals, name));
-                    (names.map(String::as_str).collect(), certificate.holds_at(now))
+                Some(certificate) if line.options.authority && line.key == *certificate.signature_key() => {
+                    let names =
+                        principals(certificate).iter().filter(|name| pattern::matches_list(&line.principals, name));
+                    (names.map(String::as_str).collect(), can_approve(certificate, now))
                 }
                 _ => continue,
             };
             let Some(name) = names.first() else { continue };
             let person = self.person(name, signature);
-            if holds && line.holds_at(now) {
-                return Standing::Trusted(person);
+            if is_valid && line.is_valid_at(now) {
+                return SignerStatus::Trusted(person);
             }
-            standing = Standing::Lapsed(person);
+            signer_status = SignerStatus::Expired(person);
         }
-        standing
+        signer_status
     }
 
     /// Follows shared names and keys from line to line, whatever their options.
     fn person(&self, name: &str, signature: &Signature) -> Person {
-        let certified = signature.certificate.iter().flat_map(|certificate| &certificate.principals);
+        let certified = signature.certificate().into_iter().flat_map(principals);
         let mut names: HashSet<_> = certified.map(|name| name.to_lowercase()).collect();
         let mut keys = HashSet::from([signature.key().clone()]);
         let mut others: Vec<_> = self.0.iter().filter(|line| !line.options.authority).collect();
@@ -131,10 +135,10 @@ impl Signers {
 
     /// The first name of each line whose key could approve at `now`, each once.
     pub fn names(&self, revoked: &Revoked, now: i64) -> Vec<&str> {
-        let able = |line: &&Line| {
+        let able = |line: &&SignerLine| {
             line.options.for_reviews != Some(false)
-                && line.key.is_checkable()
-                && line.holds_at(now)
+                && key::is_supported(&line.key)
+                && line.is_valid_at(now)
                 && !revoked.covers_key(&line.key)
         };
         let mut seen = HashSet::new();
@@ -142,15 +146,26 @@ impl Signers {
     }
 }
 
-impl Line {
+/// Whom a certified key belongs to. A host's certificate names nobody.
+fn principals(certificate: &Certificate) -> &[String] {
+    if certificate.cert_type() == CertType::User { certificate.valid_principals() } else { &[] }
+}
+
+/// Critical options limit a key in ways that a review cannot honour, so such a key never approves.
+fn can_approve(certificate: &Certificate, now: i64) -> bool {
+    let valid = certificate.valid_after()..certificate.valid_before();
+    certificate.critical_options().is_empty() && u64::try_from(now).is_ok_and(|now| valid.contains(&now))
+}
+
+impl SignerLine {
     fn parse(line: &str) -> Result<Self, String> {
         let (principals, rest) = split_unquoted(line, &[' ', '\t']);
-        let (options, key) = match Key::from_line(rest) {
-            Some(key) => (Options::default(), key),
+        let (options, key) = match key::from_line(rest) {
+            Some(key) => (SignerOptions::default(), key),
             None => {
                 let (options, rest) = split_unquoted(rest, &[' ', '\t']);
-                let key = Key::from_line(rest).ok_or("it does not have a name and then a whole public key")?;
-                (Options::parse(options)?, key)
+                let key = key::from_line(rest).ok_or("it does not have a name and then a whole public key")?;
+                (SignerOptions::parse(options)?, key)
             }
         };
         Ok(Self { principals: principals.replace('"', ""), key, options })
@@ -160,35 +175,35 @@ impl Line {
         self.principals.split(',').filter(|name| !name.is_empty() && !name.starts_with('!'))
     }
 
-    fn holds_at(&self, now: i64) -> bool {
+    fn is_valid_at(&self, now: i64) -> bool {
         (self.options.valid_after.unwrap_or(i64::MIN)..=self.options.valid_before.unwrap_or(i64::MAX)).contains(&now)
     }
 }
 
-impl Options {
+impl SignerOptions {
     fn parse(mut text: &str) -> Result<Self, String> {
         let mut options = Self::default();
         while !text.is_empty() {
             let option;
             (option, text) = split_unquoted(text, &[',']);
-            let fault = |why: &str| format!("the option `{}` {why}", text::line(option));
+            let problem = |why: &str| format!("the option `{}` {why}", text::line(option));
             let (name, value) = option.split_once('=').unwrap_or((option, ""));
             let quoted = || {
                 value
                     .strip_prefix('"')
                     .and_then(|rest| rest.strip_suffix('"'))
-                    .ok_or_else(|| fault("needs a value in double quotes"))
+                    .ok_or_else(|| problem("needs a value in double quotes"))
             };
-            let time = || parse_time(quoted()?).ok_or_else(|| fault("needs a time written YYYYMMDD[HHMM[SS]][Z]"));
+            let time = || parse_time(quoted()?).ok_or_else(|| problem("needs a time written YYYYMMDD[HHMM[SS]][Z]"));
             let repeated = match name.to_ascii_lowercase().as_str() {
                 "cert-authority" if name == option => std::mem::replace(&mut options.authority, true),
-                "namespaces" => options.for_reviews.replace(pattern::fits_list(quoted()?, NAMESPACE)).is_some(),
+                "namespaces" => options.for_reviews.replace(pattern::matches_list(quoted()?, NAMESPACE)).is_some(),
                 "valid-after" => options.valid_after.replace(time()?).is_some(),
                 "valid-before" => options.valid_before.replace(time()?).is_some(),
-                _ => return Err(fault("is unknown")),
+                _ => return Err(problem("is unknown")),
             };
             if repeated {
-                return Err(fault("is given twice"));
+                return Err(problem("is given twice"));
             }
         }
         Ok(options)
@@ -224,10 +239,10 @@ mod tests {
     #[test]
     fn options_are_read_in_any_case_and_times_are_inclusive() {
         let options = r#"Namespaces="git,skillhold-*",VALID-AFTER="20240101Z",valid-before="202401010001z""#;
-        let line = Line::parse(&format!("\"a b,c\"\t{options}  {KEY} a \"comment")).unwrap();
+        let line = SignerLine::parse(&format!("\"a b,c\"\t{options}  {KEY} a \"comment")).unwrap();
         assert_eq!(line.names().collect::<Vec<_>>(), ["a b", "c"]);
         assert_eq!(line.options.for_reviews, Some(true));
-        assert_eq!([-1, 0, 60, 61].map(|after| line.holds_at(1_704_067_200 + after)), [false, true, true, false]);
+        assert_eq!([-1, 0, 60, 61].map(|after| line.is_valid_at(1_704_067_200 + after)), [false, true, true, false]);
     }
 
     #[test]

@@ -10,11 +10,11 @@ use crate::base::error::Result;
 use crate::project::PolicyTable;
 use crate::support::Sandbox;
 use crate::support::keys::{key, keygen, openssh_accepts, signers};
-use crate::trust::{Gate, ReviewState, Statement, Status, Subject, Verdict};
+use crate::trust::{Decision, Gate, ReviewState, ReviewStatus, Statement, Subject};
 
 const TREE: [u8; 32] = [7; 32];
 
-fn text(verdict: Verdict) -> String {
+fn text(verdict: Decision) -> String {
     let statement = Statement {
         verdict,
         source: "https://example.com/pack".into(),
@@ -28,7 +28,7 @@ fn text(verdict: Verdict) -> String {
 }
 
 /// Signs a statement with `ssh-keygen` alone, and gives its path.
-fn sign_with(sandbox: &Sandbox, key: &str, verdict: Verdict, options: &str) -> String {
+fn sign_with(sandbox: &Sandbox, key: &str, verdict: Decision, options: &str) -> String {
     let path = format!("packs.reviews/{key}.{}", verdict.noun());
     sandbox.write(&path, text(verdict));
     let _ = fs::remove_file(sandbox.path(&format!("{path}.sig")));
@@ -36,7 +36,7 @@ fn sign_with(sandbox: &Sandbox, key: &str, verdict: Verdict, options: &str) -> S
     path
 }
 
-fn sign(sandbox: &Sandbox, key: &str, verdict: Verdict) -> String {
+fn sign(sandbox: &Sandbox, key: &str, verdict: Decision) -> String {
     sign_with(sandbox, key, verdict, "-n skillhold-review")
 }
 
@@ -51,14 +51,14 @@ fn state(sandbox: &Sandbox) -> Result<ReviewState> {
 fn both(sandbox: &Sandbox, path: &str, expected: bool, case: &str) {
     let revoked: &[_] = if sandbox.path("revoked").exists() { &["-r", "revoked"] } else { &[] };
     assert_eq!(openssh_accepts(sandbox, path, "ann", revoked), expected, "ssh-keygen: {case}");
-    assert_eq!(state(sandbox).unwrap().status == Status::Approved, expected, "skillhold: {case}");
+    assert_eq!(state(sandbox).unwrap().status == ReviewStatus::Approved, expected, "skillhold: {case}");
 }
 
 #[test]
 fn every_option_of_a_signer_means_what_it_does_to_openssh() {
     let sandbox = Sandbox::new();
     let ann = key(&sandbox, "ann");
-    let path = sign(&sandbox, "ann", Verdict::Approve);
+    let path = sign(&sandbox, "ann", Decision::Approve);
     for (start, expected) in [
         ("ann", true),
         ("  \"x y,a?n,!bob\"\t", true),
@@ -83,41 +83,56 @@ fn either_hash_counts_and_another_namespace_does_not() {
     let sandbox = Sandbox::new();
     sandbox.write("allowed_signers", signers(&sandbox, &["ann"]));
     for (options, expected) in [("-n skillhold-review -O hashalg=sha256", true), ("-n git", false)] {
-        both(&sandbox, &sign_with(&sandbox, "ann", Verdict::Approve, options), expected, options);
+        both(&sandbox, &sign_with(&sandbox, "ann", Decision::Approve, options), expected, options);
     }
 }
 
-#[test]
-fn a_hardware_key_is_verified() {
-    let wire = |parts: &[&[u8]]| -> Vec<u8> {
-        parts.iter().flat_map(|part| [&u32::try_from(part.len()).unwrap().to_be_bytes(), *part].concat()).collect()
-    };
-    // The test plays the authenticator; that ssh-keygen accepts the result shows it does so rightly.
-    let (kind, device) = ("sk-ssh-ed25519@openssh.com", SigningKey::from_bytes(&[3; 32]));
-    let public = wire(&[kind.as_bytes(), device.verifying_key().as_bytes(), b"ssh:"]);
+fn wire(parts: &[&[u8]]) -> Vec<u8> {
+    parts.iter().flat_map(|part| [&u32::try_from(part.len()).unwrap().to_be_bytes(), *part].concat()).collect()
+}
+
+/// The test plays the authenticator. That ssh-keygen accepts the result shows that it does so rightly.
+fn check_hardware_key(kind: &str, key_fields: &[&[u8]], device: impl Fn(&[u8]) -> Vec<u8>) {
+    let public = [wire(&[kind.as_bytes()]), wire(key_fields), wire(&[b"ssh:"])].concat();
     let fields = wire(&[b"skillhold-review", b"", b"sha512"]);
-    let message = [b"SSHSIG", &fields[..], &wire(&[&Sha512::digest(text(Verdict::Approve))])].concat();
-    let proof = device.sign(&[&Sha256::digest("ssh:")[..], &[1, 0, 0, 0, 9], &Sha256::digest(message)].concat());
+    let message = [b"SSHSIG", &fields[..], &wire(&[&Sha512::digest(text(Decision::Approve))])].concat();
+    let proof = device(&[&Sha256::digest("ssh:")[..], &[1, 0, 0, 0, 9], &Sha256::digest(message)].concat());
 
     let (sandbox, path) = (Sandbox::new(), "packs.reviews/a.approval");
     sandbox.write("allowed_signers", format!("ann {kind} {}\n", BASE64_STANDARD.encode(&public)));
-    sandbox.write(path, text(Verdict::Approve));
+    sandbox.write(path, text(Decision::Approve));
     for (counter, expected) in [(9, true), (8, false)] {
-        let signature = [wire(&[kind.as_bytes(), &proof.to_bytes()]), vec![1, 0, 0, 0, counter]].concat();
+        let signature = [wire(&[kind.as_bytes(), &proof]), vec![1, 0, 0, 0, counter]].concat();
         let blob = BASE64_STANDARD
             .encode([b"SSHSIG\0\0\0\x01", &wire(&[&public])[..], &fields, &wire(&[&signature])].concat());
         sandbox.write(
             &format!("{path}.sig"),
             format!("-----BEGIN SSH SIGNATURE-----\n{blob}\n-----END SSH SIGNATURE-----\n"),
         );
-        both(&sandbox, path, expected, "counter");
+        both(&sandbox, path, expected, kind);
     }
+}
+
+#[test]
+fn hardware_keys_are_verified() {
+    let device = SigningKey::from_bytes(&[3; 32]);
+    let public = device.verifying_key();
+    check_hardware_key("sk-ssh-ed25519@openssh.com", &[public.as_bytes()], |data| {
+        device.sign(data).to_bytes().to_vec()
+    });
+
+    let sandbox = Sandbox::new();
+    keygen(&sandbox, "-q -t ecdsa -b 256 -N '' -f ~/device").exits(0);
+    let device = ssh_key::PrivateKey::from_openssh(fs::read(sandbox.home().join("device")).unwrap()).unwrap();
+    let point = device.public_key().key_data().ecdsa().unwrap().as_sec1_bytes();
+    let sign = |data: &[u8]| device.key_data().try_sign(data).unwrap().as_bytes().to_vec();
+    check_hardware_key("sk-ecdsa-sha2-nistp256@openssh.com", &[b"nistp256", point], sign);
 }
 
 fn certified(sandbox: &Sandbox, authority: &str, options: &str) -> String {
     let _made = (key(sandbox, "ann"), key(sandbox, authority));
     keygen(sandbox, &format!("-q -s ~/{authority} -I laptop -z 12 {options} ~/ann.pub")).exits(0);
-    sign(sandbox, "ann-cert.pub", Verdict::Approve)
+    sign(sandbox, "ann-cert.pub", Decision::Approve)
 }
 
 #[test]
@@ -176,8 +191,8 @@ fn every_kind_of_revocation_is_honoured() {
 fn a_person_counts_once_whatever_their_keys_and_names() {
     let sandbox = Sandbox::new();
     let [one, two, three] = ["one", "two", "three"].map(|name| key(&sandbox, name));
-    let first = sign(&sandbox, "one", Verdict::Approve);
-    sign(&sandbox, "two", Verdict::Approve);
+    let first = sign(&sandbox, "one", Decision::Approve);
+    sign(&sandbox, "two", Decision::Approve);
     for ending in ["", ".sig"] {
         sandbox.write(&format!("packs.reviews/copy/a.approval{ending}"), sandbox.read(&format!("{first}{ending}")));
     }
@@ -200,27 +215,36 @@ fn a_person_counts_once_whatever_their_keys_and_names() {
 fn a_rejection_outlasts_its_key_until_that_is_revoked() {
     let sandbox = Sandbox::new();
     let ann = key(&sandbox, "ann");
-    sign(&sandbox, "ann", Verdict::Reject);
+    sign(&sandbox, "ann", Decision::Reject);
     sandbox.write("allowed_signers", signers(&sandbox, &["bob"]));
-    assert_eq!(state(&sandbox).unwrap().status, Status::Pending);
+    assert_eq!(state(&sandbox).unwrap().status, ReviewStatus::Pending);
     sandbox.write("allowed_signers", format!("ann valid-before=\"20200101\" {ann}"));
-    assert_eq!(state(&sandbox).unwrap().status, Status::Rejected);
+    assert_eq!(state(&sandbox).unwrap().status, ReviewStatus::Rejected);
     sandbox.write("revoked", ann);
-    assert_eq!(state(&sandbox).unwrap().status, Status::Pending);
+    assert_eq!(state(&sandbox).unwrap().status, ReviewStatus::Pending);
 }
 
 #[test]
-fn a_rejection_that_cannot_be_checked_is_an_error_if_its_signer_is_listed() {
-    for kind in ["ecdsa", "rsa -b 1024"] {
+fn ecdsa_and_rsa_keys_approve_reject_certify_and_are_revoked() {
+    for kind in ["ecdsa -b 256", "ecdsa -b 384", "ecdsa -b 521", "rsa -b 2048"] {
         let sandbox = Sandbox::new();
-        keygen(&sandbox, &format!("-q -t {kind} -N '' -f ~/old")).exits(0);
-        sandbox.write("allowed_signers", signers(&sandbox, &["old"]));
-        sign(&sandbox, "old", Verdict::Approve);
-        assert_eq!(state(&sandbox).unwrap().status, Status::Pending);
-        sign(&sandbox, "old", Verdict::Reject);
-        assert!(state(&sandbox).unwrap_err().to_string().contains("only Ed25519"));
+        for name in ["ann", "ca"] {
+            keygen(&sandbox, &format!("-q -t {kind} -N '' -f ~/{name}")).exits(0);
+        }
+        sandbox.write("allowed_signers", format!("ann cert-authority {}\n", key(&sandbox, "ca")));
+        both(&sandbox, &certified(&sandbox, "ca", "-n ann"), true, kind);
+        fs::remove_dir_all(sandbox.path("packs.reviews")).unwrap();
+
         sandbox.write("allowed_signers", signers(&sandbox, &["ann"]));
-        assert_eq!(state(&sandbox).unwrap().status, Status::Pending);
+        let path = sign(&sandbox, "ann", Decision::Approve);
+        both(&sandbox, &path, true, kind);
+        sandbox.write("revoked", key(&sandbox, "ann"));
+        both(&sandbox, &path, false, kind);
+        sandbox.write("revoked", "");
+        sandbox.edit(&path, "example.com", "example.org");
+        both(&sandbox, &path, false, kind);
+        sign(&sandbox, "ann", Decision::Reject);
+        assert_eq!(state(&sandbox).unwrap().status, ReviewStatus::Rejected, "{kind}");
     }
 }
 
@@ -228,13 +252,13 @@ fn a_rejection_that_cannot_be_checked_is_an_error_if_its_signer_is_listed() {
 fn no_damage_to_a_rejection_lifts_it() {
     let sandbox = Sandbox::new();
     sandbox.write("allowed_signers", signers(&sandbox, &["ann"]));
-    let signed = sign(&sandbox, "ann", Verdict::Reject);
+    let signed = sign(&sandbox, "ann", Decision::Reject);
     // Named as `review` names it, so that the checksum is what notices.
-    let path = format!("packs.reviews/a_{}.rejection", &blake3::hash(text(Verdict::Reject).as_bytes()).to_hex()[..16]);
+    let path = format!("packs.reviews/a_{}.rejection", &blake3::hash(text(Decision::Reject).as_bytes()).to_hex()[..16]);
     for ending in ["", ".sig"] {
         fs::rename(sandbox.path(&format!("{signed}{ending}")), sandbox.path(&format!("{path}{ending}"))).unwrap();
     }
-    let holds = || state(&sandbox).ok().is_none_or(|state| state.status == Status::Rejected);
+    let holds = || state(&sandbox).ok().is_none_or(|state| state.status == ReviewStatus::Rejected);
     let mut random = fastrand::Rng::with_seed(5);
     for file in [path.clone(), format!("{path}.sig")] {
         let whole = sandbox.read(&file).into_bytes();
@@ -249,6 +273,6 @@ fn no_damage_to_a_rejection_lifts_it() {
         fs::remove_file(sandbox.path(&file)).unwrap();
         assert!(holds(), "without {file}");
         sandbox.write(&file, whole);
-        assert_eq!(state(&sandbox).unwrap().status, Status::Rejected);
+        assert_eq!(state(&sandbox).unwrap().status, ReviewStatus::Rejected);
     }
 }

@@ -145,9 +145,7 @@ fn an_edited_statement_approves_nothing_and_lifts_no_rejection() {
 #[test]
 fn nothing_is_written_when_signing_cannot_be_done() {
     let team = Team::new();
-    keygen(&team, "-q -t ecdsa -N '' -f ~/curve").exits(0);
     keygen(&team, "-q -t ed25519 -a 1 -N sesame -f ~/guarded").exits(0);
-    team.refuses("review alpha --key ../home/curve", 2).says("not ecdsa-sha2-nistp256").says("-t ed25519");
     team.refuses("review alpha --key ../home/guarded", 2).says("passphrase").says("ssh-add");
     team.refuses("review alpha --key ../home/absent", 2).says("home/absent");
     team.refuses("review alpha", 2).says("--key");

@@ -1,8 +1,8 @@
-//! A folder of statements: filing one, and finding those that matter without verifying the rest.
+//! Statements on disk: writing one, and finding those about a skill without verifying the rest.
 //!
-//! Overlooking an approval can only cause a refusal, so approvals are found by a glance at their
-//! text. Overlooking a rejection would deliver rejected bytes, so one is passed over only while
-//! its text still has the checksum in its name. Nothing is believed until its signature is checked.
+//! A missed approval can only cause a refusal, so a quick scan of the text is enough to find approvals.
+//! A missed rejection would deliver rejected bytes, so one is skipped only while its text still has the
+//! checksum in its file name. No statement counts until its signature is verified.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -11,8 +11,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use super::ssh::{self, Signature, Unverified};
-use super::statement::{self, Statement, Verdict};
+use super::ssh::{self, Signature};
+use super::statement::{self, Decision, Statement};
 use crate::base::error::{Error, ErrorKind, IoContext, Result};
 use crate::base::{sys, text};
 use crate::model::{Digest, PackName};
@@ -20,35 +20,35 @@ use crate::model::{Digest, PackName};
 /// The folder beside the manifest that holds a project's statements.
 pub const REVIEWS_DIR: &str = "packs.reviews";
 
-/// The size of a statement, a signature, a policy file or a list of keys.
+/// The largest size of a statement, a signature, a policy file or a list of keys.
 const FILE_BYTES: u64 = 16 << 20;
 
 /// The first hexadecimal digits of a digest: enough to rule out nearly every statement.
-type Mention = [u8; 8];
+type DigestPrefix = [u8; 8];
 
-/// Signs `statement` with the key file `key`, and files it in `folder`. Gives its path and signature.
-pub(super) fn file(
+/// Signs `statement` with the key file `key`, and writes it to `folder`.
+pub(super) fn write(
     folder: &Path,
     pack: &PackName,
     statement: &Statement,
     key: &Path,
     interactive: bool,
-) -> Result<Filed> {
+) -> Result<StatementFile> {
     let text = statement.encode();
     if text.len() as u64 > FILE_BYTES {
         return Err(Error::input("the statement is past the limit of 16 MiB").hint("review fewer skills at a time"));
     }
-    let (signature, key) = ssh::sign(text.as_bytes(), key, interactive)?;
+    let (signature, fingerprint) = ssh::sign(text.as_bytes(), key, interactive)?;
     let pack: String =
         pack.as_str().chars().take(40).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
-    let signer = Digest::of_file(key.fingerprint().as_bytes()).hex();
+    let signer = Digest::of_file(fingerprint.as_bytes()).hex();
     let (pack, commit, verdict) = (pack.trim_start_matches('-'), statement.commit.short(), statement.verdict.noun());
     let path = folder.join(format!("{pack}_{commit}_{:.8}_{}.{verdict}", &*signer, checksum(&text)));
     fs::create_dir_all(folder).at("create", folder)?;
     // The text goes first: should this be cut short, a rejection without a signature stops only what it names.
     sys::replace_file(&path, text.as_bytes())?;
     sys::replace_file(&signature_path(&path), &signature)?;
-    Ok(Filed::new(path, statement.verdict == Verdict::Reject, None))
+    Ok(StatementFile::new(path, statement.verdict == Decision::Reject, None))
 }
 
 fn checksum(text: &str) -> String {
@@ -59,7 +59,7 @@ fn signature_path(statement: &Path) -> PathBuf {
     statement.with_added_extension("sig")
 }
 
-/// Reads a file that governs trust. A link is followed, but only to a regular file.
+/// Reads a statement, policy or list of keys. A link is followed, but only to a regular file.
 pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     read_into(path, &mut bytes).map(|()| bytes)
@@ -78,30 +78,32 @@ fn read_into(path: &Path, bytes: &mut Vec<u8>) -> Result<()> {
 }
 
 /// Every statement in `folder` and below it, in the order of their paths.
-pub(super) fn scan(folder: &Path) -> Result<Vec<Arc<Filed>>> {
+pub(super) fn scan(folder: &Path) -> Result<Vec<Arc<StatementFile>>> {
     let mut buffer = Vec::new();
     let paths = statement_paths(folder).map_err(|error| error.as_kind(ErrorKind::Policy))?;
-    let glance = |path: PathBuf| {
+    let skim = |path: PathBuf| {
         // An unreadable statement is read again, and reported, when it might matter.
         let text = read_into(&path, &mut buffer).map_or("".into(), |()| text::decode(&buffer));
         let opening = statement::opening_verdict(&text);
-        let may_reject = opening == Some(Verdict::Reject) || path.extension() != Some(Verdict::Approve.noun().as_ref());
+        let may_reject =
+            opening == Some(Decision::Reject) || path.extension() != Some(Decision::Approve.noun().as_ref());
         let named_for =
             |text: &str| path.file_stem().is_some_and(|stem| stem.to_string_lossy().ends_with(&checksum(text)));
-        let whole = || opening.is_some() && (named_for(&text) || named_for(&statement::signed_form(text.as_bytes())));
-        let mentions = (!may_reject || whole()).then(|| mentions(&text));
-        Arc::new(Filed::new(path, may_reject, mentions))
+        let is_intact =
+            || opening.is_some() && (named_for(&text) || named_for(&statement::signed_form(text.as_bytes())));
+        let prefixes = (!may_reject || is_intact()).then(|| prefixes(&text));
+        Arc::new(StatementFile::new(path, may_reject, prefixes))
     };
-    Ok(paths.into_iter().map(glance).collect())
+    Ok(paths.into_iter().map(skim).collect())
 }
 
-fn mentions(text: &str) -> Vec<Mention> {
-    let mention = |line_end: usize| {
+fn prefixes(text: &str) -> Vec<DigestPrefix> {
+    let prefix = |line_end: usize| {
         let line = text.as_bytes().get(line_end + 1..)?;
         line.strip_prefix(b"skill blake3:").or_else(|| line.strip_prefix(b"shared blake3:"))?.first_chunk().copied()
     };
     let mut found = Vec::with_capacity(text.len() / 80);
-    found.extend(memchr::memchr_iter(b'\n', text.as_bytes()).filter_map(mention));
+    found.extend(memchr::memchr_iter(b'\n', text.as_bytes()).filter_map(prefix));
     found
 }
 
@@ -135,66 +137,47 @@ fn statement_paths(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(found.into_iter().map(PathBuf::from).collect())
 }
 
-/// Why a statement cannot be believed.
-#[derive(Debug, Clone)]
-pub(super) enum Fault {
-    /// It, or its signature, is missing, changed or in an unknown format.
-    Damaged(Error),
-    /// It is signed by a type of key that cannot be checked.
-    Uncheckable(Error),
-}
-
-impl Fault {
-    pub fn into_error(self) -> Error {
-        let (Self::Damaged(error) | Self::Uncheckable(error)) = self;
-        error
-    }
-}
-
-/// A statement on disk. Each costly step is taken once, and only when asked for.
+/// A statement on disk. It is parsed and verified at most once, and only on demand.
 #[derive(Debug)]
-pub(super) struct Filed {
+pub(super) struct StatementFile {
     pub path: PathBuf,
     /// False only when both its name and its text say that it is not a rejection.
     pub may_reject: bool,
     /// `None` when what it names is not known.
-    mentions: Option<Vec<Mention>>,
-    signature: OnceLock<Result<Box<Signature>, Fault>>,
-    statement: OnceLock<Result<Box<Statement>, Fault>>,
+    prefixes: Option<Vec<DigestPrefix>>,
+    signature: OnceLock<Result<Box<Signature>>>,
+    statement: OnceLock<Result<Box<Statement>>>,
 }
 
-impl Filed {
-    fn new(path: PathBuf, may_reject: bool, mentions: Option<Vec<Mention>>) -> Self {
-        Self { path, may_reject, mentions, signature: OnceLock::new(), statement: OnceLock::new() }
+impl StatementFile {
+    fn new(path: PathBuf, may_reject: bool, prefixes: Option<Vec<DigestPrefix>>) -> Self {
+        Self { path, may_reject, prefixes, signature: OnceLock::new(), statement: OnceLock::new() }
     }
 
     /// Whether it could be about the tree whose digest is `hex`.
     pub fn may_name(&self, hex: &str) -> bool {
-        self.mentions.as_ref().zip(hex.as_bytes().first_chunk()).is_none_or(|(mentions, own)| mentions.contains(own))
+        self.prefixes.as_ref().zip(hex.as_bytes().first_chunk()).is_none_or(|(prefixes, own)| prefixes.contains(own))
     }
 
     /// Its signature, not yet verified.
-    pub fn signature(&self) -> Result<&Signature, Fault> {
+    pub fn signature(&self) -> Result<&Signature> {
         let load = || {
             let path = signature_path(&self.path);
-            let signature = Signature::parse(&read(&path).map_err(Fault::Damaged)?).map(Box::new);
-            signature
-                .ok_or_else(|| Fault::Damaged(Error::policy(format!("{} is not an SSH signature", text::path(&path)))))
+            let signature = Signature::parse(&read(&path)?).map(Box::new);
+            signature.ok_or_else(|| Error::policy(format!("{} is not an SSH signature", text::path(&path))))
         };
-        self.signature.get_or_init(load).as_deref().map_err(Fault::clone)
+        self.signature.get_or_init(load).as_deref().map_err(Error::clone)
     }
 
-    /// What it says, parsed from the very bytes that its signature was checked against.
-    pub fn statement(&self) -> Result<&Statement, Fault> {
+    /// What it says, parsed from the same bytes that its signature was checked against.
+    pub fn statement(&self) -> Result<&Statement> {
         let load = || {
             let about = |error: Error| error.about(text::path(&self.path));
-            let text = statement::signed_form(&read(&self.path).map_err(Fault::Damaged)?);
-            let statement = Statement::parse(&text).map_err(|error| Fault::Damaged(about(error)))?;
-            self.signature()?.verify(text.as_bytes()).map(|()| Box::new(statement)).map_err(|why| {
-                let error = about(Error::policy(why.to_string()));
-                if why == Unverified::Wrong { Fault::Damaged(error) } else { Fault::Uncheckable(error) }
-            })
+            let text = statement::signed_form(&read(&self.path)?);
+            let statement = Statement::parse(&text).map_err(about)?;
+            self.signature()?.verify(text.as_bytes()).map_err(|why| about(Error::policy(why.to_string())))?;
+            Ok(Box::new(statement))
         };
-        self.statement.get_or_init(load).as_deref().map_err(Fault::clone)
+        self.statement.get_or_init(load).as_deref().map_err(Error::clone)
     }
 }
