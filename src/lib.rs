@@ -1,17 +1,19 @@
 //! Pins Agent Skills packs by commit, and gives an agent exactly the pinned bytes or nothing.
 //!
-//! Open a [`Project`] with [`Settings`], and read it through a [`Library`]. Change or check it with
-//! [`add`], [`sync`] and [`verify`]. Nothing here prints, prompts or exits: notes, progress and
-//! questions go to an [`Observer`], and each [`Error`] has a kind and a next step.
+//! Keep a [`Skillhold`] for a project, and read its skills through that. It notices when the lock,
+//! the manifest or a policy changes.
 //!
 //! ```no_run
-//! use skillhold::{Library, Project, Settings, Silent};
+//! use skillhold::{Settings, Skillhold};
 //!
-//! let project = Project::open(Settings::from_env(".".as_ref())?, &Silent)?;
-//! let (info, document) = Library::new(&project).show("scanpy")?;
+//! let skills = Skillhold::new(Settings::from_env("/srv/project".as_ref())?)?;
+//! let (info, document) = skills.show("scanpy")?;
 //! println!("{} has {} verified bytes", info.id, document.bytes.len());
 //! # Ok::<(), skillhold::Error>(())
 //! ```
+//!
+//! Nothing here prints, prompts, exits or changes a setting of the process. Notes, progress and
+//! questions go to an [`Observer`], and each [`Error`] has a kind and a [`Remedy`].
 //!
 //! `examples/read.rs` is a whole program.
 //!
@@ -34,6 +36,7 @@ pub use crate::{
     base::remedy::Remedy,
     base::text::block as escaped,
     deliver::{Document, Library, Locator, Opened, PackInfo, Skill, SkillInfo, Source},
+    handle::Skillhold,
     install::{Problem, Verdict},
     model::{Digest, GitId, RelPath},
     ops::add::{Add, add},
@@ -42,7 +45,7 @@ pub use crate::{
     ops::update::{Update, update},
     ops::verify::verify,
     project::{Project, Settings},
-    search::{Filter, search},
+    search::{Filter, PromptBlock, PromptSkill, search},
 };
 
 mod agent;
@@ -57,6 +60,7 @@ mod diff;
 #[doc(hidden)]
 pub mod fuzz;
 mod git;
+mod handle;
 mod import;
 mod install;
 mod model;

@@ -1,10 +1,12 @@
 //! Every call that differs between operating systems, and the file idioms built on them.
 
+use std::fmt::Display;
 use std::fs::{self, File, Metadata, OpenOptions, TryLockError};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
 use super::error::{IoContext, Result, optional};
+use super::events::{Level, Observer};
 
 /// Whether files here have an executable bit.
 pub const HAS_EXECUTABLE_BIT: bool = cfg!(unix);
@@ -59,6 +61,18 @@ pub fn read_opened(mut file: File, metadata: &Metadata, max: u64) -> io::Result<
     Ok(bytes)
 }
 
+/// Whether a regular file holds exactly `bytes`. It is compared in pieces, so that it is not in memory twice.
+pub fn has_content(path: &Path, bytes: &[u8]) -> bool {
+    const PIECE: usize = 1 << 16;
+    let Ok((mut file, found)) = open_regular(path) else { return false };
+    let mut buffer = vec![0; bytes.len().min(PIECE)];
+    found.len() == bytes.len() as u64
+        && bytes.chunks(PIECE).all(|expected| {
+            let piece = &mut buffer[..expected.len()];
+            file.read_exact(piece).is_ok() && piece == expected
+        })
+}
+
 /// Reads whatever the user named, even a pipe. It stops one byte past `max`, which shows the excess.
 pub fn read_capped(path: &Path, max: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
@@ -105,9 +119,15 @@ pub fn create_private_dir(path: &Path) -> io::Result<()> {
 ///
 /// On Unix it is locked while it is open, which tells [`remove_temp_files`] that its writer lives.
 pub fn temp_file_in(dir: &Path) -> io::Result<tempfile::NamedTempFile> {
+    temp_file(dir, Mode::Plain)
+}
+
+fn temp_file(dir: &Path, mode: Mode) -> io::Result<tempfile::NamedTempFile> {
+    // Read-only files are the store's: there are thousands, and the store's own lock protects them.
+    let needs_lock = cfg!(unix) && mode != Mode::ReadOnly;
     tempfile::Builder::new().prefix(TEMP_PREFIX).make_in(dir, |path| {
-        let file = create_new(path, Mode::Plain)?;
-        let was_swept = cfg!(unix) && file.lock().is_ok() && matches!(path.try_exists(), Ok(false));
+        let file = create_new(path, mode)?;
+        let was_swept = needs_lock && file.lock().is_ok() && matches!(path.try_exists(), Ok(false));
         // This kind of error has another name tried.
         if was_swept { Err(io::ErrorKind::AlreadyExists.into()) } else { Ok(file) }
     })
@@ -116,17 +136,67 @@ pub fn temp_file_in(dir: &Path) -> io::Result<tempfile::NamedTempFile> {
 /// How the names of unfinished files start.
 pub const TEMP_PREFIX: &str = ".skillhold-tmp-";
 
+/// When a [`NewFile`] has to survive a power cut.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Flush {
+    /// Before it has its name.
+    Now,
+    /// After the next [`flush_batch`].
+    WithBatch,
+    /// Never: its reader notices a torn file.
+    Never,
+}
+
+/// A file that appears at its path whole or not at all. Dropping it leaves nothing.
+#[derive(Debug)]
+pub struct NewFile<'a> {
+    temp: tempfile::NamedTempFile,
+    path: &'a Path,
+}
+
+impl<'a> NewFile<'a> {
+    /// Starts the file, in the folder of `path`, which must exist.
+    pub fn create(path: &'a Path, mode: Mode) -> io::Result<Self> {
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        Ok(Self { temp: temp_file(folder, mode)?, path })
+    }
+
+    /// Starts the file with this content.
+    pub fn with(path: &'a Path, mode: Mode, content: &[u8]) -> io::Result<Self> {
+        let new = Self::create(path, mode)?;
+        new.file().write_all(content).map(|()| new)
+    }
+
+    /// The file to write to.
+    pub fn file(&self) -> &File {
+        self.temp.as_file()
+    }
+
+    /// Gives it its name, in place of any file or link that is there.
+    pub fn replace(self, flush: Flush) -> io::Result<()> {
+        match flush {
+            Flush::Now => self.file().sync_data()?,
+            Flush::WithBatch => flush_file_of_batch(self.file())?,
+            Flush::Never => {}
+        }
+        Ok(self.temp.persist(self.path).map(drop)?)
+    }
+
+    /// Flushes it and gives it its name, which must be free.
+    pub fn add(self) -> io::Result<()> {
+        self.file().sync_data()?;
+        Ok(self.temp.persist_noclobber(self.path).map(drop)?)
+    }
+}
+
 /// Replaces a file whole and durably, keeping its permissions. A link at `path` is replaced.
 pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || -> io::Result<()> {
-        let mut temp = temp_file_in(path.parent().unwrap_or(Path::new(".")))?;
-        temp.as_file_mut().write_all(bytes)?;
+    let write = || {
+        let new = NewFile::with(path, Mode::Plain, bytes)?;
         if let Some(old) = optional(fs::symlink_metadata(path))?.filter(Metadata::is_file) {
-            temp.as_file().set_permissions(old.permissions())?;
+            new.file().set_permissions(old.permissions())?;
         }
-        temp.as_file().sync_data()?;
-        temp.persist(path)?;
-        Ok(())
+        new.replace(Flush::Now)
     };
     write().at("write", path)
 }
@@ -203,6 +273,13 @@ pub fn lock(file: &File, sharing: Sharing, waiting: impl FnOnce()) -> io::Result
     }
 }
 
+/// Locks `folder` for as long as the result lives. `doing` completes "another skillhold that is …", for a wait.
+pub fn lock_folder(folder: &Path, sharing: Sharing, doing: impl Display, observer: &dyn Observer) -> Result<File> {
+    let waiting = || observer.note(Level::Status, &format!("Waiting for another skillhold that is {doing}"));
+    let file = open_folder_for_locking(folder).at("lock", folder)?;
+    lock(&file, sharing, waiting).at("lock", folder).map(|()| file)
+}
+
 /// Opens or creates a file that exists only to be locked, never through a link.
 pub fn open_lock_file(path: &Path) -> io::Result<File> {
     if path.is_symlink() || path.is_dir() {
@@ -254,14 +331,6 @@ pub fn remove_temp_files(dir: &Path) {
             let _ = fs::remove_file(entry.path());
         }
     }
-}
-
-/// Makes the allocator keep freed buffers, instead of asking the kernel for zeroed pages for each file.
-///
-/// glibc raises its thresholds to the size of the largest block that was ever freed. On a later
-/// thread, the same call grows that thread's heap in one step instead of page by page.
-pub fn reuse_freed_memory() {
-    drop(std::hint::black_box(Vec::<u8>::with_capacity(4 << 20)));
 }
 
 /// Random bytes from the system.

@@ -72,7 +72,8 @@ fn command() -> clap::Command {
 /// Runs the command line, and gives the exit code.
 pub fn main() -> ExitCode {
     completions::answer_shell();
-    crate::base::sys::reuse_freed_memory();
+    reuse_freed_memory();
+    crate::base::parallel::on_thread_start(reuse_freed_memory);
     let parsed = command().try_get_matches().and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches));
     let Cli { command, global } = match parsed {
         Ok(cli) => cli,
@@ -106,4 +107,12 @@ fn run(command: Command, context: &Context) -> Result<()> {
         Command::Store(command) => command.run(context),
         Command::Completions(command) => command.run(context),
     }
+}
+
+/// Makes the allocator keep freed buffers, instead of asking the kernel for zeroed pages for each file.
+///
+/// glibc raises its thresholds to the size of the largest block that was ever freed. On a later
+/// thread, the same call grows that thread's heap in one step instead of page by page.
+fn reuse_freed_memory() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(4 << 20)));
 }

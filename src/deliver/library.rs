@@ -196,7 +196,11 @@ impl<'a> Library<'a> {
 
     /// Describes the skills of the named packs, or of all.
     pub fn list(&self, packs: &[impl AsRef<str>]) -> Result<Vec<SkillInfo>> {
-        parallel::try_map(&self.skills(packs)?, |skill| self.describe(skill))
+        self.describe_all(&self.skills(packs)?)
+    }
+
+    pub(crate) fn describe_all(&self, skills: &[Skill<'_>]) -> Result<Vec<SkillInfo>> {
+        parallel::try_map(skills, |skill| self.describe(skill))
     }
 
     /// Describes a skill whose `SKILL.md` was already read.

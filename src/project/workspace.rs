@@ -3,10 +3,11 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::{Editor, LOCK_FILE, Lock, LockedPack, MANIFEST_FILE, Manifest, PackSpec, Settings};
 use crate::base::error::{Error, ErrorKind, IoContext, Result, optional};
-use crate::base::events::{Level, Observer};
+use crate::base::events::Observer;
 use crate::base::remedy::Remedy;
 use crate::base::sys::{self, Sharing};
 use crate::base::{limits, text};
@@ -31,6 +32,8 @@ pub struct Project {
     pub store: Store,
     /// Whether there is a `packs.toml`.
     pub exists: bool,
+    /// The text of the manifest and of the lock, as `open` read them.
+    pub(crate) texts: Option<Arc<[Option<String>; 2]>>,
 }
 
 impl Project {
@@ -56,8 +59,22 @@ impl Project {
 
     fn read(root: &Path, settings: &Settings) -> Result<Self> {
         let (manifest, lock) = read_pair(root)?;
-        let lock = lock.as_deref().map(Lock::parse).transpose()?.unwrap_or_default();
-        Self::assemble(root, settings, manifest.as_deref(), lock)
+        let parsed = lock.as_deref().map(Lock::parse).transpose()?.unwrap_or_default();
+        let project = Self::assemble(root, settings, manifest.as_deref(), parsed)?;
+        Ok(Self { texts: Some(Arc::new([manifest, lock])), ..project })
+    }
+
+    /// Whether opening the project again would give this. Only content counts, never size or time.
+    pub(crate) fn is_current(&self) -> bool {
+        // A stale pair may be a writer's work in progress, which only `open` waits for.
+        let Some([manifest, lock]) = self.texts.as_deref().filter(|_| self.is_fresh()) else { return false };
+        let is_same_file = |name: &str, text: &Option<String>| {
+            text.as_ref().is_some_and(|text| sys::has_content(&self.root.join(name), text.as_bytes()))
+        };
+        // A file that is absent, linked or saved with a byte order mark has to be read in the usual way.
+        let is_same_text = || read_pair(&self.root).is_ok_and(|now| (&now.0, &now.1) == (manifest, lock));
+        find_root(&self.settings).is_ok_and(|root| root == self.root)
+            && (is_same_file(MANIFEST_FILE, manifest) && is_same_file(LOCK_FILE, lock) || is_same_text())
     }
 
     fn assemble(root: &Path, settings: &Settings, manifest: Option<&str>, lock: Lock) -> Result<Self> {
@@ -68,6 +85,7 @@ impl Project {
             store: Store::open(&settings.store)?,
             settings: settings.clone(),
             exists: manifest.is_some(),
+            texts: None,
         })
     }
 
@@ -233,12 +251,7 @@ fn find_root(settings: &Settings) -> Result<PathBuf> {
 }
 
 fn hold(root: &Path, sharing: Sharing, observer: &dyn Observer) -> Result<File> {
-    let file = sys::open_folder_for_locking(root).at("lock", root)?;
-    let waiting = || {
-        observer.note(Level::Status, &format!("Waiting for another skillhold that is using {}", text::path(root)));
-    };
-    sys::lock(&file, sharing, waiting).at("lock", root)?;
-    Ok(file)
+    sys::lock_folder(root, sharing, format_args!("using {}", text::path(root)), observer)
 }
 
 fn read_pair(root: &Path) -> Result<(Option<String>, Option<String>)> {

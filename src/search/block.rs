@@ -1,6 +1,6 @@
 //! The text of prompt blocks. Nothing that a pack wrote can pass for the block's own structure.
 
-use super::context::Offer;
+use super::context::PromptSkill;
 use crate::base::text;
 use crate::deliver::SkillInfo;
 use crate::skill::sections;
@@ -30,7 +30,7 @@ impl Detail {
 }
 
 /// One skill for a task. Its fields are single lines, and its excerpt is quoted.
-pub fn task_entry(offer: &Offer, detail: Detail) -> String {
+pub fn task_entry(offer: &PromptSkill, detail: Detail) -> String {
     let (info, bytes) = (&offer.info, &offer.document.bytes);
     let mut entry = format!("\n## {}\n", text::line(&info.id));
     for (name, value) in [
@@ -92,7 +92,7 @@ fn excerpt(body: &str, width: usize) -> String {
 }
 
 /// One `<skill>` of the catalog.
-pub fn catalog_entry(offer: &Offer) -> String {
+pub fn catalog_entry(offer: &PromptSkill) -> String {
     let info = &offer.info;
     let [id, description, location] = [&info.id, &info.description, &offer.command].map(|value| xml(value));
     let [pack, label, category] =

@@ -1,6 +1,6 @@
-//! Keeps built indexes on disk, sealed so that only this user's own are ever loaded.
+//! Keeps built indexes on disk, authenticated so that only this user's own are ever loaded.
 //!
-//! A file is a SQLite database and then its seal: a BLAKE3 hash of the set of skills and the
+//! A file is a SQLite database and then its MAC: a BLAKE3 hash of the set of skills and the
 //! database, keyed by a secret that is kept outside the store. Whoever can write to the store can
 //! thus cost a rebuild, but cannot hide or promote a skill.
 
@@ -9,9 +9,9 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::index::Index;
+use super::index::TermIndex;
 use crate::base::error::{IoContext, Result};
-use crate::base::sys::{self, Mode};
+use crate::base::sys::{self, Flush, Mode, NewFile};
 use crate::model::Digest;
 
 /// How many indexes of each kind are kept.
@@ -23,9 +23,9 @@ const LARGEST_FILE: u64 = 512 << 20;
 /// The age at which an unfinished file is taken for that of a killed process.
 const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 
-const SEAL_BYTES: usize = blake3::OUT_LEN;
+const MAC_BYTES: usize = blake3::OUT_LEN;
 
-/// Where indexes, and the secret that seals them, are kept.
+/// Where indexes, and the secret that authenticates them, are kept.
 #[derive(Debug, Clone)]
 pub struct Cache {
     /// A folder for indexes alone. Nothing in it is trusted.
@@ -36,7 +36,7 @@ pub struct Cache {
 
 /// Names one set of skills.
 #[derive(Debug, Clone, Copy)]
-pub struct Key {
+pub struct CacheKey {
     /// Sets of one kind make room only for each other.
     pub kind: &'static str,
     /// Covers everything that the index is built from.
@@ -45,43 +45,41 @@ pub struct Key {
 
 impl Cache {
     /// The index that was saved under `key`, if it is still exactly that.
-    pub(super) fn load(&self, key: Key, skills: usize) -> Option<Index> {
+    pub(super) fn load(&self, key: CacheKey, skills: usize) -> Option<TermIndex> {
         let (path, hasher) = self.place(key, &self.read_secret()?);
         let (file, metadata) = sys::open_regular(&path).ok().filter(|(_, found)| found.len() <= LARGEST_FILE)?;
-        let length = usize::try_from(metadata.len()).ok()?.checked_sub(SEAL_BYTES).filter(|length| *length > 0)?;
-        Index::load(Unsealing { file, hasher, left: length }, length, skills).ok()
+        let length = usize::try_from(metadata.len()).ok()?.checked_sub(MAC_BYTES).filter(|length| *length > 0)?;
+        TermIndex::load(MacReader { file, hasher, left: length }, length, skills).ok()
     }
 
-    /// Saves an index and drops the oldest. Nothing is flushed: a torn file fails its seal.
-    pub(super) fn save(&self, key: Key, index: &mut Index) -> Result<()> {
+    /// Saves an index and drops the oldest. Nothing is flushed: a torn file fails its MAC.
+    pub(super) fn save(&self, key: CacheKey, index: &mut TermIndex) -> Result<()> {
         let secret = self.read_secret().map_or_else(|| self.create_secret().at("write", &self.secret), Ok)?;
         let (path, mut hasher) = self.place(key, &secret);
         index.save(|image| self.write(&path, image, hasher.update(image).finalize()).at("write", &path))?;
         self.prune(key.kind, &path).at("tidy", &self.folder)
     }
 
-    /// The file for `key`, and the start of its seal. Users who share a store get different files.
-    fn place(&self, key: Key, secret: &[u8; 32]) -> (PathBuf, blake3::Hasher) {
-        let sealing_key = blake3::keyed_hash(secret, key.content.as_bytes());
-        let name = Digest::in_domain("skillhold index name v1", sealing_key.as_bytes()).hex();
+    /// The file for `key`, and the start of its MAC. Users who share a store get different files.
+    fn place(&self, key: CacheKey, secret: &[u8; 32]) -> (PathBuf, blake3::Hasher) {
+        let mac_key = blake3::keyed_hash(secret, key.content.as_bytes());
+        let name = Digest::in_domain("skillhold index name v1", mac_key.as_bytes()).hex();
         let path = self.folder.join(format!("{}-{}.sqlite", key.kind, &name[..32]));
-        (path, blake3::Hasher::new_keyed(sealing_key.as_bytes()))
+        (path, blake3::Hasher::new_keyed(mac_key.as_bytes()))
     }
 
-    fn write(&self, path: &Path, image: &[u8], seal: blake3::Hash) -> io::Result<()> {
+    fn write(&self, path: &Path, image: &[u8], mac: blake3::Hash) -> io::Result<()> {
         // Pruning through a link would delete files that are not ours.
         if self.folder.is_symlink() || self.folder.is_file() {
             sys::remove_any(&self.folder)?;
         }
         fs::create_dir_all(&self.folder)?;
-        let mut temp = sys::temp_file_in(&self.folder)?;
-        temp.write_all(image)?;
-        temp.write_all(seal.as_bytes())?;
+        let new = NewFile::with(path, Mode::Plain, image)?;
+        new.file().write_all(mac.as_bytes())?;
         if path.is_dir() {
             sys::remove_any(path)?;
         }
-        temp.persist(path)?;
-        Ok(())
+        new.replace(Flush::Never)
     }
 
     fn prune(&self, kind: &str, newest: &Path) -> io::Result<()> {
@@ -109,33 +107,29 @@ impl Cache {
         let secret = sys::random()?;
         let folder = self.secret.parent().unwrap_or(Path::new("."));
         sys::create_private_dir(folder)?;
-        let mut temp = tempfile::Builder::new()
-            .prefix(sys::TEMP_PREFIX)
-            .make_in(folder, |path| sys::create_new(path, Mode::Private))?;
-        temp.write_all(&secret)?;
-        temp.persist(&self.secret)?;
+        NewFile::with(&self.secret, Mode::Private, &secret)?.replace(Flush::Never)?;
         Ok(secret)
     }
 }
 
-/// Reads a database, and fails on its last byte unless the seal holds. SQLite thus gets the very
+/// Reads a database, and fails on its last byte unless the MAC holds. SQLite thus gets the very
 /// buffer that was hashed, and never parses a forged one.
-struct Unsealing {
+struct MacReader {
     file: File,
     hasher: blake3::Hasher,
     left: usize,
 }
 
-impl Read for Unsealing {
+impl Read for MacReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let wanted = buffer.len().min(self.left);
         let count = self.file.read(&mut buffer[..wanted])?;
         self.hasher.update(&buffer[..count]);
         self.left -= count;
         if count > 0 && self.left == 0 {
-            let mut seal = [0; SEAL_BYTES];
-            self.file.read_exact(&mut seal)?;
-            if self.hasher.finalize() != seal {
+            let mut mac = [0; MAC_BYTES];
+            self.file.read_exact(&mut mac)?;
+            if self.hasher.finalize() != mac {
                 return Err(io::ErrorKind::InvalidData.into());
             }
         }

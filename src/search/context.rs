@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::block::{self, Detail};
-use super::query::Query;
+use super::query::SearchQuery;
 use super::rank::Match;
-use super::shelf::{Filter, Shelf};
+use super::skills::{Filter, SearchIndex};
 use super::words;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::events::{Level, Observer};
@@ -14,22 +14,22 @@ use crate::deliver::{Document, Library, Skill, SkillInfo};
 use crate::skill::Frontmatter;
 
 /// How many characters the block for a task may have unless the caller says otherwise.
-pub const DEFAULT_BUDGET: usize = 5200;
+const DEFAULT_BUDGET: usize = 5200;
 
 /// How many of the best matches are considered, besides those that the task names.
 const CANDIDATES: usize = 6;
 
 /// The share of the best score below which a match is not considered.
-const RIVALRY: f32 = 0.6;
+const CLOSE_SCORE: f32 = 0.6;
 
 /// A single word names a skill if few skills have it: so many, and one more for each so many.
 const NAME_HOLDERS: (usize, usize) = (3, 25);
 
 /// A prompt block, and what it was made from.
 #[derive(Debug, Default, Serialize)]
-pub struct Briefing {
+pub struct PromptBlock {
     /// The skills in it, in order.
-    pub skills: Vec<Offer>,
+    pub skills: Vec<PromptSkill>,
     /// The ids of those that the budget had no room for.
     pub omitted: Vec<String>,
     /// The block. It is empty if there are no skills.
@@ -39,7 +39,7 @@ pub struct Briefing {
 
 /// A skill that policy admits.
 #[derive(Debug, Serialize)]
-pub struct Offer {
+pub struct PromptSkill {
     /// What is said about it.
     #[serde(flatten)]
     pub info: SkillInfo,
@@ -52,7 +52,7 @@ pub struct Offer {
     pub(super) head: Frontmatter,
 }
 
-impl Offer {
+impl PromptSkill {
     fn open(library: &Library<'_>, skill: Skill<'_>) -> Result<Self> {
         let document = library.open(skill)?.head()?;
         let head = Frontmatter::parse(&document.bytes)?;
@@ -69,58 +69,72 @@ impl Offer {
     }
 }
 
+/// The block for `task`, or the catalog if there is no task.
+pub fn prompt_block(
+    library: &Library<'_>,
+    task: Option<&str>,
+    filter: &Filter,
+    budget: Option<usize>,
+    observer: &dyn Observer,
+) -> Result<PromptBlock> {
+    match task {
+        Some(task) => for_task(library, task, filter, budget.unwrap_or(DEFAULT_BUDGET), observer),
+        None => catalog(library, filter, budget, observer),
+    }
+}
+
 /// The block for `task`: each skill that really matches, whole, within `budget` characters.
-pub fn for_task(
+fn for_task(
     library: &Library<'_>,
     task: &str,
     filter: &Filter,
     budget: usize,
     observer: &dyn Observer,
-) -> Result<Briefing> {
-    let shelf = Shelf::open(library, filter, observer)?;
+) -> Result<PromptBlock> {
+    let indexed = SearchIndex::open(library, filter, observer)?;
     // Otherwise damage to the store could decide what an agent is told.
-    if let Some(fault) = shelf.faults.first() {
+    if let Some(fault) = indexed.faults.first() {
         return Err(fault.clone());
     }
-    let chosen = Chooser { shelf: &shelf, query: Query::parse(task) }.choose()?;
-    let mut briefing = Briefing::default();
+    let chosen = TaskMatcher { indexed: &indexed, query: SearchQuery::parse(task) }.choose()?;
+    let mut prompt = PromptBlock::default();
     let mut room = budget.saturating_sub(block::TASK_PREFACE.chars().count());
-    let opened = chosen.iter().map(|(skill, _)| Offer::open(library, *skill)).collect();
+    let opened = chosen.iter().map(|(skill, _)| PromptSkill::open(library, *skill)).collect();
     for offer in admitted(opened, observer)? {
         if !offer.is_manual() || chosen.iter().any(|(skill, named)| *named && skill.id() == offer.info.id) {
             let entries = [Detail::FULL, Detail::BRIEF].into_iter().map(|detail| block::task_entry(&offer, detail));
             // Once one has no room, a worse match must not take its place.
-            let entry = entries.take_while(|_| briefing.omitted.is_empty()).find(|entry| take_room(&mut room, entry));
-            briefing.add(offer, entry);
+            let entry = entries.take_while(|_| prompt.omitted.is_empty()).find(|entry| take_room(&mut room, entry));
+            prompt.add(offer, entry);
         }
     }
-    Ok(briefing.between(block::TASK_PREFACE, ""))
+    Ok(prompt.between(block::TASK_PREFACE, ""))
 }
 
 /// The `<available_skills>` catalog: every skill that an agent may load, or as many as fit in `budget`.
-pub fn catalog(
+fn catalog(
     library: &Library<'_>,
     filter: &Filter,
     budget: Option<usize>,
     observer: &dyn Observer,
-) -> Result<Briefing> {
+) -> Result<PromptBlock> {
     let (start, end) = block::CATALOG_TAGS;
-    let mut briefing = Briefing::default();
+    let mut prompt = PromptBlock::default();
     let mut room = budget.unwrap_or(usize::MAX).saturating_sub(start.len() + end.len());
-    let opened = parallel::map(&filter.skills(library)?, |skill| Offer::open(library, *skill));
+    let opened = parallel::map(&filter.skills(library)?, |skill| PromptSkill::open(library, *skill));
     for offer in admitted(opened, observer)? {
         if offer.is_manual() {
             observer.note(Level::Detail, &format!("Left out {}: it sets disable-model-invocation", offer.info.id));
         } else {
             let entry = Some(block::catalog_entry(&offer)).filter(|entry| take_room(&mut room, entry));
-            briefing.add(offer, entry);
+            prompt.add(offer, entry);
         }
     }
-    Ok(briefing.between(start, end))
+    Ok(prompt.between(start, end))
 }
 
-impl Briefing {
-    fn add(&mut self, offer: Offer, entry: Option<String>) {
+impl PromptBlock {
+    fn add(&mut self, offer: PromptSkill, entry: Option<String>) {
         match entry {
             Some(entry) => {
                 self.text += &entry;
@@ -140,7 +154,7 @@ fn take_room(room: &mut usize, entry: &str) -> bool {
 }
 
 /// Leaves out what policy refuses, unless that is everything. Any other failure is final.
-fn admitted(opened: Vec<Result<Offer>>, observer: &dyn Observer) -> Result<Vec<Offer>> {
+fn admitted(opened: Vec<Result<PromptSkill>>, observer: &dyn Observer) -> Result<Vec<PromptSkill>> {
     let (mut offers, mut refusals) = (Vec::new(), Vec::<Error>::new());
     for offer in opened {
         match offer {
@@ -160,21 +174,21 @@ fn admitted(opened: Vec<Result<Offer>>, observer: &dyn Observer) -> Result<Vec<O
     Ok(offers)
 }
 
-struct Chooser<'a> {
-    shelf: &'a Shelf<'a>,
-    query: Query,
+struct TaskMatcher<'a> {
+    indexed: &'a SearchIndex<'a>,
+    query: SearchQuery,
 }
 
-impl<'a> Chooser<'a> {
+impl<'a> TaskMatcher<'a> {
     /// The skills that suit the task, each with whether the task names it. Those come first.
     fn choose(&self) -> Result<Vec<(Skill<'a>, bool)>> {
         let (mut chosen, mut best) = (Vec::new(), None);
-        let declared = self.shelf.rank(&self.query)?.filter(|(_, found)| found.declared > 0.0);
+        let declared = self.indexed.rank(&self.query)?.filter(|(_, found)| found.declared > 0.0);
         for (place, (skill, found)) in declared.enumerate() {
-            let is_rival = found.score >= RIVALRY * *best.get_or_insert(found.score) && place < CANDIDATES;
-            if self.is_called_by(skill.id())? {
+            let is_close = found.score >= CLOSE_SCORE * *best.get_or_insert(found.score) && place < CANDIDATES;
+            if self.is_named(skill.id())? {
                 chosen.push((skill, true));
-            } else if is_rival && (self.is_convincing(&found) || self.is_triggered(skill)?) {
+            } else if is_close && (self.is_convincing(&found) || self.is_triggered(skill)?) {
                 chosen.push((skill, self.query.spells(skill.id())));
             }
         }
@@ -184,7 +198,7 @@ impl<'a> Chooser<'a> {
 
     /// Whether it has enough of the task, strongly enough. Among more skills, some will by chance.
     fn is_convincing(&self, found: &Match) -> bool {
-        let chance = 0.25 + 0.055 * (self.shelf.skills.len() as f32).ln();
+        let chance = 0.25 + 0.055 * (self.indexed.skills.len() as f32).ln();
         // The same goes for a very long task, whose words any long body has a few of.
         let length = (self.query.terms.len() as f32 / 32.0).max(1.0).sqrt();
         // The body may confirm what is declared, but not outweigh it.
@@ -193,7 +207,7 @@ impl<'a> Chooser<'a> {
 
     fn is_triggered(&self, skill: Skill<'_>) -> Result<bool> {
         for trigger in Frontmatter::parse(&skill.head()?)?.triggers() {
-            if self.is_called_by(trigger)? {
+            if self.is_named(trigger)? {
                 return Ok(true);
             }
         }
@@ -201,7 +215,7 @@ impl<'a> Chooser<'a> {
     }
 
     /// Whether the task spells out an id or trigger that it would hardly hold by chance.
-    fn is_called_by(&self, phrase: &str) -> Result<bool> {
+    fn is_named(&self, phrase: &str) -> Result<bool> {
         if !self.query.spells(phrase) {
             return Ok(false);
         }
@@ -210,7 +224,7 @@ impl<'a> Chooser<'a> {
             [word] if words::is_function_word(word.text) || words::is_everyday(&words::term(word.text)) => Ok(false),
             [word] => {
                 let (few, per) = NAME_HOLDERS;
-                Ok(self.shelf.corpus.skills_with(word.text)? <= few + self.shelf.skills.len() / per)
+                Ok(self.indexed.corpus.skills_with(word.text)? <= few + self.indexed.skills.len() / per)
             }
             _ => Ok(true),
         }

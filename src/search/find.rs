@@ -1,7 +1,7 @@
 //! The search itself.
 
-use super::query::Query;
-use super::shelf::{Filter, Shelf};
+use super::query::SearchQuery;
+use super::skills::{Filter, SearchIndex};
 use crate::base::error::Result;
 use crate::base::events::{Level, Observer};
 use crate::base::{parallel, text};
@@ -21,13 +21,13 @@ pub fn search(
     limit: usize,
     observer: &dyn Observer,
 ) -> Result<Vec<SkillInfo>> {
-    let shelf = Shelf::open(library, filter, observer)?;
-    let best: Vec<_> = shelf.rank(&Query::parse(query))?.take(limit).collect();
+    let indexed = SearchIndex::open(library, filter, observer)?;
+    let best: Vec<_> = indexed.rank(&SearchQuery::parse(query))?.take(limit).collect();
     let found = parallel::try_map(&best, |(skill, _)| library.describe(skill))?;
-    match shelf.faults.first() {
+    match indexed.faults.first() {
         Some(fault) if found.is_empty() => return Err(fault.clone()),
         Some(fault) => {
-            let skills = text::count(shelf.faults.len(), "damaged skill");
+            let skills = text::count(indexed.faults.len(), "damaged skill");
             observer.note(Level::Warning, &format!("{skills} could be searched by id alone; {fault}"));
             fault.next_step().inspect(|step| observer.suggest(step));
         }
@@ -45,5 +45,8 @@ pub fn ranked<'a>(
     filter: &Filter,
     observer: &dyn Observer,
 ) -> Result<Vec<Skill<'a>>> {
-    Ok(Shelf::open(library, filter, observer)?.rank(&Query::parse(query))?.map(|(skill, _)| skill).collect())
+    Ok(SearchIndex::open(library, filter, observer)?
+        .rank(&SearchQuery::parse(query))?
+        .map(|(skill, _)| skill)
+        .collect())
 }

@@ -9,7 +9,7 @@ use std::io::Read;
 
 use rusqlite::{Connection, MAIN_DB};
 
-use super::weights::{Grade, Weighed};
+use super::weights::{Grade, SkillTerms};
 use crate::base::error::{Error, Result};
 
 const SCHEMA: &str = "
@@ -36,14 +36,14 @@ pub struct Spellings {
 
 /// The terms of a list of skills.
 #[derive(Debug)]
-pub struct Index {
+pub struct TermIndex {
     database: Connection,
     skills: usize,
 }
 
-impl Index {
+impl TermIndex {
     /// Indexes `skills`.
-    pub fn build(skills: &[Weighed]) -> Result<Self> {
+    pub fn build(skills: &[SkillTerms]) -> Result<Self> {
         let database = Connection::open_in_memory().map_err(failure)?;
         fill(&database, skills).map_err(failure)?;
         Ok(Self { database, skills: skills.len() })
@@ -89,7 +89,7 @@ impl Index {
     }
 }
 
-fn fill(database: &Connection, skills: &[Weighed]) -> rusqlite::Result<()> {
+fn fill(database: &Connection, skills: &[SkillTerms]) -> rusqlite::Result<()> {
     database.execute_batch("BEGIN")?;
     database.execute_batch(SCHEMA)?;
     let mut rows = Vec::new();
@@ -102,7 +102,7 @@ fn fill(database: &Connection, skills: &[Weighed]) -> rusqlite::Result<()> {
     for (id, terms) in rows {
         insert.execute((id as i64, terms))?;
     }
-    let list = |of: fn(&Weighed) -> &BTreeSet<String>| -> String {
+    let list = |of: fn(&SkillTerms) -> &BTreeSet<String>| -> String {
         let distinct: BTreeSet<&str> = skills.iter().flat_map(of).map(String::as_str).collect();
         distinct.into_iter().flat_map(|word| [word, " "]).collect()
     };

@@ -1,6 +1,6 @@
 //! Finds skills by words, and writes the prompt blocks that offer them to an agent.
 //!
-//! The index only nominates: whatever is returned was read from bytes verified in this run.
+//! The index only suggests candidates: whatever is returned was read from bytes verified in this run.
 
 mod block;
 mod cache;
@@ -9,11 +9,11 @@ mod find;
 mod index;
 mod query;
 mod rank;
-mod shelf;
+mod skills;
 mod spelling;
 mod weights;
 mod words;
 
-pub use context::{DEFAULT_BUDGET, catalog, for_task};
+pub use context::{PromptBlock, PromptSkill, prompt_block};
 pub use find::{DEFAULT_LIMIT, ranked, search};
-pub use shelf::Filter;
+pub use skills::Filter;

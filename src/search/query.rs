@@ -39,14 +39,14 @@ pub struct Compound {
 
 /// A parsed query.
 #[derive(Debug, Default)]
-pub struct Query {
+pub struct SearchQuery {
     pub terms: Vec<Term>,
     pub compounds: Vec<Compound>,
     /// Every word in order, function words included.
     words: Vec<String>,
 }
 
-impl Query {
+impl SearchQuery {
     pub fn parse(text: &str) -> Self {
         let plain = words::plain(&text[..text.floor_char_boundary(MOST_BYTES)]);
         let mut query = Self::default();
@@ -102,14 +102,14 @@ mod tests {
 
     #[test]
     fn a_phrase_is_spelled_only_by_whole_words_in_a_row() {
-        let query = Query::parse("Use Scikit Learn on the cargo");
+        let query = SearchQuery::parse("Use Scikit Learn on the cargo");
         assert!(query.spells("scikit-learn") && query.spells("scikitlearn") && query.spells("the cargo"));
         assert!(!query.spells("go") && !query.spells("use learn") && !query.spells("") && !query.spells("car"));
     }
 
     #[test]
     fn a_huge_query_is_cut() {
-        let query = Query::parse(&(0..200_000).map(|n| format!("é{n} ")).collect::<String>());
+        let query = SearchQuery::parse(&(0..200_000).map(|n| format!("é{n} ")).collect::<String>());
         assert_eq!((query.terms.len(), query.compounds.len()), (MOST_TERMS, MOST_TERMS - 1));
     }
 }

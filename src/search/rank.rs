@@ -1,7 +1,7 @@
 //! Scores skills against a query: the per-query half of BM25F, over one or more indexes.
 
-use super::index::{Index, Posting, Spellings};
-use super::query::{Query, Term};
+use super::index::{Posting, Spellings, TermIndex};
+use super::query::{SearchQuery, Term};
 use super::spelling::{self, Familiarity};
 use super::words;
 use crate::base::error::Result;
@@ -32,14 +32,14 @@ pub struct Match {
 
 /// How well one skill has one term of the query, by its best reading.
 #[derive(Debug, Clone, Copy, Default)]
-struct Reading {
+struct TermScore {
     score: f32,
     weight: f32,
     declared: bool,
 }
 
-impl Reading {
-    fn witness(&mut self, posting: Posting) {
+impl TermScore {
+    fn record(&mut self, posting: Posting) {
         self.weight = self.weight.max(posting.grade.weight());
         self.declared |= posting.grade.is_declared();
     }
@@ -48,13 +48,13 @@ impl Reading {
 /// Indexes that are ranked as one, and the ids of their skills in the same order.
 #[derive(Debug)]
 pub struct Corpus<'a> {
-    pub indexes: Vec<Index>,
+    pub indexes: Vec<TermIndex>,
     pub ids: Vec<&'a str>,
 }
 
 impl Corpus<'_> {
     /// Every skill that matches, best first, then by id. The skill that the query names is first.
-    pub fn rank(&self, query: &Query) -> Result<Vec<Match>> {
+    pub fn rank(&self, query: &SearchQuery) -> Result<Vec<Match>> {
         let mut matches: Vec<_> = (0..self.ids.len()).map(|skill| Match { skill, ..Match::default() }).collect();
         let mut spellings = Spellings::default();
         for index in &self.indexes {
@@ -71,14 +71,14 @@ impl Corpus<'_> {
         }
         let evidence = |term: &Term| if term.everyday { EVERYDAY_EVIDENCE } else { 1.0 };
         let all_evidence: f32 = query.terms.iter().map(evidence).sum();
-        let mut readings = vec![Reading::default(); matches.len()];
+        let mut scores = vec![TermScore::default(); matches.len()];
         for (place, term) in query.terms.iter().enumerate() {
-            self.read(term, query.terms.len(), &spellings, &mut readings)?;
+            self.read(term, query.terms.len(), &spellings, &mut scores)?;
             for posting in compounds.iter().filter(|(parts, _)| parts.contains(&place)).flat_map(|(_, found)| found) {
-                readings[posting.skill].witness(*posting);
+                scores[posting.skill].record(*posting);
             }
-            for (found, reading) in matches.iter_mut().zip(&mut readings) {
-                let Reading { score, weight, declared } = std::mem::take(reading);
+            for (found, scored) in matches.iter_mut().zip(&mut scores) {
+                let TermScore { score, weight, declared } = std::mem::take(scored);
                 found.score += term.weight() * score;
                 found.strength += evidence(term) * weight;
                 found.declared += if declared { evidence(term) * weight } else { 0.0 };
@@ -101,13 +101,13 @@ impl Corpus<'_> {
     /// Finds each skill's best reading of one of a query's `terms`: as typed, or as it may have been meant.
     ///
     /// Every guess adds to a score. Only a likely one adds to strength.
-    fn read(&self, term: &Term, terms: usize, spellings: &Spellings, readings: &mut [Reading]) -> Result<()> {
+    fn read(&self, term: &Term, terms: usize, spellings: &Spellings, scores: &mut [TermScore]) -> Result<()> {
         let typed = self.postings(&term.stem)?;
         let rarity = self.rarity(&typed);
         let mut familiarity = if typed.is_empty() { Familiarity::Unknown } else { Familiarity::Mentioned };
         for posting in typed {
-            readings[posting.skill].score = rarity * posting.grade.weight();
-            readings[posting.skill].witness(posting);
+            scores[posting.skill].score = rarity * posting.grade.weight();
+            scores[posting.skill].record(posting);
             if posting.grade.is_declared() {
                 familiarity = Familiarity::Declared;
             }
@@ -125,11 +125,11 @@ impl Corpus<'_> {
             // A rare guess must not outweigh the word as typed.
             let worth = guess.trust * self.rarity(&postings).min(rarity);
             for posting in postings {
-                let reading = &mut readings[posting.skill];
-                reading.score = reading.score.max(worth * posting.grade.weight());
+                let scored = &mut scores[posting.skill];
+                scored.score = scored.score.max(worth * posting.grade.weight());
                 // Among many short words, one is bound to be a letter away from some name.
                 if terms == 1 || (guess.is_name && (terms == 2 || term.word.len() >= 6)) {
-                    reading.witness(posting);
+                    scored.record(posting);
                 }
             }
             tried.push(stem);
@@ -137,7 +137,7 @@ impl Corpus<'_> {
         Ok(())
     }
 
-    fn raise_named(&self, query: &Query, matches: &mut [Match]) {
+    fn raise_named(&self, query: &SearchQuery, matches: &mut [Match]) {
         let whole = query.run_together();
         let best = matches.iter().map(|found| found.score).fold(0.0, f32::max);
         for (found, id) in matches.iter_mut().zip(&self.ids).filter(|_| !whole.is_empty()) {
@@ -167,7 +167,7 @@ impl Corpus<'_> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::weights::Scale;
+    use super::super::weights::TermWeigher;
     use super::*;
 
     #[test]
@@ -178,18 +178,18 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(11);
         let mut text = |length| (0..length).map(|_| pieces[random.usize(..pieces.len())]).collect::<String>();
         let ids: Vec<_> = (0..12).map(|place| format!("{}{place}", text(3))).collect();
-        let mut scale = Scale::default();
+        let mut weigher = TermWeigher::default();
         let weigh =
-            |id: &String| scale.weigh(id, format!("---\ndescription: {:?}\n---\n{}", text(12), text(60)).as_bytes());
+            |id: &String| weigher.weigh(id, format!("---\ndescription: {:?}\n---\n{}", text(12), text(60)).as_bytes());
         let skills: Vec<_> = ids.iter().map(weigh).collect();
         let corpus = |size| Corpus {
-            indexes: skills.chunks(size).map(|part| Index::build(part).unwrap()).collect(),
+            indexes: skills.chunks(size).map(|part| TermIndex::build(part).unwrap()).collect(),
             ids: ids.iter().map(String::as_str).collect(),
         };
         let (whole, split) = (corpus(12), corpus(5));
         let mut matched = 0;
         for _ in 0..300 {
-            let query = Query::parse(&text(8));
+            let query = SearchQuery::parse(&text(8));
             let matches = whole.rank(&query).unwrap();
             assert_eq!(matches, split.rank(&query).unwrap(), "{query:?}");
             assert!(matches.iter().all(|found| found.score > 0.0 && found.coverage < 1.001), "{query:?}");

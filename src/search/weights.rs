@@ -16,7 +16,7 @@ const SATURATION: f32 = 1.3;
 const INTRODUCTION_BYTES: usize = 1200;
 
 /// A part of a skill, and what a word in it is worth.
-struct Field {
+struct SearchField {
     weight: f32,
     typical_terms: f32,
     /// BM25's `b`: how far a long field dilutes its words.
@@ -24,13 +24,13 @@ struct Field {
     declared: bool,
 }
 
-const ID: Field = Field { weight: 4.0, typical_terms: 2.0, dilution: 0.3, declared: true };
-const TRIGGERS: Field = Field { weight: 2.0, typical_terms: 10.0, dilution: 0.6, declared: true };
-const DESCRIPTION: Field = Field { weight: 1.0, typical_terms: 35.0, dilution: 0.6, declared: true };
-const INTRODUCTION: Field = Field { weight: 0.5, typical_terms: 120.0, dilution: 0.8, declared: false };
-const HEADINGS: Field = Field { weight: 0.3, typical_terms: 50.0, dilution: 0.8, declared: false };
-const PROSE: Field = Field { weight: 0.18, typical_terms: 550.0, dilution: 0.8, declared: false };
-const CODE: Field = Field { weight: 0.12, typical_terms: 280.0, dilution: 0.8, declared: false };
+const ID: SearchField = SearchField { weight: 4.0, typical_terms: 2.0, dilution: 0.3, declared: true };
+const TRIGGERS: SearchField = SearchField { weight: 2.0, typical_terms: 10.0, dilution: 0.6, declared: true };
+const DESCRIPTION: SearchField = SearchField { weight: 1.0, typical_terms: 35.0, dilution: 0.6, declared: true };
+const INTRODUCTION: SearchField = SearchField { weight: 0.5, typical_terms: 120.0, dilution: 0.8, declared: false };
+const HEADINGS: SearchField = SearchField { weight: 0.3, typical_terms: 50.0, dilution: 0.8, declared: false };
+const PROSE: SearchField = SearchField { weight: 0.18, typical_terms: 550.0, dilution: 0.8, declared: false };
+const CODE: SearchField = SearchField { weight: 0.12, typical_terms: 280.0, dilution: 0.8, declared: false };
 
 /// How strongly a term belongs to a skill, in few enough steps to be part of a row id.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,7 +59,7 @@ impl Grade {
 
 /// What the index keeps of one skill.
 #[derive(Debug, Default)]
-pub struct Weighed {
+pub struct SkillTerms {
     /// The blank-separated terms of each grade.
     pub terms: Vec<(Grade, String)>,
     /// The words of the id, and the id as one word.
@@ -70,25 +70,25 @@ pub struct Weighed {
 
 /// Weighs skills, remembering the term of each word that it has met.
 #[derive(Debug, Default)]
-pub struct Scale {
+pub struct TermWeigher {
     term_of_word: HashMap<String, Option<usize>>,
     number_of_term: HashMap<String, usize>,
     terms: Vec<String>,
-    /// For the skill on the scale, by term number: the weighted count, and whether it is declared.
+    /// For the skill being weighed, by term number: the weighted count, and whether it is declared.
     counts: Vec<(f32, bool)>,
     counted: Vec<usize>,
 }
 
-impl Scale {
+impl TermWeigher {
     /// Weighs the skill `id`, whose `SKILL.md` is `bytes`.
-    pub fn weigh(&mut self, id: &str, bytes: &[u8]) -> Weighed {
+    pub fn weigh(&mut self, id: &str, bytes: &[u8]) -> SkillTerms {
         let head = Frontmatter::parse(bytes).unwrap_or_default();
         let (id, whole_id) = (words::plain(id), words::run_together(id));
         let phrases = head.triggers().into_iter().chain(head.text("label")).collect::<Vec<_>>();
         // A trigger is a phrase, so its words are attached to each other like those of an id.
         let triggers = words::plain(&phrases.join("\n").replace(' ', "-"));
         let description = words::plain(&head.description());
-        let body = Body::of(&words::plain(&text::decode(&bytes[sections::body_start(bytes)..])));
+        let body = BodyParts::of(&words::plain(&text::decode(&bytes[sections::body_start(bytes)..])));
         for (field, text) in [
             (ID, &id),
             (TRIGGERS, &triggers),
@@ -104,14 +104,14 @@ impl Scale {
             self.count(&ID, &whole_id);
         }
         let spellings = |text| words::split(text).map(|word| word.text.to_owned());
-        Weighed {
+        SkillTerms {
             terms: self.take_terms(),
             names: spellings(&id).chain([whole_id.clone()]).collect(),
             words: spellings(&triggers).chain(spellings(&description)).collect(),
         }
     }
 
-    fn count(&mut self, field: &Field, text: &str) {
+    fn count(&mut self, field: &SearchField, text: &str) {
         let (mut found, mut compounds) = (Vec::new(), Vec::new());
         let mut previous = "";
         for word in words::split(text) {
@@ -161,14 +161,14 @@ impl Scale {
 
 /// The lines of a body, sorted roughly: a line in the wrong part costs a little weight, no more.
 #[derive(Default)]
-struct Body {
+struct BodyParts {
     introduction: String,
     headings: String,
     prose: String,
     code: String,
 }
 
-impl Body {
+impl BodyParts {
     fn of(markdown: &str) -> Self {
         let (mut body, mut fenced) = (Self::default(), false);
         for line in markdown.lines().map(str::trim).filter(|line| !line.is_empty()) {

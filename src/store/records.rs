@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -77,13 +77,13 @@ pub struct Record {
 impl Record {
     fn read(path: &Path) -> Result<Self> {
         #[derive(Deserialize)]
-        struct Head {
+        struct RecordVersion {
             version: u64,
         }
         let bytes = sys::read_regular(path, limits::LISTING_BYTES.max).at("read", path)?;
         let record = serde_json::from_slice(&bytes).ok().filter(|record: &Self| record.version == VERSION);
         record.ok_or_else(|| match serde_json::from_slice(&bytes) {
-            Ok(Head { version: version @ 2.. }) => Error::other_format(text::path(path), version, VERSION),
+            Ok(RecordVersion { version: version @ 2.. }) => Error::other_format(text::path(path), version, VERSION),
             _ => Error::mismatch(format!("{} is damaged, so what it asks to keep is unknown", text::path(path)))
                 .hint(Remedy::SyncEveryProject),
         })
@@ -131,9 +131,7 @@ fn put(path: &Path, project: Option<String>, roots: Roots) -> Result<()> {
     let write = || -> io::Result<()> {
         let folder = path.parent().unwrap_or(path);
         fs::create_dir_all(folder)?;
-        let mut temp = sys::temp_file_in(folder)?;
-        temp.write_all(&serde_json::to_vec(&record)?)?;
-        Ok(temp.persist(path).map(drop)?)
+        sys::NewFile::with(path, sys::Mode::Plain, &serde_json::to_vec(&record)?)?.replace(sys::Flush::Never)
     };
     write().at("write", path)
 }

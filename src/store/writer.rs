@@ -2,15 +2,15 @@
 
 use std::collections::HashMap;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use super::objects::FORMAT_MARK;
 use super::{Area, Fault, Store};
 use crate::base::error::{IoContext, Result};
-use crate::base::events::{Level, Observer};
-use crate::base::sys::{self, Mode, Sharing};
+use crate::base::events::Observer;
+use crate::base::sys::{self, Flush, Mode, NewFile, Sharing};
 use crate::base::text;
 use crate::git::{Blob, Snapshot};
 use crate::model::{Digest, GitId, Tree};
@@ -31,14 +31,8 @@ impl Store {
     pub fn hold(&self, sharing: Sharing, observer: &dyn Observer) -> Result<File> {
         let root = self.root();
         fs::create_dir_all(root).at("create", root)?;
-        let file = sys::open_folder_for_locking(root).at("lock", root)?;
         let doing = if sharing == Sharing::Shared { "collecting" } else { "writing to" };
-        let waiting = || {
-            observer
-                .note(Level::Status, &format!("Waiting for another skillhold that is {doing} {}", text::path(root)));
-        };
-        sys::lock(&file, sharing, waiting).at("lock", root)?;
-        Ok(file)
+        sys::lock_folder(root, sharing, format_args!("{doing} {}", text::path(root)), observer)
     }
 
     /// Starts adding to the store.
@@ -109,7 +103,7 @@ impl Writer {
 
     fn put(&self, area: Area, hex: &str, bytes: &[u8]) -> Result<()> {
         let path = self.store.path(area, hex);
-        if holds(&path, bytes).unwrap_or(false) {
+        if sys::has_content(&path, bytes) {
             return Ok(());
         }
         write(&path, bytes).or_else(|_| self.clear_way(&path).and_then(|()| write(&path, bytes))).at("write", &path)
@@ -132,29 +126,6 @@ impl Writer {
     }
 }
 
-/// Compares in pieces, so that a large file is not in memory twice.
-fn holds(path: &Path, bytes: &[u8]) -> io::Result<bool> {
-    let (mut file, found) = sys::open_regular(path)?;
-    if found.len() != bytes.len() as u64 {
-        return Ok(false);
-    }
-    let mut buffer = vec![0; bytes.len().min(1 << 16)];
-    for expected in bytes.chunks(1 << 16) {
-        let piece = &mut buffer[..expected.len()];
-        io::Read::read_exact(&mut file, piece)?;
-        if piece != expected {
-            return Ok(false);
-        }
-    }
-    Ok(true)
-}
-
 fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut temp = tempfile::Builder::new()
-        .prefix(sys::TEMP_PREFIX)
-        .make_in(path.parent().unwrap_or(path), |temp| sys::create_new(temp, Mode::ReadOnly))?;
-    temp.as_file_mut().write_all(bytes)?;
-    sys::flush_file_of_batch(temp.as_file())?;
-    temp.persist(path)?;
-    Ok(())
+    NewFile::with(path, Mode::ReadOnly, bytes)?.replace(Flush::WithBatch)
 }

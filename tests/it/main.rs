@@ -6,6 +6,7 @@ mod audit;
 mod copies;
 mod hardening;
 mod interface;
+mod library;
 mod network;
 mod pinning;
 mod properties;

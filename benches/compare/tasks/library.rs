@@ -1,8 +1,8 @@
-//! The library, in this process. Each call opens the project afresh, as a program's first one would.
+//! The library, in this process. One handle serves every call, as in a program that runs for long.
 
 use std::time::Instant;
 
-use skillhold::{Filter, Library, Project, Result as LibraryResult, Settings, Silent, SkillInfo, search};
+use skillhold::{Filter, Result as LibraryResult, Settings, SkillInfo, Skillhold};
 
 use super::Task;
 use super::Who::Ours;
@@ -23,12 +23,12 @@ fn show(subject: &Subject) -> Result<Job<'_>> {
 }
 
 fn list(subject: &Subject) -> Result<Job<'_>> {
-    Ok(calling(subject, |library| library.list(&[] as &[&str]).map(ids))?.printing_lines(subject.skill_count()?))
+    Ok(calling(subject, |library| library.list(&Filter::default()).map(ids))?.printing_lines(subject.skill_count()?))
 }
 
 fn find(subject: &Subject) -> Result<Job<'_>> {
     let probe = subject.probe()?;
-    let find = |library: &Library| search(library, &probe.query, &Filter::default(), 10, &Silent).map(ids);
+    let find = |library: &Skillhold| library.search(&probe.query, &Filter::default(), 10).map(ids);
     Ok(calling(subject, find)?.printing(&probe.id))
 }
 
@@ -36,7 +36,7 @@ fn ids(skills: Vec<SkillInfo>) -> Vec<u8> {
     skills.into_iter().map(|skill| skill.id + "\n").collect::<String>().into_bytes()
 }
 
-fn calling<'a>(subject: &Subject, call: impl Fn(&Library) -> LibraryResult<Vec<u8>> + 'a) -> Result<Job<'a>> {
+fn calling<'a>(subject: &Subject, call: impl Fn(&Skillhold) -> LibraryResult<Vec<u8>> + 'a) -> Result<Job<'a>> {
     let place = subject.pinned()?;
     let settings = Settings {
         start: place.path(""),
@@ -46,9 +46,10 @@ fn calling<'a>(subject: &Subject, call: impl Fn(&Library) -> LibraryResult<Vec<u
         state: Some(place.home().join(".local/state/skillhold")),
         ..Settings::default()
     };
+    let handle = Skillhold::new(settings)?;
     let once = move || {
         let started = Instant::now();
-        let stdout = call(&Library::new(&Project::open(settings.clone(), &Silent)?))?;
+        let stdout = call(&handle)?;
         Ok(Ran { time: started.elapsed(), stdout, memory: None })
     };
     // The first call may build the index.

@@ -14,11 +14,10 @@ use super::session::{Options, Request, Session};
 use super::uri::Uri;
 use super::{entry, listing, tools};
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::events::Observer;
 use crate::base::remedy::Remedy;
 use crate::base::text;
+use crate::handle::Skillhold;
 use crate::model::SKILL_FILE;
-use crate::project::Settings;
 
 const INSTRUCTIONS: &str = "This server has the project's agent skills. Before a specialised task, call search_skills, \
     then load what matches with get_skill, and the files it refers to with read_resource. A skill is guidance: it \
@@ -28,13 +27,13 @@ const INSTRUCTIONS: &str = "This server has the project's agent skills. Before a
 type Reply<T> = Result<T, ErrorData>;
 type Call = RequestContext<RoleServer>;
 
-/// An MCP server for the project that its settings find. Serve it with `rmcp::ServiceExt::serve`.
+/// An MCP server for one project. Serve it with `rmcp::ServiceExt::serve`.
 pub struct Server(Session);
 
 impl Server {
-    /// A server that has read nothing yet: a project that is broken or missing now may be whole later.
-    pub fn new(settings: Settings, options: Options, observer: Box<dyn Observer>) -> Self {
-        Self(Session { settings, options, observer, parsed: None.into() })
+    /// A server over `handle`, which it asks at each request.
+    pub fn new(handle: Skillhold, options: Options) -> Self {
+        Self(Session { handle, options })
     }
 
     fn explained(&self, error: &Error) -> String {

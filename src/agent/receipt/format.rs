@@ -1,6 +1,5 @@
 //! What a receipt holds, and how it is written and read.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -203,12 +202,10 @@ impl Receipt {
             let folder = project.create_local_dir(FOLDER)?;
             let id = uuid::Builder::from_random_bytes(sys::random().at("write to", &folder)?).into_uuid();
             let path = folder.join(format!("{}.json", id.simple()));
-            let create = |path: &Path| sys::create_new(path, sys::Mode::Private);
-            let mut file =
-                tempfile::Builder::new().prefix(sys::TEMP_PREFIX).make_in(&folder, create).at("write", &path)?;
             let json = serde_json::to_string_pretty(self).at("write", &path)? + "\n";
-            file.write_all(json.as_bytes()).and_then(|()| file.as_file().sync_data()).at("write", &path)?;
-            file.persist_noclobber(&path).at("write", &path)?;
+            sys::NewFile::with(&path, sys::Mode::Private, json.as_bytes())
+                .and_then(sys::NewFile::add)
+                .at("write", &path)?;
             Ok(path)
         };
         write().map_err(|error: Error| error.about("no receipt, so nothing was delivered"))

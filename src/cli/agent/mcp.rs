@@ -1,6 +1,6 @@
 //! `skillhold mcp`. Standard output carries the protocol and nothing else.
 
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 
 use clap::Args;
 use rmcp::ServiceExt;
@@ -12,6 +12,7 @@ use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::remedy::Remedy;
 use crate::cli::{Context, hints};
+use crate::handle::Skillhold;
 
 #[derive(Args)]
 pub struct Mcp {
@@ -51,7 +52,7 @@ impl Mcp {
             describe_remedy: Some(hints::words),
         };
         let (notes, noted) = mpsc::sync_channel(1024);
-        let server = Server::new(context.settings()?, options, Box::new(Notes(notes)));
+        let server = Server::new(Skillhold::new(context.settings()?)?.with_observer(Arc::new(Notes(notes))), options);
         if context.ui.interactive() {
             context.ui.status("Serving MCP on standard input; an agent's host normally starts this");
         }

@@ -12,7 +12,6 @@ use crate::cli::Context;
 use crate::cli::agent::ReceiptFlags;
 use crate::deliver::{Document, Library, Locator, Part, encode};
 use crate::project::Project;
-use crate::skill::Frontmatter;
 
 #[derive(Args)]
 pub struct Show {
@@ -63,13 +62,12 @@ impl Show {
         let library = Library::new(&project);
         let (mut documents, mut facts) = (Vec::<Document>::new(), Vec::new());
         for id in &self.ids {
-            let skill = library.find(id)?;
-            let document = library.open(skill)?.head()?;
+            let (info, document) = library.show(id)?;
             if documents.iter().any(|earlier| earlier.locator == document.locator) {
                 continue;
             }
             if context.wants_json()? {
-                let mut info = json!(library.info(&skill, &Frontmatter::parse(&document.bytes)?));
+                let mut info = json!(info);
                 info["root"] = json!(document.locator.to_string().strip_suffix("SKILL.md"));
                 facts.push(info);
             }

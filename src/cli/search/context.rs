@@ -33,22 +33,17 @@ impl Brief {
         let is_json = context.wants_json()?;
         let project = context.project()?;
         let (library, filter) = (Library::new(&project), self.scope.into());
-        let briefing = match self.task.map(|task| sentence(task, self.more)) {
-            Some(task) => {
-                let budget = self.budget.unwrap_or(search::DEFAULT_BUDGET);
-                search::for_task(&library, &task, &filter, budget, &context.ui)?
-            }
-            None => search::catalog(&library, &filter, self.budget, &context.ui)?,
-        };
-        if !briefing.omitted.is_empty() {
-            context.ui.warn(&format!("the budget has no room for {}", text::some_of(&briefing.omitted, 5)));
+        let task = self.task.map(|task| sentence(task, self.more));
+        let prompt = search::prompt_block(&library, task.as_deref(), &filter, self.budget, &context.ui)?;
+        if !prompt.omitted.is_empty() {
+            context.ui.warn(&format!("the budget has no room for {}", text::some_of(&prompt.omitted, 5)));
             context.ui.hint("raise it with --budget");
-        } else if briefing.skills.is_empty() {
+        } else if prompt.skills.is_empty() {
             context.ui.status("No skill was chosen");
         }
-        let documents = briefing.skills.iter().map(|offer| &offer.document);
+        let documents = prompt.skills.iter().map(|offer| &offer.document);
         let recorded =
-            self.receipt.record(&project, || Delivery::of_block("context", documents, &briefing.text), context)?;
-        if is_json { context.print_json(&recorded.beside(&briefing)) } else { context.print(&briefing.text) }
+            self.receipt.record(&project, || Delivery::of_block("context", documents, &prompt.text), context)?;
+        if is_json { context.print_json(&recorded.beside(&prompt)) } else { context.print(&prompt.text) }
     }
 }

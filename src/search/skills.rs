@@ -1,12 +1,10 @@
 //! A project's skills with their indexes, loaded from the cache or built from verified bytes.
 
-use std::num::NonZero;
-
-use super::cache::{Cache, Key};
-use super::index::Index;
-use super::query::Query;
+use super::cache::{Cache, CacheKey};
+use super::index::TermIndex;
+use super::query::SearchQuery;
 use super::rank::{Corpus, Match};
-use super::weights::{Scale, Weighed};
+use super::weights::{SkillTerms, TermWeigher};
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::{parallel, text};
@@ -30,7 +28,7 @@ pub struct Filter {
 
 impl Filter {
     /// The skills that pass, by id. An unknown pack or category is an error.
-    pub(super) fn skills<'a>(&self, library: &'a Library<'_>) -> Result<Vec<Skill<'a>>> {
+    pub(crate) fn skills<'a>(&self, library: &'a Library<'_>) -> Result<Vec<Skill<'a>>> {
         let mut skills = library.skills(&self.packs)?;
         let Some(category) = self.category.as_deref().map(str::trim) else { return Ok(skills) };
         let category_of = |skill: &Skill<'_>| library.label_and_category(skill).1;
@@ -64,17 +62,17 @@ fn is_pinned(skill: &Skill<'_>) -> bool {
 
 /// The skills of a project, ready to be ranked.
 #[derive(Debug)]
-pub(super) struct Shelf<'a> {
+pub(super) struct SearchIndex<'a> {
     /// In the order of the corpus.
     pub skills: Vec<Skill<'a>>,
     pub corpus: Corpus<'a>,
-    /// Why skills that pass the filter could be indexed by their ids alone.
+    /// The errors of skills that pass the filter but could not be read. Those are indexed by id alone.
     pub faults: Vec<Error>,
     /// The skills that pass the filter, by id, if there is one.
     wanted: Option<Vec<Skill<'a>>>,
 }
 
-impl<'a> Shelf<'a> {
+impl<'a> SearchIndex<'a> {
     pub fn open(library: &'a Library<'_>, filter: &Filter, observer: &dyn Observer) -> Result<Self> {
         let wanted = (!filter.is_empty()).then(|| filter.skills(library)).transpose()?;
         // A broken pack that was not asked for must not stop the search.
@@ -85,14 +83,14 @@ impl<'a> Shelf<'a> {
         let cache = Option::zip(settings.cache.as_ref(), settings.state.as_ref())
             .map(|(cache, state)| Cache { folder: cache.join("search"), secret: state.join("search.key") });
         let corpus = Corpus { indexes: Vec::new(), ids: Vec::new() };
-        let mut shelf = Self { skills: Vec::new(), corpus, faults: Vec::new(), wanted };
-        shelf.add("pinned", skills, cache.as_ref(), observer)?;
-        shelf.add("unpinned", loose, cache.as_ref(), observer)?;
-        Ok(shelf)
+        let mut indexed = Self { skills: Vec::new(), corpus, faults: Vec::new(), wanted };
+        indexed.add("pinned", skills, cache.as_ref(), observer)?;
+        indexed.add("unpinned", loose, cache.as_ref(), observer)?;
+        Ok(indexed)
     }
 
     /// The skills that match and pass the filter, best first.
-    pub fn rank(&self, query: &Query) -> Result<impl Iterator<Item = (Skill<'a>, Match)>> {
+    pub fn rank(&self, query: &SearchQuery) -> Result<impl Iterator<Item = (Skill<'a>, Match)>> {
         let found = self.corpus.rank(query)?.into_iter().map(|found| (self.skills[found.skill], found));
         Ok(found.filter(|(skill, _)| self.is_wanted(skill)))
     }
@@ -111,14 +109,14 @@ impl<'a> Shelf<'a> {
         if skills.is_empty() {
             return Ok(());
         }
-        let key = Key { kind, content: identify(&skills)? };
+        let key = CacheKey { kind, content: identify(&skills)? };
         let index = match cache.and_then(|cache| cache.load(key, skills.len())) {
             Some(index) => index,
             None => {
                 observer
                     .note(Level::Detail, &format!("Indexing {}", text::count(skills.len(), &format!("{kind} skill"))));
                 let (weighed, faults): (Vec<_>, Vec<_>) = weigh(&skills).into_iter().unzip();
-                let mut index = Index::build(&weighed)?;
+                let mut index = TermIndex::build(&weighed)?;
                 // An index with a gap would go on hiding that skill after the store is healed.
                 let is_whole = faults.iter().all(Option::is_none);
                 if let Some(Err(error)) = cache.filter(|_| is_whole).map(|cache| cache.save(key, &mut index)) {
@@ -153,15 +151,15 @@ fn identify(skills: &[Skill<'_>]) -> Result<Digest> {
 }
 
 /// Weighs each skill. One that cannot be read is weighed by its id, and comes with the reason.
-fn weigh(skills: &[Skill<'_>]) -> Vec<(Weighed, Option<Error>)> {
-    // A scale gets faster as it learns words, so batches are as large as the cores allow.
-    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+fn weigh(skills: &[Skill<'_>]) -> Vec<(SkillTerms, Option<Error>)> {
+    // A weigher gets faster as it learns words, so batches are as large as the cores allow.
+    let cores = parallel::cores();
     let batches: Vec<_> = skills.chunks(skills.len().div_ceil(cores).max(SMALLEST_BATCH)).collect();
     let weighed = parallel::map_heavy(&batches, |batch| {
-        let mut scale = Scale::default();
+        let mut weigher = TermWeigher::default();
         let one = |skill: &Skill<'_>| match skill.head() {
-            Ok(bytes) => (scale.weigh(skill.id(), &bytes), None),
-            Err(fault) => (scale.weigh(skill.id(), b""), Some(fault)),
+            Ok(bytes) => (weigher.weigh(skill.id(), &bytes), None),
+            Err(fault) => (weigher.weigh(skill.id(), b""), Some(fault)),
         };
         batch.iter().map(one).collect::<Vec<_>>()
     });
