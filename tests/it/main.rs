@@ -14,6 +14,7 @@ mod recipes;
 mod released;
 mod search;
 mod support;
+mod transcripts;
 mod transfer;
 mod trust;
 mod update;

@@ -107,7 +107,7 @@ fn a_change_keeps_every_pin_review_and_consent() {
 fn the_record_of_copies_still_says_what_may_be_removed() {
     let sandbox = machine();
     sandbox.edit("packs.toml", ", \"claude\"", "");
-    sandbox.refuses("verify", 3).says(".claude/skills/greet is a leftover");
+    sandbox.refuses("verify", 3).snapshot();
     assert_eq!(sandbox.json("sync --locked --offline")["installed"]["removed"], 3);
     assert_eq!(sandbox.json("remove kit")["installed"]["removed"], 3);
 }

@@ -16,6 +16,7 @@ fn pack(client: &Client) -> (std::path::PathBuf, Vec<Vec<u8>>) {
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn a_cut_download_goes_on_with_the_blobs_that_are_missing() {
     let client = Client::new();
     let (dir, contents) = pack(&client);

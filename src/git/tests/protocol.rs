@@ -78,6 +78,7 @@ fn http_serves_with_or_without_filters_in_either_version() {
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn ssh_serves_in_either_version() {
     let client = Client::new();
     let (repo, commits) = history(&client);

@@ -55,6 +55,7 @@ fn both(sandbox: &Sandbox, path: &str, expected: bool, case: &str) {
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn every_option_of_a_signer_means_what_it_does_to_openssh() {
     let sandbox = Sandbox::new();
     let ann = key(&sandbox, "ann");
@@ -79,6 +80,7 @@ fn every_option_of_a_signer_means_what_it_does_to_openssh() {
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn either_hash_counts_and_another_namespace_does_not() {
     let sandbox = Sandbox::new();
     sandbox.write("allowed_signers", signers(&sandbox, &["ann"]));
@@ -114,6 +116,7 @@ fn check_hardware_key(kind: &str, key_fields: &[&[u8]], device: impl Fn(&[u8]) -
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn hardware_keys_are_verified() {
     let device = SigningKey::from_bytes(&[3; 32]);
     let public = device.verifying_key();
@@ -136,6 +139,7 @@ fn certified(sandbox: &Sandbox, authority: &str, options: &str) -> String {
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn an_authority_vouches_for_the_names_and_times_it_certified() {
     let sandbox = Sandbox::new();
     sandbox.write("allowed_signers", format!("a*,!admin cert-authority {}\n", key(&sandbox, "ca")));
@@ -153,6 +157,7 @@ fn an_authority_vouches_for_the_names_and_times_it_certified() {
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn every_kind_of_revocation_is_honoured() {
     let sandbox = Sandbox::new();
     let (ann, bob, ca) = (key(&sandbox, "ann"), key(&sandbox, "bob"), key(&sandbox, "ca"));
@@ -188,6 +193,7 @@ fn every_kind_of_revocation_is_honoured() {
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn a_person_counts_once_whatever_their_keys_and_names() {
     let sandbox = Sandbox::new();
     let [one, two, three] = ["one", "two", "three"].map(|name| key(&sandbox, name));
@@ -212,6 +218,7 @@ fn a_person_counts_once_whatever_their_keys_and_names() {
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn a_rejection_outlasts_its_key_until_that_is_revoked() {
     let sandbox = Sandbox::new();
     let ann = key(&sandbox, "ann");
@@ -225,6 +232,7 @@ fn a_rejection_outlasts_its_key_until_that_is_revoked() {
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn ecdsa_and_rsa_keys_approve_reject_certify_and_are_revoked() {
     for kind in ["ecdsa -b 256", "ecdsa -b 384", "ecdsa -b 521", "rsa -b 2048"] {
         let sandbox = Sandbox::new();
@@ -249,6 +257,7 @@ fn ecdsa_and_rsa_keys_approve_reject_certify_and_are_revoked() {
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn no_damage_to_a_rejection_lifts_it() {
     let sandbox = Sandbox::new();
     sandbox.write("allowed_signers", signers(&sandbox, &["ann"]));

@@ -37,10 +37,10 @@ fn get_goes_from_categories_to_one_skill() {
 fn what_is_unknown_is_an_error_that_says_what_is_known() {
     let (sandbox, _) = plain_project();
     add_extra(&sandbox);
-    sandbox.refuses("get --category none", 2).says("external, other");
-    sandbox.refuses("get --category other --skill-name alpha", 2).says("it is in the category `external`");
-    sandbox.refuses("get --skill-name alpah", 2).says("did you mean `alpha`");
-    sandbox.refuses("get --skill-name alpha --version 9", 2).says("no pinned version");
+    sandbox.refuses("get --category none", 2).snapshot();
+    sandbox.refuses("get --category other --skill-name alpha", 2).snapshot();
+    sandbox.refuses("get --skill-name alpah", 2).snapshot();
+    sandbox.refuses("get --skill-name alpha --version 9", 2).snapshot();
     sandbox.refuses("get --version 9", 2);
 }
 

@@ -33,9 +33,9 @@ fn passes(sandbox: &Sandbox, name: &str) {
 }
 
 #[track_caller]
-fn blocks(sandbox: &Sandbox, name: &str, reason: &str) {
+fn blocks(sandbox: &Sandbox, name: &str) {
     for event in events(name) {
-        assert_eq!(hook(sandbox, event).exits(2).says(reason).text(), "");
+        assert_eq!(hook(sandbox, event).exits(2).snapshot().text(), "");
     }
 }
 
@@ -50,19 +50,19 @@ fn a_copy_that_differs_is_blocked_and_no_other() {
     passes(&sandbox, "alpha");
     sandbox.write(".claude/skills/alpha/references/notes.md", "Notez.\n");
     for name in ["alpha", "/alpha", " Alpha ", "alpha:part"] {
-        blocks(&sandbox, name, "references/notes.md was edited");
+        blocks(&sandbox, name);
     }
     for name in ["beta", "own", "unknown", "plugin:alpha", "../alpha"] {
         passes(&sandbox, name);
     }
     hook(&sandbox, json!({ "hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {} })).exits(0);
     sandbox.write(".claude/skills/beta/extra.sh", "");
-    blocks(&sandbox, "beta", "extra.sh was added");
+    blocks(&sandbox, "beta");
     fs::remove_dir_all(sandbox.path(".claude/skills/beta")).unwrap();
-    blocks(&sandbox, "beta", "is missing");
+    blocks(&sandbox, "beta");
     write(&sandbox.root.join("beta/SKILL.md"), skill_text("beta"));
     symlink(sandbox.root.join("beta"), sandbox.path(".claude/skills/beta")).unwrap();
-    blocks(&sandbox, "beta", "is a link");
+    blocks(&sandbox, "beta");
 }
 
 #[test]
@@ -72,10 +72,10 @@ fn a_copy_is_checked_under_the_name_it_declares() {
     });
     passes(&sandbox, "Odd One");
     sandbox.write(".claude/skills/odd/more.md", "");
-    blocks(&sandbox, "Odd One", "more.md was added");
+    blocks(&sandbox, "Odd One");
     for declared in ["fresh", "\"fr\\x65sh\"", ">-\n  FRESH"] {
         sandbox.write(".claude/skills/alpha/SKILL.md", format!("\u{feff}---\nname: {declared}\n---\n"));
-        blocks(&sandbox, "fresh", "SKILL.md was edited");
+        blocks(&sandbox, "fresh");
     }
 }
 
@@ -87,10 +87,10 @@ fn a_masked_skill_is_blocked_unless_the_mask_is_the_same() {
     write(&sandbox.home().join(".agents/skills/beta/SKILL.md"), "Claude Code does not read this.");
     passes(&sandbox, "beta");
     write(&user.join("beta/SKILL.md"), skill_text("beta") + "Mine.\n");
-    blocks(&sandbox, "beta", "is masked by");
+    blocks(&sandbox, "beta");
     for folder in [user.join("alias"), sandbox.path(".claude/skills/alias")] {
         write(&folder.join("SKILL.md"), skill_text("alpha"));
-        blocks(&sandbox, "alpha", "is masked by");
+        blocks(&sandbox, "alpha");
         fs::remove_dir_all(folder).unwrap();
     }
     write(&sandbox.root.join("config/skills/alpha/SKILL.md"), "Mine.");
@@ -100,7 +100,7 @@ fn a_masked_skill_is_blocked_unless_the_mask_is_the_same() {
     sandbox.write("app/.claude/skills/alpha/SKILL.md", "Nested.");
     hook(&sandbox, &event).exits(0);
     event["cwd"] = json!(sandbox.path("app"));
-    hook(&sandbox, &event).exits(2).says("is masked by");
+    hook(&sandbox, &event).exits(2).snapshot();
 }
 
 #[test]
@@ -110,9 +110,9 @@ fn policy_and_consent_are_asked_at_each_call() {
     });
     passes(&sandbox, "risky");
     sandbox.edit("packs.toml", "[\"shell\"]", "[]");
-    blocks(&sandbox, "risky", "without consent");
+    blocks(&sandbox, "risky");
     set_policy(&sandbox, DENY_SHELL);
-    blocks(&sandbox, "risky", "refused");
+    blocks(&sandbox, "risky");
     passes(&sandbox, "alpha");
 }
 
@@ -126,8 +126,8 @@ fn an_override_passes_and_a_renamed_copy_is_known() {
     passes(&sandbox, "alpha");
     passes(&sandbox, "second");
     sandbox.write(".claude/skills/second/SKILL.md", skill_text("beta"));
-    blocks(&sandbox, "second", "was edited");
-    blocks(&sandbox, "beta", "was edited");
+    blocks(&sandbox, "second");
+    blocks(&sandbox, "beta");
 }
 
 #[test]
@@ -163,13 +163,13 @@ fn every_failure_of_the_hook_itself_blocks() {
     }
     Run::of(sandbox.command("hook claude").stdin(fs::File::open(sandbox.home()).unwrap())).exits(2);
     make_stale(&sandbox);
-    blocks(&sandbox, "alpha", "stale");
+    blocks(&sandbox, "alpha");
     sandbox.write("packs.lock", "<<<<<<<");
-    blocks(&sandbox, "alpha", "packs.lock");
+    blocks(&sandbox, "alpha");
     fs::remove_file(sandbox.path("packs.lock")).unwrap();
-    blocks(&sandbox, "alpha", "not pinned");
+    blocks(&sandbox, "alpha");
     fs::create_dir(sandbox.path("packs.lock")).unwrap();
-    blocks(&sandbox, "alpha", "cannot read");
+    blocks(&sandbox, "alpha");
 }
 
 #[test]
@@ -186,7 +186,7 @@ fn a_session_starts_with_a_sync_that_moves_no_pin() {
     assert_eq!(sandbox.read(".claude/skills/alpha/SKILL.md"), "Edited.");
 
     sandbox.edit("packs.toml", "[packs.tools]\n", "[packs.tools]\nrev = \"v2\"\n");
-    hook(&sandbox, &start).exits(2).says("stale");
+    hook(&sandbox, &start).exits(2).snapshot();
     assert_eq!(sandbox.read("packs.lock"), origin.read("packs.lock"));
     assert_eq!(hook(&Sandbox::new(), &start).exits(0).text(), "");
 }

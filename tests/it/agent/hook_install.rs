@@ -49,13 +49,13 @@ fn settings_that_are_not_understood_are_left_alone() {
     let (sandbox, _) = plain_project();
     for text in ["{ // mine\n}", "[]", r#"{"hooks": []}"#, r#"{"hooks": {"SessionStart": {}}}"#] {
         sandbox.write(SETTINGS, text);
-        sandbox.refuses("hook claude --install", 2).says("left alone");
+        sandbox.refuses("hook claude --install", 2).snapshot();
         assert_eq!(sandbox.read(SETTINGS), text);
     }
     std::fs::remove_file(sandbox.path(SETTINGS)).unwrap();
     std::os::unix::fs::symlink(sandbox.home().join("target"), sandbox.path(SETTINGS)).unwrap();
-    sandbox.refuses("hook claude --install", 2).says("out of the project");
-    Sandbox::new().refuses("hook claude --install", 2).says("no packs.toml");
+    sandbox.refuses("hook claude --install", 2).snapshot();
+    Sandbox::new().refuses("hook claude --install", 2).snapshot();
 }
 
 #[test]
@@ -80,5 +80,5 @@ fn numbers_keep_their_text() {
     let text = sandbox.read(SETTINGS).replace([' ', '\n'], "");
     assert!(text.starts_with(r#"{"a\"1":1.50,"b":[true,12345678901234567890123,"2.0\\",-1E+2],"hooks""#), "{text}");
     sandbox.write(SETTINGS, r#"{"a": 1, "b": 2, "a": 3}"#);
-    sandbox.refuses("hook claude --install", 2).says("repeats a key");
+    sandbox.refuses("hook claude --install", 2).snapshot();
 }

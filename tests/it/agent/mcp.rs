@@ -13,6 +13,7 @@ fn listed(client: &mut Client) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "needs Node"]
 fn tools_and_resources_work_in_both_eras() {
     let (sandbox, _) = project("--agent none", |repo| {
         repo.file("skills/alpha/logo 1.bin", b"\xff\x00");
@@ -55,6 +56,7 @@ fn tools_and_resources_work_in_both_eras() {
 }
 
 #[test]
+#[ignore = "needs Node"]
 fn the_extension_gives_entries_that_the_client_verifies() {
     let typed = "---\r\nname: typed\r\nsettings:\r\n  version: 1.10\r\n  flags: [true, yes, ~, '2', 2026-01-02]\r\n  none:\r\n\
                  description: >\r\n  Folded\r\n  text.\r\n---\r\nBody\r\n";
@@ -92,6 +94,7 @@ fn the_extension_gives_entries_that_the_client_verifies() {
 }
 
 #[test]
+#[ignore = "needs Node"]
 fn skills_that_the_extension_cannot_carry_are_reached_by_tools() {
     let repaired = "---\nname: repaired\ndescription: Use when: tests fail\n---\n";
     let native = "---\nid: native\ndescription: The other dialect.\n---\n";
@@ -122,6 +125,7 @@ fn skills_that_the_extension_cannot_carry_are_reached_by_tools() {
 }
 
 #[test]
+#[ignore = "needs Node"]
 fn a_running_server_follows_the_lock_and_the_policy() {
     let sandbox = Sandbox::new();
     let mut client = Client::start(&sandbox, "modern", "");
@@ -155,6 +159,7 @@ fn a_running_server_follows_the_lock_and_the_policy() {
 }
 
 #[test]
+#[ignore = "needs Node"]
 fn a_broken_skill_or_pack_spoils_no_other() {
     let (sandbox, _) = plain_project();
     add_extra(&sandbox);
@@ -177,6 +182,7 @@ fn a_broken_skill_or_pack_spoils_no_other() {
 }
 
 #[test]
+#[ignore = "needs Node"]
 fn each_file_gets_a_receipt_or_is_not_sent() {
     let (sandbox, _) = project("--agent none --rename beta=second", |_| {});
     let mut client = Client::start(&sandbox, "modern", "--receipt --task-id T --stage S");
@@ -195,6 +201,7 @@ fn each_file_gets_a_receipt_or_is_not_sent() {
 }
 
 #[test]
+#[ignore = "needs Node"]
 fn a_long_list_comes_in_pages() {
     let (sandbox, _) = project("--agent none", |repo| {
         for number in 0..399 {

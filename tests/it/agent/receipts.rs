@@ -40,7 +40,7 @@ fn a_receipt_is_private_and_says_what_was_delivered() {
     let folder = sandbox.path(".skillhold/context");
     assert_eq!((mode(reply["receipt_path"].as_str().unwrap().as_ref()), mode(&folder)), (0o600, 0o700));
 
-    assert_eq!(sandbox.ok(&format!("show alpha {RECEIPT}")).says("Receipt: ").text(), text);
+    assert_eq!(sandbox.ok(&format!("show alpha {RECEIPT}")).snapshot().text(), text);
     assert_eq!((folder.read_dir().unwrap().count(), saved(&reply)), (2, receipt));
 }
 
@@ -76,11 +76,11 @@ fn no_receipt_means_no_delivery_and_the_reverse() {
 
     sandbox.write(".skillhold/context", "");
     for command in ["show alpha", "resource repo:LICENSE", "context alpha", "worker --objective x --skill alpha"] {
-        sandbox.refuses(&format!("{command} {RECEIPT}"), 1).says("nothing was delivered");
+        sandbox.refuses(&format!("{command} {RECEIPT}"), 1).snapshot();
     }
     fs::remove_file(&folder).unwrap();
     symlink(sandbox.home(), &folder).unwrap();
-    sandbox.refuses(&format!("show alpha {RECEIPT}"), 1).says("is a link");
+    sandbox.refuses(&format!("show alpha {RECEIPT}"), 1).snapshot();
 }
 
 #[test]
@@ -89,13 +89,13 @@ fn check_says_whether_the_lock_still_gives_the_same_bytes() {
     assert_eq!(sandbox.json("receipts check")["receipts"], json!([]));
     sandbox.ok(&format!("show alpha {RECEIPT}"));
     sandbox.ok("show beta --receipt --task-id T-2 --stage build");
-    sandbox.ok("receipts check").prints("T-1\tplan\tsame\talpha");
+    sandbox.ok("receipts check").snapshot();
 
     repo.file("skills/alpha/SKILL.md", skill_text("alpha") + "More.\n").commit();
     sandbox.ok("update");
     let receipts = &sandbox.json("receipts list")["receipts"];
     assert_eq!((each(receipts, "status"), &receipts[1]["lock_changed"]), (vec!["changed", "same"], &json!(true)));
-    sandbox.run("receipts check").exits(3).says("skill:alpha/SKILL.md");
+    sandbox.run("receipts check").exits(3).snapshot();
     sandbox.ok("receipts check --task-id T-2");
     sandbox.ok(&format!("receipts check {}", &each(receipts, "id")[1][..8]));
     sandbox.run(&format!("receipts check {}", each(receipts, "path")[0])).exits(3);
@@ -103,7 +103,7 @@ fn check_says_whether_the_lock_still_gives_the_same_bytes() {
     sandbox.refuses("receipts check nothing", 2);
 
     set_policy(&sandbox, "sources = [\"https://example.com/*\"]");
-    sandbox.run("receipts check --task-id T-2").exits(4).prints("refused");
+    sandbox.run("receipts check --task-id T-2").exits(4).snapshot();
 }
 
 #[test]
@@ -111,9 +111,9 @@ fn unpinned_bytes_do_not_pass_for_the_pinned_ones() {
     let (sandbox, _) = plain_project();
     sandbox.ok(&format!("show alpha {RECEIPT}"));
     sandbox.ok("remove tools");
-    sandbox.run("receipts check").exits(3).prints("unavailable");
+    sandbox.run("receipts check").exits(3).snapshot();
     sandbox.write(".agents/skills/alpha/SKILL.md", skill_text("alpha"));
-    sandbox.run("receipts check").exits(3).says("no longer pinned");
+    sandbox.run("receipts check").exits(3).snapshot();
 }
 
 #[test]
@@ -122,8 +122,8 @@ fn a_damaged_or_newer_receipt_is_named_and_hides_no_other() {
     let mut receipt = saved(&sandbox.json(&format!("show alpha {RECEIPT}")));
     receipt["schema_version"] = 2.into();
     sandbox.write(".skillhold/context/odd.json", receipt.to_string());
-    sandbox.run("receipts check").exits(2).says("format version 2");
+    sandbox.run("receipts check").exits(2).snapshot();
     sandbox.write(".skillhold/context/odd.json", "{");
-    sandbox.ok("receipts list").prints("T-1").says("odd.json is not a receipt");
+    sandbox.ok("receipts list").snapshot();
     sandbox.run("receipts check").exits(3);
 }

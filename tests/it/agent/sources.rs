@@ -76,7 +76,7 @@ fn discovery_is_on_outside_a_project_and_off_inside_one() {
     assert_eq!(ids(&outside, &[("SKILLHOLD_DISCOVER", "false")], ""), "");
     assert_eq!(ids(&inside, &[], ""), "alpha beta");
     assert_eq!(ids(&inside, &[("SKILLHOLD_DISCOVER", "TRUE")], ""), "alpha ambient beta sibling");
-    run(&inside, &[("SKILLHOLD_DISCOVER", "perhaps")], "list").exits(2).says("true or false");
+    run(&inside, &[("SKILLHOLD_DISCOVER", "perhaps")], "list").exits(2).snapshot();
     assert_eq!(outside.path("").read_dir().unwrap().count(), 0, "reading wrote something");
 }
 
@@ -166,6 +166,6 @@ fn an_unpinned_skill_serves_nothing_through_a_link() {
     put(&sandbox, "project/.agents/skills/own");
     sandbox.write(".agents/skills/own/notes.md", "Notes.");
     std::os::unix::fs::symlink(sandbox.path(""), sandbox.path(".agents/skills/own/link")).unwrap();
-    sandbox.ok("resource skill:own/notes.md").prints("Notes.").says("from the project, unpinned");
+    sandbox.ok("resource skill:own/notes.md").snapshot();
     sandbox.refuses("resource skill:own/link/packs.toml", 2);
 }

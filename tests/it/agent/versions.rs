@@ -50,9 +50,9 @@ fn a_version_is_declared_or_a_revision_or_a_prefix() {
 fn an_unknown_or_ambiguous_version_lists_the_known_ones() {
     let (sandbox, ..) = history();
     for version in ["1.1", "r2", "1.20", "''"] {
-        sandbox.refuses(&format!("show alpha@{version}"), 2).says("1.10, r1").says("v2.0, r3");
+        sandbox.refuses(&format!("show alpha@{version}"), 2).snapshot();
     }
-    sandbox.refuses("show same@1.0", 2).says("more than one").says("r1").says("r3");
+    sandbox.refuses("show same@1.0", 2).snapshot();
     sandbox.ok("show steady@1.0");
     sandbox.refuses("versions missing", 2);
 }

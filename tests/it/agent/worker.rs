@@ -80,26 +80,26 @@ fn what_cannot_be_resolved_fails_before_any_output() {
     sandbox.write("linked/x", "");
     symlink("../../AGENTS.md", sandbox.path("linked/AGENTS.md")).unwrap();
     symlink("src", sandbox.path("link")).unwrap();
-    for (flags, reason) in [
-        ("--reference project:missing.md", "unresolved reference"),
-        ("--reference skill:alpha/missing.md", "unresolved reference"),
-        ("--reference https://example.com/a", "never fetched"),
-        ("--reference project:../AGENTS.md", "unresolved reference"),
-        ("--reference project:binary", "not UTF-8"),
-        ("--reference project:token.md", "shaped like a secret"),
-        ("--skill missing", "no skill"),
-        ("--pack missing", "no pack"),
-        ("--work-subdir ../x", "work folder"),
-        ("--work-subdir /etc", "absolute"),
-        ("--work-subdir link", "is a link"),
-        ("--work-subdir linked", "is a link"),
-        ("--skip-project-instructions", "always gets"),
+    for flags in [
+        "--reference project:missing.md",
+        "--reference skill:alpha/missing.md",
+        "--reference https://example.com/a",
+        "--reference project:../AGENTS.md",
+        "--reference project:binary",
+        "--reference project:token.md",
+        "--skill missing",
+        "--pack missing",
+        "--work-subdir ../x",
+        "--work-subdir /etc",
+        "--work-subdir link",
+        "--work-subdir linked",
+        "--skip-project-instructions",
     ] {
         for action in ["build", "render"] {
-            sandbox.refuses(&format!("worker {action} --objective x --skill alpha {flags}"), 2).says(reason);
+            sandbox.refuses(&format!("worker {action} --objective x --skill alpha {flags}"), 2).snapshot();
         }
     }
-    sandbox.refuses("worker build --objective ' '", 2).says("objective");
+    sandbox.refuses("worker build --objective ' '", 2).snapshot();
     plain_project().0.refuses("worker --objective x --require-project-instructions", 2);
     tamper(&sandbox, "Notes.\n");
     sandbox.refuses(&format!("worker build {TASK}"), 3);
@@ -133,7 +133,7 @@ fn validate_catches_an_edit_even_with_matching_hashes() {
         sandbox.refuses("worker render edited.json", 3);
     }
     sandbox.edit("worker.json", "\"schema_version\":3", "\"schema_version\":4");
-    sandbox.refuses("worker validate worker.json", 2).says("schema 4");
+    sandbox.refuses("worker validate worker.json", 2).snapshot();
     sandbox.refuses("worker validate plan.md", 2);
     sandbox.refuses("worker validate missing.json", 2);
 }
@@ -147,11 +147,11 @@ fn validate_follows_the_bytes_and_not_the_commit() {
     sandbox.ok("update");
     sandbox.ok("worker validate worker.json");
     sandbox.write("src/AGENTS.md", "New.\n");
-    sandbox.refuses("worker validate worker.json", 3).says("project_instructions");
+    sandbox.refuses("worker validate worker.json", 3).snapshot();
     build(&sandbox, TASK);
     repo.file("skills/beta/SKILL.md", skill_text("beta") + "More.\n").commit();
     sandbox.ok("update");
-    sandbox.refuses("worker validate worker.json", 3).says("skill_bodies[beta].content");
+    sandbox.refuses("worker validate worker.json", 3).snapshot();
     sandbox.ok("remove tools");
     sandbox.refuses("worker validate worker.json", 3);
 }
@@ -176,7 +176,7 @@ fn a_spec_and_preferences_come_from_files() {
     sandbox.ok("worker validate worker.json");
     for key in ["safety_constraint", "required_capabilities"] {
         sandbox.write("spec.json", json!({ "objective": "x", key: ["a"] }).to_string());
-        sandbox.refuses("worker --spec-json spec.json", 2).says(key);
+        sandbox.refuses("worker --spec-json spec.json", 2).snapshot();
     }
 }
 
@@ -186,7 +186,7 @@ fn a_pack_settles_a_path_that_several_have() {
     let mut other = sandbox.repo("other");
     other.skill("gamma").file("LICENSE", "Other terms.\n").commit();
     sandbox.ok(&format!("add {} --agent none", other.url()));
-    sandbox.refuses("worker --objective x --reference repo:LICENSE", 2).says("--pack");
+    sandbox.refuses("worker --objective x --reference repo:LICENSE", 2).snapshot();
     assert_eq!(
         build(&sandbox, "--objective x --reference repo:LICENSE --pack other")["reference_bodies"][0]["content"],
         "Other terms.\n"

@@ -26,8 +26,8 @@ info credential-variable (1): A credential taken from the environment
 
 Audited 2 skills, 5 files: 1 high, 1 medium, 1 low, 4 info
 ";
-    assert_eq!(sandbox.ok("audit").says("--all lists everything").text(), expected);
-    sandbox.ok("audit tools --all").prints("skills/setup/scripts/check.sh:2  TOOLS_TOKEN");
+    assert_eq!(sandbox.ok("audit").snapshot().text(), expected);
+    sandbox.ok("audit tools --all").snapshot();
     assert_eq!(sandbox.ok("audit notes").text(), "Audited 1 skill, 1 file: 0 high, 0 medium, 0 low, 0 info\n");
 }
 
@@ -48,15 +48,16 @@ fn a_link_out_of_a_skill_is_broken_unless_its_target_is_pinned() {
 #[test]
 fn fail_on_exits_4_whatever_is_shown() {
     let (sandbox, _) = project();
-    let failed = sandbox.run("audit --fail-on HIGH --format json").exits(4).says("1 finding at level high").json();
+    let failed = sandbox.run("audit --fail-on HIGH --format json").exits(4).snapshot().json();
     assert_eq!((&failed["ok"], &failed["counts"]["high"]), (&json!(false), &json!(1)));
     sandbox.ok("audit --fail-on high --ignore download-and-run");
     sandbox.run("audit --fail-on medium --level high --ignore download-and-run").exits(4);
-    sandbox.refuses("audit --fail-on severe", 2).says("high, medium, low and info");
-    sandbox.refuses("audit --ignore download", 2).says("download-and-run");
+    sandbox.refuses("audit --fail-on severe", 2).snapshot();
+    sandbox.refuses("audit --ignore download", 2).snapshot();
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn only_a_trusted_approval_of_these_bytes_accepts_findings() {
     let (sandbox, mut repo) = project();
     trust_reviewer(&sandbox);
@@ -65,7 +66,7 @@ fn only_a_trusted_approval_of_these_bytes_accepts_findings() {
     review(&sandbox, "reviewer", "setup");
     let accepted = "Audited 2 skills, 5 files: 0 high, 0 medium, 0 low, 0 info; 7 accepted by review\n";
     assert_eq!(sandbox.ok("audit --fail-on info").text(), accepted);
-    sandbox.ok("audit --all").prints("SKILL.md:10 (accepted)");
+    sandbox.ok("audit --all").snapshot();
     let result = &sandbox.ok("audit --format sarif").json()["runs"][0]["results"][0];
     assert_eq!(result["suppressions"][0]["justification"], "Approved by reviewer");
 
@@ -83,11 +84,7 @@ fn a_kept_revision_is_audited_where_it_differs() {
     repo.remove("skills/setup").skill("skills/setup").tag("v2");
     sandbox.edit("packs.toml", "rev = \"v1\"", "rev = \"v2\"\nkeep = [\"v1\"]");
     sandbox.ok("sync");
-    sandbox
-        .run("audit --fail-on high")
-        .exits(4)
-        .prints("tools@v1: skills/setup/SKILL.md:10")
-        .prints("Audited 3 skills");
+    sandbox.run("audit --fail-on high").exits(4).snapshot();
 }
 
 #[test]
@@ -96,7 +93,7 @@ fn a_tampered_store_gives_no_document() {
     fs::remove_file(sandbox.object(SETUP)).unwrap();
     fs::write(sandbox.object(SETUP), SETUP.replace("| sh", "    ")).unwrap();
     for command in ["audit", "audit --format sarif", "sbom", "report r.html"] {
-        sandbox.refuses(command, 3).says("skill setup: SKILL.md");
+        sandbox.refuses(command, 3).snapshot();
     }
     assert!(!sandbox.path("r.html").exists());
 }
@@ -106,15 +103,15 @@ fn a_folder_cannot_stand_in_for_a_pack() {
     let (sandbox, _) = project();
     sandbox.write("tools/SKILL.md", crate::support::skill_text("tools"));
     sandbox.run("audit tools --fail-on high").exits(4);
-    sandbox.ok("audit ./tools --fail-on high").prints("Audited 1 skill,");
+    sandbox.ok("audit ./tools --fail-on high").snapshot();
 }
 
 #[test]
 fn a_wrong_target_is_explained() {
-    project().0.refuses("audit tool", 2).says("did you mean `tools`?");
+    project().0.refuses("audit tool", 2).snapshot();
     let empty = Sandbox::new();
-    empty.refuses("audit", 2).says("skillhold audit DIR");
-    empty.refuses("audit .", 2).says("no SKILL.md");
-    empty.refuses("sbom", 2).says("no packs.toml");
-    empty.refuses("report r.html", 2).says("no packs.toml");
+    empty.refuses("audit", 2).snapshot();
+    empty.refuses("audit .", 2).snapshot();
+    empty.refuses("sbom", 2).snapshot();
+    empty.refuses("report r.html", 2).snapshot();
 }

@@ -6,6 +6,7 @@ use super::{SETUP, places, project, review, trust_reviewer};
 use crate::support::{Run, Sandbox, skill_text, write};
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn a_checkout_gives_the_findings_of_its_pin() {
     let (sandbox, repo) = project();
     Run::of(sandbox.program("git").args(["clone", "-q", &repo.url(), "work"])).exits(0);
@@ -54,10 +55,10 @@ fn what_cannot_be_read_is_refused_and_not_passed() {
     let sandbox = Sandbox::new();
     sandbox.write("a/SKILL.md", skill_text("a"));
     sandbox.write("a/x:y.sh", "");
-    sandbox.refuses("audit a", 2).says("x:y.sh");
+    sandbox.refuses("audit a", 2).snapshot();
     sandbox.write("b/SKILL.md", skill_text("b"));
     std::fs::File::create(sandbox.path("b/large")).unwrap().set_len(101 << 20).unwrap();
-    sandbox.refuses("audit b", 2).says("100 MiB a file");
+    sandbox.refuses("audit b", 2).snapshot();
 }
 
 #[test]

@@ -64,9 +64,10 @@ fn assert_quiet(browser: &Browser, url: &str) {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
 fn the_list_is_searched_and_filtered() {
     let sandbox = showcase();
-    sandbox.ok("report r.html").says("Wrote r.html");
+    sandbox.ok("report r.html").snapshot();
     let mut browser = Browser::start();
     let url = browser.open(&sandbox.path("r.html"), 1200, "light");
     let all = json!(["deploy", "setup", "changelog", "plots", "statistics"]);
@@ -95,6 +96,7 @@ fn the_list_is_searched_and_filtered() {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
 fn it_follows_the_colour_scheme_and_fits_a_phone() {
     let sandbox = showcase();
     sandbox.ok("report r.html --since old.lock");
@@ -115,6 +117,7 @@ fn it_follows_the_colour_scheme_and_fits_a_phone() {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
 fn pack_text_stays_text_and_nothing_is_loaded() {
     let attack =
         r#""'></script></style></details><img src=pixel.png onerror=window.ran=1><script>window.ran=1</script>{}<!--"#;
@@ -150,6 +153,7 @@ fn pack_text_stays_text_and_nothing_is_loaded() {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
 fn since_shows_the_lines_and_grants_that_changed() {
     let sandbox = showcase();
     sandbox.ok("report r.html --since old.lock");
@@ -182,9 +186,9 @@ fn a_long_patch_is_cut_and_says_so() {
 fn only_a_page_is_overwritten() {
     let (sandbox, _) = project();
     let lock = sandbox.read("packs.lock");
-    sandbox.refuses("report packs.lock", 2).says(".html");
+    sandbox.refuses("report packs.lock", 2).snapshot();
     assert_eq!(sandbox.read("packs.lock"), lock);
-    sandbox.refuses("report missing/r.html", 1).says("missing/r.html");
+    sandbox.refuses("report missing/r.html", 1).snapshot();
     let written = sandbox.json("report R.HTML");
     assert_eq!((&written["bytes"], &written["counts"]["high"]), (&json!(sandbox.read("R.HTML").len()), &json!(1)));
 }

@@ -34,6 +34,7 @@ fn awkward_project() -> (Sandbox, String) {
 }
 
 #[test]
+#[ignore = "needs Python"]
 fn sarif_is_valid_and_points_into_the_pinned_commit() {
     let (sandbox, commit) = awkward_project();
     trust_reviewer(&sandbox);
@@ -52,12 +53,13 @@ fn sarif_is_valid_and_points_into_the_pinned_commit() {
     assert_eq!(run["versionControlProvenance"][1]["revisionId"], commit);
 
     log["runs"][0]["results"][0]["level"] = json!("high");
-    validate(SARIF, &log).exits(1).says("ValidationError");
+    validate(SARIF, &log).exits(1).varies_but_says("ValidationError");
     sandbox.write("mine/SKILL.md", SETUP);
     validate(SARIF, &sandbox.ok("audit ./mine --format sarif").json()).exits(0);
 }
 
 #[test]
+#[ignore = "needs Python"]
 fn the_sbom_is_valid_and_agrees_with_the_lock() {
     let (sandbox, commit) = awkward_project();
     let mut sbom = sandbox.ok("sbom --files").json();
@@ -75,10 +77,11 @@ fn the_sbom_is_valid_and_agrees_with_the_lock() {
     assert_eq!(setup["components"][0]["hashes"][0]["content"], blake3::hash(SETUP.as_bytes()).to_hex().as_str());
 
     sbom["components"][0]["type"] = json!("pack");
-    validate("cyclonedx", &sbom).exits(1).says("ValidationError");
+    validate("cyclonedx", &sbom).exits(1).varies_but_says("ValidationError");
 }
 
 #[test]
+#[ignore = "needs Python"]
 fn another_machine_writes_the_same_documents() {
     let (sandbox, _) = project();
     let colleague = sandbox.colleague();

@@ -30,7 +30,7 @@ fn skills_with_grants_are_pinned_and_readable_but_held_back() {
     assert_eq!(copies(&sandbox), ["look"]);
     sandbox.ok("show bash");
     sandbox.ok("verify --deep");
-    sandbox.ok("allow").prints("pack\tbash\ttools\theld back\tBash\n");
+    sandbox.ok("allow").snapshot();
     assert!(sandbox.read("packs.lock").contains("grants = [\"hooks\"]"));
 }
 
@@ -84,8 +84,8 @@ fn a_copy_that_lacks_consent_fails_verify() {
     let (sandbox, _) = with_grants("--allow all");
     sandbox.edit("packs.toml", "\"all\"", "\"tools\", \"shell\"");
     let clone = clone_of(&sandbox);
-    clone.refuses("verify", 3).says("lint is installed without consent to hooks");
-    clone.ok("sync").says("already installed without consent");
+    clone.refuses("verify", 3).varies_but_says("lint is installed without consent to hooks");
+    clone.ok("sync").varies_but_says("already installed without consent");
     sandbox.ok("sync");
     assert_eq!(copies(&sandbox), ["bash", "edit", "look", "outer"]);
 }

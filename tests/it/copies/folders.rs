@@ -32,12 +32,12 @@ fn the_first_add_picks_the_agents_that_are_present_and_records_them() {
 fn any_path_works_and_a_dropped_agent_loses_its_copies() {
     let sandbox = Sandbox::new();
     let add = format!("add {}", source(&sandbox));
-    sandbox.refuses(&format!("{add} --agent claud"), 2).says("did you mean `claude`?");
+    sandbox.refuses(&format!("{add} --agent claud"), 2).snapshot();
     sandbox.refuses(&format!("{add} --agent ./.git"), 2);
     sandbox.ok(&format!("{add} --agent 'my tools/skills' --agent Claude"));
     assert_eq!(names(&sandbox, "my tools/skills"), ["a"]);
     sandbox.edit("packs.toml", "\"my tools/skills\", ", "");
-    sandbox.refuses("verify", 3).says("my tools/skills/a is a leftover");
+    sandbox.refuses("verify", 3).snapshot();
     sandbox.ok("sync --locked");
     assert_eq!((names(&sandbox, "my tools/skills").len(), names(&sandbox, ".claude/skills").len()), (0, 1));
 }
@@ -47,7 +47,7 @@ fn two_folders_that_are_one_by_a_link_are_written_once() {
     let sandbox = Sandbox::new();
     fs::create_dir(sandbox.path(".claude")).unwrap();
     symlink("../.agents/skills", sandbox.path(".claude/skills")).unwrap();
-    sandbox.ok(&format!("add {}", source(&sandbox))).prints("Wrote 1 copy to .agents/skills");
+    sandbox.ok(&format!("add {}", source(&sandbox))).snapshot();
     assert!(sandbox.path(".claude/skills").is_symlink());
     assert_eq!(sandbox.read(".claude/skills/a/SKILL.md"), skill_text("a"));
     sandbox.ok("verify");
@@ -58,7 +58,7 @@ fn a_link_out_of_the_project_is_followed_only_once_agreed() {
     let sandbox = Sandbox::new();
     symlink(sandbox.home(), sandbox.path(".agents")).unwrap();
     let add = format!("add {}", source(&sandbox));
-    sandbox.refuses(&add, 4).says("leads out of the project");
+    sandbox.refuses(&add, 4).snapshot();
     assert!(!sandbox.home().join("skills").exists() && !sandbox.path("packs.toml").exists());
     sandbox.ok(&format!("{add} --allow-outside"));
     fs::remove_dir_all(sandbox.home().join("skills")).unwrap();
@@ -72,7 +72,7 @@ fn a_cloned_manifest_cannot_write_or_remove_outside_the_project_unasked() {
         let sandbox = Sandbox::new();
         sandbox.ok(&format!("add {} --agent {agent}", source(&sandbox)));
         let (clone, copy) = (sandbox.colleague(), format!("../{folder}/a/SKILL.md"));
-        clone.refuses("sync --locked", 4).says("outside the project").says("--allow-outside");
+        clone.refuses("sync --locked", 4).snapshot();
         assert!(!clone.path(&copy).exists());
         clone.ok("sync --locked --allow-outside");
         clone.ok("sync --locked");
@@ -112,7 +112,7 @@ fn path_gives_a_verified_folder_and_makes_one_if_needed() {
     assert_eq!(sandbox.read(".agents/skills/a/scripts/run.py"), "print(2)\n");
 
     fs::write(private.join("result.csv"), "work").unwrap();
-    sandbox.ok("path a").says(".skillhold/backups");
+    sandbox.ok("path a").snapshot();
     assert!(script.exists() && !private.join("result.csv").exists());
     fs::remove_dir_all(&private).unwrap();
     fs::remove_file(sandbox.object("print(1)\n")).unwrap();

@@ -12,7 +12,7 @@ fn an_edited_copy_is_skipped_the_rest_is_finished_and_force_backs_it_up() {
     sandbox.write(".agents/skills/a/notes.md", "my edit\n");
     sandbox.edit("packs.toml", "v1", "v2");
     for _ in 0..2 {
-        let run = sandbox.refuses("sync", 3).says(".agents/skills/a: notes.md was edited").says("--force");
+        let run = sandbox.refuses("sync", 3).snapshot();
         assert!(!run.stderr.contains("new.md"), "{}", run.stderr);
     }
     assert_eq!(sandbox.read(".agents/skills/a/notes.md"), "my edit\n");
@@ -29,7 +29,7 @@ fn remove_takes_only_unchanged_copies() {
     let (sandbox, _repo) = installed();
     sandbox.write(".agents/skills/mine/SKILL.md", skill_text("mine"));
     sandbox.write(".agents/skills/a/draft.md", "work");
-    sandbox.refuses("remove pack", 3).says("draft.md was added");
+    sandbox.refuses("remove pack", 3).snapshot();
     assert_eq!(names(&sandbox, ".agents/skills"), ["a", "mine"]);
     assert_eq!(sandbox.ids(), ["mine"]);
     sandbox.ok("sync --force");
@@ -44,7 +44,7 @@ fn a_branch_switch_replaces_and_removes_unchanged_copies() {
     sandbox.ok(&format!("add {}@v2", repo.url()));
     assert_eq!(names(&sandbox, ".agents/skills"), ["a", "c"]);
     first.iter().for_each(|(name, text)| sandbox.write(name, text));
-    sandbox.refuses("verify", 3).says("a is the copy of an earlier pin").says("b is missing").says("c is a leftover");
+    sandbox.refuses("verify", 3).snapshot();
     sandbox.ok("sync --locked --offline");
     assert_eq!(names(&sandbox, ".agents/skills"), ["a", "b"]);
     assert_eq!(sandbox.read(".agents/skills/a/notes.md"), "one\ntwo\n");
@@ -71,9 +71,9 @@ fn a_folder_of_the_projects_with_a_packs_id_is_recorded_as_an_override() {
     repo.skill("a").skill("b").commit();
     sandbox.write(".agents/skills/a/SKILL.md", "ours\n");
     sandbox.write(".agents/skills/b/SKILL.md", skill_text("b"));
-    sandbox.ok(&format!("add {}", repo.url())).says("own folder wins for a");
+    sandbox.ok(&format!("add {}", repo.url())).snapshot();
     assert!(sandbox.read("packs.toml").contains("overrides = [\"a\"]"));
-    assert_eq!(sandbox.ok("show a").says("unpinned").text(), "ours\n");
+    assert_eq!(sandbox.ok("show a").snapshot().text(), "ours\n");
     sandbox.ok("sync --force");
     sandbox.ok("verify");
     sandbox.ok("remove pack");
@@ -110,7 +110,7 @@ fn local_state_is_never_written_through_a_link() {
     let (sandbox, _repo) = installed();
     let clone = sandbox.colleague();
     std::os::unix::fs::symlink(clone.home(), clone.path(".skillhold")).unwrap();
-    clone.refuses("sync", 1).says(".skillhold is a link");
+    clone.refuses("sync", 1).snapshot();
     assert!(!clone.home().join(".gitignore").exists());
 }
 
@@ -118,7 +118,7 @@ fn local_state_is_never_written_through_a_link() {
 fn an_override_with_no_usable_folder_is_a_warning() {
     let (sandbox, _repo) = installed();
     sandbox.write("packs.toml", sandbox.read("packs.toml") + "overrides = ['a']\n");
-    let warns = || drop(sandbox.ok("sync").says("`overrides` names a, but").says("gets no copy"));
+    let warns = || drop(sandbox.ok("sync").snapshot());
     let own = sandbox.path(".agents/skills/a");
     warns();
     sandbox.write(".agents/skills/a", "a plain file");
@@ -136,9 +136,9 @@ fn an_override_with_no_usable_folder_is_a_warning() {
 fn the_hint_for_a_skipped_folder_fits_what_is_known_of_it() {
     let (sandbox, _repo) = installed();
     sandbox.write(".agents/skills/a/notes.md", "other");
-    clone_of(&sandbox).refuses("sync", 3).says("may also be the copy of an earlier pin");
-    assert!(!sandbox.refuses("sync", 3).says("`overrides`").stderr.contains("earlier pin"));
-    assert!(!sandbox.refuses("remove pack", 3).says("nothing pins it").stderr.contains("overrides"));
+    clone_of(&sandbox).refuses("sync", 3).snapshot();
+    assert!(!sandbox.refuses("sync", 3).snapshot().stderr.contains("earlier pin"));
+    assert!(!sandbox.refuses("remove pack", 3).snapshot().stderr.contains("overrides"));
 }
 
 #[test]
@@ -146,7 +146,7 @@ fn every_refused_skill_is_named() {
     let (sandbox, _repo) = installed();
     sandbox.write("allowed_signers", "");
     sandbox.write("packs.toml", sandbox.read("packs.toml") + "[policy]\nsigners = 'allowed_signers'\n");
-    sandbox.refuses("sync", 4).says("also refused: b");
+    sandbox.refuses("sync", 4).snapshot();
 }
 
 #[test]
@@ -155,7 +155,7 @@ fn a_pack_and_a_skill_with_one_name_are_told_apart() {
     repo.skill("pack").tag("v2");
     let add = format!("add {}@v2", repo.url());
     sandbox.ok(&add);
-    sandbox.ok("remove pack").says("both a pack and a skill").prints("Removed pack: 3 skills");
+    sandbox.ok("remove pack").snapshot();
     sandbox.ok(&add);
     sandbox.ok("remove skill:pack");
     assert_eq!(sandbox.ids(), ["a", "b"]);
@@ -169,12 +169,12 @@ fn an_earlier_proof_covers_neither_a_forged_entry_nor_a_damaged_store() {
     let (sandbox, _repo) = installed();
     assert_eq!(sandbox.home().join(".local/state/skillhold/proved").read_dir().unwrap().count(), 1);
     crate::support::overwrite(&sandbox.object("print(1)\n"), "print(2)\n");
-    sandbox.ok("sync").prints("Fetched 1 file");
+    sandbox.ok("sync").snapshot();
     fs::remove_dir_all(sandbox.store().join("commits")).unwrap();
     sandbox.ok("sync");
     sandbox.ok("verify --deep");
 
     let [a, b] = [0, 1].map(|place| sandbox.json("list")["skills"][place]["digest"].as_str().unwrap().to_owned());
     sandbox.write("packs.lock", crate::support::resealed(&sandbox.read("packs.lock").replace(&a, &b)));
-    sandbox.refuses("sync --locked", 3).says("does not follow from commit");
+    sandbox.refuses("sync --locked", 3).snapshot();
 }

@@ -35,14 +35,14 @@ fn every_kind_of_drift_is_named_and_sync_leaves_it_alone() {
     for (message, drift) in DRIFTS {
         let (sandbox, _repo) = installed();
         drift(&sandbox.path(".agents/skills/a"));
-        sandbox.refuses("sync", 3).says(message);
-        sandbox.refuses("verify", 3).says(message);
+        sandbox.refuses("sync", 3).snapshot().names(message);
+        sandbox.refuses("verify", 3).snapshot().names(message);
         let report = sandbox.run("verify --format json").exits(3).json();
         assert_eq!(
             (&report["ok"], &report["problems"][0]["id"], &report["copies"]),
             (&false.into(), &"a".into(), &1.into())
         );
-        clone_of(&sandbox).refuses("verify", 3).says(".agents/skills/a differs");
+        clone_of(&sandbox).refuses("verify", 3).snapshot();
         sandbox.ok("sync --force");
         sandbox.ok("verify --deep");
     }
@@ -52,7 +52,7 @@ fn every_kind_of_drift_is_named_and_sync_leaves_it_alone() {
 fn copies_verify_with_no_store_and_nothing_is_written() {
     let (sandbox, _repo) = installed();
     let clone = clone_of(&sandbox);
-    clone.ok("verify --locked").prints("2 skills, 2 copies");
+    clone.ok("verify --locked").snapshot();
     clone.refuses("verify --deep", 3);
     assert!(!clone.store().exists() && !clone.path(".skillhold").exists());
 }
@@ -65,7 +65,7 @@ fn converted_line_endings_are_explained_even_with_no_store() {
     sandbox.ok(&format!("add {}", repo.url()));
     let clone = clone_of(&sandbox);
     clone.write(".agents/skills/a/dos.txt", "one\ntwo\n");
-    clone.refuses("verify", 3).says("dos.txt differs only in line endings").says("-text");
+    clone.refuses("verify", 3).snapshot();
 }
 
 #[test]
@@ -77,13 +77,13 @@ fn litter_passes_unless_locked_and_sync_clears_it() {
     for file in [".DS_Store", "__pycache__/new.pyc", "lib/__pycache__/x.cpython-311.pyc"] {
         sandbox.write(&format!(".agents/skills/a/{file}"), "litter");
     }
-    sandbox.ok("verify").says("a/__pycache__/new.pyc");
-    sandbox.refuses("verify --locked", 3).says("a/.DS_Store");
+    sandbox.ok("verify").snapshot();
+    sandbox.refuses("verify --locked", 3).snapshot();
     Run::of(sandbox.command("verify").env("CI", "1")).exits(3);
     sandbox.ok("sync");
     sandbox.ok("verify --locked");
     sandbox.write(".agents/skills/a/__pycache__/tracked.pyc", "changed");
-    sandbox.refuses("verify", 3).says("tracked.pyc was edited");
+    sandbox.refuses("verify", 3).snapshot();
 }
 
 #[test]
@@ -92,7 +92,7 @@ fn a_user_level_skill_that_masks_a_pinned_one_is_a_warning() {
     write(&sandbox.home().join(".claude/skills/b/SKILL.md"), skill_text("b"));
     assert_eq!(sandbox.ok("verify").stderr, "");
     write(&sandbox.home().join(".claude/skills/b/SKILL.md"), "another");
-    sandbox.ok("verify").says(".claude/skills/b masks");
+    sandbox.ok("verify").snapshot();
 }
 
 #[test]
@@ -101,13 +101,13 @@ fn a_skill_with_no_copy_still_answers_to_policy() {
     sandbox.edit("packs.toml", "[\"agents\"]", "[]");
     sandbox.ok("sync");
     sandbox.write("policy.toml", "[policy]\nsources = []\n");
-    sandbox.ok("verify --policy policy.toml").says("policy refuses a, b");
-    sandbox.refuses("verify --deep --policy policy.toml", 4).says("a is refused").says("b is refused");
+    sandbox.ok("verify --policy policy.toml").snapshot();
+    sandbox.refuses("verify --deep --policy policy.toml", 4).snapshot();
 }
 
 #[test]
 fn folders_that_no_pack_pins_are_listed() {
     let (sandbox, _repo) = installed();
     sandbox.write(".agents/skills/mine/SKILL.md", "ours");
-    sandbox.ok("verify").says("Not pinned, so not checked: .agents/skills/mine");
+    sandbox.ok("verify").snapshot();
 }

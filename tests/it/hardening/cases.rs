@@ -41,7 +41,7 @@ fn a_skill_file_that_is_empty_binary_or_unfenced_keeps_its_skill() {
     let (sandbox, _) = with_pack(|repo| {
         heads.iter().enumerate().fold(repo, |repo, (n, head)| repo.file(&format!("s{n}/SKILL.md"), head))
     });
-    sandbox.ok(ADD).says("agents may not load it");
+    sandbox.ok(ADD).snapshot();
     for (n, head) in heads.iter().enumerate() {
         assert_eq!(sandbox.ok(&format!("show s{n}")).stdout, *head);
     }

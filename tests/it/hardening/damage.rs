@@ -151,9 +151,10 @@ fn a_damaged_record_of_copies_costs_no_file() {
     for (harm, inflict) in HARMS {
         fs::remove_file(&path).unwrap();
         inflict(&sandbox, &path, &bytes);
-        sandbox.refuses("sync", 3).says("SKILL.md was edited");
+        // Where a harm strikes depends on the length of the record, and decides the hint.
+        sandbox.refuses("sync", 3).varies_but_says("SKILL.md was edited");
         assert_eq!(sandbox.read(".agents/skills/b/SKILL.md"), "edited", "{harm}");
     }
     write(&path, r#"{"version": 2, "copies": []}"#);
-    sandbox.refuses("sync", 2).says("format version 2");
+    sandbox.refuses("sync", 2).snapshot();
 }

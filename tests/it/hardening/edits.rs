@@ -27,6 +27,7 @@ fn meanwhile(sandbox: &Sandbox, args: &str, call: &str, path: &std::path::Path, 
 }
 
 #[test]
+#[ignore = "needs strace"]
 fn an_edit_that_lands_after_a_copy_was_checked_is_backed_up() {
     for args in ["add ../repos/pack.git@v2", "remove pack"] {
         let (sandbox, mut repo) = with_pinned(|repo| repo.skill("a").file("a/notes.md", "one"));
@@ -42,13 +43,14 @@ fn an_edit_that_lands_after_a_copy_was_checked_is_backed_up() {
 }
 
 #[test]
+#[ignore = "needs strace"]
 fn a_manifest_or_lock_that_changes_during_a_fetch_is_not_overwritten() {
     for name in ["packs.toml", "packs.lock"] {
         let (sandbox, mut repo) = with_pinned(|repo| repo.skill("a"));
         repo.skill("b").tag("v2");
         let (add, edited) = (ADD.replace("v1", "v2"), sandbox.read(name) + "# Mine.\n");
         let run = meanwhile(&sandbox, &add, "syncfs", &sandbox.store(), || sandbox.write(name, &edited));
-        run.exits(1).says(&format!("{name} was changed while"));
+        run.exits(1).varies_but_says(&format!("{name} was changed while"));
         assert_eq!((sandbox.read(name), sandbox.ids()), (edited, vec!["a".to_owned()]));
         sandbox.ok(&add);
     }

@@ -124,6 +124,7 @@ fn sweep(writes: bool, stride: usize) -> (usize, usize) {
 }
 
 #[test]
+#[ignore = "needs strace"]
 fn a_sample_of_writes_may_fail_or_be_the_last() {
     sweep(true, 23);
 }

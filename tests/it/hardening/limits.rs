@@ -21,7 +21,10 @@ fn capped(sandbox: &Sandbox, seconds: u32, args: &str) -> Run {
 fn refused(sandbox: &Sandbox, options: &str, limit: &str) {
     let daemon = Daemon::start(&sandbox.root.join("repos"));
     for add in [ADD.to_owned(), format!("add {}@v1", daemon.url("pack"))] {
-        let run = capped(sandbox, QUICKLY, &format!("{add} {options}")).exits(2).says(limit).says("hint: ");
+        let run = capped(sandbox, QUICKLY, &format!("{add} {options}"))
+            .exits(2)
+            .varies_but_says(limit)
+            .varies_but_says("hint: ");
         assert!(run.stdout.is_empty() && run.stderr.len() < 20_000, "{} bytes of messages", run.stderr.len());
         assert_eq!(sandbox.path("").read_dir().unwrap().count(), 0);
         std::fs::remove_dir_all(sandbox.store()).unwrap();
@@ -53,6 +56,7 @@ fn padded(start: &str, size: usize) -> String {
 }
 
 #[test]
+#[ignore = "needs prlimit"]
 fn a_skill_file_is_taken_up_to_its_limit() {
     let head = |size| with_head(&padded(&skill_text("a"), size));
     capped(&head(4 * MIB), QUICKLY, ADD).exits(0);
@@ -61,6 +65,7 @@ fn a_skill_file_is_taken_up_to_its_limit() {
 }
 
 #[test]
+#[ignore = "needs prlimit"]
 fn frontmatter_is_taken_up_to_its_limit() {
     let head = |size: usize| with_head(&format!("---\n{}\n---\n", padded("name: a\nnote: ", size - 1)));
     capped(&head(256 << 10), QUICKLY, ADD).exits(0);
@@ -68,6 +73,7 @@ fn frontmatter_is_taken_up_to_its_limit() {
 }
 
 #[test]
+#[ignore = "needs prlimit"]
 fn yaml_that_multiplies_or_nests_is_refused() {
     for (first, next) in [("[x, x]", "[*, *, *, *, *, *, *, *]"), ("{k: v}", "{<<: [*, *, *, *, *, *, *, *]}")] {
         let levels: String =
@@ -80,6 +86,7 @@ fn yaml_that_multiplies_or_nests_is_refused() {
 }
 
 #[test]
+#[ignore = "needs prlimit"]
 fn folders_are_taken_up_to_their_limit() {
     let deep =
         |levels: usize| with_pack(|repo| repo.skill("a").file(&format!("a/{}f", "d/".repeat(levels - 1)), "x")).0;
@@ -93,17 +100,20 @@ fn folders_are_taken_up_to_their_limit() {
 }
 
 #[test]
+#[ignore = "needs prlimit"]
 fn a_subtree_repeated_inside_a_skill_is_refused() {
     refused(&with_skill(|repo| vec![item(FOLDER, "d", &tower(repo, one_file(repo), 5, 100, 1))]), "", "200,000 files");
 }
 
 #[test]
+#[ignore = "needs prlimit"]
 fn repeated_subtrees_with_long_names_are_refused() {
     refused(&with_skill(|repo| vec![item(FOLDER, "d", &tower(repo, one_file(repo), 4, 100, 250))]), "", "64 MiB");
     refused(&with_root(|repo| vec![item(FOLDER, "d", &tower(repo, skill(repo, []), 60, 2, 255))]), "", "64 MiB");
 }
 
 #[test]
+#[ignore = "needs prlimit"]
 fn a_repeated_skill_is_refused_and_a_repeated_subtree_elsewhere_does_not_matter() {
     refused(&with_root(|repo| vec![item(FOLDER, "d", &tower(repo, skill(repo, []), 5, 100, 1))]), "", "200,000");
     let beside = |repo: &Repo| {
@@ -113,6 +123,7 @@ fn a_repeated_skill_is_refused_and_a_repeated_subtree_elsewhere_does_not_matter(
 }
 
 #[test]
+#[ignore = "needs prlimit"]
 fn a_repeated_file_counts_each_time() {
     let sandbox = with_skill(|repo| {
         let large = blob(repo, vec![0; 8 * MIB]);
@@ -122,6 +133,7 @@ fn a_repeated_file_counts_each_time() {
 }
 
 #[test]
+#[ignore = "needs prlimit"]
 fn a_repeated_skill_file_is_not_read_without_end_to_find_an_id() {
     let sandbox = with_root(|repo| {
         let head = tree(repo, [item(FILE, "SKILL.md", &blob(repo, padded(&skill_text("a"), 4 * MIB)))]);
@@ -133,6 +145,7 @@ fn a_repeated_skill_file_is_not_read_without_end_to_find_an_id() {
 }
 
 #[test]
+#[ignore = "needs prlimit"]
 fn links_that_multiply_are_refused() {
     let (sandbox, _) = with_pack(|repo| {
         for (level, n) in (0..8).flat_map(|level| (0..30).map(move |n| (level, n))) {
@@ -144,6 +157,7 @@ fn links_that_multiply_are_refused() {
 }
 
 #[test]
+#[ignore = "needs prlimit"]
 fn links_that_must_be_fetched_one_by_one_are_followed_only_so_far() {
     // Each link is a blob of its own, and only its target says which is needed next.
     let chains = |count: usize| {
@@ -160,10 +174,11 @@ fn links_that_must_be_fetched_one_by_one_are_followed_only_so_far() {
     let sandbox = chains(1);
     capped(&sandbox, QUICKLY, ADD).exits(0);
     assert_eq!(sandbox.read(".agents/skills/a/l/l"), "the end");
-    capped(&chains(50), QUICKLY, ADD).exits(2).says("with its links followed");
+    capped(&chains(50), QUICKLY, ADD).exits(2).snapshot();
 }
 
 #[test]
+#[ignore = "needs prlimit"]
 fn a_pack_cannot_swell_the_lock_or_the_list_of_grants() {
     let head =
         format!("---\nname: a\ndescription: d\nversion: {}\n---\n{}", "1".repeat(200_000), " !`x`".repeat(700_000));
@@ -174,16 +189,17 @@ fn a_pack_cannot_swell_the_lock_or_the_list_of_grants() {
 }
 
 #[test]
+#[ignore = "needs prlimit"]
 fn a_manifest_or_lock_that_never_ends_is_refused() {
     for name in ["packs.toml", "packs.lock"] {
         let sandbox = Sandbox::new();
         sandbox.write("packs.toml", "");
         let path = sandbox.path(name);
         std::fs::File::create(&path).unwrap().set_len(1 << 34).unwrap();
-        capped(&sandbox, QUICKLY, "list").exits(2).says("64 MiB");
+        capped(&sandbox, QUICKLY, "list").exits(2).snapshot();
         std::fs::remove_file(&path).unwrap();
         Run::of(sandbox.program("mkfifo").arg(&path)).exits(0);
-        Run::of(&mut wrapped(&sandbox, "timeout 60", "sync")).exits(1).says(name).says("not a regular file");
+        Run::of(&mut wrapped(&sandbox, "timeout 60", "sync")).exits(1).snapshot();
     }
 }
 
@@ -229,10 +245,10 @@ fn long_limits_on_address_space_leave_room_for_the_largest_file() {
 #[ignore = "long"]
 fn long_limits_on_a_pack_of_distinct_files() {
     let sandbox = with_skill(|repo| (0..21).map(|n| item(FILE, n, &blob(repo, vec![n; 100 * MIB]))).collect());
-    capped(&sandbox, QUICKLY, ADD).exits(2).says("2 GiB a pack");
+    capped(&sandbox, QUICKLY, ADD).exits(2).varies_but_says("2 GiB a pack");
     // A server's sizes are learnt only by expanding what it sends, which takes longer.
     let daemon = Daemon::start(&sandbox.root.join("repos"));
-    capped(&sandbox, 30 * QUICKLY, &format!("add {}@v1", daemon.url("pack"))).exits(2).says("2 GiB a pack");
+    capped(&sandbox, 30 * QUICKLY, &format!("add {}@v1", daemon.url("pack"))).exits(2).varies_but_says("2 GiB a pack");
 }
 
 #[test]

@@ -143,5 +143,5 @@ fn a_waiting_process_says_what_it_waits_for_and_then_goes_on() {
 #[test]
 fn a_run_never_waits_for_itself() {
     let (sandbox, _) = with_pack(|repo| repo.skill("a"));
-    Run::of(super::wrapped(&sandbox, "timeout 60", ADD).env("SKILLHOLD_STORE", ".")).exits(2).says("SKILLHOLD_STORE");
+    Run::of(super::wrapped(&sandbox, "timeout 60", ADD).env("SKILLHOLD_STORE", ".")).exits(2).snapshot();
 }

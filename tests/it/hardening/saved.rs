@@ -45,6 +45,7 @@ fn a_skill_file_means_the_same_and_keeps_its_bytes() {
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn a_manifest_lock_policy_signers_and_statement_mean_the_same() {
     let (sandbox, _) = with_pinned(|repo| repo.skill("a"));
     Run::of(sandbox.program("ssh-keygen").args(["-q", "-t", "ed25519", "-N", "", "-f", "../key"])).exits(0);
@@ -84,7 +85,7 @@ fn a_manifest_can_be_edited_however_it_was_saved() {
 fn a_manifest_in_a_legacy_encoding_is_named_and_left_alone() {
     let (sandbox, _) = with_pack(|repo| repo.skill("a"));
     sandbox.write("packs.toml", b"agents = []\n# Caf\xe9\n");
-    sandbox.refuses(ADD, 2).says("packs.toml, line 2").says("UTF-8");
+    sandbox.refuses(ADD, 2).snapshot();
     assert_eq!(std::fs::read(sandbox.path("packs.toml")).unwrap(), b"agents = []\n# Caf\xe9\n");
 }
 
@@ -110,7 +111,7 @@ fn names_and_folders_may_hold_spaces_and_any_script() {
 fn linked_project_files_stay_links() {
     let (sandbox, _) = with_pack(|repo| repo.skill("a"));
     std::os::unix::fs::symlink(sandbox.home().join("packs.toml"), sandbox.path("packs.toml")).unwrap();
-    sandbox.refuses(ADD, 1).says("packs.toml").says("link");
+    sandbox.refuses(ADD, 1).snapshot();
     write(&sandbox.home().join("packs.toml"), "# Mine.\n");
     sandbox.ok(ADD);
     assert!(sandbox.path("packs.toml").is_symlink() && sandbox.read("packs.toml").contains("[packs.pack]"));
@@ -136,5 +137,5 @@ fn only_an_unchanged_block_is_taken_out_of_agents_md() {
     }
     want(true);
     sandbox.write("AGENTS.md", SAVINGS[5].1(prose));
-    sandbox.refuses("sync", 2).says("save it as UTF-8");
+    sandbox.refuses("sync", 2).snapshot();
 }

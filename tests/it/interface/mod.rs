@@ -79,7 +79,7 @@ fn bash_completes_ids_and_packs_but_nothing_it_would_run() {
     for (words, expected) in [("show s", "scale scan"), ("list t", "tools"), ("ver", "verify versions")] {
         let script = format!(
             "PATH={}:$PATH; source <(skillhold completions bash); COMP_WORDS=(skillhold {words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
-             _clap_complete_skillhold skillhold \"${{COMP_WORDS[-1]}}\"; printf '%s\\n' \"${{COMPREPLY[@]}}\" | sort | xargs",
+             _clap_complete_skillhold skillhold \"${{COMP_WORDS[-1]}}\"; printf '%s\\n' \"${{COMPREPLY[@]}}\" | sort | paste -sd ' '",
             binaries.display()
         );
         assert_eq!(Run::of(sandbox.program("bash").args(["-c", &script])).text().trim(), expected);

@@ -43,6 +43,7 @@ impl Drop for Terminal<'_> {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn add_asks_for_consent_and_ctrl_c_changes_nothing() {
     for (key, code) in [("C-c", "exit 130"), ("Enter", "exit 0")] {
         let sandbox = Sandbox::new();
@@ -60,6 +61,7 @@ fn add_asks_for_consent_and_ctrl_c_changes_nothing() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn a_large_pack_gets_a_searchable_picker_and_tables_fit_the_screen() {
     let sandbox = Sandbox::new();
     let mut repo = sandbox.repo("a-pack-with-quite-a-long-name");

@@ -26,9 +26,9 @@ fn a_helper_is_asked_and_told_when_its_password_is_wrong() {
     let web = serve(&sandbox, Tls::Signed, Some(LOGIN));
     configure(&sandbox, &format!("[http]\nsslCAInfo = {}\n[credential]\nhelper = store", web.ca_file().display()));
     let (add, kept) = (format!("-v add {}@v1", web.url("pack")), sandbox.home().join(".git-credentials"));
-    sandbox.refuses(&add, 1).says("asks for credentials").says("credential helper");
+    sandbox.refuses(&add, 1).snapshot();
     write(&kept, format!("https://me:wrong@127.0.0.1:{}\n", web.port()));
-    sandbox.refuses(&add, 1).says("did not accept");
+    sandbox.refuses(&add, 1).snapshot();
     assert_eq!(fs::read_to_string(&kept).unwrap(), "");
     write(&kept, format!("https://{IN_URL}@127.0.0.1:{}\n", web.port()));
     nothing_leaked(&sandbox, &sandbox.ok(&add));
@@ -41,13 +41,13 @@ fn a_typed_password_serves_one_run_and_is_kept_nowhere() {
     let web = serve(&sandbox, Tls::Off, Some(LOGIN));
     let typed = web.url("pack").replace("://", &format!("://{IN_URL}@"));
     nothing_leaked(&sandbox, &sandbox.ok(&format!("-v add {typed}@v1")));
-    sandbox.colleague().refuses("sync --locked", 1).says("asks for credentials");
+    sandbox.colleague().refuses("sync --locked", 1).snapshot();
 
     web.intercept(|request| {
         let echo = format!("\x1b[2J{LOGIN} {}", request.headers["authorization"]);
         Some(("403 Forbidden\r\nContent-Type: text/plain".into(), echo.into()))
     });
-    let run = sandbox.refuses(&format!("-v add {typed} --name other"), 1).says("403");
+    let run = sandbox.refuses(&format!("-v add {typed} --name other"), 1).snapshot();
     assert!(!run.stderr.contains('\x1b'));
     nothing_leaked(&sandbox, &run);
 }
@@ -107,6 +107,6 @@ fn a_redirect_is_followed_without_credentials_and_never_to_plain_http() {
     );
 
     secure.answer_next(&[&moved]);
-    sandbox.refuses(&format!("add {} --name other", secure.url("pack")), 1).says("less secure");
+    sandbox.refuses(&format!("add {} --name other", secure.url("pack")), 1).snapshot();
     assert!(new.take_requests().is_empty());
 }

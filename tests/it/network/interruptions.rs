@@ -9,6 +9,7 @@ use crate::support::servers::{Daemon, Fault, Relay, Sshd, Tls};
 use crate::support::{Run, noise, restrict, skill_text};
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn a_stall_times_out_on_every_transport_and_the_fetch_goes_on() {
     let (sandbox, mut repo) = with_pack();
     repo.file("skills/lint/data", noise(0, 200_000)).commit();
@@ -24,7 +25,7 @@ fn a_stall_times_out_on_every_transport_and_the_fetch_goes_on() {
         let relay = Relay::start(port);
         relay.spoil([Fault::Stall(100_000)]);
         let mut add = sandbox.command(&format!("add {}", relay.reroute(&url)));
-        Run::of(add.env("SKILLHOLD_STALL_TIMEOUT", "1.5")).exits(0).says("stalled; trying again");
+        Run::of(add.env("SKILLHOLD_STALL_TIMEOUT", "1.5")).exits(0).varies_but_says("stalled; trying again");
         assert!(sandbox.ok("resource skill:lint/data").stdout == noise(0, 200_000));
         sandbox.ok("remove pack");
         fs::remove_dir_all(sandbox.store()).unwrap();
@@ -44,9 +45,9 @@ fn a_silent_server_fails_but_a_slow_one_does_not() {
                 .env("SKILLHOLD_STALL_TIMEOUT", timeout),
         )
     };
-    add("soon").exits(2).says("SKILLHOLD_STALL_TIMEOUT");
+    add("soon").exits(2).snapshot();
     relay.spoil([Fault::Stall(0); 4]);
-    add("50ms").exits(1).says("stalled").says("SKILLHOLD_STALL_TIMEOUT");
+    add("50ms").exits(1).varies_but_says("stalled").varies_but_says("SKILLHOLD_STALL_TIMEOUT");
     assert!(!sandbox.path("packs.lock").exists());
     relay.spoil([Fault::Trickle(1000, Duration::from_millis(25)); 4]);
     add("1s").exits(0);
@@ -73,7 +74,7 @@ fn a_pin_is_restored_after_its_branch_moves_but_not_once_it_is_gone() {
     repo.git(&["update-ref", "refs/heads/main", &rewritten]);
     repo.git(&["gc", "-q", "--prune=now"]);
     for (run, shown) in [0, 2].map(restore) {
-        run.exits(3).says("does not have commit");
+        run.exits(3).varies_but_says("does not have commit");
         assert_eq!(shown, "");
     }
 }
@@ -98,6 +99,6 @@ fn a_kill_during_a_large_download_leaves_no_temporary_file() {
     child.kill().unwrap();
     child.wait().unwrap();
     assert_eq!(fs::read_dir(&temporary).unwrap().count(), 0);
-    Run::of(sandbox.command(&add).env("TMPDIR", temporary.join("absent"))).exits(1).says("TMPDIR");
+    Run::of(sandbox.command(&add).env("TMPDIR", temporary.join("absent"))).exits(1).snapshot();
     sandbox.ok(&add);
 }

@@ -48,7 +48,7 @@ fn shorthand_and_page_addresses_follow_instead_of_but_are_recorded_as_typed() {
 
     let colleague = sandbox.colleague();
     configure(&colleague, &rewrite);
-    colleague.refuses("sync --locked --offline", 3).says("--offline");
+    colleague.refuses("sync --locked --offline", 3).snapshot();
     colleague.ok("sync --locked");
     assert_eq!(colleague.ok("show pdf").text(), skill_text("pdf"));
 }
@@ -96,7 +96,7 @@ fn only_a_valid_certificate_of_a_trusted_ca_is_accepted() {
         assert_eq!(run.stderr.contains("certificate was not accepted"), code == 1, "{}", run.stderr);
     }
     let list = format!("add {} --list", signed.url("pack"));
-    Run::of(sandbox.command(&list).env("GIT_SSL_NO_VERIFY", "1")).exits(1).says("GIT_SSL_CAINFO");
+    Run::of(sandbox.command(&list).env("GIT_SSL_NO_VERIFY", "1")).exits(1).snapshot();
     for variable in ["GIT_SSL_CAINFO", "SSL_CERT_FILE"] {
         Run::of(sandbox.command(&list).env(variable, signed.ca_file())).exits(0).prints("lint");
     }
@@ -125,10 +125,11 @@ fn a_transport_that_git_may_not_use_is_refused() {
     let (sandbox, _repo) = with_pack();
     let daemon = Daemon::start(&sandbox.root.join("repos"));
     configure(&sandbox, "[protocol \"git\"]\nallow = never");
-    sandbox.refuses(&format!("add {}", daemon.url("pack")), 4).says("git transport");
+    sandbox.refuses(&format!("add {}", daemon.url("pack")), 4).snapshot();
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn an_ssh_address_keeps_its_user_and_port() {
     let (sandbox, repo) = with_pack();
     let sshd = Sshd::start(true);
@@ -146,21 +147,23 @@ fn an_ssh_address_keeps_its_user_and_port() {
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn ssh_says_why_it_failed_and_is_not_tried_again() {
     let (sandbox, repo) = with_pack();
     let sshd = Sshd::start(true);
     let relay = Relay::start(sshd.port());
     configure(&sandbox, &format!("[core]\nsshCommand = {}", sshd.ssh_command()));
     let add = format!("add {}", relay.reroute(&sshd.url(&repo.dir)));
-    sandbox.refuses(&format!("{add}/absent"), 1).says("does not appear to be a git repository");
+    sandbox.refuses(&format!("{add}/absent"), 1).varies_but_says("does not appear to be a git repository");
     fs::write(sshd.file("user.pub"), "").unwrap();
-    sandbox.refuses(&add, 1).says("Permission denied");
+    sandbox.refuses(&add, 1).varies_but_says("Permission denied");
     fs::write(sshd.file("known_hosts"), "").unwrap();
-    sandbox.refuses(&add, 1).says("Host key verification failed");
+    sandbox.refuses(&add, 1).varies_but_says("Host key verification failed");
     assert_eq!(relay.take_traffic().connections, 3);
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn the_variables_of_a_git_hook_are_ignored_here_and_in_children() {
     let (sandbox, repo) = with_pack();
     let mut own = sandbox.repo("own");

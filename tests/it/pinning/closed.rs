@@ -13,10 +13,10 @@ fn a_changed_object_is_refused_with_both_hashes_and_healed_by_sync() {
     overwrite(&sandbox.object(&text), &forged);
     let [expected, found] = [&text, &forged].map(|text| blake3::hash(text.as_bytes()).to_string());
     for command in ["show a", "show b a", "list", "verify", "verify --deep"] {
-        sandbox.refuses(command, 3).says("skill a: SKILL.md").says(&expected).says(&found).says("skillhold sync");
+        sandbox.refuses(command, 3).snapshot().names(&expected).names(&found);
     }
     assert_eq!(sandbox.ok("show b").text(), skill_text("b"));
-    sandbox.ok("sync --locked").prints("Fetched 1 file");
+    sandbox.ok("sync --locked").snapshot();
     assert_eq!(sandbox.ok("show a").text(), text);
 }
 
@@ -26,7 +26,7 @@ fn a_link_is_refused_even_to_the_right_bytes() {
     let (object, elsewhere) = (sandbox.object(skill_text("a")), sandbox.home().join("moved"));
     fs::rename(&object, &elsewhere).unwrap();
     std::os::unix::fs::symlink(&elsewhere, &object).unwrap();
-    sandbox.refuses("show a", 3).says("link");
+    sandbox.refuses("show a", 3).snapshot();
     sandbox.ok("sync");
     assert!(!object.is_symlink() && elsewhere.exists());
 }
@@ -54,7 +54,7 @@ fn an_edited_lock_fails_its_own_pack_only() {
     sandbox.edit("packs.lock", &a, &b);
     let edited = sandbox.read("packs.lock");
     for command in ["show a", "show b", "show unknown", "list", "sync", "sync --locked", "verify"] {
-        sandbox.refuses(command, 3).says("edited or badly merged").says("sync --relock");
+        sandbox.refuses(command, 3).snapshot();
     }
     assert_eq!(sandbox.read("packs.lock"), edited);
     sandbox.ok("show c");
@@ -71,7 +71,7 @@ fn a_digest_that_does_not_follow_from_its_commit_is_caught() {
     sandbox.write("packs.lock", resealed(&sandbox.read("packs.lock").replace(&a, &b)));
     let colleague = sandbox.colleague();
     for (place, command) in [(&sandbox, "verify --deep"), (&sandbox, "sync --locked"), (&colleague, "sync --locked")] {
-        place.refuses(command, 3).says("skill a does not follow from commit").says(&a).says(&b);
+        place.refuses(command, 3).snapshot().names(&a).names(&b);
     }
     colleague.refuses("show a", 3);
 }
@@ -88,7 +88,7 @@ fn a_stale_lock_stops_reads_until_sync_chooses_again() {
     sandbox.edit("packs.toml", "label", "skills = [\"a\"]\nlabel");
     let lock = sandbox.read("packs.lock");
     for command in ["show a", "list", "packs", "sync --locked", "verify"] {
-        sandbox.refuses(command, 3).says("stale");
+        sandbox.refuses(command, 3).snapshot();
     }
     Run::of(sandbox.command("sync").env("CI", "true")).exits(3);
     assert_eq!(sandbox.read("packs.lock"), lock);
@@ -123,11 +123,11 @@ fn a_lying_or_deleted_index_changes_no_output() {
 fn newer_formats_are_refused_by_name() {
     let (sandbox, _repo) = pinned();
     fs::rename(sandbox.store().join("format-1"), sandbox.store().join("format-2")).unwrap();
-    sandbox.refuses("show a", 2).says("format version 2").says("upgrade");
+    sandbox.refuses("show a", 2).snapshot();
     fs::remove_file(sandbox.store().join("format-2")).unwrap();
     sandbox.edit("packs.lock", "version = 1", "version = 7\nnew-key = true");
     for command in ["show a", "sync", "sync --relock"] {
-        sandbox.refuses(command, 2).says("packs.lock has format version 7");
+        sandbox.refuses(command, 2).snapshot();
     }
 }
 
@@ -137,7 +137,7 @@ fn an_unsafe_id_or_path_in_a_lock_is_refused_before_any_write() {
         let (sandbox, _repo) = pinned();
         sandbox.edit("packs.toml", "agents = []", "agents = [\"agents\"]");
         sandbox.write("packs.lock", resealed(&sandbox.read("packs.lock").replace(from, to)));
-        sandbox.refuses("sync", 3).says("packs.lock, line");
+        sandbox.refuses("sync", 3).snapshot();
         assert!(!sandbox.path(".agents").exists());
     }
 }

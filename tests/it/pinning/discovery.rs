@@ -78,7 +78,7 @@ fn plugin_json_gives_the_default_set() {
 #[test]
 fn near_misses_and_submodules_are_named_when_nothing_is_found() {
     let (sandbox, add) = adding(|repo| repo.file("a/skill.md", skill_text("a")).submodule("skills/b"));
-    sandbox.refuses(&add, 2).says("a/skill.md").says("skills/b at 1111111111").says("add their repositories");
+    sandbox.refuses(&add, 2).snapshot();
     assert!(!sandbox.path("packs.toml").exists());
 }
 
@@ -92,8 +92,8 @@ fn skills_are_chosen_and_excluded_by_id_path_or_glob() {
     finds(build, "--skill 'y/*' --exclude named", &["y/zip"]);
     finds(build, "--exclude x", &["y/folder", "y/zip"]);
     let (sandbox, add) = adding(build);
-    sandbox.refuses(&format!("{add} --skill pptz"), 2).says("did you mean `pptx`?");
-    sandbox.ok(&format!("{add} --list")).prints("named\ty/folder\tThe named skill.");
+    sandbox.refuses(&format!("{add} --skill pptz"), 2).snapshot();
+    sandbox.ok(&format!("{add} --list")).snapshot();
     assert!(!sandbox.path("packs.toml").exists());
 }
 

@@ -30,7 +30,7 @@ const FAULTS: [Fault; 13] = [
 fn what_no_system_can_hold_is_refused_by_path_inside_a_chosen_skill_only() {
     for (path, fault) in FAULTS {
         let (sandbox, add) = adding(|repo| fault(repo.skill("good").skill("bad")));
-        let run = sandbox.refuses(&add, 2).says(path);
+        let run = sandbox.refuses(&add, 2).snapshot().names(path);
         assert!(!run.stderr.contains('\x1b') && !sandbox.path("packs.lock").exists());
         sandbox.ok(&format!("{add} --exclude bad"));
         assert_eq!(sandbox.ids(), ["good"], "{path}");
@@ -63,7 +63,7 @@ fn bytes_are_kept_exactly_whatever_git_would_convert() {
         repo.file("a/SKILL.md", text).file("a/my files/図.bin", &binary).file(".gitattributes", "* text eol=lf\n")
     });
     std::fs::write(sandbox.home().join(".gitconfig"), "[core]\nautocrlf = true\n").unwrap();
-    sandbox.ok(&add).says("a/SKILL.md:3");
+    sandbox.ok(&add).snapshot();
     assert_eq!(sandbox.ok("show a").text(), text);
     assert_eq!(sandbox.read(".agents/skills/a/SKILL.md"), text);
     assert_eq!(sandbox.ok("resource 'skill:a/my files/図.bin'").stdout, binary);
@@ -89,7 +89,7 @@ fn files_that_skills_link_to_are_included() {
     assert!(sandbox.read("packs.toml").contains(r#"include = ["shared/list.md", "tools/t x.md"]"#));
     assert_eq!(sandbox.ok("resource 'repo:tools/t x.md'").text(), "tool");
     assert_eq!(sandbox.ok("resource repo:LICENSE.txt").text(), "terms");
-    sandbox.refuses("resource repo:other.md", 2).says("include");
+    sandbox.refuses("resource repo:other.md", 2).snapshot();
     sandbox.edit("packs.toml", "\"shared/list.md\"", "\"*.md\"");
     sandbox.ok("sync");
     let colleague = sandbox.colleague();
@@ -102,8 +102,8 @@ fn files_that_skills_link_to_are_included() {
 fn hidden_characters_are_flagged_and_never_reach_the_terminal_raw() {
     let text = "---\nname: a\ndescription: \"red \\e[31m \u{202e}txt\"\n---\nDo it.\u{e0041}\u{e0042}\n";
     let (sandbox, add) = adding(|repo| repo.file("a/SKILL.md", text));
-    sandbox.ok(&add).says("hidden characters").says("a/SKILL.md:3");
-    sandbox.ok("list").prints(r"red \u{1b}[31m \u{202e}txt");
+    sandbox.ok(&add).snapshot();
+    sandbox.ok("list").snapshot();
     let json = sandbox.ok("list --format json");
     assert!(json.text().is_ascii());
     assert_eq!(json.json()["skills"][0]["description"], "red \x1b[31m \u{202e}txt");
@@ -112,5 +112,5 @@ fn hidden_characters_are_flagged_and_never_reach_the_terminal_raw() {
 #[test]
 fn every_skill_that_cannot_be_pinned_is_named_at_once() {
     let (sandbox, add) = adding(|repo| repo.skill("a").link("a/l", "/x").skill("b").skill("c").submodule("c/s"));
-    sandbox.refuses(&add, 2).says("`a/l`").says("nor can the skills at c");
+    sandbox.refuses(&add, 2).snapshot();
 }

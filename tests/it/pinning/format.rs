@@ -47,6 +47,7 @@ fn example() -> Sandbox {
 }
 
 #[test]
+#[ignore = "needs b3sum"]
 fn the_example_lock_is_what_the_binary_writes() {
     let sandbox = example();
     assert_eq!(sandbox.read("packs.lock"), EXAMPLE);
@@ -58,6 +59,7 @@ fn the_example_lock_is_what_the_binary_writes() {
 }
 
 #[test]
+#[ignore = "needs b3sum"]
 fn the_vectors_agree_with_the_store_and_with_b3sum() {
     let sandbox = Sandbox::new();
     let mut repo = sandbox.repo("pack");
@@ -88,7 +90,10 @@ fn the_readme_demo_runs() {
     let sandbox = Sandbox::new();
     let mut demo = sandbox.program(Path::new(env!("CARGO_MANIFEST_DIR")).join("scripts/demo"));
     let run = Run::of(demo.env("SKILLHOLD_BIN", env!("CARGO_BIN_EXE_skillhold"))).exits(0);
-    let run =
-        run.prints("# Commit messages").says("differs from the lock").prints("(exit 3)").prints("Verified 2 skills");
+    let run = run
+        .prints("# Commit messages")
+        .varies_but_says("differs from the lock")
+        .prints("(exit 3)")
+        .prints("Verified 2 skills");
     assert!(!run.text().contains("Push straight"));
 }

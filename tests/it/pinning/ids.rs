@@ -10,7 +10,7 @@ fn a_name_that_is_missing_or_breaks_the_rules_gives_way_to_the_folder() {
         repo.file("My Skill é/SKILL.md", "---\nname: x:y\ndescription: d\n---\n")
             .file("folder/SKILL.md", "---\nid: native\nlabel: N\ndescription: d\n---\n")
     });
-    sandbox.ok(&add).says("no `name`").says("no `description`").says("breaks the specification");
+    sandbox.ok(&add).snapshot();
     assert_eq!(sandbox.ids(), ["My Skill é", "dots", "native", "no-name"]);
     sandbox.ok("show 'my skill É'");
     sandbox.colleague().ok("sync --locked");
@@ -24,7 +24,7 @@ fn a_newcomer_whose_id_is_taken_gets_a_qualified_one() {
     let text = skill_text("a") + "second\n";
     second.file("a/SKILL.md", &text).skill("skillhold").commit();
     sandbox.ok(&format!("add {}", first.url()));
-    sandbox.ok(&format!("add {}", second.url())).says("`a` is called `my-pack-a`");
+    sandbox.ok(&format!("add {}", second.url())).snapshot();
     assert_eq!(sandbox.ids(), ["a", "my-pack-a", "my-pack-skillhold"]);
     assert!(sandbox.read("packs.toml").contains(r#"a = "my-pack-a""#));
     assert_eq!(sandbox.ok("show my-pack-a").text(), text);
@@ -51,10 +51,10 @@ fn twins_in_one_pack_are_told_apart_by_path() {
 fn a_rename_must_be_a_free_and_valid_id() {
     let (sandbox, add) = adding(|repo| repo.skill("a").skill("b"));
     sandbox.refuses(&format!("{add} --rename a=../x"), 2);
-    sandbox.refuses(&format!("{add} --rename a=skillhold"), 2).says("built-in");
+    sandbox.refuses(&format!("{add} --rename a=skillhold"), 2).snapshot();
     sandbox.ok(&format!("{add} --rename a=c"));
     assert_eq!(sandbox.ids(), ["b", "c"]);
-    sandbox.refuses(&format!("{add} --rename a=b"), 2).says("cannot become `b`");
+    sandbox.refuses(&format!("{add} --rename a=b"), 2).snapshot();
 }
 
 #[test]

@@ -50,7 +50,7 @@ fn relock_merges_two_branches_at_their_recorded_commits() {
     let conflicted = ours.read("packs.lock");
     let line = 1 + conflicted.lines().position(|line| line.starts_with("<<<<<<<")).unwrap();
     for command in ["show a", "sync", "remove tools"] {
-        ours.refuses(command, 3).says(&format!("line {line}")).says("sync --relock");
+        ours.refuses(command, 3).snapshot().names(&format!("line {line}"));
     }
     assert_eq!(ours.read("packs.lock"), conflicted);
     ours.ok("sync --relock");
@@ -70,7 +70,7 @@ fn relock_asks_for_update_where_the_sides_disagree() {
         side
     });
     assert!(merge(&base, &ours, &theirs));
-    ours.refuses("sync --relock", 3).says("skillhold update pack");
+    ours.refuses("sync --relock", 3).snapshot();
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn a_changed_rev_moves_the_pin_and_keep_holds_the_old_one() {
     let (sandbox, mut repo) = pinned();
     repo.file("skills/a/SKILL.md", "second\n").tag("v2");
     sandbox.edit("packs.toml", "rev = \"v1\"", "rev = \"v2\"\nkeep = [\"v1\"]");
-    sandbox.ok("sync").prints("1 changed: a");
+    sandbox.ok("sync").snapshot();
     let colleague = sandbox.colleague();
     colleague.ok("sync --locked");
     assert_eq!(colleague.ok("show a").text(), "second\n");

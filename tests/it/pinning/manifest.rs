@@ -45,7 +45,7 @@ fn a_fault_is_reported_by_line_and_no_credential_is_echoed() {
         ("[packs]\na = \"https://me:s3cret@127.0.0.1/a\"\n", 2),
     ] {
         sandbox.write("packs.toml", text);
-        let run = sandbox.refuses("sync", 2).says(&format!("packs.toml, line {line}"));
+        let run = sandbox.refuses("sync", 2).snapshot().names(&format!("packs.toml, line {line}"));
         assert!(!run.stderr.contains("s3cret"), "{}", run.stderr);
     }
 }
@@ -56,6 +56,6 @@ fn the_manifest_is_found_from_below_and_missed_with_a_hint() {
     sandbox.write("deep/er/file", "");
     Run::of(sandbox.command("show a").current_dir(sandbox.path("deep/er"))).exits(0);
     for command in ["sync", "verify", "remove tools"] {
-        Run::of(sandbox.command(command).current_dir(sandbox.home())).exits(2).says("skillhold add");
+        Run::of(sandbox.command(command).current_dir(sandbox.home())).exits(2).snapshot();
     }
 }

@@ -30,7 +30,7 @@ fn json_has_the_documented_keys() {
 #[test]
 fn one_skill_is_exact_and_several_get_a_header_each() {
     let (sandbox, _repo) = pinned();
-    assert_eq!(sandbox.ok("show a").says("from tools@").text(), skill_text("a"));
+    assert_eq!(sandbox.ok("show a").snapshot().text(), skill_text("a"));
     assert_eq!(sandbox.ok("show a -q").stderr, "");
     assert_eq!(sandbox.ok("show a b a").text().matches("==> skill:").count(), 2);
     sandbox.refuses("show a nothing", 2);
@@ -61,7 +61,7 @@ fn resources_are_found_by_skill_repository_or_project() {
     let mut other = sandbox.repo("other");
     other.skill("c").file("LICENSE", "other terms\n").commit();
     sandbox.ok(&format!("add {}", other.url()));
-    sandbox.refuses("resource repo:LICENSE", 2).says("--pack");
+    sandbox.refuses("resource repo:LICENSE", 2).snapshot();
     assert_eq!(sandbox.ok("resource repo:LICENSE --pack other").text(), "other terms\n");
 }
 
@@ -88,7 +88,7 @@ fn locators_cannot_leave_their_root() {
         r"'project:real\file'",
         "skill:a/missing.md",
     ] {
-        sandbox.refuses(&format!("resource {locator}"), 2).says("hint:");
+        sandbox.refuses(&format!("resource {locator}"), 2).snapshot();
     }
 }
 
@@ -101,7 +101,7 @@ fn the_store_can_be_found_measured_and_checked() {
     assert_eq!(sandbox.json("store check")["checked"], 8);
     let object = sandbox.object("note one\n");
     crate::support::overwrite(&object, "changed");
-    sandbox.refuses("store check", 3).says(object.to_str().unwrap()).says("(of a@");
+    sandbox.refuses("store check", 3).snapshot().names(object.to_str().unwrap());
 }
 
 #[test]

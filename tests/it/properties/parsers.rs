@@ -76,6 +76,7 @@ fn mutated(random: &mut fastrand::Rng, seed: &[u8]) -> Vec<u8> {
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn every_parser_keeps_its_promises_on_mutated_input() {
     let (seeds, mut random) = (seeds(), fastrand::Rng::with_seed(1));
     for (name, target) in targets::TARGETS {

@@ -52,12 +52,13 @@ fn with_contexts(team: &Team, branch: &str) -> Sandbox {
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn the_image_serves_reviewed_skills_with_no_upstream_and_is_not_built_with_others() {
     let mut team = Team::reviewed();
     team.publish();
     team.propose(SELF_APPROVED);
     let refused = with_contexts(&team, "proposal");
-    Run::of(&mut shell(&refused, &scripts(&refused)[0])).exits(4).says("writing-plans is refused");
+    Run::of(&mut shell(&refused, &scripts(&refused)[0])).exits(4).varies_but_says("writing-plans is refused");
 
     let machine = with_contexts(&team, "main");
     let [build, run] = scripts(&machine);

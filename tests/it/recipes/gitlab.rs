@@ -18,6 +18,7 @@ const MERGE_REQUEST: [(&str, &str); 3] =
     [("CI_MERGE_REQUEST_TARGET_BRANCH_NAME", "main"), ("CI_MERGE_REQUEST_PROJECT_ID", "1"), ("CI_PROJECT_ID", "1")];
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn the_default_branch_fills_the_cached_folder() {
     let team = Team::reviewed();
     let (first, second) = (team.clone_of("main"), team.clone_of("main"));
@@ -30,6 +31,7 @@ fn the_default_branch_fills_the_cached_folder() {
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn a_merge_request_that_is_behind_is_not_said_to_undo_an_update() {
     let mut team = Team::reviewed();
     team.propose("ln -s packs.lock skills-diff.md");
@@ -41,17 +43,18 @@ fn a_merge_request_that_is_behind_is_not_said_to_undo_an_update() {
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn the_signers_come_from_the_target_project_even_in_a_forks_pipeline() {
     let mut team = Team::reviewed();
     team.publish();
     team.propose(SELF_APPROVED);
     let machine = team.clone_of("proposal");
-    run_job(&machine, &MERGE_REQUEST).exits(4).says("writing-plans is refused");
+    run_job(&machine, &MERGE_REQUEST).exits(4).varies_but_says("writing-plans is refused");
     assert!(machine.read("skills-diff.md").contains(NEW_LINE));
 
     let fork = team.clone_of("proposal");
     sh(&fork, "git clone -q --mirror $(git remote get-url origin) ../target.git");
     sh(&fork, "git branch main; git remote set-url origin .");
     let in_fork = [("CI_PROJECT_ID", "2"), ("CI_MERGE_REQUEST_PROJECT_URL", "../target")];
-    run_job(&fork, &[&MERGE_REQUEST[..], &in_fork].concat()).exits(4).says("writing-plans is refused");
+    run_job(&fork, &[&MERGE_REQUEST[..], &in_fork].concat()).exits(4).varies_but_says("writing-plans is refused");
 }

@@ -9,10 +9,11 @@ use crate::support::{Run, Sandbox, skill_text, write};
 const COPY: &str = ".agents/skills/writing-plans/SKILL.md";
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn a_team_pins_reviews_updates_and_rejects() {
     let (mut team, mut page) = (Team::new(), Page::read("docs/guide-team.md"));
     sh(&team.ann, &page.take(&["Pin a pack"])).prints("debugging");
-    sh(&team.ann, &page.take(&["Require a review"])).says("needs 1 approval");
+    sh(&team.ann, &page.take(&["Require a review"])).varies_but_says("needs 1 approval");
     sh(&team.ann, &page.take(&["Read and sign"])).prints("How to brainstorming.");
 
     team.publish();
@@ -24,7 +25,7 @@ fn a_team_pins_reviews_updates_and_rejects() {
     sh(&colleague, &format!("git pull -q\n{join}"));
     assert!(colleague.read(COPY).contains(NEW_LINE));
 
-    sh(&team.ann, &page.take(&["Stop a skill"])).says("Starts a server.");
+    sh(&team.ann, &page.take(&["Stop a skill"])).varies_but_says("Starts a server.");
     sh(&colleague, &format!("git pull -q\n{join}"));
     for machine in [&team.ann, &colleague] {
         assert!(!machine.path(".agents/skills/brainstorming").exists());
@@ -33,6 +34,7 @@ fn a_team_pins_reviews_updates_and_rejects() {
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn a_ci_run_repeats_after_its_upstream_is_gone() {
     let (mut team, mut page) = (Team::reviewed(), Page::read("docs/guide-ci.md"));
     sh(&team.ann, &page.take(&["Outlive the upstream"]));
@@ -41,7 +43,7 @@ fn a_ci_run_repeats_after_its_upstream_is_gone() {
     let check = page.take(&["Set up the job", "Check a pull request"]);
     team.propose(SELF_APPROVED);
     let job = team.clone_of("proposal");
-    Run::of(&mut shell(&job, &check)).exits(4).says("writing-plans is refused");
+    Run::of(&mut shell(&job, &check)).exits(4).varies_but_says("writing-plans is refused");
     assert!(fs::read_to_string(job.home().join("summary.md")).unwrap().contains(NEW_LINE));
 
     team.lose_upstream();
@@ -49,7 +51,7 @@ fn a_ci_run_repeats_after_its_upstream_is_gone() {
     sh(&first, &check);
     sh(&first, &page.take(&["Set up the job", "Run the agent, and keep a record"]));
     fs::copy(first.home().join("receipts.tar"), second.home().join("receipts.tar")).unwrap();
-    sh(&second, &page.take(&["Set up the job", "Repeat it"])).says("Checked 1 receipt");
+    sh(&second, &page.take(&["Set up the job", "Repeat it"])).varies_but_says("Checked 1 receipt");
     assert!(first.read("prompt.md").contains("writing-plans"));
     assert_eq!(first.read("prompt.md"), second.read("prompt.md"));
 }
@@ -67,6 +69,7 @@ fn inside(site: &Sandbox, script: &str, variables: &[(&str, &str)]) -> Run {
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn an_air_gapped_site_restores_updates_and_serves() {
     const POLICY: &str = "Inside: set the policy";
     let (mut team, mut page) = (Team::reviewed(), Page::read("docs/guide-air-gap.md"));

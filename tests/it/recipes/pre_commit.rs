@@ -5,6 +5,7 @@ use super::{read, shipped};
 use crate::support::Run;
 
 #[test]
+#[ignore = "needs pre-commit"]
 fn the_hooks_stop_a_bad_commit_and_sync_after_a_pull() {
     let pre_commit = shipped("target/tools/recipes/bin/pre-commit");
     assert!(pre_commit.exists(), "pre-commit is missing: run .ci/tools/recipes");
@@ -22,9 +23,9 @@ fn the_hooks_stop_a_bad_commit_and_sync_after_a_pull() {
     team.follow(&["Take an update"]);
     sh(&colleague, "git pull -q");
     assert!(colleague.read(".agents/skills/writing-plans/SKILL.md").contains(NEW_LINE));
-    sh(&colleague, "touch notes; git add notes; git commit -m Notes").says("Passed");
+    sh(&colleague, "touch notes; git add notes; git commit -m Notes").varies_but_says("Passed");
 
     let commit = |script: &str| Run::of(&mut shell(&colleague, &format!("{script}; git commit -am Change"))).exits(1);
-    commit("sed -i s/brainstorming/debugging/ packs.toml").says("skillhold sync");
-    commit("git restore packs.toml; git rm -q packs.lock").says("packs.lock");
+    commit("sed -i s/brainstorming/debugging/ packs.toml").varies_but_says("skillhold sync");
+    commit("git restore packs.toml; git rm -q packs.lock").varies_but_says("packs.lock");
 }

@@ -53,7 +53,7 @@ impl Job {
         let given = defaults.chain([("binary", env!("CARGO_BIN_EXE_skillhold"))]).chain(inputs.iter().copied());
         self.context = given.map(|(name, value)| (format!("inputs.{name}"), value.to_owned())).collect();
 
-        let mut log = Run { code: Some(0), stdout: Vec::new(), stderr: String::new() };
+        let mut log = Run { code: Some(0), ..Run::default() };
         for step in workflow["jobs"]["skills"]["steps"].as_array().unwrap() {
             match step["uses"].as_str() {
                 Some(uses) if uses.starts_with("actions/checkout@") => assert_eq!(step["with"]["fetch-depth"], 0),

@@ -41,7 +41,7 @@ fn a_budget_drops_whole_skills_from_the_end() {
     let whole = sandbox.ok(task).text();
     let length = whole.chars().count();
     assert_eq!(sandbox.ok(&format!("{task} --budget {length}")).text(), whole);
-    let cut = sandbox.ok(&format!("{task} --budget {}", length - 1)).says("no room");
+    let cut = sandbox.ok(&format!("{task} --budget {}", length - 1)).snapshot();
     assert_eq!(cut.text(), whole.rsplit_once("\n## ").unwrap().0);
     let none = sandbox.json(&format!("{task} --budget 0"));
     assert_eq!((none["context"].as_str(), none["omitted"].as_array().unwrap().len()), (Some(""), 3));
@@ -71,7 +71,7 @@ fn with_no_task_it_writes_the_catalog() {
         <pack label=\"Office\" category=\"external\" source=\"lock\" pinned=\"true\">office</pack>\n\
         </skill>\n</available_skills>\n";
     let budget = expected.chars().count();
-    assert_eq!(sandbox.ok(&format!("context --pack office --budget {budget}")).says("slides").text(), expected);
+    assert_eq!(sandbox.ok(&format!("context --pack office --budget {budget}")).snapshot().text(), expected);
     assert_eq!(Sandbox::new().ok("context").text(), "");
 }
 
@@ -92,7 +92,7 @@ fn policy_keeps_a_skill_out_of_the_block_but_not_out_of_a_search() {
         format!("\n[policy]\nsources = [\"{}\"]\n", sandbox.json("packs")["packs"][1]["url"].as_str().unwrap());
     sandbox.write("packs.toml", sandbox.read("packs.toml") + &allowed);
     sandbox.refuses("context scanpy", 4);
-    assert!(!sandbox.ok("context scanpy slides").says("policy refuses").prints("## slides").text().contains("scanpy"));
+    assert!(!sandbox.ok("context scanpy slides").snapshot().text().contains("scanpy"));
     assert_eq!(ids(&sandbox, "context"), ["invoices", "slides"]);
     assert_eq!(ids(&sandbox, "search scanpy"), ["scanpy"]);
 }

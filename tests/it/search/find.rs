@@ -62,8 +62,8 @@ fn filters_narrow_the_results_and_unknown_ones_are_named() {
     let sandbox = project();
     assert_eq!(ids(&sandbox, "search clustering --pack office --limit 1"), ["invoices"]);
     assert_eq!(ids(&sandbox, "search clustering --category Science"), ["scanpy", "scikit-learn"]);
-    sandbox.refuses("search clustering --pack nowhere", 2).says("nowhere");
-    sandbox.refuses("search clustering --category art", 2).says("external, science");
+    sandbox.refuses("search clustering --pack nowhere", 2).snapshot();
+    sandbox.refuses("search clustering --category art", 2).snapshot();
 }
 
 #[test]
@@ -74,10 +74,10 @@ fn a_damaged_skill_fails_its_own_searches_and_no_others() {
         damage_scanpy(&sandbox);
         if !is_indexed {
             std::fs::remove_dir_all(super::index::folder(&sandbox)).unwrap();
-            sandbox.ok("search slides").says("1 damaged skill");
+            sandbox.ok("search slides").snapshot();
         }
         for args in ["search scanpy", "search marker", "context 'find marker genes'", "context"] {
-            sandbox.refuses(args, 3).says("skillhold sync");
+            sandbox.refuses(args, 3).snapshot();
         }
         assert_eq!(ids(&sandbox, "search slides"), ["slides"]);
         assert_eq!(ids(&sandbox, "context slides --pack office"), ["slides"]);

@@ -30,7 +30,7 @@ fn indexed() -> (Sandbox, PathBuf, String) {
 
 #[track_caller]
 fn assert_rebuilt_once(sandbox: &Sandbox, expected: &str) {
-    assert_eq!(sandbox.ok(SEARCH).says("Indexing 4 pinned skills").text(), expected);
+    assert_eq!(sandbox.ok(SEARCH).snapshot().text(), expected);
     let again = sandbox.ok(SEARCH);
     assert_eq!((again.text().as_str(), again.stderr.as_str()), (expected, ""));
 }
@@ -88,7 +88,7 @@ fn with_nowhere_to_write_the_index_is_built_in_memory() {
     // A file in the way stops root too, which permissions would not.
     fs::remove_dir_all(sandbox.home()).unwrap();
     fs::write(sandbox.home(), "").unwrap();
-    assert_eq!(sandbox.ok(SEARCH).says("The index is not kept").text(), expected);
+    assert_eq!(sandbox.ok(SEARCH).snapshot().text(), expected);
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod repo;
 pub mod samples;
 mod sandbox;
 pub mod servers;
+pub mod snapshot;
 
 pub use forgery::{overwrite, resealed};
 pub use property::{Files, check, files, scaled};

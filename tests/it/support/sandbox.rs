@@ -7,7 +7,7 @@ use std::process::{Command, Output, Stdio};
 
 use assert_fs::TempDir;
 
-use super::Repo;
+use super::{Repo, snapshot};
 
 /// A home, a store and a project folder that share nothing with the machine.
 pub struct Sandbox {
@@ -134,7 +134,10 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>) {
 }
 
 /// A finished process.
+#[derive(Default)]
 pub struct Run {
+    /// How a transcript shows the command. It is empty if the run was made from an [`Output`].
+    pub command: String,
     pub code: Option<i32>,
     pub stdout: Vec<u8>,
     pub stderr: String,
@@ -142,7 +145,7 @@ pub struct Run {
 
 impl Run {
     pub fn of(command: &mut Command) -> Self {
-        command.output().unwrap().into()
+        Self { command: snapshot::command_line(command), ..command.output().unwrap().into() }
     }
 
     #[track_caller]
@@ -151,14 +154,29 @@ impl Run {
         self
     }
 
-    /// Insists that stderr holds `text`.
+    /// Insists that the exit code and both streams are what the test's transcript has next.
     #[track_caller]
-    pub fn says(self, text: &str) -> Self {
+    pub fn snapshot(self) -> Self {
+        snapshot::check(&self);
+        self
+    }
+
+    /// Insists that either stream holds a value that the test knows and a transcript may mask, such as a digest.
+    #[track_caller]
+    pub fn names(self, value: &str) -> Self {
+        let output = self.text() + &self.stderr;
+        assert!(output.contains(value), "{value:?} is not in the output:\n{output}");
+        self
+    }
+
+    /// Insists that stderr holds `text`, where the rest is not repeatable: races, faults, other programs' words.
+    #[track_caller]
+    pub fn varies_but_says(self, text: &str) -> Self {
         assert!(self.stderr.contains(text), "{text:?} is not in stderr:\n{}", self.stderr);
         self
     }
 
-    /// Insists that stdout holds `text`.
+    /// Insists that stdout holds `text`: part of a pack's content, or of output that is not repeatable.
     #[track_caller]
     pub fn prints(self, text: &str) -> Self {
         assert!(self.text().contains(text), "{text:?} is not in stdout:\n{}", self.text());
@@ -178,6 +196,6 @@ impl Run {
 impl From<Output> for Run {
     fn from(output: Output) -> Self {
         let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
-        Self { code: output.status.code(), stdout: output.stdout, stderr }
+        Self { command: String::new(), code: output.status.code(), stdout: output.stdout, stderr }
     }
 }

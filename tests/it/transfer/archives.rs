@@ -4,6 +4,7 @@ use super::{assert_restored, export, files_in, lose, move_to, pinned, shell};
 use crate::support::{Run, Sandbox, noise, samples, skill_text};
 
 #[test]
+#[ignore = "needs zstd"]
 fn tar_lists_every_pinned_file_of_every_revision() {
     let (here, mut repo) = pinned();
     let old = repo.git(&["rev-parse", "v1"]);
@@ -26,6 +27,7 @@ fn tar_lists_every_pinned_file_of_every_revision() {
 }
 
 #[test]
+#[ignore = "needs taskset"]
 fn an_archive_is_the_same_from_any_store_and_on_any_number_of_cores() {
     let (here, mut repo) = pinned();
     repo.file("skills/alpha/big.txt", faster_hex::hex_string(&noise(2, 5 << 20)));
@@ -39,6 +41,7 @@ fn an_archive_is_the_same_from_any_store_and_on_any_number_of_cores() {
 }
 
 #[test]
+#[ignore = "needs unshare"]
 fn an_air_gap_is_crossed_with_no_route_and_no_git() {
     let (here, repo) = pinned();
     let archive = here.root.join("a.tar.zst").display().to_string();
@@ -58,15 +61,16 @@ fn an_air_gap_is_crossed_with_no_route_and_no_git() {
 fn another_lock_than_the_expected_one_is_refused() {
     let (here, _repo) = pinned();
     let (archive, wrong, there) = (export(&here, "a.tar.zst"), "AB".repeat(32), Sandbox::new());
-    there.refuses(&format!("sync --from {archive} --expect {wrong}"), 3).says("not the expected lock");
+    there.refuses(&format!("sync --from {archive} --expect {wrong}"), 3).snapshot();
     there.refuses(&format!("sync --from {archive} --locked"), 2);
-    there.refuses(&format!("add --from {archive} --expect {wrong}"), 3).says("not the expected lock");
-    there.refuses("sync --from absent.tar.zst", 2).says("there is no absent.tar.zst");
+    there.refuses(&format!("add --from {archive} --expect {wrong}"), 3).snapshot();
+    there.refuses("sync --from absent.tar.zst", 2).snapshot();
     assert!(files_in(&there.path("")).is_empty());
-    here.refuses(&format!("sync --expect {wrong}"), 3).says("not the expected lock");
+    here.refuses(&format!("sync --expect {wrong}"), 3).snapshot();
 }
 
 #[test]
+#[ignore = "needs zstd"]
 fn an_archive_gives_reviews_but_no_consent_policy_mirror_or_folder() {
     let (here, mut repo) = pinned();
     repo.file("skills/risky/SKILL.md", "---\nname: risky\ndescription: x\nallowed-tools: Bash\n---\n").tag("v2");
@@ -80,7 +84,7 @@ fn an_archive_gives_reviews_but_no_consent_policy_mirror_or_folder() {
     let (archive, there) = (export(&here, "a.tar.zst"), Sandbox::new());
     assert!(!shell(&here, &format!("zstd -dc {archive}")).text().contains("secret"));
     there.write("packs.reviews/a.approval", "ours");
-    there.ok(&format!("sync --from {archive}")).says("not adopted").says("held back");
+    there.ok(&format!("sync --from {archive}")).snapshot();
     let expected =
         format!("agents = [\"claude\"]\n\n[packs.kit]\ngit = \"{}\"\nrev = \"v2\"\nlabel = \"Kit\"\n", repo.url());
     assert_eq!(there.read("packs.toml"), expected);
@@ -94,6 +98,7 @@ fn an_archive_gives_reviews_but_no_consent_policy_mirror_or_folder() {
 }
 
 #[test]
+#[ignore = "needs zstd"]
 fn since_sends_only_what_the_other_side_lacks() {
     let (here, mut repo) = pinned();
     let (there, empty) = (Sandbox::new(), Sandbox::new());
@@ -103,13 +108,13 @@ fn since_sends_only_what_the_other_side_lacks() {
     let update = here.root.join("update.tar.zst").display().to_string();
     let sent = here.json(&format!("export {update} --since {}", there.path("packs.lock").display()));
     assert!(sent["files"] == 1 && sent["bytes"].as_u64().unwrap() < 5000, "{sent}");
-    there.ok(&format!("sync --from {update}")).says("has another lock");
+    there.ok(&format!("sync --from {update}")).snapshot();
     assert_eq!(there.ok("show beta").text(), skill_text("beta"));
     shell(&there, &format!("rm ../store/index.sqlite; tar -xf {update} packs.toml packs.lock"));
     there.ok(&format!("sync --from {update}"));
     assert_restored(&there, &here);
-    empty.refuses(&format!("sync --from {update}"), 3).says("it lacks");
-    here.colleague().refuses(&format!("sync --from {update}"), 3).says("it lacks");
+    empty.refuses(&format!("sync --from {update}"), 3).snapshot();
+    here.colleague().refuses(&format!("sync --from {update}"), 3).snapshot();
 }
 
 #[test]
@@ -123,12 +128,12 @@ fn add_takes_one_pack_and_then_its_update() {
     let mirror = export(&here, "mirror");
     lose(&repo);
     let there = Sandbox::new();
-    there.refuses(&format!("add --from {first}"), 2).says("kit, other");
-    there.refuses(&format!("add kit@v2 --from {first}"), 2).says("it has v1");
+    there.refuses(&format!("add --from {first}"), 2).snapshot();
+    there.refuses(&format!("add kit@v2 --from {first}"), 2).snapshot();
     there.ok(&format!("add kit --from {first} --skill beta"));
     assert_eq!(there.json("packs")["packs"][0]["skills"], 1);
     assert!(!there.object(skill_text("gamma")).exists());
-    there.ok(&format!("add {} --from {mirror}", repo.url())).prints("Moved kit");
+    there.ok(&format!("add {} --from {mirror}", repo.url())).snapshot();
     assert_eq!(there.ok("show beta").text(), skill_text("beta") + "v2");
     there.ok("verify --deep");
 }
@@ -141,7 +146,7 @@ fn add_needs_no_skill_that_was_left_out_of_the_archive() {
     here.ok(&format!("add {} --skill named", repo.url()));
     let (archive, there) = (export(&here, "a.tar.zst"), Sandbox::new());
     lose(&repo);
-    there.refuses(&format!("add --from {archive} --skill other"), 3).says("it lacks");
+    there.refuses(&format!("add --from {archive} --skill other"), 3).snapshot();
     there.ok(&format!("add --from {archive}"));
     assert_eq!(there.ok("show named").text(), skill_text("named"));
 }
@@ -152,7 +157,7 @@ fn a_failed_export_leaves_the_earlier_archive() {
     here.ok("export out/a.tar.zst");
     let before = files_in(&here.path("out"));
     std::fs::remove_file(here.object("true\n")).unwrap();
-    here.refuses("export out/a.tar.zst", 3).says("run.sh");
+    here.refuses("export out/a.tar.zst", 3).snapshot();
     assert!(before == files_in(&here.path("out")));
     for place in ["packs.toml", "a.tar.gz", "folder --since packs.lock", "a.tar.zst --since absent"] {
         here.refuses(&format!("export {place}"), 2);
@@ -210,7 +215,7 @@ fn add_names_what_the_projects_own_choice_leaves_out() {
     let (here, _repo) = pinned();
     let (archive, there) = (export(&here, "a.tar.zst"), Sandbox::new());
     assert!(!there.ok(&format!("add --from {archive} --skill alpha")).stderr.contains("left out"));
-    there.ok(&format!("add --from {archive}")).says("choice: beta").says("`--skill beta`");
+    there.ok(&format!("add --from {archive}")).snapshot();
     assert!(!there.ok(&format!("add --from {archive} --skill beta")).stderr.contains("left out"));
     assert_eq!(there.ids(), ["alpha", "beta"]);
 }
@@ -220,7 +225,7 @@ fn in_ci_a_missing_lock_is_explained() {
     let (here, _repo) = pinned();
     let (sync, there) = (format!("sync --from {}", export(&here, "a.tar.zst")), Sandbox::new());
     there.write("packs.toml", here.read("packs.toml"));
-    Run::of(there.command(&sync).env("CI", "true")).exits(2).says("there is no packs.lock").says("CI implies");
+    Run::of(there.command(&sync).env("CI", "true")).exits(2).snapshot();
     Run::of(there.command(&sync).env("CI", "true").env("SKILLHOLD_LOCKED", "false")).exits(0);
 }
 
@@ -229,8 +234,8 @@ fn a_mistaken_export_writes_nothing() {
     let (here, _repo) = pinned();
     here.write("site/index/latest.json", "{\"mine\": 1}");
     let before = files_in(&here.path(""));
-    here.refuses("export a.tar.zst --since packs.toml", 2).says("give --since a copy");
-    here.refuses("export -", 2).says("standard output");
-    here.refuses("export site", 2).says("latest.json was not written by skillhold");
+    here.refuses("export a.tar.zst --since packs.toml", 2).snapshot();
+    here.refuses("export -", 2).snapshot();
+    here.refuses("export site", 2).snapshot();
     assert!(before == files_in(&here.path("")) && !here.path("site/bundles").exists());
 }

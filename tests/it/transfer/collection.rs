@@ -19,19 +19,19 @@ fn what_was_pinned_stays_for_thirty_days_and_what_is_pinned_for_good() {
         shell(&here, &format!("sed -i \"s/\\\"time\\\":[0-9]*/\\\"time\\\":{time}/\" ../store/keep/*/*"));
     });
     age(29);
-    gc(&here, "").exits(0).prints("Removed 0 files");
+    gc(&here, "").exits(0).snapshot();
     age(31);
     let before = files_in(&here.store());
-    gc(&here, "--dry-run").exits(0).prints("Would remove 3 files");
+    gc(&here, "--dry-run").exits(0).snapshot();
     assert!(before == files_in(&here.store()));
     let (unfinished, foreign) = (old.with_file_name(".skillhold-tmp-dead"), old.with_file_name("notes"));
     [&unfinished, &foreign].iter().for_each(|path| write(path, "x"));
-    gc(&here, "").exits(0).prints("Removed 4 files");
+    gc(&here, "").exits(0).snapshot();
     assert!(!old.exists() && !unfinished.exists() && foreign.exists());
     here.ok("verify --deep");
     assert_eq!(here.json("store stats")["skills"], 2);
     here.ok("remove kit");
-    gc(&here, "--keep-recent 0").exits(0).prints("1 kept");
+    gc(&here, "--keep-recent 0").exits(0).snapshot();
 }
 
 #[test]
@@ -50,19 +50,19 @@ fn what_came_from_an_archive_stays_until_it_is_let_go() {
     let there = Sandbox::new();
     there.ok(&format!("sync --from {}", export(&here, "a.tar.zst")));
     there.ok("remove kit");
-    gc(&there, "--keep-recent 0").exits(0).prints("Removed 0 files");
-    gc(&there, "--keep-recent 0 --forget-imports").exits(0).prints("; 0 kept");
+    gc(&there, "--keep-recent 0").exits(0).snapshot();
+    gc(&there, "--keep-recent 0 --forget-imports").exits(0).snapshot();
 }
 
 #[test]
 fn a_project_that_cannot_be_read_keeps_its_objects_and_is_named() {
     let (here, _repo) = pinned();
     here.write("packs.lock", "<<<<<<< ours\n");
-    gc(&here, "--keep-recent 0 --forget-missing").exits(0).prints("Removed 0 files").says("project last pinned");
+    gc(&here, "--keep-recent 0 --forget-missing").exits(0).snapshot();
     shell(&here, "rm -r packs.* .agents");
-    gc(&here, "--keep-recent 0").exits(0).prints("Removed 0 files").says("packs.lock is gone");
-    gc(&here, "--forget-missing").exits(0).prints("Removed 0 files");
-    gc(&here, "--keep-recent 0 --forget-missing").exits(0).prints("; 0 kept");
+    gc(&here, "--keep-recent 0").exits(0).snapshot();
+    gc(&here, "--forget-missing").exits(0).snapshot();
+    gc(&here, "--keep-recent 0 --forget-missing").exits(0).snapshot();
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn nothing_is_collected_past_a_damaged_record_or_tree() {
         assert!(before == files_in(&here.store()));
         if code == 3 {
             here.ok("sync");
-            gc(&here, "--keep-recent 0").exits(0).prints("Removed 0 files");
+            gc(&here, "--keep-recent 0").exits(0).snapshot();
         }
     }
 }
@@ -118,6 +118,6 @@ fn what_came_from_an_archive_among_the_mirrors_stays_too() {
     let there = here.colleague();
     super::sync_with_mirrors(&there, &export(&here, "a.tar.zst")).exits(0);
     there.ok("remove kit");
-    gc(&there, "--keep-recent 0").exits(0).prints("Removed 0 files");
-    gc(&there, "--keep-recent 0 --forget-imports").exits(0).prints("; 0 kept");
+    gc(&there, "--keep-recent 0").exits(0).snapshot();
+    gc(&there, "--keep-recent 0 --forget-imports").exits(0).snapshot();
 }

@@ -13,7 +13,7 @@ fn a_committed_mirror_outlives_upstream_and_heals_the_store() {
     lose(&repo);
     let there = here.colleague();
     shell(&there, &format!("cp -r {} .", here.path("vendor").display()));
-    there.ok("sync --locked --offline").prints("Fetched");
+    there.ok("sync --locked --offline").snapshot();
     assert_restored(&there, &here);
     std::fs::remove_file(there.object("true\n")).unwrap();
     there.ok("sync --locked --offline");
@@ -21,7 +21,7 @@ fn a_committed_mirror_outlives_upstream_and_heals_the_store() {
     // Choosing again needs no git either.
     std::fs::remove_dir_all(there.store()).unwrap();
     there.edit("packs.toml", "rev = \"v1\"", "rev = \"v1\"\nskills = [\"beta\"]");
-    there.ok("sync").prints("1 removed: alpha");
+    there.ok("sync").snapshot();
 }
 
 #[test]
@@ -30,7 +30,7 @@ fn exporting_again_writes_only_what_is_new_and_mends_damage() {
     let (old, mirror) = (here.colleague(), export(&here, "mirror"));
     let first = files_in(mirror.as_ref());
     assert!(first == files_in(export(&here, "twin").as_ref()));
-    here.ok(&format!("export {mirror}")).prints("nothing new");
+    here.ok(&format!("export {mirror}")).snapshot();
     shell(&here, "for file in ../mirror/*/*; do echo x >> $file; done; touch ../mirror/bundles/.skillhold-tmp-x");
     export(&here, "mirror");
     assert!(first == files_in(mirror.as_ref()));
@@ -66,6 +66,7 @@ fn two_projects_with_other_choices_share_a_mirror() {
 }
 
 #[test]
+#[ignore = "needs nginx"]
 fn a_static_server_is_asked_at_most_three_times_a_pack() {
     let (here, mut repo) = pinned();
     export(&here, "mirror");
@@ -91,11 +92,12 @@ fn a_static_server_is_asked_at_most_three_times_a_pack() {
     assert!(nginx.take_log().iter().map(|served| served.bytes).sum::<u64>() < 10_000);
 
     let offline = here.colleague();
-    offline.refuses(&format!("sync --offline --from {url}"), 2).says("--offline");
+    offline.refuses(&format!("sync --offline --from {url}"), 2).snapshot();
     assert_eq!(nginx.take_log().len(), 0);
 }
 
 #[test]
+#[ignore = "needs nginx"]
 fn mirrors_that_are_down_empty_or_lying_are_reported_and_passed_over() {
     let (here, repo) = pinned();
     let (good, _) = (export(&here, "good"), export(&here, "lying"));
@@ -106,7 +108,10 @@ fn mirrors_that_are_down_empty_or_lying_are_reported_and_passed_over() {
     let (dead, web) = (format!("http://127.0.0.1:{}", free_port()), format!("http://127.0.0.1:{}", nginx.port));
     let bad = format!("{dead}, {web}/empty, {}/lying, {web}/lying, absent", here.root.display());
     let there = here.colleague();
-    let run = sync_with_mirrors(&there, &bad).exits(0).says("connection failed").says("is not what its commit holds");
+    let run = sync_with_mirrors(&there, &bad)
+        .exits(0)
+        .varies_but_says("connection failed")
+        .varies_but_says("is not what its commit holds");
     assert_eq!(run.stderr.matches("passed over").count(), 5, "{}", run.stderr);
     assert_restored(&there, &here);
     lose(&repo);
@@ -118,6 +123,7 @@ fn mirrors_that_are_down_empty_or_lying_are_reported_and_passed_over() {
 }
 
 #[test]
+#[ignore = "needs nginx"]
 fn a_password_in_the_address_is_used_and_never_shown() {
     let (here, repo) = pinned();
     let _ = (export(&here, "mirror"), export(&here, "a.tar.zst"));
@@ -126,13 +132,14 @@ fn a_password_in_the_address_is_used_and_never_shown() {
     for place in ["mirror", "a.tar.zst"] {
         let there = Sandbox::new();
         let sync = |password| format!("-v sync --from http://team:{password}@127.0.0.1:{}/private/{place}", nginx.port);
-        assert!(!there.refuses(&sync("wrong-secret"), 1).says("401").stderr.contains("wrong-secret"));
+        assert!(!there.refuses(&sync("wrong-secret"), 1).snapshot().stderr.contains("wrong-secret"));
         assert!(!there.ok(&sync(PASSWORD)).stderr.contains(PASSWORD));
         assert_restored(&there, &here);
     }
 }
 
 #[test]
+#[ignore = "needs nginx"]
 fn a_download_that_is_cut_is_tried_again() {
     let (here, repo) = pinned();
     export(&here, "mirror");
@@ -140,7 +147,9 @@ fn a_download_that_is_cut_is_tried_again() {
     let nginx = Server::nginx(&here.root);
     let (relay, there) = (Relay::start(nginx.port), here.colleague());
     relay.spoil([Fault::Cut(50_000)]);
-    sync_with_mirrors(&there, &format!("http://127.0.0.1:{}/mirror", relay.port())).exits(0).says("trying again");
+    sync_with_mirrors(&there, &format!("http://127.0.0.1:{}/mirror", relay.port()))
+        .exits(0)
+        .varies_but_says("trying again");
     assert_restored(&there, &here);
 }
 
@@ -151,7 +160,7 @@ fn an_outside_policy_on_sources_covers_the_manifests_mirrors() {
     lose(&repo);
     there.write("packs.toml", format!("mirrors = [\"{mirror}\"]\n{}", here.read("packs.toml")));
     there.write("../policy.toml", format!("[policy]\nsources = [\"{}\"]\n", repo.url().trim_end_matches(".git")));
-    assert_ne!(there.run("sync --policy ../policy.toml").says("passed over a mirror").code, Some(0));
+    assert_ne!(there.run("sync --policy ../policy.toml").snapshot().code, Some(0));
     there.refuses("show alpha", 3);
     there.ok(&format!("sync --policy ../policy.toml --from {mirror}"));
 }
@@ -169,6 +178,7 @@ fn diff_finds_the_earlier_side_in_a_mirror() {
 }
 
 #[test]
+#[ignore = "needs nginx"]
 fn a_malformed_mirror_and_one_that_offline_skips_are_named() {
     let (here, repo) = pinned();
     lose(&repo);
@@ -176,6 +186,6 @@ fn a_malformed_mirror_and_one_that_offline_skips_are_named() {
     let host = format!("127.0.0.1:{}", nginx.port);
     let mirrors = format!("http://u:secret@{host}/m,ftp://u:secret@{host}/m");
     let run = Run::of(there.command("sync --offline").env("SKILLHOLD_MIRRORS", mirrors));
-    let run = run.says("entry 2 of SKILLHOLD_MIRRORS").says(&format!("--offline skipped the mirror http://{host}/m"));
+    let run = run.snapshot().names(&host);
     assert!(run.code != Some(0) && !run.stderr.contains("secret"));
 }

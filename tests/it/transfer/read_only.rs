@@ -27,7 +27,7 @@ fn a_read_only_store_without_its_index_serves_an_unprivileged_user() {
         }
         Run::of(command.args(args.split(' ')))
     };
-    assert_eq!(run("sync --locked").exits(0).prints("Wrote 2 copies").stderr, "");
+    assert_eq!(run("sync --locked").exits(0).snapshot().stderr, "");
     for args in ["sync", "verify --deep", "packs", "versions alpha", "path alpha", "store check", "export a.tar.zst"] {
         run(args).exits(0);
     }

@@ -16,6 +16,7 @@ fn pushed(here: &Sandbox) -> (Server, String) {
 }
 
 #[test]
+#[ignore = "needs a registry"]
 fn a_registry_gets_only_what_is_new_and_serves_only_with_the_password() {
     let (here, mut repo) = pinned();
     let (mut registry, place) = pushed(&here);
@@ -27,15 +28,17 @@ fn a_registry_gets_only_what_is_new_and_serves_only_with_the_password() {
     lose(&repo);
 
     let there = Sandbox::new();
-    there.refuses(&format!("sync --from {place}:v2"), 1).says("docker login");
+    there.refuses(&format!("sync --from {place}:v2"), 1).varies_but_says("docker login");
     registry.log_in(&there, "wrong-secret");
-    assert!(!there.refuses(&format!("sync --from {place}:v2"), 1).says("401").stderr.contains("wrong-secret"));
+    assert!(
+        !there.refuses(&format!("sync --from {place}:v2"), 1).varies_but_says("401").stderr.contains("wrong-secret")
+    );
     registry.log_in(&there, PASSWORD);
-    there.refuses(&format!("sync --from {place}:absent"), 2).says("holds no packs.lock");
+    there.refuses(&format!("sync --from {place}:absent"), 2).varies_but_says("holds no packs.lock");
     there.ok(&format!("sync --from {place}:v2"));
     assert_restored(&there, &here);
     registry.log_in(&here, "wrong-secret");
-    here.refuses(&format!("export {place}"), 1).says("docker login");
+    here.refuses(&format!("export {place}"), 1).varies_but_says("docker login");
 }
 
 /// Restores `count` empty stores at once. Gives the requests and the bytes of each.
@@ -60,6 +63,7 @@ fn fleet(here: &Sandbox, count: usize) -> (usize, u64) {
 }
 
 #[test]
+#[ignore = "needs a registry"]
 fn fifty_empty_stores_are_restored_at_once() {
     let (here, repo) = pinned();
     lose(&repo);

@@ -24,6 +24,7 @@ const DELIVERIES: &[&str] = &[
 ];
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn every_command_refuses_with_nothing_on_stdout() {
     let team = Team::new();
     let ci = team.outside("signers = 'signers'");
@@ -33,14 +34,15 @@ fn every_command_refuses_with_nothing_on_stdout() {
         }
     };
     team.review("ann", "beta");
-    each(&|command| drop(team.refuses(command, 4).says("alpha is refused").says("ann, bob")));
+    each(&|command| drop(team.refuses(command, 4).snapshot()));
     team.review("ann", "alpha");
     each(&|command| drop(team.ok(command)));
     team.review("bob", "alpha --reject");
-    each(&|command| drop(team.refuses(command, 4).says("rejected by bob")));
+    each(&|command| drop(team.refuses(command, 4).snapshot()));
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn a_catalog_for_the_agent_leaves_out_what_is_refused() {
     let team = Team::new();
     team.require_review().refuses("context", 4);
@@ -51,16 +53,18 @@ fn a_catalog_for_the_agent_leaves_out_what_is_refused() {
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn a_saved_worker_context_is_refused_after_a_rejection() {
     let team = Team::new();
     team.require_review().review("ann", "pack");
     team.write("worker.json", team.ok("worker build --objective Work --skill alpha").stdout);
     team.ok("worker render worker.json").prints("How to alpha.");
     team.review("bob", "alpha --reject");
-    team.refuses("worker render worker.json", 4).says("rejected by bob");
+    team.refuses("worker render worker.json", 4).snapshot();
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn a_running_server_sees_each_new_review() {
     let team = Team::new();
     let mut command = team.command(&format!("{} mcp", team.outside("signers = 'signers'")));
@@ -94,6 +98,7 @@ fn a_running_server_sees_each_new_review() {
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn the_hook_blocks_an_installed_copy_that_is_refused() {
     let team = Team::new();
     team.edit("packs.toml", "[\"agents\"]", "[\"claude\"]");
@@ -103,30 +108,32 @@ fn the_hook_blocks_an_installed_copy_that_is_refused() {
     let mut hook = team.command(&format!("{} hook claude", team.outside("signers = 'signers'")));
     let mut call = || Run::of(hook.stdin(std::fs::File::open(team.root.join("event.json")).unwrap()));
     // Claude Code blocks on exit 2 and on no other.
-    assert_eq!(call().exits(2).says("needs 1 approval").text(), "");
+    assert_eq!(call().exits(2).snapshot().text(), "");
     team.review("ann", "alpha");
     call().exits(0);
     team.review("bob", "alpha --reject");
-    assert_eq!(call().exits(2).says("rejected by bob").text(), "");
+    assert_eq!(call().exits(2).snapshot().text(), "");
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn copies_follow_the_reviews() {
     let team = Team::new();
     team.require_review().review("ann", "beta");
-    team.refuses("verify", 4).says("alpha is refused");
-    team.refuses("sync", 4).says("alpha is refused");
+    team.refuses("verify", 4).snapshot();
+    team.refuses("sync", 4).snapshot();
     assert!(!team.has_copy("alpha") && team.has_copy("beta"));
     team.review("ann", "alpha");
     team.ok("sync");
     team.ok("verify");
     assert!(team.has_copy("alpha"));
     team.review("bob", "alpha --reject");
-    team.refuses("sync", 4).says("rejected by bob");
+    team.refuses("sync", 4).snapshot();
     assert!(!team.has_copy("alpha"));
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn a_kept_revision_is_judged_by_its_own_bytes() {
     let mut team = Team::new();
     team.edit("packs.toml", "rev =", "keep = [\"v1\"]\nrev =");
@@ -135,7 +142,7 @@ fn a_kept_revision_is_judged_by_its_own_bytes() {
     team.require_review().review("ann", "pack");
     team.ok("show alpha beta@v1");
     team.refuses("resource skill:alpha@v1/notes.md", 4);
-    team.refuses("show alpha@v1", 4).says("skillhold review alpha@");
+    team.refuses("show alpha@v1", 4).snapshot();
     team.review("ann", "alpha@v1");
     team.ok("show alpha@v1");
     team.review("bob", "pack@v1 --reject");
@@ -144,21 +151,23 @@ fn a_kept_revision_is_judged_by_its_own_bytes() {
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn update_pins_what_it_may_not_yet_copy() {
     let mut team = Team::new();
     team.require_review().review("ann", "pack");
     let commit = team.repo.file("alpha/notes.md", "changed\n").tag("v2");
-    team.ok("update pack --rev v2").says("review");
+    team.ok("update pack --rev v2").snapshot();
     assert!(team.read("packs.lock").contains(&commit) && !team.has_copy("alpha") && team.has_copy("beta"));
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn an_unreviewed_pack_can_be_pinned_and_inspected() {
     let team = Team::new();
     let mut second = crate::support::Sandbox::repo(&team, "second");
     second.skill("gamma").commit();
     team.write("../before.lock", team.read("packs.lock"));
-    team.require_review().ok(&format!("add {}", second.url())).says("review");
+    team.require_review().ok(&format!("add {}", second.url())).snapshot();
     assert!(!team.has_copy("gamma"));
     for command in ["list", "versions gamma", "diff --since ../before.lock", "audit", "sbom", "report page.html"] {
         team.ok(command);

@@ -8,6 +8,7 @@ use super::team::Team;
 use crate::support::{Run, skill_text};
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn a_statement_names_the_bytes_and_openssh_accepts_it() {
     let team = Team::new();
     let file = team.require_review().review("ann", "pack --note 'Read it.\nverdict reject'");
@@ -29,23 +30,23 @@ fn a_statement_names_the_bytes_and_openssh_accepts_it() {
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn a_refusal_says_what_is_needed_and_from_whom() {
     let team = Team::new();
     team.policy("signers = 'allowed_signers'\nreviews = 2");
-    team.refuses("show alpha", 4).says("needs 2 approvals").says("ann, bob").says("skillhold review alpha --key");
+    team.refuses("show alpha", 4).snapshot();
     team.review("ann", "alpha");
     team.review("ann", "alpha --note again");
     key(&team, "eve");
-    team.ok("review alpha --key ../home/eve")
-        .says("is not among the signers")
-        .prints("Approved alpha and 1 shared file");
-    team.refuses("show alpha", 4).says("has 1 (ann)").says("ask bob to").says("is not among the signers");
+    team.ok("review alpha --key ../home/eve").snapshot();
+    team.refuses("show alpha", 4).snapshot();
     team.review("bob", "alpha");
     assert_eq!(team.ok("show alpha").text(), skill_text("alpha"));
     team.refuses("show beta", 4);
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn approval_follows_bytes() {
     let mut team = Team::with(|repo| {
         repo.skill("gamma").file("gamma/run.sh", "true\n");
@@ -60,13 +61,14 @@ fn approval_follows_bytes() {
     team.repo.file("LICENSE", "Theirs.\n");
     team.move_pin("v2", "v3");
     team.ok("show beta");
-    team.refuses("resource repo:LICENSE", 4).says("the shared files of pack");
+    team.refuses("resource repo:LICENSE", 4).snapshot();
     team.edit("packs.toml", "rev =", "rename = { beta = \"b\" }\nrev =");
     team.run("sync");
     assert!(team.has_copy("b") && !team.has_copy("alpha"));
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn projects_share_a_folder_of_reviews() {
     let (first, second) = (Team::new(), Team::new());
     first.review("ann", "alpha --dir ../org/packs");
@@ -78,6 +80,7 @@ fn projects_share_a_folder_of_reviews() {
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn a_trusted_rejection_beats_approvals_until_it_is_withdrawn() {
     let team = Team::new();
     team.require_review().review("ann", "pack");
@@ -85,18 +88,19 @@ fn a_trusted_rejection_beats_approvals_until_it_is_withdrawn() {
     team.ok("show alpha");
     let file = team.review("bob", "alpha --reject --note 'Sends \x1b[2Jdata out.'");
     team.review("bob", "alpha");
-    let refusal = team.refuses("show alpha", 4).says(r"rejected by bob: Sends \u{1b}[2Jdata out.").says(&file);
+    let refusal = team.refuses("show alpha", 4).snapshot().names(&file);
     assert!(!refusal.stderr.contains('\x1b'));
     team.ok("resource skill:beta/SKILL.md repo:LICENSE");
     team.policy("signers = 'allowed_signers'\nreviews = 0").refuses("show alpha", 4);
     fs::remove_file(format!("{file}.sig")).unwrap();
-    team.refuses("show alpha", 4).says("may be a rejection");
+    team.refuses("show alpha", 4).snapshot();
     team.ok("show beta");
     fs::remove_file(file).unwrap();
     team.ok("show alpha");
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn files_as_editors_and_autocrlf_leave_them_mean_the_same() {
     let team = Team::new();
     let flag = team.outside("signers = 'signers'\nrevoked = 'revoked'");
@@ -109,61 +113,60 @@ fn files_as_editors_and_autocrlf_leave_them_mean_the_same() {
     }
     team.write("packs.reviews/README.md", "Our reviews.\n");
     team.ok(&format!("{flag} show alpha"));
-    team.refuses(&format!("{flag} show beta"), 4).says("rejected by bob");
+    team.refuses(&format!("{flag} show beta"), 4).snapshot();
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn an_edited_statement_approves_nothing_and_lifts_no_rejection() {
     let team = Team::new();
     team.require_review();
     let (alpha, beta) = (team.review("ann", "alpha"), team.review("eve", "beta"));
     team.write(&alpha, team.read(&beta));
-    team.refuses("show beta", 4).says("its signature does not match its text");
+    team.refuses("show beta", 4).snapshot();
     team.review("ann", "pack");
     team.ok("show alpha beta");
 
     let rejection = team.review("bob", "beta --reject");
     let whole = team.read(&rejection);
-    for (from, to, why) in [
-        ("verdict reject", "verdict approve", "does not match"),
-        ("skill blake3:", "note ", "does not match"),
-        ("review 1", "review 2", "format 2, which needs a newer skillhold"),
-    ] {
+    for (from, to) in [("verdict reject", "verdict approve"), ("skill blake3:", "note "), ("review 1", "review 2")] {
         team.write(&rejection, whole.replace(from, to));
-        team.refuses("show beta", 4).says(why).says(&rejection);
+        team.refuses("show beta", 4).snapshot().names(&rejection);
     }
     team.write(&rejection, whole);
     for name in ["packs.reviews/renamed.approval", "packs.reviews/old/renamed.txt"] {
         for ending in ["", ".sig"] {
             team.write(&format!("{name}{ending}"), team.read(&format!("{rejection}{ending}")));
         }
-        team.refuses("show beta", 4).says("rejected by bob");
+        team.refuses("show beta", 4).snapshot();
         team.ok("show alpha");
     }
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn nothing_is_written_when_signing_cannot_be_done() {
     let team = Team::new();
     keygen(&team, "-q -t ed25519 -a 1 -N sesame -f ~/guarded").exits(0);
-    team.refuses("review alpha --key ../home/guarded", 2).says("passphrase").says("ssh-add");
-    team.refuses("review alpha --key ../home/absent", 2).says("home/absent");
-    team.refuses("review alpha", 2).says("--key");
+    team.refuses("review alpha --key ../home/guarded", 2).snapshot();
+    team.refuses("review alpha --key ../home/absent", 2).snapshot();
+    team.refuses("review alpha", 2).snapshot();
     team.refuses("review --key ../home/ann", 2);
-    team.refuses("review alpha betta --key ../home/ann", 2).says("did you mean `beta`");
-    team.refuses("review pack@v9 --key ../home/ann", 2).says("it has v1");
-    Run::of(team.command("review alpha --key ../home/ann").env("PATH", team.home())).exits(1).says("install OpenSSH");
+    team.refuses("review alpha betta --key ../home/ann", 2).snapshot();
+    team.refuses("review pack@v9 --key ../home/ann", 2).snapshot();
+    Run::of(team.command("review alpha --key ../home/ann").env("PATH", team.home())).exits(1).snapshot();
     fs::remove_file(team.object("one\ntwo\n")).unwrap();
     team.refuses("review alpha --key ../home/ann", 3);
     assert!(!team.path("packs.reviews").exists());
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn a_name_that_is_both_a_pack_and_a_skill_is_not_guessed() {
     let team = Team::with(|repo| {
         repo.skill("pack");
     });
-    team.require_review().refuses("review pack --key ../home/ann", 2).says("pack:pack or skill:pack");
+    team.require_review().refuses("review pack --key ../home/ann", 2).snapshot();
     team.review("ann", "skill:pack");
     team.ok("show pack");
     team.refuses("show alpha", 4);
@@ -172,6 +175,7 @@ fn a_name_that_is_both_a_pack_and_a_skill_is_not_guessed() {
 }
 
 #[test]
+#[ignore = "needs OpenSSH"]
 fn a_key_in_an_agent_signs_and_verifying_runs_nothing() {
     struct Agent(Child);
     impl Drop for Agent {

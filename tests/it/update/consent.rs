@@ -4,7 +4,7 @@ use super::{everything, pinned, with_tools};
 fn a_grant_without_consent_is_held_back_and_its_old_copy_goes() {
     let (sandbox, mut repo) = pinned("");
     repo.file("skills/a/SKILL.md", with_tools("a", "Bash")).commit();
-    sandbox.ok("update").prints("a gains tools: Bash").says("held back");
+    sandbox.ok("update").snapshot();
     assert!(!sandbox.path(".agents/skills/a").exists());
     sandbox.ok("update --allow tools:a");
     assert!(sandbox.path(".agents/skills/a").exists());
@@ -15,10 +15,10 @@ fn consent_is_for_what_was_seen() {
     let (sandbox, mut repo) = pinned(" --allow tools");
     repo.file("skills/a/SKILL.md", with_tools("a", "Bash(git:*)")).commit();
     let before = everything(&sandbox);
-    sandbox.refuses("update", 4).says("a gains tools: Bash(git:*)").says("--allow tools:a");
+    sandbox.refuses("update", 4).snapshot();
     sandbox.refuses("update --no-install", 4);
     sandbox.refuses("update --allow hooks", 4);
-    sandbox.ok("update --dry-run").says("a gains tools");
+    sandbox.ok("update --dry-run").snapshot();
     assert_eq!(everything(&sandbox), before);
     sandbox.ok("update --allow tools:a");
     assert!(sandbox.read("packs.toml").contains("allow = [\"tools\"]"));
@@ -41,8 +41,8 @@ fn one_refusal_names_every_pack_and_its_flags_release_nothing_else() {
     repo.file("skills/a/SKILL.md", with_tools("a", "Bash")).commit();
     other.file("c/SKILL.md", with_tools("c", "Write")).commit();
     held.file("d/more.md", "").commit();
-    sandbox.refuses("update", 4).says("--allow tools:a --allow tools:c");
-    sandbox.ok("update --allow tools").says("held back 1 skill");
+    sandbox.refuses("update", 4).snapshot();
+    sandbox.ok("update --allow tools").snapshot();
     assert!(sandbox.path(".agents/skills/c").exists() && !sandbox.path(".agents/skills/d").exists());
 }
 
@@ -52,7 +52,7 @@ fn wider_consent_names_what_it_releases() {
     repo.file("skills/a/SKILL.md", with_tools("a", "Bash")).commit();
     sandbox.ok("update");
     repo.skill("skills/c").commit();
-    sandbox.ok("update --allow all").says("newly lets through:\n  a: tools Bash\n");
+    sandbox.ok("update --allow all").snapshot();
 }
 
 #[test]

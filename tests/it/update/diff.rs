@@ -12,7 +12,7 @@ fn git(sandbox: &Sandbox, args: &str) {
 #[test]
 fn it_shows_what_update_would_take_and_changes_nothing() {
     let (sandbox, mut repo) = pinned("@main");
-    assert_eq!(sandbox.ok("diff --exit-code").says("No changes").text(), "");
+    assert_eq!(sandbox.ok("diff --exit-code").snapshot().text(), "");
     let old = repo.git(&["rev-parse", "main"]);
     let head = "---\nname: c\ndescription: C.\nlicense: GPL-3.0-only\nallowed-tools: Bash\n---\n";
     repo.script("skills/a/notes.md", "one\u{200b}\x1b[2J\r\n")
@@ -64,13 +64,13 @@ fn pinned_revisions_are_compared_without_their_repository() {
 fn a_moved_tag_shows_its_new_content() {
     let (sandbox, mut repo) = pinned("@v1.0.0");
     repo.file("skills/a/notes.md", "two\n").tag("v1.0.0");
-    sandbox.ok("diff kit").prints("-one\n+two\n").says("TAG MOVED");
+    sandbox.ok("diff kit").snapshot();
 }
 
 #[test]
 fn since_takes_a_file_or_a_revision_and_fetches_both_sides() {
     let (sandbox, mut repo) = pinned("");
-    sandbox.refuses("diff --since main", 2).says("not in a git repository");
+    sandbox.refuses("diff --since main", 2).snapshot();
     // The project is a folder of its repository.
     git(&sandbox, "init -q -b main ..");
     git(&sandbox, "commit -q --allow-empty -m empty");
@@ -82,15 +82,15 @@ fn since_takes_a_file_or_a_revision_and_fetches_both_sides() {
     git(&sandbox, "commit -q -a -m update");
     std::fs::remove_dir_all(sandbox.store()).unwrap();
     sandbox.write("HEAD~1", sandbox.read("packs.lock"));
-    sandbox.ok("diff --since ./HEAD~1").says("No changes");
+    sandbox.ok("diff --since ./HEAD~1").snapshot();
     for since in ["old.lock", "HEAD~1", "main^"] {
         Run::of(sandbox.command(&format!("diff --since {since}")).env("PATH", "")).exits(0).prints("-one\n+two\n");
     }
-    sandbox.ok("diff --since HEAD").says("No changes");
-    sandbox.ok("diff --since HEAD~2").prints("kit: added at");
-    sandbox.refuses("diff --since nowhere", 2).says("no such revision");
+    sandbox.ok("diff --since HEAD").snapshot();
+    sandbox.ok("diff --since HEAD~2").snapshot();
+    sandbox.refuses("diff --since nowhere", 2).snapshot();
     sandbox.ok("remove kit");
-    sandbox.ok("diff kit --since HEAD").prints("kit: removed at");
+    sandbox.ok("diff kit --since HEAD").snapshot();
 }
 
 #[test]
@@ -99,25 +99,23 @@ fn since_shows_a_new_source_even_for_the_same_commit() {
     sandbox.write("old.lock", sandbox.read("packs.lock"));
     std::os::unix::fs::symlink(&repo.dir, repo.dir.with_file_name("fork.git")).unwrap();
     sandbox.edit("packs.toml", "kit.git", "fork.git");
-    sandbox.refuses("diff --since old.lock", 3).says("stale");
+    sandbox.refuses("diff --since old.lock", 3).snapshot();
     sandbox.ok("sync");
-    sandbox.ok("diff --since old.lock").prints("source: ").prints("fork.git");
+    sandbox.ok("diff --since old.lock").snapshot();
     sandbox.edit("old.lock", "skills/a", "skills/b");
-    sandbox.refuses("diff --since old.lock", 3).says("earlier lock");
+    sandbox.refuses("diff --since old.lock", 3).snapshot();
 }
 
 #[test]
 fn installed_shows_local_edits() {
     let (sandbox, _repo) = pinned(" --rename b=z --agent agents --agent claude");
-    sandbox.ok("diff --installed").says("No changes");
+    sandbox.ok("diff --installed").snapshot();
     sandbox.write(".claude/skills/a/notes.md", "mine\n");
     sandbox.write(".claude/skills/a/SKILL.md", with_tools("a", "Bash"));
     std::os::unix::fs::symlink("notes.md", sandbox.path(".claude/skills/a/link")).unwrap();
     std::fs::remove_dir_all(sandbox.path(".agents/skills/z")).unwrap();
     std::fs::remove_dir_all(sandbox.store()).unwrap();
-    let run = sandbox.ok("diff --installed").prints("+++ b/.claude/skills/a/notes.md\n@@ -1 +1 @@\n-one\n+mine\n");
-    let run = run.prints("gains tools: Bash").prints("special files: link").prints("removed .agents/skills/z");
-    run.prints("0 skills added, 1 removed, 1 changed");
+    sandbox.ok("diff --installed").snapshot();
 }
 
 #[test]

@@ -63,7 +63,7 @@ fn copies_and_links_from_skills_are_taken_over() {
     let (sandbox, _repo, _, _daemon) = kit();
     install_as_skills_does(&sandbox);
     let before = everything(&sandbox);
-    sandbox.ok("import --dry-run").prints("Would pin kit").prints("matches    alpha");
+    sandbox.ok("import --dry-run").snapshot();
     assert_eq!(everything(&sandbox), before);
     let report = sandbox.json("import");
     assert_eq!(each(&report, "hash"), json!({ "alpha": "matches", "beta-tool": "matches", "gamma": "partial" }));
@@ -83,7 +83,7 @@ fn an_edited_copy_is_left_exactly_as_it_is() {
     let (sandbox, _repo, _, _daemon) = kit();
     install_as_skills_does(&sandbox);
     sandbox.write(".agents/skills/alpha/Zeta.md", "mine");
-    sandbox.refuses("import", 3).says("Zeta.md").says("matches    alpha");
+    sandbox.refuses("import", 3).snapshot();
     assert_eq!(sandbox.read(".agents/skills/alpha/Zeta.md"), "mine");
     assert!(!sandbox.path(".agents/skills/alpha/metadata.json").exists());
     sandbox.ok("diff --installed").prints("+mine");
@@ -99,7 +99,7 @@ fn history_is_searched_for_one_commit_that_matches_all() {
     sandbox.write("skills-lock.json", github.replace("sourceUrl", "ignored"));
     let report = sandbox.json("import");
     assert_eq!(each(&report, "commit"), json!({ "alpha": last_match, "beta-tool": last_match, "gamma": last_match }));
-    sandbox.ok("outdated").prints("branch moved");
+    sandbox.ok("outdated").snapshot();
 }
 
 #[test]
@@ -123,7 +123,7 @@ fn other_content_is_never_called_the_same() {
     let tip = repo.file("skills/alpha/Zeta.md", "rewritten").commit();
     let orphan = repo.git(&["commit-tree", "-m", "squash", &format!("{tip}^{{tree}}")]);
     repo.git(&["update-ref", "refs/heads/main", &orphan]);
-    sandbox.refuses("import", 3).says("DIFFERS    alpha").says("NOT the content");
+    sandbox.refuses("import", 3).snapshot();
     assert_eq!(sandbox.read(".agents/skills/alpha/Zeta.md"), "Zeta.md\r\n");
     assert!(!sandbox.read("packs.toml").contains("overrides"));
     assert_eq!(each(&sandbox.json("import --force"), "hash")["alpha"], "differs");
@@ -138,13 +138,13 @@ fn a_recorded_commit_is_pinned_whatever_became_of_its_tag() {
         let report = sandbox.json("import");
         assert_eq!(each(&report, "hash"), json!({ "alpha": "matches", "beta": "matches", "gamma": "matches" }));
         assert_eq!(report["packs"][0]["commit"], commit);
-        sandbox.ok("outdated").prints("TAG MOVED");
+        sandbox.ok("outdated").snapshot();
 
         sandbox.ok("remove kit");
         let tip = repo.git(&["rev-parse", "main"]);
         repo.git(&["tag", "-d", "v1.0.0"]);
         sandbox.write(file, lock.replace("COMMIT", &tip));
-        sandbox.ok("import").prints("DIFFERS    alpha").prints("matches    beta").says("NOT the content");
+        sandbox.ok("import").snapshot();
         assert!(sandbox.read("packs.toml").contains(&format!("rev = \"{tip}\"")));
     }
 }
@@ -152,22 +152,20 @@ fn a_recorded_commit_is_pinned_whatever_became_of_its_tag() {
 #[test]
 fn what_cannot_be_imported_is_named_and_a_failure_changes_nothing() {
     let (sandbox, _repo, _, _daemon) = kit();
-    sandbox.refuses("import", 2).says("skills-lock.json");
-    for (text, cause) in
-        [("{", "EOF"), ("{\"version\": 9}", "version 9"), ("hello", "not a lock"), ("lockfile_version: [", "x:")]
-    {
+    sandbox.refuses("import", 2).snapshot();
+    for text in ["{", "{\"version\": 9}", "hello", "lockfile_version: ["] {
         sandbox.write("x", text);
-        sandbox.refuses("import x", 2).says(cause);
+        sandbox.refuses("import x", 2).snapshot();
     }
     let mut lock: Value = serde_json::from_str(SKILLS).unwrap();
     lock["skills"]["mine"] = json!({ "source": "./mine", "sourceType": "local" });
     lock["skills"]["gamma"]["ref"] = "gone".into();
     sandbox.write("skills-lock.json", lock.to_string());
     let before = everything(&sandbox);
-    sandbox.refuses("import", 2).says("gamma").says("--exclude");
+    sandbox.refuses("import", 2).snapshot();
     sandbox.refuses("import --exclude gama", 2);
     assert_eq!(everything(&sandbox), before);
-    sandbox.ok("import --exclude gamma").prints("skipped    mine");
+    sandbox.ok("import --exclude gamma").snapshot();
     assert_eq!(sandbox.ids(), ["alpha", "beta-tool"]);
 }
 
@@ -213,7 +211,7 @@ fn a_lock_above_the_current_folder_is_imported_where_it_lies() {
     install_as_skills_does(&sandbox);
     sandbox.write("src/main.c", "");
     let before = everything(&sandbox);
-    sandbox.ok("import --locked --dry-run").prints("Would pin kit");
+    sandbox.ok("import --locked --dry-run").snapshot();
     sandbox.refuses("import --locked", 2);
     assert_eq!(everything(&sandbox), before);
     crate::support::Run::of(sandbox.command("import ../skills-lock.json").current_dir(sandbox.path("src"))).exits(0);

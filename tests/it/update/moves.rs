@@ -7,13 +7,12 @@ fn a_branch_is_followed_and_the_copies_with_it() {
     let (sandbox, mut repo) = pinned("");
     let manifest = sandbox.read("packs.toml");
     repo.file("skills/a/notes.md", "two\n").remove("skills/b").skill("skills/c").script("skills/a/run", "x").commit();
-    let run = sandbox.ok("update").prints("1 added: c").prints("1 removed: b").prints("1 changed: a");
-    run.prints("a now executable: run");
+    sandbox.ok("update").snapshot();
     assert_eq!(sandbox.read(".agents/skills/a/notes.md"), "two\n");
     assert!(!sandbox.path(".agents/skills/b").exists());
     assert_eq!(sandbox.read("packs.toml"), manifest);
     sandbox.ok("verify --deep");
-    sandbox.ok("update").prints("Up to date");
+    sandbox.ok("update").snapshot();
 }
 
 #[test]
@@ -23,12 +22,12 @@ fn a_tag_stays_until_latest_is_asked_for() {
     for tag in ["v1.10.0", "v1.9.0", "v2.0.0-beta"] {
         repo.file("skills/a/notes.md", tag).tag(tag);
     }
-    sandbox.ok("update").prints("Up to date").says("newer tags (v1.10.0, v1.9.0)");
+    sandbox.ok("update").snapshot();
     sandbox.ok("update --latest");
     assert!(sandbox.read("packs.toml").contains("rev = \"v1.10.0\" # reviewed"));
     assert_eq!(sandbox.read(".agents/skills/a/notes.md"), "v1.10.0");
     sandbox.ok("update kit --rev v2.0.0-beta");
-    sandbox.ok("update --latest").prints("Up to date");
+    sandbox.ok("update --latest").snapshot();
 }
 
 #[test]
@@ -38,9 +37,9 @@ fn a_moved_tag_is_taken_only_by_update_and_never_quietly() {
     let new = repo.file("skills/a/notes.md", "two\n").tag("v1.0.0");
     sandbox.ok("sync");
     assert_eq!(sandbox.read(".agents/skills/a/notes.md"), "one\n");
-    sandbox.ok("update --dry-run -q").prints("TAG MOVED");
+    sandbox.ok("update --dry-run -q").snapshot();
     assert_eq!(sandbox.json("update --dry-run")["moved_tags"][0]["to"], new);
-    sandbox.ok("update --keep").says("TAG MOVED");
+    sandbox.ok("update --keep").snapshot();
     assert!(sandbox.read("packs.toml").contains(&format!("keep = [\"{old}\"]")));
     sandbox.ok(&format!("show a@{}", &old[..8]));
 }
@@ -52,14 +51,14 @@ fn keep_names_a_tag_by_its_name_and_a_branch_by_its_commit() {
     sandbox.ok("update --rev main --keep");
     repo.file("skills/b/SKILL.md", skill_text("b") + "three").tag("v1.0.0");
     sandbox.ok("update --keep");
-    sandbox.ok("update --keep").prints("Up to date");
+    sandbox.ok("update --keep").snapshot();
     assert!(sandbox.read("packs.toml").contains(&format!("keep = [\"v1.0.0\", \"{second}\"]")));
     let colleague = sandbox.colleague();
     colleague.ok("sync --locked");
     assert_eq!(colleague.ok("show b@v1.0.0").text(), skill_text("b"));
     assert_eq!(colleague.ok(&format!("show b@{second}")).text(), skill_text("b") + "two");
     // Going back by a kept name that has since moved is following a moved tag.
-    sandbox.ok("update --rev v1.0.0 --dry-run").says("TAG MOVED");
+    sandbox.ok("update --rev v1.0.0 --dry-run").snapshot();
 }
 
 #[test]
@@ -77,7 +76,7 @@ fn a_dry_run_changes_nothing_and_no_install_leaves_the_copies() {
     let (sandbox, mut repo) = pinned("");
     repo.file("skills/a/notes.md", "two\n").commit();
     let before = everything(&sandbox);
-    sandbox.ok("update --dry-run --locked").prints("Would move kit");
+    sandbox.ok("update --dry-run --locked").snapshot();
     sandbox.refuses("update --locked", 2);
     sandbox.refuses("update nope", 2);
     sandbox.refuses("update --rev nope", 2);
@@ -98,8 +97,8 @@ fn one_pack_that_cannot_move_stops_them_all() {
     repo.file("skills/a/notes.md", "two\n").commit();
     other.link("c/out", "../../etc").commit();
     let before = everything(&sandbox);
-    sandbox.refuses("update", 2).says("c/out");
-    sandbox.refuses("update --rev main", 2).says("one pack");
+    sandbox.refuses("update", 2).snapshot();
+    sandbox.refuses("update --rev main", 2).snapshot();
     std::fs::remove_dir_all(&other.dir).unwrap();
     sandbox.refuses("update", 1);
     assert_eq!(everything(&sandbox), before);
@@ -114,7 +113,7 @@ fn policy_on_age_stops_an_update() {
     repo.skill("skills/c").commit();
     let before = everything(&sandbox);
     sandbox.refuses("update", 4);
-    sandbox.ok("diff").prints("added   c");
+    sandbox.ok("diff").snapshot();
     assert_eq!(everything(&sandbox), before);
 }
 
@@ -124,10 +123,10 @@ fn edits_and_the_projects_own_folders_survive() {
     sandbox.write(".agents/skills/a/notes.md", "mine\n");
     sandbox.write(".agents/skills/c/SKILL.md", "my own");
     repo.file("skills/a/notes.md", "two\n").file("skills/b/new.md", "new").skill("skills/c").commit();
-    sandbox.refuses("update", 3).says(".agents/skills/a").says("own folder wins for c");
+    sandbox.refuses("update", 3).snapshot();
     assert_eq!(sandbox.read(".agents/skills/a/notes.md"), "mine\n");
     assert_eq!(sandbox.read(".agents/skills/b/new.md"), "new");
-    sandbox.ok("update --force").says("backups");
+    sandbox.ok("update --force").snapshot();
     assert_eq!(sandbox.read(".agents/skills/a/notes.md"), "two\n");
     assert_eq!(sandbox.read(".agents/skills/c/SKILL.md"), "my own");
 }
@@ -152,7 +151,7 @@ fn moved_skills_are_followed_however_they_were_chosen() {
         let (sandbox, mut repo) = pinned(&format!("@v1.0.0 {choice}"));
         let ids = sandbox.ids();
         repo.remove("skills").skill("lib/new/a").skill("lib/new/b").tag("v2.0.0");
-        sandbox.ok("diff --latest").prints("moved: skills/a -> lib/new/a").prints("0 skills added, 0 removed");
+        sandbox.ok("diff --latest").snapshot();
         sandbox.ok("update --latest --keep");
         assert_eq!(sandbox.ids(), ids, "{choice}");
         let lock = sandbox.read("packs.lock");
@@ -167,8 +166,8 @@ fn moved_skills_are_followed_however_they_were_chosen() {
 fn a_chosen_skill_that_is_gone_has_to_be_let_go() {
     let (sandbox, mut repo) = pinned(" --skill a --skill b");
     repo.remove("skills/b").commit();
-    sandbox.ok("diff").prints("removed b");
-    sandbox.refuses("update", 2).says("skillhold remove b");
+    sandbox.ok("diff").snapshot();
+    sandbox.refuses("update", 2).snapshot();
     sandbox.ok("remove b");
     sandbox.ok("update");
 }
@@ -180,7 +179,7 @@ fn it_settles_a_lock_whose_two_sides_disagree() {
     repo.file("skills/a/notes.md", "two\n").commit();
     sandbox.ok("update");
     sandbox.write("packs.lock", format!("<<<<<<< ours\n{ours}=======\n{}>>>>>>> theirs\n", sandbox.read("packs.lock")));
-    sandbox.refuses("sync --relock", 3).says("update kit");
+    sandbox.refuses("sync --relock", 3).snapshot();
     assert!(!sandbox.ok("update kit").text().contains("added"));
     sandbox.ok("verify --deep --locked");
 }
@@ -218,9 +217,9 @@ fn a_skill_that_leaves_the_path_alone_is_followed_and_said_once() {
 #[test]
 fn what_names_nothing_is_bad_input_or_a_warning() {
     let (sandbox, repo) = pinned("");
-    sandbox.refuses(&format!("add {}@{} --name x", repo.url(), "1".repeat(40)), 2).says("check the commit id");
+    sandbox.refuses(&format!("add {}@{} --name x", repo.url(), "1".repeat(40)), 2).snapshot();
     let keys = "rename = { nope = \"z\" }\ninclude = [\"docs/**\", \"skills/*/notes.md\"]\n";
     sandbox.write("packs.toml", sandbox.read("packs.toml") + keys);
-    let run = sandbox.ok("sync").says("`rename` names `nope`").says("`include` names `docs/**`");
+    let run = sandbox.ok("sync").snapshot();
     assert!(!run.stderr.contains("notes.md"));
 }
