@@ -29,6 +29,8 @@ pub const LISTING_BYTES: Limit = Limit { max: 64 << 20, name: "64 MiB of file li
 pub const SEARCHED_NAMES: Limit = Limit { max: 3_000_000, name: "3,000,000 names searched" };
 /// The length of a link's target.
 pub const LINK_BYTES: Limit = Limit { max: 4096, name: "4 KiB a link" };
+/// The names that the patterns of one `skills` or `exclude` list are tried on.
+pub const PATTERN_TRIES: Limit = Limit { max: 20_000_000, name: "20,000,000 names tried against patterns" };
 
 impl Limit {
     /// Refuses a `value` past the limit. `subject` says what was measured.

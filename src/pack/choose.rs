@@ -4,7 +4,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::pattern::{glob, is_glob, is_within};
+use super::index::NameIndex;
+use super::pattern::is_glob;
 use super::{Discovery, Found, is_skill};
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
@@ -12,6 +13,9 @@ use crate::base::text;
 use crate::git::Snapshot;
 use crate::model::{RelPath, SkillId, fold};
 use crate::project::Choice;
+
+/// For how many entries that match nothing a likely spelling is sought. Each search tries every skill.
+const MOST_SUGGESTIONS: usize = 10;
 
 /// A skill whose id is wanted.
 #[derive(Debug, Clone, Copy)]
@@ -47,7 +51,19 @@ pub fn choose(
     for skill in &discovery.found {
         by_folder.entry(fold(skill.folder()).into_owned()).or_default().push(skill);
     }
-    let mut chooser = Chooser { snapshot, found: &discovery.found, by_folder, choice, declared, ids: HashMap::new() };
+    let mut chooser = Chooser {
+        snapshot,
+        found: &discovery.found,
+        by_folder,
+        by_path: NameIndex::new(discovery.found.iter().map(|skill| (&skill.path, skill))),
+        by_id: None,
+        defaults_by_id: None,
+        // Of several entries with one new id, the first counts.
+        sources: choice.rename.iter().rev().map(|(from, to)| (to.as_str(), from.as_str())).collect(),
+        choice,
+        declared,
+        ids: HashMap::new(),
+    };
     let mut selection = Selection::default();
     let mut chosen = BTreeSet::new();
     match &choice.skills {
@@ -58,18 +74,15 @@ pub fn choose(
             for pattern in patterns {
                 let matched = chooser.matching(pattern)?;
                 if matched.is_empty() {
-                    selection.unmatched.push(chooser.no_match(pattern));
+                    let suggests = selection.unmatched.len() < MOST_SUGGESTIONS;
+                    selection.unmatched.push(chooser.no_match(pattern, suggests));
                 }
                 chosen.extend(matched);
             }
         }
     }
-    for pattern in &choice.exclude {
-        let excluded = chooser.excluded_by(pattern, &chosen)?;
-        if excluded.is_empty() && chooser.matching(pattern)?.is_empty() {
-            selection.idle_excludes.push(pattern.clone());
-        }
-        excluded.iter().for_each(|path| _ = chosen.remove(path));
+    if !choice.exclude.is_empty() {
+        selection.idle_excludes = chooser.exclude(&mut chosen)?;
     }
     let checked = |path: &String| path.parse().map_err(|error: Error| error.hint(Remedy::ExcludeSkill));
     selection.paths = chosen.iter().map(checked).collect::<Result<_>>()?;
@@ -78,6 +91,10 @@ pub fn choose(
 
 fn defaults<'a>(found: impl Iterator<Item = &'a Found>) -> impl Iterator<Item = &'a Found> {
     found.filter(|skill| skill.passed_over.is_none())
+}
+
+fn with_paths<'a>(found: impl Iterator<Item = &'a Found>) -> Vec<(&'a str, &'a Found)> {
+    found.map(|skill| (skill.path.as_str(), skill)).collect()
 }
 
 /// The defaults among `matches`; without any, the one that ranks first.
@@ -100,6 +117,12 @@ struct Chooser<'a, 'd> {
     snapshot: &'a Snapshot,
     found: &'a [Found],
     by_folder: HashMap<String, Vec<&'a Found>>,
+    by_path: NameIndex<&'a Found>,
+    /// Made when first needed, because every `SKILL.md` in them has to be read.
+    by_id: Option<NameIndex<&'a Found>>,
+    defaults_by_id: Option<NameIndex<&'a Found>>,
+    /// What each new id from `rename` stands for.
+    sources: HashMap<&'a str, &'a str>,
     choice: &'a Choice,
     declared: &'a mut Declared<'d>,
     /// The folded id of each skill that was asked about.
@@ -127,7 +150,7 @@ impl<'a> Chooser<'a, '_> {
     where
         'a: 'p,
     {
-        self.choice.rename.iter().find(|(_, to)| to.as_str() == pattern).map_or(pattern, |(from, _)| from)
+        self.sources.get(pattern).copied().unwrap_or(pattern)
     }
 
     fn in_folders_named(&self, name: &str) -> Vec<&'a Found> {
@@ -149,69 +172,89 @@ impl<'a> Chooser<'a, '_> {
             if is_skill(self.snapshot, path) {
                 return Ok(vec![path.to_owned()]);
             }
-            let matches: Vec<_> = match is_glob(path).then(|| glob(path)).transpose()? {
-                Some(matcher) if is_path => self.found.iter().filter(|skill| matcher.is_match(&skill.path)).collect(),
-                _ => self.found.iter().filter(|skill| is_within(&skill.path, path)).collect(),
+            let matches = match path {
+                "." => self.found.iter().collect(),
+                _ if is_path && is_glob(path) => self.by_path.matching(path)?,
+                _ => self.by_path.within(path)?,
             };
             if !matches.is_empty() {
                 return Ok(defaults_or_all(&matches));
             }
         }
         if is_glob(pattern) && !is_path {
-            return self.globbed_ids(pattern, defaults(self.found.iter()).map(|skill| skill.path.as_str()).collect());
+            return Ok(self.defaults_matching(pattern)?.iter().map(|skill| skill.path.clone()).collect());
         }
         Ok(self.in_folders_named(pattern).iter().map(|skill| skill.path.clone()).collect())
     }
 
     /// A folder that has the id for its name settles it; otherwise every skill has to be read.
     fn with_id(&mut self, id: &str) -> Result<Vec<&'a Found>> {
-        for candidates in [self.in_folders_named(id), self.found.iter().collect()] {
-            self.learn(candidates.iter().map(|skill| skill.path.as_str()), false)?;
-            let matches: Vec<_> = candidates.into_iter().filter(|skill| self.id(&skill.path) == Some(id)).collect();
-            if !matches.is_empty() {
-                return Ok(preferred(&matches));
+        let mut matches = self.in_folders_named(id);
+        self.learn(matches.iter().map(|skill| skill.path.as_str()), false)?;
+        matches.retain(|skill| self.id(&skill.path) == Some(id));
+        if matches.is_empty() {
+            let index = self.by_id.take().map_or_else(|| self.index_ids(with_paths(self.found.iter())), Ok)?;
+            matches = self.by_id.insert(index).named(id)?;
+        }
+        Ok(preferred(&matches))
+    }
+
+    /// The default skills whose ids a glob matches.
+    fn defaults_matching(&mut self, pattern: &str) -> Result<Vec<&'a Found>> {
+        let skills = defaults(self.found.iter());
+        if pattern == "*" {
+            return Ok(skills.collect());
+        }
+        let index = self.defaults_by_id.take().map_or_else(|| self.index_ids(with_paths(skills)), Ok)?;
+        self.defaults_by_id.insert(index).matching(&fold(pattern))
+    }
+
+    /// The value of each path, under the id of the skill there.
+    fn index_ids<T: Copy>(&mut self, skills: Vec<(&str, T)>) -> Result<NameIndex<T>> {
+        self.learn(skills.iter().map(|(path, _)| *path), false)?;
+        Ok(NameIndex::new(skills.into_iter().filter_map(|(path, value)| Some((self.id(path)?, value)))))
+    }
+
+    /// Removes what `exclude` names, and gives its entries that match nothing.
+    ///
+    /// Unlike choosing, excluding takes every skill that the pattern could mean. `/PATH` means only one.
+    fn exclude(&mut self, chosen: &mut BTreeSet<String>) -> Result<Vec<String>> {
+        let (choice, all) = (self.choice, chosen.clone());
+        let by_path = NameIndex::new(all.iter().flat_map(|path| {
+            let in_scope = choice.path.as_ref().and_then(|scope| path.strip_prefix(scope.as_str())?.strip_prefix('/'));
+            let names = [Some(path.as_str()), in_scope, path.rsplit('/').next()];
+            names.into_iter().flatten().map(move |name| (name, path.as_str()))
+        }));
+        let (mut by_id, mut idle) = (None, Vec::new());
+        for written in &choice.exclude {
+            let (before, pattern) = (chosen.len(), self.source(written));
+            if let Some(exact) = written.strip_prefix('/').filter(|path| is_skill(self.snapshot, path)) {
+                chosen.remove(exact);
+            } else if pattern == "*" {
+                chosen.clear();
+            } else {
+                for path in [by_path.within(pattern)?, by_path.matching(pattern)?].concat() {
+                    chosen.remove(path);
+                }
+                if !pattern.contains('/') {
+                    let left = all.iter().filter(|path| chosen.contains(*path)).map(|path| (path.as_str(), path));
+                    let index = by_id.take().map_or_else(|| self.index_ids(left.collect()), Ok)?;
+                    for path in by_id.insert(index).matching(&fold(pattern))? {
+                        chosen.remove(path);
+                    }
+                }
+            }
+            if chosen.len() == before && self.matching(written)?.is_empty() {
+                idle.push(written.clone());
             }
         }
-        Ok(Vec::new())
+        Ok(idle)
     }
 
-    fn globbed_ids(&mut self, pattern: &str, mut paths: Vec<&str>) -> Result<Vec<String>> {
-        if pattern != "*" {
-            let matcher = glob(&fold(pattern))?;
-            self.learn(paths.iter().copied(), false)?;
-            paths.retain(|path| self.id(path).is_some_and(|id| matcher.is_match(id)));
-        }
-        Ok(paths.into_iter().map(str::to_owned).collect())
-    }
-
-    /// Unlike choosing, excluding takes every skill that the pattern could mean. `/PATH` means only one.
-    fn excluded_by(&mut self, pattern: &str, chosen: &BTreeSet<String>) -> Result<BTreeSet<String>> {
-        if let Some(exact) = pattern.strip_prefix('/').filter(|path| is_skill(self.snapshot, path)) {
-            return Ok(chosen.get(exact).into_iter().cloned().collect());
-        }
-        let pattern = self.source(pattern);
-        let matcher = is_glob(pattern).then(|| glob(pattern)).transpose()?;
-        let by_path = |path: &&str| {
-            let in_scope =
-                self.choice.path.as_ref().and_then(|scope| path.strip_prefix(scope.as_str())?.strip_prefix('/'));
-            [Some(*path), in_scope, path.rsplit('/').next()].into_iter().flatten().any(|path| {
-                (pattern != "." && is_within(path, pattern))
-                    || path == pattern
-                    || matcher.as_ref().is_some_and(|matcher| matcher.is_match(path))
-            })
-        };
-        let (excluded, others): (Vec<_>, Vec<_>) = chosen.iter().map(String::as_str).partition(by_path);
-        let mut excluded: BTreeSet<_> = excluded.into_iter().map(str::to_owned).collect();
-        if !pattern.contains('/') {
-            excluded.extend(self.globbed_ids(pattern, others)?);
-        }
-        Ok(excluded)
-    }
-
-    fn no_match(&self, pattern: &str) -> Error {
+    fn no_match(&self, pattern: &str, suggests: bool) -> Error {
         let names =
             self.ids.values().flatten().map(String::as_str).chain(self.found.iter().map(|skill| skill.path.as_str()));
-        let hint = match text::nearest(pattern, names) {
+        let hint = match suggests.then(|| text::nearest(pattern, names)).flatten() {
             Some(name) => format!("did you mean `{}`?", text::line(name)).into(),
             None => Remedy::ListSourceSkills,
         };

@@ -5,6 +5,7 @@
 mod choose;
 mod discover;
 mod files;
+mod index;
 mod pattern;
 
 pub use choose::{Candidate, choose};

@@ -5,9 +5,12 @@ use globset::{GlobBuilder, GlobMatcher};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 
+/// What a wildcard starts with.
+pub(super) const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
+
 /// Whether a pattern has any wildcard.
 pub fn is_glob(pattern: &str) -> bool {
-    pattern.contains(['*', '?', '[', '{'])
+    pattern.contains(WILDCARDS)
 }
 
 pub(super) fn glob(pattern: &str) -> Result<GlobMatcher> {
