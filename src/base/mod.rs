@@ -1,5 +1,6 @@
 //! What every other module stands on: errors, events, text and the operating system.
 
+pub mod duration;
 pub mod error;
 pub mod events;
 pub mod limits;

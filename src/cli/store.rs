@@ -38,7 +38,7 @@ struct Gc {
     #[arg(long)]
     dry_run: bool,
     /// Keep whatever was pinned within this time
-    #[arg(long, value_name = "TIME", default_value = "30d", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", default_value = "30d", value_parser = crate::base::duration::parse)]
     keep_recent: Duration,
     /// Stop keeping what came with --from, unless a project pins it
     #[arg(long)]

@@ -2,21 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
-
 use super::{OldLock, OldSkill, OldSource, Place, Recorded, Tool, malformed};
 use crate::base::error::Result;
-use crate::base::{limits, text};
+use crate::base::text;
+use crate::skill::{Value, parse_yaml};
 
-#[derive(Deserialize)]
-struct File {
-    lockfile_version: String,
-    #[serde(default)]
-    dependencies: Vec<Dependency>,
-}
-
-#[derive(Deserialize, Default)]
-#[serde(default)]
 struct Dependency {
     repo_url: String,
     host: Option<String>,
@@ -33,12 +23,11 @@ struct Dependency {
 }
 
 pub(super) fn parse(source: &str) -> Result<OldLock> {
-    // A real lock has several nodes for each deployed file, far more than the parser allows by default.
-    let most = usize::try_from(limits::SEARCHED_NAMES.max).unwrap_or(usize::MAX);
-    let options = serde_saphyr::options! { budget: serde_saphyr::budget! { max_nodes: most, max_events: 2 * most } };
-    let file: File = serde_saphyr::from_str_with_options(source, options).map_err(malformed)?;
-    let mut lock = OldLock::new(Tool::Apm, &file.lockfile_version, &["1", "2", "3"])?;
-    for dependency in &file.dependencies {
+    let file = parse_yaml(source).map_err(malformed)?;
+    let version = scalar(&file, "lockfile_version")?.ok_or_else(|| malformed("it has no `lockfile_version`"))?;
+    let mut lock = OldLock::new(Tool::Apm, &version, &["1", "2", "3"])?;
+    for entry in list(&file, "dependencies")? {
+        let dependency = Dependency::read(entry)?;
         let Some(source) = dependency.source() else {
             lock.skip(&dependency.repo_url, "it names no git commit");
             continue;
@@ -60,6 +49,24 @@ pub(super) fn parse(source: &str) -> Result<OldLock> {
     Ok(lock)
 }
 
+/// The text under `key`, unless it is absent or null.
+fn scalar(map: &Value, key: &str) -> Result<Option<String>> {
+    let value = map.get(key).filter(|value| !value.is_empty());
+    value.map(|value| text_of(value, key)).transpose()
+}
+
+fn text_of(value: &Value, key: &str) -> Result<String> {
+    value.text().map(str::to_owned).ok_or_else(|| malformed(format_args!("`{key}` has a value that is not text")))
+}
+
+fn list<'a>(map: &'a Value, key: &str) -> Result<&'a [Value]> {
+    match map.get(key).filter(|value| !value.is_empty()) {
+        None => Ok(&[]),
+        Some(Value::List(items)) => Ok(items),
+        Some(_) => Err(malformed(format_args!("`{key}` is not a list"))),
+    }
+}
+
 /// The skill that a deployed path lies in, and the path within it.
 fn in_skill(path: &str) -> Option<(&str, &str)> {
     let (_, below) = path.split_once("/skills/")?;
@@ -67,6 +74,35 @@ fn in_skill(path: &str) -> Option<(&str, &str)> {
 }
 
 impl Dependency {
+    fn read(entry: &Value) -> Result<Self> {
+        if !matches!(entry, Value::Map(_)) {
+            return Err(malformed("a dependency is not a mapping"));
+        }
+        let word = |key| scalar(entry, key).map(Option::unwrap_or_default);
+        let words = |key| list(entry, key)?.iter().map(|item| text_of(item, key)).collect::<Result<_>>();
+        let port = scalar(entry, "port")?.map(|port| port.parse().map_err(|_| malformed("`port` is not a port")));
+        let hashes = match entry.get("deployed_file_hashes").filter(|value| !value.is_empty()) {
+            None => &[][..],
+            Some(Value::Map(fields)) => fields,
+            Some(_) => return Err(malformed("`deployed_file_hashes` is not a mapping")),
+        };
+        let hashes = hashes.iter().map(|hash| Ok((hash.key.clone(), text_of(&hash.value, &hash.key)?)));
+        Ok(Self {
+            repo_url: word("repo_url")?,
+            host: scalar(entry, "host")?,
+            port: port.transpose()?,
+            is_insecure: word("is_insecure")?.eq_ignore_ascii_case("true"),
+            resolved_commit: word("resolved_commit")?,
+            resolved_ref: scalar(entry, "resolved_ref")?,
+            resolved_tag: scalar(entry, "resolved_tag")?,
+            virtual_path: word("virtual_path")?,
+            package_type: word("package_type")?,
+            skill_subset: words("skill_subset")?,
+            deployed_files: words("deployed_files")?,
+            deployed_file_hashes: hashes.collect::<Result<_>>()?,
+        })
+    }
+
     fn source(&self) -> Option<OldSource> {
         let scheme = if self.is_insecure { "http" } else { "https" };
         let host = self.host.as_deref().unwrap_or("github.com");

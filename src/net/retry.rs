@@ -3,6 +3,7 @@
 use std::time::Duration;
 use std::{fmt, io};
 
+use crate::base::duration;
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::text;
@@ -139,7 +140,7 @@ pub fn stall_timeout() -> Result<Duration> {
     let written = std::env::var(STALL_VARIABLE).unwrap_or_default();
     let timeout = match written.trim() {
         "" => Some(Duration::from_secs(30)),
-        text => humantime::parse_duration(text).or_else(|_| humantime::parse_duration(&format!("{text}s"))).ok(),
+        text => duration::parse(text).or_else(|_| duration::parse(&format!("{text}s"))).ok(),
     };
     // A deadline is computed from it, which must not overflow.
     timeout.filter(|timeout| !timeout.is_zero()).map(|timeout| timeout.min(Duration::from_secs(86_400))).ok_or_else(

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
+use crate::base::duration;
 use crate::base::error::{Error, Result};
-use crate::base::text;
 use crate::model::{Grant, serde_as_text};
 
 /// What a skill must satisfy to be delivered. Paths are relative to the file that holds the table.
@@ -51,15 +51,13 @@ impl FromStr for Age {
     type Err = Error;
 
     fn from_str(s: &str) -> Result<Self> {
-        humantime::parse_duration(s.trim()).map(Self).map_err(|_| {
-            Error::input(format!("`{}` is not a length of time, such as \"12h\", \"3d\" or \"2w\"", text::line(s)))
-        })
+        duration::parse(s).map(Self)
     }
 }
 
 impl fmt::Display for Age {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        humantime::format_duration(self.0).fmt(f)
+        f.write_str(&duration::format(self.0))
     }
 }
 

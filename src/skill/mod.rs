@@ -11,4 +11,4 @@ pub mod sections;
 mod yaml;
 
 pub use frontmatter::{Frontmatter, Problem};
-pub use yaml::{Field, Value};
+pub use yaml::{Field, Value, parse_yaml};

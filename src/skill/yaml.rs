@@ -6,7 +6,7 @@ use std::fmt;
 use saphyr_parser::{Event, Parser, ScalarStyle};
 
 use crate::base::error::{Error, Result};
-use crate::base::limits;
+use crate::base::limits::{self, Limit};
 
 /// A YAML value. `1.10` and `yes` stay as they were written.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -105,26 +105,47 @@ impl fmt::Display for Value {
 
 /// Why a block gave no fields.
 enum Failure {
-    Syntax,
+    Syntax(String),
     Limit(Error),
+}
+
+/// How large a text may be once its aliases are expanded.
+struct Budget {
+    limit: Limit,
+    /// What each value costs at least, in bytes.
+    least: usize,
+    subject: &'static str,
+}
+
+const FRONTMATTER: Budget = Budget { limit: limits::FRONTMATTER_BYTES, least: 1, subject: "the frontmatter" };
+
+/// A file may be large, so its values are charged what they take in memory.
+const FILE: Budget = Budget { limit: limits::LISTING_BYTES, least: 128, subject: "the file" };
+
+/// The mapping that a whole YAML file holds. Nothing is repaired.
+pub fn parse_yaml(source: &str) -> Result<Value> {
+    parse(source, 1, &FILE, &mut 0).map(Value::Map).map_err(|failure| match failure {
+        Failure::Syntax(why) => Error::input(why),
+        Failure::Limit(error) => error,
+    })
 }
 
 /// The fields of a block, and the lines of those that had to be repaired.
 pub(super) fn fields(block: &str, first_line: usize) -> Result<(Vec<Field>, Vec<usize>)> {
     let mut spent = 0;
-    match parse(block, first_line, &mut spent) {
+    match parse(block, first_line, &FRONTMATTER, &mut spent) {
         Ok(fields) => return Ok((fields, Vec::new())),
         Err(Failure::Limit(error)) => return Err(error),
-        Err(Failure::Syntax) => spent = 0,
+        Err(Failure::Syntax(_)) => spent = 0,
     }
     // Each top-level key is read alone, so that one bad line spoils no other.
     let (mut fields, mut repaired) = (Vec::new(), Vec::new());
     let block = block.replace("\r\n", "\n").replace('\r', "\n");
     for (line, chunk) in chunks(&block, first_line) {
-        match parse(chunk, line, &mut spent) {
+        match parse(chunk, line, &FRONTMATTER, &mut spent) {
             Ok(found) => fields.extend(found),
             Err(Failure::Limit(error)) => return Err(error),
-            Err(Failure::Syntax) => {
+            Err(Failure::Syntax(_)) => {
                 repaired.push(line);
                 fields.extend(as_text(chunk, line));
             }
@@ -193,25 +214,27 @@ struct Anchored {
     depth: usize,
 }
 
-fn parse(block: &str, first_line: usize, spent: &mut usize) -> Result<Vec<Field>, Failure> {
+fn parse(block: &str, first_line: usize, budget: &Budget, spent: &mut usize) -> Result<Vec<Field>, Failure> {
     let mut anchors: HashMap<usize, Anchored> = HashMap::new();
     let mut stack: Vec<Open> = Vec::new();
-    let mut root = None;
+    let (mut root, subject) = (None, budget.subject);
+    let syntax = |why: &str| Failure::Syntax(why.to_owned());
     let spend = |spent: &mut usize, cost: usize| {
         *spent += cost;
-        limits::FRONTMATTER_BYTES.check(*spent, "the frontmatter, with its aliases expanded,").map_err(Failure::Limit)
+        budget.limit.check(*spent, format_args!("{subject}, with its aliases expanded,")).map_err(Failure::Limit)
     };
-    let nest = |depth: usize| limits::DEPTH.check(depth, "the nesting of the frontmatter").map_err(Failure::Limit);
+    let nest =
+        |depth: usize| limits::DEPTH.check(depth, format_args!("the nesting of {subject}")).map_err(Failure::Limit);
     for event in Parser::new_from_str(block) {
-        let (event, span) = event.map_err(|_| Failure::Syntax)?;
+        let (event, span) = event.map_err(|error| Failure::Syntax(error.to_string()))?;
         let (value, anchor, cost, depth) = match event {
             Event::Scalar(text, style, anchor, _) => {
-                let cost = text.len().max(1);
+                let cost = text.len().max(budget.least);
                 spend(spent, cost)?;
                 (Value::Text { text: text.into_owned(), plain: style == ScalarStyle::Plain }, anchor, cost, 0)
             }
             Event::Alias(anchor) => {
-                let found = anchors.get(&anchor).ok_or(Failure::Syntax)?;
+                let found = anchors.get(&anchor).ok_or_else(|| syntax("an alias has no anchor"))?;
                 spend(spent, found.cost)?;
                 nest(stack.len() + found.depth)?;
                 (found.value.clone(), 0, 0, found.depth)
@@ -220,12 +243,12 @@ fn parse(block: &str, first_line: usize, spent: &mut usize) -> Result<Vec<Field>
                 let is_list = matches!(event, Event::SequenceStart(..));
                 let value = if is_list { Value::List(Vec::new()) } else { Value::Map(Vec::new()) };
                 stack.push(Open { value, key: None, anchor, spent_before: *spent, depth: 1 });
-                spend(spent, 1)?;
+                spend(spent, budget.least)?;
                 nest(stack.len())?;
                 continue;
             }
             Event::SequenceEnd | Event::MappingEnd => {
-                let mut open = stack.pop().ok_or(Failure::Syntax)?;
+                let mut open = stack.pop().ok_or_else(|| syntax("a collection ends twice"))?;
                 if let Value::Map(fields) = &mut open.value {
                     fields.sort_by_key(|field| field.merged);
                 }
@@ -243,12 +266,12 @@ fn parse(block: &str, first_line: usize, spent: &mut usize) -> Result<Vec<Field>
                 parent.push(value, first_line + span.start.line().saturating_sub(1));
             }
             None if root.is_none() => root = Some(value),
-            None => return Err(Failure::Syntax),
+            None => return Err(syntax("there is more than one document")),
         }
     }
     match root {
         Some(Value::Map(fields)) => Ok(fields),
-        Some(other) if !other.is_empty() => Err(Failure::Syntax),
+        Some(other) if !other.is_empty() => Err(syntax("it is not a mapping")),
         _ => Ok(Vec::new()),
     }
 }
