@@ -9,6 +9,7 @@ use crate::base::remedy::Remedy;
 use crate::base::{limits, text};
 use crate::git::{Item, ItemKind, Snapshot};
 use crate::model::{GitId, RelPath, fold};
+use crate::skill::licence;
 
 /// As many links as Linux follows for one path.
 const MOST_HOPS: u32 = 40;
@@ -21,9 +22,6 @@ const LINE_BYTES: usize = 80;
 
 /// What listing again costs, in names searched: each time means another request to a server.
 const ROUND_STEPS: u64 = 40_000;
-
-/// How the names of a pack's licence files start, in any letter case.
-const LICENCE_NAMES: [&str; 5] = ["license", "licence", "unlicense", "copying", "notice"];
 
 /// A file to pin.
 #[derive(Debug, Clone)]
@@ -47,6 +45,23 @@ enum Dead {
     Refused(&'static str),
     /// The target of this link has not been fetched yet.
     Unread(GitId),
+}
+
+/// The entries that `include` needs for every licence file of the root to be pinned, such as `MIT-LICENSE`.
+///
+/// Add them only to a new pin, so that the shared tree of an existing lock stays what it was.
+pub fn licence_includes(snapshot: &Snapshot, skills: &[RelPath]) -> Vec<String> {
+    if skills.iter().any(RelPath::is_root) {
+        return Vec::new();
+    }
+    let is_missed = |path: &RelPath| licence::is_licence_file(path) && !licence::is_always_pinned(path.as_str());
+    root_files(snapshot).filter(is_missed).map(|path| path.to_string()).collect()
+}
+
+fn root_files(snapshot: &Snapshot) -> impl Iterator<Item = RelPath> {
+    let items = snapshot.items(snapshot.root()).iter();
+    let files = items.filter(|item| !matches!(item.kind, ItemKind::Folder | ItemKind::Submodule));
+    files.filter_map(|item| String::from_utf8_lossy(&item.name).parse().ok())
 }
 
 /// Lists files against one budget for the whole pack.
@@ -93,12 +108,8 @@ impl<'a> Lister<'a> {
     /// What would be refused inside a skill is left out here.
     pub fn shared(&mut self, include: &BTreeSet<String>, skills: &BTreeSet<&str>) -> Result<Vec<Planned>> {
         let mut files = Vec::new();
-        for item in self.snapshot.items(self.snapshot.root()).iter().filter(|item| item.kind != ItemKind::Folder) {
-            let name = String::from_utf8_lossy(&item.name);
-            let is_licence = LICENCE_NAMES.iter().any(|start| name.to_ascii_lowercase().starts_with(start));
-            if let Some(path) = name.parse().ok().filter(|_| is_licence) {
-                files.extend(self.list(&path)?.into_iter().filter(|file| file.path == path));
-            }
+        for path in root_files(self.snapshot).filter(|path| licence::is_always_pinned(path.as_str())) {
+            files.extend(self.list(&path)?.into_iter().filter(|file| file.path == path));
         }
         for pattern in include {
             let is_literal = !is_glob(pattern) || self.snapshot.at(pattern).is_some();

@@ -10,5 +10,5 @@ mod pattern;
 
 pub use choose::{Candidate, choose};
 pub use discover::{Discovery, Found, PLUGIN_MANIFEST, discover, is_skill};
-pub use files::{Lister, Planned};
+pub use files::{Lister, Planned, licence_includes};
 pub use pattern::is_glob;

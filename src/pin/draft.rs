@@ -9,7 +9,7 @@ use crate::base::error::{Error, Result};
 use crate::base::{limits, parallel, text};
 use crate::git::{ItemKind, Snapshot};
 use crate::model::{Digest, GitId, Grant, PackName, RelPath, SKILL_FILE, SkillId, Tree};
-use crate::pack::is_skill;
+use crate::pack::{is_skill, licence_includes};
 use crate::project::{LockedSkill, Revision};
 use crate::skill::{Frontmatter, Problem, grants, links, rename};
 use crate::store::{IndexedSkill, Store};
@@ -75,7 +75,9 @@ impl Draft {
             Ok((skill, linked))
         })?;
         let (skills, linked): (Vec<_>, Vec<_>) = read.into_iter().unzip();
-        let linked = Self::add_linked(ingest, &mut plan, paths, linked.into_iter().flatten().collect())?;
+        let licences = follow_links.then(|| licence_includes(&snapshot, paths));
+        let linked =
+            Self::add_linked(ingest, &mut plan, paths, linked.into_iter().chain(licences).flatten().collect())?;
         let shared = ingest.tree(&plan.shared, &RelPath::root())?;
         limits::PACK_BYTES.check(total + shared.entries().iter().map(|entry| entry.size).sum::<u64>(), "the pack")?;
         ingest.put_trees(&skills.iter().map(|skill| &skill.tree).chain([&shared]).collect::<Vec<_>>())?;

@@ -1,5 +1,6 @@
 //! The frontmatter of a `SKILL.md`, in both dialects, read as leniently as agents read it.
 
+use std::io::{self, BufRead};
 use std::ops::Range;
 
 use super::yaml::{self, Field, Value};
@@ -34,24 +35,31 @@ pub struct Frontmatter {
     body_start: usize,
 }
 
+const BOM: &[u8] = "\u{feff}".as_bytes();
+const FENCE: &[u8] = b"---";
+
+fn is_fence(line: &[u8]) -> bool {
+    line.trim_ascii_end() == FENCE
+}
+
 /// Where the YAML lies between its fences, and where the body starts.
 pub(super) fn locate(bytes: &[u8]) -> Option<(Range<usize>, usize)> {
-    let start = if bytes.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
+    let start = if bytes.starts_with(BOM) { BOM.len() } else { 0 };
     let mut end = start;
     let mut lines = bytes[start..].split_inclusive(|byte| *byte == b'\n').map(|line| {
         end += line.len();
         (end - line.len(), end, line.trim_ascii_end())
     });
     let (_, yaml_start, fence) = lines.find(|(_, _, line)| !line.is_empty())?;
-    if fence.trim_ascii_start() != b"---" {
+    if !is_fence(fence.trim_ascii_start()) {
         return None;
     }
-    if let Some((yaml_end, body_start, _)) = lines.find(|(_, _, line)| *line == b"---") {
+    if let Some((yaml_end, body_start, _)) = lines.find(|(_, _, line)| is_fence(line)) {
         return Some((yaml_start..yaml_end, body_start));
     }
     // Some agents end the block at the first `---` anywhere.
-    let yaml_end = yaml_start + memchr::memmem::find(&bytes[yaml_start..], b"---")?;
-    Some((yaml_start..yaml_end, yaml_end + 3))
+    let yaml_end = yaml_start + memchr::memmem::find(&bytes[yaml_start..], FENCE)?;
+    Some((yaml_start..yaml_end, yaml_end + FENCE.len()))
 }
 
 impl Frontmatter {
@@ -68,6 +76,26 @@ impl Frontmatter {
         let fence_line = text[..block.start].lines().count();
         let (fields, repaired) = yaml::fields(&text[block], fence_line + 1)?;
         Ok(Self { fields, repaired, fence_line: Some(fence_line), body_start })
+    }
+
+    /// Reads as much of a file as [`parse`](Self::parse) needs: up to its second fence, or else all of it.
+    pub fn read_start(mut file: impl BufRead) -> io::Result<Vec<u8>> {
+        let (mut bytes, mut fences) = (Vec::with_capacity(2048), 0);
+        while fences < 2 {
+            let start = bytes.len();
+            if file.read_until(b'\n', &mut bytes)? == 0 {
+                break;
+            }
+            let line = &bytes[start..];
+            fences += usize::from(is_fence(line.strip_prefix(BOM).filter(|_| start == 0).unwrap_or(line)));
+        }
+        Ok(bytes)
+    }
+
+    /// Whether the file starts with a fence at its first byte, and a whole line closes the block, as strict agents ask.
+    pub fn is_strictly_fenced(&self, bytes: &[u8]) -> bool {
+        let mut lines = bytes.get(..self.body_start).unwrap_or_default().split_inclusive(|byte| *byte == b'\n');
+        lines.next().is_some_and(is_fence) && lines.next_back().is_some_and(is_fence)
     }
 
     /// Every top-level field, in order, with any repeated keys.

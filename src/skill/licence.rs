@@ -120,12 +120,23 @@ impl serde::Serialize for Licence {
     }
 }
 
+/// The words that mark a licence file.
+const FILE_WORDS: [&str; 4] = ["license", "licence", "copying", "unlicense"];
+
+/// Whether a file in a pack's root is pinned even though `include` does not name it.
+///
+/// The store's format fixes this rule: widening it would change the shared tree of existing locks.
+pub fn is_always_pinned(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    FILE_WORDS.iter().chain(&["notice"]).any(|word| name.starts_with(word))
+}
+
 /// Whether `path` is a licence file at the top of its tree: `LICENSE`, `COPYING.txt`, `LICENSE-MIT` and the like.
 pub fn is_licence_file(path: &RelPath) -> bool {
     let name = path.as_str().to_ascii_lowercase();
     let stem = [".md", ".txt", ".rst"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(&name);
     let mut parts = stem.split(['-', '_']);
-    !name.contains('/') && parts.any(|part| matches!(part, "license" | "licence" | "copying" | "unlicense"))
+    !name.contains('/') && parts.any(|part| FILE_WORDS.contains(&part))
 }
 
 /// The licence of the licence files at the top of `tree`. Several files all apply.

@@ -1,5 +1,6 @@
 //! The folders that Claude Code could load for a name. An event gives a name, never a path.
 
+use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use crate::base::error::{IoContext, Result, optional};
@@ -42,7 +43,8 @@ fn declares(skill: &Path, key: &str) -> bool {
     let Ok((file, _)) = sys::open_regular(&file).or_else(|_| sys::open_regular(&dunce::canonicalize(&file)?)) else {
         return false;
     };
-    let Ok(block) = first_block(file) else { return false };
+    let file = BufReader::with_capacity(2048, file.take(limits::SKILL_FILE_BYTES.max));
+    let Ok(block) = Frontmatter::read_start(file) else { return false };
     // Parsing is the slow part. A name that is not spelt out can only be hidden by an escape.
     let first_word = key.split_whitespace().next().unwrap_or_default();
     if block.is_ascii() && !block.contains(&b'\\') {
@@ -56,20 +58,4 @@ fn declares(skill: &Path, key: &str) -> bool {
     };
     // Frontmatter past a limit could declare anything.
     Frontmatter::parse(&block).map_or(true, |head| head.fields().iter().any(is_the_name))
-}
-
-/// The start of a file, up to its second `---` line.
-fn first_block(file: std::fs::File) -> std::io::Result<Vec<u8>> {
-    use std::io::{BufRead, BufReader, Read};
-    let mut reader = BufReader::with_capacity(2048, file.take(limits::SKILL_FILE_BYTES.max));
-    let (mut block, mut fences) = (Vec::with_capacity(2048), 0);
-    while fences < 2 {
-        let start = block.len();
-        if reader.read_until(b'\n', &mut block)? == 0 {
-            break;
-        }
-        let line = block.get(start..).unwrap_or_default().trim_ascii_end();
-        fences += usize::from(line == b"---" || line == "\u{feff}---".as_bytes());
-    }
-    Ok(block)
 }

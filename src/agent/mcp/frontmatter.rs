@@ -11,11 +11,8 @@ const LONGEST_COMPATIBILITY: usize = 500;
 
 /// The frontmatter of the skill `id`, or why the extension cannot carry it.
 pub(super) fn strict(id: &str, bytes: &[u8], head: &Frontmatter) -> Result<SkillFrontmatter, &'static str> {
-    let text = std::str::from_utf8(bytes).map_err(|_| "its SKILL.md is not UTF-8")?;
-    let is_fence = |line: &str| line.trim_end() == "---";
-    let mut lines = text.get(..head.body_start()).unwrap_or_default().lines();
-    let is_closed = lines.next_back().is_some_and(is_fence) && lines.next().is_some_and(is_fence);
-    if !is_closed {
+    std::str::from_utf8(bytes).map_err(|_| "its SKILL.md is not UTF-8")?;
+    if !head.is_strictly_fenced(bytes) {
         return Err("its SKILL.md does not begin with frontmatter between two `---` lines");
     }
     let mut fields =

@@ -114,3 +114,18 @@ fn every_skill_that_cannot_be_pinned_is_named_at_once() {
     let (sandbox, add) = adding(|repo| repo.skill("a").link("a/l", "/x").skill("b").skill("c").submodule("c/s"));
     sandbox.refuses(&add, 2).snapshot();
 }
+
+#[test]
+fn a_licence_file_of_any_name_is_pinned_and_a_lock_without_it_still_proves() {
+    let sandbox = crate::support::Sandbox::new();
+    let mut repo = sandbox.repo("pack");
+    repo.skill("skills/a").file("MIT-LICENSE", "Terms.").file("NOTICE", "Notes.").commit();
+    sandbox.ok(&format!("add {}", repo.url()));
+    sandbox.ok("resource repo:MIT-LICENSE").prints("Terms.");
+    sandbox.edit("packs.toml", "include = [\"MIT-LICENSE\"]", "");
+    sandbox.ok("sync");
+    std::fs::remove_dir_all(sandbox.store()).unwrap();
+    sandbox.ok("sync --locked");
+    sandbox.ok("resource repo:NOTICE");
+    sandbox.refuses("resource repo:MIT-LICENSE", 2);
+}
