@@ -31,6 +31,10 @@ pub const SEARCHED_NAMES: Limit = Limit { max: 3_000_000, name: "3,000,000 names
 pub const LINK_BYTES: Limit = Limit { max: 4096, name: "4 KiB a link" };
 /// The names that the patterns of one `skills` or `exclude` list are tried on.
 pub const PATTERN_TRIES: Limit = Limit { max: 20_000_000, name: "20,000,000 names tried against patterns" };
+/// The size of one MCP request.
+pub const REQUEST_BYTES: Limit = Limit { max: 1 << 20, name: "1 MiB a request" };
+/// The content of one MCP reply. Hosts need accept no more for a whole skill.
+pub const REPLY_BYTES: Limit = Limit { max: 16 << 20, name: "16 MiB a reply" };
 
 impl Limit {
     /// Refuses a `value` past the limit. `subject` says what was measured.

@@ -10,7 +10,7 @@ use super::session::Request;
 use super::uri::Uri;
 use crate::agent::receipt::Delivery;
 use crate::base::error::{Error, Result};
-use crate::base::text;
+use crate::base::{limits, text};
 use crate::deliver::{Library, Opened, SkillInfo, encode};
 use crate::model::{RelPath, SKILL_FILE};
 use crate::skill::Frontmatter;
@@ -76,8 +76,15 @@ fn provenance(info: &SkillInfo) -> mcp::MetaObject {
 pub(super) fn read(request: &Request<'_>, typed: &str) -> Result<ResourceContents> {
     let uri: Uri = typed.parse()?;
     let document = uri.open(request.library)?.read(&uri.path)?;
+    check_size(&document.bytes)?;
     request.record(|| Delivery::of_files("mcp", std::slice::from_ref(&document)))?;
     Ok(contents(typed, &uri.path, &document.bytes))
+}
+
+/// Refuses content that is too large for one reply.
+pub(super) fn check_size(content: &[u8]) -> Result<()> {
+    let checked = limits::REPLY_BYTES.check(content.len(), "the content");
+    checked.map_err(|error| error.hint("ask read_resource for some `lines` of it"))
 }
 
 /// Exact bytes: as text if they are UTF-8, and otherwise as a blob.

@@ -8,7 +8,9 @@ mod listing;
 mod server;
 mod session;
 mod tools;
+mod transport;
 mod uri;
 
 pub use server::Server;
 pub use session::Options;
+pub use transport::Transport;

@@ -158,6 +158,7 @@ fn read_resource(request: &Request<'_>, arguments: JsonObject) -> Result<CallToo
         }
     };
     let content = part.of(&document)?;
+    entry::check_size(&content)?;
     request.record(|| Delivery::of_parts("mcp", slice::from_ref(&document), &part, &[&content]))?;
     Ok(CallToolResult::success(vec![match std::str::from_utf8(&content) {
         Ok(text) => ContentBlock::text(text),

@@ -7,7 +7,7 @@ use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 
 use super::ReceiptFlags;
-use crate::agent::mcp::{Options, Server};
+use crate::agent::mcp::{Options, Server, Transport};
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::remedy::Remedy;
@@ -69,14 +69,12 @@ fn serve(server: Server) -> Result<()> {
     };
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|error| failure(&error))?;
-    let served = runtime.block_on(async {
-        match server.serve(rmcp::transport::io::stdio_pipes()).await {
+    runtime.block_on(async {
+        let transport = Transport::new(std::io::stdin(), std::io::stdout()).map_err(|error| failure(&error))?;
+        match server.serve(transport).await {
             Ok(running) => running.waiting().await.map(drop).map_err(|error| failure(&error)),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(failure(&error)),
         }
-    });
-    // A read of standard input may still be waiting.
-    runtime.shutdown_background();
-    served
+    })
 }
