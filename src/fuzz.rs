@@ -46,11 +46,11 @@ fn tree(input: &[u8], _: &Path) {
 }
 
 fn frontmatter(input: &[u8], _: &Path) {
-    for heading in sections::outline(input) {
+    for heading in sections::outline(input).unwrap_or_default() {
         assert!(input.get(heading.range.clone()).is_some() && heading.last_line(input) >= heading.line);
     }
     let decoded = text::decode(input);
-    assert!(links::relative(&decoded).iter().all(|link| link.offset <= decoded.len()));
+    assert!(links::relative(&decoded).all(|link| link.offset <= decoded.len()));
     let id = "renamed".parse().unwrap();
     if let Some(renamed) = rename::with_name(input, &id) {
         assert_eq!(rename::with_name(&renamed, &id), Some(renamed));

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use pulldown_cmark::{Event, Parser, Tag};
+use pulldown_cmark::{Event, Tag};
 
 use super::Rule;
 use super::finding::Matches;
 use super::patterns::{ALARMING_COMMENT, INSTRUCTING_COMMENT};
 use crate::base::error::Result;
-use crate::skill::links;
+use crate::skill::{links, markdown};
 
 /// What the pass over a Markdown file has seen so far.
 pub(super) struct Markdown<'a> {
@@ -79,7 +79,7 @@ impl<'a> Markdown<'a> {
             }
         }
         if self.doubts_a_link {
-            for link in links::relative(text).iter().filter(|link| link.explicit && self.is_broken(&link.target)) {
+            for link in links::relative(text).filter(|link| link.explicit && self.is_broken(&link.target)) {
                 marks.add_name(Rule::BrokenLink, link.offset, &link.target);
             }
         }
@@ -88,5 +88,5 @@ impl<'a> Markdown<'a> {
 
 fn code_ranges(text: &str) -> Vec<Range<usize>> {
     let is_code = |event: &Event<'_>| matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_)));
-    Parser::new(text).into_offset_iter().filter(|(event, _)| is_code(event)).map(|(_, range)| range).collect()
+    markdown::events(text, move |event, range| is_code(&event).then_some(range)).collect()
 }

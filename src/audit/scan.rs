@@ -16,6 +16,9 @@ use crate::skill::{Frontmatter, links};
 const RUNS_ANYTHING: [&str; 14] =
     ["", "sh", "bash", "zsh", "python", "python3", "node", "npx", "uv", "uvx", "uv run", "sudo", "env", "eval"];
 
+/// How many bytes of one piece of a large file are searched again with the next.
+const OVERLAP: usize = 4096;
+
 /// Where a tree lies in its pack.
 pub struct PackContext<'a> {
     /// Its folder in the pack.
@@ -116,8 +119,17 @@ fn scan_file(tree: &Tree, context: &PackContext<'_>, entry: &Entry, bytes: &[u8]
                 .is_some_and(|path| (context.pack_has)(&path)),
         })
     };
-    let text = text::decode(bytes);
-    let mut findings = sweep(&text, kind, &leads_somewhere)?.into_findings(&entry.path);
+    let (mut findings, mut overlap) = (Vec::new(), String::new());
+    for (lines_before, mut text) in text::decode_in_pieces(bytes) {
+        let lines_before = lines_before - overlap.matches('\n').count();
+        if !overlap.is_empty() {
+            // Nothing may hide across a cut, or behind a fence that only seems to open after one.
+            text = (overlap + &text).replace("```", "   ").replace("~~~", "   ").into();
+        }
+        let found = sweep(&text, kind, &leads_somewhere)?.into_findings(&entry.path);
+        findings.extend(found.into_iter().map(|found| Finding { line: lines_before + found.line, ..found }));
+        overlap = text[text.ceil_char_boundary(text.len().saturating_sub(OVERLAP))..].to_owned();
+    }
     findings.extend((kind == FileKind::Script).then(|| about_file(Rule::Script)));
     if text::line(entry.path.as_str()) != entry.path.as_str() {
         findings.push(Finding::new(Rule::HiddenCharacters, &entry.path, 1, "in the name of the file"));

@@ -35,6 +35,16 @@ pub const PATTERN_TRIES: Limit = Limit { max: 20_000_000, name: "20,000,000 name
 pub const REQUEST_BYTES: Limit = Limit { max: 1 << 20, name: "1 MiB a request" };
 /// The content of one MCP reply. Hosts need accept no more for a whole skill.
 pub const REPLY_BYTES: Limit = Limit { max: 16 << 20, name: "16 MiB a reply" };
+/// The headings of one file, with 40 bytes for each besides its title.
+pub const OUTLINE_BYTES: Limit = Limit { max: 4 << 20, name: "4 MiB of headings" };
+/// The files that one command prints. All are checked before the first is printed.
+pub const DELIVERY_BYTES: Limit = Limit { max: FILE_BYTES.max, name: "100 MiB in one command" };
+/// The skills and references of a worker's context, and likewise its instruction files.
+pub const CONTEXT_BYTES: Limit = Limit { max: 8 << 20, name: "8 MiB of files in a context" };
+/// The values in a JSON file that is read whole.
+pub const JSON_VALUES: Limit = Limit { max: 200_000, name: "200,000 JSON values" };
+/// The lines that one comparison shows.
+pub const PATCH_BYTES: Limit = Limit { max: 64 << 20, name: "64 MiB of changed lines" };
 
 impl Limit {
     /// Refuses a `value` past the limit. `subject` says what was measured.

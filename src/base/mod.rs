@@ -3,6 +3,7 @@
 pub mod duration;
 pub mod error;
 pub mod events;
+pub mod json;
 pub mod limits;
 pub mod parallel;
 pub mod remedy;

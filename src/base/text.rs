@@ -12,6 +12,32 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
+/// How many bytes [`decode_in_pieces`] takes at a time. A `SKILL.md` is one piece.
+const PIECE: usize = 4 << 20;
+
+/// What [`decode`] gives, in pieces, because decoding can treble the size of a file.
+///
+/// Each comes with the number of lines before it, and ends with a line unless that line is longer than a piece.
+pub fn decode_in_pieces(bytes: &[u8]) -> impl Iterator<Item = (usize, Cow<'_, str>)> {
+    let (mut decoder, mut chunks) = (encoding_rs::UTF_8.new_decoder(), bytes.chunks(PIECE));
+    let (mut unfinished, mut lines) = (String::new(), 0);
+    std::iter::from_fn(move || {
+        let chunk = chunks.next()?;
+        if chunk.len() == bytes.len() {
+            return Some((0, decode(bytes)));
+        }
+        let (mut piece, is_last) = (std::mem::take(&mut unfinished), chunks.len() == 0);
+        piece.reserve(decoder.max_utf8_buffer_length(chunk.len())?);
+        let _ = decoder.decode_to_string(chunk, &mut piece, is_last);
+        if let Some(end) = piece.rfind('\n').filter(|_| !is_last) {
+            unfinished = piece.split_off(end + 1);
+        }
+        let before = lines;
+        lines += memchr::memchr_iter(b'\n', piece.as_bytes()).count();
+        Some((before, piece.into()))
+    })
+}
+
 /// Whether a character controls a terminal or is drawn as nothing.
 pub fn is_hidden(c: char) -> bool {
     c.is_control()
@@ -134,6 +160,16 @@ mod tests {
     fn hidden_characters_become_escapes() {
         assert_eq!(line("a\x1b[2J\nb\u{202e}\u{e0041}"), r"a\u{1b}[2J\nb\u{202e}\u{e0041}");
         assert_eq!(block("a\n\tb\r"), "a\n\tb\\r");
+    }
+
+    #[test]
+    fn pieces_hold_the_whole_text_and_count_its_lines() {
+        let text = format!("\u{feff}{}", format!("{}\n", "é".repeat(500)).repeat(5000));
+        for bytes in [text.as_bytes().to_vec(), text.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
+            let pieces: Vec<_> = decode_in_pieces(&bytes).collect();
+            assert!(pieces[0].1.ends_with('\n') && pieces[1].0 == pieces[0].1.lines().count());
+            assert!(pieces.into_iter().map(|(_, piece)| piece).collect::<String>() == decode(&bytes));
+        }
     }
 
     #[test]

@@ -1,8 +1,9 @@
 //! One delivered file, with where it came from.
 
-use std::borrow::Cow;
+use std::fmt;
 
-use base64::Engine;
+use base64::display::Base64Display;
+use base64::engine::general_purpose::STANDARD;
 
 use super::{Locator, Source};
 use crate::model::{Digest, GitId, sha256_hex};
@@ -44,9 +45,33 @@ impl Document {
 }
 
 /// Exact bytes for JSON: the name of an encoding, `utf-8` or `base64`, and the text.
-pub fn encode(bytes: &[u8]) -> (&'static str, Cow<'_, str>) {
+pub fn encode(bytes: &[u8]) -> (&'static str, Encoded<'_>) {
     match std::str::from_utf8(bytes) {
-        Ok(text) => ("utf-8", text.into()),
-        Err(_) => ("base64", base64::engine::general_purpose::STANDARD.encode(bytes).into()),
+        Ok(text) => ("utf-8", Encoded::Text(text)),
+        Err(_) => ("base64", Encoded::Base64(bytes)),
+    }
+}
+
+/// Content that is encoded as it is written, so that a large file is never in memory twice.
+#[derive(Debug, Clone, Copy)]
+pub enum Encoded<'a> {
+    /// UTF-8, written as it is.
+    Text(&'a str),
+    /// Any other bytes.
+    Base64(&'a [u8]),
+}
+
+impl fmt::Display for Encoded<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text(text) => f.write_str(text),
+            Self::Base64(bytes) => Base64Display::new(bytes, &STANDARD).fmt(f),
+        }
+    }
+}
+
+impl serde::Serialize for Encoded<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }

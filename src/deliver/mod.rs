@@ -8,7 +8,7 @@ mod loose;
 mod part;
 mod skill;
 
-pub use document::{Document, encode};
+pub use document::{Document, Encoded, encode};
 pub use info::{PackInfo, SkillInfo, Source};
 pub use library::Library;
 pub use locator::Locator;

@@ -44,7 +44,8 @@ impl Part {
                     let (marks, title) = ("#".repeat(heading.level.into()), text::line(&heading.title));
                     format!("{}-{}\t{marks} {title}\n", heading.line, heading.last_line(bytes))
                 };
-                return Ok(sections::outline(bytes).into_iter().map(line).collect::<String>().into_bytes().into());
+                let headings = sections::outline(bytes).map_err(|error| error.about(&document.locator))?;
+                return Ok(headings.into_iter().map(line).collect::<String>().into_bytes().into());
             }
         };
         Ok(bytes.get(range.map_err(|error| error.about(&document.locator))?).unwrap_or_default().into())

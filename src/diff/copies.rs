@@ -64,7 +64,7 @@ pub fn copies(project: &Project, pin: Pin<'_>, depth: Depth) -> Result<Option<Pa
 }
 
 impl Comparer {
-    fn copy(self, skill: PinnedSkill<'_>, folder: &Folder, scan: Option<&Scan>) -> Result<SkillDiff> {
+    fn copy(&self, skill: PinnedSkill<'_>, folder: &Folder, scan: Option<&Scan>) -> Result<SkillDiff> {
         let from = SkillState { digest: skill.locked.installed(), ..SkillState::of(skill)? };
         let strays =
             scan.iter().flat_map(|scan| &scan.strays).map(|(path, _)| if path.is_empty() { "." } else { path });

@@ -1,6 +1,7 @@
 //! The files that differ between two trees.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
@@ -91,18 +92,20 @@ pub fn files(old: Option<&Files<'_>>, new: Option<&Files<'_>>, depth: Depth) -> 
 }
 
 /// The settings of one comparison.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug)]
 pub(super) struct Comparer {
     depth: Depth,
     deadline: Instant,
+    /// The bytes of all patches so far.
+    patched: AtomicUsize,
 }
 
 impl Comparer {
     pub fn new(depth: Depth) -> Self {
-        Self { depth, deadline: Instant::now() + SEARCH_TIME }
+        Self { depth, deadline: Instant::now() + SEARCH_TIME, patched: AtomicUsize::new(0) }
     }
 
-    pub fn files(self, old: Option<&impl Side>, new: Option<&impl Side>) -> Result<Vec<FileDiff>> {
+    pub fn files(&self, old: Option<&impl Side>, new: Option<&impl Side>) -> Result<Vec<FileDiff>> {
         let mut pairs: BTreeMap<&RelPath, (Option<&Entry>, Option<&Entry>)> = BTreeMap::new();
         for entry in old.iter().flat_map(|side| side.tree().entries()) {
             pairs.entry(&entry.path).or_default().0 = Some(entry);
@@ -130,14 +133,22 @@ impl Comparer {
                 file.unshown = Some(Unshown::Large);
                 return Ok(file);
             }
+            self.charge(0)?;
             let before = read(old, from.filter(|entry| !is_large(entry)))?;
             self.fill(&mut file, &before, &read(new, to)?);
+            self.charge(file.patch.len())?;
             Ok(file)
         })
     }
 
+    fn charge(&self, bytes: usize) -> Result<()> {
+        limits::PATCH_BYTES
+            .check(self.patched.fetch_add(bytes, Ordering::Relaxed) + bytes, "the comparison")
+            .map_err(|error| error.hint("compare one pack at a time, or only count the lines"))
+    }
+
     /// Text that replaces something unreadable is shown whole, so that it cannot arrive unseen.
-    fn fill(self, file: &mut FileDiff, before: &[u8], after: &[u8]) {
+    fn fill(&self, file: &mut FileDiff, before: &[u8], after: &[u8]) {
         let was_binary = is_binary(before);
         if is_binary(after) || (was_binary && after.is_empty()) {
             file.unshown = Some(Unshown::Binary);

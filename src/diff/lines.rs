@@ -10,23 +10,29 @@ use similar::{Algorithm, DiffOp, DiffTag};
 /// Unchanged lines shown around a change.
 const CONTEXT: usize = 3;
 
+/// Past this many lines, the search for the fewest edits would take too much memory.
+const MOST_SEARCHED: usize = 300_000;
+
 /// Two texts, compared line by line. A line includes its ending, so a change of ending is a change.
 pub(super) struct Lines<'a> {
-    old: Vec<&'a [u8]>,
-    new: Vec<&'a [u8]>,
+    old: &'a [u8],
+    new: &'a [u8],
     edits: Vec<DiffOp>,
 }
 
 impl<'a> Lines<'a> {
     /// Past `deadline` the edits are still right, but may not be the fewest.
     pub fn compare(old: &'a [u8], new: &'a [u8], deadline: Instant) -> Self {
-        let [old, new] = [old, new].map(|text| text.split_inclusive(|byte| *byte == b'\n').collect::<Vec<_>>());
+        let [old_len, new_len] = [old, new].map(|text| lines(text).count());
+        if old_len + new_len > MOST_SEARCHED {
+            return Self { old, new, edits: one_edit([old, new], [old_len, new_len]) };
+        }
         let mut numbers = HashMap::new();
-        let mut number = |line: &&'a [u8]| {
+        let mut number = |line: &'a [u8]| {
             let next = numbers.len();
-            *numbers.entry(*line).or_insert(next)
+            *numbers.entry(line).or_insert(next)
         };
-        let [before, after] = [&old, &new].map(|lines| lines.iter().map(&mut number).collect::<Vec<_>>());
+        let [before, after] = [old, new].map(|text| lines(text).map(&mut number).collect::<Vec<_>>());
         let mut edits = similar::algorithms::Replace::new(similar::algorithms::Capture::new());
         let Ok(()) =
             similar::algorithms::diff_slices_deadline(Algorithm::Myers, &mut edits, &before, &after, Some(deadline));
@@ -43,6 +49,7 @@ impl<'a> Lines<'a> {
     /// The hunks, each under its `@@` line.
     pub fn into_patch(self) -> String {
         let mut patch = String::new();
+        let [mut before, mut after] = [self.old, self.new].map(|rest| Cursor { rest, line: 0 });
         for hunk in similar::group_diff_ops(self.edits, CONTEXT) {
             let Some((first, last)) = hunk.first().zip(hunk.last()) else { continue };
             let old = span(first.old_range().start..last.old_range().end);
@@ -50,14 +57,54 @@ impl<'a> Lines<'a> {
             let _ = writeln!(patch, "@@ -{old} +{new} @@");
             for edit in &hunk {
                 if edit.tag() == DiffTag::Equal {
-                    push_lines(&mut patch, ' ', self.old.get(edit.old_range()));
+                    push_lines(&mut patch, ' ', before.take(edit.old_range()));
                 } else {
-                    push_lines(&mut patch, '-', self.old.get(edit.old_range()));
-                    push_lines(&mut patch, '+', self.new.get(edit.new_range()));
+                    push_lines(&mut patch, '-', before.take(edit.old_range()));
+                    push_lines(&mut patch, '+', after.take(edit.new_range()));
                 }
             }
         }
+        patch.shrink_to_fit();
         patch
+    }
+}
+
+fn lines(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+    text.split_inclusive(|byte| *byte == b'\n')
+}
+
+/// Replaces everything between the lines that two texts start with and end with.
+fn one_edit([old, new]: [&[u8]; 2], [old_len, new_len]: [usize; 2]) -> Vec<DiffOp> {
+    let start = lines(old).zip(lines(new)).take_while(|(a, b)| a == b).count();
+    let end = lines(old).rev().zip(lines(new).rev()).take_while(|(a, b)| a == b).count();
+    let end = end.min(old_len.min(new_len) - start);
+    let (old_end, new_end) = (old_len - end, new_len - end);
+    let edits = [
+        DiffOp::Equal { old_index: 0, new_index: 0, len: start },
+        DiffOp::Replace { old_index: start, old_len: old_end - start, new_index: start, new_len: new_end - start },
+        DiffOp::Equal { old_index: old_end, new_index: new_end, len: end },
+    ];
+    edits.into_iter().filter(|edit| !(edit.old_range().is_empty() && edit.new_range().is_empty())).collect()
+}
+
+/// The unread part of a text, and the number of its first line.
+struct Cursor<'a> {
+    rest: &'a [u8],
+    line: usize,
+}
+
+impl<'a> Cursor<'a> {
+    /// The lines in `range`, which starts no sooner than the last one ended.
+    fn take(&mut self, range: Range<usize>) -> &'a [u8] {
+        if range.is_empty() {
+            return &[];
+        }
+        let length = |text: &[u8], count: usize| lines(text).take(count).map(<[u8]>::len).sum();
+        let from = &self.rest[length(self.rest, range.start.saturating_sub(self.line))..];
+        let taken;
+        (taken, self.rest) = from.split_at(length(from, range.len()));
+        self.line = range.end;
+        taken
     }
 }
 
@@ -69,8 +116,8 @@ fn span(lines: Range<usize>) -> String {
     }
 }
 
-fn push_lines(patch: &mut String, sign: char, lines: Option<&[&[u8]]>) {
-    for line in lines.unwrap_or_default() {
+fn push_lines(patch: &mut String, sign: char, text: &[u8]) {
+    for line in lines(text) {
         patch.push(sign);
         for chunk in line.utf8_chunks() {
             // A replacement character would make different bytes look the same.
@@ -135,6 +182,9 @@ mod tests {
                 (0..random.usize(..40)).map(|_| random.choice(pieces).unwrap()).collect::<String>()
             });
             assert_eq!(apply(&old, &patch(&old, &new, Duration::from_secs(round % 2 * 60))), new);
+            let texts = [old.as_bytes(), new.as_bytes()];
+            let edits = one_edit(texts, texts.map(|text| lines(text).count()));
+            assert_eq!(apply(&old, &Lines { old: texts[0], new: texts[1], edits }.into_patch()), new);
         }
     }
 }

@@ -115,7 +115,7 @@ pub fn pins(old: Option<Pin<'_>>, new: Option<Pin<'_>>, depth: Depth) -> Result<
 type Pair<'a> = (Option<PinnedSkill<'a>>, Option<PinnedSkill<'a>>);
 
 impl Comparer {
-    pub(super) fn pins(self, old: Option<Pin<'_>>, new: Option<Pin<'_>>) -> Result<Option<PackDiff>> {
+    pub(super) fn pins(&self, old: Option<Pin<'_>>, new: Option<Pin<'_>>) -> Result<Option<PackDiff>> {
         let Some(either) = new.or(old) else { return Ok(None) };
         let skills = parallel::try_map(&differing(old, new), |&(old, new)| self.skills(old, new))?;
         let (before, after) = (old.map(|old| old.shared()).transpose()?, new.map(|new| new.shared()).transpose()?);
@@ -130,7 +130,7 @@ impl Comparer {
         Ok(Some(pack).filter(|pack| pack.from != pack.to || !pack.skills.is_empty() || !pack.shared.is_empty()))
     }
 
-    fn skills(self, old: Option<PinnedSkill<'_>>, new: Option<PinnedSkill<'_>>) -> Result<Option<SkillDiff>> {
+    fn skills(&self, old: Option<PinnedSkill<'_>>, new: Option<PinnedSkill<'_>>) -> Result<Option<SkillDiff>> {
         let Some(either) = new.or(old) else { return Ok(None) };
         let grants = |skill: Option<PinnedSkill<'_>>| skill.map_or_else(|| Ok(Vec::new()), |skill| skill.grants());
         let (before, after) = (old.map(|old| old.files()).transpose()?, new.map(|new| new.files()).transpose()?);

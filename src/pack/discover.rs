@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::pattern::is_within;
 use crate::base::error::Result;
-use crate::base::{limits, text};
+use crate::base::{json, limits};
 use crate::git::{ItemKind, Snapshot};
 use crate::model::{GitId, RelPath, SKILL_FILE};
 use crate::project::tidy_path;
@@ -148,7 +148,7 @@ pub fn discover(snapshot: &Snapshot, scope: Option<&RelPath>, plugin: Option<&[u
 }
 
 fn listed_skills(plugin: &[u8]) -> HashSet<String> {
-    let plugin: Value = serde_json::from_str(&text::decode(plugin)).unwrap_or_default();
+    let plugin: Value = json::parse(plugin).unwrap_or_default();
     let listed = plugin["skills"].as_array().map_or(std::slice::from_ref(&plugin["skills"]), Vec::as_slice);
     listed.iter().filter_map(Value::as_str).map(|path| tidy_path(path).to_owned()).collect()
 }

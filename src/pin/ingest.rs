@@ -12,7 +12,7 @@ use crate::base::{limits, parallel, text};
 use crate::git::{Blob, BlobSink, Origin, Snapshot, Wanted};
 use crate::model::{Digest, Entry, GitId, RelPath, Tree};
 use crate::pack::{Lister, Planned};
-use crate::skill::hidden::hidden_characters;
+use crate::skill::hidden::first_hidden;
 use crate::store::{IndexedSkill, Store, Writer};
 
 /// Objects that may hold git blobs. Each is checked before it is believed.
@@ -307,7 +307,7 @@ impl Facts {
             size,
             is_lfs_pointer: size < 1024 && bytes.starts_with(b"version https://git-lfs.github.com/spec/"),
             climbs: inspects && memchr::memmem::find(bytes, b"../").is_some(),
-            hidden: if inspects { hidden_characters(bytes).first().copied() } else { None },
+            hidden: if inspects { first_hidden(bytes) } else { None },
         })
     }
 }

@@ -30,13 +30,13 @@ impl Detail {
 }
 
 /// One skill for a task. Its fields are single lines, and its excerpt is quoted.
-pub fn task_entry(offer: &PromptSkill, detail: Detail) -> String {
-    let (info, bytes) = (&offer.info, &offer.document.bytes);
+pub fn task_entry(offer: &PromptSkill, bytes: &[u8], detail: Detail) -> String {
+    let info = &offer.info;
     let mut entry = format!("\n## {}\n", text::line(&info.id));
     for (name, value) in [
         ("Description", text::summary(&info.description, detail.description)),
         ("Source pack", provenance(info)),
-        ("Preferred tools", text::summary(&offer.head.tools().join(", "), detail.tools)),
+        ("Preferred tools", text::summary(&offer.tools, detail.tools)),
         ("Full guidance", format!("`{}`", text::line(&offer.command))),
         ("Sections", section_index(bytes, detail.sections)),
     ] {
@@ -61,7 +61,7 @@ fn provenance(info: &SkillInfo) -> String {
 
 /// The titles of the first `most` sections, the highest levels before any deeper one.
 fn section_index(bytes: &[u8], most: usize) -> String {
-    let mut headings = sections::outline(bytes);
+    let mut headings = sections::outline(bytes).unwrap_or_default();
     // A title over the whole file is no section of it.
     if headings.len() > 1 && headings[0].range.end == bytes.len() {
         headings.remove(0);

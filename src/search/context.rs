@@ -11,6 +11,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::{parallel, text};
 use crate::deliver::{Document, Library, Skill, SkillInfo};
+use crate::model::Digest;
 use crate::skill::Frontmatter;
 
 /// How many characters the block for a task may have unless the caller says otherwise.
@@ -45,11 +46,14 @@ pub struct PromptSkill {
     pub info: SkillInfo,
     /// The command that prints all of it.
     pub command: String,
-    /// Its `SKILL.md`, of which the block holds only a part.
+    /// That of its `SKILL.md`, which is not kept: a catalog may cover gigabytes.
     #[serde(skip)]
-    pub document: Document,
+    file: Digest,
     #[serde(skip)]
-    pub(super) head: Frontmatter,
+    pub(super) tools: String,
+    /// Whether its author lets only a person call it up.
+    #[serde(skip)]
+    is_manual: bool,
 }
 
 impl PromptSkill {
@@ -60,12 +64,20 @@ impl PromptSkill {
         let end_of_options = if skill.id().starts_with('-') { "-- " } else { "" };
         let id = shlex::try_quote(skill.id()).unwrap_or_default();
         let command = format!("skillhold show {scope}{end_of_options}{id}");
-        Ok(Self { info: library.info(&skill, &head), command, document, head })
+        let is_manual = head.text("disable-model-invocation").is_some_and(|value| value.eq_ignore_ascii_case("true"));
+        let tools = head.tools().join(", ");
+        Ok(Self { info: library.info(&skill, &head), command, file: document.digest, tools, is_manual })
     }
 
-    /// Whether its author lets only a person call it up.
-    fn is_manual(&self) -> bool {
-        self.head.text("disable-model-invocation").is_some_and(|value| value.eq_ignore_ascii_case("true"))
+    /// Reads again the `SKILL.md` that this was made from.
+    pub fn document(&self, library: &Library<'_>) -> Result<Document> {
+        let document = library.open(library.find(&self.info.id)?)?.head()?;
+        if document.digest != self.file {
+            return Err(
+                Error::mismatch(format!("{} changed meanwhile", document.locator)).hint("run the command again")
+            );
+        }
+        Ok(document)
     }
 }
 
@@ -101,8 +113,10 @@ fn for_task(
     let mut room = budget.saturating_sub(block::TASK_PREFACE.chars().count());
     let opened = chosen.iter().map(|(skill, _)| PromptSkill::open(library, *skill)).collect();
     for offer in admitted(opened, observer)? {
-        if !offer.is_manual() || chosen.iter().any(|(skill, named)| *named && skill.id() == offer.info.id) {
-            let entries = [Detail::FULL, Detail::BRIEF].into_iter().map(|detail| block::task_entry(&offer, detail));
+        if !offer.is_manual || chosen.iter().any(|(skill, named)| *named && skill.id() == offer.info.id) {
+            let bytes = offer.document(library)?.bytes;
+            let entries =
+                [Detail::FULL, Detail::BRIEF].into_iter().map(|detail| block::task_entry(&offer, &bytes, detail));
             // Once one has no room, a worse match must not take its place.
             let entry = entries.take_while(|_| prompt.omitted.is_empty()).find(|entry| take_room(&mut room, entry));
             prompt.add(offer, entry);
@@ -123,7 +137,7 @@ fn catalog(
     let mut room = budget.unwrap_or(usize::MAX).saturating_sub(start.len() + end.len());
     let opened = parallel::map(&filter.skills(library)?, |skill| PromptSkill::open(library, *skill));
     for offer in admitted(opened, observer)? {
-        if offer.is_manual() {
+        if offer.is_manual {
             observer.note(Level::Detail, &format!("Left out {}: it sets disable-model-invocation", offer.info.id));
         } else {
             let entry = Some(block::catalog_entry(&offer)).filter(|entry| take_room(&mut room, entry));

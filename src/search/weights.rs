@@ -32,6 +32,12 @@ const HEADINGS: SearchField = SearchField { weight: 0.3, typical_terms: 50.0, di
 const PROSE: SearchField = SearchField { weight: 0.18, typical_terms: 550.0, dilution: 0.8, declared: false };
 const CODE: SearchField = SearchField { weight: 0.12, typical_terms: 280.0, dilution: 0.8, declared: false };
 
+/// How much of a body is searched. Each new word in it takes some hundred bytes of memory.
+const BODY_BYTES: usize = 256 << 10;
+
+/// Past this many words, a weigher forgets them and starts again.
+const WORDS_REMEMBERED: usize = 100_000;
+
 /// How strongly a term belongs to a skill, in few enough steps to be part of a row id.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Grade(pub u8);
@@ -82,13 +88,17 @@ pub struct TermWeigher {
 impl TermWeigher {
     /// Weighs the skill `id`, whose `SKILL.md` is `bytes`.
     pub fn weigh(&mut self, id: &str, bytes: &[u8]) -> SkillTerms {
+        if self.term_of_word.len() > WORDS_REMEMBERED {
+            *self = Self::default();
+        }
         let head = Frontmatter::parse(bytes).unwrap_or_default();
         let (id, whole_id) = (words::plain(id), words::run_together(id));
         let phrases = head.triggers().into_iter().chain(head.text("label")).collect::<Vec<_>>();
         // A trigger is a phrase, so its words are attached to each other like those of an id.
         let triggers = words::plain(&phrases.join("\n").replace(' ', "-"));
         let description = words::plain(&head.description());
-        let body = BodyParts::of(&words::plain(&text::decode(&bytes[sections::body_start(bytes)..])));
+        let body = &bytes[sections::body_start(bytes)..];
+        let body = BodyParts::of(&words::plain(&text::decode(body.get(..BODY_BYTES).unwrap_or(body))));
         for (field, text) in [
             (ID, &id),
             (TRIGGERS, &triggers),

@@ -7,22 +7,15 @@ const FLAGS: [&str; 3] = ["gbeng", "gbsct", "gbwls"];
 const FLAG_BASE: char = '\u{1f3f4}';
 const TAG_BLOCK: u32 = 0xe0000;
 
-/// The first tag or bidi character on each line of a text file, with the line, from 1.
-pub fn hidden_characters(bytes: &[u8]) -> Vec<(usize, char)> {
+/// The first tag or bidi character of a text file, with its line, from 1.
+pub fn first_hidden(bytes: &[u8]) -> Option<(usize, char)> {
     if is_binary(bytes) {
-        return Vec::new();
+        return None;
     }
-    let text = text::decode(bytes);
-    let (mut line, mut counted) = (1, 0);
-    let mut found: Vec<(usize, char)> = Vec::new();
-    for (at, c) in tags_and_bidi(&text) {
-        line += memchr::memchr_iter(b'\n', &text.as_bytes()[counted..at]).count();
-        counted = at;
-        if found.last().is_none_or(|last| last.0 != line) {
-            found.push((line, c));
-        }
-    }
-    found
+    text::decode_in_pieces(bytes).find_map(|(lines_before, text)| {
+        let (at, c) = tags_and_bidi(&text).next()?;
+        Some((lines_before + 1 + memchr::memchr_iter(b'\n', &text.as_bytes()[..at]).count(), c))
+    })
 }
 
 /// Whether a file is no kind of text. A stray NUL does not stop an agent reading, so it is not enough.
@@ -67,25 +60,25 @@ pub(crate) mod tests {
     }
 
     #[test]
-    fn the_first_of_each_line_is_reported() {
+    fn the_first_is_reported_with_its_line() {
         let text = format!("plain — “text”\r\na{}\n\nb\u{202e}c\u{2066}", tagged("hi"));
-        assert_eq!(hidden_characters(text.as_bytes()), [(2, '\u{e0068}'), (4, '\u{202e}')]);
+        assert_eq!(first_hidden(text.as_bytes()), Some((2, '\u{e0068}')));
         let utf16: Vec<u8> = "\u{feff}a\n\u{202e}".encode_utf16().flat_map(u16::to_le_bytes).collect();
-        assert_eq!(hidden_characters(&utf16), [(2, '\u{202e}')]);
+        assert_eq!(first_hidden(&utf16), Some((2, '\u{202e}')));
     }
 
     #[test]
     fn only_real_flags_are_excused() {
-        let flag = |tags: &str| hidden_characters(format!("{FLAG_BASE}{}", tagged(tags)).as_bytes());
-        assert_eq!(flag("gbsct\x7f"), []);
-        assert_eq!(flag("gbsct\x7fx"), [(1, '\u{e0078}')]);
-        assert_eq!(flag("runit\x7f"), [(1, '\u{e0072}')]);
+        let flag = |tags: &str| first_hidden(format!("{FLAG_BASE}{}", tagged(tags)).as_bytes());
+        assert_eq!(flag("gbsct\x7f"), None);
+        assert_eq!(flag("gbsct\x7fx"), Some((1, '\u{e0078}')));
+        assert_eq!(flag("runit\x7f"), Some((1, '\u{e0072}')));
     }
 
     #[test]
     fn binaries_give_nothing_but_a_stray_nul_hides_nothing() {
-        assert_eq!(hidden_characters(b"\x89PNG\0\0\0\x01\xe2\x80\xae"), []);
-        assert_eq!(hidden_characters(b"---\0\0\0\xff\xe2\x80\xae"), [(1, '\u{202e}')]);
-        assert_eq!(hidden_characters(format!("\0{}\u{202e}", "prose ".repeat(20)).as_bytes()), [(1, '\u{202e}')]);
+        assert_eq!(first_hidden(b"\x89PNG\0\0\0\x01\xe2\x80\xae"), None);
+        assert_eq!(first_hidden(b"---\0\0\0\xff\xe2\x80\xae"), Some((1, '\u{202e}')));
+        assert_eq!(first_hidden(format!("\0{}\u{202e}", "prose ".repeat(20)).as_bytes()), Some((1, '\u{202e}')));
     }
 }

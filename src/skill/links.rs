@@ -1,6 +1,8 @@
 //! The files that a skill's Markdown points at.
 
-use pulldown_cmark::{Event, Parser, Tag};
+use pulldown_cmark::{Event, Tag};
+
+use super::markdown;
 
 /// A relative path mentioned in Markdown.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -13,9 +15,9 @@ pub struct Link {
     pub explicit: bool,
 }
 
-/// Every link, image and code span of `markdown` that looks like a relative path.
-pub fn relative(markdown: &str) -> Vec<Link> {
-    let link = |(event, range): (Event<'_>, std::ops::Range<usize>)| {
+/// Every link, image and code span of `text` that looks like a relative path.
+pub fn relative(text: &str) -> impl Iterator<Item = Link> {
+    markdown::events(text, |event, range| {
         let (written, explicit) = match event {
             Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => (dest_url, true),
             Event::Code(code) if code.contains('/') && !code.contains(char::is_whitespace) => (code, false),
@@ -27,8 +29,7 @@ pub fn relative(markdown: &str) -> Vec<Link> {
         }
         let target = percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned();
         Some(Link { target, offset: range.start, explicit })
-    };
-    Parser::new(markdown).into_offset_iter().filter_map(link).collect()
+    })
 }
 
 /// Where `target` leads from the file at `from`, or `None` if it climbs out of the root.

@@ -6,6 +6,7 @@ pub mod hidden;
 pub mod inline;
 pub mod licence;
 pub mod links;
+pub mod markdown;
 pub mod rename;
 pub mod sections;
 mod yaml;

@@ -3,16 +3,19 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+use pulldown_cmark::{Event, Tag, TagEnd};
 
-use super::frontmatter;
+use super::{frontmatter, markdown};
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
-use crate::base::text;
+use crate::base::{limits, text};
 use crate::model::fold;
 
 /// How many headings an error lists.
 const CHOICES_SHOWN: usize = 20;
+
+/// What a heading counts towards the limit, besides its title.
+const HEADING_BYTES: usize = 40;
 
 /// A heading and the section that it opens.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -36,46 +39,54 @@ impl Heading {
 }
 
 /// Every heading, in order. Frontmatter, code, quotations and list items hold none.
-pub fn outline(bytes: &[u8]) -> Vec<Heading> {
+pub fn outline(bytes: &[u8]) -> Result<Vec<Heading>> {
     let start = body_start(bytes);
     let body = same_length_text(&bytes[start..]);
     let mut headings: Vec<Heading> = Vec::new();
     let mut open: Vec<usize> = Vec::new();
-    let (mut depth, mut in_title) = (0_usize, false);
-    let (mut line, mut counted) = (1, 0);
-    for (event, range) in Parser::new(&body).into_offset_iter() {
-        match event {
-            Event::Start(Tag::Heading { level, .. }) if depth == 0 => {
-                let level = level as u8;
-                let at = start + body[..range.start].trim_end_matches(' ').len();
-                line += newlines(&bytes[counted..at]);
-                counted = at;
-                while let Some(closed) = open.pop_if(|index| headings[*index].level >= level) {
-                    headings[closed].range.end = at;
-                }
-                open.push(headings.len());
-                headings.push(Heading { level, title: String::new(), line, range: at..bytes.len() });
-                in_title = true;
+    let (mut line, mut counted, mut size) = (1, 0, 0);
+    for (level, offset, title) in titles(&body) {
+        size += HEADING_BYTES + title.len();
+        limits::OUTLINE_BYTES.check(size, "the file").map_err(|error| error.hint(Remedy::ReadLines))?;
+        let at = (start + body[..offset].trim_end_matches(' ').len()).max(counted);
+        line += newlines(&bytes[counted..at]);
+        counted = at;
+        while let Some(closed) = open.pop_if(|index| headings[*index].level >= level) {
+            headings[closed].range.end = at;
+        }
+        open.push(headings.len());
+        headings.push(Heading { level, title, line, range: at..bytes.len() });
+    }
+    Ok(headings)
+}
+
+/// The level, offset and title of each heading that lies in no other block.
+fn titles(body: &str) -> impl Iterator<Item = (u8, usize, String)> {
+    let (mut depth, mut heading) = (0_usize, None::<(u8, usize, String)>);
+    markdown::events(body, move |event, range| {
+        match (event, &mut heading) {
+            (Event::Start(Tag::Heading { level, .. }), _) if depth == 0 => {
+                heading = Some((level as u8, range.start, String::new()));
             }
-            Event::End(TagEnd::Heading(_)) if in_title => in_title = false,
-            Event::Start(_) => depth += 1,
-            Event::End(_) => depth = depth.saturating_sub(1),
-            Event::Text(part) | Event::Code(part) if in_title => append(&mut headings, &part),
-            Event::SoftBreak | Event::HardBreak if in_title => append(&mut headings, " "),
+            (Event::End(TagEnd::Heading(_)), Some((.., title))) => {
+                *title = title.split_whitespace().collect::<Vec<_>>().join(" ");
+                return heading.take();
+            }
+            (Event::Start(_), _) => depth += 1,
+            (Event::End(_), _) => depth = depth.saturating_sub(1),
+            (Event::Text(part) | Event::Code(part), Some((.., title))) => title.push_str(&part),
+            (Event::SoftBreak | Event::HardBreak, Some((.., title))) => title.push(' '),
             _ => {}
         }
-    }
-    for heading in &mut headings {
-        heading.title = heading.title.split_whitespace().collect::<Vec<_>>().join(" ");
-    }
-    headings
+        None
+    })
 }
 
 /// The section under `heading`, with its subsections.
 ///
 /// Case, blanks, punctuation and leading `#` marks matter only where they tell two headings apart.
 pub fn section(bytes: &[u8], heading: &str) -> Result<Range<usize>> {
-    let headings = outline(bytes);
+    let headings = outline(bytes)?;
     let marked = heading.trim();
     let title = marked.trim_start_matches('#');
     let level = marked.len() - title.len();
@@ -137,12 +148,6 @@ pub fn body_start(bytes: &[u8]) -> usize {
     frontmatter::locate(bytes).map_or(mark, |(_, body)| body)
 }
 
-fn append(headings: &mut [Heading], part: &str) {
-    if let Some(heading) = headings.last_mut() {
-        heading.title.push_str(part);
-    }
-}
-
 fn newlines(bytes: &[u8]) -> usize {
     memchr::memchr_iter(b'\n', bytes).count()
 }
@@ -154,7 +159,12 @@ fn letters(title: &str) -> String {
 /// Text in which every offset is also an offset of `bytes`, which ordinary decoding does not promise.
 fn same_length_text(bytes: &[u8]) -> Cow<'_, str> {
     str::from_utf8(bytes).map(Cow::Borrowed).unwrap_or_else(|_| {
-        bytes.utf8_chunks().map(|chunk| chunk.valid().to_owned() + &"?".repeat(chunk.invalid().len())).collect()
+        let mut text = String::with_capacity(bytes.len());
+        for chunk in bytes.utf8_chunks() {
+            text.push_str(chunk.valid());
+            text.extend(chunk.invalid().iter().map(|_| '?'));
+        }
+        text.into()
     })
 }
 
@@ -172,7 +182,7 @@ mod tests {
     #[test]
     fn only_real_headings_are_listed_however_the_file_was_saved() {
         for file in [FILE.to_owned(), FILE.replace('\n', "\r\n"), format!("\u{feff}{FILE}\n")] {
-            let found = outline(file.as_bytes());
+            let found = outline(file.as_bytes()).unwrap();
             let found: Vec<_> =
                 found.iter().map(|h| (h.level, h.title.as_str(), h.line, h.last_line(file.as_bytes()))).collect();
             let expected = [
@@ -184,7 +194,7 @@ mod tests {
             ];
             assert_eq!(found, expected);
         }
-        assert_eq!(outline("\u{feff}# A".as_bytes())[0].range, 3..6);
+        assert_eq!(outline("\u{feff}# A".as_bytes()).unwrap()[0].range, 3..6);
     }
 
     #[test]
@@ -228,7 +238,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(4);
         for _ in 0..2000 {
             let bytes: Vec<u8> = (0..30).flat_map(|_| pieces[random.usize(..pieces.len())]).copied().collect();
-            let found = outline(&bytes);
+            let found = outline(&bytes).unwrap();
             for (heading, next) in found.iter().zip(found.iter().skip(1)) {
                 assert_eq!(heading.line, 1 + newlines(&bytes[..heading.range.start]));
                 assert_eq!(next.range.end <= heading.range.end, next.level > heading.level, "{bytes:?}");

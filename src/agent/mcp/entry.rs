@@ -91,10 +91,10 @@ pub(super) fn check_size(content: &[u8]) -> Result<()> {
 pub(super) fn contents(uri: &str, path: &RelPath, bytes: &[u8]) -> ResourceContents {
     match encode(bytes) {
         ("utf-8", text) if is_markdown(path.as_str()) => {
-            ResourceContents::text(text, uri).with_mime_type("text/markdown")
+            ResourceContents::text(text.to_string(), uri).with_mime_type("text/markdown")
         }
-        ("utf-8", text) => ResourceContents::text(text, uri).with_mime_type("text/plain"),
-        (_, blob) => ResourceContents::blob(blob, uri).with_mime_type("application/octet-stream"),
+        ("utf-8", text) => ResourceContents::text(text.to_string(), uri).with_mime_type("text/plain"),
+        (_, blob) => ResourceContents::blob(blob.to_string(), uri).with_mime_type("application/octet-stream"),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::context::{AUTHORITY, Orchestration, PRECEDENCE, RULE, SCHEMA};
+use super::context::{AUTHORITY, ContextSize, Orchestration, PRECEDENCE, RULE, SCHEMA};
 use super::spec::{DEFAULT_CONSTRAINTS, distinct};
 use super::{Body, Instruction, Payload, Spec, WorkerContext, instructions, secrets};
 use crate::base::error::{Error, ErrorKind, Result};
@@ -33,8 +33,10 @@ pub fn build(library: &Library<'_>, spec: &Spec) -> Result<Built> {
     }
     let work = instructions::work_folder(&spec.work_subdir)?;
     let instructions = instructions::read(library, &work)?;
-    let (skill_bodies, mut documents) = bodies(&spec.skills, |id| skill(library, id))?;
-    let (reference_bodies, references) = bodies(&spec.references, |typed| reference(library, typed, &relevant_packs))?;
+    let mut size = ContextSize::default();
+    let (skill_bodies, mut documents) = bodies(&spec.skills, |id| skill(library, id, &mut size))?;
+    let (reference_bodies, references) =
+        bodies(&spec.references, |typed| reference(library, typed, &relevant_packs, &mut size))?;
     documents.extend(references);
     let ids = |bodies: &[Body]| bodies.iter().map(|body| body.id.clone()).collect();
     let (constraints, safety) = spec.constraints();
@@ -94,29 +96,33 @@ pub fn build(library: &Library<'_>, spec: &Spec) -> Result<Built> {
 }
 
 /// Loads each item once, in order.
-fn bodies(typed: &[String], load: impl Fn(&str) -> Result<(Body, Document)>) -> Result<(Vec<Body>, Vec<Document>)> {
+fn bodies(
+    typed: &[String],
+    mut load: impl FnMut(&str) -> Result<(Body, Document)>,
+) -> Result<(Vec<Body>, Vec<Document>)> {
     let mut loaded = distinct(typed).iter().map(|item| load(item)).collect::<Result<Vec<_>>>()?;
     let mut seen = std::collections::HashSet::new();
     loaded.retain(|(body, _)| seen.insert(body.id.clone()));
     Ok(loaded.into_iter().unzip())
 }
 
-fn skill(library: &Library<'_>, id: &str) -> Result<(Body, Document)> {
+fn skill(library: &Library<'_>, id: &str, size: &mut ContextSize) -> Result<(Body, Document)> {
     let skill = library.find(id)?;
     let document = library.open(skill)?.head()?;
+    size.add(&document)?;
     Ok((Body::of(document.locator.id(), &document, Some(library.label_and_category(&skill)))?, document))
 }
 
 /// A `repo:` path is looked for in the task's own packs first.
-fn reference(library: &Library<'_>, typed: &str, packs: &[String]) -> Result<(Body, Document)> {
+fn reference(library: &Library<'_>, typed: &str, packs: &[String], size: &mut ContextSize) -> Result<(Body, Document)> {
     let unresolved = |error: Error| error.about("unresolved reference");
     let locator: Locator = typed.parse().map_err(unresolved)?;
     let packs = packs.iter().filter(|_| matches!(locator, Locator::Repo(_)));
     let tries = packs.map(|pack| library.resource(&locator, Some(pack)));
-    let mut holders: Vec<_> =
-        tries.filter(|tried| !tried.as_ref().is_err_and(|error| error.kind() == ErrorKind::Input)).collect();
-    let only = holders.pop().filter(|_| holders.is_empty());
+    let mut holders = tries.filter(|tried| !tried.as_ref().is_err_and(|error| error.kind() == ErrorKind::Input));
+    let only = holders.next().filter(|_| holders.next().is_none());
     let document = only.unwrap_or_else(|| library.resource(&locator, None)).map_err(unresolved)?;
+    size.add(&document)?;
     Ok((Body::of(document.locator.to_string(), &document, None)?, document))
 }
 

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use super::instructions::{Conflict, Instruction};
 use super::{Risk, Role};
 use crate::base::error::{Error, Result};
+use crate::base::limits;
 use crate::base::remedy::Remedy;
 use crate::deliver::{Document, Locator, Source};
 use crate::model::GitId;
@@ -124,6 +125,19 @@ impl Body {
             bytes: document.bytes.len(),
             content: content.to_owned(),
         })
+    }
+}
+
+/// The bytes of the files that have gone into a context.
+#[derive(Default)]
+pub(super) struct ContextSize(usize);
+
+impl ContextSize {
+    pub fn add(&mut self, document: &Document) -> Result<()> {
+        self.0 += document.bytes.len();
+        limits::CONTEXT_BYTES
+            .check(self.0, format_args!("the context, with {},", document.locator))
+            .map_err(|error| error.hint("name a large file as an artifact instead, so that the worker reads it itself"))
     }
 }
 

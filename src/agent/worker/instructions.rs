@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::context::text_of;
+use super::context::{ContextSize, text_of};
 use crate::base::error::{Error, IoContext, Result, optional};
 use crate::base::text;
 use crate::deliver::{Library, Locator};
@@ -50,8 +50,8 @@ pub(super) fn work_folder(typed: &str) -> Result<RelPath> {
 
 /// The files of the root and of each folder down to `work`, which need not exist yet.
 pub(super) fn read(library: &Library<'_>, work: &RelPath) -> Result<Vec<Instruction>> {
-    let mut folder = RelPath::root();
-    let mut found = read_folder(library, &folder)?;
+    let (mut folder, mut size) = (RelPath::root(), ContextSize::default());
+    let mut found = read_folder(library, &folder, &mut size)?;
     for name in work.components() {
         folder = folder.child(name)?;
         let path = folder.under(&library.project.root);
@@ -59,12 +59,12 @@ pub(super) fn read(library: &Library<'_>, work: &RelPath) -> Result<Vec<Instruct
             return Err(Error::input(format!("`{folder}` is a link or a file, so it cannot be a work folder"))
                 .hint("name the real folder"));
         }
-        found.extend(read_folder(library, &folder)?);
+        found.extend(read_folder(library, &folder, &mut size)?);
     }
     Ok(found)
 }
 
-fn read_folder(library: &Library<'_>, folder: &RelPath) -> Result<Vec<Instruction>> {
+fn read_folder(library: &Library<'_>, folder: &RelPath, size: &mut ContextSize) -> Result<Vec<Instruction>> {
     let mut found = Vec::new();
     let base = folder.under(&library.project.root);
     for name in NAMES {
@@ -77,6 +77,7 @@ fn read_folder(library: &Library<'_>, folder: &RelPath) -> Result<Vec<Instructio
         }
         let path = folder.child(name)?;
         let document = library.resource(&Locator::Project(path.clone()), None)?;
+        size.add(&document)?;
         found.push(Instruction {
             path: path.to_string(),
             basename: name.to_owned(),

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::base::error::{Error, Result};
-use crate::base::text;
+use crate::base::json;
 
 /// What a worker may not do, unless it is authorised. The last cannot be.
 pub(super) const DEFAULT_CONSTRAINTS: [&str; 4] =
@@ -131,7 +131,7 @@ pub fn preferences_of(bytes: &[u8]) -> Result<Map<String, Value>> {
 }
 
 pub(super) fn object(bytes: &[u8]) -> Result<Map<String, Value>> {
-    serde_json::from_str(&text::decode(bytes))
+    json::parse(bytes)
         .map_err(|error| Error::input(format!("it is not a JSON object: {error}")).hint("correct the file"))
 }
 

@@ -39,7 +39,7 @@ pub struct Recorded {
 }
 
 impl ReceiptFlags {
-    pub(super) fn task(&self) -> Option<Task> {
+    pub fn task(&self) -> Option<Task> {
         let context_origin = self.context_origin.unwrap_or_default();
         Some(Task { task_id: self.task_id.clone()?, stage: self.stage.clone()?, context_origin })
     }

@@ -1,16 +1,18 @@
 //! `skillhold show` and `skillhold resource`. Everything is read and checked before anything is printed.
 
+use std::collections::BTreeMap;
 use std::io::IsTerminal;
 
 use clap::Args;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::agent::receipt::Delivery;
 use crate::base::error::Result;
-use crate::base::text;
+use crate::base::{limits, text};
 use crate::cli::Context;
 use crate::cli::agent::ReceiptFlags;
-use crate::deliver::{Document, Library, Locator, Part, encode};
+use crate::deliver::{Document, Encoded, Library, Locator, Part, encode};
 use crate::project::Project;
 
 #[derive(Args)]
@@ -71,7 +73,7 @@ impl Show {
                 info["root"] = json!(document.locator.to_string().strip_suffix("SKILL.md"));
                 facts.push(info);
             }
-            documents.push(document);
+            keep(&mut documents, document)?;
         }
         self.output.deliver(("show", "skills"), &documents, facts, &project, context)
     }
@@ -85,10 +87,10 @@ impl Resource {
         }
         let project = context.project()?;
         let library = Library::new(&project);
-        let documents = locators
-            .iter()
-            .map(|locator| library.resource(locator, self.pack.as_deref()))
-            .collect::<Result<Vec<_>>>()?;
+        let mut documents = Vec::new();
+        for locator in &locators {
+            keep(&mut documents, library.resource(locator, self.pack.as_deref())?)?;
+        }
         let facts = documents.iter().map(|document| {
             let Document { locator, source, pack, commit, .. } = document;
             let (path, pinned) = (locator.path(), document.is_pinned());
@@ -98,12 +100,30 @@ impl Resource {
     }
 }
 
+fn keep(documents: &mut Vec<Document>, document: Document) -> Result<()> {
+    documents.push(document);
+    let size: usize = documents.iter().map(|document| document.bytes.len()).sum();
+    limits::DELIVERY_BYTES.check(size, "what was asked for").map_err(|error| error.hint("ask for fewer at a time"))
+}
+
+/// One file in JSON.
+#[derive(Serialize)]
+struct Item<'a> {
+    #[serde(flatten)]
+    facts: Value,
+    bytes: usize,
+    blake3: String,
+    sha256: String,
+    encoding: &'static str,
+    content: Encoded<'a>,
+}
+
 impl Output {
     fn deliver(
         self,
         (command, key): (&str, &str),
         documents: &[Document],
-        mut facts: Vec<Value>,
+        facts: Vec<Value>,
         project: &Project,
         context: &Context,
     ) -> Result<()> {
@@ -113,14 +133,12 @@ impl Output {
         let delivery = || Delivery::of_parts(command, documents, &part, &parts);
         let recorded = self.receipt.record(project, delivery, context)?;
         if is_json {
-            for ((facts, document), part) in facts.iter_mut().zip(documents).zip(&parts) {
+            let items = facts.into_iter().zip(documents).zip(&parts).map(|((facts, document), part)| {
                 let (encoding, content) = encode(part);
-                facts["bytes"] = json!(document.bytes.len());
-                facts["blake3"] = json!(&*document.digest.hex());
-                facts["sha256"] = json!(document.sha256());
-                (facts["encoding"], facts["content"]) = (json!(encoding), json!(content));
-            }
-            return context.print_json(&recorded.beside(json!({ key: facts })));
+                let (blake3, sha256) = (document.digest.hex().to_string(), document.sha256());
+                Item { facts, bytes: document.bytes.len(), blake3, sha256, encoding, content }
+            });
+            return context.print_json(&recorded.beside(BTreeMap::from([(key, Vec::from_iter(items))])));
         }
         for (document, part) in documents.iter().zip(&parts) {
             if documents.len() == 1 {
@@ -140,7 +158,8 @@ impl Output {
 /// A pipe gets the exact bytes. A terminal would obey the escapes in them.
 pub fn print_content(bytes: &[u8], context: &Context) -> Result<()> {
     match std::io::stdout().is_terminal() {
-        true => context.print(text::block(&text::decode(bytes).replace("\r\n", "\n")).as_bytes()),
+        true => text::decode_in_pieces(bytes)
+            .try_for_each(|(_, piece)| context.print(text::block(&piece.replace("\r\n", "\n")).as_bytes())),
         false => context.print(bytes),
     }
 }

@@ -41,9 +41,10 @@ impl Brief {
         } else if prompt.skills.is_empty() {
             context.ui.status("No skill was chosen");
         }
-        let documents = prompt.skills.iter().map(|offer| &offer.document);
-        let recorded =
-            self.receipt.record(&project, || Delivery::of_block("context", documents, &prompt.text), context)?;
+        let recorded_skills = prompt.skills.iter().filter(|_| self.receipt.task().is_some());
+        let resources = recorded_skills.map(|skill| Ok((&skill.document(&library)?).into())).collect::<Result<_>>()?;
+        let delivery = || Delivery { resources, ..Delivery::of_block("context", [], &prompt.text) };
+        let recorded = self.receipt.record(&project, delivery, context)?;
         if is_json { context.print_json(&recorded.beside(&prompt)) } else { context.print(&prompt.text) }
     }
 }

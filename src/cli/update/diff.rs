@@ -54,7 +54,7 @@ impl Compare {
                 context.ui.status("No changes");
                 Ok(())
             }
-            _ => context.print(render(&diff, stat, Paint::for_stdout())),
+            _ => print(&diff, stat, Paint::for_stdout(), context),
         }
     }
 
@@ -75,16 +75,20 @@ impl Compare {
 }
 
 /// Every summary comes before any line, so that nothing that matters is buried.
-fn render(diff: &Diff, stat: bool, paint: Paint) -> String {
-    let mut out = diff.packs.iter().map(|pack| summary(pack, stat, paint)).collect::<Vec<_>>().join("\n");
-    if !stat {
-        out.push('\n');
-        for pack in &diff.packs {
-            out.extend(pack.skills.iter().map(|skill| patch::unified(notices::label(skill), &skill.files, paint)));
-            out.push_str(&patch::unified(&format!("{SHARED}/{}", pack.name), &pack.shared, paint));
-        }
+fn print(diff: &Diff, stat: bool, paint: Paint, context: &Context) -> Result<()> {
+    context.print(diff.packs.iter().map(|pack| summary(pack, stat, paint)).collect::<Vec<_>>().join("\n"))?;
+    if stat {
+        return Ok(());
     }
-    out
+    context.print("\n")?;
+    let print_files = |folder: &str, files: &[FileDiff]| {
+        files.chunks(1).try_for_each(|file| context.print(patch::unified(folder, file, paint)))
+    };
+    for pack in &diff.packs {
+        pack.skills.iter().try_for_each(|skill| print_files(notices::label(skill), &skill.files))?;
+        print_files(&format!("{SHARED}/{}", pack.name), &pack.shared)?;
+    }
+    Ok(())
 }
 
 fn summary(pack: &PackDiff, stat: bool, paint: Paint) -> String {

@@ -11,7 +11,7 @@ const MIB: usize = 1 << 20;
 const QUICKLY: u32 = if cfg!(debug_assertions) { 30 } else { 2 };
 
 /// Runs with 256 MB. Each thread's stack counts in full, so their number is fixed.
-fn capped(sandbox: &Sandbox, seconds: u32, args: &str) -> Run {
+pub(super) fn capped(sandbox: &Sandbox, seconds: u32, args: &str) -> Run {
     let prlimit = format!("prlimit --cpu={seconds} --data=256000000 --core=0");
     Run::of(wrapped(sandbox, &prlimit, args).env("RAYON_NUM_THREADS", "4"))
 }

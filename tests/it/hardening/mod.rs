@@ -11,6 +11,7 @@ mod injection;
 mod kills;
 mod limits;
 mod machines;
+mod memory;
 mod races;
 mod saved;
 mod scenes;
