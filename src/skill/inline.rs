@@ -74,20 +74,17 @@ impl CodeSpans<'_> {
         let run = |from: usize| bytes[from..].iter().take_while(|byte| **byte == b'`').count();
         while let Some(next) = bytes.get(self.read..at).and_then(|rest| memchr::memchr2(b'`', b'\n', rest)) {
             self.read += next;
-            match run(self.read) {
-                0 => {
-                    self.read += 1;
-                    let line = self.text[self.read..].trim_start_matches([' ', '\t', '\r']);
-                    if line.starts_with('\n') || line.starts_with("```") {
-                        self.open = None;
-                        self.read = self.text.len() - line.trim_start_matches('`').len();
-                    }
-                }
-                length => {
-                    self.read += length;
-                    self.open = if self.open == Some(length) { None } else { self.open.or(Some(length)) };
-                }
-            }
+            let length = run(self.read);
+            let starts_line = || {
+                self.text[..self.read].trim_end_matches([' ', '\t', '\r']).chars().next_back().is_none_or(|c| c == '\n')
+            };
+            self.open = match length {
+                0 => self.open.filter(|_| !starts_line()),
+                3.. if starts_line() => None,
+                _ if self.open == Some(length) => None,
+                _ => self.open.or(Some(length)),
+            };
+            self.read += length.max(1);
         }
         self.read = self.read.max(at);
         self.open == Some(run(at))
@@ -141,7 +138,7 @@ mod tests {
         let pieces = ["!", "`", "`", "``", "$1", "$", "1", "$ARGUMENTS", "$ARGU", "MENTS", "é", " ", "\n"];
         let (mut random, mut ran) = (fastrand::Rng::with_seed(11), 0);
         for _ in 0..20_000 {
-            let text: String = (0..random.usize(..12)).map(|_| random.choice(pieces).unwrap()).collect();
+            let text: String = (0..random.usize(..20)).map(|_| random.choice(pieces).unwrap()).collect();
             for argument in ["", "x"] {
                 if runs.is_match(&numbered.replace_all(&text, argument).replace("$ARGUMENTS", argument)) {
                     assert!(!found(&text).is_empty(), "{text:?}");
