@@ -5,7 +5,7 @@
 use std::error::Error;
 use std::io::Write;
 
-use skillhold::{Add, Filter, Settings, Silent, Skillhold};
+use skillhold::{Add, Filter, Settings, Skillhold};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let source = std::env::args().nth(1).ok_or("give a repository of skills")?;
@@ -17,11 +17,10 @@ pub(crate) fn run(source: String, out: &mut impl Write) -> Result<(), Box<dyn Er
     let settings =
         Settings { start: scratch.path().to_owned(), store: scratch.path().join("store"), ..Settings::default() };
 
-    let outcome =
-        skillhold::add(settings.clone(), Add { source, agents: vec!["none".to_owned()], ..Add::default() }, &Silent)?;
-    outcome.failure().map_or(Ok(()), Err)?;
-
     let project = Skillhold::new(settings)?;
+    let plan = project.plan_add(Add { source, agents: vec!["none".to_owned()], ..Add::default() })?;
+    project.apply(plan)?.failure().map_or(Ok(()), Err)?;
+
     let skills = project.list(&Filter::default())?;
     for skill in &skills {
         writeln!(out, "{} from {}", skill.id, skill.pack)?;

@@ -7,12 +7,13 @@ use std::path::Path;
 use crate::base::events::Silent;
 use crate::base::text;
 use crate::deliver::Locator;
-use crate::git::{Access, GitUrl, Source};
+use crate::git::{Access, Address, GitUrl};
 use crate::model::{Digest, Entry, RelPath, Tree};
-use crate::project::{Editor, Lock, PolicyTable, sides_of};
-use crate::skill::{Frontmatter, grants, links, rename, sections};
+use crate::project::{Lock, Manifest, PackSpec, PolicyTable, rewrite, salvage};
+use crate::skill::{Frontmatter, grants, links, sections};
+use crate::source::Source;
 use crate::store::Store;
-use crate::transfer::{Place, Supplier};
+use crate::transfer::{Place, PlaceReader};
 use crate::trust::{Gate, Statement, Subject};
 
 /// Checks one input. The folder is scratch space of its own.
@@ -52,8 +53,8 @@ fn frontmatter(input: &[u8], _: &Path) {
     let decoded = text::decode(input);
     assert!(links::relative(&decoded).all(|link| link.offset <= decoded.len()));
     let id = "renamed".parse().unwrap();
-    if let Some(renamed) = rename::with_name(input, &id) {
-        assert_eq!(rename::with_name(&renamed, &id), Some(renamed));
+    if let Some(renamed) = crate::adapt::with_name(input, &id) {
+        assert_eq!(crate::adapt::with_name(&renamed, &id), Some(renamed));
     }
     let Ok(head) = Frontmatter::parse(input) else { return };
     assert!(decoded.is_char_boundary(head.body_start()));
@@ -65,7 +66,7 @@ fn frontmatter(input: &[u8], _: &Path) {
 }
 
 fn source(input: &[u8], scratch: &Path) {
-    let Ok(source) = Source::parse(&text::decode(input), scratch, scratch) else { return };
+    let Ok(source) = Address::parse(&text::decode(input), scratch, scratch) else { return };
     let written = source.url.as_str();
     assert_eq!(
         written.parse::<GitUrl>().ok().as_ref(),
@@ -93,16 +94,15 @@ fn lock(input: &[u8], _: &Path) {
         let rendered = lock.render();
         assert!(rendered.is_ascii());
         assert_eq!(Lock::parse(&rendered).unwrap().render(), rendered);
-        // The comment keeps the text from the quick reader, so that TOML gives a second opinion.
-        assert_eq!(Lock::parse(&format!("#\n{source}")).unwrap().render(), rendered);
     }
-    drop(sides_of(&source));
-    if let Ok(mut editor) = Editor::new(&source) {
-        let (name, before) = ("added-by-the-fuzzer".parse().unwrap(), editor.manifest().unwrap().packs.len());
-        editor.pack(&name).unwrap().set("git", "owner/repo");
-        assert_eq!(editor.manifest().unwrap().packs.len(), before + 1);
-        editor.remove_pack(&name);
-        assert_eq!(editor.manifest().unwrap().packs.len(), before);
+    drop(salvage(&source, &Manifest::default()));
+    if let Ok(before) = Manifest::parse(&source) {
+        let mut after = before.clone();
+        after.packs.insert("added-by-the-fuzzer".parse().unwrap(), PackSpec::new(Source::Git("o/r".parse().unwrap())));
+        let added = rewrite(&source, &before, &after).unwrap().unwrap_or_else(|| source.to_string());
+        assert_eq!(Manifest::parse(&added).unwrap(), after);
+        let removed = rewrite(&added, &after, &before).unwrap().unwrap_or(added);
+        assert_eq!(Manifest::parse(&removed).unwrap(), before);
     }
 }
 
@@ -135,9 +135,9 @@ fn statement(input: &[u8], _: &Path) {
 fn archive(input: &[u8], scratch: &Path) {
     let (file, store) = (scratch.join("packs.tar.zst"), scratch.join("store"));
     fs::write(&file, zstd::bulk::compress(input, -5).unwrap()).unwrap();
-    let supplier = Supplier::new(Place::parse("packs.tar.zst", scratch).unwrap());
+    let supplier = PlaceReader::new(Place::parse("packs.tar.zst", scratch).unwrap());
     let access = Access { project_root: scratch, offline: true, observer: &Silent };
-    let Ok(lock) = supplier.papers(access).and_then(|papers| papers.lock()) else { return };
+    let Ok(lock) = supplier.project_files(access).and_then(|papers| papers.lock()) else { return };
     let commits = lock.packs.values().flat_map(|pack| pack.revisions()).map(|revision| revision.commit).collect();
     let opened = Store::open(&store).unwrap();
     drop(supplier.unpack(&commits, &opened.writer(&Silent), access));

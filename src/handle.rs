@@ -8,6 +8,11 @@ use crate::base::error::{IoContext, Result};
 use crate::base::events::{Observer, Silent};
 use crate::deliver::{Document, Library, PackInfo, SkillInfo};
 use crate::model::RelPath;
+use crate::ops::add::{self, Add};
+use crate::ops::remove::{self, Remove};
+use crate::ops::sync::{self, Sync};
+use crate::ops::update::{self, Update};
+use crate::plan::{Outcome, Plan};
 use crate::project::{Project, Settings};
 use crate::search::{self, Filter, PromptBlock};
 
@@ -27,10 +32,11 @@ impl Skillhold {
     /// Relative paths in `settings` are made absolute here, so that a later change of the process's
     /// current folder changes nothing.
     pub fn new(mut settings: Settings) -> Result<Self> {
-        let Settings { start, store, global, home, cache, state, policy, pack_roots, agent_roots, .. } = &mut settings;
+        let Settings { start, base, store, global, home, cache, state, policy, pack_roots, agent_roots, .. } =
+            &mut settings;
         let optional = [global, home, cache, state, policy].into_iter().flatten();
         let roots = pack_roots.iter_mut().chain(agent_roots.iter_mut().flatten());
-        for path in [start, store].into_iter().chain(optional).chain(roots) {
+        for path in [start, base, store].into_iter().chain(optional).chain(roots) {
             *path = absolute(path)?;
         }
         Ok(Self { settings, observer: Arc::new(Silent), last_read: Mutex::default() })
@@ -108,6 +114,31 @@ impl Skillhold {
     /// A folder that holds `ID` or `ID@VERSION`, so that its scripts can be run. If it is pinned, it was just verified.
     pub fn path(&self, id: &str) -> Result<PathBuf> {
         self.read(|library| library.folder(library.find(id)?, self.observer()))
+    }
+
+    /// Plans to add a pack, or to change one that the project has. It fetches into the store.
+    pub fn plan_add(&self, add: Add) -> Result<Plan> {
+        add::add(self.settings.clone(), add, self.observer())
+    }
+
+    /// Plans to remove packs or skills.
+    pub fn plan_remove(&self, remove: Remove) -> Result<Plan> {
+        remove::remove(self.settings.clone(), remove, self.observer())
+    }
+
+    /// Plans to make the lock follow the manifest, and the copies follow the lock.
+    pub fn plan_sync(&self, sync: Sync) -> Result<Plan> {
+        sync::sync(self.settings.clone(), sync, self.observer())
+    }
+
+    /// Plans to move pins.
+    pub fn plan_update(&self, update: Update) -> Result<Plan> {
+        update::update(self.settings.clone(), update, self.observer()).map(|(plan, _)| plan)
+    }
+
+    /// Makes the change, unless one of the plan's questions still needs an answer. See [`Outcome::failure`].
+    pub fn apply(&self, plan: Plan) -> Result<Outcome> {
+        plan.apply(self.observer())
     }
 }
 

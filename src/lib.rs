@@ -12,8 +12,20 @@
 //! # Ok::<(), skillhold::Error>(())
 //! ```
 //!
-//! Nothing here prints, prompts, exits or changes a setting of the process. Notes, progress and
-//! questions go to an [`Observer`], and each [`Error`] has a kind and a [`Remedy`].
+//! A change is planned first. The [`Plan`] says what would happen and what the user has to agree to,
+//! and nothing in the project is written until it is applied.
+//!
+//! ```no_run
+//! # use skillhold::{Add, Settings, Skillhold};
+//! # let skills = Skillhold::new(Settings::from_env("/srv/project".as_ref())?)?;
+//! let plan = skills.plan_add(Add { source: "obra/superpowers".into(), ..Add::default() })?;
+//! println!("{} packs change, {} questions", plan.packs().len(), plan.questions().len());
+//! let outcome = skills.apply(plan)?;
+//! # Ok::<(), skillhold::Error>(())
+//! ```
+//!
+//! Nothing here prints, prompts, exits or changes a setting of the process. Notes and progress
+//! go to an [`Observer`], and each [`Error`] has a kind and a [`Remedy`].
 //!
 //! `examples/read.rs` is a whole program.
 //!
@@ -37,18 +49,21 @@ pub use crate::{
     base::text::block as escaped,
     deliver::{Document, Library, Locator, Opened, PackInfo, Skill, SkillInfo, Source},
     handle::Skillhold,
-    install::{Problem, Verdict},
-    model::{Digest, GitId, RelPath},
-    ops::add::{Add, add},
-    ops::outcome::{Outcome, PackChange},
-    ops::sync::{Sync as SyncOptions, sync},
-    ops::update::{Update, update},
+    install::{Options as InstallOptions, Problem, SkillGrant, Verdict},
+    model::{Consent, Digest, GitId, Grant, PackName, RelPath, SkillId},
+    ops::add::Add,
+    ops::remove::Remove,
+    ops::sync::Sync as SyncOptions,
+    ops::update::{Goal, Update},
     ops::verify::verify,
+    plan::{MovedTag, Outcome, PackChange, Plan, Question},
     project::{Project, Settings},
     search::{Filter, PromptBlock, PromptSkill, search},
 };
 
+mod adapt;
 mod agent;
+mod apply;
 mod audit;
 mod base;
 mod catalog;
@@ -56,6 +71,7 @@ mod catalog;
 mod cli;
 mod deliver;
 mod diff;
+mod fetch;
 #[cfg(feature = "fuzz-targets")]
 #[doc(hidden)]
 pub mod fuzz;
@@ -67,11 +83,13 @@ mod model;
 mod net;
 mod ops;
 mod pack;
-mod pin;
+mod plan;
 mod project;
 mod report;
+mod resolve;
 mod search;
 mod skill;
+mod source;
 mod store;
 mod transfer;
 mod trust;

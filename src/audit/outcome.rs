@@ -1,10 +1,10 @@
 //! The outcome of an audit, as plain data for the terminal, SARIF, the report and the SBOM.
 
 use super::{Finding, Severity, SkillFacts};
-use crate::git::GitUrl;
 use crate::model::{Digest, GitId, Grant, RelPath, Tree};
 use crate::skill::grants;
 use crate::skill::licence::Licence;
+use crate::source::Source;
 use crate::trust::{ReviewState, ReviewStatus};
 
 /// One revision of a pack, or one folder.
@@ -28,7 +28,7 @@ pub struct PackOrigin {
     /// Its category.
     pub category: String,
     /// The repository.
-    pub url: GitUrl,
+    pub url: Source,
     /// The tag or branch that was asked for.
     pub rev: Option<String>,
     /// The commit.

@@ -30,7 +30,7 @@ pub(super) fn pinned(
         let units: Vec<_> = audit.units.iter().zip(&files).collect();
         let pack_has = |path: &str| audit.units.iter().any(|unit| reaches(unit, path));
         let examined = parallel::map_heavy(&units, |(unit, files)| {
-            is_wanted(unit).then(|| examine(unit, files, revision.pack.git.repo_name(), &pack_has, gate))
+            is_wanted(unit).then(|| examine(unit, files, revision.pack.source.name(), &pack_has, gate))
         });
         audit.units = examined.into_iter().flatten().collect::<Result<_>>()?;
         seen.extend(audit.units.iter().map(|unit| unit.digest));
@@ -69,8 +69,13 @@ pub(super) fn open<'a>(project: &Project, pin: catalog::Pin<'a>) -> Result<(Pack
         Some(rev) => format!("{}@{rev}", pin.name),
         None => format!("{}@{}", pin.name, revision.commit.short()),
     };
-    let pin =
-        PackOrigin { label, category, url: pin.pack.git.clone(), rev: revision.rev.clone(), commit: revision.commit };
+    let pin = PackOrigin {
+        label,
+        category,
+        url: pin.pack.source.clone(),
+        rev: revision.rev.clone(),
+        commit: revision.commit,
+    };
     let (units, files) = units.into_iter().unzip();
     Ok((PackAudit { name, pin: Some(pin), licence, units }, files))
 }

@@ -41,7 +41,7 @@ pub fn audit(project: &Project, target: Option<&Path>, observer: &dyn Observer) 
         return Ok(vec![folder(place, &gate, observer)?]);
     }
     let packs = project.lock.packs.iter();
-    let names = packs.flat_map(|(name, pack)| pack.pin.skills.keys().map(|id| id.as_str()).chain([name.as_str()]));
+    let names = packs.flat_map(|(name, pack)| pack.pin.units.keys().map(|id| id.as_str()).chain([name.as_str()]));
     let hint = match text::nearest(&typed, names) {
         Some(near) => format!("did you mean `{near}`?").into(),
         None => Remedy::AuditPinnedPack,

@@ -1,11 +1,12 @@
 //! The files of one tree, and bytes that cannot exist without having been hashed.
 
+use std::collections::BTreeMap;
 use std::ops::Deref;
 
+use crate::adapt::{self, Adapted, Steps};
 use crate::base::error::{Error, Result};
 use crate::base::{parallel, text};
-use crate::model::{Digest, Entry, SKILL_FILE, SkillId, Tree};
-use crate::skill::rename;
+use crate::model::{Digest, Entry, Tree};
 use crate::store::{Fault, Store};
 
 /// The content of a pinned file, in the buffer that was hashed.
@@ -48,26 +49,24 @@ pub struct Files<'a> {
     /// What messages call it.
     subject: String,
     tree: Tree,
-    /// The `SKILL.md` of a renamed copy, which the store does not hold.
-    renamed: Option<Verified>,
+    /// What the steps of a copy made from verified bytes. The store does not hold it.
+    changed: BTreeMap<Digest, Vec<u8>>,
 }
 
 impl<'a> Files<'a> {
     pub(super) fn open(store: &'a Store, subject: String, digest: Digest) -> Result<Self> {
         let tree = store.tree(digest).map_err(|fault| refusal(&subject, "its list of files", digest, &fault))?;
-        Ok(Self { store, subject, tree, renamed: None })
+        Ok(Self { store, subject, tree, changed: BTreeMap::new() })
     }
 
-    /// The same files under another name, if that gives the tree `expected`.
-    pub(super) fn renamed(mut self, id: &SkillId, expected: Digest) -> Result<Self> {
-        if let Some(bytes) = rename::with_name(&self.read(SKILL_FILE)?, id) {
-            self.tree = self.tree.with_content(SKILL_FILE, &bytes);
-            self.renamed = Some(Verified { digest: Digest::of_file(&bytes), bytes });
-        }
-        match self.tree.digest() {
-            found if found == expected => Ok(self),
+    /// The copy that `steps` make of these files, if it has the digest `expected`.
+    pub(super) fn adapted(self, steps: Steps<'_>, expected: Digest) -> Result<Self> {
+        let read = |entry: &Entry| self.content(entry).map(Verified::into_bytes);
+        let Adapted { tree, changed } = adapt::copy(self.tree.clone(), steps, read)?;
+        match tree.digest() {
+            found if found == expected => Ok(Self { tree, changed, ..self }),
             found => Err(Error::mismatch(format!(
-                "{}: the lock's digest of its renamed copy is wrong\n  expected {expected}\n  found    {found}",
+                "{}: the lock's digest of its copy is wrong\n  expected {expected}\n  found    {found}",
                 self.subject
             ))
             .hint("restore packs.lock from version control, or run `skillhold sync --relock`")),
@@ -99,8 +98,8 @@ impl<'a> Files<'a> {
             .tree
             .get(entry.path.as_str())
             .ok_or_else(|| Error::input(format!("{} has no file `{}`", self.subject, entry.path)))?;
-        if let Some(renamed) = self.renamed.as_ref().filter(|renamed| renamed.digest == *digest) {
-            return Ok(renamed.clone());
+        if let Some(bytes) = self.changed.get(digest) {
+            return Ok(Verified { bytes: bytes.clone(), digest: *digest });
         }
         let bytes = self.store.file(*digest).map_err(|fault| refusal(&self.subject, path.as_str(), *digest, &fault))?;
         Ok(Verified { bytes, digest: *digest })

@@ -55,10 +55,10 @@ impl<'a> Catalog<'a> {
     pub fn find(&self, id: &str) -> Result<Option<PinnedSkill<'a>>> {
         let packs = &self.project.lock.packs;
         let mut holders: Vec<_> =
-            packs.iter().filter_map(|(name, pack)| Some((name, pack.pin.skills.get_key_value(id)?.0))).collect();
+            packs.iter().filter_map(|(name, pack)| Some((name, pack.pin.units.get_key_value(id)?.0))).collect();
         if holders.is_empty() {
             let key = fold(id.trim());
-            let ids = packs.iter().flat_map(|(name, pack)| pack.pin.skills.keys().map(move |id| (name, id)));
+            let ids = packs.iter().flat_map(|(name, pack)| pack.pin.units.keys().map(move |id| (name, id)));
             holders.extend(ids.filter(|(_, id)| id.key() == key));
         }
         match holders[..] {
@@ -76,7 +76,7 @@ impl<'a> Catalog<'a> {
     /// The error for an id that neither the lock nor `others` has.
     pub fn unknown<'o>(&self, id: &str, others: impl IntoIterator<Item = &'o str>) -> Error {
         let mut known: Vec<&str> = others.into_iter().collect();
-        known.extend(self.project.lock.packs.values().flat_map(|pack| pack.pin.skills.keys().map(|id| id.as_str())));
+        known.extend(self.project.lock.packs.values().flat_map(|pack| pack.pin.units.keys().map(|id| id.as_str())));
         let hint = match text::nearest(id, known) {
             Some(near) => format!("did you mean `{near}`?"),
             None if self.project.exists => {
@@ -99,7 +99,7 @@ impl<'a> Catalog<'a> {
 
 /// Two branches can each add a pack with the same id, and git merges that without a conflict.
 fn check_unique(pins: &[Pin<'_>]) -> Result<()> {
-    let mut owners = HashMap::with_capacity(pins.iter().map(|pin| pin.revision.skills.len()).sum());
+    let mut owners = HashMap::with_capacity(pins.iter().map(|pin| pin.revision.units.len()).sum());
     for skill in pins.iter().flat_map(|pin| pin.skills()) {
         if let Some(first) = owners.insert(skill.id.key(), skill.pin.name) {
             return Err(clash(skill.id.as_str(), first, skill.pin.name));

@@ -1,9 +1,11 @@
 //! Handles on what an intact lock entry pins. They are cheap to copy, and read nothing until asked.
 
+use std::collections::HashSet;
+
 use super::Files;
 use crate::base::error::{Error, Result};
-use crate::model::{PackName, SKILL_FILE, SkillId};
-use crate::project::{LockedPack, LockedSkill, Revision};
+use crate::model::{Grant, PackName, SKILL_FILE, SkillId};
+use crate::project::{LockedPack, LockedUnit, PackSpec, Revision};
 use crate::skill::Frontmatter;
 use crate::skill::grants::{self, GrantUse};
 use crate::skill::licence::{self, Licence};
@@ -30,7 +32,7 @@ pub struct PinnedSkill<'a> {
     /// Its id.
     pub id: &'a SkillId,
     /// Its line in the lock.
-    pub locked: &'a LockedSkill,
+    pub locked: &'a LockedUnit,
 }
 
 impl<'a> Pin<'a> {
@@ -56,12 +58,12 @@ impl<'a> Pin<'a> {
 
     /// The skills, by id.
     pub fn skills(self) -> impl Iterator<Item = PinnedSkill<'a>> {
-        self.revision.skills.iter().map(move |(id, locked)| PinnedSkill { pin: self, id, locked })
+        self.revision.units.iter().map(move |(id, locked)| PinnedSkill { pin: self, id, locked })
     }
 
     /// The skill with exactly this id.
     pub fn skill(self, id: &str) -> Option<PinnedSkill<'a>> {
-        self.revision.skills.get_key_value(id).map(|(id, locked)| PinnedSkill { pin: self, id, locked })
+        self.revision.units.get_key_value(id).map(|(id, locked)| PinnedSkill { pin: self, id, locked })
     }
 
     /// The files outside any skill, by their paths in the repository.
@@ -88,7 +90,7 @@ impl<'a> Pin<'a> {
     pub fn admit_shared(&self, gate: &Gate) -> Result<()> {
         gate.admit(&GateRequest {
             name: &self.qualify(self.name.as_str()),
-            url: &self.pack.git,
+            url: &self.pack.source,
             commit: self.revision.commit,
             subject: Subject::Shared(self.revision.shared),
             commit_time: &|| self.commit_time(),
@@ -108,15 +110,26 @@ impl<'a> PinnedSkill<'a> {
     pub fn installed_files(&self) -> Result<Files<'a>> {
         let files = self.files()?;
         match self.locked.copy {
-            Some(expected) => files.renamed(self.id, expected),
+            Some(expected) => files.adapted(self.locked.steps(self.id), expected),
             None => Ok(files),
         }
     }
 
-    /// Its grants, from its bytes.
+    /// Its grants, from its pinned bytes and from its finished copy, since a step could make one.
     pub fn grants(&self) -> Result<Vec<GrantUse>> {
-        let files = self.files()?;
-        grants::find(files.tree(), |entry| files.content(entry))
+        let find = |files: Files<'_>| grants::find(files.tree(), |entry| files.content(entry));
+        let mut uses = find(self.files()?)?;
+        if self.locked.copy.is_some() {
+            let pinned: HashSet<_> = uses.iter().map(|found| (found.grant, found.detail.clone())).collect();
+            let of_copy = find(self.installed_files()?)?.into_iter();
+            uses.extend(of_copy.filter(|found| !pinned.contains(&(found.grant, found.detail.clone()))));
+        }
+        Ok(uses)
+    }
+
+    /// Those of `grants` that `allow` does not cover, or that the lock says nobody has seen.
+    pub fn lacks_consent(&self, spec: &PackSpec, grants: &[Grant]) -> Vec<Grant> {
+        self.locked.lacks_consent(self.id, spec, grants)
     }
 
     /// Its licence, or else the pack's.
@@ -134,7 +147,7 @@ impl<'a> PinnedSkill<'a> {
         }
         gate.admit(&GateRequest {
             name: &self.pin.qualify(self.id.as_str()),
-            url: &self.pin.pack.git,
+            url: &self.pin.pack.source,
             commit: self.pin.revision.commit,
             subject: Subject::Skill(self.locked.tree),
             commit_time: &|| self.pin.commit_time(),

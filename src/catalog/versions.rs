@@ -8,9 +8,6 @@ use crate::base::text;
 use crate::model::{Digest, GitId, PackName, RelPath, SKILL_FILE, SkillId, fold};
 use crate::skill::Frontmatter;
 
-/// A prefix of a commit or digest must be this long, so that `2` can only be a version.
-const SHORTEST_PREFIX: usize = 4;
-
 /// One pinned version of a skill.
 #[derive(Debug, Clone, Serialize)]
 pub struct Version<'a> {
@@ -80,14 +77,7 @@ impl<'a> Catalog<'a> {
 
 impl<'a> PinnedSkill<'a> {
     fn answers_to(&self, wanted: &str) -> bool {
-        let bare = |version: &str| version.strip_prefix(['v', 'V']).unwrap_or(version).to_owned();
-        let is_named = |name: &Option<String>| name.as_deref().is_some_and(|name| bare(name) == bare(wanted));
-        let prefix = wanted.strip_prefix("blake3:").unwrap_or(wanted).to_ascii_lowercase();
-        let revision = self.pin.revision;
-        is_named(&self.locked.version)
-            || is_named(&revision.rev)
-            || (prefix.len() >= SHORTEST_PREFIX
-                && (revision.commit.to_string().starts_with(&prefix) || self.locked.tree.hex().starts_with(&prefix)))
+        self.locked.is_called(wanted) || self.pin.revision.is_called(wanted)
     }
 
     fn version(&self) -> Result<Version<'a>> {

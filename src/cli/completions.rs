@@ -104,7 +104,7 @@ fn candidates(ids: bool, packs: bool, agents: bool) -> Vec<CompletionCandidate> 
     let mut names: Vec<&str> = AGENTS.iter().filter(|_| agents).map(|agent| agent.name()).collect();
     for (name, pack) in project.iter().flat_map(|project| &project.lock.packs) {
         names.extend(packs.then_some(name.as_str()));
-        names.extend(pack.pin.skills.keys().filter(|_| ids).map(|id| id.as_str()));
+        names.extend(pack.pin.units.keys().filter(|_| ids).map(|id| id.as_str()));
     }
     // A shell puts a candidate on the command line unquoted, and a pack chooses its folders' names.
     let is_plain = |name: &&str| name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));

@@ -75,8 +75,13 @@ impl Context {
     pub fn settings(&self) -> Result<Settings> {
         let Global { project, locked, offline, policy, global, .. } = &self.global;
         let found = Settings::from_env(project.as_deref().unwrap_or(".".as_ref()))?;
-        let settings =
-            Settings { locked: *locked, offline: *offline, policy: policy.clone().or(found.policy.clone()), ..found };
+        let settings = Settings {
+            base: PathBuf::new(),
+            locked: *locked,
+            offline: *offline,
+            policy: policy.clone().or(found.policy.clone()),
+            ..found
+        };
         if *global { settings.for_user() } else { Ok(settings) }
     }
 
@@ -85,6 +90,11 @@ impl Context {
         let is_on = |value: String| !["", "0", "false", "no", "off"].contains(&value.to_ascii_lowercase().as_str());
         let implied = std::env::var("CI").is_ok_and(is_on) && std::env::var_os("SKILLHOLD_LOCKED").is_none();
         self.settings().map(|settings| Settings { locked: settings.locked || implied, ..settings })
+    }
+
+    /// The settings of a command that may be a dry run, which `--locked` does not forbid.
+    pub fn settings_unless(&self, dry_run: bool) -> Result<Settings> {
+        self.settings().map(|settings| Settings { locked: settings.locked && !dry_run, ..settings })
     }
 
     /// The project, for reading.

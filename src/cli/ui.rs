@@ -45,6 +45,11 @@ impl Ui {
         self.note(Level::Detail, text);
     }
 
+    /// Shows what a question is about, even when quiet.
+    pub fn explain(&self, text: &str) {
+        self.write("", Style::new(), text);
+    }
+
     /// Shows an error and its next step, even when quiet.
     pub fn error(&self, error: &Error) {
         let (message, hint) = (error.to_string(), error.next_step().map(hints::words));

@@ -8,11 +8,10 @@ use super::info::{default_category, default_label};
 use super::skill::pinned;
 use super::{Document, Locator, Loose, Opened, PackInfo, Skill, SkillInfo, Source, loose};
 use crate::base::error::{Error, Result};
-use crate::base::events::Observer;
+use crate::base::events::{Level, Observer};
 use crate::base::remedy::Remedy;
 use crate::base::{parallel, text};
 use crate::catalog::{Catalog, Pin, PinnedSkill};
-use crate::git::GitUrl;
 use crate::install;
 use crate::model::{PackName, RelPath, SkillId, fold};
 use crate::project::Project;
@@ -52,7 +51,7 @@ impl<'a> Library<'a> {
             }
             let packs = project.lock.packs.values().filter(|_| !skills.is_empty());
             let locked =
-                packs.clone().flat_map(|pack| pack.pin.skills.keys().filter(|id| !pack.choice.overrides.contains(*id)));
+                packs.clone().flat_map(|pack| pack.pin.units.keys().filter(|id| !pack.choice.overrides.contains(*id)));
             let overridden: HashSet<_> = packs.flat_map(|pack| &pack.choice.overrides).map(SkillId::key).collect();
             let mut taken: HashSet<_> =
                 locked.map(|id| id.key().into_owned()).chain([SkillId::RESERVED.to_owned()]).collect();
@@ -113,7 +112,7 @@ impl<'a> Library<'a> {
         if typed.trim().eq_ignore_ascii_case(SkillId::RESERVED) {
             return Ok(Skill::BuiltIn);
         }
-        let is_id = || self.project.lock.packs.values().any(|pack| pack.pin.skills.contains_key(typed));
+        let is_id = || self.project.lock.packs.values().any(|pack| pack.pin.units.contains_key(typed));
         if let Some((id, version)) = typed.split_once('@').filter(|_| !is_id() && self.loose_with(typed).is_none()) {
             return self.find_version(id, version);
         }
@@ -153,6 +152,27 @@ impl<'a> Library<'a> {
         self.catalog.unknown(id, self.loose().iter().map(|skill| skill.id.as_str()))
     }
 
+    /// Warns of each id under `overrides` for which the project has no folder that can be served.
+    pub(crate) fn warn_of_idle_overrides(&self, observer: &dyn Observer) {
+        let why = match self.project.has_policy() {
+            true => "a policy rules out the project's own",
+            false => "the project has no usable folder for it",
+        };
+        for (name, pack) in &self.project.lock.packs {
+            let is_idle = |id: &&SkillId| pack.pin.units.contains_key(*id) && self.loose_with(id.as_str()).is_none();
+            let ids = text::some_of(pack.choice.overrides.iter().filter(is_idle), 8);
+            if !ids.is_empty() {
+                let warning =
+                    format!("{name}: `overrides` names {ids}, but {why}: it gets no copy, and the pack's is served");
+                observer.note(Level::Warning, &warning);
+                observer.note(
+                    Level::Hint,
+                    "take it out of `overrides`, or give it a real folder with a SKILL.md in the project",
+                );
+            }
+        }
+    }
+
     /// The label and category of a skill's pack.
     pub fn label_and_category(&self, skill: &Skill<'_>) -> (String, String) {
         match skill {
@@ -163,7 +183,7 @@ impl<'a> Library<'a> {
     }
 
     pub(crate) fn pack_label_and_category(&self, pin: &Pin<'_>) -> (String, String) {
-        self.naming(pin.name, &pin.pack.git)
+        self.naming(pin.name, &pin.pack.source)
     }
 
     /// The categories that [`Self::sound_skills`] may give only in part.
@@ -172,14 +192,14 @@ impl<'a> Library<'a> {
         let is_sound = |pin: Pin<'_>| pin.skills().all(|skill| self.catalog.find(skill.id.as_str()).is_ok());
         let broken = project.pack_names().into_iter().filter(move |name| !self.catalog.pin(name).is_ok_and(is_sound));
         broken.filter_map(|name| {
-            let wanted = project.manifest.packs.get(name).map(|spec| &spec.git);
-            Some(self.naming(name, wanted.or_else(|| Some(&project.lock.packs.get(name)?.git))?).1)
+            let wanted = project.manifest.packs.get(name).map(|spec| &spec.source);
+            Some(self.naming(name, wanted.or_else(|| Some(&project.lock.packs.get(name)?.source))?).1)
         })
     }
 
-    fn naming(&self, pack: &PackName, url: &GitUrl) -> (String, String) {
+    fn naming(&self, pack: &PackName, source: &crate::source::Source) -> (String, String) {
         let spec = self.project.manifest.packs.get(pack);
-        let name = if url.repo_name() == loose::SIBLING { loose::SIBLING } else { pack.as_str() };
+        let name = if source.name() == loose::SIBLING { loose::SIBLING } else { pack.as_str() };
         let label = spec
             .and_then(|spec| spec.label.as_deref())
             .map_or_else(|| default_label(name), |label| label.trim().to_owned());
@@ -231,8 +251,8 @@ impl<'a> Library<'a> {
     pub fn packs(&self) -> Result<Vec<PackInfo>> {
         let pack = |pin: Pin<'_>| {
             let (label, category) = self.pack_label_and_category(&pin);
-            let (name, url, revision) = (pin.name.to_string(), pin.pack.git.to_string(), pin.revision);
-            let (rev, commit, skills) = (revision.rev.clone(), Some(revision.commit), revision.skills.len());
+            let (name, url, revision) = (pin.name.to_string(), pin.pack.source.to_string(), pin.revision);
+            let (rev, commit, skills) = (revision.rev.clone(), Some(revision.commit), revision.units.len());
             PackInfo { name, label, category, source: Source::Lock, pinned: true, url, rev, commit, skills }
         };
         let mut packs: Vec<_> = self.catalog.pins()?.into_iter().map(pack).collect();

@@ -90,7 +90,7 @@ fn skills_in(root: &Path, layout: &str, pack: &str, source: Source, wanted: impl
 pub(super) fn own(project: &Project) -> Vec<Loose> {
     let packs = || project.lock.packs.values();
     let overridden: HashSet<_> = packs().flat_map(|pack| &pack.choice.overrides).map(SkillId::key).collect();
-    let is_locked = |name: &str| packs().any(|pack| pack.pin.skills.contains_key(name));
+    let is_locked = |name: &str| packs().any(|pack| pack.pin.units.contains_key(name));
     let Ok(shared) = Folder::of_agent(project, "agents") else { return Vec::new() };
     let state = std::cell::LazyCell::new(|| State::load(project).unwrap_or_default());
     let is_own = |name: &str| !is_locked(name) && name.parse().is_ok_and(|id| state.digests(&shared, &id).is_none());

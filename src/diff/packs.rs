@@ -9,9 +9,9 @@ use super::{Depth, FileDiff, InstalledCopy, Status};
 use crate::base::error::Result;
 use crate::base::parallel;
 use crate::catalog::{Pin, PinnedSkill};
-use crate::git::GitUrl;
 use crate::model::{Digest, GitId, Grant, PackName, RelPath, SkillId};
 use crate::skill::grants::GrantUse;
+use crate::source::Source;
 
 /// The packs that differ.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -41,7 +41,7 @@ pub struct PackDiff {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct PackState {
     /// The repository.
-    pub url: GitUrl,
+    pub url: Source,
     /// The tag, branch or commit that was asked for.
     pub rev: Option<String>,
     /// The commit.
@@ -165,7 +165,7 @@ fn differing<'a>(old: Option<Pin<'a>>, new: Option<Pin<'a>>) -> Vec<Pair<'a>> {
 impl PackState {
     pub(super) fn of(pin: Pin<'_>) -> Result<Self> {
         Ok(Self {
-            url: pin.pack.git.clone(),
+            url: pin.pack.source.clone(),
             rev: pin.revision.rev.clone(),
             commit: pin.revision.commit,
             licence: pin.licence()?.map(|licence| licence.to_string()),

@@ -1,5 +1,6 @@
 //! Git, in-process: where a pack comes from, and the objects that prove what a commit holds.
 
+mod address;
 mod backend;
 mod local;
 mod origin;
@@ -7,15 +8,14 @@ mod pack;
 mod refs;
 mod remote;
 mod snapshot;
-mod source;
 #[cfg(test)]
 mod tests;
 mod url;
 mod wire;
 
+pub use address::Address;
 pub use origin::{Blob, BlobSink, Origin, Wanted};
 pub use refs::{Refs, Resolved, RevKind};
 pub use remote::{Access, Remote};
 pub use snapshot::{Item, ItemKind, Snapshot};
-pub use source::Source;
 pub use url::GitUrl;

@@ -4,12 +4,12 @@ use std::path::Path;
 
 use gix::url::Scheme;
 
+use super::address::Login;
 use super::backend::Backend;
 use super::local::Local;
 use super::refs::abbreviation;
-use super::source::Login;
 use super::wire::{Connection, Server};
-use super::{BlobSink, GitUrl, Origin, Refs, Resolved, RevKind, Snapshot, Source, Wanted};
+use super::{Address, BlobSink, GitUrl, Origin, Refs, Resolved, RevKind, Snapshot, Wanted};
 use crate::base::error::{Error, Result};
 use crate::base::events::Observer;
 use crate::base::remedy::Remedy;
@@ -43,7 +43,7 @@ impl<'a> Remote<'a> {
     }
 
     /// The repository of `source`, with the credential that was typed, if any.
-    pub fn for_source(source: &Source, access: Access<'a>) -> Self {
+    pub fn for_source(source: &Address, access: Access<'a>) -> Self {
         Self { login: source.login.clone(), ..Self::new(&source.url, access) }
     }
 

@@ -6,14 +6,14 @@ use super::recorded::Content;
 use super::skills::folder_name;
 use super::{OldSkill, Place, Recorded, Skipped, Verdict};
 use crate::base::error::{ErrorKind, Result};
-use crate::base::events::{Level, Observer};
+use crate::base::events::Level;
 use crate::base::{limits, parallel, text};
-use crate::git::{Origin, Remote};
+use crate::fetch::{Fetcher, Ingest};
 use crate::model::{Digest, GitId, PackName, RelPath, SKILL_FILE};
 use crate::pack::is_skill;
-use crate::pin::{self, Ingest};
+use crate::resolve;
 use crate::skill::Frontmatter;
-use crate::store::Writer;
+use crate::source::Source;
 
 /// How far back a matching commit is looked for. Each one costs a request.
 const MOST_COMMITS: usize = 200;
@@ -45,15 +45,14 @@ type Probe = std::result::Result<Located, String>;
 
 /// Locates `skills` at `tip`. With `searches`, one that differs there is looked for in earlier commits.
 pub(crate) fn locate(
-    writer: &Writer,
-    remote: &mut Remote<'_>,
+    fetcher: &Fetcher<'_>,
+    source: &Source,
     (tip, searches): (GitId, bool),
     skills: &[OldSkill],
-    observer: &dyn Observer,
 ) -> Result<(Vec<Located>, Vec<Skipped>)> {
-    let mut ingest = Ingest::open(writer, remote, tip)?;
+    let mut ingest = fetcher.open(source, tip, None)?;
     let candidates = candidates(&mut ingest, skills)?;
-    let probes = probe(writer, &mut ingest, &candidates.iter().collect::<Vec<_>>())?;
+    let probes = probe(&mut ingest, &candidates.iter().collect::<Vec<_>>())?;
     // Of several folders with one name, the one that matches is meant.
     let mut best: HashMap<_, (Candidate<'_>, Probe)> = HashMap::new();
     for (candidate, probe) in candidates.into_iter().zip(probes) {
@@ -69,7 +68,7 @@ pub(crate) fn locate(
     let mut found: Vec<_> = best.into_values().collect();
     found.sort_unstable_by(|a, b| a.0.name.cmp(&b.0.name));
     if searches {
-        search_history(writer, remote, tip, &mut found, observer)?;
+        search_history(fetcher, source, tip, &mut found)?;
     }
     let mut located = Vec::new();
     for (Candidate { name, .. }, probe) in found {
@@ -96,7 +95,7 @@ fn candidates<'a>(ingest: &mut Ingest<'_>, skills: &'a [OldSkill]) -> Result<Vec
             continue;
         }
         if !offered.contains_key(&folder) {
-            let mut offers = match pin::offers(ingest, &unnamed, Some(&folder).filter(|folder| !folder.is_root())) {
+            let mut offers = match resolve::offers(ingest, &unnamed, Some(&folder).filter(|folder| !folder.is_root())) {
                 Err(error) if error.kind() == ErrorKind::Input => Vec::new(),
                 offers => offers?,
             };
@@ -116,8 +115,8 @@ fn candidates<'a>(ingest: &mut Ingest<'_>, skills: &'a [OldSkill]) -> Result<Vec
 }
 
 /// Fetches the candidates' files in one request, and holds each against what was recorded.
-fn probe(writer: &Writer, ingest: &mut Ingest<'_>, candidates: &[&Candidate<'_>]) -> Result<Vec<Probe>> {
-    let snapshot = ingest.snapshot();
+fn probe(ingest: &mut Ingest<'_>, candidates: &[&Candidate<'_>]) -> Result<Vec<Probe>> {
+    let (snapshot, store) = (ingest.snapshot(), ingest.store());
     let commit = snapshot.commit();
     let listed = ingest.list(|lister| {
         let files_of = |Candidate { path, .. }: &&Candidate<'_>| {
@@ -140,7 +139,7 @@ fn probe(writer: &Writer, ingest: &mut Ingest<'_>, candidates: &[&Candidate<'_>]
             Ok(tree) => tree,
             Err(reason) => return Ok(Err(reason.clone())),
         };
-        let content = Content { store: writer.store(), snapshot: &snapshot, folder: path, tree };
+        let content = Content { store, snapshot: &snapshot, folder: path, tree };
         let head = tree.get(SKILL_FILE).filter(|head| head.size <= limits::SKILL_FILE_BYTES.max);
         let head = head.map(|head| content.read(head)).transpose()?;
         let declared = head.and_then(|head| Frontmatter::parse(&head).ok()?.id());
@@ -152,11 +151,10 @@ fn probe(writer: &Writer, ingest: &mut Ingest<'_>, candidates: &[&Candidate<'_>]
 
 /// Moves each skill that differs at `tip` to a commit where it matches, using as few commits as will do.
 fn search_history(
-    writer: &Writer,
-    remote: &mut Remote<'_>,
+    fetcher: &Fetcher<'_>,
+    source: &Source,
     tip: GitId,
     found: &mut [(Candidate<'_>, Probe)],
-    observer: &dyn Observer,
 ) -> Result<()> {
     let is_sought =
         |(candidate, probe): &(Candidate<'_>, Probe)| *candidate.recorded != Recorded::Nothing && !is_match(probe);
@@ -164,17 +162,16 @@ fn search_history(
     if sought == 0 {
         return Ok(());
     }
-    observer.note(Level::Status, &format!("Searching earlier commits for {}", text::count(sought, "skill")));
+    fetcher.observer.note(Level::Status, &format!("Searching earlier commits for {}", text::count(sought, "skill")));
     let (mut tried, mut hits) = (HashSet::new(), Vec::new());
-    for commit in remote.history(tip, MOST_COMMITS)?.into_iter().skip(1) {
-        let snapshot = remote.snapshot(commit)?;
+    for commit in fetcher.history(source, tip, MOST_COMMITS)?.into_iter().skip(1) {
+        let snapshot = fetcher.open(source, commit, None)?.snapshot();
         let version_of = |path: &RelPath| snapshot.at(path.as_str()).map(|(_, folder)| (path.clone(), folder));
         let fresh = found.iter_mut().filter(|skill| is_sought(skill));
         let fresh: Vec<_> =
             fresh.filter(|skill| version_of(&skill.0.path).is_some_and(|key| tried.insert(key))).collect();
         if !fresh.is_empty() {
-            writer.put_snapshot(&snapshot)?;
-            hits.extend(take_matches(writer, remote, commit, fresh)?.then_some(commit));
+            hits.extend(take_matches(fetcher, source, commit, fresh)?.then_some(commit));
         }
         if !found.iter().any(is_sought) {
             break;
@@ -188,7 +185,7 @@ fn search_history(
             settled.insert(commit);
             let later =
                 found.iter_mut().filter(|(_, probe)| is_match(probe) && is_at(probe, &|at| !settled.contains(&at)));
-            take_matches(writer, remote, commit, later.collect())?;
+            take_matches(fetcher, source, commit, later.collect())?;
         }
     }
     Ok(())
@@ -196,13 +193,13 @@ fn search_history(
 
 /// Moves to `commit` those of `skills` that match there, and says whether any did.
 fn take_matches(
-    writer: &Writer,
-    remote: &mut Remote<'_>,
+    fetcher: &Fetcher<'_>,
+    source: &Source,
     commit: GitId,
     skills: Vec<&mut (Candidate<'_>, Probe)>,
 ) -> Result<bool> {
     let candidates: Vec<_> = skills.iter().map(|skill| &skill.0).collect();
-    let probes = probe(writer, &mut Ingest::open(writer, remote, commit)?, &candidates)?;
+    let probes = probe(&mut fetcher.open(source, commit, None)?, &candidates)?;
     let mut any = false;
     for (skill, probe) in skills.into_iter().zip(probes).filter(|(_, probe)| is_match(probe)) {
         (skill.1, any) = (probe, true);

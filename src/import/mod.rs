@@ -15,11 +15,9 @@ mod locate;
 mod recorded;
 mod skillcask;
 mod skills;
-mod takeover;
 
 pub(crate) use locate::{Located, locate};
 pub use recorded::{Recorded, Verdict};
-pub(crate) use takeover::complete_copy;
 
 /// The names of the lock files, in a project and in a home.
 const IN_PROJECT: [&str; 3] = ["skills-lock.json", "apm.lock.yaml", "skills.lock"];

@@ -6,10 +6,10 @@ use icu_collator::Collator;
 use serde::Serialize;
 use sha2::{Digest as _, Sha256};
 
+use crate::adapt;
 use crate::base::error::{Error, Result};
 use crate::git::{ItemKind, Snapshot};
 use crate::model::{Entry, GitId, RelPath, SKILL_FILE, SkillId, Tree, sha256_hex};
-use crate::skill::rename;
 use crate::store::Store;
 
 /// What an old lock says of a skill's content. Each hash is SHA-256 in lower-case hex.
@@ -120,7 +120,7 @@ impl Content<'_> {
         for entry in self.tree.entries() {
             let bytes = self.read(entry)?;
             let name = renamed.filter(|_| entry.path.as_str() == SKILL_FILE);
-            let bytes = name.and_then(|name| rename::with_name(&bytes, name)).unwrap_or(bytes);
+            let bytes = name.and_then(|name| adapt::with_name(&bytes, name)).unwrap_or(bytes);
             let mode = if entry.executable { 755 } else { 644 };
             hasher.update(format!("{}\0{mode}\0{}\n", entry.path, sha256_hex(&bytes)));
         }

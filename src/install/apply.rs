@@ -8,14 +8,14 @@ use serde::Serialize;
 
 use super::slots::{Purpose, Slot, slots};
 use super::stage::Stage;
-use super::{Change, Scan, State, check_copy};
+use super::{Change, Scan, SkillGrant, State, check_copy};
 use crate::base::error::{Error, ErrorKind, IoContext, Result, optional};
 use crate::base::remedy::Remedy;
 use crate::base::{parallel, text};
 use crate::catalog::{Pin, PinnedSkill};
 use crate::model::{Grant, PackName, RelPath, SkillId};
 use crate::project::{PackSpec, Project};
-use crate::skill::grants;
+use crate::skill::grants::{self, GrantUse};
 use crate::trust::Gate;
 
 /// How to treat what is in the way.
@@ -61,6 +61,8 @@ pub struct Installed {
     pub unchanged: usize,
     /// Copies removed.
     pub removed: usize,
+    /// The grants of the copies that were written, unless the copy before had them too.
+    pub granted: Vec<SkillGrant>,
     /// Skills that lack consent.
     pub held_back: Vec<HeldBack>,
     /// Folders that match a held-back skill, and were left because skillhold did not write them.
@@ -79,25 +81,25 @@ pub struct Installed {
 
 /// Whether a skill may be copied.
 pub(super) enum Standing {
-    Allowed,
+    Allowed(Vec<GrantUse>),
     HeldBack(Vec<Grant>),
     Refused(Error),
 }
 
 impl Standing {
     /// The standing of a skill whose verified bytes have `grants`.
-    pub fn of(skill: &PinnedSkill<'_>, spec: &PackSpec, grants: &[grants::GrantUse], gate: &Gate) -> Result<Self> {
-        match (skill.admit(gate), spec.lacks_consent(skill.id, &grants::kinds(grants))) {
+    pub fn of(skill: &PinnedSkill<'_>, spec: &PackSpec, grants: &[GrantUse], gate: &Gate) -> Result<Self> {
+        match (skill.admit(gate), skill.lacks_consent(spec, &grants::kinds(grants))) {
             (Err(error), _) if error.kind() == ErrorKind::Policy => Ok(Self::Refused(error)),
             (Err(error), _) => Err(error),
-            (Ok(()), lacking) if lacking.is_empty() => Ok(Self::Allowed),
+            (Ok(()), lacking) if lacking.is_empty() => Ok(Self::Allowed(grants.to_vec())),
             (Ok(()), lacking) => Ok(Self::HeldBack(lacking)),
         }
     }
 }
 
 enum Done {
-    Written,
+    Written(Vec<SkillGrant>),
     Unchanged,
     Removed,
     Nothing,
@@ -120,7 +122,7 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
             stages.insert(&slot.folder.name, Stage::new(project, &slot.folder.path)?);
         }
         match (slot.purpose, standings.get(&slot.id)) {
-            (Purpose::Skill(skill, _), Some(Standing::Allowed)) => wanted.push((slot, Some(skill), false)),
+            (Purpose::Skill(skill, _), Some(Standing::Allowed(_))) => wanted.push((slot, Some(skill), false)),
             (Purpose::Skill(..), None) => {}
             (_, standing) => unwanted.push((slot, None, matches!(standing, Some(Standing::Refused(_))))),
         }
@@ -135,9 +137,9 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
         let outcomes = parallel::map_heavy(&jobs, |&(slot, skill, is_refused)| {
             let stage = stages.get(&slot.folder.name).ok_or_else(|| Error::io("a folder has no stage"))?;
             let mut work = Work { project, slot, stage, force: options.force, backup: None };
-            let done = match skill {
-                Some(skill) => work.put(skill),
-                None => work.withdraw(is_refused),
+            let done = match (skill, standings.get(&slot.id)) {
+                (Some(skill), Some(Standing::Allowed(uses))) => work.put(skill, uses),
+                _ => work.withdraw(is_refused),
             };
             match (done, work.backup) {
                 (Err(error), Some(backup)) => {
@@ -161,6 +163,8 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
             }
         }
     }
+    report.granted.sort_by(|a, b| (&a.id, a.grant).cmp(&(&b.id, b.grant)));
+    report.granted.dedup_by(|a, b| (&a.id, a.grant) == (&b.id, b.grant));
     // A folder that the record forgets is never visited again, so its stage goes first.
     if let Err(error) = stages.values().try_for_each(Stage::clear) {
         report.failures.push(error);
@@ -184,7 +188,7 @@ fn standings<'a>(slots: &[Slot<'a>], gate: &Gate, report: &mut Installed) -> Has
     let mut standings = HashMap::new();
     for ((skill, _), standing) in skills.into_iter().zip(judged) {
         match &standing {
-            Ok(Standing::Allowed) => {}
+            Ok(Standing::Allowed(_)) => {}
             Ok(Standing::HeldBack(grants)) => {
                 report.held_back.push(HeldBack {
                     pack: skill.pin.name.clone(),
@@ -210,11 +214,15 @@ struct Work<'a> {
 }
 
 impl Work<'_> {
-    fn put(&mut self, skill: PinnedSkill<'_>) -> Result<Done> {
+    fn put(&mut self, skill: PinnedSkill<'_>, uses: &[GrantUse]) -> Result<Done> {
         let (Self { project, slot, stage, .. }, target) = (&*self, self.slot.folder.copy(&self.slot.id));
         let build = || stage.build(&skill.installed_files()?);
+        let written = |old: Option<&Scan>| {
+            let before = old.and_then(|old| old.grants().ok()).unwrap_or_default();
+            Done::Written(SkillGrant::since(&skill, uses, &before, true))
+        };
         let Some(scan) = Scan::of(&target)? else {
-            let placed = stage.place(&build()?, &target).map(|()| Done::Written);
+            let placed = stage.place(&build()?, &target).map(|()| written(None));
             // Another project that shares this folder may have just written the same copy.
             return placed
                 .or_else(|error| check_copy(project, &skill, &target).map(|_| Done::Unchanged).or(Err(error)));
@@ -227,14 +235,14 @@ impl Work<'_> {
         }
         if slot.is_unchanged(&scan, project) || scan.is_empty() {
             self.backup = stage.replace(project, &build()?, &scan)?;
-            return Ok(Done::Written);
+            return Ok(written(Some(&scan)));
         }
         if !self.force {
             return Ok(Done::Skipped(slot.changes(&scan, project)));
         }
         let built = build()?;
         self.backup = Some(self.stage.back_up(self.project, &target)?);
-        self.stage.place(&built, &target).map(|()| Done::Written)
+        self.stage.place(&built, &target).map(|()| written(None))
     }
 
     fn withdraw(&mut self, is_refused: bool) -> Result<Done> {
@@ -283,11 +291,14 @@ impl Installed {
     fn count(&mut self, slot: &Slot<'_>, done: Done, backup: Option<PathBuf>) {
         let path = || slot.folder.shown(&slot.id);
         self.backups.extend(backup.map(|backup| (path(), backup)));
-        if matches!(done, Done::Written | Done::Unchanged) && !self.folders.contains(&slot.folder.name) {
+        if matches!(done, Done::Written(_) | Done::Unchanged) && !self.folders.contains(&slot.folder.name) {
             self.folders.insert(slot.folder.name.clone());
         }
         match done {
-            Done::Written => self.written += 1,
+            Done::Written(grants) => {
+                self.written += 1;
+                self.granted.extend(grants);
+            }
             Done::Unchanged => self.unchanged += 1,
             Done::Removed => self.removed += 1,
             Done::Nothing => {}

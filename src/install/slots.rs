@@ -44,7 +44,7 @@ pub(super) fn slots<'a>(project: &'a Project, pins: &[Pin<'a>], state: &State) -
         }
     }
     let others = project.lock.packs.iter().filter(|(name, _)| !pins.iter().any(|pin| pin.name == *name));
-    let others: HashSet<_> = others.flat_map(|(_, pack)| pack.pin.skills.keys()).collect();
+    let others: HashSet<_> = others.flat_map(|(_, pack)| pack.pin.units.keys()).collect();
     for (folder, ids) in state.folders(project) {
         let copies = &mut purposes.entry(folder.name.clone()).or_insert_with(|| (folder, BTreeMap::new())).1;
         for id in ids.into_iter().filter(|id| !others.contains(id)) {

@@ -98,9 +98,9 @@ impl State {
             let mut folders = Folder::of_pack(project, spec).unwrap_or_default();
             folders.retain(|folder| self.may_write(project, folder));
             for folder in folders {
-                for (id, skill) in &pack.pin.skills {
+                for (id, skill) in &pack.pin.units {
                     let was_wanted =
-                        !pack.choice.overrides.contains(id) && spec.lacks_consent(id, &skill.grants).is_empty();
+                        !pack.choice.overrides.contains(id) && skill.lacks_consent(id, spec, &skill.grants).is_empty();
                     if was_wanted && folder.copy(id).is_dir() {
                         self.claim(&folder, id, skill.installed());
                     }

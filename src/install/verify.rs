@@ -173,7 +173,7 @@ fn look(project: &Project, slot: &Slot<'_>, gate: &Gate) -> Result<Seen> {
         return Ok(Seen::Wrong(Problem { changes, ..problem }));
     };
     Ok(match Standing::of(&skill, spec, &scan.grants()?, gate) {
-        Ok(Standing::Allowed) => Seen::Copy(litter),
+        Ok(Standing::Allowed(_)) => Seen::Copy(litter),
         Ok(Standing::HeldBack(grants)) => Seen::Wrong(wrong(
             &format!("is installed without consent to {}", text::some_of(grants, 4)),
             Remedy::ConsentOrRemove,
@@ -185,8 +185,8 @@ fn look(project: &Project, slot: &Slot<'_>, gate: &Gate) -> Result<Seen> {
 /// Whether `sync` would write a copy. Where the store cannot tell, the lock only chooses which error is given.
 fn is_due(skill: &PinnedSkill<'_>, spec: &PackSpec, gate: &Gate) -> bool {
     match skill.grants().and_then(|grants| Standing::of(skill, spec, &grants, gate)) {
-        Ok(standing) => matches!(standing, Standing::Allowed),
-        Err(_) => spec.lacks_consent(skill.id, &skill.locked.grants).is_empty(),
+        Ok(standing) => matches!(standing, Standing::Allowed(_)),
+        Err(_) => skill.lacks_consent(spec, &skill.locked.grants).is_empty(),
     }
 }
 

@@ -1,5 +1,6 @@
 //! The ways a skill can act as soon as an agent loads it, and consent to them.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
@@ -99,3 +100,52 @@ impl FromStr for Consent {
 }
 
 super::serde_as_text!(Consent);
+
+/// A list of consents, which answers without going through it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Deserialize)]
+#[serde(from = "Vec<Consent>")]
+pub struct Consents(BTreeMap<(Option<Grant>, Option<String>), Consent>);
+
+impl Consents {
+    /// Whether some entry lets `skill` be installed with `grant`.
+    pub fn covers(&self, grant: Grant, skill: &SkillId) -> bool {
+        self.has(Some(grant), Some(skill))
+    }
+
+    /// Whether some entry allows all that `consent` does.
+    pub fn includes(&self, consent: &Consent) -> bool {
+        self.has(consent.grant, consent.skill.as_ref())
+    }
+
+    fn has(&self, grant: Option<Grant>, skill: Option<&SkillId>) -> bool {
+        let skills = [None, skill.map(|skill| skill.key().into_owned())];
+        skills.iter().any(|skill| [None, grant].iter().any(|grant| self.0.contains_key(&(*grant, skill.clone()))))
+    }
+
+    /// The entries.
+    pub fn iter(&self) -> impl Iterator<Item = &Consent> {
+        self.0.values()
+    }
+
+    /// Whether it allows nothing.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl Extend<Consent> for Consents {
+    fn extend<I: IntoIterator<Item = Consent>>(&mut self, consents: I) {
+        for consent in consents {
+            let key = (consent.grant, consent.skill.as_ref().map(|skill| skill.key().into_owned()));
+            self.0.entry(key).or_insert(consent);
+        }
+    }
+}
+
+impl From<Vec<Consent>> for Consents {
+    fn from(list: Vec<Consent>) -> Self {
+        let mut consents = Self::default();
+        consents.extend(list);
+        consents
+    }
+}

@@ -1,22 +1,20 @@
 //! `add`: writes a pack into the manifest, then pins and installs it.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
-use super::change::{Change, Reading, Request, access};
-use super::outcome::Outcome;
-use super::pinning::Target;
-use super::restore;
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::text;
-use crate::catalog::Catalog;
-use crate::git::{GitUrl, Remote, Source};
-use crate::install::{self, Agent, Folder};
+use crate::fetch::Fetcher;
+use crate::git::Address;
+use crate::install::{self, Folder};
 use crate::model::{Consent, Digest, GitId, PackName, RelPath, obeys_specification};
-use crate::pin::{self, Ingest, Offer};
-use crate::project::{Editor, PackSpec, Project, Settings, tidy_path};
-use crate::store::Writer;
+use crate::plan::{Intent, LockReading, Plan, Transaction};
+use crate::project::{Choice, LockedPack, Manifest, PackSpec, Project, Settings, tidy_path, tidy_paths};
+use crate::resolve::{self, Offer, Target};
+use crate::source::Source;
 
+pub(super) mod agents;
 mod from;
 
 /// On a terminal, a pack with more skills than this gets a picker.
@@ -57,223 +55,151 @@ pub struct Add {
     pub install: install::Options,
 }
 
-/// A source, with the revision and folder that its address may have held.
-struct Located<'a> {
-    url: GitUrl,
-    remote: Remote<'a>,
+/// The pack that `add` means, as its source and the command line give it.
+struct Wanted {
+    name: PackName,
+    source: Source,
     rev: Option<String>,
     path: Option<RelPath>,
 }
 
-impl<'a> Located<'a> {
-    fn new(project: &'a Project, add: &Add, observer: &'a dyn Observer) -> Result<Self> {
-        let here = std::env::current_dir().unwrap_or_else(|_| project.root.clone());
-        let source = Source::parse(&add.source, &here, &project.root)?;
-        if source.had_credential() {
-            observer.note(
-                Level::Warning,
-                "the credential in that URL is not saved; give it to a git credential helper for later runs",
-            );
-        }
-        Catalog::new(project).gate()?.admit_source(&source.url)?;
-        let mut remote = Remote::for_source(&source, access(project, observer));
-        let (rev, path) = match &source.rev_and_path {
-            Some(tail) => remote.refs()?.split(tail).map(|(rev, path)| (Some(rev), path))?,
-            None => (source.rev.clone(), source.path.clone()),
+/// Plans to add a pack, or to change one that the project has.
+pub fn add(settings: Settings, mut add: Add, observer: &dyn Observer) -> Result<Plan> {
+    Transaction::edit("add", settings, LockReading::AsWritten, observer)?.plan(observer, |fetcher, intent| {
+        let agents = agents::checked(fetcher.project, &add.agents)?;
+        let (name, target) = match add.from.take() {
+            Some(place) => from::choose(fetcher, intent, &place, &add)?,
+            None => choose(fetcher, intent, &mut add)?,
         };
-        if let Some((first, second)) = rev.as_ref().zip(add.rev.as_ref()).filter(|(first, second)| first != second) {
-            let (first, second) = (text::line(first), text::line(second));
-            return Err(Error::input(format!("the source says revision `{first}`, and --rev says `{second}`"))
-                .hint("give one of them"));
-        }
-        let path = add.path.as_ref().or(path.as_ref()).map(|path| tidy_path(path).parse()).transpose();
-        let path = path.map_err(|error: Error| error.hint("give a folder's path from the repository's root"))?;
-        Ok(Self { url: source.url, remote, rev: rev.or_else(|| add.rev.clone()), path })
-    }
-
-    fn offers(&mut self, writer: &Writer, name: &PackName) -> Result<(GitId, Vec<Offer>)> {
-        let commit = self.remote.resolve(self.rev.as_deref())?.commit;
-        Ok((commit, pin::offers(&mut Ingest::open(writer, &mut self.remote, commit)?, name, self.path.as_ref())?))
-    }
-
-    /// The pack of the manifest that this already is, or else a name that is free.
-    fn name(&self, project: &Project, asked: Option<&PackName>) -> Result<PackName> {
-        let packs = &project.manifest.packs;
-        let url = self.url.canonical();
-        let is_same = |spec: &PackSpec| spec.git.canonical() == url;
-        if let Some(name) = asked {
-            return match packs.iter().find(|(own, _)| own.key() == name.key()) {
-                Some((own, spec)) if !is_same(spec) => {
-                    Err(Error::input(format!("pack {own} already comes from {}", spec.git))
-                        .hint("choose another --name, or remove that pack"))
-                }
-                found => Ok(found.map_or(name, |(own, _)| own).clone()),
-            };
-        }
-        let same: Vec<_> = packs.iter().filter(|(_, spec)| is_same(spec)).collect();
-        let at_path = same.iter().find(|(_, spec)| spec.choice().path == self.path);
-        if let Some((name, _)) = at_path.or(same.first().filter(|_| same.len() == 1 && self.path.is_none())) {
-            return Ok((*name).clone());
-        }
-        let (repo, owner) = (self.url.repo_name(), url.rsplit(['/', ':']).nth(1).unwrap_or_default());
-        let by_folder = self.path.as_ref().filter(|_| !same.is_empty()).map(|path| format!("{repo}-{}", path.name()));
-        let names = [Some(repo.to_owned()), by_folder, Some(format!("{owner}-{repo}"))].into_iter().flatten();
-        names
-            .filter_map(|name| name.parse::<PackName>().ok())
-            .find(|name| packs.keys().all(|own| own.key() != name.key()))
-            .ok_or_else(|| {
-                Error::input(format!("the pack name `{}` is taken or unusable", text::line(repo)))
-                    .hint("choose one with --name")
-            })
-    }
+        agents::set(fetcher.project, &mut intent.request.manifest, &name, agents, observer);
+        // Whoever types a path in the project may not know that it is a link.
+        let typed = add.agents.iter().filter_map(|agent| Folder::of_agent(fetcher.project, agent.trim()).ok());
+        intent.typed_folders = typed.filter(|folder| folder.left_through.is_none()).collect();
+        intent.request.only = Some([name.clone()].into());
+        intent.request.targets.insert(name, target);
+        (intent.allow, intent.chores.install, intent.keeps_own_folders) = (add.allow, add.install, true);
+        Ok(())
+    })
 }
 
 /// The skills that a source offers. Nothing in the project changes.
 pub fn list(settings: Settings, add: &Add, observer: &dyn Observer) -> Result<Vec<Offer>> {
     if add.from.is_some() {
-        return Err(Error::input("--list asks a repository").hint("list an archive with `tar -tf`"));
+        return Err(Error::input("only a repository can be listed").hint("list an archive with `tar -tf`"));
     }
     let project = Project::open(settings, observer)?;
-    let mut located = Located::new(&project, add, observer)?;
-    let name = located.name(&project, add.name.as_ref())?;
-    Ok(located.offers(&project.store.writer(observer), &name)?.1)
+    let fetcher = Fetcher::new(&project, observer)?;
+    Ok(Wanted::of(&fetcher, add)?.offers(&fetcher)?.1)
 }
 
-/// Adds a pack, or changes one that the project has.
-pub fn add(settings: Settings, mut add: Add, observer: &dyn Observer) -> Result<Outcome> {
-    let mut change = Change::begin(settings, Reading::AsWritten, observer)?;
-    change.require_unlocked("add")?;
-    let project = change.before.clone();
-    let agents = checked_agents(&project, &add.agents)?;
-    let (mut located, taken) = match add.from.clone() {
-        Some(place) => {
-            from::take(&mut change, &project, &place, &mut add).map(|(found, taken)| (found, Some(taken)))?
+/// Writes the pack into the manifest, as its own source has it.
+fn choose(fetcher: &Fetcher<'_>, intent: &mut Intent, add: &mut Add) -> Result<(PackName, Target)> {
+    let (wanted, observer) = (Wanted::of(fetcher, add)?, fetcher.observer);
+    let (name, mut commit) = (&wanted.name, None);
+    let existing = fetcher.project.manifest.packs.get(name);
+    if observer.interactive() && existing.is_none() && add.skills.is_empty() && add.exclude.is_empty() {
+        let (resolved, offers) = wanted.offers(fetcher)?;
+        (commit, add.skills) = (Some(resolved), pick(name, offers, observer)?);
+    }
+    wanted.write(intent, add)?;
+    if let Some(spec) = existing.filter(|spec| wanted.rev.is_none() || wanted.rev == spec.rev) {
+        let has_some = spec.choice.skills.is_some() && add.skills.is_empty();
+        let some = if has_some { ", and --skill '*' takes all its skills" } else { "" };
+        let hint = format!("{name} was already here and stays at its commit; `skillhold update {name}` moves it{some}");
+        observer.note(Level::Hint, &hint);
+    }
+    Ok((wanted.name, Target { commit, exported: None, fills_include: existing.is_none() || !add.skills.is_empty() }))
+}
+
+impl Wanted {
+    fn of(fetcher: &Fetcher<'_>, add: &Add) -> Result<Self> {
+        let project = fetcher.project;
+        let address = Address::parse(&add.source, &project.settings.base, &project.root)?;
+        let source = fetcher.source_at(&address)?;
+        let (rev, path) = match &address.rev_and_path {
+            Some(tail) => fetcher.refs(&source)?.split(tail).map(|(rev, path)| (Some(rev), path))?,
+            None => (address.rev, address.path),
+        };
+        if let Some((first, second)) = rev.as_ref().zip(add.rev.as_ref()).filter(|(first, second)| first != second) {
+            let (first, second) = (text::line(first), text::line(second));
+            return Err(Error::input(format!("two revisions were given: `{first}` in the source, and `{second}`"))
+                .hint("give one of them"));
         }
-        None => (Located::new(&project, &add, observer)?, None),
-    };
-    let name = located.name(&project, add.name.as_ref())?;
-    let existing = project.manifest.packs.get(&name);
-    let mut commit = taken.as_ref().map(from::Taken::commit);
-    let is_open = taken.is_none() && existing.is_none() && add.skills.is_empty() && add.exclude.is_empty();
-    if observer.interactive() && is_open {
-        let (resolved, offers) = located.offers(&change.writer, &name)?;
-        commit = Some(resolved);
-        add.skills = pick(&name, offers, observer)?;
+        let path = folder(add.path.as_ref().or(path.as_ref()))?;
+        let name = name(&project.manifest, &source, path.as_ref(), add.name.as_ref())?;
+        Ok(Self { name, source, rev: rev.or_else(|| add.rev.as_ref().map(|rev| rev.trim().to_owned())), path })
     }
-    let mut table = change.editor.pack(&name)?;
-    if existing.is_none() {
-        table.set("git", located.url.as_str());
+
+    fn offers(&self, fetcher: &Fetcher<'_>) -> Result<(GitId, Vec<Offer>)> {
+        let commit = fetcher.resolve(&self.source, self.rev.as_deref())?.commit;
+        Ok((commit, resolve::offers(&mut fetcher.open(&self.source, commit, None)?, &self.name, self.path.as_ref())?))
     }
-    let path = located.path.as_ref().map(RelPath::to_string);
-    for (key, value) in [("rev", &located.rev), ("path", &path), ("label", &add.label), ("category", &add.category)] {
-        value.iter().for_each(|value| table.set(key, value));
-    }
-    let tidy = |patterns: &[String]| patterns.iter().map(|pattern| tidy_path(pattern).to_owned()).collect::<Vec<_>>();
-    let skills = tidy(&add.skills);
-    match existing.map(|spec| spec.choice().skills) {
-        // The pack had every default skill, and keeps them.
-        Some(None) if !skills.is_empty() => {
-            let locked = project.lock.packs.get(&name).map(|pack| &pack.pin.skills);
-            let path_of =
-                |pattern: &str| locked.and_then(|skills| skills.get(pattern)).map(|skill| skill.path.as_str());
-            let excluded = existing.map(|spec| spec.choice().exclude).unwrap_or_default();
-            let is_back = |pattern: &&String| excluded.iter().any(|entry| names_skill(pattern, entry));
-            let new: Vec<_> =
-                skills.iter().filter(|pattern| path_of(pattern).is_none() && !is_back(pattern)).cloned().collect();
-            if !new.is_empty() {
-                table.extend("skills", ["*".to_owned()].into_iter().chain(new));
+
+    /// Sets the keys that `add` gives, in a table that is made if the pack is new.
+    fn write(&self, intent: &mut Intent, add: &Add) -> Result<()> {
+        let packs = &mut intent.request.manifest.packs;
+        let is_new = !packs.contains_key(&self.name);
+        let spec = packs.entry(self.name.clone()).or_insert_with(|| PackSpec::new(self.source.clone()));
+        spec.rev = self.rev.clone().or(spec.rev.take());
+        spec.label = add.label.clone().or(spec.label.take());
+        spec.category = add.category.clone().or(spec.category.take());
+        let choice = &mut spec.choice;
+        choice.path = self.path.clone().or(choice.path.take());
+        take_skills(choice, tidy_paths(&add.skills), is_new, intent.request.earlier.packs.get(&self.name));
+        choice.exclude.extend(tidy_paths(&add.exclude));
+        choice.include.extend(tidy_paths(&add.include));
+        for (from, to) in &add.rename {
+            if !obeys_specification(to) {
+                return Err(Error::input(format!("`{}` cannot be a new id", text::line(to)))
+                    .hint("use up to 64 of a-z, 0-9 and single hyphens"));
             }
+            choice.rename.insert(tidy_path(from).to_owned(), to.parse()?);
         }
-        _ => table.extend("skills", &skills),
+        Ok(())
+    }
+}
+
+fn folder(typed: Option<&String>) -> Result<Option<RelPath>> {
+    let path = typed.map(|path| tidy_path(path).parse()).transpose();
+    path.map_err(|error: Error| error.hint("give a folder's path from the repository's root"))
+}
+
+/// Makes `choice` take `skills` too. A pack that had every default skill keeps them.
+fn take_skills(choice: &mut Choice, mut skills: BTreeSet<String>, is_new: bool, entry: Option<&LockedPack>) {
+    let means = |entry: &String| [entry.clone(), entry.rsplit('/').next().unwrap_or_default().to_owned()];
+    let (back, excluded): (BTreeSet<_>, _) = std::mem::take(&mut choice.exclude)
+        .into_iter()
+        .partition(|entry| means(entry).iter().any(|name| skills.contains(name)));
+    choice.exclude = excluded;
+    if choice.skills.is_none() && !is_new {
+        let back: BTreeSet<_> = back.iter().flat_map(means).collect();
+        skills.retain(|id| !back.contains(id) && entry.is_none_or(|entry| !entry.pin.units.contains_key(id.as_str())));
+        if !skills.is_empty() {
+            skills.insert("*".to_owned());
+        }
     }
     if !skills.is_empty() {
-        table.retain("exclude", |entry| !skills.iter().any(|pattern| names_skill(pattern, tidy_path(entry))));
+        choice.skills.get_or_insert_default().append(&mut skills);
     }
-    table.extend("exclude", tidy(&add.exclude));
-    table.extend("include", tidy(&add.include));
-    for (from, to) in &add.rename {
-        if !obeys_specification(to) {
-            return Err(Error::input(format!("`{}` cannot be a new id", text::line(to)))
-                .hint("use up to 64 of a-z, 0-9 and single hyphens"));
-        }
-        table.rename(tidy_path(from), to);
-    }
-    write_agents(&mut change.editor, &project, &name, agents, observer)?;
-    if let Some(spec) = existing.filter(|spec| taken.is_none() && (located.rev.is_none() || located.rev == spec.rev)) {
-        let some = if spec.choice().skills.is_some() && skills.is_empty() {
-            ", and --skill '*' takes all its skills"
-        } else {
-            ""
+}
+
+/// The pack of the manifest that this source already is, or else a name that is free.
+fn name(manifest: &Manifest, source: &Source, path: Option<&RelPath>, asked: Option<&PackName>) -> Result<PackName> {
+    if let Some(name) = asked {
+        return match manifest.packs.iter().find(|(own, _)| own.key() == name.key()) {
+            Some((own, spec)) if !spec.source.is_same(source) => {
+                Err(Error::input(format!("pack {own} already comes from {}", spec.source))
+                    .hint("choose another --name, or remove that pack"))
+            }
+            found => Ok(found.map_or(name, |(own, _)| own).clone()),
         };
-        observer.note(
-            Level::Hint,
-            &format!("{name} was already here and stays at its commit; `skillhold update {name}` moves it{some}"),
-        );
     }
-    let fills_include = taken.is_none() && (existing.is_none() || !skills.is_empty());
-    let nominated = match (taken, project.lock.packs.get(&name), change.editor.manifest()?.packs.get(&name)) {
-        (Some(taken), ..) => taken.settle_choice(&mut change, &name)?,
-        (None, Some(old), Some(spec)) if old.has_source_of(spec) => {
-            restore::prepare_choice(&change, &name, old, &spec.choice())
-        }
-        _ => Default::default(),
-    };
-    let target = Target { commit, remote: Some(located.remote), fills_include, nominated, ..Target::default() };
-    change.settle(Request {
-        only: Some([name.clone()].into()),
-        targets: BTreeMap::from([(name, target)]),
-        allow: add.allow,
-        notes_overrides: true,
-        typed_agents: add.agents,
-        install: add.install,
-        ..Request::default()
-    })
-}
-
-/// Whether `pattern` is the id or path that an entry of `exclude` stands for.
-fn names_skill(pattern: &str, entry: &str) -> bool {
-    entry == pattern || entry.rsplit('/').next() == Some(pattern)
-}
-
-/// The agents as the manifest writes them, or `None` if the user named none.
-fn checked_agents(project: &Project, typed: &[String]) -> Result<Option<Vec<String>>> {
-    let mut agents = Vec::new();
-    for agent in typed.iter().map(|agent| agent.trim()).filter(|agent| *agent != "none") {
-        Folder::of_agent(project, agent)?;
-        agents.push(Agent::named(agent).map_or(agent, |known| known.name()).to_owned());
+    let same: Vec<_> = manifest.packs.iter().filter(|(_, spec)| spec.source.is_same(source)).collect();
+    let at_path = same.iter().find(|(_, spec)| spec.choice.path.as_ref() == path);
+    match at_path.or(same.first().filter(|_| same.len() == 1 && path.is_none())) {
+        Some((name, _)) => Ok((*name).clone()),
+        None => manifest.free_name(source, path.filter(|_| !same.is_empty())),
     }
-    if !agents.is_empty() && agents.len() < typed.len() {
-        return Err(Error::input("`--agent none` cannot go with another agent").hint("give one or the other"));
-    }
-    Ok(Some(agents).filter(|_| !typed.is_empty()))
-}
-
-/// The first pack settles the project's `agents`. A later one that differs gets a list of its own.
-pub(super) fn write_agents(
-    editor: &mut Editor,
-    project: &Project,
-    name: &PackName,
-    agents: Option<Vec<String>>,
-    observer: &dyn Observer,
-) -> Result<()> {
-    let manifest = &project.manifest;
-    if manifest.agents.is_none() && manifest.packs.is_empty() {
-        let home = project.settings.home.as_ref().filter(|_| project.settings.global.is_some());
-        let present = || {
-            let present = install::agents_present(home.unwrap_or(&project.root), home.is_some());
-            observer.note(Level::Detail, &format!("copies go to: {}", present.join(", ")));
-            present
-        };
-        editor.set_agents(&agents.unwrap_or_else(present));
-    } else if let Some(agents) = agents {
-        let mut table = editor.pack(name)?;
-        if manifest.agents.as_ref() == Some(&agents) {
-            table.unset("agents")
-        } else {
-            table.set_list("agents", &agents)
-        }
-    }
-    Ok(())
 }
 
 /// The entries for `skills` that the user picks from a large pack. None means all.

@@ -1,33 +1,26 @@
 //! `allow`: lists, grants and revokes consent.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::change::{Change, Reading, Request};
-use super::outcome::Outcome;
 use crate::base::error::{Error, Result};
 use crate::base::events::Observer;
 use crate::base::{parallel, text};
 use crate::catalog::{Catalog, Pin};
-use crate::install;
-use crate::model::{Consent, Grant, PackName, SkillId};
+use crate::install::{self, SkillGrant};
+use crate::model::{Consent, Consents, Grant};
+use crate::plan::{LockReading, Plan, Transaction};
 use crate::project::{Project, Settings};
-use crate::skill::grants;
 
-/// One kind of grant that one skill takes.
+/// One kind of grant that one skill takes, and whether it has consent.
 #[derive(Debug, Clone, Serialize)]
 pub struct Granted {
-    /// The pack.
-    pub pack: PackName,
-    /// The skill.
-    pub id: SkillId,
-    /// The kind.
-    pub grant: Grant,
+    /// What it asks for.
+    #[serde(flatten)]
+    pub asked: SkillGrant,
     /// Whether `allow` covers it.
     pub allowed: bool,
-    /// What the skill asks for, as it wrote it.
-    pub details: Vec<String>,
 }
 
 /// Every grant in the named packs, or in all, from verified bytes.
@@ -37,13 +30,9 @@ pub fn list(project: &Project, packs: &[String]) -> Result<Vec<Granted>> {
     for pin in Catalog::new(project).pins_named(packs)? {
         let (spec, skills) = (project.entry(pin.name)?.0, pin.skills().collect::<Vec<_>>());
         for (skill, uses) in skills.iter().zip(parallel::try_map(&skills, |skill| skill.grants())?) {
-            granted.extend(grants::kinds(&uses).into_iter().map(|grant| Granted {
-                pack: pin.name.clone(),
-                id: skill.id.clone(),
-                grant,
-                allowed: spec.lacks_consent(skill.id, &[grant]).is_empty(),
-                details: uses.iter().filter(|found| found.grant == grant).map(|found| found.detail.clone()).collect(),
-            }));
+            let with_consent =
+                |asked: SkillGrant| Granted { allowed: skill.lacks_consent(spec, &[asked.grant]).is_empty(), asked };
+            granted.extend(SkillGrant::of(skill, &uses).into_iter().map(with_consent));
         }
     }
     Ok(granted)
@@ -62,31 +51,27 @@ pub struct Allow {
     pub install: install::Options,
 }
 
-/// Changes `allow` in the manifest, then installs or withdraws the copies that it concerns.
-pub fn allow(settings: Settings, options: Allow, observer: &dyn Observer) -> Result<Outcome> {
-    let mut change = Change::begin(settings, Reading::AsWritten, observer)?;
-    change.before.require()?;
-    change.require_unlocked("allow")?;
-    let project = &change.before;
-    let mut by_pack: BTreeMap<_, (Pin<'_>, Vec<Consent>)> = BTreeMap::new();
-    for consent in options.consents {
-        let (pin, consent) = resolve(project, options.pack.as_deref(), consent)?;
-        by_pack.entry(pin.name.clone()).or_insert_with(|| (pin, Vec::new())).1.push(consent);
-    }
-    for (name, (pin, consents)) in &by_pack {
-        let mut table = change.editor.pack(name)?;
-        if options.revoke {
-            let left = consents
-                .iter()
-                .fold(project.entry(name)?.0.allow.clone(), |allow, revoked| without(&allow, revoked, pin));
-            table.retain("allow", |entry| entry.parse().is_ok_and(|entry| left.contains(&entry)));
-            table.extend("allow", left);
-        } else {
-            table.extend("allow", consents);
+/// Plans to change `allow` in the manifest, and to install or withdraw the copies that it concerns.
+pub fn allow(settings: Settings, options: Allow, observer: &dyn Observer) -> Result<Plan> {
+    Transaction::edit("allow", settings, LockReading::AsWritten, observer)?.plan(observer, |fetcher, intent| {
+        fetcher.project.require()?;
+        let mut packs = BTreeSet::new();
+        for consent in options.consents {
+            let (pin, consent) = resolve(fetcher.project, options.pack.as_deref(), consent)?;
+            let Some(spec) = intent.request.manifest.packs.get_mut(pin.name) else { continue };
+            packs.insert(pin.name.clone());
+            if options.revoke {
+                spec.allow = without(&spec.allow, &consent, &pin).into();
+                continue;
+            }
+            if !spec.allow.includes(&consent) {
+                spec.allow.extend([consent.clone()]);
+            }
+            intent.allow.push(consent);
         }
-    }
-    let only: BTreeSet<_> = by_pack.into_keys().collect();
-    change.settle(Request { only: Some(only), install: options.install, ..Request::default() })
+        (intent.request.only, intent.chores.install) = (Some(packs), options.install);
+        Ok(())
+    })
 }
 
 /// The pack that a consent is about, and the consent with the skill's id as the lock spells it.
@@ -115,9 +100,9 @@ fn resolve<'a>(project: &'a Project, pack: Option<&str>, consent: Consent) -> Re
 }
 
 /// `allow` with `revoked` cut out of it. A wider entry is split into the parts that stay.
-fn without(allow: &[Consent], revoked: &Consent, pin: &Pin<'_>) -> Vec<Consent> {
+fn without(allow: &Consents, revoked: &Consent, pin: &Pin<'_>) -> Vec<Consent> {
     let mut left = Vec::new();
-    for entry in allow {
+    for entry in allow.iter() {
         let shares_skill = entry.skill.as_ref().zip(revoked.skill.as_ref()).is_none_or(|(a, b)| a.key() == b.key());
         let shares_grant = entry.grant.zip(revoked.grant).is_none_or(|(a, b)| a == b);
         if !shares_skill || !shares_grant {

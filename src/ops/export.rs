@@ -5,15 +5,14 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::change::access;
 use crate::base::error::{Error, ErrorKind, IoContext, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::text;
 use crate::catalog::Catalog;
+use crate::fetch::{self, access};
 use crate::model::Digest;
-use crate::pin;
 use crate::project::{Lock, Project, Settings};
-use crate::transfer::{self, Contents, Held, Papers, Place, Written};
+use crate::transfer::{self, Contents, Inventory, Place, ProjectFiles, Written};
 
 /// What an export did.
 #[derive(Debug, Serialize)]
@@ -31,7 +30,7 @@ pub struct Exported {
 
 /// Exports to `place`. An archive leaves out what the lock at `since` pins.
 pub fn export(settings: Settings, place: &str, since: Option<&Path>, observer: &dyn Observer) -> Result<Exported> {
-    let place = Place::parse(place, Path::new(""))?;
+    let place = Place::parse(place, &settings.base)?;
     place.check_name_for_export()?;
     let (project, _steady) = Project::open_steady(settings, observer)?;
     project.require()?;
@@ -44,12 +43,12 @@ pub fn export(settings: Settings, place: &str, since: Option<&Path>, observer: &
             return Err(Error::input("--since is for an archive").hint("leave it out: a mirror gets only what is new"));
         }
     };
-    let papers = Papers::of(&project)?;
-    let contents = Contents { store, papers: Some(&papers), pins: &pins, held: held.as_ref(), observer };
+    let project_files = ProjectFiles::of(&project)?;
+    let contents = Contents { store, project_files: Some(&project_files), pins: &pins, held: held.as_ref(), observer };
     // What the other side would refuse is better refused here, where it can be mended.
     let prove = || {
         pins.iter().try_for_each(|pin| {
-            pin::prove(store, pin.pack).map_err(|error| match error.next_step() {
+            fetch::prove(store, pin.pack).map_err(|error| match error.next_step() {
                 Some(_) => error.about(pin.name),
                 None => error.about(pin.name).hint("run `skillhold sync` to fetch it again"),
             })
@@ -66,7 +65,7 @@ pub fn export(settings: Settings, place: &str, since: Option<&Path>, observer: &
 }
 
 /// What the other side has, as far as this store can tell.
-fn held_by(project: &Project, since: &Path, observer: &dyn Observer) -> Result<Held> {
+fn held_by(project: &Project, since: &Path, observer: &dyn Observer) -> Result<Inventory> {
     let wrong = |why: &str| {
         Error::input(format!("{} is not {why}", text::path(since)))
             .hint("give --since a copy of the packs.lock that the other side has")
@@ -75,7 +74,7 @@ fn held_by(project: &Project, since: &Path, observer: &dyn Observer) -> Result<H
         return Err(wrong("a file"));
     }
     let lock = Lock::parse(&text::decode(&fs::read(since).at("read", since)?));
-    let held = lock.and_then(|lock| Held::of_lock(&project.store, &lock));
+    let held = lock.and_then(|lock| Inventory::of_lock(&project.store, &lock));
     let (held, unknown) = held.map_err(|error| match error.kind() {
         ErrorKind::Mismatch => wrong("a sound lock").also(error),
         _ => error.about(text::path(since)),

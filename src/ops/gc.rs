@@ -15,7 +15,7 @@ use crate::base::events::{Level, Observer};
 use crate::base::sys::{self, Sharing};
 use crate::base::{parallel, text};
 use crate::model::{Digest, GitId};
-use crate::project::{LOCK_FILE, Lock, LockedPack, Project, Settings};
+use crate::project::{LOCK_FILE, Lock, Project, Settings};
 use crate::store::{Area, Fault, Reason, Roots, Store, Stored};
 use crate::transfer::add_ids;
 
@@ -49,16 +49,6 @@ pub struct Collected {
     pub unreachable: Vec<String>,
 }
 
-/// The commits and trees that `packs` name.
-pub(super) fn roots_of<'a>(packs: impl IntoIterator<Item = &'a LockedPack>) -> Roots {
-    let mut roots = Roots::default();
-    for revision in packs.into_iter().flat_map(LockedPack::revisions) {
-        roots.commits.insert(revision.commit);
-        roots.trees.extend(revision.skills.values().map(|skill| skill.tree).chain([revision.shared]));
-    }
-    roots
-}
-
 /// Removes from the store whatever nothing asks to keep.
 pub fn gc(settings: Settings, options: &Gc, observer: &dyn Observer) -> Result<Collected> {
     let store = Store::open(&settings.store)?;
@@ -67,7 +57,7 @@ pub fn gc(settings: Settings, options: &Gc, observer: &dyn Observer) -> Result<C
         return Ok(collected);
     }
     // Before the store is held, since a writer takes its project first and the store second.
-    let here = Project::open(settings, observer).map(|project| roots_of(project.lock.packs.values()));
+    let here = Project::open(settings, observer).map(|project| project.lock.roots());
     let _held = store.hold(Sharing::Exclusive, observer)?;
     let (mut roots, expired) = survey(&store, options, observer, &mut collected)?;
     roots.extend(here.unwrap_or_default());
@@ -107,7 +97,7 @@ fn survey(
             let is_kept = match (reason, record.project) {
                 (Reason::Project, Some(project)) => match read_lock(project.as_ref()) {
                     Ok(Some(lock)) => {
-                        roots.extend(roots_of(lock.packs.values()));
+                        roots.extend(lock.roots());
                         collected.projects.push(project);
                         true
                     }

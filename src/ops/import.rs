@@ -5,19 +5,20 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::add::write_agents;
-use super::change::{Change, Reading, Request, access};
-use super::outcome::Outcome;
-use super::pinning::Target;
+use super::add::agents;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::{parallel, text};
 use crate::catalog::{Catalog, Pin};
-use crate::git::{GitUrl, Remote, RevKind, Source};
-use crate::import::{Located, OldLock, OldSkill, OldSource, Place, Skipped, Tool, Verdict, complete_copy, locate};
+use crate::fetch::Fetcher;
+use crate::git::{Address, GitUrl, RevKind};
+use crate::import::{Located, OldLock, OldSkill, OldSource, Place, Skipped, Tool, Verdict, locate};
 use crate::install::{self, AGENTS, Folder};
 use crate::model::{Consent, GitId, PackName, RelPath, SkillId, obeys_specification};
-use crate::project::{Project, Settings};
+use crate::plan::{Intent, LockReading, Plan, Transaction};
+use crate::project::{Manifest, PackSpec, Project, Settings};
+use crate::resolve::Target;
+use crate::source::Source;
 
 /// What to import, and how.
 #[derive(Debug, Clone, Default)]
@@ -28,26 +29,21 @@ pub struct Import {
     pub exclude: Vec<String>,
     /// Consent to grants.
     pub allow: Vec<Consent>,
-    /// Whether to stop before anything in the project is written.
-    pub dry_run: bool,
     /// How copies are installed.
     pub install: install::Options,
 }
 
-/// What an import did.
+/// What an import takes from the old lock.
 #[derive(Debug, Serialize)]
 pub struct Imported {
     /// The old lock, which is left as it is.
     pub file: String,
     /// Who wrote it.
     pub tool: Tool,
-    /// Each skill that is now pinned.
+    /// Each skill that is pinned.
     pub skills: Vec<ImportedSkill>,
     /// What is not.
     pub skipped: Vec<Skipped>,
-    /// The change to the project.
-    #[serde(flatten)]
-    pub outcome: Outcome,
 }
 
 /// One skill of the old lock, as it is pinned.
@@ -68,83 +64,89 @@ pub struct ImportedSkill {
 }
 
 /// The skills of one old source, found.
-struct Found<'a> {
-    url: GitUrl,
+struct FoundSource {
+    source: Source,
     rev: Option<String>,
     /// The pack that already pins them, if one does.
     pack: Option<PackName>,
-    remote: Option<Remote<'a>>,
     located: Vec<Located>,
     skipped: Vec<Skipped>,
 }
 
-/// Imports an old lock into the project that `settings` finds, all or nothing.
-pub fn import(mut settings: Settings, import: Import, observer: &dyn Observer) -> Result<Imported> {
-    settings.locked &= !import.dry_run;
+/// Plans to import an old lock into the project that `settings` finds, all or nothing.
+pub fn import(mut settings: Settings, import: Import, observer: &dyn Observer) -> Result<(Plan, Imported)> {
     if let Some(folder) = import.file.as_deref().and_then(|file| project_above(&settings, file, observer)) {
         observer.note(Level::Status, &format!("The project is {}, where that lock is", text::path(&folder)));
         settings.start = folder;
     }
-    let mut change = Change::begin(settings.clone(), Reading::AsWritten, observer)?;
-    change.require_unlocked("import")?;
-    let project = change.before.clone();
-    let file = import.file.map_or_else(|| OldLock::find(&project), Ok)?;
-    let OldLock { tool, mut skills, mut skipped } = OldLock::read(&file)?;
-    if let Some(idle) = import.exclude.iter().find(|name| skills.iter().all(|skill| skill.name != **name)) {
-        return Err(Error::input(format!("--exclude: {} has no skill `{}`", text::path(&file), text::line(idle)))
-            .hint(format!("it has {}", text::some_of(skills.iter().map(|skill| &skill.name), 8))));
+    let transaction = Transaction::edit("import", settings, LockReading::AsWritten, observer)?;
+    let file = import.file.map_or_else(|| OldLock::find(&transaction.project), Ok)?;
+    let OldLock { tool, skills, mut skipped } = read(&file, &import.exclude)?;
+    let mut placed = Vec::new();
+    let plan = transaction.plan(observer, |fetcher, intent| {
+        let mut found = find_all(fetcher, skills)?;
+        found.iter_mut().for_each(|found| skipped.append(&mut found.skipped));
+        placed = write_packs(fetcher, intent, found)?;
+        if placed.is_empty() {
+            let reasons =
+                text::indented(skipped.iter().map(|skipped| format!("{}: {}", skipped.name, skipped.reason)), 20);
+            return Err(Error::input(format!("{} has no skill that can be pinned{reasons}", text::path(&file)))
+                .hint("a pack is a git repository; pin one with `skillhold add OWNER/REPO`"));
+        }
+        intent.chores.take_over = placed.iter().map(|(pack, skill)| (pack.clone(), skill.path.clone())).collect();
+        allow_in_pinned(fetcher.project, intent, &import.allow);
+        intent.request.only = Some(placed.iter().map(|(pack, _)| pack.clone()).collect());
+        (intent.allow, intent.chores.install) = (import.allow, import.install);
+        Ok(())
+    })?;
+    let skills = placed.into_iter().map(|(pack, skill)| as_pinned(&plan.after, pack, skill)).collect::<Result<_>>()?;
+    let file = text::path(file.strip_prefix(&plan.after.root).unwrap_or(&file));
+    Ok((plan, Imported { file, tool, skills, skipped }))
+}
+
+fn read(file: &Path, exclude: &[String]) -> Result<OldLock> {
+    let mut old = OldLock::read(file)?;
+    if let Some(idle) = exclude.iter().find(|name| old.skills.iter().all(|skill| skill.name != **name)) {
+        return Err(Error::input(format!("{} has no skill `{}` to leave out", text::path(file), text::line(idle)))
+            .hint(format!("it has {}", text::some_of(old.skills.iter().map(|skill| &skill.name), 8))));
     }
-    skills.retain(|skill| !import.exclude.contains(&skill.name));
-    let groups = by_source(&project, skills)?.into_iter().collect();
+    old.skills.retain(|skill| !exclude.contains(&skill.name));
+    Ok(old)
+}
+
+fn find_all(fetcher: &Fetcher<'_>, skills: Vec<OldSkill>) -> Result<Vec<FoundSource>> {
+    let groups = by_source(fetcher.project, skills)?.into_iter().collect();
     let found = parallel::side_by_side(groups, |((source, pack), skills)| {
         let names = text::some_of(skills.iter().map(|skill| &skill.name), 3);
         let left = "nothing was changed; `--exclude NAME` imports the rest without a skill";
-        find(&change, &project, source, pack, &skills).map_err(|error| error.about(names).also(left))
+        find(fetcher, source, pack, &skills).map_err(|error| error.about(names).also(left))
     });
+    found.into_iter().collect()
+}
 
-    let (mut targets, mut placed) = (BTreeMap::new(), Vec::new());
-    let found = found.into_iter().collect::<Result<Vec<_>>>()?;
-    let agents = agents_with_copies(&project, found.iter().flat_map(|found| &found.located));
+/// Writes a pack for each new source and commit, and gives each skill with its pack.
+fn write_packs(
+    fetcher: &Fetcher<'_>,
+    intent: &mut Intent,
+    found: Vec<FoundSource>,
+) -> Result<Vec<(PackName, Located)>> {
+    let (project, request, mut placed) = (fetcher.project, &mut intent.request, Vec::new());
+    let with_copies = agents_with_copies(project, found.iter().flat_map(|found| &found.located));
     for mut found in found {
-        skipped.append(&mut found.skipped);
         let mut by_commit: BTreeMap<_, Vec<_>> = BTreeMap::new();
         found.located.drain(..).for_each(|skill| by_commit.entry(skill.commit).or_default().push(skill));
         let mut by_commit = Vec::from_iter(by_commit);
         by_commit.sort_by_key(|(_, skills)| std::cmp::Reverse(skills.len()));
         for (commit, skills) in by_commit {
-            let name = found.pack.clone().map_or_else(|| free_name(&project, &targets, &found.url), Ok)?;
+            let name = found.pack.clone().map_or_else(|| write_pack(&mut request.manifest, &found, &skills), Ok)?;
             if found.pack.is_none() {
-                write_pack(&mut change, &name, &found, &skills)?;
-                write_agents(&mut change.editor, &project, &name, agents.clone(), observer)?;
-                targets.insert(
-                    name.clone(),
-                    Target { commit: Some(commit), remote: found.remote.take(), ..Target::default() },
-                );
+                agents::set(project, &mut request.manifest, &name, with_copies.clone(), fetcher.observer);
+                request.targets.insert(name.clone(), Target { commit: Some(commit), ..Target::default() });
             }
             placed.extend(skills.into_iter().map(|skill| (name.clone(), skill)));
         }
     }
-    if placed.is_empty() {
-        let reasons = text::indented(skipped.iter().map(|skipped| format!("{}: {}", skipped.name, skipped.reason)), 20);
-        return Err(Error::input(format!("{} has no skill that can be pinned{reasons}", text::path(&file)))
-            .hint("a pack is a git repository; pin one with `skillhold add OWNER/REPO`"));
-    }
-
-    allow_in_pinned(&mut change, &placed, &import.allow)?;
-    let only = Some(placed.iter().map(|(pack, _)| pack.clone()).collect::<BTreeSet<_>>());
-    let Import { allow, dry_run, install, .. } = import;
-    let request = Request { only: only.clone(), targets, allow, no_install: true, dry_run, ..Request::default() };
-    let mut outcome = change.settle(request)?;
-    let skills = placed.into_iter().map(|(pack, skill)| as_pinned(&outcome.project, pack, skill));
-    let skills = skills.collect::<Result<Vec<_>>>()?;
-    if !dry_run {
-        // The copies are touched only once the lock is saved, so a refusal leaves them all as they were.
-        let change = Change::begin(settings, Reading::AsWritten, observer)?;
-        take_over(&change.before, &skills)?;
-        let installed = change.settle(Request { only, install, ..Request::default() })?;
-        (outcome.installed, outcome.failures) = (installed.installed, installed.failures);
-    }
-    Ok(Imported { file: text::path(file.strip_prefix(&project.root).unwrap_or(&file)), tool, skills, skipped, outcome })
+    Ok(placed)
 }
 
 /// The folder of `file`, if there is no project yet and the command runs somewhere below it.
@@ -156,30 +158,25 @@ fn project_above(settings: &Settings, file: &Path, observer: &dyn Observer) -> O
 }
 
 /// Records consent for the packs that were pinned already. It reaches no skill that the old lock does not name.
-fn allow_in_pinned(change: &mut Change<'_>, placed: &[(PackName, Located)], consents: &[Consent]) -> Result<()> {
-    let imported: BTreeSet<_> = placed.iter().map(|(pack, skill)| (pack, &skill.path)).collect();
-    for (name, pack) in &change.before.lock.packs {
-        let skills: Vec<_> =
-            pack.pin.skills.iter().filter(|(_, skill)| imported.contains(&(name, &skill.path))).collect();
-        let mut new = Vec::new();
-        for consent in consents.iter().filter(|_| !skills.is_empty()) {
-            match &consent.skill {
-                None if skills.len() == pack.pin.skills.len() => new.push(consent.clone()),
-                None => {
-                    let asking =
-                        skills.iter().filter(|(id, skill)| skill.grants.iter().any(|grant| consent.covers(*grant, id)));
-                    new.extend(asking.map(|(id, _)| Consent { skill: Some((*id).clone()), grant: consent.grant }));
-                }
-                Some(named) => {
-                    new.extend(pack.pin.skills.keys().any(|id| id.key() == named.key()).then(|| consent.clone()))
-                }
+fn allow_in_pinned(project: &Project, intent: &mut Intent, consents: &[Consent]) {
+    for (name, pack) in &project.lock.packs {
+        let is_imported = |path: &RelPath| intent.chores.take_over.contains(&(name.clone(), path.clone()));
+        let skills: Vec<_> = pack.pin.units.iter().filter(|(_, skill)| is_imported(&skill.path)).collect();
+        let Some(spec) = intent.request.manifest.packs.get_mut(name).filter(|_| !skills.is_empty()) else { continue };
+        for consent in consents {
+            let is_whole = match &consent.skill {
+                None => skills.len() == pack.pin.units.len(),
+                Some(named) => pack.pin.units.keys().any(|id| id.key() == named.key()),
+            };
+            if is_whole {
+                spec.allow.extend([consent.clone()]);
+                continue;
             }
-        }
-        if !new.is_empty() {
-            change.editor.pack(name)?.extend("allow", &new);
+            let asking =
+                skills.iter().filter(|(id, skill)| skill.grants.iter().any(|grant| consent.covers(*grant, id)));
+            spec.allow.extend(asking.map(|(id, _)| Consent { skill: Some((*id).clone()), grant: consent.grant }));
         }
     }
-    Ok(())
 }
 
 type Groups = BTreeMap<(OldSource, Option<PackName>), Vec<OldSkill>>;
@@ -190,7 +187,7 @@ fn by_source(project: &Project, skills: Vec<OldSkill>) -> Result<Groups> {
     let pins = Catalog::new(project).pins()?;
     for mut skill in skills {
         let is_from = |pin: &&Pin<'_>| {
-            skill.source.url.parse::<GitUrl>().is_ok_and(|url| url.canonical() == pin.pack.git.canonical())
+            skill.source.url.parse::<GitUrl>().is_ok_and(|url| url.canonical() == pin.pack.source.canonical())
         };
         let by_id = pins.iter().find_map(|pin| pin.skill(&skill.name));
         let by_path = || {
@@ -207,62 +204,43 @@ fn by_source(project: &Project, skills: Vec<OldSkill>) -> Result<Groups> {
             skill.place = Place::At(pinned.locked.path.to_string());
         }
         if let Some(Pin { pack, .. }) = pin {
-            skill.source = OldSource { url: pack.git.to_string(), rev: None, commit: Some(pack.pin.commit) };
+            skill.source = OldSource { url: pack.source.to_string(), rev: None, commit: Some(pack.pin.commit) };
         }
         groups.entry((skill.source.clone(), pin.map(|pin| pin.name.clone()))).or_default().push(skill);
     }
     Ok(groups)
 }
 
-fn find<'a>(
-    change: &Change<'a>,
-    project: &'a Project,
-    old: OldSource,
-    pack: Option<PackName>,
-    skills: &[OldSkill],
-) -> Result<Found<'a>> {
-    let source = Source::parse(&old.url, &project.root, &project.root)?;
-    change.gate.admit_source(&source.url)?;
-    let mut remote = Remote::for_source(&source, access(project, change.observer));
+fn find(fetcher: &Fetcher<'_>, old: OldSource, pack: Option<PackName>, skills: &[OldSkill]) -> Result<FoundSource> {
+    let root = &fetcher.project.root;
+    let source = fetcher.source_at(&Address::parse(&old.url, root, root)?)?;
     let (rev, start) = match old.commit {
         Some(commit) if pack.is_some() => (None, (commit, false)),
-        Some(commit) => match remote.resolve(old.rev.as_deref()) {
+        Some(commit) => match fetcher.resolve(&source, old.rev.as_deref()) {
             Ok(found) if found.kind != RevKind::Commit => (old.rev, (commit, false)),
             Err(error) if error.kind() != ErrorKind::Input => return Err(error),
             // The name is gone, or was never a ref.
             _ => (Some(commit.to_string()), (commit, false)),
         },
         None => {
-            let found = remote.resolve(old.rev.as_deref())?;
+            let found = fetcher.resolve(&source, old.rev.as_deref())?;
             (old.rev, (found.commit, found.kind != RevKind::Commit))
         }
     };
-    let (located, skipped) = locate(&change.writer, &mut remote, start, skills, change.observer)?;
-    Ok(Found { url: source.url, rev, pack, remote: Some(remote), located, skipped })
-}
-
-fn free_name(project: &Project, new: &BTreeMap<PackName, Target<'_>>, url: &GitUrl) -> Result<PackName> {
-    let (repo, canonical) = (url.repo_name(), url.canonical());
-    let taken: BTreeSet<_> = project.manifest.packs.keys().chain(new.keys()).map(PackName::key).collect();
-    let owned = format!("{}-{repo}", canonical.rsplit(['/', ':']).nth(1).unwrap_or("pack"));
-    let numbered = (2..taken.len() + 3).map(|number| format!("{owned}-{number}"));
-    let mut names =
-        [repo.to_owned(), owned.clone()].into_iter().chain(numbered).filter_map(|name| name.parse::<PackName>().ok());
-    names.find(|name| !taken.contains(&name.key())).ok_or_else(|| {
-        Error::input(format!("{url} gives no usable pack name")).hint("add it with `skillhold add --name NAME`")
-    })
+    let (located, skipped) = locate(fetcher, &source, start, skills)?;
+    Ok(FoundSource { source, rev, pack, located, skipped })
 }
 
 /// Skills are named by path, and keep the names that agents already know them by.
-fn write_pack(change: &mut Change<'_>, name: &PackName, found: &Found<'_>, skills: &[Located]) -> Result<()> {
-    let mut table = change.editor.pack(name)?;
-    table.set("git", found.url.as_str());
-    found.rev.iter().for_each(|rev| table.set("rev", rev));
-    table.extend("skills", skills.iter().map(|skill| &skill.path));
+fn write_pack(manifest: &mut Manifest, found: &FoundSource, skills: &[Located]) -> Result<PackName> {
+    let mut spec = PackSpec { rev: found.rev.clone(), ..PackSpec::new(found.source.clone()) };
+    spec.choice.skills = Some(skills.iter().map(|skill| skill.path.to_string()).collect());
     for skill in skills.iter().filter(|skill| skill.name != skill.id && obeys_specification(&skill.name)) {
-        table.rename(skill.path.as_str(), &skill.name);
+        spec.choice.rename.insert(skill.path.to_string(), skill.name.parse()?);
     }
-    Ok(())
+    let name = manifest.free_name(&found.source, None)?;
+    manifest.packs.insert(name.clone(), spec);
+    Ok(name)
 }
 
 /// The project's agents and those whose folders hold an old copy, or `None` if no folder does.
@@ -282,23 +260,10 @@ fn agents_with_copies<'a>(project: &Project, skills: impl Iterator<Item = &'a Lo
 /// A verdict is passed on only for the very tree that it was reached for.
 fn as_pinned(project: &Project, pack: PackName, skill: Located) -> Result<ImportedSkill> {
     let Located { name, commit, path, tree, verdict, .. } = skill;
-    let mut pinned = project.entry(&pack)?.1.pin.skills.iter();
+    let mut pinned = project.entry(&pack)?.1.pin.units.iter();
     let (id, _) = pinned.find(|(_, pinned)| pinned.path == path && pinned.tree == tree).ok_or_else(|| {
         Error::mismatch(format!("pack {pack} does not pin what its commit has at `{path}`"))
             .hint("check its `skills` in packs.toml, then run `skillhold verify --deep`")
     })?;
     Ok(ImportedSkill { name, id: id.clone(), pack, path, commit, hash: verdict })
-}
-
-fn take_over(project: &Project, skills: &[ImportedSkill]) -> Result<()> {
-    for ImportedSkill { id, pack, .. } in skills {
-        let Some(skill) = Catalog::new(project).pin(pack)?.skill(id.as_str()) else { continue };
-        // A folder outside the project needs an agreement that has not been asked yet.
-        for folder in
-            Folder::of_pack(project, project.entry(pack)?.0)?.iter().filter(|folder| !folder.is_outside(project))
-        {
-            complete_copy(skill, folder, &project.store)?;
-        }
-    }
-    Ok(())
 }

@@ -2,15 +2,16 @@
 
 use serde::Serialize;
 
-use super::change::access;
-use super::update::tags::{newer_tags, version_at};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::events::Observer;
 use crate::base::parallel;
 use crate::catalog::{Catalog, Pin};
-use crate::git::{GitUrl, Refs, Remote, Resolved, RevKind};
+use crate::fetch::Fetcher;
+use crate::git::{Refs, Resolved, RevKind};
 use crate::model::{GitId, PackName};
 use crate::project::Project;
+use crate::source::Source;
+use crate::source::versions::{newer_tags, version_at};
 
 /// How a pin stands. A graver state hides a lesser one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -32,11 +33,11 @@ pub enum Freshness {
 
 /// One pack, against its repository.
 #[derive(Debug, Clone, Serialize)]
-pub struct Standing {
+pub struct PackStatus {
     /// Its name.
     pub name: PackName,
     /// Its repository.
-    pub url: GitUrl,
+    pub url: Source,
     /// Its tag, branch or commit.
     pub rev: Option<String>,
     /// The pinned commit.
@@ -53,25 +54,22 @@ pub struct Standing {
 }
 
 /// Asks the repository of each named pack, or of every pack. One that fails spoils no other.
-pub fn outdated(project: &Project, packs: &[String], observer: &dyn Observer) -> Result<Vec<Standing>> {
+pub fn outdated(project: &Project, packs: &[String], observer: &dyn Observer) -> Result<Vec<PackStatus>> {
     project.require()?;
-    let catalog = Catalog::new(project);
-    let gate = catalog.gate()?;
-    Ok(parallel::side_by_side(catalog.pins_named(packs)?, |pin| {
+    let fetcher = Fetcher::new(project, observer)?;
+    Ok(parallel::side_by_side(Catalog::new(project).pins_named(packs)?, |pin| {
         let ask = || {
-            gate.admit_source(&pin.pack.git)?;
-            let mut remote = Remote::new(&pin.pack.git, access(project, observer));
-            let refs = remote.refs()?;
-            match remote.resolve(pin.revision.rev.as_deref()) {
+            let refs = fetcher.refs(&pin.pack.source)?;
+            match fetcher.resolve(&pin.pack.source, pin.revision.rev.as_deref()) {
                 Err(error) if error.kind() == ErrorKind::Input => Ok((refs, None)),
                 found => Ok((refs, Some(found?))),
             }
         };
-        standing(pin, ask())
+        status(pin, ask())
     }))
 }
 
-fn standing(pin: Pin<'_>, answer: Result<(Refs, Option<Resolved>)>) -> Standing {
+fn status(pin: Pin<'_>, answer: Result<(Refs, Option<Resolved>)>) -> PackStatus {
     let (rev, commit) = (pin.revision.rev.as_deref(), pin.revision.commit);
     let (refs, found) = answer.as_ref().map_or((None, None), |(refs, found)| (Some(refs), *found));
     let version = match found.map(|found| found.kind) {
@@ -88,9 +86,9 @@ fn standing(pin: Pin<'_>, answer: Result<(Refs, Option<Resolved>)>) -> Standing 
         Some(_) if newer.is_empty() => Freshness::Current,
         Some(_) => Freshness::NewerTag,
     };
-    Standing {
+    PackStatus {
         name: pin.name.clone(),
-        url: pin.pack.git.clone(),
+        url: pin.pack.source.clone(),
         rev: pin.revision.rev.clone(),
         commit,
         status,

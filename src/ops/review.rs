@@ -8,8 +8,8 @@ use serde::Serialize;
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
 use crate::catalog::{Catalog, Pin};
+use crate::fetch;
 use crate::model::{GitId, PackName, SkillId};
-use crate::pin;
 use crate::project::Project;
 use crate::trust::{Decision, REVIEWS_DIR, Statement};
 
@@ -111,7 +111,7 @@ fn draft(project: &Project, scope: &Scope<'_>, signing: &Signing) -> Result<(Sta
     // A reviewer may have read the commit upstream, so the digests must be that commit's.
     // Bytes that fail this can still be rejected.
     if signing.verdict == Decision::Approve {
-        pin::prove(&project.store, pack).map_err(|error| error.about(name))?;
+        fetch::prove(&project.store, pack).map_err(|error| error.about(name))?;
     }
     // A skill may load any shared file, but one bad skill does not condemn them.
     let covers_shared = scope.is_whole || signing.verdict == Decision::Approve;
@@ -120,7 +120,7 @@ fn draft(project: &Project, scope: &Scope<'_>, signing: &Signing) -> Result<(Sta
     skills.sort();
     let statement = Statement {
         verdict: signing.verdict,
-        source: pack.git.canonical(),
+        source: pack.source.canonical(),
         commit: revision.commit,
         committed: Timestamp::from_second(scope.pin.commit_time()?.max(0)).unwrap_or_default(),
         note: signing.note.clone(),

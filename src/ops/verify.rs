@@ -5,8 +5,9 @@ use crate::base::events::Observer;
 use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::catalog::Catalog;
+use crate::deliver::Library;
+use crate::fetch;
 use crate::install::{self, Problem, Verdict};
-use crate::pin;
 use crate::project::{Project, Settings};
 
 /// Checks each skill where it is delivered from.
@@ -27,14 +28,14 @@ pub fn verify(settings: Settings, deep: bool, observer: &dyn Observer) -> Result
         catalog.pins()?;
     }
     let unproved =
-        pins.iter().filter(|_| deep).filter_map(|pin| Some((pin.name, pin::prove(&project.store, pin.pack).err()?)));
+        pins.iter().filter(|_| deep).filter_map(|pin| Some((pin.name, fetch::prove(&project.store, pin.pack).err()?)));
     let unproved: Vec<_> = unproved.collect();
     // A proof hashes every stored file, so the store is gone through again only to name what is damaged.
     let mut verdict = install::verify_copies(&project, &pins, &catalog.gate()?, !unproved.is_empty())?;
     for (name, error) in unproved {
         verdict.problems.push(Problem::new(name, "store", &error.about(name).or_hint(Remedy::Refetch)));
     }
-    super::change::warn_of_idle_overrides(&project, observer);
+    Library::new(&project).warn_of_idle_overrides(observer);
     if deep {
         verdict.problems.append(&mut verdict.refused);
     }

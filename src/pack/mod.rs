@@ -6,9 +6,11 @@ mod choose;
 mod discover;
 mod files;
 mod index;
+mod links;
 mod pattern;
 
 pub use choose::{Candidate, choose};
 pub use discover::{Discovery, Found, PLUGIN_MANIFEST, discover, is_skill};
 pub use files::{Lister, Planned, licence_includes};
+pub use links::{manifests, with_links};
 pub use pattern::is_glob;

@@ -1,185 +1,197 @@
-//! Edits `packs.toml` with its comments, order and line endings kept.
+//! Saves a changed manifest with the comments, order and line endings of `packs.toml` kept.
+//!
+//! Commands change a [`Manifest`]. Only the keys that differ from what was read are touched here.
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use toml_edit::{DocumentMut, InlineTable, Item, Table, TableLike, Value};
 
-use super::{MANIFEST_FILE, Manifest, tidy_path};
+use super::{Choice, MANIFEST_FILE, Manifest, PackSpec, tidy_path};
 use crate::base::error::{Error, Result};
-use crate::model::PackName;
+use crate::model::{Consent, PackName, RelPath, SkillId};
 
 mod lists;
 
-/// A `packs.toml` being changed in memory.
-#[derive(Debug, Clone)]
-pub struct Editor {
-    document: DocumentMut,
-    crlf: bool,
-    /// How the document was written before any edit.
-    original: String,
+/// The text of `new`, given the `text` that `old` was read from. `None` if nothing differs.
+pub fn rewrite(text: &str, old: &Manifest, new: &Manifest) -> Result<Option<String>> {
+    if old == new {
+        return Ok(None);
+    }
+    let mut document: DocumentMut =
+        text.parse().map_err(|error: toml_edit::TomlError| Error::input(error.message()).about(MANIFEST_FILE))?;
+    Keys(document.as_table_mut()).sequence("agents", old.agents.as_ref(), new.agents.as_ref());
+    for name in old.packs.keys().filter(|name| !new.packs.contains_key(*name)) {
+        remove_pack(&mut document, name);
+    }
+    for (name, spec) in new.packs.iter().filter(|(name, spec)| old.packs.get(*name) != Some(spec)) {
+        pack_table(&mut document, name)?.pack(old.packs.get(name), spec);
+    }
+    let saved = document.to_string();
+    Ok(Some(if text.contains("\r\n") { saved.replace("\r\n", "\n").replace('\n', "\r\n") } else { saved }))
 }
 
-impl Editor {
-    /// Starts from the text of a valid manifest, which may be empty.
-    pub fn new(source: &str) -> Result<Self> {
-        Manifest::parse(source)?;
-        let document: DocumentMut =
-            source.parse().map_err(|error: toml_edit::TomlError| Error::input(error.message()).about(MANIFEST_FILE))?;
-        Ok(Self { original: document.to_string(), document, crlf: source.contains("\r\n") })
-    }
-
-    /// The manifest as it now stands.
-    pub fn manifest(&self) -> Result<Manifest> {
-        Manifest::parse(&self.document.to_string())
-    }
-
-    /// The text to save, if anything was changed.
-    pub fn changed_text(&self) -> Option<String> {
-        let text = Some(self.document.to_string()).filter(|text| *text != self.original)?;
-        Some(if self.crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text })
-    }
-
-    /// Sets the project's `agents`.
-    pub fn set_agents(&mut self, agents: &[String]) {
-        put(self.document.as_table_mut(), "agents", agents.iter().collect());
-    }
-
-    /// The table of a pack, which is made if it is new.
-    pub fn pack(&mut self, name: &PackName) -> Result<PackEditor<'_>> {
-        let mut packs = Table::new();
-        packs.set_implicit(true);
-        let packs = self.document.entry("packs").or_insert(Item::Table(packs));
-        let new = if packs.is_inline_table() { Item::Value(InlineTable::new().into()) } else { toml_edit::table() };
-        let table =
-            packs.as_table_like_mut().and_then(|packs| packs.entry(name.as_str()).or_insert(new).as_table_like_mut());
-        table
-            .map(|table| PackEditor { table, has_renamed: false })
-            .ok_or_else(|| Error::input(format!("{MANIFEST_FILE}: `packs.{name}` is not a table")))
-    }
-
-    /// Removes a pack. Comments above it stay, unless they touch its header.
-    pub fn remove_pack(&mut self, name: &PackName) {
-        let removed = self
-            .document
-            .get_mut("packs")
-            .and_then(Item::as_table_like_mut)
-            .and_then(|packs| packs.remove(name.as_str()));
-        let Some(Item::Table(removed)) = removed else { return };
-        let above = prefix_of(&removed).replace("\r\n", "\n");
-        let Some((apart, _)) = above.rsplit_once("\n\n").filter(|(apart, _)| apart.contains('#')) else { return };
-        let mut tables = Vec::new();
-        for (key, item) in self.document.iter_mut() {
-            match item.as_table_mut() {
-                Some(packs) if key == "packs" => {
-                    tables.extend(packs.iter_mut().filter_map(|(_, pack)| pack.as_table_mut()))
-                }
-                other => tables.extend(other),
-            }
-        }
-        match tables
-            .into_iter()
-            .filter(|table| table.position() > removed.position())
-            .min_by_key(|table| table.position())
-        {
-            Some(next) => {
-                let prefix = format!("{apart}\n{}", prefix_of(next));
-                next.decor_mut().set_prefix(prefix);
-            }
-            None => {
-                let trailing = format!("{apart}\n{}", self.document.trailing().as_str().unwrap_or_default());
-                self.document.set_trailing(trailing);
-            }
-        }
-    }
+/// The table of a pack, which is made if it is new.
+fn pack_table<'a>(document: &'a mut DocumentMut, name: &PackName) -> Result<Keys<'a>> {
+    let mut packs = Table::new();
+    packs.set_implicit(true);
+    let packs = document.entry("packs").or_insert(Item::Table(packs));
+    let new = if packs.is_inline_table() { Item::Value(InlineTable::new().into()) } else { toml_edit::table() };
+    let table =
+        packs.as_table_like_mut().and_then(|packs| packs.entry(name.as_str()).or_insert(new).as_table_like_mut());
+    table.map(Keys).ok_or_else(|| Error::input(format!("{MANIFEST_FILE}: `packs.{name}` is not a table")))
 }
 
-/// One pack's table.
-pub struct PackEditor<'a> {
-    table: &'a mut dyn TableLike,
-    has_renamed: bool,
-}
-
-impl PackEditor<'_> {
-    /// Sets a key to text.
-    pub fn set(&mut self, key: &str, text: &str) {
-        put(self.table, key, text.into());
-    }
-
-    /// Removes a key.
-    pub fn unset(&mut self, key: &str) {
-        self.table.remove(key);
-    }
-
-    /// Sets a key to a list, which may be empty.
-    pub fn set_list(&mut self, key: &str, items: &[String]) {
-        put(self.table, key, items.iter().collect());
-    }
-
-    /// Adds to a list those of `items` that it lacks.
-    pub fn extend<T: ToString>(&mut self, key: &str, items: impl IntoIterator<Item = T>) {
-        let mut list = self.table.get(key).and_then(Item::as_array).cloned().unwrap_or_default();
-        let before = list.len();
-        let mut known: std::collections::HashSet<_> =
-            list.iter().filter_map(Value::as_str).map(str::to_owned).collect();
-        list.extend(items.into_iter().map(|item| item.to_string()).filter(|item| known.insert(item.clone())));
-        if list.len() > before {
-            lists::lay_out(&mut list, before);
-            put(self.table, key, list.into());
-        }
-    }
-
-    /// Drops the items of a list that `keep` refuses, and the key once none is left.
-    pub fn retain(&mut self, key: &str, mut keep: impl FnMut(&str) -> bool) {
-        let Some(list) = self.table.get_mut(key).and_then(Item::as_array_mut) else { return };
-        lists::retain(list, |item| item.as_str().is_none_or(&mut keep));
-        if list.is_empty() {
-            self.unset(key);
-        }
-    }
-
-    /// Gives the skill at the id or path `from` a new id.
-    pub fn rename(&mut self, from: &str, to: &str) {
-        let renames = self.table.entry("rename").or_insert(Item::Value(InlineTable::new().into()));
-        // The blank before a closing brace belongs to the last value, and would end up before a comma.
-        if renames.get(from).is_none()
-            && !std::mem::replace(&mut self.has_renamed, true)
-            && let Some((_, last)) = renames.as_inline_table_mut().and_then(|table| table.iter_mut().last())
-            && last.decor().suffix().and_then(|suffix| suffix.as_str()) == Some(" ")
-        {
-            last.decor_mut().set_suffix("");
-        }
-        if let Some(table) = renames.as_table_like_mut() {
-            put(table, from, to.into());
-        }
-    }
-
-    /// Replaces a path wherever `skills`, `exclude` or `rename` names it.
-    pub fn replace_path(&mut self, old: &str, new: &str) {
-        for key in ["skills", "exclude"] {
-            let Some(list) = self.table.get_mut(key).and_then(Item::as_array_mut) else { continue };
-            let found = list.iter().position(|item| item.as_str().map(tidy_path) == Some(old));
-            if let Some(index) = found {
-                list.replace(index, new);
+/// Comments above the pack stay, unless they touch its header.
+fn remove_pack(document: &mut DocumentMut, name: &PackName) {
+    let packs = document.get_mut("packs").and_then(Item::as_table_like_mut);
+    let Some(Item::Table(removed)) = packs.and_then(|packs| packs.remove(name.as_str())) else { return };
+    let above = prefix_of(&removed).replace("\r\n", "\n");
+    let Some((apart, _)) = above.rsplit_once("\n\n").filter(|(apart, _)| apart.contains('#')) else { return };
+    let mut tables = Vec::new();
+    for (key, item) in document.iter_mut() {
+        match item.as_table_mut() {
+            Some(packs) if key == "packs" => {
+                tables.extend(packs.iter_mut().filter_map(|(_, pack)| pack.as_table_mut()))
             }
-        }
-        if let Some(table) = self.table.get_mut("rename").and_then(Item::as_table_like_mut) {
-            let key = table.iter().map(|(key, _)| key.to_owned()).find(|key| tidy_path(key) == old);
-            if let Some(id) = key.and_then(|key| table.remove(&key)) {
-                table.insert(new, id);
-            }
+            other => tables.extend(other),
         }
     }
-}
-
-/// Sets a value, keeping the comments around the one it replaces.
-fn put(table: &mut dyn TableLike, key: &str, mut value: Value) {
-    match table.get_mut(key).and_then(Item::as_value_mut) {
-        Some(old) => {
-            *value.decor_mut() = old.decor().clone();
-            *old = value;
+    tables.retain(|table| table.position() > removed.position());
+    match tables.into_iter().min_by_key(|table| table.position()) {
+        Some(next) => {
+            let prefix = format!("{apart}\n{}", prefix_of(next));
+            next.decor_mut().set_prefix(prefix);
         }
-        None => drop(table.insert(key, Item::Value(value))),
+        None => {
+            let trailing = format!("{apart}\n{}", document.trailing().as_str().unwrap_or_default());
+            document.set_trailing(trailing);
+        }
     }
 }
 
 fn prefix_of(table: &Table) -> &str {
     table.decor().prefix().and_then(|prefix| prefix.as_str()).unwrap_or_default()
+}
+
+/// The keys of one table.
+struct Keys<'a>(&'a mut dyn TableLike);
+
+impl Keys<'_> {
+    fn pack(&mut self, old: Option<&PackSpec>, new: &PackSpec) {
+        self.text(new.source.key(), old.map(|old| old.source.as_str()), Some(new.source.as_str()));
+        let blank = PackSpec::new(new.source.clone());
+        let old = old.unwrap_or(&blank);
+        let Choice { path, skills, exclude, rename, include, keep, overrides } = &new.choice;
+        self.text("rev", old.rev.as_deref(), new.rev.as_deref());
+        self.text("path", old.choice.path.as_ref().map(RelPath::as_str), path.as_ref().map(RelPath::as_str));
+        self.text("label", old.label.as_deref(), new.label.as_deref());
+        self.text("category", old.category.as_deref(), new.category.as_deref());
+        self.optional_set("skills", old.choice.skills.as_ref(), skills.as_ref());
+        self.set("exclude", &old.choice.exclude, exclude, as_path);
+        self.set("include", &old.choice.include, include, as_path);
+        self.map("rename", &old.choice.rename, rename);
+        self.sequence("agents", old.agents.as_ref(), new.agents.as_ref());
+        self.set("keep", &old.choice.keep, keep, |typed| typed.trim().to_owned());
+        self.set("overrides", &old.choice.overrides, overrides, str::to_owned);
+        let as_consent = |typed: &str| typed.parse::<Consent>().map(|read| read.to_string()).unwrap_or_default();
+        self.set("allow", old.allow.iter(), new.allow.iter(), as_consent);
+    }
+
+    fn text(&mut self, key: &str, old: Option<&str>, new: Option<&str>) {
+        if old != new {
+            self.put(key, new.map(Value::from));
+        }
+    }
+
+    /// A list whose order is the user's.
+    fn sequence(&mut self, key: &str, old: Option<&Vec<String>>, new: Option<&Vec<String>>) {
+        if old != new {
+            self.put(key, new.map(Value::from_iter));
+        }
+    }
+
+    /// A set for which no key and an empty list mean different things.
+    fn optional_set(&mut self, key: &str, old: Option<&BTreeSet<String>>, new: Option<&BTreeSet<String>>) {
+        self.set(key, old.into_iter().flatten(), new.into_iter().flatten(), as_path);
+        if old != new && new.is_none_or(BTreeSet::is_empty) {
+            self.put(key, new.map(Value::from_iter));
+        }
+    }
+
+    /// A list whose order means nothing. `meaning` gives the entry that an item, as typed, stands for.
+    fn set<T: ToString>(
+        &mut self,
+        key: &str,
+        old: impl IntoIterator<Item = T>,
+        new: impl IntoIterator<Item = T>,
+        meaning: impl Fn(&str) -> String,
+    ) {
+        let old: BTreeSet<_> = old.into_iter().map(|entry| entry.to_string()).collect();
+        let new: BTreeSet<_> = new.into_iter().map(|entry| entry.to_string()).collect();
+        if old == new {
+            return;
+        }
+        let mut list = self.0.get(key).and_then(Item::as_array).cloned().unwrap_or_default();
+        let mut added: BTreeSet<_> = new.difference(&old).collect();
+        // A folder that moved keeps its place in the list, and its comment.
+        let mut by_name: BTreeMap<_, _> =
+            added.iter().filter_map(|new| Some((new.rsplit_once('/')?.1, *new))).collect();
+        for item in list.iter_mut() {
+            let gone = item.as_str().map(&meaning).filter(|entry| !new.contains(entry));
+            if let Some(moved) = gone.and_then(|gone| by_name.remove(gone.rsplit('/').next()?)) {
+                added.remove(moved);
+                replace(item, moved.into());
+            }
+        }
+        lists::retain(&mut list, |item| item.as_str().is_some_and(|typed| new.contains(&meaning(typed))));
+        if !added.is_empty() {
+            let first_new = list.len();
+            list.extend(added);
+            lists::lay_out(&mut list, first_new);
+        }
+        self.put(key, (!list.is_empty()).then(|| list.into()));
+    }
+
+    fn map(&mut self, key: &str, old: &BTreeMap<String, SkillId>, new: &BTreeMap<String, SkillId>) {
+        if old == new {
+            return;
+        }
+        let item = self.0.entry(key).or_insert(Item::Value(InlineTable::new().into()));
+        // The blank before a closing brace belongs to the last value, and would end up before a comma.
+        if let Some((_, last)) = item.as_inline_table_mut().and_then(|table| table.iter_mut().last())
+            && last.decor().suffix().and_then(|suffix| suffix.as_str()) == Some(" ")
+        {
+            let prefix = last.decor().prefix().cloned();
+            last.decor_mut().clear();
+            if let Some(prefix) = prefix {
+                last.decor_mut().set_prefix(prefix);
+            }
+        }
+        let Some(mut table) = item.as_table_like_mut().map(Keys) else { return };
+        let typed: BTreeMap<_, _> = table.0.iter().map(|(key, _)| (as_path(key), key.to_owned())).collect();
+        for from in old.keys().chain(new.keys()).filter(|from| old.get(*from) != new.get(*from)) {
+            table.put(typed.get(from).unwrap_or(from), new.get(from).map(|to| to.as_str().into()));
+        }
+        if new.is_empty() {
+            self.put(key, None);
+        }
+    }
+
+    /// Sets a key, keeping the comments around its old value, or removes it.
+    fn put(&mut self, key: &str, value: Option<Value>) {
+        match (value, self.0.get_mut(key).and_then(Item::as_value_mut)) {
+            (Some(value), Some(old)) => replace(old, value),
+            (Some(value), None) => drop(self.0.insert(key, Item::Value(value))),
+            (None, _) => drop(self.0.remove(key)),
+        }
+    }
+}
+
+fn replace(old: &mut Value, mut new: Value) {
+    *new.decor_mut() = old.decor().clone();
+    *old = new;
+}
+
+fn as_path(typed: &str) -> String {
+    tidy_path(typed).to_owned()
 }

@@ -1,38 +1,58 @@
 //! `packs.lock`: what is pinned. It is the only root of trust.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
 use serde::Deserialize;
 
 use super::toml_text::conflict_line;
 use super::{Choice, LOCK_FILE, PackSpec, parse_toml};
+use crate::adapt::Steps;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::git::GitUrl;
 use crate::model::{Digest, GitId, Grant, PackName, RelPath, SkillId};
+use crate::source::Source;
+use crate::source::versions::is_same_version;
+use crate::store::Roots;
 
-mod canonical;
 mod write;
 
 /// The domain in which an entry's digest is taken.
 const PACK_CONTEXT: &str = "skillhold pack v1";
 
-/// The format that this release writes, and the newest that it reads.
-const VERSION: u64 = 1;
+/// The format that this release writes.
+const VERSION: u64 = 2;
+
+/// The formats that it reads. Version 2 only adds keys, so an entry of version 1 is one of version 2.
+const READABLE: RangeInclusive<u64> = 1..=VERSION;
+
+/// A prefix of a commit or digest must be this long, so that `2` can only be a version.
+const SHORTEST_PREFIX: usize = 4;
 
 /// A parsed `packs.lock`.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Lock {
+    /// The format that it was read in. That is part of its text, and so of its digest.
+    version: u64,
     /// The packs, by name.
+    #[serde(default)]
     pub packs: BTreeMap<PackName, LockedPack>,
+}
+
+impl Default for Lock {
+    fn default() -> Self {
+        Self { version: VERSION, packs: BTreeMap::new() }
+    }
 }
 
 /// One pack's entry.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(from = "PackTable")]
 pub struct LockedPack {
-    /// The repository.
-    pub git: GitUrl,
+    /// Where it comes from.
+    pub source: Source,
     /// The manifest keys that chose the content.
     pub choice: Choice,
     /// The current revision.
@@ -53,15 +73,15 @@ pub struct Revision {
     pub commit: GitId,
     /// The tree of the files outside any skill.
     pub shared: Digest,
-    /// The skills, by id.
-    #[serde(default)]
-    pub skills: BTreeMap<SkillId, LockedSkill>,
+    /// The units, by id.
+    #[serde(default, rename = "skills")]
+    pub units: BTreeMap<SkillId, LockedUnit>,
 }
 
-/// One skill's line.
+/// The line of a unit: what is reviewed, consented to, verified and exported whole.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct LockedSkill {
+pub struct LockedUnit {
     /// Its folder in the repository.
     pub path: RelPath,
     /// The version that it declares.
@@ -73,14 +93,9 @@ pub struct LockedSkill {
     /// Its grants, for people who read the lock. No decision rests on them.
     #[serde(default)]
     pub grants: Vec<Grant>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct LockTable {
-    version: u64,
+    /// The grants that a change to the pack brought, and that nobody has agreed to. `allow` does not cover them.
     #[serde(default)]
-    packs: BTreeMap<PackName, LockedPack>,
+    pub unseen: Vec<Grant>,
 }
 
 #[derive(Deserialize)]
@@ -94,14 +109,15 @@ struct PackTable {
     #[serde(default)]
     choice: Choice,
     #[serde(default)]
-    skills: BTreeMap<SkillId, LockedSkill>,
+    skills: BTreeMap<SkillId, LockedUnit>,
     #[serde(default)]
     kept: Vec<Revision>,
 }
 
 impl From<PackTable> for LockedPack {
     fn from(PackTable { git, rev, commit, shared, digest, choice, skills, kept }: PackTable) -> Self {
-        Self { git, choice, pin: Revision { rev, commit, shared, skills }, kept, digest, intact: OnceLock::new() }
+        let pin = Revision { rev, commit, shared, units: skills };
+        Self { source: Source::Git(git), choice, pin, kept, digest, intact: OnceLock::new() }
     }
 }
 
@@ -112,18 +128,15 @@ impl Lock {
         struct Head {
             version: u64,
         }
-        if let Some(lock) = canonical::parse(source) {
-            return Ok(lock);
-        }
-        let table = parse_toml::<LockTable>(source, LOCK_FILE);
+        let table = parse_toml::<Self>(source, LOCK_FILE);
         let version = match &table {
             Ok(table) => Some(table.version),
             Err(_) => parse_toml::<Head>(source, LOCK_FILE).ok().map(|head| head.version),
         };
-        if let Some(version) = version.filter(|version| *version != VERSION) {
+        if let Some(version) = version.filter(|version| !READABLE.contains(version)) {
             return Err(Error::other_format(LOCK_FILE, version, VERSION));
         }
-        table.map(|table| Self { packs: table.packs }).map_err(|error| {
+        table.map_err(|error| {
             error.as_kind(ErrorKind::Mismatch).hint(match conflict_line(source) {
                 Some(_) => "merge packs.toml, then run `skillhold sync --relock`",
                 None => "restore packs.lock from version control, or run `skillhold sync --relock`",
@@ -133,17 +146,40 @@ impl Lock {
 
     /// The one text that this lock has.
     pub fn render(&self) -> String {
-        write::lock(self, VERSION)
+        write::lock(self)
+    }
+
+    /// The lock with these entries. It stays in its format unless one of them differs.
+    #[must_use]
+    pub fn with_packs(&self, packs: BTreeMap<PackName, LockedPack>) -> Self {
+        let changed = Self { version: VERSION, packs };
+        if changed.has_entries_of(self) { Self { version: self.version, ..changed } } else { changed }
     }
 
     /// Whether both locks have the same entries.
     pub fn has_entries_of(&self, other: &Self) -> bool {
-        self.packs.values().map(LockedPack::digest).eq(other.packs.values().map(LockedPack::digest))
-            && self
-                .packs
-                .values()
-                .zip(other.packs.values())
-                .all(|(own, other)| own.pin == other.pin && own.kept == other.kept)
+        let is_same = |(own, other): (&LockedPack, &LockedPack)| {
+            own.digest == other.digest && own.pin == other.pin && own.kept == other.kept
+        };
+        self.packs.keys().eq(other.packs.keys()) && self.packs.values().zip(other.packs.values()).all(is_same)
+    }
+
+    /// Refuses a lock whose digest is not the `expected` one.
+    pub fn check_digest(&self, expected: Option<Digest>) -> Result<()> {
+        match expected.map(|expected| (expected, self.digest())) {
+            Some((expected, found)) if expected != found => {
+                Err(Error::mismatch(format!("it is not the expected lock\n  expected {expected}\n  found    {found}"))
+                    .hint("compare with the digest that the export printed, and find out what changed"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The commits and trees that it names.
+    pub fn roots(&self) -> Roots {
+        let mut roots = Roots::default();
+        self.packs.values().for_each(|pack| roots.extend(pack.roots()));
+        roots
     }
 
     /// Identifies the whole lock, however an editor has saved it.
@@ -154,8 +190,8 @@ impl Lock {
 
 impl LockedPack {
     /// An entry, sealed with its digest.
-    pub fn new(name: &PackName, git: GitUrl, choice: Choice, pin: Revision, kept: Vec<Revision>) -> Self {
-        let mut pack = Self { git, choice, digest: pin.shared, pin, kept, intact: OnceLock::from(true) };
+    pub fn new(name: &PackName, source: Source, choice: Choice, pin: Revision, kept: Vec<Revision>) -> Self {
+        let mut pack = Self { source, choice, digest: pin.shared, pin, kept, intact: OnceLock::from(true) };
         pack.digest = pack.computed_digest(name);
         pack
     }
@@ -181,23 +217,87 @@ impl LockedPack {
         .hint("restore packs.lock from version control, or run `skillhold sync --relock`"))
     }
 
-    /// Whether this entry pins the repository and revision that `spec` names.
+    /// Whether this entry pins the source and revision that `spec` names.
     pub fn has_source_of(&self, spec: &PackSpec) -> bool {
-        self.git == spec.git && self.pin.rev == spec.rev
+        self.source == spec.source && self.pin.rev == spec.rev
     }
 
     /// Whether this entry was made from the keys that `spec` has now.
     pub fn is_fresh(&self, spec: &PackSpec) -> bool {
-        self.has_source_of(spec) && self.choice == spec.choice()
+        self.has_source_of(spec) && self.choice == spec.choice
     }
 
     /// The current revision, then the kept ones.
     pub fn revisions(&self) -> impl Iterator<Item = &Revision> {
         [&self.pin].into_iter().chain(&self.kept)
     }
+
+    /// The revision that `name` means. One that was pinned by exactly that name comes first.
+    pub fn revision(&self, name: &str) -> Option<&Revision> {
+        let kept_first = || self.kept.iter().chain([&self.pin]);
+        let exact = kept_first().find(|revision| revision.rev.as_deref() == Some(name));
+        exact.or_else(|| self.revisions().find(|revision| revision.is_called(name)))
+    }
+
+    /// The commits and trees that it names.
+    pub fn roots(&self) -> Roots {
+        Roots {
+            commits: self.revisions().map(|revision| revision.commit).collect(),
+            trees: self.revisions().flat_map(Revision::trees).collect(),
+        }
+    }
+
+    /// The same entry under another name or with other content, with a digest to match.
+    #[must_use]
+    pub fn edited(mut self, name: &PackName, edit: impl FnOnce(&mut Self)) -> Self {
+        edit(&mut self);
+        Self::new(name, self.source, self.choice, self.pin, self.kept)
+    }
 }
 
-impl LockedSkill {
+impl Revision {
+    /// Whether `name` is what it was pinned by, give or take a `v`, or the start of its commit.
+    pub fn is_called(&self, name: &str) -> bool {
+        self.rev.as_deref().is_some_and(|rev| is_same_version(rev, name)) || is_prefix(name, &self.commit.to_string())
+    }
+
+    /// What people call it.
+    pub fn name(&self) -> String {
+        self.rev.clone().unwrap_or_else(|| self.commit.short())
+    }
+
+    /// The tree of each unit, and that of the shared files.
+    pub fn trees(&self) -> impl Iterator<Item = Digest> {
+        self.units.values().map(|unit| unit.tree).chain([self.shared])
+    }
+
+    /// The folder of each unit.
+    pub fn paths(&self) -> Vec<RelPath> {
+        self.units.values().map(|unit| unit.path.clone()).collect()
+    }
+}
+
+fn is_prefix(typed: &str, hex: &str) -> bool {
+    typed.len() >= SHORTEST_PREFIX && hex.get(..typed.len()).is_some_and(|start| start.eq_ignore_ascii_case(typed))
+}
+
+impl LockedUnit {
+    /// Whether `name` is the version that it declares, give or take a `v`, or the start of its digest.
+    pub fn is_called(&self, name: &str) -> bool {
+        self.version.as_deref().is_some_and(|version| is_same_version(version, name))
+            || is_prefix(name.strip_prefix("blake3:").unwrap_or(name), &self.tree.hex())
+    }
+
+    /// Those of `grants` that `allow` does not cover for the unit `id`, or that nobody has seen.
+    pub fn lacks_consent(&self, id: &SkillId, spec: &PackSpec, grants: &[Grant]) -> Vec<Grant> {
+        grants.iter().copied().filter(|grant| self.unseen.contains(grant) || !spec.allow.covers(*grant, id)).collect()
+    }
+
+    /// The steps that make its copy, when it is called `id`.
+    pub fn steps<'a>(&self, id: &'a SkillId) -> Steps<'a> {
+        Steps { rename: self.copy.map(|_| id) }
+    }
+
     /// The tree digest that an installed copy must have.
     pub fn installed(&self) -> Digest {
         self.copy.unwrap_or(self.tree)

@@ -6,13 +6,14 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
 use super::{MANIFEST_FILE, PolicyTable, parse_toml};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::git::GitUrl;
-use crate::model::{Consent, Grant, PackName, RelPath, SkillId, obeys_specification};
+use crate::model::{Consents, PackName, RelPath, SkillId, obeys_specification};
+use crate::source::Source;
 
 /// A parsed `packs.toml`.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Manifest {
     /// Whose skill folders get copies: names or paths.
@@ -30,21 +31,36 @@ pub struct Manifest {
     pub policy: Option<PolicyTable>,
 }
 
-/// One `[packs.NAME]` table.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
+/// What the manifest asks of one pack.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(from = "SpecTable")]
 pub struct PackSpec {
-    /// The repository.
-    pub git: GitUrl,
+    /// Where it comes from.
+    pub source: Source,
     /// A tag, branch or commit. Absent means the default branch.
-    #[serde(default, deserialize_with = "trimmed")]
     pub rev: Option<String>,
-    #[serde(default, deserialize_with = "folder")]
-    path: Option<RelPath>,
+    /// What is taken from it.
+    pub choice: Choice,
     /// A name for people.
     pub label: Option<String>,
     /// The group that the pack's skills are listed under.
     pub category: Option<String>,
+    /// Consent to grants.
+    pub allow: Consents,
+    /// Replaces the project's `agents` for this pack.
+    pub agents: Option<Vec<String>>,
+}
+
+/// One `[packs.NAME]` table, as it is typed.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SpecTable {
+    git: GitUrl,
+    rev: Option<String>,
+    #[serde(default, deserialize_with = "folder")]
+    path: Option<RelPath>,
+    label: Option<String>,
+    category: Option<String>,
     skills: Option<Vec<String>>,
     #[serde(default)]
     exclude: Vec<String>,
@@ -54,13 +70,34 @@ pub struct PackSpec {
     include: Vec<String>,
     #[serde(default)]
     keep: Vec<String>,
-    /// Consent to grants.
     #[serde(default)]
-    pub allow: Vec<Consent>,
-    /// Replaces the project's `agents` for this pack.
-    pub agents: Option<Vec<String>>,
+    allow: Consents,
+    agents: Option<Vec<String>>,
     #[serde(default)]
     overrides: BTreeSet<SkillId>,
+}
+
+impl From<SpecTable> for PackSpec {
+    fn from(table: SpecTable) -> Self {
+        let choice = Choice {
+            path: table.path,
+            skills: table.skills.as_deref().map(tidy_paths),
+            exclude: tidy_paths(&table.exclude),
+            rename: table.rename,
+            include: tidy_paths(&table.include),
+            keep: table.keep.iter().map(|rev| rev.trim().to_owned()).collect(),
+            overrides: table.overrides,
+        };
+        Self {
+            source: Source::Git(table.git),
+            rev: table.rev.map(|rev| rev.trim().to_owned()),
+            choice,
+            label: table.label,
+            category: table.category,
+            allow: table.allow,
+            agents: table.agents,
+        }
+    }
 }
 
 /// The keys that choose a pack's content, with order, repeats and stray blanks taken out.
@@ -90,6 +127,20 @@ impl Manifest {
         parse_toml(source, MANIFEST_FILE)
     }
 
+    /// A name for a new pack from `source` that no pack has. `folder` tells it from others of that source.
+    pub fn free_name(&self, source: &Source, folder: Option<&RelPath>) -> Result<PackName> {
+        let (repo, canonical) = (source.name(), source.canonical());
+        let taken: BTreeSet<_> = self.packs.keys().map(PackName::key).collect();
+        let owned = format!("{}-{repo}", canonical.rsplit(['/', ':']).nth(1).unwrap_or("pack"));
+        let numbered = (2..taken.len() + 3).map(|number| format!("{owned}-{number}"));
+        let plain =
+            [Some(repo.to_owned()), folder.map(|folder| format!("{repo}-{}", folder.name())), Some(owned.clone())];
+        let mut names = plain.into_iter().flatten().chain(numbered).filter_map(|name| name.parse::<PackName>().ok());
+        names.find(|name| !taken.contains(&name.key())).ok_or_else(|| {
+            Error::input(format!("{source} gives no usable pack name")).hint("add it with `skillhold add --name NAME`")
+        })
+    }
+
     /// The agents that get copies of a pack.
     pub fn agents_of<'a>(&'a self, pack: &'a PackSpec) -> Vec<&'a str> {
         match pack.agents.as_ref().or(self.agents.as_ref()) {
@@ -100,24 +151,16 @@ impl Manifest {
 }
 
 impl PackSpec {
-    /// The keys that choose this pack's content.
-    pub fn choice(&self) -> Choice {
-        let tidy = |patterns: &Vec<String>| patterns.iter().map(|pattern| tidy_path(pattern).to_owned()).collect();
-        Choice {
-            path: self.path.clone(),
-            skills: self.skills.as_ref().map(tidy),
-            exclude: tidy(&self.exclude),
-            rename: self.rename.clone(),
-            include: tidy(&self.include),
-            keep: self.keep.iter().map(|rev| rev.trim().to_owned()).collect(),
-            overrides: self.overrides.clone(),
-        }
+    /// A pack that takes the default skills of the default branch of `source`.
+    pub fn new(source: Source) -> Self {
+        let (choice, allow) = Default::default();
+        Self { source, rev: None, choice, label: None, category: None, allow, agents: None }
     }
+}
 
-    /// Those of `grants` that `allow` does not cover for a skill.
-    pub fn lacks_consent(&self, id: &SkillId, grants: &[Grant]) -> Vec<Grant> {
-        grants.iter().copied().filter(|&grant| !self.allow.iter().any(|consent| consent.covers(grant, id))).collect()
-    }
+/// Each of `typed` through [`tidy_path`].
+pub fn tidy_paths(typed: &[String]) -> BTreeSet<String> {
+    typed.iter().map(|pattern| tidy_path(pattern).to_owned()).collect()
 }
 
 /// An id, path or glob without the blanks, `./`, `/` and `/SKILL.md` that people type around it.
@@ -126,10 +169,6 @@ pub fn tidy_path(typed: &str) -> &str {
     let path = path.strip_suffix("/SKILL.md").unwrap_or(path);
     let path = path.strip_suffix('/').filter(|path| !path.is_empty()).unwrap_or(path);
     path.strip_prefix("./").unwrap_or(path)
-}
-
-fn trimmed<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
-    Ok(Some(String::deserialize(deserializer)?.trim().to_owned()))
 }
 
 fn folder<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<RelPath>, D::Error> {

@@ -11,10 +11,11 @@ mod settings;
 mod toml_text;
 mod workspace;
 
-pub use editor::{Editor, PackEditor};
-pub use lock::{Lock, LockedPack, LockedSkill, Revision};
-pub use manifest::{Choice, Manifest, PackSpec, tidy_path};
-pub use merged_lock::sides_of;
+#[cfg(any(test, feature = "fuzz-targets"))]
+pub use editor::rewrite;
+pub use lock::{Lock, LockedPack, LockedUnit, Revision};
+pub use manifest::{Choice, Manifest, PackSpec, tidy_path, tidy_paths};
+pub use merged_lock::salvage;
 pub use policy::PolicyTable;
 pub use settings::Settings;
 pub use toml_text::parse_toml;

@@ -5,30 +5,36 @@ use proptest::option;
 use proptest::prelude::*;
 
 use crate::model::{Digest, Grant, PackName};
-use crate::project::{Choice, Editor, Lock, LockedPack, LockedSkill, Manifest, Revision, tidy_path};
+use crate::project::{Choice, Lock, LockedPack, LockedUnit, Manifest, PackSpec, Revision, rewrite, tidy_path};
+use crate::source::Source;
 use crate::support::check;
 
 const NAME: &str = "skills|[a-z]{5}|x[a-z .'#=\\[\\]é日]{0,6}x";
 const TEXT: &str = "[a-z0-9.]{1,6}|(?s:.){0,12}";
 
+fn source() -> Source {
+    Source::Git("owner/repo".parse().unwrap())
+}
+
 fn revision() -> impl Strategy<Value = Revision> {
     let digest = || any::<[u8; 32]>().prop_map(Digest::from);
     let grants = prop::sample::subsequence(Grant::ALL.to_vec(), 0..=4);
     let skill = (NAME, option::of(TEXT), digest(), option::of(digest()), grants).prop_map(
-        |(path, version, tree, copy, grants)| LockedSkill {
+        |(path, version, tree, copy, grants)| LockedUnit {
             path: format!("a/{path}").parse().unwrap(),
             version,
             tree,
             copy,
+            unseen: grants.iter().copied().step_by(2).collect(),
             grants,
         },
     );
     let skills = btree_map(NAME.prop_map(|id| id.parse().unwrap()), skill, 0..4);
-    (option::of(TEXT), "[0-9a-f]{40}", digest(), skills).prop_map(|(rev, commit, shared, skills)| Revision {
+    (option::of(TEXT), "[0-9a-f]{40}", digest(), skills).prop_map(|(rev, commit, shared, units)| Revision {
         rev,
         commit: commit.parse().unwrap(),
         shared,
-        skills,
+        units,
     })
 }
 
@@ -45,7 +51,7 @@ fn a_lock_reads_back_as_it_was_written() {
         let mut lock = Lock::default();
         for (name, (choice, pin, kept)) in packs {
             let name: PackName = name.parse().unwrap();
-            lock.packs.insert(name.clone(), LockedPack::new(&name, "owner/repo".parse().unwrap(), choice, pin, kept));
+            lock.packs.insert(name.clone(), LockedPack::new(&name, source(), choice, pin, kept));
         }
         let text = lock.render();
         for saved in [text.clone(), text.replace('\n', " \r\n")] {
@@ -62,19 +68,27 @@ fn a_lock_reads_back_as_it_was_written() {
 #[test]
 fn a_manifest_reads_back_what_was_put_in_it_and_keeps_the_rest() {
     let before = "# Ours.\nagents = [] # none\n\n[packs.first]\ngit = \"owner/first\"\n";
-    check(200, (NAME, TEXT, vec(TEXT, 1..30)), |(name, label, skills)| {
-        let (mut editor, name) = (Editor::new(before).unwrap(), name.parse().unwrap());
-        let mut table = editor.pack(&name).unwrap();
-        table.set("git", "owner/repo");
-        table.set("label", &label);
-        table.extend("skills", &skills);
-        let text = editor.changed_text().unwrap();
-        assert!(text.starts_with(before), "{text}");
-        let spec = &Manifest::parse(&text).unwrap().packs[&name];
-        assert_eq!(spec.label, Some(label));
-        assert_eq!(spec.choice().skills, Some(skills.iter().map(|skill| tidy_path(skill).to_owned()).collect()));
-        let mut editor = Editor::new(&text).unwrap();
-        editor.remove_pack(&name);
-        assert_eq!(editor.changed_text().unwrap(), before);
+    let patterns = || btree_set("[a-c]{1,2}(/[a-c])?|x[ \"'#é]{0,3}x", 0..12);
+    let rename = btree_map("[a-c](/[a-c])?", "[a-z]{5}".prop_map(|id| id.parse().unwrap()), 0..3);
+    let spec =
+        (option::of(TEXT), option::of(patterns()), patterns(), rename).prop_map(|(label, skills, exclude, rename)| {
+            PackSpec {
+                label,
+                choice: Choice { skills, exclude, rename, ..Choice::default() },
+                ..PackSpec::new(source())
+            }
+        });
+    check(200, (NAME, vec(spec, 1..4)), |(name, specs)| {
+        let (first, name) = (Manifest::parse(before).unwrap(), name.parse::<PackName>().unwrap());
+        let (mut text, mut old) = (before.to_owned(), first.clone());
+        for spec in specs {
+            let mut new = old.clone();
+            new.packs.insert(name.clone(), spec);
+            text = rewrite(&text, &old, &new).unwrap().unwrap_or(text);
+            assert!(text.starts_with(before), "{text}");
+            old = Manifest::parse(&text).unwrap();
+            assert_eq!(old, new, "{text}");
+        }
+        assert_eq!(rewrite(&text, &old, &first).unwrap().unwrap(), before);
     });
 }

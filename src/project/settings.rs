@@ -13,6 +13,8 @@ use crate::base::text;
 pub struct Settings {
     /// The folder from which `packs.toml` is looked for, upwards.
     pub start: PathBuf,
+    /// The folder from which the relative paths of sources, archives and mirrors are taken.
+    pub base: PathBuf,
     /// The folder of the user's own set, when that is used instead of a project.
     pub global: Option<PathBuf>,
     /// The store.
@@ -49,6 +51,7 @@ impl Settings {
         })?;
         Ok(Self {
             start: start.to_owned(),
+            base: start.to_owned(),
             store: std::path::absolute(&store).at("find", &store)?,
             home: folders.as_ref().map(|folders| folders.home_dir().to_owned()),
             cache: folders.as_ref().map(|folders| folders.cache_dir().join("skillhold")),

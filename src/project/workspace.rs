@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Editor, LOCK_FILE, Lock, LockedPack, MANIFEST_FILE, Manifest, PackSpec, Settings};
+use super::{LOCK_FILE, Lock, LockedPack, MANIFEST_FILE, Manifest, PackSpec, Settings, editor};
 use crate::base::error::{Error, ErrorKind, IoContext, Result, optional};
 use crate::base::events::Observer;
 use crate::base::remedy::Remedy;
@@ -87,6 +87,13 @@ impl Project {
             exists: manifest.is_some(),
             texts: None,
         })
+    }
+
+    /// The same project with another manifest and lock.
+    #[must_use]
+    pub fn with(&self, manifest: Manifest, lock: Lock) -> Self {
+        let (root, settings, store) = (self.root.clone(), self.settings.clone(), self.store.clone());
+        Self { root, settings, manifest, lock, store, exists: true, texts: None }
     }
 
     /// Refuses to go on outside a project.
@@ -208,29 +215,29 @@ impl ProjectGuard {
         Project::assemble(&self.root, &self.settings, self.manifest.as_deref(), lock)
     }
 
-    /// An editor over the manifest as it was read.
-    pub fn editor(&self) -> Result<Editor> {
-        Editor::new(self.manifest.as_deref().unwrap_or_default())
+    /// The text that turns the manifest that was read, `old`, into `new`. `None` if nothing differs.
+    pub fn manifest_text(&self, old: &Manifest, new: &Manifest) -> Result<Option<String>> {
+        editor::rewrite(self.manifest.as_deref().unwrap_or_default(), old, new)
     }
 
-    /// Replaces the files that are given, unless someone has edited either since it was read.
-    ///
-    /// The manifest goes first: a stale lock is what the next `sync` mends.
-    pub fn save(&self, manifest: Option<&str>, lock: Option<&Lock>) -> Result<()> {
-        let lock = lock.map(Lock::render);
-        let files = [(MANIFEST_FILE, &self.manifest, manifest), (LOCK_FILE, &self.lock, lock.as_deref())];
-        if files.iter().all(|(_, _, new)| new.is_none()) {
-            return Ok(());
-        }
-        for (name, old, new) in files {
-            limits::LISTING_BYTES.check(new.map_or(0, str::len), name)?;
-            // Editors and git take no lock, and a fetch can last minutes.
+    /// Refuses if someone has edited either file since it was read. Editors and git take no lock.
+    pub fn check_unchanged(&self) -> Result<()> {
+        for (name, old) in [(MANIFEST_FILE, &self.manifest), (LOCK_FILE, &self.lock)] {
             if read_text(&self.root.join(name))? != *old {
                 return Err(Error::io(format!("{name} was changed while skillhold was working"))
                     .hint("nothing was saved; run the command again"));
             }
         }
-        for (name, new) in files.into_iter().filter_map(|(name, _, new)| Some((name, new?))) {
+        Ok(())
+    }
+
+    /// Replaces the files that are given. The manifest goes first: a stale lock is what the next `sync` mends.
+    pub fn save(&self, manifest: Option<&str>, lock: Option<&str>) -> Result<()> {
+        let files = [(MANIFEST_FILE, manifest), (LOCK_FILE, lock)].map(|(name, new)| Some((name, new?)));
+        for (name, new) in files.iter().flatten() {
+            limits::LISTING_BYTES.check(new.len(), name)?;
+        }
+        for (name, new) in files.iter().flatten() {
             sys::replace_file(&through_link(&self.root.join(name)), new.as_bytes())?;
         }
         Ok(())

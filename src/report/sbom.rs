@@ -40,7 +40,7 @@ fn of_pack(pack: &PackAudit, pin: &PackOrigin, with_files: bool) -> Value {
         Some(repository) => format!("pkg:github/{}@{}", repository.to_lowercase(), pin.commit),
         None => {
             let location = uri::escape(&format!("git+{source}@{}", pin.commit));
-            format!("pkg:generic/{}@{}?vcs_url={location}", uri::escape(pin.url.repo_name()), pin.commit)
+            format!("pkg:generic/{}@{}?vcs_url={location}", uri::escape(pin.url.name()), pin.commit)
         }
     };
     let commit = pin.commit.to_string();

@@ -3,7 +3,7 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use url::Url;
 
-use crate::git::GitUrl;
+use crate::source::Source;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
@@ -18,7 +18,7 @@ pub(super) fn of_path(path: &str) -> String {
 }
 
 /// An absolute URI, also for `host:path` and for a local repository.
-pub(super) fn of_repository(url: &GitUrl) -> String {
+pub(super) fn of_repository(url: &Source) -> String {
     let canonical = url.canonical();
     match canonical.split_once("://") {
         Some((scheme, rest)) => {

@@ -43,7 +43,7 @@ fn is_fence(line: &[u8]) -> bool {
 }
 
 /// Where the YAML lies between its fences, and where the body starts.
-pub(super) fn locate(bytes: &[u8]) -> Option<(Range<usize>, usize)> {
+pub fn locate(bytes: &[u8]) -> Option<(Range<usize>, usize)> {
     let start = if bytes.starts_with(BOM) { BOM.len() } else { 0 };
     let mut end = start;
     let mut lines = bytes[start..].split_inclusive(|byte| *byte == b'\n').map(|line| {

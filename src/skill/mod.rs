@@ -1,13 +1,12 @@
 //! What the files of one skill say: frontmatter, grants and links. Nothing here reads a disk.
 
-mod frontmatter;
+pub mod frontmatter;
 pub mod grants;
 pub mod hidden;
 pub mod inline;
 pub mod licence;
 pub mod links;
 pub mod markdown;
-pub mod rename;
 pub mod sections;
 mod yaml;
 

@@ -21,6 +21,9 @@ const SCHEMA: &str = "
         tree BLOB NOT NULL, id TEXT NOT NULL, version TEXT, commit_id TEXT NOT NULL, PRIMARY KEY (tree, id)
     ) WITHOUT ROWID;";
 
+/// Objects that may hold git blobs. Each is hashed before it is believed.
+pub type BlobHints = HashMap<GitId, Digest>;
+
 /// A version of a skill that some project has pinned.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct IndexedSkill {
@@ -49,7 +52,7 @@ impl Store {
 
 impl Index {
     /// The objects that may hold these git blobs.
-    pub fn objects_for(&self, blobs: impl IntoIterator<Item = GitId>) -> HashMap<GitId, Digest> {
+    pub fn objects_for(&self, blobs: impl IntoIterator<Item = GitId>) -> BlobHints {
         let mut found = HashMap::new();
         let _ = self.connect(OpenFlags::SQLITE_OPEN_READ_ONLY).and_then(|mut connection| {
             let reading = connection.transaction()?;

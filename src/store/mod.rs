@@ -9,7 +9,7 @@ mod records;
 mod writer;
 
 pub use check::Stored;
-pub use index::IndexedSkill;
+pub use index::{BlobHints, IndexedSkill};
 pub use objects::{Area, Fault, Store};
 pub use records::*;
 pub use writer::Writer;

@@ -65,6 +65,11 @@ impl Place {
         if is_archive { Self::File(path) } else { Self::Folder(path) }
     }
 
+    /// Whether it is one archive, and not a mirror.
+    pub fn is_archive(&self) -> bool {
+        matches!(self, Self::File(_) | Self::Download(_))
+    }
+
     /// Where it is on disk, unless it needs a network.
     pub fn path(&self) -> Option<&Path> {
         match self {

@@ -9,10 +9,10 @@ use super::reviewers::Reviewers;
 use super::{ReviewState, ReviewStatus, SignedReview, Statement, Subject};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
-use crate::git::GitUrl;
 use crate::model::{GitId, Grant, PackName};
 use crate::project::{MANIFEST_FILE, PolicyTable};
 use crate::skill::licence::Licence;
+use crate::source::Source;
 
 /// Bytes that are about to be delivered. A closure is called only if some policy needs its answer,
 /// which must come from verified bytes and never from what the lock says about them.
@@ -20,7 +20,7 @@ pub struct GateRequest<'a> {
     /// How `review` would name it: a skill's id, or the pack's name for its shared files.
     pub name: &'a str,
     /// Where the pack comes from.
-    pub url: &'a GitUrl,
+    pub url: &'a Source,
     /// The commit that holds it.
     pub commit: GitId,
     /// The bytes.
@@ -87,7 +87,7 @@ impl Gate {
     }
 
     /// Whether a pack may come from `url`.
-    pub fn admit_source(&self, url: &GitUrl) -> Result<()> {
+    pub fn admit_source(&self, url: &Source) -> Result<()> {
         let mut limiting = self.policies().filter(|policy| policy.table.sources.is_some());
         limiting.try_for_each(|policy| policy.check_source(&url.canonical()))
     }

@@ -83,7 +83,7 @@ impl HookCheck<'_> {
     }
 
     fn admit(&self, name: &str) -> Result<()> {
-        let ids = self.project.lock.packs.values().flat_map(|pack| pack.pin.skills.keys());
+        let ids = self.project.lock.packs.values().flat_map(|pack| pack.pin.units.keys());
         let ids: HashMap<_, _> = ids.map(|id| (id.key(), id)).collect();
         let is_locked = |folder: &str| ids.contains_key(&fold(folder));
         let named = self.locked(name)?;
@@ -134,7 +134,7 @@ impl HookCheck<'_> {
             let changing = || Error::mismatch(format!("{} is being changed", text::path(path))).hint("try again");
             return Err(check_copy(self.project, skill, path).err().unwrap_or_else(changing));
         };
-        match &spec.lacks_consent(skill.id, &grants::kinds(&scan.grants()?))[..] {
+        match &skill.lacks_consent(spec, &grants::kinds(&scan.grants()?))[..] {
             [] => Ok(()),
             lacking => Err(Error::policy(format!(
                 "{} is installed without consent to {}",
@@ -153,8 +153,7 @@ impl HookCheck<'_> {
             let path = folder.copy(skill.id);
             if path.symlink_metadata().is_ok() {
                 self.check_own(skill, &path)?;
-            } else if folder.path == self.own
-                && spec.lacks_consent(skill.id, &grants::kinds(&skill.grants()?)).is_empty()
+            } else if folder.path == self.own && skill.lacks_consent(spec, &grants::kinds(&skill.grants()?)).is_empty()
             {
                 return Err(Error::mismatch(format!("{} is missing", folder.shown(skill.id))).hint(Remedy::Sync));
             }

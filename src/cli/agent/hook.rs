@@ -71,7 +71,7 @@ fn start_session(settings: Settings, context: &Context) -> Result<()> {
     if !Project::open(settings.clone(), &context.ui)?.exists {
         return Ok(());
     }
-    let outcome = sync::sync(settings, sync::Sync::default(), &context.ui)?;
+    let outcome = sync::sync(settings, sync::Sync::default(), &context.ui)?.apply(&context.ui)?;
     let mut reply = json!({ "hookSpecificOutput": { "hookEventName": "SessionStart", "reloadSkills": true } });
     // Claude Code reads this only after exit 0, and the copies that were written must still be loaded.
     if let Some(failure) = outcome.failure() {

@@ -3,7 +3,7 @@
 use clap::Args;
 use serde_json::json;
 
-use super::{InstallFlags, summary};
+use super::{InstallFlags, questions, summary};
 use crate::base::error::Result;
 use crate::cli::{Context, Table};
 use crate::model::{Consent, Digest, PackName};
@@ -71,44 +71,26 @@ fn split(patterns: Vec<String>) -> Vec<String> {
 
 impl Add {
     pub fn run(self, context: &Context) -> Result<()> {
-        let Self {
-            source,
-            from,
-            expect,
-            rev,
-            name,
-            path,
-            skills,
-            exclude,
-            rename,
-            include,
-            label,
-            category,
-            agents,
-            allow,
-            list,
-            install,
-        } = self;
-        let (skills, exclude, install) = (split(skills), split(exclude), install.into());
         let options = add::Add {
-            source: source.unwrap_or_default(),
-            from,
-            expect,
-            rev,
-            name,
-            path,
-            skills,
-            exclude,
-            rename,
-            include,
-            label,
-            category,
-            agents,
-            allow,
-            install,
+            source: self.source.unwrap_or_default(),
+            from: self.from,
+            expect: self.expect,
+            rev: self.rev,
+            name: self.name,
+            path: self.path,
+            skills: split(self.skills),
+            exclude: split(self.exclude),
+            rename: self.rename,
+            include: self.include,
+            label: self.label,
+            category: self.category,
+            agents: self.agents,
+            allow: self.allow,
+            install: self.install.into(),
         };
-        if !list {
-            return summary::report(&add::add(context.settings()?, options, &context.ui)?, context);
+        if !self.list {
+            let plan = add::add(context.settings()?, options, &context.ui)?;
+            return summary::report(&questions::apply(plan, context)?, context);
         }
         let offers = add::list(context.settings()?, &options, &context.ui)?;
         if context.wants_json()? {

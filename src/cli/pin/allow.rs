@@ -3,7 +3,7 @@
 use clap::Args;
 use serde_json::json;
 
-use super::{InstallFlags, summary};
+use super::{InstallFlags, questions, summary};
 use crate::base::error::{Error, Result};
 use crate::cli::{Context, Table};
 use crate::model::Consent;
@@ -32,7 +32,8 @@ impl Allow {
             self.words.iter().flat_map(|word| word.split(',')).map(str::parse).collect::<Result<Vec<Consent>>>()?;
         if !consents.is_empty() {
             let options = allow::Allow { pack, consents, revoke: self.revoke, install: self.install.into() };
-            return summary::report(&allow::allow(context.settings()?, options, &context.ui)?, context);
+            let plan = allow::allow(context.settings()?, options, &context.ui)?;
+            return summary::report(&questions::apply(plan, context)?, context);
         }
         if self.revoke {
             return Err(Error::input("say what to revoke").hint("for example `skillhold allow --revoke PACK all`"));
@@ -45,8 +46,8 @@ impl Allow {
             context.ui.status("No pinned skill asks for a grant");
         }
         let mut table = Table::new(["PACK", "SKILL", "GRANT", "CONSENT", "ASKS FOR"]);
-        for found in &granted {
-            let consent = if found.allowed { "allowed" } else { "held back" };
+        for allow::Granted { asked: found, allowed } in &granted {
+            let consent = if *allowed { "allowed" } else { "held back" };
             table.row([found.pack.as_str(), found.id.as_str(), found.grant.name(), consent, &found.details.join(", ")]);
         }
         context.print(table.render())

@@ -2,10 +2,10 @@
 
 use clap::Args;
 
-use super::{InstallFlags, summary};
+use super::{InstallFlags, questions, summary};
 use crate::base::error::Result;
 use crate::cli::Context;
-use crate::ops::remove::remove;
+use crate::ops::remove;
 
 #[derive(Args)]
 pub struct Remove {
@@ -18,6 +18,11 @@ pub struct Remove {
 
 impl Remove {
     pub fn run(self, context: &Context) -> Result<()> {
-        summary::report(&remove(context.settings()?, &self.names, self.install.into(), &context.ui)?, context)
+        let plan = remove::remove(
+            context.settings()?,
+            remove::Remove { names: self.names, install: self.install.into() },
+            &context.ui,
+        )?;
+        summary::report(&questions::apply(plan, context)?, context)
     }
 }

@@ -8,8 +8,8 @@ use serde::Serialize;
 use crate::base::error::Result;
 use crate::base::text;
 use crate::cli::Context;
-use crate::install::Installed;
-use crate::ops::outcome::{Outcome, PackChange};
+use crate::install::{Installed, SkillGrant};
+use crate::plan::{Outcome, PackChange};
 
 /// Reports a change whose point was to pin. That policy keeps a skill from its folder is a warning.
 pub fn report(outcome: &Outcome, context: &Context) -> Result<()> {
@@ -61,6 +61,10 @@ fn show_unless(
     }
     for (path, backup) in &outcome.installed.backups {
         context.ui.warn(&format!("moved {path} to {}", text::path(backup)));
+    }
+    if !outcome.installed.granted.is_empty() {
+        let grants = SkillGrant::list(&outcome.installed.granted);
+        context.ui.warn(&format!("installed with these grants, as `allow` in packs.toml permits:{grants}"));
     }
     held_back(&outcome.installed, context);
     Ok(())

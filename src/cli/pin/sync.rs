@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::{InstallFlags, summary};
+use super::{InstallFlags, questions, summary};
 use crate::base::error::Result;
 use crate::cli::Context;
 use crate::model::{Consent, Digest};
@@ -19,7 +19,7 @@ pub struct Sync {
     /// Refuse unless the lock has this digest, which `export` printed
     #[arg(long, value_name = "DIGEST", value_parser = digest, conflicts_with = "relock")]
     expect: Option<Digest>,
-    /// Consent to the grants that a changed `rev` brings
+    /// Accept the new or changed grants that an edit of packs.toml brings
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
     allow: Vec<Consent>,
     #[command(flatten)]
@@ -40,6 +40,7 @@ impl Sync {
         let adopts = from.is_some() && context.project().is_ok_and(|project| !project.exists);
         let settings = if relock || adopts { context.settings() } else { context.settings_for_ci() }?;
         let options = sync::Sync { relock, from, expect, allow, install: install.into() };
-        summary::report_strictly(&sync::sync(settings, options, &context.ui)?, context)
+        let plan = sync::sync(settings, options, &context.ui)?;
+        summary::report_strictly(&questions::apply(plan, context)?, context)
     }
 }

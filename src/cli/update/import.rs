@@ -3,14 +3,16 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use serde::Serialize;
 
 use crate::base::error::Result;
 use crate::base::text;
 use crate::cli::Context;
-use crate::cli::pin::{InstallFlags, summary};
+use crate::cli::pin::{InstallFlags, questions, summary};
 use crate::import::{Tool, Verdict};
 use crate::model::Consent;
 use crate::ops::import::{self, Imported, ImportedSkill};
+use crate::plan::Outcome;
 
 #[derive(Args)]
 pub struct Import {
@@ -29,13 +31,23 @@ pub struct Import {
     install: InstallFlags,
 }
 
+#[derive(Serialize)]
+struct ImportReport<'a> {
+    #[serde(flatten)]
+    imported: &'a Imported,
+    #[serde(flatten)]
+    outcome: &'a Outcome,
+}
+
 impl Import {
     pub fn run(self, context: &Context) -> Result<()> {
         let Self { file, exclude, allow, dry_run, install } = self;
         context.wants_json()?;
-        let options = import::Import { file, exclude, allow, dry_run, install: install.into() };
-        let imported = import::import(context.settings()?, options, &context.ui)?;
-        let reported = summary::report_as(&imported.outcome, &imported, &lines(&imported), context);
+        let options = import::Import { file, exclude, allow, install: install.into() };
+        let (plan, imported) = import::import(context.settings_unless(dry_run)?, options, &context.ui)?;
+        let outcome = questions::apply_unless(dry_run, plan, context)?;
+        let json = ImportReport { imported: &imported, outcome: &outcome };
+        let reported = summary::report_as(&outcome, &json, &lines(&imported), context);
         let Imported { file, skills, skipped, .. } = &imported;
         let differing: Vec<_> =
             skills.iter().filter(|skill| skill.hash == Verdict::Differs).map(|skill| &skill.id).collect();

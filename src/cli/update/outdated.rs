@@ -6,8 +6,8 @@ use serde_json::json;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::cli::{Context, Table};
-use crate::ops::outdated::{self, Freshness, Standing};
-use crate::ops::update::MovedTag;
+use crate::ops::outdated::{self, Freshness, PackStatus};
+use crate::plan::MovedTag;
 
 #[derive(Args)]
 pub struct Outdated {
@@ -59,12 +59,12 @@ impl Outdated {
     }
 }
 
-fn moved_tag(pack: &Standing) -> Option<MovedTag> {
+fn moved_tag(pack: &PackStatus) -> Option<MovedTag> {
     let to = pack.upstream.filter(|_| pack.status == Freshness::MovedTag)?;
     Some(MovedTag { pack: pack.name.clone(), tag: pack.rev.clone()?, from: pack.commit, to })
 }
 
-fn state(pack: &Standing) -> String {
+fn state(pack: &PackStatus) -> String {
     let now = pack.upstream.map(|commit| commit.short()).unwrap_or_default();
     let moved = match pack.status {
         Freshness::Current => Some("up to date".to_owned()),

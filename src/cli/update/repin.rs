@@ -1,14 +1,16 @@
 //! `update`.
 
 use clap::Args;
+use serde::Serialize;
 
 use super::notices;
 use crate::base::error::Result;
 use crate::base::text;
 use crate::cli::Context;
-use crate::cli::pin::{InstallFlags, summary};
+use crate::cli::pin::{InstallFlags, questions, summary};
 use crate::model::Consent;
-use crate::ops::update::{self, Goal, Updated};
+use crate::ops::update::{self, Goal, TagNews};
+use crate::plan::Outcome;
 
 /// Past this many, `diff` is the place to read notices.
 const MOST_NOTICES: usize = 12;
@@ -53,16 +55,24 @@ impl From<GoalFlags> for Goal {
     }
 }
 
+#[derive(Serialize)]
+struct Updated {
+    #[serde(flatten)]
+    outcome: Outcome,
+    #[serde(flatten)]
+    tags: TagNews,
+}
+
 impl Update {
     pub fn run(self, context: &Context) -> Result<()> {
         let Self { packs, goal, keep, allow, dry_run, no_install, install } = self;
         let wants_json = context.wants_json()?;
-        let options =
-            update::Update { packs, goal: goal.into(), keep, allow, dry_run, no_install, install: install.into() };
-        let updated = update::update(context.settings()?, options, &context.ui)?;
+        let options = update::Update { packs, goal: goal.into(), keep, allow, no_install, install: install.into() };
+        let (plan, tags) = update::update(context.settings_unless(dry_run)?, options, &context.ui)?;
+        let updated = Updated { outcome: questions::apply_unless(dry_run, plan, context)?, tags };
         let lines = if wants_json { Vec::new() } else { lines(&updated) };
         summary::report_as(&updated.outcome, &updated, &lines, context)?;
-        for (name, tags) in &updated.newer {
+        for (name, tags) in &updated.tags.newer {
             let tags = text::some_of(tags, 3);
             context
                 .ui
@@ -78,8 +88,8 @@ impl Update {
 /// What deserves a look besides the lists of skills. A moved tag is here so that `--quiet` cannot hide it.
 fn lines(updated: &Updated) -> Vec<String> {
     let moved =
-        updated.moved_tags.iter().map(|moved| format!("TAG MOVED: {} of {}", text::line(&moved.tag), moved.pack));
-    let noted = updated.changes().into_iter().filter_map(|pack| {
+        updated.tags.moved_tags.iter().map(|moved| format!("TAG MOVED: {} of {}", text::line(&moved.tag), moved.pack));
+    let noted = updated.outcome.changes().into_iter().filter_map(|pack| {
         let notes: Vec<_> = notices::gains(&pack).collect();
         (!notes.is_empty()).then(|| format!("Worth a look in {}:{}", pack.name, text::indented(notes, MOST_NOTICES)))
     });

@@ -6,8 +6,8 @@ use super::session::{Fetch, Fetched, Greeting, Listed};
 use super::{Transport, daemon, http::Http, ssh};
 use crate::base::error::{Error, Result};
 use crate::base::events::Observer;
+use crate::git::address::Login;
 use crate::git::pack::OnOversize;
-use crate::git::source::Login;
 use crate::net::GitConfig;
 use crate::net::{Failure, announce_retry, retry};
 

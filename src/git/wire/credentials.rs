@@ -12,7 +12,7 @@ use gix::prompt::{Mode, Options};
 use reqwest::Url;
 
 use crate::base::text;
-use crate::git::source::Login;
+use crate::git::address::Login;
 use crate::net::{GitConfig, isolate};
 
 /// Packs are fetched side by side, but a person answers one question at a time.

@@ -14,7 +14,7 @@ use reqwest::{StatusCode, Url};
 use super::credentials::{self, Helpers};
 use super::{Transport, relayed};
 use crate::base::error::{Error, Result};
-use crate::git::source::Login;
+use crate::git::address::Login;
 use crate::net::GitConfig;
 use crate::net::{self, Failure};
 

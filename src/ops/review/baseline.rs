@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::base::error::Result;
-use crate::base::events::{Level, Observer};
+use crate::base::events::Level;
 use crate::catalog::{Catalog, Pin};
-use crate::git::Remote;
+use crate::fetch::Fetcher;
 use crate::model::{Digest, GitId, RelPath};
-use crate::ops::change::access;
-use crate::pin::{self, Draft, Ingest};
 use crate::project::Project;
+use crate::resolve::Draft;
 use crate::trust::{Gate, ReviewStatus, Subject};
 
 /// A version that some statement approves.
@@ -59,32 +58,20 @@ pub(super) fn is_stored(project: &Project, tree: Digest) -> bool {
 }
 
 /// Fetches those of `baselines` that this machine never had. A failure costs only their diffs.
-pub(super) fn fetch<'g>(
-    project: &Project,
-    gate: &Gate,
-    pin: Pin<'_>,
-    baselines: impl Iterator<Item = Baseline<'g>>,
-    observer: &dyn Observer,
-) {
+pub(super) fn fetch<'g>(fetcher: &Fetcher<'_>, pin: Pin<'_>, baselines: impl Iterator<Item = Baseline<'g>>) {
+    let project = fetcher.project;
     let mut wanted: BTreeMap<GitId, BTreeSet<RelPath>> = BTreeMap::new();
     for baseline in baselines.filter(|baseline| !is_stored(project, baseline.subject.digest())) {
         wanted.entry(baseline.commit).or_default().extend(baseline.path.cloned());
     }
-    if wanted.is_empty() {
-        return;
-    }
-    let (writer, nominated) = (project.store.writer(observer), pin::nominations(&project.store, pin.pack));
-    let mut remote = Remote::new(&pin.pack.git, access(project, observer));
     for (commit, paths) in wanted {
         let fetch = || {
-            gate.admit_source(&pin.pack.git)?;
-            let mut ingest = Ingest::open(&writer, &mut remote, commit)?;
-            ingest.nominate(nominated.clone());
+            let mut ingest = fetcher.open(&pin.pack.source, commit, Some(pin.pack))?;
             Draft::build(&mut ingest, pin.name, &Vec::from_iter(paths), &pin.pack.choice.include, false)
         };
         if let Err(error) = fetch() {
             let failure = format!("{}: cannot fetch the approved commit {}: {error}", pin.name, commit.short());
-            observer.note(Level::Warning, &failure);
+            fetcher.observer.note(Level::Warning, &failure);
         }
     }
 }

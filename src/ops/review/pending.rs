@@ -10,6 +10,7 @@ use crate::base::error::Result;
 use crate::base::events::{Level, Observer};
 use crate::catalog::{Catalog, Pin, PinnedSkill};
 use crate::diff::{self, Depth, FileDiff};
+use crate::fetch::Fetcher;
 use crate::model::{Digest, GitId, PackName, RelPath, SkillId};
 use crate::project::Project;
 use crate::trust::{ReviewState, ReviewStatus, Subject};
@@ -46,7 +47,8 @@ pub struct Pending<'a> {
 pub fn pending<'a>(project: &'a Project, names: &[String], observer: &dyn Observer) -> Result<Vec<Pending<'a>>> {
     project.require()?;
     let catalog = Catalog::new(project);
-    let gate = catalog.gate()?;
+    let fetcher = Fetcher::new(project, observer)?;
+    let gate = &fetcher.gate;
     let (scopes, depth_of_new) = match names {
         [] => (catalog.pins()?.into_iter().flat_map(Pin::revisions).map(Scope::whole).collect(), Depth::Names),
         _ => (Scope::named(project, names)?, Depth::Lines),
@@ -56,9 +58,9 @@ pub fn pending<'a>(project: &'a Project, names: &[String], observer: &dyn Observ
     }
     gate.uncounted()?.iter().for_each(|line| observer.note(Level::Warning, line));
 
-    let (history, mut seen, mut all) = (History::of(&gate)?, HashSet::new(), Vec::new());
+    let (history, mut seen, mut all) = (History::of(gate)?, HashSet::new(), Vec::new());
     for Scope { pin, skills, .. } in scopes {
-        let (source, mut lacking) = (pin.pack.git.canonical(), Vec::new());
+        let (source, mut lacking) = (pin.pack.source.canonical(), Vec::new());
         // Approving a skill approves the shared files too, so they are always shown with it.
         let shared = (!pin.shared()?.tree().entries().is_empty()).then_some(None);
         for skill in skills.into_iter().map(Some).chain(shared) {
@@ -68,7 +70,7 @@ pub fn pending<'a>(project: &'a Project, names: &[String], observer: &dyn Observ
                 lacking.push((skill, subject, state, history.last(&source, skill.map(|skill| &skill.locked.path))?));
             }
         }
-        baseline::fetch(project, &gate, pin, lacking.iter().filter_map(|(.., last)| *last), observer);
+        baseline::fetch(&fetcher, pin, lacking.iter().filter_map(|(.., last)| *last));
         for (skill, subject, state, last) in lacking {
             let last = last.filter(|last| baseline::is_stored(project, last.subject.digest()));
             let old = last.map(|last| catalog.reviewed_files(last.subject.digest())).transpose()?;

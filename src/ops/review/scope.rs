@@ -3,7 +3,6 @@
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::catalog::{Catalog, Pin, PinnedSkill};
-use crate::ops::pinning::is_called;
 use crate::project::Project;
 
 /// Some skills of one pinned revision.
@@ -71,9 +70,8 @@ fn pack<'a>(project: &'a Project, typed: &str) -> Result<Pin<'a>> {
     let (name, rev) = if project.pack_name(typed).is_ok() { (typed, None) } else { split(typed) };
     let current = Catalog::new(project).pin(project.pack_name(name)?)?;
     let Some(rev) = rev else { return Ok(current) };
-    current.revisions().find(|pin| is_called(pin.revision, rev)).ok_or_else(|| {
-        let known =
-            current.revisions().map(|pin| pin.revision.rev.clone().unwrap_or_else(|| pin.revision.commit.short()));
+    current.revisions().find(|pin| pin.revision.is_called(rev)).ok_or_else(|| {
+        let known = current.revisions().map(|pin| pin.revision.name());
         Error::input(format!("pack {} has no pinned revision `{}`", current.name, text::line(rev)))
             .hint(format!("it has {}", text::some_of(known, 8)))
     })

@@ -9,8 +9,8 @@ use super::{Choice, Digest, Lock, LockedPack, PackName, Revision};
 
 const HEADER: &str = "# Written by skillhold. To change it, edit packs.toml and run `skillhold sync`.\n";
 
-pub(super) fn lock(lock: &Lock, version: u64) -> String {
-    let mut out = format!("{HEADER}version = {version}\n");
+pub(super) fn lock(lock: &Lock) -> String {
+    let mut out = format!("{HEADER}version = {}\n", lock.version);
     for (name, entry) in &lock.packs {
         out.push('\n');
         out += &pack(name, entry, Some(entry.digest));
@@ -22,8 +22,15 @@ pub(super) fn pack(name: &PackName, pack: &LockedPack, digest: Option<Digest>) -
     let mut table = Text("packs.".to_owned());
     table.key(name.as_str());
     let table = table.0;
-    let mut out = Text(String::with_capacity(512 + 160 * pack.pin.skills.len()));
-    out.raw("[").raw(&table).raw("]\ngit = ").string(pack.git.as_str()).raw("\n").source(&pack.pin);
+    let mut out = Text(String::with_capacity(512 + 160 * pack.pin.units.len()));
+    out.raw("[")
+        .raw(&table)
+        .raw("]\n")
+        .raw(pack.source.key())
+        .raw(" = ")
+        .string(pack.source.as_str())
+        .raw("\n")
+        .source(&pack.pin);
     if let Some(digest) = digest {
         out.raw("digest = ").digest(digest).raw("\n");
     }
@@ -39,7 +46,7 @@ pub(super) fn pack(name: &PackName, pack: &LockedPack, digest: Option<Digest>) -
 }
 
 /// Whether a key may hold this byte without quotes.
-pub(super) fn is_bare(byte: u8) -> bool {
+fn is_bare(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_')
 }
 
@@ -109,7 +116,7 @@ impl Text {
     }
 
     fn skills(&mut self, revision: &Revision) {
-        for (id, skill) in &revision.skills {
+        for (id, skill) in &revision.units {
             self.key(id.as_str()).raw(" = { path = ").string(skill.path.as_str());
             if let Some(version) = &skill.version {
                 self.raw(", version = ").string(version);
@@ -118,8 +125,10 @@ impl Text {
             if let Some(copy) = skill.copy {
                 self.raw(", copy = ").digest(copy);
             }
-            if !skill.grants.is_empty() {
-                self.raw(", grants = ").list(skill.grants.iter().map(|grant| grant.name()));
+            for (key, grants) in [(", grants = ", &skill.grants), (", unseen = ", &skill.unseen)] {
+                if !grants.is_empty() {
+                    self.raw(key).list(grants.iter().map(|grant| grant.name()));
+                }
             }
             self.raw(" }\n");
         }

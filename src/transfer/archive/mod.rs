@@ -1,15 +1,15 @@
 //! The archive: a tar in zstd, as `docs/transfer.md` defines it.
 
-mod belonging;
+mod check;
 mod entries;
 mod name;
 mod unpack;
 mod write;
 
 pub(super) use entries::Stream;
-pub(super) use unpack::{read_held, read_papers, unpack, unpack_shared};
+pub(super) use unpack::{read_inventory, read_project_files, unpack, unpack_shared};
 pub(super) use write::write;
-pub use write::{Contents, Held, Written, write_file};
+pub use write::{Contents, Inventory, Written, write_file};
 
 /// The content of the entry that gives the format.
 const MARK: &str = "skillhold archive 1\n";

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::model::GitId;
 use crate::project::{LOCK_FILE, MANIFEST_FILE};
-use crate::transfer::papers::is_review;
+use crate::transfer::project_files::is_review;
 use crate::trust::REVIEWS_DIR;
 
 const MARK_FILE: &str = "skillhold-archive";

@@ -8,18 +8,17 @@ use std::sync::mpsc::{self, SyncSender, TrySendError};
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::thread;
 
-use super::belonging::{blob_at, check_late, check_skipped, differs};
+use super::check::{blob_at, check_late, check_skipped, differs};
 use super::entries::{Body, Stream, damaged, oversized, walk};
 use super::name::{Name, Part};
-use super::{Held, MOST_ENTRIES};
+use super::{Inventory, MOST_ENTRIES};
 use crate::base::error::{Error, Result};
 use crate::base::{limits, parallel};
 use crate::git::{Blob, Snapshot};
 use crate::model::{Digest, GitId};
 use crate::net::Failure;
-use crate::pin::Nominations;
-use crate::store::Writer;
-use crate::transfer::{Delivery, Papers, add_ids};
+use crate::store::{BlobHints, Writer};
+use crate::transfer::{ProjectFiles, Unpacked, add_ids};
 
 /// Files go to other threads in batches of about this size. A larger file stays on the thread that read it.
 const BATCH_BYTES: u64 = 1 << 20;
@@ -29,26 +28,30 @@ const MOST_HELPERS: usize = 6;
 const LATE_NAME_BYTES: usize = 256 << 20;
 
 /// Reads only as far as the manifest, the lock and the reviews.
-pub fn read_papers(stream: Stream<'_>) -> Result<Papers, Failure> {
-    let mut papers = Papers::default();
+pub fn read_project_files(stream: Stream<'_>) -> Result<ProjectFiles, Failure> {
+    let mut project_files = ProjectFiles::default();
     walk(stream, |name, body| {
         if matches!(name, Name::Of(..)) {
-            return Ok(if papers.lock.is_empty() || papers.manifest.is_empty() { Continue(()) } else { Break(()) });
+            return Ok(if project_files.lock.is_empty() || project_files.manifest.is_empty() {
+                Continue(())
+            } else {
+                Break(())
+            });
         }
-        papers.make_room(body.size)?;
+        project_files.make_room(body.size)?;
         match name {
-            Name::Manifest => papers.manifest = body.read()?,
-            Name::Review(path) => drop(papers.reviews.insert(path.parse().map_err(damaged)?, body.read()?)),
-            _ => papers.lock = body.read()?,
+            Name::Manifest => project_files.manifest = body.read()?,
+            Name::Review(path) => drop(project_files.reviews.insert(path.parse().map_err(damaged)?, body.read()?)),
+            _ => project_files.lock = body.read()?,
         }
         Ok(Continue(()))
     })?;
-    if papers.lock.is_empty() { Err(damaged("it has no packs.lock").into()) } else { Ok(papers) }
+    if project_files.lock.is_empty() { Err(damaged("it has no packs.lock").into()) } else { Ok(project_files) }
 }
 
 /// What an archive really holds, whatever its paths say.
-pub fn read_held(stream: Stream<'_>) -> Result<Held, Failure> {
-    let mut held = Held::default();
+pub fn read_inventory(stream: Stream<'_>) -> Result<Inventory, Failure> {
+    let mut held = Inventory::default();
     walk(stream, |name, body| {
         match name {
             Name::Of(_, commit, Part::Proof) => drop(held.commits.insert(decode_proof(commit, body)?.commit())),
@@ -75,7 +78,7 @@ struct Arrival {
 /// What the threads share.
 struct Storing<'a> {
     writer: &'a Writer,
-    nominated: Mutex<Nominations>,
+    hints: Mutex<BlobHints>,
     /// The name and git id of each file that could not be checked as it came.
     late: Mutex<Vec<(String, GitId)>>,
     failure: OnceLock<Error>,
@@ -90,17 +93,17 @@ impl Storing<'_> {
                 Some(expected) if expected != blob.id() => return Err(differs(&name)),
                 Some(_) => {}
             }
-            self.nominate(blob.id(), self.writer.put_git_file(blob)?)
+            self.hint(blob.id(), self.writer.put_git_file(blob)?)
         };
         if let Err(error) = batch.into_iter().try_for_each(store_one) {
             let _ = self.failure.set(error);
         }
     }
 
-    fn nominate(&self, id: GitId, digest: Digest) -> Result<()> {
-        let mut nominated = self.nominated.lock().unwrap_or_else(PoisonError::into_inner);
-        nominated.insert(id, digest);
-        if nominated.len() > MOST_ENTRIES { Err(oversized("the archive", "1,000,000 files")) } else { Ok(()) }
+    fn hint(&self, id: GitId, digest: Digest) -> Result<()> {
+        let mut hints = self.hints.lock().unwrap_or_else(PoisonError::into_inner);
+        hints.insert(id, digest);
+        if hints.len() > MOST_ENTRIES { Err(oversized("the archive", "1,000,000 files")) } else { Ok(()) }
     }
 
     fn check(&self) -> Result<()> {
@@ -109,7 +112,7 @@ impl Storing<'_> {
 }
 
 /// The thread that decompresses.
-struct Reading<'a> {
+struct Decompressor<'a> {
     storing: &'a Storing<'a>,
     helpers: SyncSender<Vec<Arrival>>,
     batch: Vec<Arrival>,
@@ -120,7 +123,7 @@ struct Reading<'a> {
     late_name_bytes: usize,
 }
 
-impl Reading<'_> {
+impl Decompressor<'_> {
     fn take(&mut self, pack: &str, commit: GitId, part: Part<'_>, body: Body<'_>) -> Result<()> {
         let (name, writer) = (Name::Of(pack, commit, part), self.storing.writer);
         let (files, bytes) = self.totals.entry((pack.chars().take(255).collect(), commit)).or_default();
@@ -140,7 +143,7 @@ impl Reading<'_> {
             Part::Omitted => String::from_utf8_lossy(&body.read()?).lines().try_for_each(|line| {
                 let pair = line.split_once(' ').and_then(|(id, hex)| id.parse().ok().zip(Digest::from_hex(hex)));
                 let (id, digest) = pair.ok_or_else(|| damaged(format_args!("`{name}` is malformed")))?;
-                self.storing.nominate(id, digest)
+                self.storing.hint(id, digest)
             }),
             Part::File(path) => {
                 let snapshot = self.snapshot.as_ref().filter(|snapshot| snapshot.commit() == commit);
@@ -177,8 +180,8 @@ impl Reading<'_> {
 }
 
 /// Stores what the archive has of the `wanted` commits, or of all.
-pub fn unpack(stream: Stream<'_>, writer: &Writer, wanted: Option<&BTreeSet<GitId>>) -> Result<Delivery, Failure> {
-    let storing = Storing { writer, nominated: Mutex::default(), late: Mutex::default(), failure: OnceLock::new() };
+pub fn unpack(stream: Stream<'_>, writer: &Writer, wanted: Option<&BTreeSet<GitId>>) -> Result<Unpacked, Failure> {
+    let storing = Storing { writer, hints: Mutex::default(), late: Mutex::default(), failure: OnceLock::new() };
     let count = parallel::cores().min(MOST_HELPERS + 1) - 1;
     let (helpers, queue) = mpsc::sync_channel(2 * count);
     let queue = Mutex::new(queue);
@@ -190,7 +193,7 @@ pub fn unpack(stream: Stream<'_>, writer: &Writer, wanted: Option<&BTreeSet<GitI
             // Without this thread, the others do its share.
             let _ = thread::Builder::new().spawn_scoped(scope, help);
         }
-        let mut reading = Reading {
+        let mut decompressor = Decompressor {
             storing: &storing,
             helpers,
             batch: vec![],
@@ -201,7 +204,7 @@ pub fn unpack(stream: Stream<'_>, writer: &Writer, wanted: Option<&BTreeSet<GitI
         walk(stream, |name, body| {
             match name {
                 Name::Of(pack, commit, part) if wanted.is_none_or(|wanted| wanted.contains(&commit)) => {
-                    reading.take(pack, commit, part, body)?;
+                    decompressor.take(pack, commit, part, body)?;
                 }
                 Name::Of(_, commit, _) => drop(skipped.insert(commit)),
                 Name::Lock => lock = body.read()?,
@@ -209,40 +212,40 @@ pub fn unpack(stream: Stream<'_>, writer: &Writer, wanted: Option<&BTreeSet<GitI
             }
             Ok(Continue(()))
         })?;
-        drop(reading.helpers);
-        storing.store(reading.batch);
+        drop(decompressor.helpers);
+        storing.store(decompressor.batch);
         help();
-        Ok::<_, Failure>(reading.totals)
+        Ok::<_, Failure>(decompressor.totals)
     })?;
     storing.check()?;
     check_late(writer.store(), &storing.late.into_inner().unwrap_or_else(PoisonError::into_inner))?;
     check_skipped(&lock, skipped)?;
-    let nominated = storing.nominated.into_inner().unwrap_or_else(PoisonError::into_inner);
-    let mut delivery = Delivery { nominated, files: HashMap::new() };
+    let hints = storing.hints.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let mut unpacked = Unpacked { hints, files: HashMap::new() };
     for ((_, commit), (files, _)) in totals {
-        *delivery.files.entry(commit).or_default() += files;
+        *unpacked.files.entry(commit).or_default() += files;
     }
-    Ok(delivery)
+    Ok(unpacked)
 }
 
 /// Stores the files that `commits` hold and that the archive files under other commits, as it does with `--since`.
-pub fn unpack_shared(stream: Stream<'_>, writer: &Writer, commits: &BTreeSet<GitId>) -> Result<Delivery, Failure> {
-    let (mut ids, mut delivery) = (HashSet::new(), Delivery::default());
+pub fn unpack_shared(stream: Stream<'_>, writer: &Writer, commits: &BTreeSet<GitId>) -> Result<Unpacked, Failure> {
+    let (mut ids, mut unpacked) = (HashSet::new(), Unpacked::default());
     for snapshot in commits.iter().filter_map(|commit| writer.store().snapshot(*commit).ok()) {
         add_ids(&snapshot, &mut ids);
     }
-    let Some(first) = commits.first().filter(|_| !ids.is_empty()) else { return Ok(delivery) };
+    let Some(first) = commits.first().filter(|_| !ids.is_empty()) else { return Ok(unpacked) };
     walk(stream, |name, body| {
         if matches!(name, Name::Of(_, commit, Part::File(_)) if !commits.contains(&commit)) {
             let _memory = parallel::memory_for(body.size);
             let bytes = body.read()?;
             let blob = Blob::hash(&bytes)?;
             if ids.remove(&blob.id()) {
-                delivery.nominated.insert(blob.id(), writer.put_git_file(blob)?);
+                unpacked.hints.insert(blob.id(), writer.put_git_file(blob)?);
             }
         }
         Ok(Continue(()))
     })?;
-    delivery.files.insert(*first, delivery.nominated.len());
-    Ok(delivery)
+    unpacked.files.insert(*first, unpacked.hints.len());
+    Ok(unpacked)
 }

@@ -9,6 +9,7 @@ use std::path::Path;
 use serde::Serialize;
 use zstd::zstd_safe::CParameter;
 
+use super::check::stored_targets;
 use super::entries::oversized;
 use super::name::{Name, Part};
 use super::{FREE_BYTES, MARK, MOST_BYTES, MOST_ENTRIES, MOST_RATIO};
@@ -17,12 +18,12 @@ use crate::base::events::{Level, Observer};
 use crate::base::remedy::Remedy;
 use crate::base::{parallel, sys};
 use crate::catalog::{Files, Pin};
-use crate::git::{Blob, Snapshot};
+use crate::git::{Blob, Snapshot, Wanted};
 use crate::model::{Digest, GitId, RelPath};
-use crate::pack::Lister;
+use crate::pack::{self, Lister};
 use crate::project::Lock;
 use crate::store::{Fault, Store};
-use crate::transfer::{Papers, plugin_manifest};
+use crate::transfer::ProjectFiles;
 
 const LEVEL: i32 = 3;
 /// zstd's output depends on the size of its jobs, and not on how many threads do them.
@@ -31,13 +32,13 @@ const MOST_THREADS: usize = 4;
 
 /// What the other side has already.
 #[derive(Debug, Default, Clone)]
-pub struct Held {
+pub struct Inventory {
     pub(super) files: HashSet<Digest>,
     pub(super) commits: HashSet<GitId>,
     trees: HashSet<Digest>,
 }
 
-impl Held {
+impl Inventory {
     /// What a store holds once it is whole for `lock`, and how many of the lock's trees `store` cannot list.
     pub fn of_lock(store: &Store, lock: &Lock) -> Result<(Self, usize)> {
         let (mut held, mut unknown) = (Self::default(), 0);
@@ -45,7 +46,7 @@ impl Held {
             pack.check_intact(name)?;
             for revision in pack.revisions() {
                 held.commits.insert(revision.commit);
-                held.trees.extend(revision.skills.values().map(|skill| skill.tree).chain([revision.shared]));
+                held.trees.extend(revision.trees());
             }
         }
         for tree in &held.trees {
@@ -64,11 +65,11 @@ pub struct Contents<'a> {
     /// The store that holds it.
     pub store: &'a Store,
     /// The manifest, the lock and the reviews.
-    pub papers: Option<&'a Papers>,
+    pub project_files: Option<&'a ProjectFiles>,
     /// The packs, each with its kept revisions.
     pub pins: &'a [Pin<'a>],
     /// What to leave out. With this, each content is written only once.
-    pub held: Option<&'a Held>,
+    pub held: Option<&'a Inventory>,
     /// Who hears of what could not be included.
     pub observer: &'a dyn Observer,
 }
@@ -102,10 +103,10 @@ pub fn write(file: &File, path: &Path, contents: Contents<'_>) -> Result<Written
     let tar = tar::Builder::new(compressor(file).at("write", path)?);
     let mut archive = Archive { tar, path, expanded: 1024, entries: 0, files: 0, seen: HashSet::new() };
     archive.add(Name::Mark, false, MARK.as_bytes())?;
-    if let Some(papers) = contents.papers {
-        archive.add(Name::Manifest, false, &papers.manifest)?;
-        archive.add(Name::Lock, false, &papers.lock)?;
-        for (path, bytes) in &papers.reviews {
+    if let Some(project_files) = contents.project_files {
+        archive.add(Name::Manifest, false, &project_files.manifest)?;
+        archive.add(Name::Lock, false, &project_files.lock)?;
+        for (path, bytes) in &project_files.reviews {
             archive.add(Name::Review(path.as_str()), false, bytes)?;
         }
     }
@@ -177,12 +178,13 @@ impl Archive<'_> {
             self.add(name(Part::Proof), false, &snapshot.encode())?;
         }
         let mut blobs: BTreeMap<_, _> = link_targets(store, &snapshot, pins)?.into_iter().collect();
-        if let Some(id) = plugin_manifest(&snapshot).filter(|_| pins.iter().any(|pin| pin.pack.choice.path.is_none())) {
+        let is_searched = pins.iter().any(|pin| pin.pack.choice.path.is_none());
+        for Wanted { id, path } in pack::manifests(&snapshot).into_iter().filter(|_| is_searched) {
             match store.blob(id) {
                 Ok(bytes) => drop(blobs.insert(id, bytes)),
                 Err(_) => contents.observer.note(
                     Level::Warning,
-                    &format!("{pack}: the store lacks its plugin.json, so choosing other skills from this needs git"),
+                    &format!("{pack}: the store lacks its {path}, so choosing other skills from this needs git"),
                 ),
             }
         }
@@ -200,7 +202,7 @@ impl Archive<'_> {
             match held {
                 // With this list, the other side finds its own copy even if it has lost its index.
                 Some(held) if held.files.contains(&entry.digest) => {
-                    if contents.papers.is_some() && !held.trees.contains(tree) {
+                    if contents.project_files.is_some() && !held.trees.contains(tree) {
                         omitted.insert(Blob::hash(&files.content(entry)?)?.id(), entry.digest);
                     }
                 }
@@ -229,19 +231,12 @@ fn parts(pin: Pin<'_>) -> Result<Vec<(RelPath, Digest, Files<'_>)>> {
 fn link_targets(store: &Store, snapshot: &Snapshot, pins: &[Pin<'_>]) -> Result<HashMap<GitId, Vec<u8>>> {
     let mut targets = HashMap::new();
     for pin in pins {
-        let folders = || pin.revision.skills.values().map(|skill| &skill.path);
-        loop {
-            let mut lister = Lister::new(snapshot, &targets);
-            folders().try_for_each(|folder| lister.list(folder).map(drop))?;
-            lister.shared(&pin.pack.choice.include, &folders().map(RelPath::as_str).collect())?;
-            let unread = lister.unread;
-            if unread.is_empty() {
-                break;
-            }
-            for (id, _) in unread {
-                targets.insert(id, store.blob(id).map_err(|fault| lacks(pin.name.as_str(), id, &fault))?);
-            }
-        }
+        let folders = pin.revision.paths();
+        let listing = |lister: &mut Lister<'_>| {
+            folders.iter().try_for_each(|folder| lister.list(folder).map(drop))?;
+            lister.shared(&pin.pack.choice.include, &folders.iter().map(RelPath::as_str).collect())
+        };
+        pack::with_links(snapshot, &mut targets, listing, stored_targets(store))?;
     }
     Ok(targets)
 }

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::index::INDEX_BYTES;
-use super::{Bundle, Index, PAPERS, Shelf, Stock, Stream};
+use super::{Bundle, Index, LATEST, MirrorReader, MirrorWriter, Stream};
 use crate::base::error::{Error, IoContext, Result, optional};
 use crate::base::events::{Level, Observer};
 use crate::base::sys::{self, Sharing};
@@ -39,7 +39,7 @@ pub fn open_archive(path: &Path) -> Result<Stream<'static>> {
 
 /// The one name in a mirror that another program could well have chosen too.
 fn check_latest_is_ours(root: &Path) -> Result<()> {
-    let path = root.join(Index::path(PAPERS));
+    let path = root.join(Index::path(LATEST));
     match read_index(&path)? {
         Some(bytes) if !Index::was_ours(&bytes) => {
             Err(Error::input(format!("{} was not written by skillhold", text::path(&path)))
@@ -77,7 +77,7 @@ impl Folder {
     }
 }
 
-impl Shelf for Folder {
+impl MirrorReader for Folder {
     fn index(&self, name: &str) -> Result<Option<Index>, Failure> {
         Ok(read_index(&self.root.join(Index::path(name)))?.as_deref().map(Index::parse).transpose()?)
     }
@@ -87,7 +87,7 @@ impl Shelf for Folder {
     }
 }
 
-impl Stock for Folder {
+impl MirrorWriter for Folder {
     fn has(&self, bundle: &Bundle) -> Result<bool, Failure> {
         let found = open(&self.root.join(bundle.path())).and_then(|(file, _)| Bundle::of(file));
         Ok(found.is_ok_and(|found| (&found.digest, found.size) == (&bundle.digest, bundle.size)))

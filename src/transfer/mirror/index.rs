@@ -9,12 +9,12 @@ use sha2::{Digest as _, Sha256};
 
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::git::GitUrl;
 use crate::model::{Digest, GitId, sha256_hex};
 use crate::project::LockedPack;
+use crate::source::Source;
 
 /// The index of the bundle that holds the manifest, the lock and the reviews.
-pub const PAPERS: &str = "latest";
+pub const LATEST: &str = "latest";
 pub const INDEX_TYPE: &str = "application/vnd.oci.image.manifest.v1+json";
 /// What registries accept, too.
 pub const INDEX_BYTES: u64 = 4 << 20;
@@ -30,16 +30,15 @@ pub fn commit_index(commit: GitId) -> String {
 }
 
 /// The index of the last whole bundle of a repository.
-pub fn base_index(url: &GitUrl) -> String {
-    format!("base-{:.32}", &*Digest::of_file(url.canonical().as_bytes()).hex())
+pub fn base_index(source: &Source) -> String {
+    format!("base-{:.32}", &*Digest::of_file(source.canonical().as_bytes()).hex())
 }
 
 /// Names the content of a pack, whatever a project calls it and its skills.
 pub fn selection(pack: &LockedPack) -> String {
     let mut lines = BTreeSet::new();
     for revision in pack.revisions() {
-        let trees = revision.skills.values().map(|skill| skill.tree).chain([revision.shared]);
-        lines.extend(trees.map(|tree| (revision.commit, tree)));
+        lines.extend(revision.trees().map(|tree| (revision.commit, tree)));
     }
     let mut text = String::new();
     for (commit, tree) in lines {

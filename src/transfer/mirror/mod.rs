@@ -12,7 +12,7 @@ mod web;
 use std::fs::File;
 
 pub(super) use folder::open_archive;
-pub(super) use index::{Bundle, Index, PAPERS, commit_index, selection};
+pub(super) use index::{Bundle, Index, LATEST, commit_index, selection};
 pub use publish::publish;
 pub(super) use web::Web;
 
@@ -24,7 +24,7 @@ use crate::git::Access;
 use crate::net::Failure;
 
 /// The reading side of a mirror.
-pub(super) trait Shelf: Send + Sync {
+pub(super) trait MirrorReader: Send + Sync {
     /// The index with this name, if there is one.
     fn index(&self, name: &str) -> Result<Option<Index>, Failure>;
 
@@ -32,7 +32,7 @@ pub(super) trait Shelf: Send + Sync {
 }
 
 /// The writing side.
-trait Stock: Shelf {
+trait MirrorWriter: MirrorReader {
     fn has(&self, bundle: &Bundle) -> Result<bool, Failure>;
 
     fn put(&self, bundle: &Bundle, content: &File) -> Result<(), Failure>;
@@ -41,7 +41,7 @@ trait Stock: Shelf {
 }
 
 /// Opens a mirror for reading, and gives `None` for an archive. Nothing is contacted yet.
-pub(super) fn shelf(place: &Place, access: Access<'_>) -> Result<Option<Box<dyn Shelf>>> {
+pub(super) fn open(place: &Place, access: Access<'_>) -> Result<Option<Box<dyn MirrorReader>>> {
     check_reachable(place, access)?;
     Ok(match place {
         Place::File(_) | Place::Download(_) => None,

@@ -12,18 +12,18 @@ use super::folder::Folder;
 use super::index::base_index;
 #[cfg(feature = "oci")]
 use super::registry::Registry;
-use super::{Bundle, Index, PAPERS, Stock, check_reachable, commit_index, selection};
+use super::{Bundle, Index, LATEST, MirrorWriter, check_reachable, commit_index, selection};
 use crate::base::error::{Error, ErrorKind, IoContext, Result};
 use crate::catalog::Pin;
 use crate::git::Access;
 use crate::net::{Failure, retry};
-use crate::transfer::archive::{read_held, write};
-use crate::transfer::{Contents, Held, Place, Written};
+use crate::transfer::archive::{read_inventory, write};
+use crate::transfer::{Contents, Inventory, Place, Written};
 
 /// Sends what the mirror at `place` lacks of `contents`.
 pub fn publish(place: &Place, contents: Contents<'_>, access: Access<'_>) -> Result<Written> {
     check_reachable(place, access)?;
-    let stock: Box<dyn Stock> = match place {
+    let mirror: Box<dyn MirrorWriter> = match place {
         Place::Folder(root) => Box::new(Folder::create(root, access.observer)?),
         #[cfg(feature = "oci")]
         Place::Registry(image) => Box::new(Registry::new(image)?),
@@ -31,24 +31,24 @@ pub fn publish(place: &Place, contents: Contents<'_>, access: Access<'_>) -> Res
             return Err(Error::input("a web server can only be read").hint("export to a folder, and upload that"));
         }
     };
-    let mut export = Export { stock: stock.as_ref(), contents, subject: place.to_string(), sent: Written::default() };
+    let mut export = Export { mirror: mirror.as_ref(), contents, subject: place.to_string(), sent: Written::default() };
     contents.pins.iter().try_for_each(|pin| export.pack(pin))?;
-    let papers = export.send(Draft::of(Contents { pins: &[], ..contents })?)?;
+    let project_files = export.send(NewBundle::of(Contents { pins: &[], ..contents })?)?;
     // Nothing but skillhold's own index is replaced: the tag could be an image's.
-    let old = export.ask(|stock| stock.index(PAPERS));
+    let old = export.ask(|mirror| mirror.index(LATEST));
     let old = if place.path().is_some() { unless_damaged(old) } else { old.map_err(|e| e.hint("use another tag")) }?;
-    export.put_index(PAPERS, old.as_ref(), &Index::new(vec![papers]))?;
+    export.put_index(LATEST, old.as_ref(), &Index::new(vec![project_files]))?;
     Ok(export.sent)
 }
 
 /// A bundle that has not been sent.
-struct Draft {
+struct NewBundle {
     bundle: Bundle,
     file: File,
     files: usize,
 }
 
-impl Draft {
+impl NewBundle {
     fn of(contents: Contents<'_>) -> Result<Self> {
         let folder = std::env::temp_dir();
         let mut file = tempfile::tempfile().at("write in", &folder)?;
@@ -58,7 +58,7 @@ impl Draft {
 }
 
 struct Export<'a> {
-    stock: &'a dyn Stock,
+    mirror: &'a dyn MirrorWriter,
     contents: Contents<'a>,
     subject: String,
     sent: Written,
@@ -70,21 +70,23 @@ fn unless_damaged<T>(read: Result<Option<T>>) -> Result<Option<T>> {
 }
 
 impl Export<'_> {
-    fn ask<T>(&self, request: impl Fn(&dyn Stock) -> Result<T, Failure>) -> Result<T> {
-        retry(self.contents.observer, &self.subject, || request(self.stock)).map_err(Failure::into_error)
+    fn ask<T>(&self, request: impl Fn(&dyn MirrorWriter) -> Result<T, Failure>) -> Result<T> {
+        retry(self.contents.observer, &self.subject, || request(self.mirror)).map_err(Failure::into_error)
     }
 
     fn index(&self, name: &str) -> Result<Option<Index>> {
-        unless_damaged(self.ask(|stock| stock.index(name)))
+        unless_damaged(self.ask(|mirror| mirror.index(name)))
     }
 
     fn put_index(&self, name: &str, old: Option<&Index>, new: &Index) -> Result<()> {
-        if old == Some(new) { Ok(()) } else { self.ask(|stock| stock.put_index(name, new)) }
+        if old == Some(new) { Ok(()) } else { self.ask(|mirror| mirror.put_index(name, new)) }
     }
 
-    fn send(&mut self, Draft { bundle, file, files }: Draft) -> Result<Bundle> {
-        if !self.ask(|stock| stock.has(&bundle))? {
-            self.ask(|stock| stock.put(&bundle, (&file).rewind().map(|()| &file).at("read", Path::new("a bundle"))?))?;
+    fn send(&mut self, NewBundle { bundle, file, files }: NewBundle) -> Result<Bundle> {
+        if !self.ask(|mirror| mirror.has(&bundle))? {
+            self.ask(|mirror| {
+                mirror.put(&bundle, (&file).rewind().map(|()| &file).at("read", Path::new("a bundle"))?)
+            })?;
             self.sent = Written { files: self.sent.files + files, bytes: self.sent.bytes + bundle.size };
         }
         Ok(bundle)
@@ -95,7 +97,7 @@ impl Export<'_> {
         let old = self.index(&commit_index(current))?;
         let listed = old.iter().flat_map(|index| &index.layers).filter(|bundle| bundle.serves(&key));
         let mut bundles: Vec<_> = listed.cloned().collect();
-        let present = bundles.iter().map(|bundle| self.ask(|stock| stock.has(bundle))).collect::<Result<Vec<_>>>()?;
+        let present = bundles.iter().map(|bundle| self.ask(|mirror| mirror.has(bundle))).collect::<Result<Vec<_>>>()?;
         if bundles.is_empty() || present.contains(&false) {
             bundles = self.new_bundles(pin)?;
         }
@@ -110,15 +112,16 @@ impl Export<'_> {
     }
 
     fn new_bundles(&mut self, pin: &Pin<'_>) -> Result<Vec<Bundle>> {
-        let draft = |held| Draft::of(Contents { papers: None, pins: &[*pin], held: Some(held), ..self.contents });
-        let (name, nothing) = (base_index(&pin.pack.git), Held::default());
+        let draft =
+            |held| NewBundle::of(Contents { project_files: None, pins: &[*pin], held: Some(held), ..self.contents });
+        let (name, nothing) = (base_index(&pin.pack.source), Inventory::default());
         let (old, whole) = (self.index(&name)?, draft(&nothing)?);
         if let Some(base) = old.as_ref().and_then(|index| index.layers.first())
             && base.digest != whole.bundle.digest
             // Otherwise most of each download would be thrown away.
             && base.size / 2 < whole.bundle.size
-            && self.ask(|stock| stock.has(base))?
-            && let Some(held) = unless_damaged(self.ask(|stock| read_held(stock.open(base)?)).map(Some))?
+            && self.ask(|mirror| mirror.has(base))?
+            && let Some(held) = unless_damaged(self.ask(|mirror| read_inventory(mirror.open(base)?)).map(Some))?
             && let change = draft(&held)?
             && change.bundle.size < whole.bundle.size / 2
         {

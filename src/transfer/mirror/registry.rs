@@ -18,7 +18,7 @@ use url::{Host, Url};
 
 use super::index::{CONFIG, INDEX_TYPE};
 use super::web::unanswered;
-use super::{Bundle, Index, PAPERS, Shelf, Stock, Stream};
+use super::{Bundle, Index, LATEST, MirrorReader, MirrorWriter, Stream};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::net::{Failure, crypto_provider, stall_timeout};
@@ -61,7 +61,7 @@ impl Registry {
     }
 
     fn tagged(&self, index: &str) -> Reference {
-        let tag = self.image.tag().filter(|_| index == PAPERS).unwrap_or(index);
+        let tag = self.image.tag().filter(|_| index == LATEST).unwrap_or(index);
         Reference::with_tag(self.image.registry().into(), self.image.repository().into(), tag.into())
     }
 
@@ -161,7 +161,7 @@ impl Read for Download<'_> {
     }
 }
 
-impl Shelf for Registry {
+impl MirrorReader for Registry {
     fn index(&self, name: &str) -> Result<Option<Index>, Failure> {
         let image = self.tagged(name);
         let request = async {
@@ -183,7 +183,7 @@ impl Shelf for Registry {
     }
 }
 
-impl Stock for Registry {
+impl MirrorWriter for Registry {
     fn has(&self, bundle: &Bundle) -> Result<bool, Failure> {
         self.run(RegistryOperation::Pull, self.client.blob_exists(&self.image, &bundle.digest))
     }

@@ -7,7 +7,7 @@ use reqwest::blocking::{Client, Response};
 use url::Url;
 
 use super::index::INDEX_BYTES;
-use super::{Bundle, Index, Shelf, Stream};
+use super::{Bundle, Index, MirrorReader, Stream};
 use crate::base::error::Result;
 use crate::git::Access;
 use crate::net::{Failure, check_status, http_client};
@@ -45,7 +45,7 @@ impl Web {
     }
 }
 
-impl Shelf for Web {
+impl MirrorReader for Web {
     fn index(&self, name: &str) -> Result<Option<Index>, Failure> {
         let response = self.request(&Index::path(name))?;
         if response.status() == StatusCode::NOT_FOUND {

@@ -56,23 +56,19 @@ fn wider_consent_names_what_it_releases() {
 }
 
 #[test]
-fn a_person_is_asked_before_a_moved_release_is_taken() {
-    use skillhold::{ErrorKind, Update, update};
-    struct Person(bool);
-    impl skillhold::Observer for Person {
-        fn interactive(&self) -> bool {
-            true
-        }
-        fn confirm(&self, _: &str) -> bool {
-            self.0
-        }
-    }
+fn a_moved_release_is_taken_only_once_the_question_is_answered() {
+    use skillhold::{ErrorKind, Question, Settings, Skillhold, Update};
     let (sandbox, mut repo) = pinned("@v1.0.0");
     repo.file("skills/a/notes.md", "two\n").tag("v1.0.0");
-    let settings = skillhold::Settings { start: sandbox.path(""), store: sandbox.store(), ..Default::default() };
-    let before = everything(&sandbox);
-    assert_eq!(update(settings.clone(), Update::default(), &Person(false)).unwrap_err().kind(), ErrorKind::Policy);
+    let project = Skillhold::new(Settings { start: sandbox.path(""), store: sandbox.store(), ..Default::default() });
+    let (project, before) = (project.unwrap(), everything(&sandbox));
+    sandbox.refuses("update", 4).snapshot();
+    let plan = || project.plan_update(Update::default()).unwrap();
+    assert_eq!(project.apply(plan()).unwrap_err().kind(), ErrorKind::Policy);
     assert_eq!(everything(&sandbox), before);
-    update(settings, Update::default(), &Person(true)).unwrap();
+    let mut plan = plan();
+    let [question @ Question::MovedTag(_)] = &plan.questions().to_vec()[..] else { panic!("{:?}", plan.questions()) };
+    plan.agree(question);
+    project.apply(plan).unwrap();
     assert_eq!(sandbox.read(".agents/skills/a/notes.md"), "two\n");
 }

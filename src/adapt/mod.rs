@@ -1,0 +1,61 @@
+//! From a pinned tree to the copy that an agent's folder holds.
+//!
+//! `store-format.md` fixes each step byte for byte, because the lock holds the digest of the result.
+
+use std::collections::BTreeMap;
+
+use crate::base::error::{Error, Result};
+use crate::base::limits;
+use crate::model::{Digest, Entry, SKILL_FILE, SkillId, Tree};
+
+mod rename;
+
+pub use rename::with_name;
+
+/// The changes that make a copy.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Steps<'a> {
+    /// The id that the `name:` line gets.
+    pub rename: Option<&'a SkillId>,
+}
+
+/// The files of a copy.
+#[derive(Debug, Clone)]
+pub struct Adapted {
+    /// Their list.
+    pub tree: Tree,
+    /// The content of those that a step changed. The store has the others.
+    pub changed: BTreeMap<Digest, Vec<u8>>,
+}
+
+/// Makes the copy of `tree`. `read` gives the verified content of a pinned file.
+pub fn copy(tree: Tree, steps: Steps<'_>, read: impl Fn(&Entry) -> Result<Vec<u8>>) -> Result<Adapted> {
+    let mut copy = Adapted { tree, changed: BTreeMap::new() };
+    if let Some(id) = steps.rename {
+        copy.edit(SKILL_FILE, &read, |bytes| with_name(bytes, id))?;
+    }
+    Ok(copy)
+}
+
+impl Adapted {
+    /// The content of one of its files.
+    pub fn content(&self, entry: &Entry, read: impl Fn(&Entry) -> Result<Vec<u8>>) -> Result<Vec<u8>> {
+        self.changed.get(&entry.digest).map_or_else(|| read(entry), |bytes| Ok(bytes.clone()))
+    }
+
+    /// Replaces the text file at `path` with what `change` makes of it, if anything.
+    fn edit(
+        &mut self,
+        path: &str,
+        read: impl Fn(&Entry) -> Result<Vec<u8>>,
+        change: impl FnOnce(&[u8]) -> Option<Vec<u8>>,
+    ) -> Result<()> {
+        let entry = self.tree.get(path).ok_or_else(|| Error::input(format!("its {path} is not a file")))?;
+        limits::SKILL_FILE_BYTES.check(entry.size, path)?;
+        if let Some(bytes) = change(&self.content(entry, read)?) {
+            self.tree = std::mem::take(&mut self.tree).with_content(path, &bytes);
+            self.changed.insert(Digest::of_file(&bytes), bytes);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,73 @@
+//! Carries out a plan. It is the only code that changes a project's manifest, lock and copies.
+//!
+//! The order of writes makes any interruption safe. Objects are flushed before the lock names
+//! them; the manifest goes before the lock, so the worst state is a stale lock that `sync` mends;
+//! and copies come last, each recorded before it is written.
+
+use crate::base::error::Result;
+use crate::base::events::{Level, Observer};
+use crate::base::{sys, text};
+use crate::catalog::Catalog;
+use crate::deliver::Library;
+use crate::fetch::proved;
+use crate::install::{self, Installed, State};
+use crate::plan::{Outcome, Plan, Question};
+
+impl Plan {
+    /// Makes the change. While a question is open that needs an answer, it refuses and writes nothing.
+    ///
+    /// Once the lock is saved it finishes all that it can: see [`Outcome::failure`].
+    pub(crate) fn apply(mut self, observer: &dyn Observer) -> Result<Outcome> {
+        if let Some(refusal) = self.questions.iter().find_map(Question::refusal) {
+            return Err(refusal);
+        }
+        self.save(observer)?;
+        let installed = if self.chores.no_install { Installed::default() } else { self.install(observer)? };
+        Ok(self.into_outcome(installed))
+    }
+
+    fn save(&mut self, observer: &dyn Observer) -> Result<()> {
+        let (manifest, lock) = (self.manifest()?, self.lock());
+        sys::remove_temp_files(&self.before.root);
+        self.state.removing.append(&mut self.chores.removing);
+        if manifest.is_some() || lock.is_some() {
+            self.guard.check_unchanged()?;
+            self.state.claim_copies_of(&self.before);
+            self.writer.flush()?;
+        }
+        // Before the lock, so that a rejection is never missing for bytes that are pinned.
+        if let Some(files) = &self.chores.reviews
+            && let filed @ 1.. = files.file_reviews(&self.after)?
+        {
+            observer.note(Level::Status, &format!("Copied {} to packs.reviews", text::count(filed, "review file")));
+            self.gate = Catalog::new(&self.after).gate()?;
+        }
+        self.state.save(&self.after, &mut State::load(&self.before)?)?;
+        self.guard.save(manifest.as_deref(), lock.as_deref())?;
+        if let Err(error) = self.writer.keep_project(&self.after.root, self.after.lock.roots()) {
+            // A read-only store is never collected, so this is no cause for alarm.
+            observer.note(Level::Detail, &format!("`store gc` will not know this project: {error}"));
+        }
+        let whole = self.fetched.keys().filter_map(|name| self.after.lock.packs.get(name));
+        whole.for_each(|pack| proved::note(&self.after, pack));
+        Ok(())
+    }
+
+    fn install(&mut self, observer: &dyn Observer) -> Result<Installed> {
+        let (project, catalog) = (&self.after, Catalog::new(&self.after));
+        if self.is_whole && self.failures.is_empty() {
+            catalog.pins()?;
+        }
+        let pins = self.fetched.keys().map(|name| catalog.pin(name)).collect::<Result<Vec<_>>>()?;
+        for skill in pins.iter().filter(|_| !self.chores.take_over.is_empty()).flat_map(|pin| pin.skills()) {
+            if self.chores.take_over.contains(&(skill.pin.name.clone(), skill.locked.path.clone())) {
+                install::take_over(project, skill)?;
+            }
+        }
+        let mut installed = install::install(project, &pins, &self.gate, self.chores.install)?;
+        installed.granted.retain(|grant| !self.agreed.contains(&grant.id));
+        self.failures.extend(install::keep_agents_md(project).err());
+        Library::new(project).warn_of_idle_overrides(observer);
+        Ok(installed)
+    }
+}

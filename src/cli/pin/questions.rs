@@ -1,0 +1,38 @@
+//! Puts a plan's questions to the user, and then applies it.
+
+use crate::base::error::{Error, Result};
+use crate::base::events::Observer;
+use crate::cli::Context;
+use crate::plan::{Outcome, Plan, Question};
+
+/// Applies `plan`. Without a terminal, a question that needs an answer refuses it.
+pub fn apply(mut plan: Plan, context: &Context) -> Result<Outcome> {
+    let ui = &context.ui;
+    for question in plan.questions().to_vec().iter().filter(|_| ui.interactive()) {
+        let prompt = match question {
+            Question::Grants { .. } => "Install them?".to_owned(),
+            Question::Offer { grant, .. } => format!("Allow `{grant}`?"),
+            Question::MovedTag(moved) => format!("Follow the moved tag {} of {}?", moved.tag, moved.pack),
+            Question::Folder(_) => "Write copies there?".to_owned(),
+        };
+        ui.explain(&question.to_string());
+        if ui.confirm(&prompt) {
+            plan.agree(question);
+        } else if let Some(refusal) = question.refusal() {
+            let declined = Error::policy("you declined");
+            return Err(refusal.next_step().into_iter().fold(declined, Error::hint));
+        }
+    }
+    plan.apply(ui)
+}
+
+/// Like [`apply`], but a dry run only warns of what would be asked.
+pub fn apply_unless(dry_run: bool, plan: Plan, context: &Context) -> Result<Outcome> {
+    if !dry_run {
+        return apply(plan, context);
+    }
+    for question in plan.questions().iter().filter(|question| matches!(question, Question::Grants { .. })) {
+        context.ui.warn(&question.to_string());
+    }
+    Ok(plan.dry_run())
+}

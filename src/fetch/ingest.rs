@@ -1,0 +1,368 @@
+//! Gets the objects of one commit into the store, fetching only what the store lacks.
+//!
+//! Whatever the store already has is checked against its git id, so every file that passes through
+//! here is proved to be the commit's, wherever it came from.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::restore::stored_hints;
+use super::route::{Fallback, describe};
+use crate::base::error::{Error, Result};
+use crate::base::{limits, parallel, text};
+use crate::git::{Blob, Snapshot, Wanted};
+use crate::model::{Digest, Entry, GitId, RelPath, Tree};
+use crate::pack::{self, Lister, Planned};
+use crate::project::LockedPack;
+use crate::skill::hidden::first_hidden;
+use crate::store::{BlobHints, IndexedSkill, Store, Writer};
+
+/// What was learnt about a file while its bytes were at hand.
+#[derive(Debug, Clone, Copy)]
+pub struct Facts {
+    /// Its key in the store.
+    pub digest: Digest,
+    /// Its length in bytes.
+    pub size: u64,
+    /// Whether it stands in for a file that Git LFS holds.
+    pub is_lfs_pointer: bool,
+    /// Whether it has a `../` anywhere, and so may link out of its skill.
+    pub climbs: bool,
+    /// The first hidden character, with its line.
+    pub hidden: Option<(usize, char)>,
+}
+
+/// The files of a revision, as its commit lists them.
+#[derive(Debug)]
+pub struct Listing {
+    /// For each unit, in the order asked for.
+    pub units: Vec<Vec<Planned>>,
+    /// Those outside any unit.
+    pub shared: Vec<Planned>,
+}
+
+/// One commit on its way into the store.
+pub struct Ingest<'a> {
+    store: &'a Store,
+    /// Absent when nothing may be written.
+    writer: Option<&'a Writer>,
+    fallback: Box<dyn Fallback + 'a>,
+    snapshot: Arc<Snapshot>,
+    /// Link targets and other blobs that proofs and discovery read.
+    small: HashMap<GitId, Vec<u8>>,
+    files: HashMap<GitId, Facts>,
+    hints: BlobHints,
+    /// An entry whose stored files can stand in for a lost index.
+    earlier: Option<&'a LockedPack>,
+    /// Whether units are being chosen, and not only restored. Files are then searched for what a user is warned of.
+    is_choosing: bool,
+    fetched: usize,
+    bytes: AtomicU64,
+    small_bytes: AtomicU64,
+}
+
+impl<'a> Ingest<'a> {
+    pub(super) fn choosing(
+        writer: &'a Writer,
+        fallback: Box<dyn Fallback + 'a>,
+        commit: GitId,
+        earlier: Option<&'a LockedPack>,
+    ) -> Result<Self> {
+        Ok(Self { earlier, is_choosing: true, ..Self::restoring(writer.store(), Some(writer), fallback, commit)? })
+    }
+
+    pub(super) fn restoring(
+        store: &'a Store,
+        writer: Option<&'a Writer>,
+        mut fallback: Box<dyn Fallback + 'a>,
+        commit: GitId,
+    ) -> Result<Self> {
+        let snapshot = loop {
+            if let Ok(stored) = store.snapshot(commit) {
+                break stored;
+            }
+            if !fallback.download(commit, &format!("commit {}", commit.short())) {
+                let snapshot = fallback.snapshot(commit)?;
+                writer.map(|writer| writer.put_snapshot(&snapshot)).transpose()?;
+                break snapshot;
+            }
+        };
+        Ok(Self {
+            store,
+            writer,
+            fallback,
+            snapshot: Arc::new(snapshot),
+            small: HashMap::new(),
+            files: HashMap::new(),
+            hints: BlobHints::new(),
+            earlier: None,
+            is_choosing: false,
+            fetched: 0,
+            bytes: AtomicU64::new(0),
+            small_bytes: AtomicU64::new(0),
+        })
+    }
+
+    pub(super) fn into_fallback(self) -> Box<dyn Fallback + 'a> {
+        self.fallback
+    }
+
+    /// The commit and its trees.
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        Arc::clone(&self.snapshot)
+    }
+
+    /// How many files had to come from the source.
+    pub fn fetched(&self) -> usize {
+        self.fetched
+    }
+
+    /// The store.
+    pub fn store(&self) -> &'a Store {
+        self.store
+    }
+
+    pub(super) fn hint(&mut self, hints: BlobHints) {
+        self.hints.extend(hints);
+    }
+
+    /// Whether a choice is being made among only what was exported of the commit.
+    fn is_partial(&self) -> bool {
+        self.is_choosing && self.fallback.is_confined()
+    }
+
+    /// Runs a listing, fetching the targets of links as it meets them.
+    pub fn list<T>(&mut self, listing: impl Fn(&mut Lister<'_>) -> Result<T>) -> Result<T> {
+        let (snapshot, mut small) = (self.snapshot(), std::mem::take(&mut self.small));
+        let listed = pack::with_links(&snapshot, &mut small, listing, |wanted, small| self.fetch_small(wanted, small));
+        self.small = small;
+        listed
+    }
+
+    /// The files of the units at `paths`, and those that `include` names.
+    pub fn listing(&mut self, paths: &[RelPath], include: &BTreeSet<String>) -> Result<Listing> {
+        let folders = paths.iter().map(RelPath::as_str).collect();
+        self.list(|lister| {
+            let (mut units, mut refusals) = (Vec::new(), Vec::new());
+            for path in paths {
+                units.push(lister.list(path)?);
+                refusals.extend(lister.refusal(path).err().map(|error| (path, error)));
+            }
+            // With links still unread, the list of refusals is not whole yet.
+            match refusals.split_first().filter(|_| lister.unread.is_empty()) {
+                None => Ok(Listing { units, shared: lister.shared(include, &folders)? }),
+                Some(((_, first), [])) => Err(first.clone()),
+                Some(((_, first), more)) => {
+                    let paths = text::some_of(more.iter().map(|(path, _)| path), 20);
+                    Err(first.clone().also(format_args!("these skills cannot be pinned either: {paths}")))
+                }
+            }
+        })
+    }
+
+    /// The content of a blob that discovery reads.
+    pub fn small_blob(&mut self, wanted: Wanted<'_>) -> Result<Vec<u8>> {
+        let mut small = std::mem::take(&mut self.small);
+        let fetched = self.fetch_small(vec![wanted], &mut small);
+        self.small = small;
+        fetched.map(|()| self.small.get(&wanted.id).cloned().unwrap_or_default())
+    }
+
+    fn fetch_small(&mut self, mut wanted: Vec<Wanted<'_>>, small: &mut HashMap<GitId, Vec<u8>>) -> Result<()> {
+        let mut seen = HashSet::new();
+        wanted.retain(|wanted| !small.contains_key(&wanted.id) && seen.insert(wanted.id));
+        let (commit, total, writer, is_partial) =
+            (self.snapshot.commit(), &self.small_bytes, self.writer, self.is_partial());
+        let arrived = Mutex::new(&mut *small);
+        let keep = |id, bytes: &[u8]| {
+            let so_far = total.fetch_add(bytes.len() as u64, Ordering::Relaxed) + bytes.len() as u64;
+            limits::LISTING_BYTES.check(so_far, "the length of the pack's links")?;
+            // Nothing longer is a usable link or plugin manifest, and it would stay in memory.
+            let usable = bytes.get(..limits::FRONTMATTER_BYTES.max as usize).unwrap_or(bytes);
+            arrived.lock().unwrap_or_else(PoisonError::into_inner).insert(id, usable.to_vec());
+            Ok(())
+        };
+        loop {
+            wanted.retain(|wanted| !self.store.blob(wanted.id).is_ok_and(|bytes| keep(wanted.id, &bytes).is_ok()));
+            if wanted.is_empty() {
+                return Ok(());
+            }
+            if !self.fallback.download(commit, &describe(commit, &wanted)) {
+                break;
+            }
+        }
+        if is_partial {
+            // An empty link dangles, which keeps its unit from being chosen.
+            return wanted.iter().try_for_each(|wanted| keep(wanted.id, &[]));
+        }
+        self.fallback.blobs(commit, &wanted, &|blob| {
+            keep(blob.id(), blob.bytes())?;
+            writer.map_or(Ok(()), |writer| writer.put_blob(blob))
+        })?;
+        let absent = wanted.iter().find(|wanted| !small.contains_key(&wanted.id));
+        absent.map_or(Ok(()), |wanted| Err(never_came(wanted.path)))
+    }
+
+    /// Makes sure that the store has these files.
+    pub fn ensure<'p>(&mut self, files: impl IntoIterator<Item = &'p Planned>) -> Result<()> {
+        let wanted = self.take_at_hand(files)?;
+        if wanted.is_empty() { Ok(()) } else { self.take_from_source(wanted) }
+    }
+
+    /// Like [`Self::ensure`], but a file that was not exported is no error. It then has no [`Facts`].
+    pub fn look_at<'p>(&mut self, files: impl IntoIterator<Item = &'p Planned>) -> Result<()> {
+        if self.is_partial() { self.take_at_hand(files).map(drop) } else { self.ensure(files) }
+    }
+
+    /// Whether every file below `folder` can be had.
+    pub fn has_folder(&mut self, folder: &RelPath) -> Result<bool> {
+        let (files, is_whole) = self.list(|lister| Ok((lister.list(folder)?, lister.refused.is_empty())))?;
+        self.look_at(&files)?;
+        Ok(is_whole && files.iter().all(|file| self.files.contains_key(&file.blob)))
+    }
+
+    /// Takes what the store and the places have of `files`, and gives the rest.
+    fn take_at_hand<'p>(&mut self, files: impl IntoIterator<Item = &'p Planned>) -> Result<Vec<Wanted<'p>>> {
+        let mut seen = HashSet::new();
+        let new = files.into_iter().filter(|file| !self.files.contains_key(&file.blob) && seen.insert(file.blob));
+        let mut wanted: Vec<_> = new.map(|file| Wanted { id: file.blob, path: file.path.as_str() }).collect();
+        let commit = self.snapshot.commit();
+        loop {
+            self.take_hashed(&mut wanted)?;
+            self.take_stored(&mut wanted, |ingest, wanted| ingest.own_hints(wanted))?;
+            self.take_stored(&mut wanted, |ingest, wanted| ingest.fallback.hints(wanted))?;
+            self.take_stored(&mut wanted, |ingest, wanted| {
+                ingest.store.index().objects_for(wanted.iter().map(|wanted| wanted.id))
+            })?;
+            if let Some(earlier) = self.earlier.take_if(|_| !wanted.is_empty()) {
+                self.hint(stored_hints(self.store, earlier));
+                self.take_stored(&mut wanted, |ingest, wanted| ingest.own_hints(wanted))?;
+            }
+            if wanted.is_empty() || !self.fallback.download(commit, &describe(commit, &wanted)) {
+                return Ok(wanted);
+            }
+        }
+    }
+
+    fn own_hints(&self, wanted: &[Wanted<'_>]) -> BlobHints {
+        wanted.iter().filter_map(|wanted| Some((wanted.id, *self.hints.get(&wanted.id)?))).collect()
+    }
+
+    fn take_from_source(&mut self, mut wanted: Vec<Wanted<'_>>) -> Result<()> {
+        let files: HashSet<_> = wanted.iter().map(|wanted| wanted.id).collect();
+        // A restore reads none of these, but an export must not depend on how its store was filled.
+        let mut manifests = if self.is_choosing { Vec::new() } else { pack::manifests(&self.snapshot) };
+        manifests.retain(|manifest| self.store.blob(manifest.id).is_err());
+        wanted.extend(manifests.iter().filter(|manifest| !files.contains(&manifest.id)));
+        let arrived = Mutex::new(Vec::with_capacity(files.len()));
+        let (writer, total, is_choosing) = (self.writer, &self.bytes, self.is_choosing);
+        self.fallback.blobs(self.snapshot.commit(), &wanted, &|blob| {
+            let bytes = blob.bytes();
+            if let Some(writer) = writer.filter(|_| manifests.iter().any(|manifest| manifest.id == blob.id())) {
+                writer.put_blob(blob)?;
+            }
+            if files.contains(&blob.id()) {
+                let digest = writer.map_or_else(|| Ok(Digest::of_file(bytes)), |writer| writer.put_file(bytes))?;
+                let facts = Facts::of(digest, bytes, is_choosing, total)?;
+                arrived.lock().unwrap_or_else(PoisonError::into_inner).push((blob.id(), facts));
+            }
+            Ok(())
+        })?;
+        self.fetched += files.len();
+        self.files.extend(arrived.into_inner().unwrap_or_else(PoisonError::into_inner));
+        Ok(())
+    }
+
+    /// Drops from `wanted` each blob that this run has hashed and stored, unless its content has to be looked at.
+    fn take_hashed(&mut self, wanted: &mut Vec<Wanted<'_>>) -> Result<()> {
+        let Some(writer) = self.writer.filter(|_| !self.is_choosing) else { return Ok(()) };
+        for (id, (digest, size)) in wanted.iter().filter_map(|wanted| Some((wanted.id, writer.hashed(wanted.id)?))) {
+            limits::PACK_BYTES.check(self.bytes.fetch_add(size, Ordering::Relaxed) + size, "the pack")?;
+            self.files.insert(id, Facts { digest, size, is_lfs_pointer: false, climbs: false, hidden: None });
+        }
+        wanted.retain(|wanted| !self.files.contains_key(&wanted.id));
+        Ok(())
+    }
+
+    /// Drops from `wanted` each blob that proves to be the object which `hints` names for it.
+    fn take_stored(
+        &mut self,
+        wanted: &mut Vec<Wanted<'_>>,
+        hints: impl FnOnce(&Self, &[Wanted<'_>]) -> BlobHints,
+    ) -> Result<()> {
+        if wanted.is_empty() {
+            return Ok(());
+        }
+        let candidates = Vec::from_iter(hints(self, wanted));
+        let (store, total, is_choosing) = (self.store, &self.bytes, self.is_choosing);
+        let proved = parallel::map(&candidates, |&(id, digest)| {
+            let facts = store.with_file(digest, |bytes| {
+                let is_it = Blob::hash(bytes).is_ok_and(|blob| blob.id() == id);
+                is_it.then(|| Facts::of(digest, bytes, is_choosing, total))
+            });
+            Some(facts.ok()??.map(|facts| (id, facts)))
+        });
+        for found in proved.into_iter().flatten() {
+            let (id, facts) = found?;
+            self.files.insert(id, facts);
+        }
+        wanted.retain(|wanted| !self.files.contains_key(&wanted.id));
+        Ok(())
+    }
+
+    /// What is known of an ensured file.
+    pub fn facts(&self, file: &Planned) -> Result<Facts> {
+        self.files.get(&file.blob).copied().ok_or_else(|| never_came(file.path.as_str()))
+    }
+
+    /// The tree of ensured `files`, as seen from `folder`.
+    pub fn tree(&self, files: &[Planned], folder: &RelPath) -> Result<Tree> {
+        let entry = |file: &Planned| {
+            let Facts { digest, size, .. } = self.facts(file)?;
+            let path = file.path.below(folder).ok_or_else(|| Error::input(format!("`{folder}` is not a folder")))?;
+            Ok(Entry { path, executable: file.executable, size, digest })
+        };
+        Ok(Tree::new(files.iter().map(entry).collect::<Result<_>>()?))
+    }
+
+    /// Stores trees whose files were ensured.
+    pub fn put_trees(&self, trees: &[&Tree]) -> Result<()> {
+        self.writer.map(|writer| parallel::try_map(trees, |tree| writer.put_tree(tree))).transpose().map(drop)
+    }
+
+    /// Tells the index which object each ensured blob is, so that it is not fetched again.
+    pub fn record(&self, skills: &[IndexedSkill]) {
+        if self.writer.is_some() {
+            let mut blobs: Vec<_> = self.files.iter().map(|(id, facts)| (*id, facts.digest)).collect();
+            blobs.sort_unstable();
+            self.store.index().record(&blobs, skills);
+        }
+    }
+}
+
+/// Reads a file that was just ensured.
+pub fn read_stored(store: &Store, digest: Digest) -> Result<Vec<u8>> {
+    store.file(digest).map_err(|fault| {
+        Error::mismatch(format!("the store changed meanwhile: for {digest} it has {fault}"))
+            .hint("run the command again")
+    })
+}
+
+fn never_came(path: &str) -> Error {
+    Error::io(format!("`{}` was asked for and did not arrive", text::line(path))).hint("run the command again")
+}
+
+impl Facts {
+    fn of(digest: Digest, bytes: &[u8], inspects: bool, total: &AtomicU64) -> Result<Self> {
+        let size = bytes.len() as u64;
+        limits::PACK_BYTES.check(total.fetch_add(size, Ordering::Relaxed) + size, "the pack")?;
+        Ok(Self {
+            digest,
+            size,
+            is_lfs_pointer: size < 1024 && bytes.starts_with(b"version https://git-lfs.github.com/spec/"),
+            climbs: inspects && memchr::memmem::find(bytes, b"../").is_some(),
+            hidden: if inspects { first_hidden(bytes) } else { None },
+        })
+    }
+}

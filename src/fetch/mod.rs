@@ -1,0 +1,17 @@
+//! Gets revisions into the store, from the store itself, the `--from` place, the mirrors, then the source.
+//!
+//! This is the only code that opens a connection to get a pack. What it gives is the same for every
+//! kind of source: a commit, its listing, and files that were proved to be the commit's.
+
+mod fetcher;
+mod ingest;
+#[cfg(test)]
+pub mod memory;
+pub mod proved;
+mod restore;
+mod route;
+mod upstream;
+
+pub use fetcher::{Fetcher, access};
+pub use ingest::{Ingest, Listing, read_stored};
+pub use restore::prove;

@@ -1,0 +1,51 @@
+//! The lock entries that this user has already proved from their commits.
+//!
+//! A proof is a fact about an entry's digest, so it stays true. Knowing it spares `sync` its SHA-1
+//! pass; every stored file is still hashed against the lock. The marks are kept apart from the store
+//! and the project, since either may come from a stranger.
+
+use std::path::PathBuf;
+
+use crate::base::parallel;
+use crate::base::sys::{self, Mode};
+use crate::catalog::Pin;
+use crate::git::{Snapshot, Wanted};
+use crate::model::PackName;
+use crate::pack;
+use crate::project::{LockedPack, Project};
+use crate::store::{Fault, Store};
+
+fn mark(project: &Project, pack: &LockedPack) -> Option<PathBuf> {
+    Some(project.settings.state.as_ref()?.join("proved").join(&*pack.digest().hex()))
+}
+
+/// Notes that `pack` was just restored or pinned. Failing to costs only time.
+pub fn note(project: &Project, pack: &LockedPack) {
+    if let Some(mark) = mark(project, pack).filter(|mark| !mark.exists()) {
+        let folder = mark.parent().unwrap_or(&mark);
+        let _ = sys::create_private_dir(folder).and_then(|()| sys::create_new(&mark, Mode::Private));
+    }
+}
+
+/// Whether `pack` was proved before, and the store still has all of it.
+pub(super) fn is_whole(project: &Project, name: &PackName, pack: &LockedPack) -> bool {
+    let is_proved = mark(project, pack).is_some_and(|mark| mark.exists());
+    let Some(pin) = Pin::current(&project.store, name, pack).ok().filter(|_| is_proved) else { return false };
+    let parts =
+        pin.revisions().flat_map(|pin| [None].into_iter().chain(pin.skills().map(Some)).map(move |skill| (pin, skill)));
+    let sound = parallel::map(&parts.collect::<Vec<_>>(), |(pin, skill)| match skill {
+        Some(skill) => skill.files().and_then(|files| files.check()).is_ok(),
+        None => {
+            project.store.snapshot(pin.revision.commit).is_ok_and(|snapshot| is_plain(&project.store, &snapshot))
+                && pin.shared().and_then(|files| files.check()).is_ok()
+                && project.store.index().exists()
+        }
+    });
+    !sound.contains(&false)
+}
+
+/// Only the full walk knows which links a proof reads, and only it clears a damaged `plugin.json`.
+fn is_plain(store: &Store, snapshot: &Snapshot) -> bool {
+    let is_sound = |manifest: &Wanted<'_>| matches!(store.blob(manifest.id), Ok(_) | Err(Fault::Missing));
+    !snapshot.has_links() && pack::manifests(snapshot).iter().all(is_sound)
+}

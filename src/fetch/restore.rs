@@ -1,0 +1,136 @@
+//! Makes the store whole for a lock, by the lock's own paths, and proves commit → path → bytes.
+//!
+//! Restoring and proving are one walk: a proof is a restore with nowhere to fetch from.
+
+use std::collections::BTreeSet;
+
+use super::route::{Fallback, NoFallback};
+use super::{Ingest, Listing, read_stored};
+use crate::adapt;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::parallel;
+use crate::model::{Digest, RelPath, Tree};
+use crate::pack::{self, Planned};
+use crate::project::{LockedPack, Revision};
+use crate::store::{BlobHints, IndexedSkill, Store, Writer};
+
+/// Checks, from the store alone and without writing, that each digest of a pack follows from its commit.
+pub fn prove(store: &Store, pack: &LockedPack) -> Result<()> {
+    restore(store, None, Box::new(NoFallback), pack).map(drop)
+}
+
+/// Restores every revision of a pack. Gives the number of files that came from its source.
+pub(super) fn restore<'a>(
+    store: &'a Store,
+    writer: Option<&'a Writer>,
+    mut fallback: Box<dyn Fallback + 'a>,
+    pack: &LockedPack,
+) -> Result<(usize, Box<dyn Fallback + 'a>)> {
+    let mut fetched = 0;
+    for revision in pack.revisions() {
+        let mut ingest = Ingest::restoring(store, writer, fallback, revision.commit)?;
+        if let Some(writer) = writer {
+            // Only discovery reads these, so nothing below would notice their damage.
+            pack::manifests(&ingest.snapshot()).iter().for_each(|manifest| writer.discard_if_damaged(manifest.id));
+        }
+        restore_revision(&mut ingest, revision, &pack.choice.include)?;
+        fetched += ingest.fetched();
+        fallback = ingest.into_fallback();
+    }
+    Ok((fetched, fallback))
+}
+
+/// Which stored object each blob of a pack is, as far as the store can tell without its index.
+pub(super) fn stored_hints(store: &Store, pack: &LockedPack) -> BlobHints {
+    let of_revision = |revision: &Revision| {
+        let mut ingest = Ingest::restoring(store, None, Box::new(NoFallback), revision.commit).ok()?;
+        let listing = list(&mut ingest, revision, &pack.choice.include).ok()?;
+        Some(hints_of(&folders(store, revision, &listing)))
+    };
+    pack.revisions().filter_map(of_revision).flatten().collect()
+}
+
+/// The folder of a unit, or the root for the shared files.
+struct LockedFolder<'a> {
+    path: RelPath,
+    files: &'a [Planned],
+    expected: Digest,
+    stored: Option<Tree>,
+}
+
+fn list(ingest: &mut Ingest<'_>, revision: &Revision, include: &BTreeSet<String>) -> Result<Listing> {
+    ingest.listing(&revision.paths(), include).map_err(|error| match error.kind() {
+        ErrorKind::Input => {
+            forged(format!("packs.lock names what commit {} cannot give: {error}", revision.commit.short()))
+        }
+        _ => error,
+    })
+}
+
+/// The units in the order of their ids, then the shared files.
+fn folders<'a>(store: &Store, revision: &Revision, listing: &'a Listing) -> Vec<LockedFolder<'a>> {
+    let units = revision.units.values().zip(&listing.units).map(|(unit, files)| (unit.path.clone(), files, unit.tree));
+    let all: Vec<_> = units.chain([(RelPath::root(), &listing.shared, revision.shared)]).collect();
+    parallel::map(&all, |(path, files, expected)| LockedFolder {
+        path: path.clone(),
+        files,
+        expected: *expected,
+        stored: store.tree(*expected).ok(),
+    })
+}
+
+fn hints_of(folders: &[LockedFolder<'_>]) -> BlobHints {
+    let pair = |folder: &LockedFolder<'_>, file: &Planned| {
+        Some((file.blob, folder.stored.as_ref()?.get(file.path.below(&folder.path)?.as_str())?.digest))
+    };
+    folders.iter().flat_map(|folder| folder.files.iter().filter_map(move |file| pair(folder, file))).collect()
+}
+
+fn restore_revision(ingest: &mut Ingest<'_>, revision: &Revision, include: &BTreeSet<String>) -> Result<()> {
+    let store = ingest.store();
+    let listing = list(ingest, revision, include)?;
+    let folders = folders(store, revision, &listing);
+    ingest.hint(hints_of(&folders));
+    ingest.ensure(folders.iter().flat_map(|folder| folder.files))?;
+    let mut missing = Vec::new();
+    for (folder, unit) in folders.iter().zip(revision.units.iter().map(Some).chain([None])) {
+        let tree = ingest.tree(folder.files, &folder.path)?;
+        let check = |expected: Digest, found: Digest| {
+            if expected == found {
+                return Ok(());
+            }
+            let subject = unit.map_or_else(|| "the files outside skills".to_owned(), |(id, _)| format!("skill {id}"));
+            let commit = revision.commit.short();
+            Err(forged(format!(
+                "the lock's digest of {subject} does not follow from commit {commit}\n  expected {expected}\n  found    {found}"
+            )))
+        };
+        if folder.stored.as_ref() != Some(&tree) {
+            check(folder.expected, tree.digest())?;
+        }
+        if let Some((id, unit)) = unit.filter(|(_, unit)| unit.copy.is_some()) {
+            let copy = adapt::copy(tree.clone(), unit.steps(id), |entry| read_stored(store, entry.digest))?;
+            check(unit.installed(), copy.tree.digest())?;
+        }
+        if folder.stored.is_none() {
+            missing.push(tree);
+        }
+    }
+    // Trees go last: without one, nothing of a unit can be read.
+    ingest.put_trees(&Vec::from_iter(&missing))?;
+    if ingest.fetched() > 0 || !missing.is_empty() || !store.index().exists() {
+        let indexed = revision.units.iter().map(|(id, unit)| IndexedSkill {
+            id: id.to_string(),
+            version: unit.version.clone(),
+            commit: revision.commit.to_string(),
+            tree: unit.tree,
+        });
+        ingest.record(&indexed.collect::<Vec<_>>());
+    }
+    Ok(())
+}
+
+fn forged(message: String) -> Error {
+    Error::mismatch(message)
+        .hint("find out who changed packs.lock; `skillhold sync --relock` rebuilds it from its commits")
+}

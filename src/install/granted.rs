@@ -1,0 +1,73 @@
+//! What skills ask for as they load, in the form in which a user is shown it.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::base::text;
+use crate::catalog::PinnedSkill;
+use crate::model::{Grant, PackName, SkillId};
+use crate::skill::grants::{self, GrantUse};
+
+/// One kind of grant that one skill takes.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct SkillGrant {
+    /// The pack.
+    pub pack: PackName,
+    /// The skill.
+    pub id: SkillId,
+    /// The kind.
+    pub grant: Grant,
+    /// The tools, commands or files, as the skill wrote them.
+    pub details: Vec<String>,
+    /// Whether these are as before, and only the files that they may run have changed.
+    #[serde(skip)]
+    pub only_files_changed: bool,
+}
+
+impl SkillGrant {
+    /// The `uses` of `skill`, kind by kind.
+    pub(crate) fn of(skill: &PinnedSkill<'_>, uses: &[GrantUse]) -> Vec<Self> {
+        let of_kind = |grant| Self {
+            pack: skill.pin.name.clone(),
+            id: skill.id.clone(),
+            grant,
+            details: uses.iter().filter(|found| found.grant == grant).map(|found| found.detail.clone()).collect(),
+            only_files_changed: false,
+        };
+        grants::kinds(uses).into_iter().map(of_kind).collect()
+    }
+
+    /// Those of the `uses` of `skill` that someone has not seen who saw `before`.
+    ///
+    /// Hooks, commands and plugins can run any file of the skill, so consent to them covers every file.
+    pub(crate) fn since(
+        skill: &PinnedSkill<'_>,
+        uses: &[GrantUse],
+        before: &[GrantUse],
+        files_changed: bool,
+    ) -> Vec<Self> {
+        let seen: std::collections::HashSet<_> = before.iter().map(|found| (found.grant, &found.detail)).collect();
+        let unseen = |grant: Self| {
+            let is_wider = grant.details.iter().any(|detail| !seen.contains(&(grant.grant, detail)));
+            let may_run_more = files_changed && grant.grant != Grant::Tools;
+            (is_wider || may_run_more).then_some(Self { only_files_changed: !is_wider, ..grant })
+        };
+        Self::of(skill, uses).into_iter().filter_map(unseen).collect()
+    }
+
+    /// Every one of `grants` in full, each on an indented line. Skills that ask for the same share a line.
+    pub fn list(grants: &[Self]) -> String {
+        let mut ids: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for Self { id, grant, details, only_files_changed, .. } in grants {
+            ids.entry((grant, details, *only_files_changed)).or_default().push(id.as_str());
+        }
+        let line = |((grant, details, only_files), ids): ((_, &Vec<String>, _), Vec<_>)| {
+            let why = if only_files { " (files that it can run have changed)" } else { "" };
+            format!("{}: {grant} {}{why}", ids.join(", "), details.join(", "))
+        };
+        let mut lines: Vec<_> = ids.into_iter().map(line).collect();
+        lines.sort_unstable();
+        text::indented(lines, usize::MAX)
+    }
+}

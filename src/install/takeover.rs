@@ -1,0 +1,53 @@
+//! Finishes a copy that another installer left, so that installing adopts it as it lies.
+
+use std::fs;
+use std::io::Write;
+
+use super::{Folder, Scan};
+use crate::base::error::{IoContext, Result};
+use crate::base::sys::{self, Mode};
+use crate::catalog::PinnedSkill;
+use crate::model::{Entry, RelPath, SKILL_FILE, Tree};
+use crate::project::Project;
+use crate::store::Store;
+
+/// Whether `skills` or apm leaves this file out of its copies.
+fn is_omitted(path: &RelPath) -> bool {
+    path.components().any(|name| ["metadata.json", "__pycache__", "__pypackages__"].contains(&name))
+}
+
+/// Adds the files that installers omit, and the new name, to each copy of `skill` that is the pin in all else.
+///
+/// Any other copy is left exactly as it is.
+pub fn take_over(project: &Project, skill: PinnedSkill<'_>) -> Result<()> {
+    let folders = Folder::of_pack(project, project.entry(skill.pin.name)?.0)?;
+    folders.iter().try_for_each(|folder| complete_copy(skill, folder, &project.store))
+}
+
+fn complete_copy(skill: PinnedSkill<'_>, folder: &Folder, store: &Store) -> Result<()> {
+    let Some(mut scan) = Scan::of(&folder.copy(skill.id))? else { return Ok(()) };
+    let (upstream, files) = (skill.files()?, skill.installed_files()?);
+    let is_due = |entry: &&Entry| match scan.tree.get(entry.path.as_str()) {
+        None => is_omitted(&entry.path),
+        Some(found) => found != *entry && upstream.tree().get(SKILL_FILE) == Some(found),
+    };
+    let due: Vec<_> = files.tree().entries().iter().filter(is_due).cloned().collect();
+    scan.tree = Tree::new(due.iter().chain(scan.tree.entries()).cloned().collect());
+    if scan.matches(skill.locked.installed(), store).is_none() {
+        return Ok(());
+    }
+    // Each file is written outside the folder that agents scan, so a kill leaves no half of one there.
+    let unfinished = folder.path.with_file_name(format!("{}import", sys::TEMP_PREFIX));
+    for entry in &due {
+        let (path, bytes) = (entry.path.under(&scan.root), files.content(entry)?);
+        let write = || {
+            sys::remove_any(&unfinished)?;
+            let mode = if entry.executable { Mode::Executable } else { Mode::Plain };
+            sys::create_new(&unfinished, mode)?.write_all(&bytes)?;
+            path.parent().map(fs::create_dir_all).transpose()?;
+            fs::rename(&unfinished, &path)
+        };
+        write().at("write", &path)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,205 @@
+//! Consent is for what was seen: no change to the lock lets `allow` install a grant that nobody was shown.
+//!
+//! A new or changed grant that would be installed now is a question. One that would not is marked
+//! `unseen` in the lock, so that no later edit or merge of `allow` can release it either.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::OnceLock;
+
+use super::Question;
+use crate::base::error::Result;
+use crate::base::parallel;
+use crate::catalog::{Catalog, Pin, PinnedSkill};
+use crate::fetch::Fetcher;
+use crate::install::{Folder, Scan, SkillGrant};
+use crate::model::{Consent, Consents, Grant, PackName, SkillId};
+use crate::project::{Lock, LockedPack, PackSpec, Project};
+
+/// Past this many, accepting a whole kind is shorter than naming each skill.
+const MOST_NAMED: usize = 3;
+
+/// Records the consent that was `given` and the grants that stay unseen, and gives what is left to ask.
+pub(super) fn check<'n>(
+    fetcher: &Fetcher<'_>,
+    earlier: &Lock,
+    after: &mut Project,
+    packs: impl Iterator<Item = &'n PackName>,
+    pinned: &BTreeSet<PackName>,
+    given: &[Consent],
+) -> Result<Vec<Question>> {
+    record(after, earlier, pinned, given)?;
+    let (given, mut asked, mut questions) = (Consents::from(given.to_vec()), Vec::new(), Vec::new());
+    for name in packs.filter(|name| pinned.contains(*name) || !given.is_empty()) {
+        let (pin, spec) = (Catalog::new(after).pin(name)?, after.entry(name)?.0);
+        let folders = Folder::of_pack(after, spec)?;
+        // An entry that was salvaged without its units tells nothing.
+        let old = earlier.packs.get(name).filter(|old| !old.pin.units.is_empty());
+        let old = old.map(|old| old.clone().edited(name, |_| ()));
+        let review = Review { fetcher, pin, spec, given: &given, folders: &folders };
+        let findings = review.findings(old.as_ref())?;
+        if old.is_none() && !folders.is_empty() && fetcher.observer.interactive() {
+            questions.extend(review.offers()?);
+        }
+        let mut marks = BTreeMap::new();
+        for (id, finding) in findings {
+            asked.extend(finding.asked);
+            marks.insert(id, finding.unseen);
+        }
+        if let Some(entry) = after.lock.packs.remove(name) {
+            let mark = |entry: &mut LockedPack| {
+                entry.pin.units.iter_mut().for_each(|(id, unit)| unit.unseen = marks.remove(id).unwrap_or_default());
+            };
+            after.lock.packs.insert(name.clone(), entry.edited(name, mark));
+        }
+    }
+    if !asked.is_empty() {
+        questions.insert(0, Question::Grants { consent: consent_for(&asked, after), grants: asked });
+    }
+    Ok(questions)
+}
+
+/// Writes `given` into the `allow` of each pinned pack that it is meant for.
+fn record(after: &mut Project, earlier: &Lock, pinned: &BTreeSet<PackName>, given: &[Consent]) -> Result<()> {
+    if given.is_empty() {
+        return Ok(());
+    }
+    let units = after.lock.packs.iter().flat_map(|(name, pack)| pack.pin.units.keys().map(move |id| (id.key(), name)));
+    let owners: HashMap<_, _> = units.collect();
+    if let Some(id) = given.iter().filter_map(|given| given.skill.as_ref()).find(|id| !owners.contains_key(&id.key())) {
+        return Err(Catalog::new(after).unknown(id.as_str(), []).about("--allow"));
+    }
+    // A kind that is given for one pack's changes must not release what another pack holds back.
+    let moves_several = pinned.iter().filter(|name| earlier.packs.contains_key(*name)).count() > 1;
+    for (name, spec) in after.manifest.packs.iter_mut().filter(|(name, _)| pinned.contains(*name)) {
+        for consent in given {
+            let is_meant = consent.skill.as_ref().map_or(!moves_several, |id| owners.get(&id.key()) == Some(&name));
+            if is_meant && !spec.allow.includes(consent) {
+                spec.allow.extend([consent.clone()]);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The consent that accepts `grants`, and widens no `allow`.
+fn consent_for(grants: &[SkillGrant], project: &Project) -> Vec<Consent> {
+    let accepting = |SkillGrant { pack, id, grant, .. }: &SkillGrant| {
+        let kind = Consent { grant: Some(*grant), skill: None };
+        let has_kind = project.manifest.packs.get(pack).is_some_and(|spec| spec.allow.includes(&kind));
+        if has_kind && grants.len() > MOST_NAMED { kind } else { Consent { skill: Some(id.clone()), ..kind } }
+    };
+    grants.iter().map(accepting).collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+/// What becomes of the grants of one unit that nobody has agreed to.
+#[derive(Default)]
+struct Finding {
+    asked: Vec<SkillGrant>,
+    unseen: Vec<Grant>,
+}
+
+/// The grants of one pack, against what was there before.
+struct Review<'r, 'f> {
+    fetcher: &'r Fetcher<'f>,
+    pin: Pin<'r>,
+    spec: &'r PackSpec,
+    given: &'r Consents,
+    folders: &'r [Folder],
+}
+
+impl<'r> Review<'r, '_> {
+    fn skills(&self) -> Vec<PinnedSkill<'r>> {
+        self.pin.skills().filter(|skill| !skill.locked.grants.is_empty()).collect()
+    }
+
+    fn is_allowed(&self, skill: &PinnedSkill<'_>, grant: Grant) -> bool {
+        self.spec.allow.covers(grant, skill.id)
+    }
+
+    fn is_agreed(&self, skill: &PinnedSkill<'_>, grant: Grant) -> bool {
+        self.is_allowed(skill, grant) && self.given.covers(grant, skill.id)
+    }
+
+    fn findings(&self, old: Option<&LockedPack>) -> Result<Vec<(SkillId, Finding)>> {
+        let (skills, store) = (self.skills(), &self.fetcher.project.store);
+        let Some(old) = old else { return self.findings_without_entry(&skills) };
+        let old_pin = Pin::current(store, self.pin.name, old)?;
+        let by_path: HashMap<_, _> = old_pin.skills().map(|skill| (&skill.locked.path, skill)).collect();
+        let restored = OnceLock::new();
+        // One at a time, since reading the old revision may mean fetching it.
+        let finding = |skill: &PinnedSkill<'_>| {
+            let was = by_path.get(&skill.locked.path).copied().or_else(|| old_pin.skill(skill.id.as_str()));
+            let read = |was: PinnedSkill<'_>| {
+                was.grants().or_else(|_| {
+                    restored.get_or_init(|| self.fetcher.restore(self.pin.name, old));
+                    was.grants()
+                })
+            };
+            let files_changed = was.is_none_or(|was| {
+                was.locked.tree != skill.locked.tree || (was.id == skill.id && was.locked.copy != skill.locked.copy)
+            });
+            let mut unseen = was.map(|was| was.locked.unseen.clone()).unwrap_or_default();
+            let is_same = was.is_some_and(|was| !files_changed && was.locked.grants == skill.locked.grants);
+            let waits = |grant: &Grant| self.is_allowed(skill, *grant) && !self.is_agreed(skill, *grant);
+            let changed = match (is_same, skill.locked.grants.iter().any(waits)) {
+                (true, _) => Vec::new(),
+                // If the old revision cannot be had, every grant counts as new.
+                (false, true) => {
+                    let before = was.and_then(|was| read(was).ok()).unwrap_or_default();
+                    SkillGrant::since(skill, &skill.grants()?, &before, files_changed)
+                }
+                // Nothing rests on a comparison yet, and the lock must not depend on what this store has.
+                (false, false) => {
+                    unseen.clone_from(&skill.locked.grants);
+                    Vec::new()
+                }
+            };
+            Ok((skill.id.clone(), self.finding(skill, changed, &unseen)))
+        };
+        skills.iter().map(finding).collect()
+    }
+
+    /// Where the lock was deleted, the copies show what was agreed to. With none, this is a first install.
+    fn findings_without_entry(&self, skills: &[PinnedSkill<'_>]) -> Result<Vec<(SkillId, Finding)>> {
+        let copy_of = |id| self.folders.iter().map(|folder| folder.copy(id)).find(|copy| copy.is_dir());
+        let had_consent =
+            self.fetcher.project.manifest.packs.get(self.pin.name).is_some_and(|old| !old.allow.is_empty());
+        if !had_consent || self.pin.skills().all(|skill| copy_of(skill.id).is_none()) {
+            return Ok(Vec::new());
+        }
+        parallel::try_map(skills, |skill| {
+            let scan = copy_of(skill.id).map(|copy| Scan::of(&copy)).transpose()?.flatten();
+            let is_same = |scan: &Scan| scan.matches(skill.locked.installed(), &self.fetcher.project.store).is_some();
+            let before = scan.as_ref().and_then(|scan| scan.grants().ok()).unwrap_or_default();
+            let mut changed = SkillGrant::since(skill, &skill.grants()?, &before, !scan.as_ref().is_some_and(is_same));
+            changed.retain(|changed| self.is_allowed(skill, changed.grant));
+            Ok((skill.id.clone(), self.finding(skill, changed, &[])))
+        })
+    }
+
+    /// Asks about the `changed` grants if that is all that keeps the skill from being installed with them.
+    fn finding(&self, skill: &PinnedSkill<'_>, mut changed: Vec<SkillGrant>, unseen: &[Grant]) -> Finding {
+        changed.retain(|changed| !self.is_agreed(skill, changed.grant));
+        let grants = || skill.locked.grants.iter().copied();
+        let stays_unseen = |grant: &Grant| unseen.contains(grant) && !self.is_agreed(skill, *grant);
+        let is_copied = !self.folders.is_empty() && !self.spec.choice.overrides.contains(skill.id);
+        if is_copied && grants().all(|grant| self.is_allowed(skill, grant) && !stays_unseen(&grant)) {
+            return Finding { asked: changed, unseen: Vec::new() };
+        }
+        let is_unseen = |grant: &Grant| stays_unseen(grant) || changed.iter().any(|changed| changed.grant == *grant);
+        Finding { asked: Vec::new(), unseen: grants().filter(is_unseen).collect() }
+    }
+
+    /// For each kind, the skills of a new pack that `allow` does not cover.
+    fn offers(&self) -> Result<Vec<Question>> {
+        let all = parallel::try_map(&self.skills(), |skill| Ok(SkillGrant::of(skill, &skill.grants()?)))?;
+        let mut by_kind: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for found in all.into_iter().flatten().filter(|found| !self.spec.allow.covers(found.grant, &found.id)) {
+            by_kind.entry(found.grant).or_default().push(found);
+        }
+        Ok(by_kind
+            .into_iter()
+            .map(|(grant, grants)| Question::Offer { pack: self.pin.name.clone(), grant, grants })
+            .collect())
+    }
+}

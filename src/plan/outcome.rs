@@ -1,0 +1,100 @@
+//! What a change did.
+
+use serde::Serialize;
+
+use crate::base::error::Error;
+use crate::catalog::Pin;
+use crate::diff::{self, Depth, PackDiff};
+use crate::install::Installed;
+use crate::model::{GitId, PackName, SkillId};
+use crate::project::{Lock, Project};
+use crate::source::Source;
+
+/// The result of a change that was saved, though some of it may not have been installed.
+#[derive(Debug, Serialize)]
+pub struct Outcome {
+    /// Each pack that was worked on.
+    pub packs: Vec<PackChange>,
+    /// What happened to the copies.
+    pub installed: Installed,
+    /// Whether nothing was saved.
+    pub dry_run: bool,
+    /// Why some packs could not be restored.
+    #[serde(skip)]
+    pub failures: Vec<Error>,
+    /// The lock as it was.
+    #[serde(skip)]
+    pub before: Lock,
+    /// The project as it is now, or would be after a dry run.
+    #[serde(skip)]
+    pub project: Project,
+}
+
+impl Outcome {
+    /// What changed in each moved pack, without lines. A pack whose old files are not stored is left out.
+    pub(crate) fn changes(&self) -> Vec<PackDiff> {
+        let compare = |name| {
+            let [old, new] = [&self.before, &self.project.lock]
+                .map(|lock| Pin::current(&self.project.store, name, lock.packs.get(name)?).ok());
+            diff::pins(Some(old?), new, Depth::Names).ok()?
+        };
+        self.packs.iter().filter(|pack| pack.previous != pack.commit).filter_map(|pack| compare(&pack.name)).collect()
+    }
+
+    /// Why the store and the copies do not yet follow the lock, if they do not.
+    pub fn failure(&self) -> Option<Error> {
+        Error::first_of(&self.failures, "failure").or_else(|| self.installed.failure())
+    }
+}
+
+/// How one pack's entry changed.
+#[derive(Debug, Clone, Serialize)]
+pub struct PackChange {
+    /// Its name.
+    pub name: PackName,
+    /// Its source.
+    pub url: Source,
+    /// Its revision.
+    pub rev: Option<String>,
+    /// Its commit, unless it was removed.
+    pub commit: Option<GitId>,
+    /// Its commit before, unless it is new.
+    pub previous: Option<GitId>,
+    /// How many skills it has.
+    pub skills: usize,
+    /// Skills that are new.
+    pub added: Vec<SkillId>,
+    /// Skills that are gone.
+    pub removed: Vec<SkillId>,
+    /// Skills whose files differ.
+    pub changed: Vec<SkillId>,
+    /// How many files were fetched.
+    pub fetched: usize,
+}
+
+impl PackChange {
+    pub(super) fn between(name: &PackName, before: &Lock, after: &Lock, fetched: usize) -> Option<Self> {
+        let (old, new) = (before.packs.get(name), after.packs.get(name));
+        let none = Default::default();
+        // An entry that was salvaged from a merge lists no skills, which does not make them all new.
+        let known = old.filter(|old| old.pin.units.is_empty() && old.check_intact(name).is_err()).and(new).or(old);
+        let [was, is] = [known, new].map(|pack| pack.map_or(&none, |pack| &pack.pin.units));
+        let either = new.or(old)?;
+        Some(Self {
+            name: name.clone(),
+            url: either.source.clone(),
+            rev: either.pin.rev.clone(),
+            commit: new.map(|pack| pack.pin.commit),
+            previous: old.map(|pack| pack.pin.commit),
+            skills: is.len(),
+            added: is.keys().filter(|id| !was.contains_key(*id)).cloned().collect(),
+            removed: was.keys().filter(|id| !is.contains_key(*id)).cloned().collect(),
+            changed: is
+                .iter()
+                .filter(|(id, now)| was.get(*id).is_some_and(|then| then.tree != now.tree))
+                .map(|(id, _)| id.clone())
+                .collect(),
+            fetched,
+        })
+    }
+}

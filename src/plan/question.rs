@@ -1,0 +1,101 @@
+//! What a user has to agree to before a plan is applied.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::base::error::Error;
+use crate::base::text;
+use crate::install::{Folder, SkillGrant};
+use crate::model::{Consent, GitId, Grant, PackName};
+
+/// Something that only the user can decide. Its text says what, with the pack's own words escaped.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Question {
+    /// `allow` would install these grants, but they are new or changed since the user saw them.
+    Grants {
+        /// The grants.
+        grants: Vec<SkillGrant>,
+        /// The consent that would accept them, and nothing besides.
+        consent: Vec<Consent>,
+    },
+    /// A new pack has skills with one kind of grant. Without an answer they do without it.
+    Offer {
+        /// The pack.
+        pack: PackName,
+        /// The kind.
+        grant: Grant,
+        /// What each skill asks for.
+        grants: Vec<SkillGrant>,
+    },
+    /// A version tag names another commit than it did when it was pinned.
+    MovedTag(MovedTag),
+    /// Copies would be written outside the project.
+    Folder(Folder),
+}
+
+/// A tag that names another commit than it did when it was pinned.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct MovedTag {
+    /// The pack.
+    pub pack: PackName,
+    /// The tag.
+    pub tag: String,
+    /// Where it was.
+    pub from: GitId,
+    /// Where it is.
+    pub to: GitId,
+}
+
+impl MovedTag {
+    /// What a user should be told.
+    pub fn warning(&self) -> String {
+        let (tag, from, to) = (text::line(&self.tag), self.from.short(), self.to.short());
+        format!(
+            "{}: TAG MOVED: `{tag}` was pinned at {from}, and now names {to}\n  \
+             A release is not meant to change, so the repository may have been tampered with.",
+            self.pack
+        )
+    }
+}
+
+impl Question {
+    /// Why the plan cannot be applied while this is open, unless it can.
+    pub fn refusal(&self) -> Option<Error> {
+        let error = Error::policy(self.to_string());
+        Some(match self {
+            Self::Grants { consent, .. } => {
+                let flags: Vec<_> = consent.iter().map(|consent| format!("--allow {consent}")).collect();
+                error.hint(format!("nothing was changed; to accept them, add {}", flags.join(" ")))
+            }
+            Self::MovedTag(MovedTag { pack, tag, .. }) => error.hint(format!(
+                "nothing was changed; `skillhold diff {pack}` shows what it brings, and `skillhold update {pack} --rev {}` takes it",
+                text::line(tag)
+            )),
+            Self::Folder(_) => error.hint("to write copies there, pass --allow-outside once"),
+            Self::Offer { .. } => return None,
+        })
+    }
+}
+
+impl fmt::Display for Question {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Grants { grants, .. } => {
+                write!(f, "this would install new or changed grants:{}", SkillGrant::list(grants))
+            }
+            Self::Offer { pack, grant, grants } => {
+                let (count, effect) = (text::count(grants.len(), "skill"), grant.effect());
+                write!(f, "{pack} has {count} with `{grant}`, which {effect}:{}", SkillGrant::list(grants))
+            }
+            Self::MovedTag(moved) => write!(f, "{}: the tag `{}` has moved", moved.pack, text::line(&moved.tag)),
+            Self::Folder(Folder { name, left_through: Some(link), .. }) => {
+                write!(f, "{} leads out of the project, to {}", text::line(link), text::line(name))
+            }
+            Self::Folder(folder) => {
+                write!(f, "`agents` names {}, which is outside the project", text::line(&folder.name))
+            }
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Holds a project, lets a command state its intent, and works out the plan.
+
+use std::collections::BTreeSet;
+
+use super::{Chores, Intent, Plan, consent, folders};
+use crate::base::error::{Error, Result};
+use crate::base::events::{Level, Observer};
+use crate::catalog::Catalog;
+use crate::fetch::Fetcher;
+use crate::install::State;
+use crate::model::PackName;
+use crate::project::{Lock, LockedPack, PackSpec, Project, ProjectGuard, Settings, salvage};
+use crate::resolve::{Request, resolve};
+
+/// How far the lock on disk is believed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LockReading {
+    /// It must parse, and each entry that is used must be intact.
+    AsWritten,
+    /// Only its commits are taken, even from both sides of a merge conflict.
+    CommitsOnly,
+    /// As written if it parses, and otherwise only its commits.
+    Salvaging,
+}
+
+/// A project that is held for writing.
+#[derive(Debug)]
+pub struct Transaction {
+    guard: ProjectGuard,
+    /// The project as it was found.
+    pub project: Project,
+    /// Whether only the commits of its lock are believed.
+    is_salvaged: bool,
+    /// The packs for which the two sides of a merge pin different commits.
+    disputed: BTreeSet<PackName>,
+}
+
+impl Transaction {
+    /// Waits for other writers, and reads the project.
+    pub fn begin(settings: Settings, reading: LockReading, observer: &dyn Observer) -> Result<Self> {
+        let guard = ProjectGuard::acquire(settings, observer)?;
+        let (mut project, mut disputed) = (guard.project(Lock::default())?, None);
+        if let Some(text) = guard.lock_text() {
+            project.lock = match (reading, Lock::parse(text)) {
+                (LockReading::AsWritten, lock) | (LockReading::Salvaging, lock @ Ok(_)) => lock?,
+                _ => {
+                    let (lock, packs) = salvage(text, &project.manifest)?;
+                    disputed = Some(packs);
+                    lock
+                }
+            };
+        }
+        Ok(Self { guard, project, is_salvaged: disputed.is_some(), disputed: disputed.unwrap_or_default() })
+    }
+
+    /// The same, for a `command` that exists to change the manifest or the lock, which `locked` forbids.
+    pub fn edit(command: &str, settings: Settings, reading: LockReading, observer: &dyn Observer) -> Result<Self> {
+        if settings.locked {
+            return Err(Error::input(format!("`{command}` changes packs.toml or packs.lock, which --locked forbids"))
+                .hint("leave out --locked, and unset SKILLHOLD_LOCKED"));
+        }
+        Self::begin(settings, reading, observer)
+    }
+
+    /// Whether the project has a lock.
+    pub fn has_lock(&self) -> bool {
+        self.guard.lock_text().is_some()
+    }
+
+    /// Plans what `intend` asks for.
+    pub fn plan(
+        self,
+        observer: &dyn Observer,
+        intend: impl FnOnce(&mut Fetcher<'_>, &mut Intent) -> Result<()>,
+    ) -> Result<Plan> {
+        let mut fetcher = Fetcher::new(&self.project, observer)?;
+        let mut intent = self.first_intent(observer);
+        intend(&mut fetcher, &mut intent)?;
+        let Intent { mut request, allow, is_locked, keeps_own_folders, typed_folders, mut questions, chores } = intent;
+        if is_locked {
+            Catalog::new(&self.project).pins()?;
+        }
+        if let Some(name) = self.disputed.iter().find(|name| !request.targets.contains_key(*name)) {
+            let error = Error::mismatch("the two sides of the merge pin different commits").about(name);
+            return Err(error.hint(format!("run `skillhold update {name}`")));
+        }
+        let resolution = resolve(&fetcher, &mut request)?;
+        if let Some(failure) = Error::first_of(&resolution.failures, "pack").filter(|_| fetcher.is_confined()) {
+            return Err(failure);
+        }
+        let is_whole = request.rebuilds || request.only.is_none();
+        let Request { manifest, earlier, rebuilds, .. } = request;
+        let mut after = self.project.with(manifest, earlier.with_packs(resolution.packs));
+        let mut state = State::load(&self.project)?;
+        if keeps_own_folders && !rebuilds {
+            folders::keep_own(&self.project, &mut after, &earlier, &resolution.pinned, &state, observer)?;
+        }
+        let worked_on = resolution.fetched.keys();
+        questions.extend(consent::check(
+            &fetcher,
+            &earlier,
+            &mut after,
+            worked_on.clone(),
+            &resolution.pinned,
+            &allow,
+        )?);
+        if !chores.no_install {
+            let is_agreed = |folder: &_| chores.install.allow_outside || typed_folders.contains(folder);
+            questions.extend(folders::outside(&after, worked_on, &mut state, is_agreed)?);
+        }
+        after.lock = earlier.with_packs(std::mem::take(&mut after.lock.packs));
+        let is_missing = !self.has_lock() && !is_locked;
+        let saves_lock = rebuilds || is_missing || !after.lock.has_entries_of(&self.project.lock);
+        let (writer, gate) = fetcher.finish();
+        let (Self { guard, project: before, .. }, fetched, failures) = (self, resolution.fetched, resolution.failures);
+        let agreed = BTreeSet::new();
+        Ok(Plan {
+            guard,
+            writer,
+            gate,
+            before,
+            after,
+            earlier,
+            saves_lock,
+            is_whole,
+            fetched,
+            failures,
+            state,
+            questions,
+            agreed,
+            chores,
+        })
+    }
+
+    fn first_intent(&self, observer: &dyn Observer) -> Intent {
+        let Project { manifest, lock, settings, .. } = &self.project;
+        let earlier = if settings.locked { lock.clone() } else { self.follow_renamed_tables(observer) };
+        let (only, targets) = Default::default();
+        Intent {
+            request: Request { manifest: manifest.clone(), earlier, rebuilds: self.is_salvaged, only, targets },
+            allow: Vec::new(),
+            is_locked: settings.locked,
+            keeps_own_folders: false,
+            typed_folders: Vec::new(),
+            questions: Vec::new(),
+            chores: Chores::default(),
+        }
+    }
+
+    /// The lock, with the entry of each pack whose table was renamed under its new name. Its pin must not move.
+    fn follow_renamed_tables(&self, observer: &dyn Observer) -> Lock {
+        let (Project { manifest, lock, .. }, mut packs) = (&self.project, self.project.lock.packs.clone());
+        let likenesses: [fn(&LockedPack, &PackSpec) -> bool; 3] =
+            [LockedPack::is_fresh, LockedPack::has_source_of, |entry, spec| entry.source.is_same(&spec.source)];
+        for is_alike in likenesses {
+            for (name, spec) in &manifest.packs {
+                if packs.contains_key(name) {
+                    continue;
+                }
+                let is_old = |(old, entry): &(&PackName, &LockedPack)| {
+                    let is_believed = self.is_salvaged || entry.check_intact(old).is_ok();
+                    !manifest.packs.contains_key(*old) && is_alike(entry, spec) && is_believed
+                };
+                let old = packs.iter().find(is_old).map(|(old, _)| old.clone());
+                if let Some((old, entry)) = old.and_then(|old| packs.remove_entry(&old)) {
+                    observer.note(Level::Status, &format!("Pack {old} is now called {name}"));
+                    packs.insert(name.clone(), entry.edited(name, |_| ()));
+                }
+            }
+        }
+        lock.with_packs(packs)
+    }
+}

@@ -1,0 +1,102 @@
+//! Gives ids to the units of the packs that were pinned, and makes their entries for the lock.
+
+use std::collections::BTreeMap;
+
+use super::ids::{Naming, assign_ids};
+use super::pin::{Kept, Pinned, select_elsewhere};
+use super::{Draft, Request};
+use crate::base::error::Result;
+use crate::base::events::{Level, Observer};
+use crate::base::text;
+use crate::catalog::Pin;
+use crate::fetch::Fetcher;
+use crate::model::{GitId, PackName, RelPath, SkillId};
+use crate::project::{Choice, LockedPack, Revision};
+use crate::store::Store;
+
+type Entries = BTreeMap<PackName, LockedPack>;
+
+/// The entries of `pinned`, beside the `others` that stay. What they settle on is written into the manifest.
+pub(super) fn of(
+    fetcher: &Fetcher<'_>,
+    request: &mut Request,
+    pinned: &BTreeMap<PackName, Pinned>,
+    others: &Entries,
+) -> Result<Entries> {
+    let (store, observer, mut entries) = (&fetcher.project.store, fetcher.observer, Entries::new());
+    if pinned.is_empty() {
+        return Ok(entries);
+    }
+    let previous = |name| request.earlier.packs.get(name).map(|old| &old.pin);
+    let namings = pinned.iter().map(|(pack, Pinned { draft, choice, .. })| Naming {
+        pack,
+        draft,
+        rename: &choice.rename,
+        previous: previous(pack),
+    });
+    let all_named = assign_ids(&Vec::from_iter(namings), ids_of(others.iter()))?;
+    for ((name, pinned), named) in pinned.iter().zip(all_named) {
+        let Some(spec) = request.manifest.packs.get_mut(name) else { continue };
+        report_paths(name, pinned, observer);
+        let pin = pinned.draft.to_revision(spec.rev.clone(), &named.ids, store)?;
+        if pinned.is_moved || previous(name).is_some_and(|old| !request.rebuilds && old.units.len() < pin.units.len()) {
+            pinned.draft.warn(name, observer);
+        }
+        spec.choice = pinned.choice.clone();
+        for (from, id, owner) in named.qualified {
+            observer
+                .note(Level::Status, &format!("{name}: `{from}` is called `{id}` here, because {owner} has its id"));
+            spec.choice.rename.insert(from, id);
+        }
+        let kept = pinned.kept.iter().map(|kept| kept_revision(name, kept, &spec.choice, &pin, store));
+        let kept = kept.collect::<Result<_>>()?;
+        entries.insert(name.clone(), LockedPack::new(name, spec.source.clone(), spec.choice.clone(), pin, kept));
+    }
+    Ok(entries)
+}
+
+/// The entry that a pack would have at another commit. A skill that it names and the commit lacks is left out.
+pub fn preview(fetcher: &Fetcher<'_>, pin: Pin<'_>, rev: Option<String>, commit: GitId) -> Result<LockedPack> {
+    let (Pin { name, pack, .. }, project) = (pin, fetcher.project);
+    let (mut ingest, mut choice) = (fetcher.open(&pack.source, commit, Some(pack))?, pack.choice.clone());
+    let paths = select_elsewhere(&mut ingest, name, &mut choice, &pack.pin.paths(), fetcher.observer)?;
+    let draft = Draft::build(&mut ingest, name, &paths, &choice.include, !choice.include.is_empty())?;
+    let naming = Naming { pack: name, draft: &draft, rename: &choice.rename, previous: Some(&pack.pin) };
+    let ids = ids_for(naming, project.lock.packs.iter().filter(|(other, _)| *other != name))?;
+    let revision = draft.to_revision(rev, &ids, &project.store)?;
+    Ok(pack.clone().edited(name, |pack| pack.pin = revision))
+}
+
+fn kept_revision(name: &PackName, kept: &Kept, choice: &Choice, current: &Revision, store: &Store) -> Result<Revision> {
+    let rename = choice.rename.clone().into_iter().chain(kept.rename.clone()).collect();
+    let naming = Naming { pack: name, draft: &kept.draft, rename: &rename, previous: Some(current) };
+    let ids = kept.ids.clone().map_or_else(|| ids_for(naming, [].into_iter()), Ok)?;
+    kept.draft.to_revision(Some(kept.rev.clone()), &ids, store)
+}
+
+fn ids_for<'a>(
+    naming: Naming<'a>,
+    others: impl Iterator<Item = (&'a PackName, &'a LockedPack)>,
+) -> Result<Vec<SkillId>> {
+    Ok(assign_ids(&[naming], ids_of(others))?.into_iter().flat_map(|named| named.ids).collect())
+}
+
+fn ids_of<'a>(
+    packs: impl Iterator<Item = (&'a PackName, &'a LockedPack)>,
+) -> impl Iterator<Item = (&'a SkillId, &'a PackName)> {
+    packs.flat_map(|(name, pack)| pack.pin.units.keys().map(move |id| (id, name)))
+}
+
+/// Says which paths the manifest gains or changes.
+fn report_paths(name: &PackName, Pinned { draft, moves, .. }: &Pinned, observer: &dyn Observer) {
+    let note = |text: String| observer.note(Level::Status, &format!("{name}: {text}"));
+    if let Some(scope) = &moves.scope {
+        note(format!("its skills moved to `{}`", scope.clone().unwrap_or_else(RelPath::root)));
+    }
+    for (old, new) in &moves.paths {
+        note(format!("`{}` moved to `{}`", text::line(old), text::line(new)));
+    }
+    if !draft.linked.is_empty() {
+        note(format!("included {} that its skills link to", text::count(draft.linked.len(), "shared file")));
+    }
+}

@@ -1,0 +1,113 @@
+//! Turns a manifest into the entries of a lock. It fills the store, and writes nothing in the project.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::base::error::{Error, Result};
+use crate::base::parallel;
+use crate::fetch::Fetcher;
+use crate::model::{GitId, PackName};
+use crate::project::{Lock, LockedPack, Manifest};
+
+mod draft;
+mod entries;
+mod follow;
+mod ids;
+mod lints;
+mod pin;
+mod select;
+#[cfg(test)]
+mod tests;
+
+pub use draft::Draft;
+pub use entries::preview;
+pub use select::{Offer, Strictness, offers, select};
+
+/// A pack that is to be pinned again, even if its entry is fresh.
+#[derive(Debug, Clone, Default)]
+pub struct Target {
+    /// The commit. Without one it is the locked commit, or else what `rev` names now.
+    pub commit: Option<GitId>,
+    /// An entry of another lock that pins that commit, for which the `--from` place is asked.
+    pub exported: Option<LockedPack>,
+    /// Whether `include` gets the files outside any skill that the chosen skills link to.
+    pub fills_include: bool,
+}
+
+/// What to resolve.
+#[derive(Debug, Clone)]
+pub struct Request {
+    /// The manifest. Resolving adds the ids, moved paths and shared files that it settles on.
+    pub manifest: Manifest,
+    /// The entries to start from.
+    pub earlier: Lock,
+    /// Whether only the commits of `earlier` are believed, so that every pack is pinned again.
+    pub rebuilds: bool,
+    /// The packs to work on. Absent means all.
+    pub only: Option<BTreeSet<PackName>>,
+    /// The packs to pin again.
+    pub targets: BTreeMap<PackName, Target>,
+}
+
+/// A lock that follows the manifest, with its content in the store.
+#[derive(Debug)]
+pub struct Resolution {
+    /// The entries.
+    pub packs: BTreeMap<PackName, LockedPack>,
+    /// The packs that were pinned, and not only restored.
+    pub pinned: BTreeSet<PackName>,
+    /// Each pack that the store now has whole, with the number of files that were fetched for it.
+    pub fetched: BTreeMap<PackName, usize>,
+    /// Why the other packs could not be restored.
+    pub failures: Vec<Error>,
+}
+
+impl Request {
+    /// Whether the pack is one to work on.
+    pub fn covers(&self, name: &PackName) -> bool {
+        self.rebuilds || self.only.as_ref().is_none_or(|only| only.contains(name))
+    }
+
+    /// The entry that a pack keeps. A broken one is kept too, so that its error is given and not hidden.
+    fn unchanged(&self, name: &PackName) -> Option<&LockedPack> {
+        let (spec, entry) = (self.manifest.packs.get(name)?, self.earlier.packs.get(name)?);
+        let stays = entry.is_fresh(spec) || entry.check_intact(name).is_err();
+        (stays && !self.rebuilds && !self.targets.contains_key(name)).then_some(entry)
+    }
+}
+
+enum Step {
+    Restored(Result<usize>),
+    Pinned(Box<pin::Pinned>),
+}
+
+/// Restores each pack whose entry is fresh and pins each other one, side by side.
+///
+/// A pack that cannot be restored spoils no other. One that cannot be pinned stops the change.
+pub fn resolve(fetcher: &Fetcher<'_>, request: &mut Request) -> Result<Resolution> {
+    let specs: Vec<_> = request.manifest.packs.iter().filter(|(name, _)| request.covers(name)).collect();
+    let steps = parallel::side_by_side(specs, |(name, spec)| {
+        let step = match request.unchanged(name) {
+            Some(entry) => Step::Restored(entry.check_intact(name).and_then(|()| fetcher.restore(name, entry))),
+            None => Step::Pinned(pin::pin(fetcher, request, name, spec).map_err(|error| error.about(name))?.into()),
+        };
+        Ok((name.clone(), step))
+    });
+    let (mut pinned, mut fetched, mut failures) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
+    for (name, step) in steps.into_iter().collect::<Result<Vec<_>>>()? {
+        match step {
+            Step::Restored(Ok(files)) => drop(fetched.insert(name, files)),
+            Step::Restored(Err(error)) => failures.push(error),
+            Step::Pinned(pack) => {
+                fetched.insert(name.clone(), pack.fetched);
+                pinned.insert(name, *pack);
+            }
+        }
+    }
+    let mut packs = request.earlier.packs.clone();
+    packs.retain(|name, _| {
+        !pinned.contains_key(name) && (request.manifest.packs.contains_key(name) || !request.covers(name))
+    });
+    let entries = entries::of(fetcher, request, &pinned, &packs)?;
+    packs.extend(entries);
+    Ok(Resolution { packs, pinned: pinned.into_keys().collect(), fetched, failures })
+}

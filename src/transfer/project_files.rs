@@ -1,0 +1,125 @@
+//! The files of a project that travel with its packs: manifest, lock and reviews.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use walkdir::WalkDir;
+
+use super::Place;
+use crate::base::error::{Error, IoContext, Result};
+use crate::base::{sys, text};
+use crate::model::RelPath;
+use crate::project::{Lock, MANIFEST_FILE, Manifest, Project};
+use crate::trust::REVIEWS_DIR;
+
+/// The size of all of them together.
+pub(super) const MOST_BYTES: u64 = 64 << 20;
+const MOST_REVIEW_FILES: usize = 20_000;
+
+/// A manifest, a lock and reviews. Those from a place are only claims.
+#[derive(Debug, Default)]
+pub struct ProjectFiles {
+    pub(super) manifest: Vec<u8>,
+    pub(super) lock: Vec<u8>,
+    /// By path below the folder of reviews.
+    pub(super) reviews: BTreeMap<RelPath, Vec<u8>>,
+    size: u64,
+}
+
+impl ProjectFiles {
+    /// The files of `project`, the same however its files were checked out.
+    pub fn of(project: &Project) -> Result<Self> {
+        let path = project.root.join(MANIFEST_FILE);
+        let mut manifest = text::decode(&fs::read(&path).at("read", &path)?).replace("\r\n", "\n");
+        for mirror in &project.manifest.mirrors {
+            if let Ok(place @ (Place::Web(_) | Place::Download(_))) = Place::parse(mirror, &project.root) {
+                manifest = manifest.replace(mirror, &place.to_string());
+            }
+        }
+        let mut project_files =
+            Self { manifest: manifest.into(), lock: project.lock.render().into(), ..Self::default() };
+        project_files.make_room((project_files.manifest.len() + project_files.lock.len()) as u64)?;
+        let folder = project.root.join(REVIEWS_DIR);
+        for entry in folder.exists().then(|| WalkDir::new(&folder)).into_iter().flatten() {
+            let entry = entry.at("list", &folder)?;
+            let below = entry.path().strip_prefix(&folder).unwrap_or(entry.path());
+            let below = below.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
+            let Some(below) = travelling_name(entry.path(), below).filter(|_| !entry.file_type().is_dir()) else {
+                continue;
+            };
+            // A link is refused: followed, it could send any file away; left out, it could hide a rejection.
+            let bytes = sys::read_regular(entry.path(), MOST_BYTES).at("export", entry.path())?;
+            project_files.make_room(bytes.len() as u64)?;
+            project_files.reviews.insert(below.parse()?, text::decode(&bytes).replace("\r\n", "\n").into());
+        }
+        Ok(project_files)
+    }
+
+    pub(super) fn make_room(&mut self, bytes: u64) -> Result<()> {
+        self.size += bytes;
+        if self.size > MOST_BYTES || self.reviews.len() >= MOST_REVIEW_FILES {
+            return Err(Error::input("the manifest, lock and reviews are past the limit of 64 MiB or 20,000 files")
+                .hint("export again with fewer reviews"));
+        }
+        Ok(())
+    }
+
+    /// The lock, with each entry intact.
+    pub fn lock(&self) -> Result<Lock> {
+        let lock = Lock::parse(&text::decode(&self.lock))?;
+        lock.packs.iter().try_for_each(|(name, pack)| pack.check_intact(name)).map(|()| lock)
+    }
+
+    /// The manifest.
+    pub fn manifest(&self) -> Result<Manifest> {
+        Manifest::parse(&text::decode(&self.manifest))
+    }
+
+    /// Files the reviews that `project` lacks, each as one name in its folder of reviews. Gives how many files were new.
+    pub fn file_reviews(&self, project: &Project) -> Result<usize> {
+        let folder = project.root.join(REVIEWS_DIR);
+        if self.reviews.is_empty() {
+            return Ok(0);
+        }
+        if folder.is_symlink() {
+            return Err(Error::io(format!("{} is a link, so no review is written there", text::path(&folder)))
+                .hint("remove the link, and name its folder under `review-folders` in the policy"));
+        }
+        fs::create_dir_all(&folder).at("create", &folder)?;
+        let mut filed = 0;
+        // In this order a statement comes before its signature.
+        for (below, bytes) in &self.reviews {
+            let path = folder.join(below.as_str().replace('/', "-"));
+            if [&path, &below.under(&folder)].iter().all(|path| path.symlink_metadata().is_err()) {
+                let mut temp = sys::temp_file_in(&folder).at("write in", &folder)?;
+                temp.write_all(bytes).and_then(|()| sys::flush_file_of_batch(temp.as_file())).at("write", &path)?;
+                temp.persist_noclobber(&path).at("write", &path)?;
+                filed += 1;
+            }
+        }
+        if filed > 0 {
+            sys::flush_batch(&folder).at("flush", &folder)?;
+        }
+        Ok(filed)
+    }
+}
+
+/// A signed file of any name may be a rejection, so it travels under a name that makes it be read as one.
+fn travelling_name(path: &Path, below: String) -> Option<String> {
+    let name = match below.strip_suffix(".sig") {
+        _ if is_review(&below) => below,
+        Some(statement) => format!("{statement}.rejection.sig"),
+        None if path.with_added_extension("sig").exists() => format!("{below}.rejection"),
+        None => return None,
+    };
+    is_review(&name).then_some(name)
+}
+
+/// Whether `path` is named as a statement or as the signature of one.
+pub(super) fn is_review(path: &str) -> bool {
+    let statement = path.strip_suffix(".sig").unwrap_or(path);
+    [".approval", ".rejection"].iter().any(|end| statement.ends_with(end))
+        && !path.split('/').any(|part| part.starts_with('.'))
+}
