@@ -44,9 +44,11 @@ impl Plan {
         }
         self.state.save(&self.after, &mut State::load(&self.before)?)?;
         self.guard.save(manifest.as_deref(), lock.as_deref())?;
+        if !self.before.exists {
+            observer.note(Level::Status, &format!("Started a project in {}", text::path(&self.after.root)));
+        }
         if let Err(error) = self.writer.keep_project(&self.after.root, self.after.lock.roots()) {
-            // A read-only store is never collected, so this is no cause for alarm.
-            observer.note(Level::Detail, &format!("`store gc` will not know this project: {error}"));
+            observer.note(Level::Warning, &format!("`store gc` will not know this project: {error}"));
         }
         let whole = self.fetched.keys().filter_map(|name| self.after.lock.packs.get(name));
         whole.for_each(|pack| proved::note(&self.after, pack));

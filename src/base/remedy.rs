@@ -26,6 +26,12 @@ pub enum Remedy {
     MoveLeftover,
     /// Force a sync, which backs up an edited copy that nothing pins.
     BackUpLeftover,
+    /// Commit the change to a pack's own source and move the pin; or keep it as an override.
+    UpdateFromSource,
+    /// Agree to copies outside the project.
+    AllowOutside,
+    /// Ask for the files that git ignores.
+    AllowIgnored,
     /// Consent to what an installed skill asks for, or force a sync to remove it.
     ConsentOrRemove,
     /// Pin a pack here, or open another folder.

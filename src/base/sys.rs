@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::fs::{self, File, Metadata, OpenOptions, TryLockError};
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::error::{IoContext, Result, optional};
 use super::events::{Level, Observer};
@@ -204,11 +204,121 @@ pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
 /// Removes a file, link or folder, if there is one.
 pub fn remove_any(path: &Path) -> io::Result<()> {
     let removed = match optional(fs::symlink_metadata(path))? {
-        Some(found) if found.is_dir() => fs::remove_dir_all(path),
+        Some(found) if found.is_dir() => fs::remove_dir_all(path).or_else(|error| match error.kind() {
+            io::ErrorKind::PermissionDenied => {
+                open_up(path);
+                fs::remove_dir_all(path)
+            }
+            _ => Err(error),
+        }),
         Some(_) => fs::remove_file(path),
         None => Ok(()),
     };
     optional(removed).map(drop)
+}
+
+fn open_up(folder: &Path) {
+    make_writable(folder);
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).for_each(|entry| open_up(&entry.path()));
+}
+
+/// Lets the owner of a read-only folder move it and remove its files. Where this fails, so will that.
+pub fn make_writable(folder: &Path) {
+    #[cfg(unix)]
+    if let Some(found) =
+        fs::symlink_metadata(folder).ok().filter(|found| found.is_dir() && mode(found) & 0o700 != 0o700)
+    {
+        let _ = fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(mode(&found) | 0o700));
+    }
+    #[cfg(not(unix))]
+    let _ = folder;
+}
+
+/// Gives others the access to `path` that they have to the folder `model`, if `path` is this user's.
+pub fn share_like(path: &Path, model: &Metadata) {
+    #[cfg(unix)]
+    if let Some(found) = fs::symlink_metadata(path).ok().filter(|found| !found.is_symlink()) {
+        let shared = mode(&found) | (mode(model) & if found.is_dir() { 0o3077 } else { 0o044 });
+        if shared != mode(&found) {
+            let _ = fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(shared));
+        }
+    }
+    #[cfg(not(unix))]
+    let _ = (path, model);
+}
+
+/// Whether this user may not make files in `folder`.
+pub fn is_closed(folder: &Path) -> bool {
+    #[cfg(unix)]
+    return rustix::fs::access(folder, rustix::fs::Access::WRITE_OK | rustix::fs::Access::EXEC_OK).is_err();
+    #[cfg(not(unix))]
+    return temp_file_in(folder).is_err();
+}
+
+fn mode(metadata: &Metadata) -> u32 {
+    #[cfg(unix)]
+    return std::os::unix::fs::MetadataExt::mode(metadata);
+    #[cfg(not(unix))]
+    return {
+        let _ = metadata;
+        0
+    };
+}
+
+/// Whether the members of its group may write to it.
+pub fn is_writable_by_group(metadata: &Metadata) -> bool {
+    mode(metadata) & 0o020 != 0
+}
+
+/// Whether every user may write to it.
+pub fn is_writable_by_all(metadata: &Metadata) -> bool {
+    mode(metadata) & 0o002 != 0
+}
+
+/// The user who can write any file.
+pub const SUPERUSER: u32 = 0;
+
+/// Who owns it, on systems that number their users.
+pub fn owner(metadata: &Metadata) -> Option<u32> {
+    #[cfg(unix)]
+    return Some(std::os::unix::fs::MetadataExt::uid(metadata));
+    #[cfg(not(unix))]
+    return {
+        let _ = metadata;
+        None
+    };
+}
+
+/// What tells a folder from an earlier or later one at its path: the time of its birth, or else its inode.
+pub fn stamp(folder: &Path) -> Option<String> {
+    let found = folder.metadata().ok()?;
+    let born = found.created().ok().and_then(|born| born.duration_since(std::time::UNIX_EPOCH).ok());
+    let stamp = born.map(|born| born.as_nanos());
+    #[cfg(unix)]
+    let stamp = stamp.or(Some(std::os::unix::fs::MetadataExt::ino(&found).into()));
+    stamp.map(|stamp| stamp.to_string())
+}
+
+/// A path as text that [`path_from_text`] reads back. A byte that is not UTF-8 is U+FFFD and two hexadecimal digits.
+pub fn path_to_text(path: &Path) -> String {
+    let escaped = |bytes: &[u8]| String::from_iter(bytes.iter().map(|byte| format!("\u{fffd}{byte:02X}")));
+    let chunks = path.as_os_str().as_encoded_bytes().utf8_chunks();
+    chunks
+        .map(|chunk| chunk.valid().replace('\u{fffd}', &escaped("\u{fffd}".as_bytes())) + &escaped(chunk.invalid()))
+        .collect()
+}
+
+/// The path that [`path_to_text`] wrote.
+pub fn path_from_text(text: &str) -> Option<PathBuf> {
+    let mut pieces = text.split('\u{fffd}');
+    let mut bytes = pieces.next()?.as_bytes().to_vec();
+    for piece in pieces {
+        let (digits, rest) = piece.split_at_checked(2)?;
+        bytes.push(u8::from_str_radix(digits, 16).ok()?);
+        bytes.extend(rest.as_bytes());
+    }
+    gix::path::from_bstring(bytes).ok()
 }
 
 /// Puts the folder `new` at `target`, and moves what was there to `old`.

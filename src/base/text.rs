@@ -60,6 +60,11 @@ pub fn path(path: &Path) -> String {
     line(&path.to_string_lossy()).into_owned()
 }
 
+/// Writes a path in JSON. Serde's own way fails, halfway through the output, on one that is not UTF-8.
+pub fn serialize_path<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&path.to_string_lossy())
+}
+
 /// Prose on one line, cut to `width` characters.
 pub fn summary(text: &str, width: usize) -> String {
     let is_one_line = is_printable_ascii(text) && !text.contains("  ");

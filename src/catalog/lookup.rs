@@ -24,7 +24,11 @@ impl<'a> Catalog<'a> {
     /// The policies in force for the project.
     pub fn gate(&self) -> Result<Gate> {
         let project = self.project;
-        Gate::load(Some(&project.root), project.manifest.policy.as_ref(), project.settings.policy.as_deref())
+        Gate::load(
+            Some(project.root_for_policy()?),
+            project.manifest.policy.as_ref(),
+            project.settings.policy.as_deref(),
+        )
     }
 
     /// The current revision of a pack, unless its entry is edited or stale.

@@ -17,6 +17,13 @@ pub fn words(remedy: &Remedy) -> String {
         Remedy::KeepLineEndings => {
             "git may be converting line endings: add `**/skills/** -text` to .gitattributes, then run `skillhold sync --force`"
         }
+        Remedy::UpdateFromSource => {
+            "it is the pack's own source: commit the change and run `skillhold update`, or name it in `overrides`"
+        }
+        Remedy::AllowOutside => "to agree, run `skillhold sync --allow-outside` once",
+        Remedy::AllowIgnored => {
+            "to read it anyway, use `resource --allow-ignored`, or set SKILLHOLD_ALLOW_IGNORED=true"
+        }
         Remedy::ReplaceUnrecorded => {
             "skillhold has no record of writing it, so it may also be the copy of an earlier pin: \
                  `skillhold sync --force` moves it to a backup; to keep it, name it in `overrides` or rename it"

@@ -307,12 +307,7 @@ impl<'a> Library<'a> {
         match locator {
             Locator::Skill(id, path) => self.open(self.find(id)?)?.read(path),
             Locator::Repo(path) => self.repository_file(path, pack),
-            Locator::Project(path) => Ok(Document::unpinned(
-                locator.clone(),
-                Source::Project,
-                None,
-                loose::read_within(&self.project.root, path)?,
-            )),
+            Locator::Project(path) => self.project_file(path, self.project.settings.allow_ignored),
         }
     }
 

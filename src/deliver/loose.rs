@@ -7,8 +7,10 @@ use walkdir::WalkDir;
 
 use super::Source;
 use super::info::{default_category, default_label};
+use super::project_file;
 use crate::base::error::{Error, Result};
 use crate::base::{limits, parallel, sys, text};
+use crate::git::work_tree::Ignored;
 use crate::install::{Folder, State};
 use crate::model::{RelPath, SKILL_FILE, SkillId, fold};
 use crate::project::Project;
@@ -33,6 +35,8 @@ pub struct Loose {
     pub(super) root: PathBuf,
     pub(super) path: String,
     pub(super) head: Vec<u8>,
+    /// Whether the files that git ignores are kept back.
+    hides_ignored: bool,
 }
 
 impl Loose {
@@ -40,7 +44,16 @@ impl Loose {
         let folder = dunce::canonicalize(root.join(&path)).ok()?;
         let head = sys::read_regular(&folder.join(SKILL_FILE), limits::SKILL_FILE_BYTES.max).ok()?;
         let id = Frontmatter::parse(&head).ok()?.id().or_else(|| path.rsplit('/').next()?.parse().ok())?;
-        Some(Self { id, folder, source, pack: pack.to_owned(), root: root.to_owned(), path, head })
+        Some(Self {
+            id,
+            folder,
+            source,
+            pack: pack.to_owned(),
+            root: root.to_owned(),
+            path,
+            head,
+            hides_ignored: false,
+        })
     }
 
     pub(super) fn label_and_category(&self) -> (String, String) {
@@ -55,7 +68,26 @@ impl Loose {
         let inside = |path: &Path| sys::with_slashes(path.strip_prefix(&self.folder).ok()?.to_str()?).parse().ok();
         let mut paths: Vec<RelPath> = files.filter_map(|entry| inside(entry.path())).collect();
         paths.sort_unstable();
-        paths
+        self.without_ignored(paths).unwrap_or_default()
+    }
+
+    /// The content of one of its files.
+    pub(super) fn file(&self, path: &RelPath) -> Result<Vec<u8>> {
+        let bytes = read_within(&self.folder, path)?;
+        if self.without_ignored(vec![path.clone()])?.is_empty() { Err(project_file::ignored(path)) } else { Ok(bytes) }
+    }
+
+    /// A skill's folder can hold a `.env`, or be a link to the project's root.
+    fn without_ignored(&self, paths: Vec<RelPath>) -> Result<Vec<RelPath>> {
+        let Some(mut ignored) = self.hides_ignored.then(|| Ignored::new(&self.root)).transpose()? else {
+            return Ok(paths);
+        };
+        // Where git ignores the whole skill, that says nothing of any one file.
+        if ignored.has(&self.folder.join(SKILL_FILE))? {
+            return Ok(paths);
+        }
+        let kept = |path: RelPath| ignored.has(&path.under(&self.folder)).map(|is| (!is).then_some(path)).transpose();
+        paths.into_iter().filter_map(kept).collect()
     }
 }
 
@@ -101,19 +133,21 @@ pub(super) fn own(project: &Project) -> Vec<Loose> {
         );
     }
     let mut skills = Vec::new();
-    for (place, folder) in folders.iter().enumerate() {
-        let is_wanted = |name: &str| overridden.contains(&fold(name)) || (place == 0 && is_own(name));
+    for (place, folder) in folders.iter().enumerate().filter(|(_, folder)| !folder.is_outside(project)) {
+        let is_wanted = |name: &str| {
+            (overridden.contains(&fold(name)) || (place == 0 && is_own(name)))
+                && project.checkout().resolve(folder.path.join(name)).is_ok()
+        };
         for mut skill in skills_in(&project.root, &folder.name, "project", Source::Project, is_wanted) {
             let name = skill.path.rsplit('/').next().and_then(|name| name.parse::<SkillId>().ok());
             // An override goes by its folder, and no other folder takes a locked id by declaring it.
             if let Some(name) = name.filter(|name| overridden.contains(&name.key()) || is_locked(skill.id.as_str())) {
                 skill.id = name;
             }
+            skill.hides_ignored = !project.settings.allow_ignored;
             skills.push(skill);
         }
     }
-    // A cloned project could link to any folder on this machine.
-    skills.retain(|skill| project.settings.global.is_some() || skill.folder.starts_with(&project.root));
     skills
 }
 

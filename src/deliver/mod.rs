@@ -6,6 +6,7 @@ mod library;
 mod locator;
 mod loose;
 mod part;
+mod project_file;
 mod skill;
 
 pub use document::{Document, Encoded, encode};

@@ -1,6 +1,6 @@
 //! A skill from any source, and the reading of its files.
 
-use super::{Document, Locator, Loose, Source, loose};
+use super::{Document, Locator, Loose, Source};
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
 use crate::catalog::{Files, Pin, PinnedSkill, Verified};
@@ -107,9 +107,7 @@ impl Opened<'_> {
             (Skill::Loose(skill), _, SKILL_FILE) => {
                 Ok(Document::unpinned(locator, skill.source, pack, skill.head.clone()))
             }
-            (Skill::Loose(skill), ..) => {
-                Ok(Document::unpinned(locator, skill.source, pack, loose::read_within(&skill.folder, path)?))
-            }
+            (Skill::Loose(skill), ..) => Ok(Document::unpinned(locator, skill.source, pack, skill.file(path)?)),
             (_, _, SKILL_FILE) => Ok(Document::unpinned(locator, Source::BuiltIn, pack, BUILT_IN.into())),
             _ => Err(Error::input(format!("the built-in skill has no file `{path}`")).hint(Remedy::ShowBuiltIn)),
         }

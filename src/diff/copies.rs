@@ -36,8 +36,8 @@ impl Side for Scan {
 
 /// How the copies of a pack differ from its pin, if any does.
 pub fn copies(project: &Project, pin: Pin<'_>, depth: Depth) -> Result<Option<PackDiff>> {
-    let folders = Folder::of_pack(project, project.entry(pin.name)?.0)?;
     let (state, comparer) = (State::load(project)?, Comparer::new(depth));
+    let folders = state.folders_of(project, project.entry(pin.name)?.0)?;
     let skills = pin.skills().filter(|skill| !pin.pack.choice.overrides.contains(skill.id));
     let slots: Vec<_> = skills.flat_map(|skill| folders.iter().map(move |folder| (skill, folder))).collect();
     let skills = parallel::try_map(&slots, |&(skill, folder)| {

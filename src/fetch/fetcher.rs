@@ -207,6 +207,7 @@ impl<'a> Fetcher<'a> {
             };
             let admit = |(at, written): (usize, &String)| {
                 let place = parse("`mirrors` in packs.toml", at, written)?;
+                place.path().map(|path| self.project.checkout().resolve(path)).transpose()?;
                 let shown = if place.path().is_some() { written.trim().to_owned() } else { place.to_string() };
                 self.gate.admit_mirror(&shown).map(|()| place)
             };

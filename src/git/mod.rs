@@ -12,6 +12,7 @@ mod snapshot;
 mod tests;
 mod url;
 mod wire;
+pub mod work_tree;
 
 pub use address::Address;
 pub use origin::{Blob, BlobSink, Origin, Wanted};

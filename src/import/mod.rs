@@ -95,7 +95,8 @@ impl OldLock {
         let (base, names) = home.map_or((&project.root, IN_PROJECT), |home| (home, IN_HOME));
         let found: Vec<_> = names.iter().filter(|name| base.join(name).exists()).collect();
         let message = match found[..] {
-            [only] => return Ok(base.join(only)),
+            [only] if home.is_some() => return Ok(base.join(only)),
+            [only] => return project.checkout().resolve(only),
             [] => format!("{} has none of {}", text::path(base), names.join(", ")),
             _ => format!("there are several locks to import: {}", text::some_of(found, 3)),
         };

@@ -20,8 +20,6 @@ This project pins agent skills with skillhold. Before a specialised task, run
 ///
 /// Nothing outside it changes, and a block that someone has reworded is theirs.
 pub fn keep_agents_md(project: &Project) -> Result<()> {
-    let written = project.root.join("AGENTS.md");
-    let path = dunce::canonicalize(&written).unwrap_or(written);
     let wanted = project.manifest.agents_md;
     let refuse = |why: &str, mend: &str| match wanted {
         true => {
@@ -29,9 +27,10 @@ pub fn keep_agents_md(project: &Project) -> Result<()> {
         }
         false => Ok(()),
     };
-    if !path.starts_with(&project.root) {
-        return refuse("is a link out of the project", "remove the link");
-    }
+    let path = match project.checkout().resolve("AGENTS.md") {
+        Err(_) if !wanted => return Ok(()),
+        path => path.map_err(|error| error.hint("remove the link, or remove `agents-md` from packs.toml"))?,
+    };
     let old = match optional(sys::read_regular(&path, limits::LISTING_BYTES.max)) {
         Err(_) if !wanted => return Ok(()),
         read => read.at("read", &path)?.unwrap_or_default(),

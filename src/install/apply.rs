@@ -1,17 +1,19 @@
 //! Brings the agents' folders in line with the lock. Only unchanged copies are replaced or removed.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use serde::Serialize;
 
-use super::slots::{Purpose, Slot, slots};
+use super::record::copies_of_others;
+use super::slots::{Purpose, SHARED, Slot, slots};
 use super::stage::Stage;
 use super::{Change, Scan, SkillGrant, State, check_copy};
 use crate::base::error::{Error, ErrorKind, IoContext, Result, optional};
 use crate::base::remedy::Remedy;
-use crate::base::{parallel, text};
+use crate::base::{parallel, sys, text};
 use crate::catalog::{Pin, PinnedSkill};
 use crate::model::{Grant, PackName, RelPath, SkillId};
 use crate::project::{PackSpec, Project};
@@ -70,6 +72,7 @@ pub struct Installed {
     /// Folders that were skipped.
     pub conflicts: Vec<Conflict>,
     /// Where each folder has gone that `force` moved, or that was edited just as it was replaced.
+    #[serde(serialize_with = "lossy")]
     pub backups: BTreeMap<String, PathBuf>,
     /// Why policy refuses each skill that it refuses.
     #[serde(skip)]
@@ -77,6 +80,10 @@ pub struct Installed {
     /// Whatever else went wrong.
     #[serde(skip)]
     pub failures: Vec<Error>,
+}
+
+fn lossy<S: serde::Serializer>(backups: &BTreeMap<String, PathBuf>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(backups.iter().map(|(folder, backup)| (folder, backup.to_string_lossy())))
 }
 
 /// Whether a skill may be copied.
@@ -104,7 +111,8 @@ enum Done {
     Removed,
     Nothing,
     Unconsented,
-    Skipped(Vec<Change>),
+    /// With the next step.
+    Skipped(Vec<Change>, Remedy),
 }
 
 /// Installs the skills of `pins`, and removes the copies that nothing wants any more.
@@ -129,14 +137,18 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
     }
     // Recorded first, so that a copy written just before a kill is still known as ours.
     for (slot, skill) in wanted.iter().filter_map(|(slot, skill, _)| Some((slot, (*skill)?))) {
-        state.claim(&slot.folder, &slot.id, skill.locked.installed());
+        if !slot.is_source {
+            state.claim(&slot.folder, &slot.id, skill.locked.installed());
+        }
     }
     state.save(project, &mut saved)?;
+    let others = OnceLock::new();
     // Removals go first: where case is ignored, an old id and a new one can be one folder.
     for jobs in [unwanted, wanted] {
         let outcomes = parallel::map_heavy(&jobs, |&(slot, skill, is_refused)| {
             let stage = stages.get(&slot.folder.name).ok_or_else(|| Error::io("a folder has no stage"))?;
-            let mut work = Work { project, slot, stage, force: options.force, backup: None };
+            let mut work =
+                Work { project, slot, stage, others: &others, force: options.force && !slot.is_source, backup: None };
             let done = match (skill, standings.get(&slot.id)) {
                 (Some(skill), Some(Standing::Allowed(uses))) => work.put(skill, uses),
                 _ => work.withdraw(is_refused),
@@ -151,7 +163,7 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
         for ((slot, skill, _), outcome) in jobs.into_iter().zip(outcomes) {
             match outcome {
                 Ok((done, backup)) => {
-                    let ours = if matches!(done, Done::Skipped(_)) {
+                    let ours = if slot.is_source || matches!(done, Done::Skipped(..)) {
                         slot.ours.clone()
                     } else {
                         skill.iter().map(|skill| skill.locked.installed()).collect()
@@ -209,11 +221,23 @@ struct Work<'a> {
     project: &'a Project,
     slot: &'a Slot<'a>,
     stage: &'a Stage,
+    /// The copies of the user's other projects, read only before something is removed or replaced.
+    others: &'a OnceLock<HashSet<PathBuf>>,
     force: bool,
     backup: Option<PathBuf>,
 }
 
 impl Work<'_> {
+    fn is_shared(&self, target: &Path) -> bool {
+        self.others.get_or_init(|| copies_of_others(self.project)).contains(target)
+    }
+
+    fn skip(&self, scan: &Scan) -> Done {
+        let changes = self.slot.changes(scan, self.project);
+        let hint = self.slot.mending(&changes);
+        Done::Skipped(changes, hint)
+    }
+
     fn put(&mut self, skill: PinnedSkill<'_>, uses: &[GrantUse]) -> Result<Done> {
         let (Self { project, slot, stage, .. }, target) = (&*self, self.slot.folder.copy(&self.slot.id));
         let build = || stage.build(&skill.installed_files()?);
@@ -233,12 +257,16 @@ impl Work<'_> {
         if slot.links_to_twin(&scan, project) {
             return Ok(Done::Unchanged);
         }
+        if !self.force && !scan.is_empty() && self.is_shared(&target) {
+            let changes = scan.changes(skill.locked.installed(), Some(skill.installed_files()?.tree()));
+            return Ok(Done::Skipped(changes, SHARED.into()));
+        }
         if slot.is_unchanged(&scan, project) || scan.is_empty() {
             self.backup = stage.replace(project, &build()?, &scan)?;
             return Ok(written(Some(&scan)));
         }
         if !self.force {
-            return Ok(Done::Skipped(slot.changes(&scan, project)));
+            return Ok(self.skip(&scan));
         }
         let built = build()?;
         self.backup = Some(self.stage.back_up(self.project, &target)?);
@@ -247,37 +275,36 @@ impl Work<'_> {
 
     fn withdraw(&mut self, is_refused: bool) -> Result<Done> {
         let (Self { project, slot, stage, .. }, target) = (&*self, self.slot.folder.copy(&self.slot.id));
-        if matches!(slot.purpose, Purpose::Overridden) && slot.ours.is_empty() {
+        let is_known = matches!(slot.purpose, Purpose::Skill(..)) || (!slot.ours.is_empty() && slot.holds_skill());
+        if !is_known {
             return Ok(Done::Nothing);
         }
         let Some(scan) = Scan::of(&target)? else { return Ok(Done::Nothing) };
         let is_pinned = matches!(slot.purpose, Purpose::Skill(skill, _) if scan.matches(skill.locked.installed(), &project.store).is_some());
-        // A link to a copy of ours was adopted along with that copy, and would now dangle.
-        let is_adopted_link = !slot.ours.is_empty() && target.is_symlink() && links_to_namesake(&target);
-        if slot.is_unchanged(&scan, project) || is_adopted_link || (is_pinned && is_refused) {
+        if slot.is_source || self.is_shared(&target) {
+            return Ok(if is_pinned { Done::Unconsented } else { Done::Nothing });
+        }
+        if slot.is_unchanged(&scan, project) || (is_pinned && is_refused) {
             self.backup = stage.remove(project, &scan)?;
             return Ok(Done::Removed);
         }
         match slot.purpose {
             Purpose::Overridden => Ok(Done::Nothing),
+            _ if slot.links_to_twin(&scan, project) => Ok(Done::Nothing),
             _ if self.force => {
                 self.backup = Some(self.stage.back_up(self.project, &target)?);
                 Ok(Done::Removed)
             }
             _ if is_pinned => Ok(Done::Unconsented),
-            _ if slot.links_to_twin(&scan, project) => Ok(Done::Nothing),
-            _ => Ok(Done::Skipped(slot.changes(&scan, project))),
+            _ => Ok(self.skip(&scan)),
         }
     }
-}
-
-fn links_to_namesake(link: &std::path::Path) -> bool {
-    fs::read_link(link).is_ok_and(|target| target.is_relative() && target.file_name() == link.file_name())
 }
 
 /// Python can run a planted bytecode cache in place of the pinned script.
 fn clear(scan: &Scan, litter: &[RelPath]) -> Result<()> {
     for file in litter.iter().map(|path| path.under(&scan.root)) {
+        sys::make_writable(file.parent().unwrap_or(&scan.root));
         optional(fs::remove_file(&file)).at("remove", &file)?;
         if let Some(cache) = file.parent().filter(|dir| dir.ends_with("__pycache__")) {
             // This fails until the last file is gone.
@@ -303,9 +330,7 @@ impl Installed {
             Done::Removed => self.removed += 1,
             Done::Nothing => {}
             Done::Unconsented => self.unconsented.push(path()),
-            Done::Skipped(changes) => {
-                self.conflicts.push(Conflict { path: path(), hint: slot.mending(&changes), changes })
-            }
+            Done::Skipped(changes, hint) => self.conflicts.push(Conflict { path: path(), changes, hint }),
         }
     }
 

@@ -1,10 +1,10 @@
 //! From an entry of `agents` to the real folder that gets copies.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::{AGENTS, Agent};
 use crate::base::error::{Error, Result};
-use crate::base::text;
+use crate::base::{sys, text};
 use crate::model::SkillId;
 use crate::project::{PackSpec, Project};
 
@@ -33,9 +33,7 @@ impl Folder {
             (None, None) => return Err(unknown(agent)),
         };
         let mut folder = Self::at(project, &written)?;
-        let looks_inside =
-            written.starts_with(&project.root) && !written.components().any(|part| part == Component::ParentDir);
-        if looks_inside && folder.is_outside(project) {
+        if folder.is_outside(project) && project.checkout().is_left_by_link(&written, &folder.path) {
             folder.left_through = Some(name_of(project, &written));
         }
         Ok(folder)
@@ -51,14 +49,7 @@ impl Folder {
     }
 
     pub(super) fn at(project: &Project, written: &Path) -> Result<Self> {
-        let path = gix::path::realpath(written).map_err(|error| {
-            Error::io(format!("cannot follow {}: {error}", text::path(written))).hint("check the links on that path")
-        })?;
-        // A skill called `hooks` there would be run by git.
-        if path.components().any(|part| part.as_os_str().eq_ignore_ascii_case(".git")) {
-            return Err(Error::input(format!("{} is inside .git", text::path(written)))
-                .hint("choose another folder in `agents`"));
-        }
+        let path = project.checkout().follow(written)?;
         Ok(Self { name: name_of(project, &path), path, left_through: None })
     }
 
@@ -81,8 +72,8 @@ impl Folder {
 fn name_of(project: &Project, path: &Path) -> String {
     match path.strip_prefix(&project.root) {
         Ok(inside) if inside.as_os_str().is_empty() => ".".to_owned(),
-        Ok(inside) => inside.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/"),
-        Err(_) => path.to_string_lossy().into_owned(),
+        Ok(inside) => sys::with_slashes(&sys::path_to_text(inside)),
+        Err(_) => sys::path_to_text(path),
     }
 }
 

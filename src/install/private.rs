@@ -4,8 +4,8 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::stage::Stage;
-use super::{Folder, Scan};
-use crate::base::error::{IoContext, Result};
+use super::{Folder, Scan, State};
+use crate::base::error::{Error, IoContext, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::sys::{self, Sharing};
 use crate::base::text;
@@ -20,23 +20,23 @@ pub fn verified_folder(project: &Project, skill: &PinnedSkill<'_>, observer: &dy
         skill.installed_files()?;
     }
     let is_exact = |scan: &Scan| scan.matches(expected, &project.store).is_some_and(|litter| litter.is_empty());
-    for folder in Folder::of_pack(project, project.entry(skill.pin.name)?.0)? {
+    let is_agreed = |folder: &Folder| {
+        !folder.is_outside(project) || State::load(project).is_ok_and(|state| state.may_write(project, folder))
+    };
+    for folder in Folder::of_pack(project, project.entry(skill.pin.name)?.0)?.into_iter().filter(is_agreed) {
         if Scan::of(&folder.copy(skill.id)).is_ok_and(|scan| scan.as_ref().is_some_and(is_exact)) {
             return Ok(folder.copy(skill.id));
         }
     }
-    let base = match (project.create_local_dir("copies"), &project.settings.cache) {
-        (Ok(base), _) if sys::temp_file_in(&base).is_ok() => base,
-        // A read-only checkout can still run a skill.
-        (_, Some(cache)) => cache.join("copies"),
-        (base, None) => base?,
+    let name = format!("{:.16}", &*expected.hex());
+    let in_project = project.create_local_dir("copies").and_then(|base| own_folder(base.join(&name)));
+    let folder = match (in_project, &project.settings.cache) {
+        (Ok(folder), _) if !sys::is_closed(&folder) => folder,
+        // A checkout that is read-only, or where another user came first, can still run a skill.
+        (_, Some(cache)) => own_folder(cache.join("copies").join(&name))?,
+        (folder, None) => folder?,
     };
-    let folder = base.join(format!("{:.16}", &*expected.hex()));
     let target = folder.join(skill.id.as_str());
-    if folder.is_symlink() {
-        fs::remove_file(&folder).at("remove", &folder)?;
-    }
-    sys::create_private_dir(&folder).at("create", &folder)?;
     let held = sys::open_folder_for_locking(&folder).at("lock", &folder)?;
     let waiting =
         || observer.note(Level::Status, &format!("Waiting for another skillhold that is copying {}", skill.id));
@@ -60,4 +60,15 @@ pub fn verified_folder(project: &Project, skill: &PinnedSkill<'_>, observer: &dy
         observer.note(Level::Warning, &moved);
     }
     Ok(target)
+}
+
+fn own_folder(folder: PathBuf) -> Result<PathBuf> {
+    if !folder.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+        // This cannot remove a folder that another run has just made.
+        let _ = fs::remove_file(&folder);
+    }
+    if folder.is_symlink() {
+        return Err(Error::io(format!("{} is a link", text::path(&folder))).hint("remove it"));
+    }
+    sys::create_private_dir(&folder).at("create", &folder).map(|()| folder)
 }

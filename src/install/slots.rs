@@ -1,12 +1,14 @@
 //! Every place where a copy should be, or once was.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
 use super::{Change, ChangeKind, Folder, Scan, State};
 use crate::base::error::Result;
 use crate::base::remedy::Remedy;
 use crate::catalog::{Pin, PinnedSkill};
-use crate::model::{Digest, SkillId};
+use crate::git::work_tree;
+use crate::model::{Digest, GitId, RelPath, SKILL_FILE, SkillId};
 use crate::project::{PackSpec, Project};
 
 /// Why a slot exists.
@@ -28,6 +30,21 @@ pub(super) struct Slot<'a> {
     pub purpose: Purpose<'a>,
     /// The digests of what skillhold wrote here.
     pub ours: BTreeSet<Digest>,
+    /// Whether the folder here is where the skill is written, in a checkout of its own pack.
+    pub is_source: bool,
+}
+
+/// Tells a pack's own source folders from copies that look the same. It asks each repository once.
+#[derive(Default)]
+pub(super) struct Sources(HashMap<(PathBuf, GitId), bool>);
+
+impl Sources {
+    /// Whether `folder` lies at `path` in a checkout of the repository that has `commit`.
+    pub fn has(&mut self, folder: &Path, path: &RelPath, commit: GitId) -> bool {
+        let top = folder.ancestors().nth(path.components().count());
+        let Some(top) = top.filter(|top| path.under(top) == folder && folder.exists()) else { return false };
+        *self.0.entry((top.to_owned(), commit)).or_insert_with(|| work_tree::has_commit(top, commit))
+    }
 }
 
 /// The slots of `pins`, and of recorded copies that no other locked pack owns.
@@ -35,7 +52,7 @@ pub(super) fn slots<'a>(project: &'a Project, pins: &[Pin<'a>], state: &State) -
     let mut purposes = BTreeMap::new();
     for pin in pins {
         let spec = project.entry(pin.name)?.0;
-        for folder in Folder::of_pack(project, spec)? {
+        for folder in state.folders_of(project, spec)? {
             let copies = &mut purposes.entry(folder.name.clone()).or_insert_with(|| (folder, BTreeMap::new())).1;
             copies.extend(pin.skills().map(|skill| {
                 let is_overridden = pin.pack.choice.overrides.contains(skill.id);
@@ -52,17 +69,25 @@ pub(super) fn slots<'a>(project: &'a Project, pins: &[Pin<'a>], state: &State) -
             copies.entry(id).or_insert(if is_overridden { Purpose::Overridden } else { Purpose::Leftover });
         }
     }
-    let mut slots = Vec::new();
+    let (mut slots, mut sources) = (Vec::new(), Sources::default());
     for (folder, copies) in purposes.into_values() {
         for (id, purpose) in copies {
-            let ours = state.digests(&folder, &id).cloned().unwrap_or_default();
-            slots.push(Slot { folder: folder.clone(), id, purpose, ours });
+            let is_source = matches!(purpose, Purpose::Skill(skill, _)
+                if sources.has(&folder.copy(&id), &skill.locked.path, skill.pin.revision.commit));
+            let ours = state.digests(&folder, &id).filter(|_| !is_source).cloned().unwrap_or_default();
+            slots.push(Slot { folder: folder.clone(), id, purpose, ours, is_source });
         }
     }
     Ok(slots)
 }
 
 impl Slot<'_> {
+    /// Whether a skill's real folder is here. skillhold writes nothing else, whatever a record says.
+    pub fn holds_skill(&self) -> bool {
+        let path = self.folder.copy(&self.id);
+        !path.is_symlink() && path.join(SKILL_FILE).symlink_metadata().is_ok()
+    }
+
     /// Whether the folder here is a copy that skillhold wrote and nobody changed.
     pub fn is_unchanged(&self, scan: &Scan, project: &Project) -> bool {
         self.ours.iter().any(|digest| scan.matches(*digest, &project.store).is_some())
@@ -96,6 +121,7 @@ impl Slot<'_> {
     /// The next step for a folder here that has these changes.
     pub fn mending(&self, changes: &[Change]) -> Remedy {
         match self.purpose {
+            _ if self.is_source => Remedy::UpdateFromSource,
             Purpose::Leftover => Remedy::MoveLeftover,
             _ if self.ours.is_empty() && changes.iter().all(|change| change.kind != ChangeKind::LineEndings) => {
                 Remedy::ReplaceUnrecorded
@@ -104,6 +130,10 @@ impl Slot<'_> {
         }
     }
 }
+
+/// The next step for a copy that another project has too.
+pub(super) const SHARED: &str = "another of your projects, or your -g set, has its copy there: pin the same commit in both, \
+                                 or rename the skill in one";
 
 /// The next step for copies with these changes.
 pub(super) fn mending<'a>(mut changes: impl Iterator<Item = &'a Change>) -> Remedy {

@@ -79,6 +79,7 @@ impl Stage {
     /// One that has been edited since is backed up instead, and the backup is given.
     pub fn replace(&self, project: &Project, built: &Path, seen: &Scan) -> Result<Option<PathBuf>> {
         let old = self.spare_path()?;
+        sys::make_writable(&seen.root);
         sys::swap_into_place(built, &seen.root, &old).at("replace", &seen.root)?;
         self.discard(project, &old, seen).inspect_err(|_| drop(sys::swap_into_place(&old, &seen.root, built)))
     }
@@ -91,6 +92,7 @@ impl Stage {
 
     fn take_out(&self, target: &Path) -> Result<PathBuf> {
         let old = self.spare_path()?;
+        sys::make_writable(target);
         fs::rename(target, &old).at("remove", target).map(|()| old)
     }
 
@@ -99,21 +101,24 @@ impl Stage {
         if Scan::of(old)?.is_some_and(|now| now.tree != seen.tree || now.strays != seen.strays) {
             return self.back_up_as(project, old, &seen.root).map(Some);
         }
-        // Whatever stays goes with the stage.
-        let _ = sys::remove_any(old);
+        // Another user's files in it would keep the stage from being cleared. Whatever else stays goes with the stage.
+        if sys::remove_any(old).is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied) {
+            let _ = self.back_up_as(project, old, &seen.root);
+        }
         Ok(None)
     }
 
-    /// Moves whatever is at `target` to a new backup in the project, and says where.
+    /// Moves whatever is at `target` to a new backup, and says where.
     pub fn back_up(&self, project: &Project, target: &Path) -> Result<PathBuf> {
         self.back_up_as(project, target, target)
     }
 
     fn back_up_as(&self, project: &Project, from: &Path, target: &Path) -> Result<PathBuf> {
-        let backups = project.create_local_dir("backups")?;
+        let backups = backups_folder(project)?;
         let stamp = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ-").to_string();
         let dir = tempfile::Builder::new().prefix(&stamp).tempdir_in(&backups).at("write to", &backups)?;
         let backup = dir.path().join(target.file_name().unwrap_or_default());
+        sys::make_writable(from);
         match fs::rename(from, &backup) {
             Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
                 copy_whole(from, &backup).and_then(|()| sys::flush_batch(dir.path())).at("back up", target)?;
@@ -135,6 +140,18 @@ impl Stage {
 impl Drop for Stage {
     fn drop(&mut self) {
         let _ = self.clear();
+    }
+}
+
+/// In the project, or with the user if the project is closed to them.
+fn backups_folder(project: &Project) -> Result<PathBuf> {
+    match (project.create_local_dir("backups"), &project.settings.state) {
+        (Ok(own), _) if !sys::is_closed(&own) => Ok(own),
+        (_, Some(state)) => {
+            let users = state.join("backups");
+            sys::create_private_dir(&users).at("create", &users).map(|()| users)
+        }
+        (own, None) => own,
     }
 }
 

@@ -1,96 +1,78 @@
 //! The record of which copies skillhold wrote. Losing it loses nothing: an unrecorded folder is left alone.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
-
-use serde::{Deserialize, Serialize};
+use std::path::Path;
 
 use super::Folder;
-use crate::base::error::{Error, IoContext, Result};
-use crate::base::{limits, sys, text};
+use super::record::{Claims, Record};
+use super::slots::Sources;
+use crate::base::error::{Error, Result};
+use crate::base::remedy::Remedy;
+use crate::base::{sys, text};
 use crate::model::{Digest, SkillId};
-use crate::project::Project;
-
-const VERSION: u64 = 1;
+use crate::project::{PackSpec, Project};
 
 /// What is known about a project's copies on this machine.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct State {
-    version: u64,
-    /// The project that wrote this. What it says of places outside counts only there.
-    root: String,
     /// Folders outside the project that the user agreed to have copies written to.
     followed: BTreeSet<String>,
-    /// By folder and id, the digests that an unchanged copy may have.
-    copies: BTreeMap<String, BTreeMap<SkillId, BTreeSet<Digest>>>,
+    /// A claim on a folder outside counts only while that folder is agreed.
+    copies: Claims,
     /// The names given to a `remove` that has not finished, so that the same command can finish it.
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) removing: BTreeSet<String>,
 }
 
-/// What every version of the record starts with.
-#[derive(Deserialize)]
-struct Head {
-    version: u64,
-}
-
-fn file(project: &Project) -> PathBuf {
-    project.local_path("state").join("installed.json")
-}
-
 impl State {
-    /// Reads a project's record. One that is missing or damaged is empty.
+    /// Reads a project's records. One that is missing, damaged or committed is empty.
     pub fn load(project: &Project) -> Result<Self> {
-        use std::io::ErrorKind::{FileTooLarge, InvalidInput, NotADirectory, NotFound, PermissionDenied};
-        let bytes = match sys::read_regular(&file(project), limits::LISTING_BYTES.max) {
-            Err(error)
-                if matches!(
-                    error.kind(),
-                    NotFound | NotADirectory | PermissionDenied | InvalidInput | FileTooLarge
-                ) =>
-            {
-                Vec::new()
+        let Record { mut copies, removing, .. } = Record::in_checkout(&project.root)?;
+        if project.settings.global.is_some() {
+            return Ok(Self { followed: BTreeSet::new(), copies, removing });
+        }
+        // The checkout cannot prove a claim on a folder outside, so it may only say which pin a pinned skill had there.
+        let is_pinned = |id: &SkillId| project.lock.packs.values().any(|pack| pack.pin.units.contains_key(id));
+        let users = Record::with_user(project.settings.state.as_deref(), &project.root)?;
+        copies.retain(|folder, ids| {
+            if Path::new(folder).is_absolute() {
+                ids.retain(|id, _| is_pinned(id) && !users.followed.contains(folder));
             }
-            // After a passing fault, an empty record would be saved over a good one.
-            read => read.at("read", &file(project))?,
-        };
-        let json = text::decode(&bytes);
-        let mut state: Self = serde_json::from_str(&json).unwrap_or_else(|_| Self {
-            version: serde_json::from_str(&json).map_or(VERSION, |head: Head| head.version),
-            ..Self::default()
+            !ids.is_empty()
         });
-        if state.version > VERSION {
-            return Err(
-                Error::other_format(text::path(&file(project)), state.version, VERSION).hint("upgrade skillhold")
-            );
-        }
-        let root = project.root.to_string_lossy().into_owned();
-        if state.root != root {
-            state.followed.clear();
-            state.copies.retain(|folder, _| Path::new(folder).is_relative());
-        }
-        Ok(Self { version: VERSION, root, ..state })
+        copies.extend(users.copies);
+        Ok(Self { followed: users.followed, copies, removing })
     }
 
-    /// Writes the record, unless it equals `saved`, which it then becomes.
+    /// Writes what differs from `saved`, which then becomes the same.
     pub fn save(&self, project: &Project, saved: &mut Self) -> Result<()> {
-        if self != saved {
-            sys::remove_temp_files(&project.create_local_dir("state")?);
-            let json = serde_json::to_vec(self).map_err(|error| Error::io(error.to_string()))?;
-            if file(project).is_dir() {
-                sys::remove_any(&file(project)).at("remove", &file(project))?;
-            }
-            sys::replace_file(&file(project), &json)?;
-            saved.clone_from(self);
+        if self == saved {
+            return Ok(());
         }
+        let ([users, checkouts], [old_users, old_checkouts]) = (self.records(), saved.records());
+        if users != old_users {
+            users.save_with_user(project)?;
+        }
+        if checkouts != old_checkouts {
+            checkouts.save_in_checkout(project)?;
+        }
+        saved.clone_from(self);
         Ok(())
+    }
+
+    /// The part that is kept with the user, and the part that is kept in the checkout.
+    fn records(&self) -> [Record; 2] {
+        let (agreed, rest) = self.copies.clone().into_iter().partition(|(folder, _)| self.followed.contains(folder));
+        [
+            Record { followed: self.followed.clone(), copies: agreed, ..Record::default() },
+            Record { removing: self.removing.clone(), copies: rest, ..Record::default() },
+        ]
     }
 
     /// Notes the copies that `project` would have, before its manifest or lock changes.
     ///
     /// Committed copies arrive by a clone or a pull, with no record, and must still be known once the lock has moved on.
     pub fn claim_copies_of(&mut self, project: &Project) {
+        let mut sources = Sources::default();
         for (name, pack) in &project.lock.packs {
             let Some(spec) = project.manifest.packs.get(name).filter(|_| pack.check_intact(name).is_ok()) else {
                 continue;
@@ -101,7 +83,9 @@ impl State {
                 for (id, skill) in &pack.pin.units {
                     let was_wanted =
                         !pack.choice.overrides.contains(id) && skill.lacks_consent(id, spec, &skill.grants).is_empty();
-                    if was_wanted && folder.copy(id).is_dir() {
+                    if sources.has(&folder.copy(id), &skill.path, pack.pin.commit) {
+                        self.set(&folder, id, BTreeSet::new());
+                    } else if was_wanted && folder.copy(id).is_dir() {
                         self.claim(&folder, id, skill.installed());
                     }
                 }
@@ -131,13 +115,27 @@ impl State {
         }
     }
 
-    /// Each recorded folder that is still where it was, with its ids.
+    /// Each recorded folder that is still where it was and may be written, with its ids.
     pub(super) fn folders(&self, project: &Project) -> Vec<(Folder, Vec<SkillId>)> {
         let recorded = |(name, copies): (&String, &BTreeMap<SkillId, _>)| {
-            let folder = Folder::at(project, &project.root.join(name)).ok().filter(|folder| folder.name == *name)?;
-            Some((folder, copies.keys().cloned().collect()))
+            let folder = Folder::at(project, &project.root.join(sys::path_from_text(name)?)).ok()?;
+            (folder.name == *name && self.may_write(project, &folder))
+                .then(|| (folder, copies.keys().cloned().collect()))
         };
         self.copies.iter().filter_map(recorded).collect()
+    }
+
+    /// The folders that get copies of a pack. One outside the project is not even read until the user agrees to it.
+    pub fn folders_of(&self, project: &Project, spec: &PackSpec) -> Result<Vec<Folder>> {
+        let folders = Folder::of_pack(project, spec)?;
+        match folders.iter().find(|folder| !self.may_write(project, folder)) {
+            Some(folder) => Err(Error::policy(format!(
+                "copies go to {}, which is outside the project, and you have not agreed to that",
+                text::line(&folder.name)
+            ))
+            .hint(Remedy::AllowOutside)),
+            None => Ok(folders),
+        }
     }
 
     /// Whether `folder` is in the project, or the user agreed to have copies written there.

@@ -64,7 +64,12 @@ pub struct Verdict {
     /// Bytecode caches and Finder files that are not pinned.
     pub litter: Vec<String>,
     /// User-level folders that some agents load instead of the pinned skill.
+    #[serde(serialize_with = "lossy")]
     pub masked: Vec<PathBuf>,
+}
+
+fn lossy<S: serde::Serializer>(paths: &[PathBuf], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(paths.iter().map(|path| path.to_string_lossy()))
 }
 
 /// The user-level folders, under a project, whose skills win over the project's.
@@ -78,9 +83,13 @@ pub fn masking_folders(project: &Project) -> Vec<PathBuf> {
 
 /// Checks that the folder at `path` is a copy of `skill`, and gives its litter.
 pub fn check_copy(project: &Project, skill: &PinnedSkill<'_>, path: &Path) -> Result<Vec<RelPath>> {
-    let (expected, shown) = (skill.locked.installed(), text::path(path));
-    let missing = || Error::mismatch(format!("{shown} is missing")).hint(Remedy::Sync);
-    let scan = Scan::of(path)?.ok_or_else(missing)?;
+    let missing = || Error::mismatch(format!("{} is missing", text::path(path))).hint(Remedy::Sync);
+    check_scan(project, skill, &Scan::of(path)?.ok_or_else(missing)?)
+}
+
+/// The same, for a folder that has been hashed.
+pub fn check_scan(project: &Project, skill: &PinnedSkill<'_>, scan: &Scan) -> Result<Vec<RelPath>> {
+    let (expected, shown) = (skill.locked.installed(), text::path(&scan.root));
     scan.matches(expected, &project.store).ok_or_else(|| {
         let changes = scan.changes(expected, skill.installed_files().ok().as_ref().map(|files| files.tree()));
         Error::mismatch(format!("{shown} differs from the lock:{}", text::indented(&changes, 10)))
@@ -149,7 +158,7 @@ fn look(project: &Project, slot: &Slot<'_>, gate: &Gate) -> Result<Seen> {
         |what: &str, hint: Remedy| Problem::new(&slot.id, &path, &Error::mismatch(format!("{path} {what}")).hint(hint));
     let (skill, spec) = match slot.purpose {
         Purpose::Skill(skill, spec) => (skill, spec),
-        Purpose::Leftover if slot.folder.copy(&slot.id).symlink_metadata().is_ok() => {
+        Purpose::Leftover if slot.holds_skill() => {
             let is_unchanged =
                 Scan::of(&slot.folder.copy(&slot.id))?.is_some_and(|scan| slot.is_unchanged(&scan, project));
             let hint = if is_unchanged { Remedy::Sync } else { Remedy::BackUpLeftover };

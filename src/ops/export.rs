@@ -34,6 +34,7 @@ pub fn export(settings: Settings, place: &str, since: Option<&Path>, observer: &
     place.check_name_for_export()?;
     let (project, _steady) = Project::open_steady(settings, observer)?;
     project.require()?;
+    place.path().map(|path| project.checkout().resolve_typed(path)).transpose()?;
     let (store, pins) = (&project.store, Catalog::new(&project).pins()?);
     let _uncollected = store.writer(observer);
     let held = match (since, &place) {

@@ -4,18 +4,18 @@
 //! known lock names is never touched.
 
 use std::collections::HashSet;
-use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::base::error::{Error, IoContext, Result, optional};
+use crate::base::error::{Error, IoContext, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::sys::{self, Sharing};
 use crate::base::{parallel, text};
 use crate::model::{Digest, GitId};
-use crate::project::{LOCK_FILE, Lock, Project, Settings};
+use crate::project::{Checkout, LOCK_FILE, Lock, Project, Settings};
 use crate::store::{Area, Fault, Reason, Roots, Store, Stored};
 use crate::transfer::add_ids;
 
@@ -57,9 +57,9 @@ pub fn gc(settings: Settings, options: &Gc, observer: &dyn Observer) -> Result<C
         return Ok(collected);
     }
     // Before the store is held, since a writer takes its project first and the store second.
-    let here = Project::open(settings, observer).map(|project| project.lock.roots());
+    let here = Project::open(settings.clone(), observer).map(|project| project.lock.roots());
     let _held = store.hold(Sharing::Exclusive, observer)?;
-    let (mut roots, expired) = survey(&store, options, observer, &mut collected)?;
+    let (mut roots, expired) = survey(&store, &settings, options, observer, &mut collected)?;
     roots.extend(here.unwrap_or_default());
     let live = Live::below(&store, roots)?;
     let (kept, mut dead): (Vec<_>, Vec<_>) = store.contents()?.into_iter().partition(|stored| live.keeps(stored));
@@ -71,8 +71,21 @@ pub fn gc(settings: Settings, options: &Gc, observer: &dyn Observer) -> Result<C
     }
     // Trees go before files, so that a skill is whole or absent if this is cut short.
     dead.sort_by_key(|stored| stored.area != Area::Trees);
-    for path in expired.iter().chain(dead.iter().map(|stored| &stored.path)) {
-        sys::remove_any(path).at("remove", path)?;
+    let mut closed = 0;
+    let files = dead.iter().map(|stored| (&stored.path, Some(stored.size)));
+    for (path, size) in expired.iter().map(|record| (record, None)).chain(files) {
+        match (sys::remove_any(path), size) {
+            (Err(error), None) if error.kind() == io::ErrorKind::PermissionDenied => {}
+            (Err(error), Some(size)) if error.kind() == io::ErrorKind::PermissionDenied => {
+                closed += 1;
+                collected.bytes -= size;
+            }
+            (removed, _) => removed.at("remove", path)?,
+        }
+    }
+    if closed > 0 {
+        (collected.kept, collected.removed) = (collected.kept + closed, collected.removed - closed);
+        observer.note(Level::Warning, &format!("kept {} that you may not remove", text::count(closed, "file")));
     }
     Reason::ALL.iter().for_each(|reason| sys::remove_temp_files(&reason.folder(&store)));
     if !dead.is_empty() {
@@ -84,6 +97,7 @@ pub fn gc(settings: Settings, options: &Gc, observer: &dyn Observer) -> Result<C
 /// What the records ask to keep, and the records that ask no longer.
 fn survey(
     store: &Store,
+    settings: &Settings,
     options: &Gc,
     observer: &dyn Observer,
     collected: &mut Collected,
@@ -94,8 +108,8 @@ fn survey(
         for (path, record) in store.records(reason)? {
             let age = Duration::from_secs(now.saturating_sub(record.time).try_into().unwrap_or(0));
             let is_recent = age < options.keep_recent;
-            let is_kept = match (reason, record.project) {
-                (Reason::Project, Some(project)) => match read_lock(project.as_ref()) {
+            let is_kept = match (reason, record.project.clone()) {
+                (Reason::Project, Some(project)) => match read_lock(record.root(&path), settings) {
                     Ok(Some(lock)) => {
                         roots.extend(lock.roots());
                         collected.projects.push(project);
@@ -120,11 +134,9 @@ fn survey(
     Ok((roots, expired))
 }
 
-fn read_lock(project: &Path) -> Result<Option<Lock>> {
-    let path = project.join(LOCK_FILE);
-    let read =
-        fs::canonicalize(&path).and_then(|real| sys::read_regular(&real, crate::base::limits::LISTING_BYTES.max));
-    optional(read).at("read", &path)?.map(|bytes| Lock::parse(&text::decode(&bytes))).transpose()
+fn read_lock(root: Option<PathBuf>, settings: &Settings) -> Result<Option<Lock>> {
+    let root = root.ok_or_else(|| Error::io("its path is not known exactly until it is synced again"))?;
+    Checkout::new(&root, settings).read_text(LOCK_FILE)?.as_deref().map(Lock::parse).transpose()
 }
 
 /// Everything that stays.

@@ -68,7 +68,7 @@ fn own_folders(project: &Project, name: &PackName, old: Option<&LockedPack>, sta
         for folder in folders.iter().filter(|folder| state.digests(folder, id).is_none()) {
             let Some(scan) = Scan::of(&folder.copy(id))? else { continue };
             let is_twin = || {
-                dunce::canonicalize(&scan.root)
+                gix::path::realpath(&scan.root)
                     .is_ok_and(|real| folders.iter().any(|other| other != folder && other.copy(id) == real))
             };
             if !scan.is_empty() && scan.matches(unit.installed(), &project.store).is_none() && !is_twin() {

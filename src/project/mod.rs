@@ -1,27 +1,33 @@
 //! A project: its manifest, its lock, and the settings it is opened with.
 
+mod checkout;
 mod editor;
 mod lock;
 mod manifest;
 mod merged_lock;
 mod policy;
+mod root;
 #[cfg(test)]
 mod round_trips;
 mod settings;
 mod toml_text;
 mod workspace;
 
+pub use checkout::Checkout;
 #[cfg(any(test, feature = "fuzz-targets"))]
 pub use editor::rewrite;
 pub use lock::{Lock, LockedPack, LockedUnit, Revision};
 pub use manifest::{Choice, Manifest, PackSpec, tidy_path, tidy_paths};
 pub use merged_lock::salvage;
 pub use policy::PolicyTable;
+pub use root::find_root;
 pub use settings::Settings;
 pub use toml_text::parse_toml;
-pub use workspace::{Project, ProjectGuard};
+pub use workspace::{LOCAL_DIR, Project, ProjectGuard};
 
 /// The name of the manifest.
 pub const MANIFEST_FILE: &str = "packs.toml";
 /// The name of the lock.
 pub const LOCK_FILE: &str = "packs.lock";
+/// The folder beside the manifest that holds a project's statements.
+pub const REVIEWS_DIR: &str = "packs.reviews";

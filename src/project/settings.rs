@@ -21,6 +21,8 @@ pub struct Settings {
     pub store: PathBuf,
     /// The user's home, which holds the agents' user-level folders.
     pub home: Option<PathBuf>,
+    /// The folder of the user's own set, whether or not it is used.
+    pub config: Option<PathBuf>,
     /// A folder of the user's for what can be made again.
     pub cache: Option<PathBuf>,
     /// A folder of the user's that is never shared or restored from a cache.
@@ -29,6 +31,8 @@ pub struct Settings {
     pub locked: bool,
     /// Use no network.
     pub offline: bool,
+    /// Deliver even the files of the project that git ignores.
+    pub allow_ignored: bool,
     /// A policy that must pass besides the manifest's.
     pub policy: Option<PathBuf>,
     /// Places tried before the manifest's mirrors.
@@ -45,7 +49,7 @@ impl Settings {
     /// The user's folders and `SKILLHOLD_*` places, for the project at or above `start`.
     pub fn from_env(start: &Path) -> Result<Self> {
         let folders = etcetera::choose_base_strategy().ok();
-        let store = variable("SKILLHOLD_STORE").map(PathBuf::from);
+        let store = path("SKILLHOLD_STORE");
         let store = store.or_else(|| Some(folders.as_ref()?.data_dir().join("skillhold/store"))).ok_or_else(|| {
             Error::input("there is no home folder to keep the store in").hint("set SKILLHOLD_STORE to a folder")
         })?;
@@ -54,29 +58,39 @@ impl Settings {
             base: start.to_owned(),
             store: std::path::absolute(&store).at("find", &store)?,
             home: folders.as_ref().map(|folders| folders.home_dir().to_owned()),
+            config: folders.as_ref().map(|folders| folders.config_dir().join("skillhold")),
             cache: folders.as_ref().map(|folders| folders.cache_dir().join("skillhold")),
             state: folders
                 .as_ref()
                 .map(|folders| folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("skillhold")),
-            policy: variable("SKILLHOLD_POLICY").map(PathBuf::from),
+            policy: path("SKILLHOLD_POLICY"),
             mirrors: variable("SKILLHOLD_MIRRORS").iter().flat_map(|list| items(list)).map(str::to_owned).collect(),
             pack_roots: paths("SKILLHOLD_PACKS").unwrap_or_default(),
             agent_roots: paths("SKILLHOLD_AGENT_PACKS"),
-            discover: variable("SKILLHOLD_DISCOVER").map(|value| switch("SKILLHOLD_DISCOVER", &value)).transpose()?,
+            discover: switch("SKILLHOLD_DISCOVER")?,
+            allow_ignored: switch("SKILLHOLD_ALLOW_IGNORED")?.unwrap_or(false),
             ..Self::default()
         })
     }
 
     /// The same settings, for the user's own set of packs.
     pub fn for_user(self) -> Result<Self> {
-        let folders =
-            etcetera::choose_base_strategy().map_err(|_| Error::input("-g needs a home folder").hint("set HOME"))?;
-        Ok(Self { global: Some(folders.config_dir().join("skillhold")), ..self })
+        let folder = self.config.clone().ok_or_else(|| Error::input("-g needs a home folder").hint("set HOME"))?;
+        Ok(Self { global: Some(folder), ..self })
     }
 }
 
 fn variable(name: &str) -> Option<String> {
     Some(env::var_os(name)?.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+fn path(name: &str) -> Option<PathBuf> {
+    trimmed(env::var_os(name)?.as_encoded_bytes())
+}
+
+/// A path need not be UTF-8.
+fn trimmed(path: &[u8]) -> Option<PathBuf> {
+    gix::path::from_bstring(path.trim_ascii()).ok().filter(|path| !path.as_os_str().is_empty())
 }
 
 fn items(list: &str) -> impl Iterator<Item = &str> {
@@ -85,14 +99,16 @@ fn items(list: &str) -> impl Iterator<Item = &str> {
 
 fn paths(name: &str) -> Option<Vec<PathBuf>> {
     let list = env::var_os(name)?;
-    let list = list.to_string_lossy();
-    Some(items(&list).flat_map(env::split_paths).filter(|path| !path.as_os_str().is_empty()).collect())
+    let lists = list.as_encoded_bytes().split(|byte| *byte == b',').filter_map(trimmed);
+    let paths = lists.flat_map(|list| Vec::from_iter(env::split_paths(&list)));
+    Some(paths.filter(|path| !path.as_os_str().is_empty()).collect())
 }
 
-fn switch(name: &str, value: &str) -> Result<bool> {
+fn switch(name: &str) -> Result<Option<bool>> {
+    let Some(value) = variable(name) else { return Ok(None) };
     match value.to_ascii_lowercase().as_str() {
-        "true" | "1" | "yes" | "on" => Ok(true),
-        "false" | "0" | "no" | "off" => Ok(false),
-        _ => Err(Error::input(format!("{name} is `{}`", text::line(value))).hint("set it to true or false")),
+        "true" | "1" | "yes" | "on" => Ok(Some(true)),
+        "false" | "0" | "no" | "off" => Ok(Some(false)),
+        _ => Err(Error::input(format!("{name} is `{}`", text::line(&value))).hint("set it to true or false")),
     }
 }

@@ -1,21 +1,23 @@
 //! Finding a project, reading its files as one consistent pair, and saving them.
 
 use std::fs::{self, File};
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{LOCK_FILE, Lock, LockedPack, MANIFEST_FILE, Manifest, PackSpec, Settings, editor};
-use crate::base::error::{Error, ErrorKind, IoContext, Result, optional};
-use crate::base::events::Observer;
+use super::{
+    Checkout, LOCK_FILE, Lock, LockedPack, MANIFEST_FILE, Manifest, PackSpec, REVIEWS_DIR, Settings, editor, find_root,
+};
+use crate::base::error::{Error, ErrorKind, IoContext, Result};
+use crate::base::events::{Level, Observer};
 use crate::base::remedy::Remedy;
 use crate::base::sys::{self, Sharing};
 use crate::base::{limits, text};
+use crate::git::work_tree;
 use crate::model::PackName;
 use crate::store::Store;
 
 /// Where a project keeps what belongs to one machine.
-const LOCAL_DIR: &str = ".skillhold";
+pub const LOCAL_DIR: &str = ".skillhold";
 
 /// A manifest and a lock as they were at one moment, with the store they refer to.
 #[derive(Debug, Clone)]
@@ -40,6 +42,7 @@ impl Project {
     /// Opens the project for reading. Outside any project this is an empty one.
     pub fn open(settings: Settings, observer: &dyn Observer) -> Result<Self> {
         let root = find_root(&settings)?;
+        say_where(&root, &settings, Level::Detail, observer);
         match Self::read(&root, &settings) {
             Ok(project) if project.is_fresh() => Ok(project),
             // A writer may be between its two files: look again once it is done.
@@ -58,7 +61,7 @@ impl Project {
     }
 
     fn read(root: &Path, settings: &Settings) -> Result<Self> {
-        let (manifest, lock) = read_pair(root)?;
+        let (manifest, lock) = read_pair(root, settings)?;
         let parsed = lock.as_deref().map(Lock::parse).transpose()?.unwrap_or_default();
         let project = Self::assemble(root, settings, manifest.as_deref(), parsed)?;
         Ok(Self { texts: Some(Arc::new([manifest, lock])), ..project })
@@ -72,7 +75,8 @@ impl Project {
             text.as_ref().is_some_and(|text| sys::has_content(&self.root.join(name), text.as_bytes()))
         };
         // A file that is absent, linked or saved with a byte order mark has to be read in the usual way.
-        let is_same_text = || read_pair(&self.root).is_ok_and(|now| (&now.0, &now.1) == (manifest, lock));
+        let is_same_text =
+            || read_pair(&self.root, &self.settings).is_ok_and(|now| (&now.0, &now.1) == (manifest, lock));
         find_root(&self.settings).is_ok_and(|root| root == self.root)
             && (is_same_file(MANIFEST_FILE, manifest) && is_same_file(LOCK_FILE, lock) || is_same_text())
     }
@@ -101,10 +105,13 @@ impl Project {
         if self.exists {
             return Ok(());
         }
+        let limit = if self.root.ancestors().any(work_tree::is_top) { " in this git work tree" } else { "" };
         let error = match self.settings.global {
             Some(_) => Error::input("you have no packs of your own").hint(Remedy::AddUserPack),
-            None => Error::input(format!("there is no {MANIFEST_FILE} in {} or above it", text::path(&self.root)))
-                .hint(Remedy::AddOrNameProject),
+            None => {
+                Error::input(format!("there is no {MANIFEST_FILE} in {} or above it{limit}", text::path(&self.root)))
+                    .hint(Remedy::AddOrNameProject)
+            }
         };
         Err(error)
     }
@@ -155,25 +162,45 @@ impl Project {
                 .all(|(name, spec)| self.lock.packs.get(name).is_some_and(|pack| pack.is_fresh(spec)))
     }
 
-    /// A path under `.skillhold/`, which may not exist.
-    pub fn local_path(&self, name: &str) -> PathBuf {
-        self.root.join(LOCAL_DIR).join(name)
+    /// Its folder, through which every path in it is opened.
+    pub(crate) fn checkout(&self) -> Checkout<'_> {
+        Checkout::new(&self.root, &self.settings)
     }
 
-    /// Makes `.skillhold/`, which ignores itself in git, and the private folder `name` in it.
-    pub fn create_local_dir(&self, name: &str) -> Result<PathBuf> {
-        let (base, dir) = (self.root.join(LOCAL_DIR), self.local_path(name));
-        // A cloned repository could ship either as a link to anywhere.
-        if let Some(link) = [&base, &dir].into_iter().find(|path| path.is_symlink()) {
-            return Err(Error::io(format!("{} is a link", text::path(link)))
-                .hint("remove it: skillhold keeps local state there"));
+    /// The root, once no link leads out of it from a path that a policy reads.
+    pub(crate) fn root_for_policy(&self) -> Result<&Path> {
+        let table = self.manifest.policy.iter();
+        let named = table.flat_map(|table| table.signers.iter().chain(&table.revoked).chain(&table.review_folders));
+        let reviews = self.has_policy().then_some(Path::new(REVIEWS_DIR));
+        for path in named.map(PathBuf::as_path).chain(reviews) {
+            self.checkout().resolve_folder(path).map_err(|error| error.as_kind(ErrorKind::Policy))?;
         }
+        Ok(&self.root)
+    }
+
+    /// A folder under `.skillhold/`, which may not exist.
+    pub(crate) fn local_path(&self, name: &str) -> Result<PathBuf> {
+        let dir = self.root.join(LOCAL_DIR).join(name);
+        // Not even a link within the project will do: git would be told to ignore where it leads.
+        match dir.ancestors().take(2).find(|path| path.is_symlink()) {
+            Some(link) => Err(Error::io(format!("{} is a link", text::path(link)))
+                .hint("remove it: skillhold keeps local state there")),
+            None => Ok(dir),
+        }
+    }
+
+    /// Makes `.skillhold/`, which ignores itself in git, and the folder `name` in it.
+    ///
+    /// That folder is private, unless a group shares the project.
+    pub(crate) fn create_local_dir(&self, name: &str) -> Result<PathBuf> {
+        let (base, dir) = (self.root.join(LOCAL_DIR), self.local_path(name)?);
         fs::create_dir_all(&base).at("create", &base)?;
         let ignore = base.join(".gitignore");
-        if !ignore.exists() {
+        if !ignore.symlink_metadata().is_ok_and(|found| found.is_file()) {
             sys::replace_file(&ignore, b"*\n")?;
         }
-        sys::create_private_dir(&dir).at("create", &dir)?;
+        let is_shared = self.root.metadata().is_ok_and(|root| sys::is_writable_by_group(&root));
+        if is_shared { fs::create_dir_all(&dir) } else { sys::create_private_dir(&dir) }.at("create", &dir)?;
         Ok(dir)
     }
 }
@@ -200,8 +227,9 @@ impl ProjectGuard {
             return Err(Error::input(format!("the store is the project's own folder, {}", text::path(&root)))
                 .hint("set SKILLHOLD_STORE to a folder of its own"));
         }
+        say_where(&root, &settings, Level::Status, observer);
         let held = hold(&root, Sharing::Exclusive, observer)?;
-        let (manifest, lock) = read_pair(&root)?;
+        let (manifest, lock) = read_pair(&root, &settings)?;
         Ok(Self { _held: held, root, settings, manifest, lock })
     }
 
@@ -223,7 +251,7 @@ impl ProjectGuard {
     /// Refuses if someone has edited either file since it was read. Editors and git take no lock.
     pub fn check_unchanged(&self) -> Result<()> {
         for (name, old) in [(MANIFEST_FILE, &self.manifest), (LOCK_FILE, &self.lock)] {
-            if read_text(&self.root.join(name))? != *old {
+            if Checkout::new(&self.root, &self.settings).read_text(name)? != *old {
                 return Err(Error::io(format!("{name} was changed while skillhold was working"))
                     .hint("nothing was saved; run the command again"));
             }
@@ -238,61 +266,29 @@ impl ProjectGuard {
             limits::LISTING_BYTES.check(new.len(), name)?;
         }
         for (name, new) in files.iter().flatten() {
-            sys::replace_file(&through_link(&self.root.join(name)), new.as_bytes())?;
+            sys::replace_file(&Checkout::new(&self.root, &self.settings).resolve(name)?, new.as_bytes())?;
         }
         Ok(())
     }
 }
 
-fn find_root(settings: &Settings) -> Result<PathBuf> {
-    if let Some(folder) = &settings.global {
-        return Ok(dunce::canonicalize(folder).unwrap_or_else(|_| folder.clone()));
+/// The user may not expect a project above the folder that they are in.
+fn say_where(root: &Path, settings: &Settings, level: Level, observer: &dyn Observer) {
+    if settings.global.is_none() && dunce::canonicalize(&settings.start).is_ok_and(|start| start != root) {
+        observer.note(level, &format!("Using the project in {}", text::path(root)));
     }
-    let start = dunce::canonicalize(&settings.start).ok().filter(|start| start.is_dir()).ok_or_else(|| {
-        Error::input(format!("{} is not a folder", text::path(&settings.start)))
-            .hint("name the project's folder with -C DIR")
-    })?;
-    let has_files =
-        |dir: &&Path| [MANIFEST_FILE, LOCK_FILE].iter().any(|name| dir.join(name).symlink_metadata().is_ok());
-    Ok(start.ancestors().find(has_files).unwrap_or(&start).to_owned())
 }
 
 fn hold(root: &Path, sharing: Sharing, observer: &dyn Observer) -> Result<File> {
     sys::lock_folder(root, sharing, format_args!("using {}", text::path(root)), observer)
 }
 
-fn read_pair(root: &Path) -> Result<(Option<String>, Option<String>)> {
-    let (manifest, lock) = (read_text(&root.join(MANIFEST_FILE))?, read_text(&root.join(LOCK_FILE))?);
+fn read_pair(root: &Path, settings: &Settings) -> Result<(Option<String>, Option<String>)> {
+    let checkout = Checkout::new(root, settings);
+    let (manifest, lock) = (checkout.read_text(MANIFEST_FILE)?, checkout.read_text(LOCK_FILE)?);
     if manifest.is_none() && lock.is_some() {
         return Err(Error::mismatch(format!("{} has {LOCK_FILE} but no {MANIFEST_FILE}", text::path(root)))
             .hint("restore packs.toml from version control, or delete packs.lock"));
     }
     Ok((manifest, lock))
-}
-
-/// Dotfile managers link these files; the link stays and its target changes.
-fn through_link(path: &Path) -> PathBuf {
-    dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned())
-}
-
-fn read_text(path: &Path) -> Result<Option<String>> {
-    let opened = sys::open_regular(path).or_else(|error| match error.kind() {
-        io::ErrorKind::InvalidInput => sys::open_regular(&through_link(path)),
-        _ => Err(error),
-    });
-    let Some((file, found)) = optional(opened).at("read", path)? else { return Ok(None) };
-    let limit = limits::LISTING_BYTES;
-    limit.check(found.len(), text::path(path)).map_err(|error| error.hint("restore it from version control"))?;
-    let bytes = sys::read_opened(file, &found, limit.max).at("read", path)?;
-    let decoded = text::decode(&bytes);
-    // What could not be decoded would be misread now, and lost at the next save.
-    match decoded.find(char::REPLACEMENT_CHARACTER).filter(|_| str::from_utf8(&bytes).is_err()) {
-        Some(at) => {
-            let line = 1 + decoded[..at].matches('\n').count();
-            let kind = if path.ends_with(LOCK_FILE) { ErrorKind::Mismatch } else { ErrorKind::Input };
-            Err(Error::new(kind, format!("{}, line {line}: this is not UTF-8", text::path(path)))
-                .hint("save the file as UTF-8"))
-        }
-        None => Ok(Some(decoded.into_owned())),
-    }
 }

@@ -15,6 +15,7 @@ use crate::model::Digest;
 #[derive(Debug, Default, Serialize)]
 pub struct Stats {
     /// The store's folder.
+    #[serde(serialize_with = "crate::base::text::serialize_path")]
     pub path: PathBuf,
     /// Distinct files.
     pub objects: usize,
@@ -32,6 +33,7 @@ pub struct Stats {
 #[derive(Debug, Serialize)]
 pub struct Damage {
     /// The file.
+    #[serde(serialize_with = "crate::base::text::serialize_path")]
     pub path: PathBuf,
     /// What was found there.
     pub found: String,

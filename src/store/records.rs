@@ -67,7 +67,7 @@ pub struct Record {
     version: u64,
     /// When it was written, in seconds since 1970.
     pub time: i64,
-    /// The project's folder, in a project's record.
+    /// The project's folder, in a project's record, as [`sys::path_to_text`] writes it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub project: Option<String>,
     /// What to keep.
@@ -75,6 +75,13 @@ pub struct Record {
 }
 
 impl Record {
+    /// The project's folder, unless this record, at `file`, has lost some bytes of its name.
+    pub fn root(&self, file: &Path) -> Option<PathBuf> {
+        let written = self.project.as_deref()?;
+        let is_named_for = |root: &PathBuf| file.file_stem().is_some_and(|stem| *stem == *name_of(root).hex());
+        sys::path_from_text(written).filter(|root| !written.contains(char::REPLACEMENT_CHARACTER) || is_named_for(root))
+    }
+
     fn read(path: &Path) -> Result<Self> {
         #[derive(Deserialize)]
         struct RecordVersion {
@@ -105,33 +112,50 @@ impl Store {
 impl Writer {
     /// Records what the lock of the project at `root` names. While that is unchanged, nothing is written.
     pub fn keep_project(&self, root: &Path, roots: Roots) -> Result<()> {
-        let path = self.record_path(Reason::Project, Digest::of_file(root.as_os_str().as_encoded_bytes()));
+        let (path, project) = (self.record_path(Reason::Project, name_of(root)), Some(sys::path_to_text(root)));
         match Record::read(&path) {
-            Ok(old) if old.roots == roots => return Ok(()),
-            Ok(old) => put(&self.record_path(Reason::Former, old.roots.name()), None, old.roots)?,
+            Ok(old) if old.roots == roots && old.project == project => return Ok(()),
+            Ok(old) => self.put_record(&self.record_path(Reason::Former, old.roots.name()), None, old.roots)?,
             Err(_) => {}
         }
-        put(&path, Some(root.to_string_lossy().into_owned()), roots)
+        self.put_record(&path, project, roots)
     }
 
     /// Records what was taken from a place that may not be at hand again.
     pub fn keep_import(&self, roots: Roots) -> Result<()> {
         let path = self.record_path(Reason::Import, roots.name());
-        if Record::read(&path).is_ok_and(|old| old.roots == roots) { Ok(()) } else { put(&path, None, roots) }
+        if Record::read(&path).is_ok_and(|old| old.roots == roots) {
+            Ok(())
+        } else {
+            self.put_record(&path, None, roots)
+        }
     }
 
     fn record_path(&self, reason: Reason, name: Digest) -> PathBuf {
         reason.folder(self.store()).join(format!("{}.json", name.hex()))
     }
+
+    /// Not flushed, so as not to slow a sync: collection refuses a torn record, and the next sync mends it.
+    fn put_record(&self, path: &Path, project: Option<String>, roots: Roots) -> Result<()> {
+        let record = Record { version: VERSION, time: jiff::Timestamp::now().as_second(), project, roots };
+        let store = self.store().root().metadata().at("read", self.store().root())?;
+        let write = || -> io::Result<()> {
+            let folder = path.parent().unwrap_or(path);
+            fs::create_dir_all(folder)?;
+            // Whoever may write to the store must be able to say what they need of it, whatever this user's umask.
+            folder.ancestors().take(2).for_each(|folder| sys::share_like(folder, &store));
+            sys::NewFile::with(path, sys::Mode::Plain, &serde_json::to_vec(&record)?)?.replace(sys::Flush::Never)?;
+            sys::share_like(path, &store);
+            Ok(())
+        };
+        match write() {
+            // A read-only store is never collected.
+            Err(error) if store.permissions().readonly() || error.kind() == io::ErrorKind::ReadOnlyFilesystem => Ok(()),
+            written => written.at("write", path),
+        }
+    }
 }
 
-/// Not flushed, so as not to slow a sync: collection refuses a torn record, and the next sync mends it.
-fn put(path: &Path, project: Option<String>, roots: Roots) -> Result<()> {
-    let record = Record { version: VERSION, time: jiff::Timestamp::now().as_second(), project, roots };
-    let write = || -> io::Result<()> {
-        let folder = path.parent().unwrap_or(path);
-        fs::create_dir_all(folder)?;
-        sys::NewFile::with(path, sys::Mode::Plain, &serde_json::to_vec(&record)?)?.replace(sys::Flush::Never)
-    };
-    write().at("write", path)
+fn name_of(root: &Path) -> Digest {
+    Digest::of_file(root.as_os_str().as_encoded_bytes())
 }

@@ -4,6 +4,7 @@
 //! readable only once `fetch` has proved it against a lock.
 
 mod archive;
+mod credentials;
 mod ids;
 mod mirror;
 mod place;

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use walkdir::WalkDir;
 
-use super::Place;
+use super::credentials::without_credentials;
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::{sys, text};
 use crate::model::RelPath;
@@ -31,17 +31,12 @@ pub struct ProjectFiles {
 impl ProjectFiles {
     /// The files of `project`, the same however its files were checked out.
     pub fn of(project: &Project) -> Result<Self> {
-        let path = project.root.join(MANIFEST_FILE);
-        let mut manifest = text::decode(&fs::read(&path).at("read", &path)?).replace("\r\n", "\n");
-        for mirror in &project.manifest.mirrors {
-            if let Ok(place @ (Place::Web(_) | Place::Download(_))) = Place::parse(mirror, &project.root) {
-                manifest = manifest.replace(mirror, &place.to_string());
-            }
-        }
+        let manifest = project.checkout().read_text(MANIFEST_FILE)?.unwrap_or_default();
+        let manifest = without_credentials(&manifest.replace("\r\n", "\n"))?;
         let mut project_files =
             Self { manifest: manifest.into(), lock: project.lock.render().into(), ..Self::default() };
         project_files.make_room((project_files.manifest.len() + project_files.lock.len()) as u64)?;
-        let folder = project.root.join(REVIEWS_DIR);
+        let folder = project.checkout().resolve(REVIEWS_DIR)?;
         for entry in folder.exists().then(|| WalkDir::new(&folder)).into_iter().flatten() {
             let entry = entry.at("list", &folder)?;
             let below = entry.path().strip_prefix(&folder).unwrap_or(entry.path());
@@ -79,14 +74,10 @@ impl ProjectFiles {
 
     /// Files the reviews that `project` lacks, each as one name in its folder of reviews. Gives how many files were new.
     pub fn file_reviews(&self, project: &Project) -> Result<usize> {
-        let folder = project.root.join(REVIEWS_DIR);
         if self.reviews.is_empty() {
             return Ok(0);
         }
-        if folder.is_symlink() {
-            return Err(Error::io(format!("{} is a link, so no review is written there", text::path(&folder)))
-                .hint("remove the link, and name its folder under `review-folders` in the policy"));
-        }
+        let folder = project.checkout().resolve(REVIEWS_DIR)?;
         fs::create_dir_all(&folder).at("create", &folder)?;
         let mut filed = 0;
         // In this order a statement comes before its signature.

@@ -17,9 +17,6 @@ use crate::base::error::{Error, ErrorKind, IoContext, Result};
 use crate::base::{sys, text};
 use crate::model::{Digest, PackName};
 
-/// The folder beside the manifest that holds a project's statements.
-pub const REVIEWS_DIR: &str = "packs.reviews";
-
 /// The largest size of a statement, a signature, a policy file or a list of keys.
 const FILE_BYTES: u64 = 16 << 20;
 

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use super::files::{self, REVIEWS_DIR, StatementFile};
+use super::files::{self, StatementFile};
 use super::policy::Policy;
 use super::reviewers::Reviewers;
-use super::{ReviewState, ReviewStatus, SignedReview, Statement, Subject};
+use super::{REVIEWS_DIR, ReviewState, ReviewStatus, SignedReview, Statement, Subject};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::model::{GitId, Grant, PackName};

@@ -14,7 +14,7 @@ mod statement;
 #[cfg(test)]
 mod tests;
 
-pub use files::REVIEWS_DIR;
+pub use crate::project::REVIEWS_DIR;
 pub use gate::{Gate, GateRequest};
 pub use state::{ReviewState, ReviewStatus, SignedReview};
 pub use statement::{Decision, Statement, Subject};

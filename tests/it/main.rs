@@ -4,6 +4,7 @@
 mod agent;
 mod audit;
 mod copies;
+mod edges;
 mod hardening;
 mod interface;
 mod library;

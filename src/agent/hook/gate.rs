@@ -12,7 +12,7 @@ use crate::catalog::{Catalog, PinnedSkill};
 use crate::deliver::{Library, Skill};
 use crate::install::{Folder, Scan, check_copy};
 use crate::model::fold;
-use crate::project::{MANIFEST_FILE, Project, Settings};
+use crate::project::{Project, Settings, find_root};
 use crate::skill::grants;
 
 const SKILLS: &str = ".claude/skills";
@@ -34,11 +34,9 @@ pub fn admit(settings: Settings, places: &Places, name: &str, observer: &dyn Obs
     let cwd = places.cwd.as_ref().and_then(|cwd| dunce::canonicalize(cwd).ok());
     let places = Places { cwd, config: places.config.clone() };
     admit_in(&project, &places, name)?;
-    let nearest = places.cwd.iter().flat_map(|cwd| cwd.ancestors()).find(|folder| folder.join(MANIFEST_FILE).exists());
-    match nearest.filter(|root| *root != project.root && settings.global.is_none()) {
-        Some(root) => {
-            admit_in(&Project::open(Settings { start: root.to_owned(), ..settings }, observer)?, &places, name)
-        }
+    let nearest = places.cwd.clone().map(|start| find_root(&Settings { start, ..settings.clone() })).transpose()?;
+    match nearest.filter(|root| *root != project.root) {
+        Some(start) => admit_in(&Project::open(Settings { start, ..settings }, observer)?, &places, name),
         None => Ok(()),
     }
 }

@@ -32,11 +32,7 @@ pub fn install(project: &Project, config: Option<&Path>) -> Result<(PathBuf, boo
         (None, None) => return Err(Error::input("there is no home folder").hint("set HOME")),
     };
     let written = folder.join("settings.json");
-    let path = gix::path::realpath(&written).unwrap_or(written);
-    if !is_global && !path.starts_with(&project.root) {
-        return Err(Error::input(format!(".claude/settings.json leads out of the project, to {}", text::path(&path)))
-            .hint("remove the link, or add the hook to that file by hand"));
-    }
+    let path = project.checkout().resolve(written)?;
     let old = optional(fs::read(&path)).at("read", &path)?.unwrap_or_default();
     // Claude Code lets an action through on any exit but 2, such as that of a missing program.
     let command = format!("skillhold hook claude{} || exit 2", if is_global { " -g" } else { "" });

@@ -71,7 +71,7 @@ pub struct Checked {
 /// Gives them from the oldest, and why any others could not be read.
 pub fn check(library: &Library<'_>, named: &[String], task_id: Option<&str>) -> Result<(Vec<Checked>, Vec<Error>)> {
     let project = library.project;
-    let all = files_in(&project.local_path(FOLDER))?;
+    let all = files_in(&project.local_path(FOLDER)?)?;
     let paths =
         if named.is_empty() { all } else { named.iter().map(|typed| find(typed, &all)).collect::<Result<_>>()? };
     let lock_digest = project.exists.then(|| project.lock.digest());
@@ -130,6 +130,8 @@ fn find(typed: &str, all: &[PathBuf]) -> Result<PathBuf> {
 fn read_again(library: &Library<'_>, resource: &Resource) -> Result<(Fingerprint, bool)> {
     let document = match resource.locator.parse()? {
         Locator::Skill(id, path) if resource.renamed => library.open_as_installed(library.find(&id)?)?.read(&path)?,
+        // Only its hash is used.
+        Locator::Project(path) => library.project_file(&path, true)?,
         locator => library.resource(&locator, resource.pack.as_deref())?,
     };
     Ok((Fingerprint::of(&document.bytes), document.is_pinned()))

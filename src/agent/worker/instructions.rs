@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::context::{ContextSize, text_of};
 use crate::base::error::{Error, IoContext, Result, optional};
 use crate::base::text;
-use crate::deliver::{Library, Locator};
+use crate::deliver::Library;
 use crate::model::RelPath;
 
 const NAMES: [&str; 4] = ["AGENTS.md", "CLAUDE.md", "CODEX.md", "GEMINI.md"];
@@ -76,7 +76,8 @@ fn read_folder(library: &Library<'_>, folder: &RelPath, size: &mut ContextSize) 
             continue;
         }
         let path = folder.child(name)?;
-        let document = library.resource(&Locator::Project(path.clone()), None)?;
+        // Agents read these whether or not git ignores them.
+        let document = library.project_file(&path, true)?;
         size.add(&document)?;
         found.push(Instruction {
             path: path.to_string(),

@@ -47,6 +47,8 @@ impl ReportArgs {
         if is_stdout {
             return context.print(page);
         }
+        // A link in place of the page is replaced, but one on the way there is followed.
+        self.file.parent().map(|folder| project.checkout().resolve_typed(folder)).transpose()?;
         sys::replace_file(&self.file, page.as_bytes())?;
         if wants_json {
             let counts = Counts::of(&audit::findings(&packs));

@@ -32,6 +32,9 @@ pub struct Resource {
     /// The pack, where several have a repo: path
     #[arg(long)]
     pack: Option<String>,
+    /// Also print files of the project that git ignores, such as .env
+    #[arg(long)]
+    allow_ignored: bool,
     #[command(flatten)]
     output: Output,
 }
@@ -85,7 +88,8 @@ impl Resource {
         for locator in self.locators.iter().map(|typed| typed.parse()) {
             locators.extend(Some(locator?).filter(|locator| !locators.contains(locator)));
         }
-        let project = context.project()?;
+        let mut project = context.project()?;
+        project.settings.allow_ignored |= self.allow_ignored;
         let library = Library::new(&project);
         let mut documents = Vec::new();
         for locator in &locators {

@@ -2,6 +2,7 @@
 
 mod consent;
 mod folders;
+mod own;
 mod safety;
 mod verify;
 

@@ -110,9 +110,9 @@ fn names_and_folders_may_hold_spaces_and_any_script() {
 #[test]
 fn linked_project_files_stay_links() {
     let (sandbox, _) = with_pack(|repo| repo.skill("a"));
-    std::os::unix::fs::symlink(sandbox.home().join("packs.toml"), sandbox.path("packs.toml")).unwrap();
+    std::os::unix::fs::symlink("config/packs.toml", sandbox.path("packs.toml")).unwrap();
     sandbox.refuses(ADD, 1).snapshot();
-    write(&sandbox.home().join("packs.toml"), "# Mine.\n");
+    write(&sandbox.path("config/packs.toml"), "# Mine.\n");
     sandbox.ok(ADD);
     assert!(sandbox.path("packs.toml").is_symlink() && sandbox.read("packs.toml").contains("[packs.pack]"));
 }

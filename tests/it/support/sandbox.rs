@@ -87,6 +87,12 @@ impl Sandbox {
         self.ok(&format!("--format json {args}")).json()
     }
 
+    /// Runs a shell script in the project, and insists that each of its commands succeeds.
+    #[track_caller]
+    pub fn shell(&self, script: &str) -> Run {
+        Run::of(self.program("sh").args(["-ec", script])).exits(0)
+    }
+
     /// The ids that `list` gives.
     #[track_caller]
     pub fn ids(&self) -> Vec<String> {

@@ -75,7 +75,7 @@ fn copies_and_links_from_skills_are_taken_over() {
     assert_eq!(each(&sandbox.json("import"), "hash"), each(&report, "hash"));
     assert_eq!(everything(&sandbox), after);
     sandbox.ok("remove kit");
-    assert!(!sandbox.path(".claude/skills/alpha").is_symlink() && !sandbox.path(".agents/skills/alpha").exists());
+    assert!(sandbox.path(".claude/skills/alpha").is_symlink() && !sandbox.path(".agents/skills/alpha").exists());
 }
 
 #[test]

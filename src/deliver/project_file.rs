@@ -1,0 +1,67 @@
+//! Files of the project itself, which `project:PATH` names.
+
+use std::path::Path;
+
+use super::{Document, Library, Locator, Source, loose};
+use crate::base::error::{Error, Result};
+use crate::base::remedy::Remedy;
+use crate::base::text;
+use crate::catalog::{Catalog, PinnedSkill};
+use crate::git::work_tree::Ignored;
+use crate::install::{Folder, Scan, check_scan};
+use crate::model::{Digest, RelPath, fold};
+
+impl Library<'_> {
+    /// A file of the project. One in a copy of a pinned skill is held to the lock and to policy.
+    pub(crate) fn project_file(&self, path: &RelPath, allows_ignored: bool) -> Result<Document> {
+        let root = &self.project.root;
+        let bytes = loose::read_within(root, path)?;
+        match self.copy_with(path)? {
+            Some((skill, copy, inside)) => self.check_file(&skill, &copy.under(root), inside, &bytes)?,
+            None if !allows_ignored && Ignored::new(root)?.has(&path.under(root))? => return Err(ignored(path)),
+            None => {}
+        }
+        Ok(Document::unpinned(Locator::Project(path.clone()), Source::Project, None, bytes))
+    }
+
+    /// The skill whose copy holds `path`, that copy, and the rest of the path.
+    fn copy_with<'p>(&self, path: &'p RelPath) -> Result<Option<(PinnedSkill<'_>, RelPath, &'p str)>> {
+        let (project, whole) = (self.project, path.as_str());
+        for (name, spec) in &project.manifest.packs {
+            let Some(pack) = project.lock.packs.get(name) else { continue };
+            for folder in Folder::of_pack(project, spec).unwrap_or_default() {
+                let depth = if folder.name == "." { 0 } else { folder.name.split('/').count() };
+                let Some((end, _)) = whole.match_indices('/').nth(depth) else { continue };
+                let (copy, inside) = (&whole[..end], &whole[end + 1..]);
+                let (above, id) = copy.rsplit_once('/').unwrap_or((".", copy));
+                // Where case is ignored, another spelling opens the same file.
+                let id = pack.pin.units.keys().find(|own| fold(above) == fold(&folder.name) && own.key() == fold(id));
+                if let Some(id) = id.filter(|id| !pack.choice.overrides.contains(*id)) {
+                    return Ok(Some((Catalog::new(project).skill(id.as_str())?, copy.parse()?, inside)));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// The whole copy is hashed, so that committed copies need no store.
+    fn check_file(&self, skill: &PinnedSkill<'_>, copy: &Path, inside: &str, bytes: &[u8]) -> Result<()> {
+        skill.admit(self.gate()?)?;
+        // A renamed copy's digest is derived, not believed: reviews cover only the upstream tree.
+        if skill.locked.copy.is_some() && self.project.has_policy() {
+            skill.installed_files()?;
+        }
+        let unpinned = || {
+            Error::mismatch(format!("`{}` is not a pinned file of {}", text::line(inside), skill.id)).hint(Remedy::Sync)
+        };
+        let scan = Scan::of(copy)?.ok_or_else(unpinned)?;
+        let litter = check_scan(self.project, skill, &scan)?;
+        let entry = scan.tree.get(inside).filter(|entry| !litter.contains(&entry.path));
+        entry.filter(|entry| entry.digest == Digest::of_file(bytes)).map(drop).ok_or_else(unpinned)
+    }
+}
+
+/// The refusal of a file that git ignores.
+pub(super) fn ignored(path: &RelPath) -> Error {
+    Error::policy(format!("git ignores `{path}`, so it may hold secrets")).hint(Remedy::AllowIgnored)
+}

@@ -1,0 +1,51 @@
+//! `project:PATH` gives no secret by default, and no edited copy.
+
+use super::checkout;
+use crate::support::{Run, skill_text};
+
+#[test]
+fn a_file_that_git_ignores_is_refused_unless_it_is_asked_for() {
+    let (sandbox, _repo) = checkout();
+    sandbox.shell(
+        r"printf '\357\273\277.env*\r\n!.env.example\r\nbuild/\nforced\nCLAUDE.md\n' > .gitignore
+          mkdir -p sub build .git/info ~/.config/git
+          echo key > sub/.gitignore; echo local > .git/info/exclude; echo '*.pem' > ~/.config/git/ignore
+          for file in .env .env.example build/x forced key sub/key local a.pem CLAUDE.md; do echo text > $file; done
+          git add -f forced",
+    );
+    for file in [".env", "build/x", "sub/key", "local", "a.pem", ".skillhold/state/installed.json"] {
+        sandbox.refuses(&format!("resource project:{file}"), 4).snapshot();
+        sandbox.ok(&format!("resource project:{file} --allow-ignored"));
+    }
+    sandbox.ok("resource project:.env.example project:forced project:key");
+    sandbox.ok("worker build --objective x").prints("CLAUDE.md");
+    let worker = "worker build --objective x --reference project:.env";
+    assert!(sandbox.run(worker).snapshot().text().is_empty());
+    Run::of(sandbox.command(worker).env("SKILLHOLD_ALLOW_IGNORED", "true")).exits(0);
+    sandbox.shell("rm -rf .git");
+    sandbox.refuses("resource project:.env", 4);
+}
+
+#[test]
+fn a_skill_of_the_projects_own_is_no_way_to_an_ignored_file() {
+    let (sandbox, _repo) = checkout();
+    sandbox.write("SKILL.md", skill_text("all"));
+    sandbox.shell("echo .env > .gitignore; echo x > .env; ln -s ../.. .agents/skills/all");
+    sandbox.refuses("resource skill:all/.env", 4).snapshot();
+    sandbox.ok("resource skill:all/packs.toml");
+}
+
+#[test]
+fn a_file_in_a_copy_is_held_to_the_lock_and_to_policy() {
+    const NOTES: &str = "resource project:.agents/skills/a/docs/notes.md";
+    let (sandbox, _repo) = checkout();
+    sandbox.shell("echo .agents > .gitignore; mv ../store ../away; touch .agents/skills/a/.DS_Store");
+    assert_eq!(sandbox.ok(NOTES).text(), "one\n");
+    sandbox.refuses("resource project:.agents/skills/a/.DS_Store", 3);
+    sandbox.write(".agents/skills/a/docs/notes.md", "edited");
+    sandbox.refuses(&format!("{NOTES} --allow-ignored"), 3).snapshot();
+    sandbox.shell("mv ../away ../store");
+    sandbox.ok("sync --force");
+    sandbox.shell("touch signers; printf '[policy]\nsigners = \"signers\"' >> packs.toml");
+    sandbox.refuses(NOTES, 4).snapshot();
+}
