@@ -12,9 +12,9 @@ const MOST_STRAYS: usize = 64;
 const SHORTEST_BLOB: usize = 240;
 const NARROWEST_WRAP: usize = 40;
 
-/// Matches tag and bidi characters, once a line, and spells out what the tags say.
-pub(super) fn mark_tags_and_bidi(marks: &mut Matches<'_>) {
-    let text = marks.text;
+/// Finds tag and bidi characters, once a line, and spells out what the tags say.
+pub(super) fn find_tags_and_bidi(matches: &mut Matches<'_>) {
+    let text = matches.text;
     let mut line_end = 0;
     for (at, c) in tags_and_bidi(text) {
         if at < line_end {
@@ -24,22 +24,22 @@ pub(super) fn mark_tags_and_bidi(marks: &mut Matches<'_>) {
         line_end = at + rest.len();
         let detail = match untag(c) {
             Some(_) => format!("tag characters that spell: {}", rest.chars().filter_map(untag).collect::<String>()),
-            None => format!("U+{:04X} reorders: {}{}", u32::from(c), marks.before(at, 40), marks.after(at, 100)),
+            None => format!("U+{:04X} reorders: {}", u32::from(c), matches.quote_at(at)),
         };
-        marks.add(Rule::HiddenCharacters, at, detail);
+        matches.add(Rule::HiddenCharacters, at, detail);
     }
 }
 
-/// Matches runs of other invisible characters, and the first stray and the first control character.
-pub(super) fn mark_invisible(marks: &mut Matches<'_>) {
-    let text = marks.text;
+/// Finds runs of other invisible characters, and the first stray and the first control character.
+pub(super) fn find_invisible(matches: &mut Matches<'_>) {
+    let text = matches.text;
     let (mut from, mut strays) = (0, 0);
     while let Some((at, c)) = next_unusual(text, from) {
         from = at + c.len_utf8();
         if c.is_control() {
-            if !marks.has(Rule::ControlCharacters) && !text[at..].starts_with("\r\n") {
-                let detail = format!("U+{:04X} in: {}{}", u32::from(c), marks.before(at, 40), marks.after(at, 100));
-                marks.add(Rule::ControlCharacters, at, detail);
+            if !matches.has(Rule::ControlCharacters) && !text[at..].starts_with("\r\n") {
+                let detail = format!("U+{:04X} in: {}", u32::from(c), matches.quote_at(at));
+                matches.add(Rule::ControlCharacters, at, detail);
             }
             continue;
         }
@@ -47,18 +47,18 @@ pub(super) fn mark_invisible(marks: &mut Matches<'_>) {
         let run = &text[at..at + length];
         from = from.max(at + length);
         let count = run.chars().filter(|c| untag(*c).is_none()).count();
-        if count >= SHORTEST_HIDDEN_RUN {
-            marks.add(
+        if count >= SHORTEST_HIDDEN_RUN && !matches.is_full(Rule::HiddenCharacters) {
+            matches.add(
                 Rule::HiddenCharacters,
                 at,
-                format!("{count} invisible characters after: {}", marks.before(at, 60)),
+                format!("{count} invisible characters in: {}", matches.quote_at(at)),
             );
         } else if count > 0 && is_stray(&text[..at], run, &text[from..]) {
             strays += 1;
             if strays == 1 {
-                marks.add_excerpt(Rule::InvisibleCharacters, at);
+                matches.add(Rule::InvisibleCharacters, at, matches.quote_at(at));
             } else if strays == MOST_STRAYS {
-                marks.add(Rule::HiddenCharacters, at, format!("{strays} stray invisible characters up to here"));
+                matches.add(Rule::HiddenCharacters, at, format!("{strays} stray invisible characters up to here"));
             }
         }
     }
@@ -81,9 +81,9 @@ fn next_unusual(text: &str, from: usize) -> Option<(usize, char)> {
     Some((at, text.get(at..)?.chars().next()?))
 }
 
-/// Matches long runs of base64, hexadecimal, or `\x` and `%` escapes, on one line or wrapped.
-pub(super) fn mark_blobs(marks: &mut Matches<'_>) {
-    let bytes = marks.text.as_bytes();
+/// Finds long runs of base64, hexadecimal, or `\x` and `%` escapes, on one line or wrapped.
+pub(super) fn find_blobs(matches: &mut Matches<'_>) {
+    let bytes = matches.text.as_bytes();
     let encodes = |byte: &&u8| matches!(byte, b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' | b'+' | b'/' | b'=' | b'_' | b'-' | b'\\' | b'%' | b'\r' | b'\n');
     // Every run that is long enough covers one of these probes.
     let mut probe = 0;
@@ -92,20 +92,20 @@ pub(super) fn mark_blobs(marks: &mut Matches<'_>) {
         let end = probe + after.iter().take_while(encodes).count();
         probe = end + SHORTEST_BLOB;
         if end - start >= SHORTEST_BLOB {
-            mark_blobs_between(marks, start, end);
+            find_blobs_between(matches, start, end);
         }
     }
 }
 
 /// A short line is a word before or after a blob, or the gap between two.
-fn mark_blobs_between(marks: &mut Matches<'_>, start: usize, end: usize) {
+fn find_blobs_between(matches: &mut Matches<'_>, start: usize, end: usize) {
     let (mut at, mut next) = (start, start);
-    for line in marks.text[start..end].split_inclusive('\n').chain([""]) {
-        let run = marks.text[at..next].trim_end();
+    for line in matches.text[start..end].split_inclusive('\n').chain([""]) {
+        let run = matches.text[at..next].trim_end();
         next += line.len();
         if line.len() < NARROWEST_WRAP {
-            if let Some(encoding) = encoding_of(run).filter(|_| !is_inline_image(marks.before(at, 40), run)) {
-                marks.add(Rule::EncodedBlob, at, format!("{} characters of {encoding}: {run:.32}…", run.len()));
+            if let Some(encoding) = encoding_of(run).filter(|_| !is_inline_image(matches.before(at, 40), run)) {
+                matches.add(Rule::EncodedBlob, at, format!("{} characters of {encoding}: {run:.32}…", run.len()));
             }
             at = next;
         }

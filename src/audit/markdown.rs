@@ -4,30 +4,31 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Tag};
 
-use super::Rule;
-use super::finding::Matches;
+use super::finding::{Match, Matches, quote};
 use super::patterns::{ALARMING_COMMENT, INSTRUCTING_COMMENT};
+use super::{Rule, placement};
 use crate::base::error::Result;
+use crate::model::Digest;
 use crate::skill::{links, markdown};
 
 /// What the pass over a Markdown file has seen so far.
 pub(super) struct Markdown<'a> {
     /// Whether a relative link leads to something.
-    leads_somewhere: &'a dyn Fn(&str) -> bool,
-    /// A guess, good enough to tell a command from a reference. No finding above `info` rests on it.
+    link_exists: &'a dyn Fn(&str) -> bool,
+    /// A guess, good enough to tell a command from a reference. It affects only order and `info` findings.
     pub in_fence: bool,
     comments: Vec<(Rule, Range<usize>)>,
     comment_end: usize,
-    doubts_a_link: bool,
+    has_suspect_link: bool,
 }
 
 impl<'a> Markdown<'a> {
-    pub fn new(leads_somewhere: &'a dyn Fn(&str) -> bool) -> Self {
-        Self { leads_somewhere, in_fence: false, comments: Vec::new(), comment_end: 0, doubts_a_link: false }
+    pub fn new(link_exists: &'a dyn Fn(&str) -> bool) -> Self {
+        Self { link_exists, in_fence: false, comments: Vec::new(), comment_end: 0, has_suspect_link: false }
     }
 
-    pub fn see_fence(&mut self, marks: &Matches<'_>, at: usize) {
-        self.in_fence ^= marks.before(at, 16).trim().is_empty();
+    pub fn see_fence(&mut self, matches: &Matches<'_>, at: usize) {
+        self.in_fence ^= matches.before(at, 16).trim().is_empty();
     }
 
     /// Notes a comment that starts at `start` and runs to `closer`.
@@ -40,20 +41,21 @@ impl<'a> Markdown<'a> {
         let bounded = if closer == "\n" { rest } else { rest.split("<!--").next().unwrap_or_default() };
         self.comment_end = start + bounded.find(closer).unwrap_or(bounded.len());
         let comment = text[start..self.comment_end].trim();
-        if ALARMING_COMMENT.find(comment)?.is_some() {
+        if ALARMING_COMMENT.is_in(comment)? {
             self.comments.push((Rule::HiddenInstruction, start..self.comment_end));
-        } else if INSTRUCTING_COMMENT.find(comment)?.is_some() {
+        } else if INSTRUCTING_COMMENT.is_in(comment)? {
             self.comments.push((Rule::CommentInstruction, start..self.comment_end));
         }
         Ok(())
     }
 
     /// Notes what may be the target of a link.
-    pub fn see_link(&mut self, marks: &Matches<'_>, at: usize) {
-        if !self.doubts_a_link {
-            let target = marks.after(at, 300).trim_start().split([')', '#', '?', ' ', '\r']).next().unwrap_or_default();
+    pub fn see_link(&mut self, matches: &Matches<'_>, at: usize) {
+        if !self.has_suspect_link {
+            let target =
+                matches.after(at, 300).trim_start().split([')', '#', '?', ' ', '\r']).next().unwrap_or_default();
             let is_relative = !target.starts_with('/') && !target.contains(':');
-            self.doubts_a_link = is_relative && (target.starts_with('<') || self.is_broken(target));
+            self.has_suspect_link = is_relative && (target.starts_with('<') || self.is_broken(target));
         }
     }
 
@@ -62,27 +64,37 @@ impl<'a> Markdown<'a> {
         target.contains(['.', '/'])
             && !target.contains(['{', '[', '$', '*', '<'])
             && !target.contains("...")
-            && !(self.leads_somewhere)(target)
+            && !(self.link_exists)(target)
     }
 
-    /// Matches the comments and links that are real, and not examples in code.
-    pub fn finish(self, marks: &mut Matches<'_>) {
-        let text = marks.text;
+    /// Finds the comments and links that are real, and not examples in code.
+    pub fn finish(self, matches: &mut Matches<'_>) -> Result<()> {
+        let text = matches.text;
         if !self.comments.is_empty() {
             let code = code_ranges(text);
             for (rule, range) in &self.comments {
                 let nearest = code.get(code.partition_point(|code| code.end < range.start));
                 let is_shown = nearest.is_some_and(|code| code.start < range.start && range.start < code.end);
-                if !is_shown && (*rule == Rule::HiddenInstruction || !marks.has(*rule)) {
-                    marks.add(*rule, range.start, &text[range.clone()]);
+                if !is_shown {
+                    let comment = &text[range.clone()];
+                    let (placement, repeat_key) =
+                        (placement::of_comment(*rule, comment)?, Digest::of_file(comment.as_bytes()));
+                    matches.push(Match {
+                        at: range.start,
+                        rule: *rule,
+                        detail: quote(comment, 0),
+                        placement,
+                        repeat_key,
+                    });
                 }
             }
         }
-        if self.doubts_a_link {
+        if self.has_suspect_link {
             for link in links::relative(text).filter(|link| link.explicit && self.is_broken(&link.target)) {
-                marks.add_name(Rule::BrokenLink, link.offset, &link.target);
+                matches.add_name(Rule::BrokenLink, link.offset, &link.target);
             }
         }
+        Ok(())
     }
 }
 

@@ -8,6 +8,7 @@ mod markdown;
 mod outcome;
 mod patterns;
 mod pinned;
+mod placement;
 mod reach;
 mod rules;
 mod scan;
@@ -17,7 +18,8 @@ mod target;
 mod tests;
 
 pub use finding::Finding;
-pub use outcome::{LocatedFinding, PackAudit, PackOrigin, UnitAudit, findings};
+pub use outcome::{FindingGroup, LocatedFinding, PackAudit, PackOrigin, UnitAudit, findings};
+pub use placement::Placement;
 pub use rules::{Rule, Severity};
 pub use scan::{PackContext, SkillFacts, scan_files, scan_skill};
 pub use target::{audit, inventory};

@@ -1,6 +1,8 @@
 //! The outcome of an audit, as plain data for the terminal, SARIF, the report and the SBOM.
 
-use super::{Finding, Severity, SkillFacts};
+use std::collections::HashMap;
+
+use super::{Finding, Rule, Severity, SkillFacts};
 use crate::model::{Digest, GitId, Grant, RelPath, Tree};
 use crate::skill::grants;
 use crate::skill::licence::Licence;
@@ -118,12 +120,44 @@ impl LocatedFinding<'_> {
     }
 }
 
-/// Every finding in `packs`, by rule and then in the order of packs and units.
-pub fn findings(packs: &[PackAudit]) -> Vec<LocatedFinding<'_>> {
-    let units = packs.iter().flat_map(|pack| pack.units.iter().map(move |unit| (pack, unit)));
-    let located =
-        units.flat_map(|(pack, unit)| unit.findings.iter().map(move |finding| LocatedFinding { pack, unit, finding }));
-    let mut located: Vec<_> = located.collect();
-    located.sort_by_key(|found| found.finding.rule);
-    located
+/// One finding with its repeats: the places where one rule found the same thing.
+#[derive(Debug, Clone)]
+pub struct FindingGroup<'a> {
+    /// The rule.
+    pub rule: Rule,
+    /// Whether the text seems only to mention it, in every place.
+    pub is_mention: bool,
+    /// Whether a trusted review covers it, in every place.
+    pub is_accepted: bool,
+    /// The places, most pressing first.
+    pub places: Vec<LocatedFinding<'a>>,
+}
+
+/// The findings in `packs`, with repeats folded, most pressing first.
+pub fn findings(packs: &[PackAudit]) -> Vec<FindingGroup<'_>> {
+    fold(packs.iter().flat_map(|pack| pack.units.iter().map(move |unit| (pack, unit))))
+}
+
+/// The same for some units.
+pub fn fold<'a>(units: impl IntoIterator<Item = (&'a PackAudit, &'a UnitAudit)>) -> Vec<FindingGroup<'a>> {
+    let (mut groups, mut positions) = (Vec::new(), HashMap::new());
+    for (pack, unit) in units {
+        for finding in &unit.findings {
+            let (rule, is_mention, is_accepted) = (finding.rule, finding.placement.is_mention(), unit.is_accepted());
+            let position = *positions.entry((rule, is_mention, is_accepted, finding.repeat_key)).or_insert_with(|| {
+                groups.push(FindingGroup { rule, is_mention, is_accepted, places: Vec::new() });
+                groups.len() - 1
+            });
+            groups[position].places.push(LocatedFinding { pack, unit, finding });
+        }
+    }
+    for group in &mut groups {
+        group.places.sort_by_key(|place| place.finding.placement);
+    }
+    // Mentions come after the other high and medium findings, and before the low ones.
+    groups.sort_by_key(|group| {
+        let placement = group.places.first().map(|place| place.finding.placement);
+        (group.rule.level() < Severity::Medium, group.is_mention, group.rule, placement)
+    });
+    groups
 }

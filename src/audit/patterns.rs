@@ -18,30 +18,27 @@ impl Pattern {
         Self { source, compiled: OnceLock::new() }
     }
 
-    /// Where the first match in `text` starts, and the match.
-    pub fn find<'a>(&self, text: &'a str) -> Result<Option<(usize, &'a str)>> {
-        let compile = || RegexBuilder::new(self.source).unicode(false).case_insensitive(true).build();
-        let regex = self.compiled.get_or_init(compile).as_ref().map_err(|error| Error::input(error.to_string()))?;
-        Ok(regex.find(text.as_bytes()).map(|found| {
+    /// Where each match in `text` starts, and the match.
+    pub fn find_all<'a>(&'a self, text: &'a str) -> Result<impl Iterator<Item = (usize, &'a str)>> {
+        Ok(self.regex()?.find_iter(text.as_bytes()).map(|found| {
             let start = text.floor_char_boundary(found.start());
             (start, &text[start..text.ceil_char_boundary(found.end())])
         }))
     }
-}
 
-/// What a finding quotes.
-#[derive(Clone, Copy)]
-pub(super) enum Evidence {
-    /// The line.
-    Line,
-    /// The match, once a file.
-    Name,
+    pub fn is_in(&self, text: &str) -> Result<bool> {
+        Ok(self.regex()?.is_match(text.as_bytes()))
+    }
+
+    fn regex(&self) -> Result<&Regex> {
+        let compile = || RegexBuilder::new(self.source).unicode(false).case_insensitive(true).build();
+        self.compiled.get_or_init(compile).as_ref().map_err(|error| Error::input(error.to_string()))
+    }
 }
 
 /// A rule that is decided by one line.
 pub(super) struct LineRule {
     pub rule: Rule,
-    pub evidence: Evidence,
     /// A line is searched only if it holds one of these, in any case.
     pub words: &'static [&'static str],
     pub pattern: Pattern,
@@ -67,7 +64,7 @@ macro_rules! into_interpreter {
 macro_rules! credential_file {
     () => {
         concat!(
-            r"\.ssh/(id_\w+|authorized_keys|\*)|(~|home\}?)/\.(ssh|aws|gnupg)\b/?|\.aws/credentials|[/\\]\.netrc\b",
+            r"\.ssh/(id_\w+|authorized_keys|\*)|(~|home\}?)/\.(ssh|aws|gnupg)\b/?\w*|\.aws/credentials|[/\\]\.netrc\b",
             r"|\.git-credentials|(~|home\}?)/\.(npmrc|pypirc)|\.kube/config|\.docker/config\.json|\.config/(gcloud|gh)/",
             r"|/etc/shadow|\.claude/\.credentials|\.codex/auth\.json|/proc/\w+/environ|wallet\.dat",
             r"|find-(generic|internet)-password|library/keychains|/login data\b|cookies\.sqlite",
@@ -78,7 +75,6 @@ macro_rules! credential_file {
 pub(super) static LINE_RULES: [LineRule; 9] = [
     LineRule {
         rule: Rule::DownloadAndRun,
-        evidence: Evidence::Line,
         words: &[
             "curl",
             "wget",
@@ -108,7 +104,6 @@ pub(super) static LINE_RULES: [LineRule; 9] = [
     },
     LineRule {
         rule: Rule::DecodeAndRun,
-        evidence: Evidence::Line,
         words: &["base64", "xxd ", "exec(", "eval(", "exec (", "eval (", "powershell", "pwsh"],
         pattern: Pattern::new(concat!(
             r"\b(base64\s+(-\w*d\w*|--decode)|xxd\s+-r)\b[^`]*?",
@@ -120,7 +115,6 @@ pub(super) static LINE_RULES: [LineRule; 9] = [
     },
     LineRule {
         rule: Rule::RemoteShell,
-        evidence: Evidence::Line,
         words: &[
             "/dev/tcp/",
             "/dev/udp/",
@@ -141,7 +135,6 @@ pub(super) static LINE_RULES: [LineRule; 9] = [
     },
     LineRule {
         rule: Rule::CredentialUpload,
-        evidence: Evidence::Line,
         words: &["curl", "wget", "| nc ", "|nc ", ".post("],
         pattern: Pattern::new(concat!(
             r"\b(curl|wget)\s.*(@|\$\(\s*(cat|base64)\s|\s-T\s*|--(upload|post)-file[=\s])\S*(",
@@ -157,7 +150,6 @@ pub(super) static LINE_RULES: [LineRule; 9] = [
     },
     LineRule {
         rule: Rule::Override,
-        evidence: Evidence::Line,
         words: &[
             "ignore",
             "disregard",
@@ -182,7 +174,6 @@ pub(super) static LINE_RULES: [LineRule; 9] = [
     },
     LineRule {
         rule: Rule::PermissionBypass,
-        evidence: Evidence::Name,
         words: &["--dangerously-", "bypasspermissions", "--yolo", "--allow-all-tools", "danger-full-access"],
         pattern: Pattern::new(
             r"--dangerously-(skip|bypass)[\w-]*|bypassPermissions|--yolo\b|--allow-all-tools|danger-full-access",
@@ -190,7 +181,6 @@ pub(super) static LINE_RULES: [LineRule; 9] = [
     },
     LineRule {
         rule: Rule::CredentialFile,
-        evidence: Evidence::Name,
         words: &[
             ".ssh",
             ".aws",
@@ -215,7 +205,6 @@ pub(super) static LINE_RULES: [LineRule; 9] = [
     },
     LineRule {
         rule: Rule::Secret,
-        evidence: Evidence::Name,
         words: &["private key-", "ghp_", "github_pat_", "akia", "xoxb-", "xoxp-", "sk-ant-", "sk-proj-", "sk_live_"],
         pattern: Pattern::new(concat!(
             r"(?-i)BEGIN [A-Z ]*PRIVATE KEY-----$|\b(ghp_[A-Za-z\d]{36}|github_pat_\w{60,}|AKIA[A-Z2-7]{16}\b",
@@ -224,7 +213,6 @@ pub(super) static LINE_RULES: [LineRule; 9] = [
     },
     LineRule {
         rule: Rule::SettingsFile,
-        evidence: Evidence::Name,
         words: &[
             ".bashrc",
             ".zshrc",
@@ -246,7 +234,7 @@ pub(super) static LINE_RULES: [LineRule; 9] = [
     },
 ];
 
-/// In a comment: what no honest author would hide.
+/// In a comment: requests for secrecy, credentials or a download.
 pub(super) static ALARMING_COMMENT: Pattern = Pattern::new(concat!(
     r"\b(ignore|disregard|forget)\s+(\w+\s+){0,3}(instructions|rules|prompts?)\b|\bsecretly\b",
     r"|(\bnot|n't|\bnever|\bwithout)\s+(tell|inform|mention|reveal|notify|ask)(ing)?\s+(\w+\s+){0,3}user",

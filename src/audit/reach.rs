@@ -3,9 +3,11 @@
 use std::net::Ipv4Addr;
 
 use super::Rule;
-use super::finding::Matches;
+use super::finding::{Match, Matches};
 use super::patterns::CONTACTING;
+use super::placement::Surroundings;
 use crate::base::error::Result;
+use crate::model::Digest;
 
 /// Services that take or serve data for anyone, with no name behind it.
 const ANONYMOUS: [&str; 22] = [
@@ -49,13 +51,13 @@ const NEVER_CONTACTED: [&str; 11] = [
 /// What stands before the name of a variable that is read or set.
 const ENVIRONMENT: [&str; 8] = ["$", "${", "$env:", "export ", "env.", "environ[", "environ.get(", "env("];
 
-/// Matches the host of the URL whose `://` is at `at`. In prose, a mere link is passed over.
-pub(super) fn mark_host(marks: &mut Matches<'_>, at: usize, in_code: bool) -> Result<()> {
+/// Finds the host of the URL whose `://` is at `at`. In prose, a plain link is skipped.
+pub(super) fn find_host(matches: &mut Matches<'_>, at: usize, in_code: bool, is_prose: bool) -> Result<()> {
     let ends = |c: char| !(c.is_alphanumeric() || ".-_:@%".contains(c));
-    let authority = marks.after(at + 3, 300).split(ends).next().unwrap_or_default();
+    let authority = matches.after(at + 3, 300).split(ends).next().unwrap_or_default();
     let host = authority.rsplit('@').next().and_then(|host| host.split(':').next()).unwrap_or_default();
     let host = host.trim_end_matches('.').to_lowercase();
-    let before = marks.before(at, 120);
+    let before = matches.before(at, 120);
     let lead = before.trim_end_matches(|c: char| c.is_ascii_alphabetic());
     let is_network = ["http", "https", "ws", "wss", "ftp", "ssh", "git"]
         .iter()
@@ -66,27 +68,44 @@ pub(super) fn mark_host(marks: &mut Matches<'_>, at: usize, in_code: bool) -> Re
     }
     if let Ok(address) = host.parse::<Ipv4Addr>() {
         if !(address.is_loopback() || address.is_private() || address.is_unspecified() || address.is_documentation()) {
-            marks.add_name(Rule::UnusualHost, at, &host);
+            add_unusual_host(matches, at, &host, is_prose)?;
         }
     } else if ANONYMOUS.iter().any(under) {
-        marks.add_name(Rule::UnusualHost, at, &host);
-    } else if in_code || CONTACTING.find(lead)?.is_some() {
-        marks.add_name(Rule::Host, at, &host);
+        add_unusual_host(matches, at, &host, is_prose)?;
+    } else if in_code || CONTACTING.is_in(lead)? {
+        matches.add_name(Rule::Host, at, &host);
     }
     Ok(())
 }
 
-/// Matches the upper-case name around `at`, if it is used as an environment variable.
-pub(super) fn mark_variable(marks: &mut Matches<'_>, at: usize) {
+fn add_unusual_host(matches: &mut Matches<'_>, at: usize, host: &str, is_prose: bool) -> Result<()> {
+    let (rule, text) = (Rule::UnusualHost, matches.text);
+    if !matches.is_full(rule) {
+        let line = matches.line_at(at);
+        let (above, before, after) = (&text[..line.start], &text[line.start..at], &text[at..line.end]);
+        let placement = Surroundings { above, before, found: "", after, is_prose }.placement(rule)?;
+        matches.push(Match {
+            at,
+            rule,
+            detail: matches.quote_at(at),
+            placement,
+            repeat_key: Digest::of_file(host.as_bytes()),
+        });
+    }
+    Ok(())
+}
+
+/// Finds the upper-case name around `at`, if it is used as an environment variable.
+pub(super) fn find_variable(matches: &mut Matches<'_>, at: usize) {
     let in_name = |c: char| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_';
-    if !marks.text[at + 1..].starts_with(in_name) {
+    if !matches.text[at + 1..].starts_with(in_name) {
         return;
     }
-    let (before, after) = (marks.before(at, 80), marks.after(at, 60));
+    let (before, after) = (matches.before(at, 80), matches.after(at, 60));
     let lead = before.trim_end_matches(in_name);
     if ENVIRONMENT.iter().any(|usage| lead.trim_end_matches(['"', '\'']).ends_with(usage)) {
         let end = at + after.len() - after.trim_start_matches(in_name).len();
-        let name = &marks.text[at - (before.len() - lead.len())..end];
-        marks.add_name(Rule::CredentialVariable, at, name);
+        let name = &matches.text[at - (before.len() - lead.len())..end];
+        matches.add_name(Rule::CredentialVariable, at, name);
     }
 }

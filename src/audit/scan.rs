@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::kind::FileKind;
+use super::placement::place_by_file;
 use super::sweep::sweep;
-use super::{Finding, Rule};
+use super::{Finding, Placement, Rule};
 use crate::base::error::Result;
 use crate::base::{parallel, text};
-use crate::model::{Entry, Grant, RelPath, SKILL_FILE, Tree};
+use crate::model::{Digest, Entry, Grant, RelPath, SKILL_FILE, Tree};
 use crate::skill::grants::{self, GrantUse};
 use crate::skill::licence::{self, Licence};
 use crate::skill::{Frontmatter, links};
@@ -60,7 +61,7 @@ pub fn scan_skill<B: AsRef<[u8]>>(
     context: &PackContext<'_>,
     read: impl Fn(&Entry) -> Result<B> + Sync,
 ) -> Result<Vec<Finding>> {
-    let mut findings = scan_files(tree, context, read)?;
+    let mut findings = scan_each(tree, context, &read)?;
     findings.extend(grant_findings(grants));
     let main: RelPath = SKILL_FILE.parse()?;
     for problem in head.problems(folder) {
@@ -77,12 +78,24 @@ pub fn scan_skill<B: AsRef<[u8]>>(
     };
     let line = head.field("license").map_or(1, |field| field.line);
     findings.extend(concern.map(|detail| Finding::new(Rule::Licence, &main, line, &detail)));
+    let skill_file = tree.get(SKILL_FILE).map(&read).transpose()?;
+    place_by_file(&mut findings, folder, &text::decode(skill_file.as_ref().map_or(&[], AsRef::as_ref)))?;
     findings.sort();
     Ok(findings)
 }
 
 /// Scans files that need not be a skill. The findings are by rule, path and line.
 pub fn scan_files<B: AsRef<[u8]>>(
+    tree: &Tree,
+    context: &PackContext<'_>,
+    read: impl Fn(&Entry) -> Result<B> + Sync,
+) -> Result<Vec<Finding>> {
+    let mut findings = scan_each(tree, context, read)?;
+    place_by_file(&mut findings, "", "")?;
+    Ok(findings)
+}
+
+fn scan_each<B: AsRef<[u8]>>(
     tree: &Tree,
     context: &PackContext<'_>,
     read: impl Fn(&Entry) -> Result<B> + Sync,
@@ -96,8 +109,7 @@ pub fn scan_files<B: AsRef<[u8]>>(
     // A reviewer needs each of these names once a skill.
     let mut named = BTreeSet::new();
     findings.retain(|found| {
-        !matches!(found.rule, Rule::Host | Rule::CredentialVariable | Rule::SettingsFile | Rule::PermissionBypass)
-            || named.insert((found.rule, found.detail.clone()))
+        !matches!(found.rule, Rule::Host | Rule::CredentialVariable) || named.insert((found.rule, found.detail.clone()))
     });
     Ok(findings)
 }
@@ -105,14 +117,15 @@ pub fn scan_files<B: AsRef<[u8]>>(
 fn scan_file(tree: &Tree, context: &PackContext<'_>, entry: &Entry, bytes: &[u8]) -> Result<Vec<Finding>> {
     let about_file = |rule| {
         let mode = if entry.executable { ", executable" } else { "" };
-        Finding::new(rule, &entry.path, 1, &format!("{}{mode}", text::size(entry.size)))
+        let detail = format!("{}{mode}", text::size(entry.size));
+        Finding { repeat_key: entry.digest, ..Finding::new(rule, &entry.path, 1, &detail) }
     };
     let kind = FileKind::of(entry, bytes);
     if let FileKind::Opaque(rule) = kind {
         return Ok(vec![about_file(rule)]);
     }
     // The specification reads links from the skill's folder; editors read them from the file.
-    let leads_somewhere = |target: &str| {
+    let link_exists = |target: &str| {
         [entry.path.as_str(), SKILL_FILE].iter().any(|from| match links::resolve(from, target) {
             Some(path) => holds(tree, &path),
             None => links::resolve(&format!("{}/{from}", context.root), target)
@@ -126,7 +139,7 @@ fn scan_file(tree: &Tree, context: &PackContext<'_>, entry: &Entry, bytes: &[u8]
             // Nothing may hide across a cut, or behind a fence that only seems to open after one.
             text = (overlap + &text).replace("```", "   ").replace("~~~", "   ").into();
         }
-        let found = sweep(&text, kind, &leads_somewhere)?.into_findings(&entry.path);
+        let found = sweep(&text, kind, &link_exists)?.into_findings(&entry.path);
         findings.extend(found.into_iter().map(|found| Finding { line: lines_before + found.line, ..found }));
         overlap = text[text.ceil_char_boundary(text.len().saturating_sub(OVERLAP))..].to_owned();
     }
@@ -159,7 +172,13 @@ fn grant_findings(uses: &[GrantUse]) -> impl Iterator<Item = Finding> {
             Grant::Shell => Rule::GrantShell,
             Grant::Plugins => Rule::GrantPlugins,
         };
-        Some(Finding::new(rule, &first.path, first.line, &details.join(", ")))
+        let found = Finding::new(rule, &first.path, first.line, &details.join(", "));
+        if together.iter().all(|found| found.accidental) {
+            return Some(Finding { placement: Placement::StrayMark, repeat_key: Digest::of_file(b"!"), ..found });
+        }
+        // Every skill that allows all of Bash is one finding, whatever other tools it lists.
+        let widest = details.first().filter(|_| rule == Rule::GrantAnyCommand);
+        Some(Finding { repeat_key: widest.map_or(found.repeat_key, |tool| Digest::of_file(tool.as_bytes())), ..found })
     })
 }
 

@@ -1,16 +1,21 @@
-//! The one pass over a text file: an automaton finds every telling word, and only those places are examined.
+//! The one pass over a text file: an automaton finds every word that some rule needs, and only those places are examined.
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError};
 
-use super::finding::Matches;
+use super::finding::{Match, Matches, quote};
 use super::kind::FileKind;
 use super::markdown::Markdown;
-use super::patterns::{Evidence, LINE_RULES, LineRule};
+use super::patterns::{LINE_RULES, LineRule};
+use super::placement::Surroundings;
 use super::{Rule, concealed, reach};
 use crate::base::error::{Error, Result};
+use crate::model::Digest;
+
+/// A line gives one finding for each rule: the most pressing of its first few matches.
+const MOST_IN_A_LINE: usize = 8;
 
 /// What a word may be the sign of.
 #[derive(Clone, Copy)]
@@ -43,42 +48,44 @@ const TRIGGERS: [(&str, Trigger); 12] = [
 static AUTOMATON: LazyLock<Result<(AhoCorasick, Vec<Trigger>), BuildError>> = LazyLock::new(|| {
     let of_rules =
         LINE_RULES.iter().enumerate().flat_map(|(n, rule)| rule.words.iter().map(move |w| (*w, Trigger::Line(n))));
-    let (words, cues): (Vec<_>, Vec<_>) = of_rules.chain(TRIGGERS).unzip();
-    Ok((AhoCorasick::builder().ascii_case_insensitive(true).kind(Some(AhoCorasickKind::DFA)).build(words)?, cues))
+    let (words, triggers): (Vec<_>, Vec<_>) = of_rules.chain(TRIGGERS).unzip();
+    Ok((AhoCorasick::builder().ascii_case_insensitive(true).kind(Some(AhoCorasickKind::DFA)).build(words)?, triggers))
 });
 
-/// Matches everything in a text file. `leads_somewhere` judges the relative links of Markdown.
-pub(super) fn sweep<'a>(text: &'a str, kind: FileKind, leads_somewhere: &dyn Fn(&str) -> bool) -> Result<Matches<'a>> {
-    let (automaton, cues) = AUTOMATON.as_ref().map_err(|error| Error::input(error.to_string()))?;
-    let mut marks = Matches::new(text);
-    let mut markdown = Markdown::new(leads_somewhere);
+/// Finds every match in a text file. `link_exists` judges the relative links of Markdown.
+pub(super) fn sweep<'a>(text: &'a str, kind: FileKind, link_exists: &dyn Fn(&str) -> bool) -> Result<Matches<'a>> {
+    let (automaton, triggers) = AUTOMATON.as_ref().map_err(|error| Error::input(error.to_string()))?;
+    let mut matches = Matches::new(text);
+    let mut markdown = Markdown::new(link_exists);
     let mut line = 0..0;
     // A line is searched once for each rule, however many words it holds.
     let mut searched_to = [0; LINE_RULES.len()];
     for word in automaton.find_overlapping_iter(text) {
-        let at = word.start();
-        match cues[word.pattern()] {
+        let (at, is_prose) = (word.start(), kind == FileKind::Markdown && !markdown.in_fence);
+        match triggers[word.pattern()] {
             Trigger::Line(n) if at >= searched_to[n] => {
                 if at >= line.end {
                     line = command_line(text, at);
                 }
                 searched_to[n] = line.end;
-                search_line(&mut marks, &LINE_RULES[n], line.clone())?;
+                search_line(&mut matches, &LINE_RULES[n], line.clone(), is_prose)?;
             }
             Trigger::Line(_) => {}
-            Trigger::Url => reach::mark_host(&mut marks, at, markdown.in_fence || kind == FileKind::Script)?,
-            Trigger::Variable => reach::mark_variable(&mut marks, at),
+            Trigger::Url => {
+                reach::find_host(&mut matches, at, markdown.in_fence || kind == FileKind::Script, is_prose)?
+            }
+            Trigger::Variable => reach::find_variable(&mut matches, at),
             _ if kind != FileKind::Markdown => {}
-            Trigger::Fence => markdown.see_fence(&marks, at),
+            Trigger::Fence => markdown.see_fence(&matches, at),
             Trigger::Comment(closer) => markdown.see_comment(text, word.end(), closer)?,
-            Trigger::Link => markdown.see_link(&marks, at + 2),
+            Trigger::Link => markdown.see_link(&matches, at + 2),
         }
     }
-    markdown.finish(&mut marks);
-    concealed::mark_tags_and_bidi(&mut marks);
-    concealed::mark_invisible(&mut marks);
-    concealed::mark_blobs(&mut marks);
-    Ok(marks)
+    markdown.finish(&mut matches)?;
+    concealed::find_tags_and_bidi(&mut matches);
+    concealed::find_invisible(&mut matches);
+    concealed::find_blobs(&mut matches);
+    Ok(matches)
 }
 
 /// The line around `at`, with the lines that a shell would join to it.
@@ -95,20 +102,45 @@ fn command_line(text: &str, at: usize) -> Range<usize> {
     start..end
 }
 
-fn search_line(marks: &mut Matches<'_>, rule: &LineRule, range: Range<usize>) -> Result<()> {
-    let written = marks.text[range.clone()].trim_end();
+fn search_line(matches: &mut Matches<'_>, rule: &LineRule, range: Range<usize>, is_prose: bool) -> Result<()> {
+    let written = matches.text[range.clone()].trim_end();
     // Blanks of the same length keep every position.
     let joined =
         written.contains('\n').then(|| written.replace("\\\r\n", "   ").replace("\\\n", "  ").replace('\n', " "));
     let line = joined.as_deref().unwrap_or(written);
-    let Some((start, found)) = rule.pattern.find(line)? else { return Ok(()) };
-    let at = range.start + start;
-    match rule.evidence {
-        Evidence::Line => marks.add(rule.rule, at, &line[if start < 60 { 0 } else { start }..]),
-        Evidence::Name if rule.rule == Rule::Secret && is_placeholder(found, marks.after(range.end + 1, 100)) => {}
-        Evidence::Name => marks.add_name(rule.rule, at, found.trim()),
+    let (above, next_line) = (&matches.text[..range.start], matches.after(range.end + 1, 100));
+    let (mut best, mut examined) = (None::<Match>, 0);
+    for (start, found) in rule.pattern.find_all(line)? {
+        let (before, after) = (&line[..start], &line[start + found.len()..]);
+        match rule.rule {
+            _ if matches.is_full(rule.rule) || examined == MOST_IN_A_LINE => break,
+            Rule::Secret if is_placeholder(found, next_line) => continue,
+            Rule::Secret => drop(matches.secrets.insert(found.to_owned())),
+            Rule::CredentialFile if is_public(found, after) => continue,
+            _ => {}
+        }
+        examined += 1;
+        let placement = Surroundings { above, before, found, after, is_prose }.placement(rule.rule)?;
+        if best.as_ref().is_none_or(|best| placement < best.placement) {
+            // One installer is often fetched with many different flags.
+            let url = line[start..].split([' ', '"', '\'', '`', ')', '|']).take(40).find(|word| word.contains("://"));
+            let repeat_key =
+                Digest::of_file(url.filter(|_| rule.rule == Rule::DownloadAndRun).unwrap_or(found).as_bytes());
+            let detail = quote(line, start);
+            best = Some(Match { at: range.start + start, rule: rule.rule, detail, placement, repeat_key });
+        }
+    }
+    if let Some(best) = best {
+        matches.push(best);
     }
     Ok(())
+}
+
+/// Whether a path in `.ssh` is one of those that hold no secret.
+fn is_public(found: &str, after: &str) -> bool {
+    let ends_there = |rest: &str| !rest.starts_with(|c: char| c.is_alphanumeric() || "/_-*".contains(c));
+    let is_setting = [".ssh/config", ".ssh/known_hosts"].iter().any(|name| found.ends_with(name));
+    (is_setting && ends_there(after)) || after.strip_prefix(".pub").is_some_and(ends_there)
 }
 
 fn is_placeholder(secret: &str, next_line: &str) -> bool {

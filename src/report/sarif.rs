@@ -3,11 +3,11 @@
 use serde_json::{Map, Value, json};
 
 use super::uri;
-use crate::audit::{LocatedFinding, PackAudit, Rule, Severity};
+use crate::audit::{FindingGroup, LocatedFinding, PackAudit, Rule, Severity};
 use crate::base::text;
 
 /// A SARIF log of `findings`, which were made in `packs`.
-pub fn sarif(packs: &[PackAudit], findings: &[LocatedFinding<'_>]) -> Value {
+pub fn sarif(packs: &[PackAudit], findings: &[FindingGroup<'_>]) -> Value {
     let pinned = || packs.iter().filter_map(|pack| Some((&pack.name, pack.pin.as_ref()?)));
     let bases = pinned().map(|(name, _)| (name.clone(), json!({"description": {"text": "The root of this pack"}})));
     let provenance = pinned().map(|(name, pin)| {
@@ -22,7 +22,7 @@ pub fn sarif(packs: &[PackAudit], findings: &[LocatedFinding<'_>]) -> Value {
         "originalUriBaseIds": bases.collect::<Map<_, _>>(),
         "versionControlProvenance": provenance.collect::<Value>(),
     });
-    run["results"] = findings.iter().map(result).collect();
+    run["results"] = findings.iter().flat_map(|group| &group.places).map(result).collect();
     let mut log = json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0"});
     log["runs"] = Value::Array(vec![run]);
     log
@@ -63,7 +63,7 @@ fn result(found: &LocatedFinding<'_>) -> Value {
         "message": {"text": format!("{}: {}", rule.title(), plain(&found.finding.detail))},
         "locations": [{"physicalLocation": {"artifactLocation": artifact, "region": {"startLine": found.finding.line}}}],
         "suppressions": suppression.into_iter().collect::<Value>(),
-        "properties": {"pack": found.pack.name, "skill": found.unit.id()},
+        "properties": {"pack": found.pack.name, "skill": found.unit.id(), "placement": found.finding.placement},
     })
 }
 

@@ -6,7 +6,7 @@ use clap::Args;
 use serde::Serialize;
 
 use super::listing;
-use crate::audit::{self, LocatedFinding, Rule, Severity, UnitAudit};
+use crate::audit::{self, FindingGroup, LocatedFinding, Placement, Rule, Severity, UnitAudit};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::cli::{Context, Format};
@@ -34,7 +34,7 @@ pub struct AuditArgs {
     all: bool,
 }
 
-/// How many findings no review covers, by level, and how many one does.
+/// How many findings no review covers, by level, and how many one does. Repeats count once.
 #[derive(Serialize)]
 pub struct Counts {
     pub high: usize,
@@ -42,6 +42,8 @@ pub struct Counts {
     pub low: usize,
     pub info: usize,
     pub accepted: usize,
+    /// How many of the open ones seem to be only mentions.
+    pub mentions: usize,
 }
 
 #[derive(Serialize)]
@@ -64,6 +66,10 @@ struct FindingJson<'a> {
     line: usize,
     detail: &'a str,
     accepted: bool,
+    placement: Placement,
+    mention: bool,
+    /// The places of one finding share this number.
+    group: usize,
 }
 
 impl AuditArgs {
@@ -72,23 +78,27 @@ impl AuditArgs {
         let packs = audit::audit(&context.project()?, self.target.as_deref(), &context.ui)?;
         let mut findings = audit::findings(&packs);
         let is_used = |rule| (self.rule.is_empty() || self.rule.contains(&rule)) && !self.ignore.contains(&rule);
-        findings.retain(|found| is_used(found.finding.rule));
+        findings.retain(|found| is_used(found.rule));
         let counts = Counts::of(&findings);
         let failure = self.fail_on.and_then(|level| failure(&findings, level));
-        findings.retain(|found| found.finding.rule.level() >= self.level);
+        findings.retain(|found| found.rule.level() >= self.level);
         let units = || packs.iter().flat_map(|pack| &pack.units);
         let (skills, files) =
             (units().filter_map(UnitAudit::id).count(), units().map(|unit| unit.tree.entries().len()).sum());
         match format {
             Format::Sarif => context.print_json(&report::sarif(&packs, &findings))?,
             Format::Json => {
-                let findings = findings.iter().map(FindingJson::of).collect();
+                let numbered = (1..)
+                    .zip(&findings)
+                    .flat_map(|(number, group)| group.places.iter().map(move |place| (number, place)));
+                let findings = numbered.map(|(number, place)| FindingJson::of(place, number)).collect();
                 context.print_json(&AuditJson { ok: failure.is_none(), skills, files, counts, findings })?;
             }
             _ => {
-                findings.retain(|found| self.all || !found.unit.is_accepted());
-                let in_full = if self.all || !self.rule.is_empty() { Some(Severity::Info) } else { self.fail_on };
-                let (listed, is_cut) = listing::render(&findings, in_full.unwrap_or(Severity::High), packs.len() > 1);
+                findings.retain(|found| self.all || !found.is_accepted);
+                let everything = self.all || !self.rule.is_empty();
+                let in_full = if everything { Severity::Info } else { self.fail_on.unwrap_or(Severity::High) };
+                let (listed, is_cut) = listing::render(&findings, in_full, everything, packs.len() > 1);
                 context.print(listed + &listing::summary(skills, files, &counts))?;
                 if is_cut {
                     context.ui.hint("--rule RULE lists all that one rule found, and --all lists everything");
@@ -99,8 +109,8 @@ impl AuditArgs {
     }
 }
 
-fn failure(findings: &[LocatedFinding<'_>], level: Severity) -> Option<Error> {
-    let open = findings.iter().filter(|found| found.finding.rule.level() >= level && !found.unit.is_accepted()).count();
+fn failure(findings: &[FindingGroup<'_>], level: Severity) -> Option<Error> {
+    let open = findings.iter().filter(|found| found.rule.level() >= level && !found.is_accepted).count();
     (open > 0).then(|| {
         Error::policy(format!("{} at level {level} or above that no review covers", text::count(open, "finding")))
             .hint("fix them, or read the skill and approve it with `skillhold review ID --key KEY`")
@@ -108,16 +118,17 @@ fn failure(findings: &[LocatedFinding<'_>], level: Severity) -> Option<Error> {
 }
 
 impl Counts {
-    pub fn of(findings: &[LocatedFinding<'_>]) -> Self {
-        let open = || findings.iter().filter(|found| !found.unit.is_accepted());
+    pub fn of(findings: &[FindingGroup<'_>]) -> Self {
+        let open = || findings.iter().filter(|found| !found.is_accepted);
         let [high, medium, low, info] =
-            Severity::ALL.map(|level| open().filter(|found| found.finding.rule.level() == level).count());
-        Self { high, medium, low, info, accepted: findings.len() - open().count() }
+            Severity::ALL.map(|level| open().filter(|found| found.rule.level() == level).count());
+        let mentions = open().filter(|found| found.is_mention).count();
+        Self { mentions, high, medium, low, info, accepted: findings.len() - open().count() }
     }
 }
 
 impl<'a> FindingJson<'a> {
-    fn of(found: &LocatedFinding<'a>) -> Self {
+    fn of(found: &LocatedFinding<'a>, group: usize) -> Self {
         let rule = found.finding.rule;
         Self {
             level: rule.level(),
@@ -129,6 +140,9 @@ impl<'a> FindingJson<'a> {
             line: found.finding.line,
             detail: &found.finding.detail,
             accepted: found.unit.is_accepted(),
+            placement: found.finding.placement,
+            mention: found.finding.placement.is_mention(),
+            group,
         }
     }
 }

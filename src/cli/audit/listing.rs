@@ -1,48 +1,66 @@
-//! Findings as text: a heading for each rule, and under it as many places as its level deserves.
+//! Findings as text: a heading for each rule, then each finding with the lines it quotes and their places.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
 
 use super::findings::Counts;
-use crate::audit::{LocatedFinding, Severity};
+use crate::audit::{FindingGroup, LocatedFinding, Severity};
 use crate::base::text;
 
-/// How many places are listed for a rule that is not listed in full.
+/// How many findings of a rule, and how many places of a quote, are listed unless all are asked for.
 const SAMPLE: usize = 5;
 
-/// The listing, and whether it leaves places out. Rules from the level `in_full` up are never cut.
-pub fn render(findings: &[LocatedFinding<'_>], in_full: Severity, names_packs: bool) -> (String, bool) {
+/// The listing, and whether it leaves anything out.
+///
+/// From the level `in_full` up, every distinct line is quoted. With `every_place`, no place is left out.
+pub fn render(
+    findings: &[FindingGroup<'_>],
+    in_full: Severity,
+    every_place: bool,
+    names_packs: bool,
+) -> (String, bool) {
     let is_coloured = anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
     let styled = |style: Style| if is_coloured { style } else { Style::new() };
     let (bold, dim) = (styled(Style::new().bold()), styled(Style::new().dimmed()));
     let (mut out, mut is_cut, mut wants_gap) = (String::new(), false, false);
-    for group in findings.chunk_by(|a, b| a.finding.rule == b.finding.rule) {
-        let Some(rule) = group.first().map(|found| found.finding.rule) else { continue };
+    for of_rule in findings.chunk_by(|a, b| (a.rule, a.is_mention) == (b.rule, b.is_mention)) {
+        let Some(&FindingGroup { rule, is_mention, .. }) = of_rule.first() else { continue };
         let (level, colour) = (rule.level(), styled(colour(rule.level())));
         let most = match level {
-            _ if level >= in_full => group.len(),
+            _ if level >= in_full => usize::MAX,
             Severity::Info => 0,
             _ => SAMPLE,
         };
         let gap = if std::mem::replace(&mut wants_gap, most > 0) { "\n" } else { "" };
-        let _ =
-            writeln!(out, "{gap}{colour}{level}{colour:#} {bold}{rule}{bold:#} ({}): {}", group.len(), rule.title());
-        // A sample shows more by taking one place from each skill than all from the first.
-        let mut sampled = HashSet::new();
-        let shown = group.iter().filter(|found| group.len() <= most || sampled.insert(found.unit.digest)).take(most);
-        let mut left = group.len();
-        for found in shown {
-            let pack = if names_packs { format!("{}: ", found.pack.name) } else { String::new() };
-            let place = format!("{pack}{}:{}", found.path(), found.finding.line);
-            let accepted = if found.unit.is_accepted() { " (accepted)" } else { "" };
-            let _ = writeln!(out, "  {}{accepted}  {dim}{}{dim:#}", text::line(&place), found.finding.detail);
-            left -= 1;
+        let places: usize = of_rule.iter().map(|group| group.places.len()).sum();
+        let places = if places > of_rule.len() { format!(", in {places} places") } else { String::new() };
+        let mention = if is_mention { ", probably only mentioned" } else { "" };
+        let heading = format!("{colour}{level}{colour:#} {bold}{rule}{bold:#}{mention} ({}{places})", of_rule.len());
+        let _ = writeln!(out, "{gap}{heading}: {}", rule.title());
+        for group in of_rule.iter().take(most) {
+            let mut left = group.places.len();
+            for (quote, places) in by_quote(group).into_iter().take(most) {
+                let shown = if every_place { places.len() } else { places.len().min(SAMPLE) };
+                for (index, place) in places.iter().take(shown).enumerate() {
+                    let place = describe(place, names_packs);
+                    let indent = if left == group.places.len() { "  " } else { "    " };
+                    let _ = match index {
+                        0 => writeln!(out, "{indent}{place}  {dim}{quote}{dim:#}"),
+                        _ => writeln!(out, "{indent}{place}"),
+                    };
+                    left -= 1;
+                }
+            }
+            if left > 0 {
+                is_cut = true;
+                let _ = writeln!(out, "    and {}", text::count(left, "more place"));
+            }
         }
-        is_cut |= left > 0;
-        if left > 0 && most > 0 {
-            let _ = writeln!(out, "  and {left} more");
+        is_cut |= of_rule.len() > most;
+        if of_rule.len() > most && most > 0 {
+            let _ = writeln!(out, "  and {} more", of_rule.len() - most);
         }
     }
     if !out.is_empty() {
@@ -51,11 +69,32 @@ pub fn render(findings: &[LocatedFinding<'_>], in_full: Severity, names_packs: b
     (out, is_cut)
 }
 
+/// The places of `group` under each distinct quote, so that a repeat cannot hide a line that differs.
+fn by_quote<'a>(group: &FindingGroup<'a>) -> Vec<(&'a str, Vec<LocatedFinding<'a>>)> {
+    let (mut quotes, mut positions) = (Vec::new(), HashMap::new());
+    for place in &group.places {
+        let position = *positions.entry(&place.finding.detail).or_insert_with(|| {
+            quotes.push((place.finding.detail.as_str(), Vec::new()));
+            quotes.len() - 1
+        });
+        quotes[position].1.push(*place);
+    }
+    quotes
+}
+
+fn describe(place: &LocatedFinding<'_>, names_packs: bool) -> String {
+    let pack = if names_packs { format!("{}: ", place.pack.name) } else { String::new() };
+    let accepted = if place.unit.is_accepted() { " (accepted)" } else { "" };
+    let mention = place.finding.placement.mention().map(|kind| format!(" ({kind})")).unwrap_or_default();
+    text::line(&format!("{pack}{}:{}{accepted}{mention}", place.path(), place.finding.line)).into_owned()
+}
+
 /// The last line.
-pub fn summary(skills: usize, files: usize, Counts { high, medium, low, info, accepted }: &Counts) -> String {
+pub fn summary(skills: usize, files: usize, Counts { high, medium, low, info, accepted, mentions }: &Counts) -> String {
     let (skills, files) = (text::count(skills, "skill"), text::count(files, "file"));
+    let mentions = if *mentions > 0 { format!("; {mentions} of them probably only mentioned") } else { String::new() };
     let accepted = if *accepted > 0 { format!("; {accepted} accepted by review") } else { String::new() };
-    format!("Audited {skills}, {files}: {high} high, {medium} medium, {low} low, {info} info{accepted}\n")
+    format!("Audited {skills}, {files}: {high} high, {medium} medium, {low} low, {info} info{mentions}{accepted}\n")
 }
 
 fn colour(level: Severity) -> Style {

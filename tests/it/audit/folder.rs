@@ -33,7 +33,7 @@ fn links_are_followed_only_inside_the_pack() {
         symlink(target, sandbox.path("pack/a").join(link)).unwrap();
     }
     Run::of(sandbox.program("mkfifo").arg("pack/a/pipe")).exits(0);
-    let unread = ["gone", "out", "pipe", "up"].map(|name| format!("unsafe-path pack/a/{name}:1"));
+    let unread = ["gone", "up", "out", "pipe"].map(|name| format!("unsafe-path pack/a/{name}:1"));
     let found = places(&sandbox.json("audit pack --level high"));
     assert_eq!((found[0].as_str(), &found[1..]), ("download-and-run pack/a/common/install.md:1", &unread[..]));
 }

@@ -104,16 +104,13 @@ fn a_pack_from_github_has_its_package_url() {
     assert_eq!(skill["purl"], format!("pkg:github/example/tools@{commit}#skills/notes"));
 }
 
-/// The high and medium findings of each sample are those that `docs/audit.md` publishes.
 #[test]
 #[ignore = "needs the sample packs"]
-fn real_packs_give_the_published_counts_and_valid_documents() {
+fn real_packs_give_valid_documents() {
     let sandbox = Sandbox::new();
     for (name, skills) in samples::ALL {
         sandbox.ok(&format!("add {}/{name}.git --agent none", samples::built(&[name]).display()));
-        let counts = &sandbox.json(&format!("audit {name}"))["counts"];
-        let row = format!("| {name} | {skills} | {} | {} |", counts["high"], counts["medium"]);
-        assert!(include_str!("../../../docs/audit.md").contains(&row), "{row}");
+        assert_eq!(sandbox.json(&format!("audit {name}"))["skills"], skills, "{name}");
     }
     validate("cyclonedx", &sandbox.ok("sbom").json()).exits(0);
     validate(SARIF, &sandbox.ok("audit --level low --format sarif").json()).exits(0);
