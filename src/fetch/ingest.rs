@@ -161,12 +161,12 @@ impl<'a> Ingest<'a> {
         })
     }
 
-    /// The content of a blob that discovery reads.
-    pub fn small_blob(&mut self, wanted: Wanted<'_>) -> Result<Vec<u8>> {
-        let mut small = std::mem::take(&mut self.small);
-        let fetched = self.fetch_small(vec![wanted], &mut small);
+    /// The content of blobs that discovery reads, fetched in one request.
+    pub fn small_blobs(&mut self, wanted: Vec<Wanted<'_>>) -> Result<pack::Blobs> {
+        let (ids, mut small) = (Vec::from_iter(wanted.iter().map(|wanted| wanted.id)), std::mem::take(&mut self.small));
+        let fetched = self.fetch_small(wanted, &mut small);
         self.small = small;
-        fetched.map(|()| self.small.get(&wanted.id).cloned().unwrap_or_default())
+        fetched.map(|()| ids.into_iter().filter_map(|id| Some((id, self.small.get(&id)?.clone()))).collect())
     }
 
     fn fetch_small(&mut self, mut wanted: Vec<Wanted<'_>>, small: &mut HashMap<GitId, Vec<u8>>) -> Result<()> {
@@ -179,7 +179,7 @@ impl<'a> Ingest<'a> {
             let so_far = total.fetch_add(bytes.len() as u64, Ordering::Relaxed) + bytes.len() as u64;
             limits::LISTING_BYTES.check(so_far, "the length of the pack's links")?;
             // Nothing longer is a usable link or plugin manifest, and it would stay in memory.
-            let usable = bytes.get(..limits::FRONTMATTER_BYTES.max as usize).unwrap_or(bytes);
+            let usable = bytes.get(..limits::SKILL_FILE_BYTES.max as usize).unwrap_or(bytes);
             arrived.lock().unwrap_or_else(PoisonError::into_inner).insert(id, usable.to_vec());
             Ok(())
         };

@@ -3,17 +3,12 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use serde_json::Value;
-
 use super::pattern::is_within;
+use super::plugin::{Blobs, Plugin, plugins};
 use crate::base::error::Result;
-use crate::base::{json, limits};
+use crate::base::limits;
 use crate::git::{ItemKind, Snapshot};
 use crate::model::{GitId, RelPath, SKILL_FILE};
-use crate::project::tidy_path;
-
-/// The file whose `skills` list, if it has one, is the default choice.
-pub const PLUGIN_MANIFEST: &str = ".claude-plugin/plugin.json";
 
 /// Skills under these are samples, not offers.
 const SAMPLE_FOLDERS: [&str; 11] = [
@@ -98,8 +93,8 @@ fn has_skill_file(snapshot: &Snapshot, folder: GitId) -> bool {
     matches!(kind, Some(ItemKind::File | ItemKind::Executable | ItemKind::Link))
 }
 
-/// Searches `scope`, or the whole commit. `plugin` is the content of [`PLUGIN_MANIFEST`].
-pub fn discover(snapshot: &Snapshot, scope: Option<&RelPath>, plugin: Option<&[u8]>) -> Result<Discovery> {
+/// Searches `scope`, or the whole commit.
+pub fn discover(snapshot: &Snapshot, scope: Option<&RelPath>, blobs: &Blobs) -> Result<Discovery> {
     let start = scope.map_or(".", RelPath::as_str);
     let mut walk = Walk {
         snapshot,
@@ -115,7 +110,13 @@ pub fn discover(snapshot: &Snapshot, scope: Option<&RelPath>, plugin: Option<&[u
         walk.search(folder, &mut if start == "." { String::new() } else { format!("{start}/") }, 0, None)?;
     }
     let found = &mut walk.discovery.found;
-    let listed = plugin.filter(|_| scope.is_none()).map(listed_skills).unwrap_or_default();
+    let places = |plugin: &Plugin| {
+        let listed = plugin.listed_skills();
+        let default = plugin.default_skills().filter(|_| listed.is_empty() && !plugin.entry.is_null());
+        listed.into_iter().chain(default)
+    };
+    let at_root = |plugin: &&Plugin| plugin.folder.as_deref() == Some(".");
+    let listed: HashSet<_> = plugins(snapshot, blobs).iter().filter(at_root).flat_map(places).collect();
     let is_listed = |path: &str| {
         let above = path.match_indices('/').map(|(at, _)| &path[..at]);
         !listed.is_empty() && above.chain([path, "."]).any(|folder| listed.contains(folder))
@@ -145,12 +146,6 @@ pub fn discover(snapshot: &Snapshot, scope: Option<&RelPath>, plugin: Option<&[u
     }
     found.sort_by(|a, b| a.path.cmp(&b.path));
     Ok(walk.discovery)
-}
-
-fn listed_skills(plugin: &[u8]) -> HashSet<String> {
-    let plugin: Value = json::parse(plugin).unwrap_or_default();
-    let listed = plugin["skills"].as_array().map_or(std::slice::from_ref(&plugin["skills"]), Vec::as_slice);
-    listed.iter().filter_map(Value::as_str).map(|path| tidy_path(path).to_owned()).collect()
 }
 
 struct Walk<'a> {

@@ -1,8 +1,9 @@
 //! The small blobs that finding and listing skills depend on: the targets of links, and manifests.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use super::{Lister, PLUGIN_MANIFEST};
+use super::Lister;
+use super::plugin::{MARKETPLACE, PLUGIN_MANIFEST};
 use crate::base::error::Result;
 use crate::git::{ItemKind, Snapshot, Wanted};
 use crate::model::GitId;
@@ -27,11 +28,21 @@ pub fn with_links<T>(
     }
 }
 
-/// The files of a commit that only discovery reads.
+/// The files of a commit that only discovery reads: the marketplace and the manifests of its plugins.
 pub fn manifests(snapshot: &Snapshot) -> Vec<Wanted<'static>> {
-    let file = |path| match snapshot.at(path)? {
-        (ItemKind::File | ItemKind::Executable, id) => Some(Wanted { id, path }),
-        _ => None,
+    let file = |folder, path: &'static str| {
+        let (parent, name) = path.split_once('/')?;
+        let item = snapshot.child(snapshot.child(folder, parent.as_bytes())?.id, name.as_bytes())?;
+        matches!(item.kind, ItemKind::File | ItemKind::Executable).then_some(Wanted { id: item.id, path })
     };
-    [PLUGIN_MANIFEST].into_iter().filter_map(file).collect()
+    let mut found = Vec::from_iter(file(snapshot.root(), MARKETPLACE));
+    let has_marketplace = !found.is_empty();
+    let (mut pending, mut seen) = (vec![snapshot.root()], HashSet::new());
+    while let Some(folder) = pending.pop() {
+        found.extend(file(folder, PLUGIN_MANIFEST));
+        let below = snapshot.items(folder).iter().filter(|item| has_marketplace && item.kind == ItemKind::Folder);
+        pending.extend(below.map(|item| item.id).filter(|id| seen.insert(*id)));
+    }
+    found.retain(|wanted| seen.insert(wanted.id));
+    found
 }

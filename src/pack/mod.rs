@@ -8,9 +8,11 @@ mod files;
 mod index;
 mod links;
 mod pattern;
+mod plugin;
 
 pub use choose::{Candidate, choose};
-pub use discover::{Discovery, Found, PLUGIN_MANIFEST, discover, is_skill};
+pub use discover::{Discovery, Found, discover, is_skill};
 pub use files::{Lister, Planned, licence_includes};
 pub use links::{manifests, with_links};
 pub use pattern::is_glob;
+pub use plugin::Blobs;

@@ -8,9 +8,8 @@ use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::{limits, parallel, text};
 use crate::fetch::{Ingest, read_stored};
-use crate::git::{ItemKind, Wanted};
 use crate::model::{PackName, RelPath, SKILL_FILE, SkillId};
-use crate::pack::{self, Candidate, Discovery, PLUGIN_MANIFEST};
+use crate::pack::{self, Candidate, Discovery};
 use crate::project::Choice;
 use crate::skill::Frontmatter;
 
@@ -48,13 +47,8 @@ pub(super) fn upstream_id(head: &Frontmatter, path: &RelPath, pack: &PackName) -
 
 pub(super) fn discover(ingest: &mut Ingest<'_>, scope: Option<&RelPath>) -> Result<Discovery> {
     let snapshot = ingest.snapshot();
-    let plugin = match snapshot.at(PLUGIN_MANIFEST) {
-        Some((ItemKind::File | ItemKind::Executable, id)) if scope.is_none() => {
-            Some(ingest.small_blob(Wanted { id, path: PLUGIN_MANIFEST })?)
-        }
-        _ => None,
-    };
-    pack::discover(&snapshot, scope, plugin.as_deref())
+    let manifests = if scope.is_none() { pack::manifests(&snapshot) } else { Vec::new() };
+    pack::discover(&snapshot, scope, &ingest.small_blobs(manifests)?)
 }
 
 /// What `take` keeps of each candidate's frontmatter. One that cannot be pinned has none, and fails only if chosen.

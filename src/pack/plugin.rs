@@ -1,0 +1,98 @@
+//! Reads `marketplace.json` and `plugin.json` as Claude Code does.
+//!
+//! A file that is not valid JSON, and an entry or a path that Claude Code would refuse, count as absent.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use crate::base::json;
+use crate::git::{ItemKind, Snapshot};
+use crate::model::GitId;
+
+/// A plugin's own manifest, from the plugin's folder.
+pub const PLUGIN_MANIFEST: &str = ".claude-plugin/plugin.json";
+
+/// The list of plugins, from the root.
+pub const MARKETPLACE: &str = ".claude-plugin/marketplace.json";
+
+/// The content of the files that [`manifests`](super::manifests) names.
+pub type Blobs = HashMap<GitId, Vec<u8>>;
+
+/// A plugin that a commit offers.
+#[derive(Debug, Clone)]
+pub struct Plugin {
+    /// Its folder in this commit. Absent if its entry points at another source.
+    pub folder: Option<String>,
+    /// Its entry in the marketplace, or null.
+    pub entry: Value,
+    /// The `skills` of its `plugin.json`, as paths from the root.
+    own_skills: Vec<String>,
+}
+
+/// The plugins of the marketplace, in its order. Without one, the root is a plugin if it has a manifest.
+pub fn plugins(snapshot: &Snapshot, blobs: &Blobs) -> Vec<Plugin> {
+    let mut marketplace = read(snapshot, blobs, MARKETPLACE);
+    let entries = match marketplace.get_mut("plugins").map(Value::take) {
+        Some(Value::Array(entries)) => entries,
+        _ => Vec::new(),
+    };
+    let base = marketplace["metadata"]["pluginRoot"].as_str().and_then(|base| join(".", base));
+    let folder_of = |entry: &Value| {
+        let source = entry["source"].as_str()?;
+        let under_base = base.as_ref().and_then(|base| join(base, source));
+        let from_root = join(".", source);
+        let places = if source.starts_with('.') { [from_root, under_base] } else { [under_base, from_root] };
+        places.into_iter().flatten().find(|folder| matches!(snapshot.at(folder), Some((ItemKind::Folder, _))))
+    };
+    let mut plugins: Vec<_> =
+        entries.into_iter().filter(Value::is_object).map(|entry| (folder_of(&entry), entry)).collect();
+    if plugins.iter().all(|(folder, _)| folder.is_none()) && snapshot.at(PLUGIN_MANIFEST).is_some() {
+        plugins.push((Some(".".to_owned()), Value::Null));
+    }
+    // Many entries may share a folder, whose manifest is read once, for the first of them.
+    let mut seen = std::collections::HashSet::new();
+    let plugin = |(folder, entry): (Option<String>, Value)| {
+        let first = folder.as_ref().filter(|folder| seen.insert((*folder).clone()));
+        let own =
+            |folder: &String| paths(folder, &read(snapshot, blobs, &format!("{folder}/{PLUGIN_MANIFEST}"))["skills"]);
+        Plugin { own_skills: first.map(own).unwrap_or_default(), folder, entry }
+    };
+    plugins.into_iter().map(plugin).collect()
+}
+
+impl Plugin {
+    /// The paths under `skills`, from the root. Each is a skill or a folder of skills.
+    pub fn listed_skills(&self) -> Vec<String> {
+        let from_entry = self.folder.iter().flat_map(|folder| paths(folder, &self.entry["skills"]));
+        from_entry.chain(self.own_skills.iter().cloned()).collect()
+    }
+
+    /// Its `skills` folder, which the list adds to. An entry for the root that has a list takes only what it lists.
+    pub fn default_skills(&self) -> Option<String> {
+        let folder = self.folder.as_ref()?;
+        let is_slice = folder == "." && !paths(folder, &self.entry["skills"]).is_empty();
+        join(folder, "skills").filter(|_| !is_slice)
+    }
+}
+
+fn read(snapshot: &Snapshot, blobs: &Blobs, path: &str) -> Value {
+    let file = snapshot.at(path).filter(|(kind, _)| matches!(kind, ItemKind::File | ItemKind::Executable));
+    file.and_then(|(_, id)| json::parse(blobs.get(&id)?).ok()).unwrap_or_default()
+}
+
+/// A path or a list of paths in `folder`, each from the root.
+fn paths(folder: &str, written: &Value) -> Vec<String> {
+    let list = written.as_array().map_or(std::slice::from_ref(written), Vec::as_slice);
+    list.iter().filter_map(|path| join(folder, path.as_str()?)).collect()
+}
+
+/// `path` in `folder`, unless it leaves that. The root is `.`.
+fn join(folder: &str, path: &str) -> Option<String> {
+    let path = path.trim();
+    let mut parts: Vec<_> =
+        folder.split('/').chain(path.split('/')).filter(|part| !matches!(*part, "" | ".")).collect();
+    parts.pop_if(|last| *last == "SKILL.md");
+    let stays = !path.starts_with('/') && !parts.contains(&"..");
+    stays.then(|| if parts.is_empty() { ".".to_owned() } else { parts.join("/") })
+}
