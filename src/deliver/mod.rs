@@ -14,5 +14,5 @@ pub use info::{PackInfo, SkillInfo, Source};
 pub use library::Library;
 pub use locator::Locator;
 pub use loose::Loose;
-pub use part::Part;
+pub use part::FilePart;
 pub use skill::{Opened, Skill};

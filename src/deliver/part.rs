@@ -9,7 +9,7 @@ use crate::skill::sections;
 
 /// The whole of a file, or a piece of it.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Part {
+pub enum FilePart {
     /// Every byte.
     Whole,
     /// The section under a heading.
@@ -20,7 +20,7 @@ pub enum Part {
     Outline,
 }
 
-impl Part {
+impl FilePart {
     /// The part that at most one of three options asks for.
     pub fn chosen(section: Option<String>, lines: Option<String>, outline: bool) -> Result<Self> {
         match (section, lines, outline) {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::files::{Comparer, Side};
-use super::{Depth, GrantChange, PackDiff, PackState, SkillDiff, SkillState, Status};
+use super::{Depth, DiffStatus, GrantChange, PackDiff, PackState, SkillDiff, SkillState};
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::{limits, parallel, sys, text};
 use crate::catalog::{Pin, PinnedSkill};
@@ -60,7 +60,7 @@ pub fn copies(project: &Project, pin: Pin<'_>, depth: Depth) -> Result<Option<Pa
     }
     let side = Some(PackState::of(pin)?);
     let name = pin.name.clone();
-    Ok(Some(PackDiff { name, status: Status::Changed, from: side.clone(), to: side, skills, shared: Vec::new() }))
+    Ok(Some(PackDiff { name, status: DiffStatus::Changed, from: side.clone(), to: side, skills, shared: Vec::new() }))
 }
 
 impl Comparer {
@@ -70,7 +70,7 @@ impl Comparer {
             scan.iter().flat_map(|scan| &scan.strays).map(|(path, _)| if path.is_empty() { "." } else { path });
         Ok(SkillDiff {
             id: skill.id.clone(),
-            status: if scan.is_some() { Status::Changed } else { Status::Removed },
+            status: if scan.is_some() { DiffStatus::Changed } else { DiffStatus::Removed },
             to: scan.map(|scan| SkillState { digest: scan.tree.digest(), ..from.clone() }),
             from: Some(from),
             grants: GrantChange::between(&skill.grants()?, &scan.map(Scan::grants).transpose()?.unwrap_or_default()),

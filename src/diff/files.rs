@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 
 use super::lines::Lines;
-use super::{Depth, Status};
+use super::{Depth, DiffStatus};
 use crate::base::error::Result;
 use crate::base::{limits, parallel};
 use crate::catalog::Files;
@@ -23,7 +23,7 @@ pub struct FileDiff {
     /// Its path in its tree.
     pub path: RelPath,
     /// What happened to it.
-    pub status: Status,
+    pub status: DiffStatus,
     /// What it was.
     pub from: Option<FileState>,
     /// What it is.
@@ -33,7 +33,7 @@ pub struct FileDiff {
     /// How many lines were removed.
     pub removed: usize,
     /// Why its lines were not compared, if they were not.
-    pub unshown: Option<Unshown>,
+    pub unshown: Option<NoPatch>,
     /// The hunks of a unified diff, unescaped. Each line starts with `@`, a blank, `-`, `+` or `\`.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub patch: String,
@@ -53,7 +53,7 @@ pub struct FileState {
 /// Why a file has no patch although its content differs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Unshown {
+pub enum NoPatch {
     /// It is not text.
     Binary,
     /// It is larger than a `SKILL.md` may be.
@@ -118,7 +118,7 @@ impl Comparer {
             let state = |&Entry { executable, size, digest, .. }: &Entry| FileState { executable, size, digest };
             let mut file = FileDiff {
                 path: path.clone(),
-                status: Status::of(from, to),
+                status: DiffStatus::of(from, to),
                 from: from.map(state),
                 to: to.map(state),
                 added: 0,
@@ -130,7 +130,7 @@ impl Comparer {
                 return Ok(file);
             }
             if to.or(from).is_some_and(is_large) {
-                file.unshown = Some(Unshown::Large);
+                file.unshown = Some(NoPatch::Large);
                 return Ok(file);
             }
             self.charge(0)?;
@@ -151,7 +151,7 @@ impl Comparer {
     fn fill(&self, file: &mut FileDiff, before: &[u8], after: &[u8]) {
         let was_binary = is_binary(before);
         if is_binary(after) || (was_binary && after.is_empty()) {
-            file.unshown = Some(Unshown::Binary);
+            file.unshown = Some(NoPatch::Binary);
             return;
         }
         let lines = Lines::compare(if was_binary { &[] } else { before }, after, self.deadline);

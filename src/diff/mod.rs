@@ -10,13 +10,13 @@ mod lines;
 mod packs;
 
 pub use copies::{InstalledCopy, copies};
-pub use files::{FileDiff, FileState, Unshown, files};
+pub use files::{FileDiff, FileState, NoPatch, files};
 pub use packs::{Diff, GrantChange, PackDiff, PackState, SkillDiff, SkillState, pins};
 
 /// What happened to a pack, a skill, a file or a grant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Status {
+pub enum DiffStatus {
     /// Only the new side has it.
     Added,
     /// Only the old side has it.
@@ -25,7 +25,7 @@ pub enum Status {
     Changed,
 }
 
-impl Status {
+impl DiffStatus {
     fn of<T>(old: Option<T>, new: Option<T>) -> Self {
         match (old, new) {
             (None, _) => Self::Added,

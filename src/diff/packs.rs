@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::Serialize;
 
 use super::files::Comparer;
-use super::{Depth, FileDiff, InstalledCopy, Status};
+use super::{Depth, DiffStatus, FileDiff, InstalledCopy};
 use crate::base::error::Result;
 use crate::base::parallel;
 use crate::catalog::{Pin, PinnedSkill};
@@ -26,7 +26,7 @@ pub struct PackDiff {
     /// Its name.
     pub name: PackName,
     /// What happened to it.
-    pub status: Status,
+    pub status: DiffStatus,
     /// What it was.
     pub from: Option<PackState>,
     /// What it is.
@@ -60,7 +60,7 @@ pub struct SkillDiff {
     /// Its id on the new side, or else on the old.
     pub id: SkillId,
     /// What happened to it.
-    pub status: Status,
+    pub status: DiffStatus,
     /// What it was.
     pub from: Option<SkillState>,
     /// What it is.
@@ -121,7 +121,7 @@ impl Comparer {
         let (before, after) = (old.map(|old| old.shared()).transpose()?, new.map(|new| new.shared()).transpose()?);
         let pack = PackDiff {
             name: either.name.clone(),
-            status: Status::of(old, new),
+            status: DiffStatus::of(old, new),
             from: old.map(PackState::of).transpose()?,
             to: new.map(PackState::of).transpose()?,
             skills: skills.into_iter().flatten().collect(),
@@ -136,7 +136,7 @@ impl Comparer {
         let (before, after) = (old.map(|old| old.files()).transpose()?, new.map(|new| new.files()).transpose()?);
         Ok(Some(SkillDiff {
             id: either.id.clone(),
-            status: Status::of(old, new),
+            status: DiffStatus::of(old, new),
             from: old.map(SkillState::of).transpose()?,
             to: new.map(SkillState::of).transpose()?,
             grants: GrantChange::between(&grants(old)?, &grants(new)?),

@@ -106,7 +106,9 @@ impl OldLock {
     /// Reads a lock, of whichever tool.
     pub fn read(path: &Path) -> Result<Self> {
         let shown = text::path(path);
-        let unreadable = |error| Error::input(format!("cannot read {shown}: {error}")).hint("check that path");
+        let unreadable = |error: std::io::Error| {
+            Error::input(format!("cannot read {shown}: {error}")).hint("check that path").caused_by(error)
+        };
         let bytes = sys::read_capped(path, limits::LISTING_BYTES.max).map_err(unreadable)?;
         limits::LISTING_BYTES.check(bytes.len(), &shown).map_err(|error| error.hint("check that path"))?;
         Self::parse(&text::decode(&bytes)).map_err(|error| error.about(shown))

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use super::html::Html;
 use crate::base::text;
-use crate::diff::{Diff, FileDiff, PackDiff, PackState, SkillDiff, SkillState, Status, Unshown};
+use crate::diff::{Diff, DiffStatus, FileDiff, NoPatch, PackDiff, PackState, SkillDiff, SkillState};
 
 /// How much of the patches the page holds, in all and of one file. More would make it slow to open.
 const PAGE_BYTES: usize = 3 << 20;
@@ -29,7 +29,7 @@ pub(super) fn section(html: &mut Html, changes: Changes<'_>) {
     html.put(r#"<section id="changes"><h2>Changes <small>since {}</small></h2><div class="card">"#, &[&changes.since]);
     let mut packs: Vec<_> = changes.diff.packs.iter().collect();
     // Edits to what was already trusted come first, so that a large new pack cannot crowd them out.
-    packs.sort_by_key(|pack| pack.status != Status::Changed);
+    packs.sort_by_key(|pack| pack.status != DiffStatus::Changed);
     let mut section = Section { html, room: PAGE_BYTES };
     packs.iter().for_each(|pack| section.pack(pack));
     if packs.is_empty() {
@@ -56,7 +56,7 @@ impl Section<'_> {
         self.fact("Overrides", sides, |side| all(side.overrides.iter().map(ToString::to_string).collect()));
         self.html.raw("</dl></div>");
         let mut skills: Vec<_> = pack.skills.iter().collect();
-        skills.sort_by_key(|skill| (skill.status != Status::Changed, skill.status));
+        skills.sort_by_key(|skill| (skill.status != DiffStatus::Changed, skill.status));
         skills.into_iter().for_each(|skill| self.skill(skill));
         if !pack.shared.is_empty() {
             self.open_row(&"Shared files", pack.status, &pack.shared, None);
@@ -68,7 +68,7 @@ impl Section<'_> {
         self.open_row(&skill.id, skill.status, &skill.files, Some(skill));
         self.html.raw("<dl>");
         let sides = [skill.from.as_ref(), skill.to.as_ref()];
-        if skill.status == Status::Changed {
+        if skill.status == DiffStatus::Changed {
             self.fact("Id", sides, |side: &SkillState| Some(side.id.to_string()));
         }
         self.fact("Folder", sides, |side| Some(side.path.to_string()));
@@ -99,7 +99,7 @@ impl Section<'_> {
         }
     }
 
-    fn open_row(&mut self, name: &dyn Display, status: Status, files: &[FileDiff], skill: Option<&SkillDiff>) {
+    fn open_row(&mut self, name: &dyn Display, status: DiffStatus, files: &[FileDiff], skill: Option<&SkillDiff>) {
         let (added, removed) = files.iter().fold((0, 0), |sum, file| (sum.0 + file.added, sum.1 + file.removed));
         self.html.put(
             r#"<details><summary class="line"><span><b>{}</b> <small>{}, +{} −{}</small></span><span class="chips">"#,
@@ -126,11 +126,11 @@ impl Section<'_> {
         let remarks = [
             Some(file.status.name()),
             file.new_mode().map(|executable| if executable { "now executable" } else { "no longer executable" }),
-            file.unshown.map(|why| if why == Unshown::Binary { "binary" } else { "too large to compare" }),
+            file.unshown.map(|why| if why == NoPatch::Binary { "binary" } else { "too large to compare" }),
         ];
         let remarks = remarks.into_iter().flatten().collect::<Vec<_>>().join(", ");
         self.html.put(r#"<div class="file"><h3><code>{}</code> <small>{}</small></h3><pre>"#, &[&file.path, &remarks]);
-        let patch = if file.status == Status::Removed { "" } else { &file.patch };
+        let patch = if file.status == DiffStatus::Removed { "" } else { &file.patch };
         let head = &patch[..patch.floor_char_boundary(self.room.min(FILE_BYTES))];
         let (shown, rest) = patch.split_at(head.rfind('\n').map_or(0, |newline| newline + 1));
         self.room -= shown.len();

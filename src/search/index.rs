@@ -111,5 +111,7 @@ fn fill(database: &Connection, skills: &[SkillTerms]) -> rusqlite::Result<()> {
 }
 
 fn failure(error: rusqlite::Error) -> Error {
-    Error::io(format!("the search index failed: {error}")).hint("check that memory is free, then run the command again")
+    Error::io(format!("the search index failed: {error}"))
+        .hint("check that memory is free, then run the command again")
+        .caused_by(error)
 }

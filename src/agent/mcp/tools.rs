@@ -14,7 +14,7 @@ use crate::agent::get::{self, OnFault};
 use crate::agent::receipt::Delivery;
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
-use crate::deliver::{Locator, Part, Skill};
+use crate::deliver::{FilePart, Locator, Skill};
 use crate::search::{self, Filter};
 use crate::skill::Frontmatter;
 
@@ -143,7 +143,7 @@ struct Read {
 
 fn read_resource(request: &Request<'_>, arguments: JsonObject) -> Result<CallToolResult> {
     let Read { locator, pack, section, lines, outline } = parse(arguments)?;
-    let part = Part::chosen(section, lines, outline)?;
+    let part = FilePart::chosen(section, lines, outline)?;
     let document = if locator.starts_with(SCHEME) {
         let uri: Uri = locator.parse()?;
         uri.open(request.library)?.read(&uri.path)?

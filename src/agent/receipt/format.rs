@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::FOLDER;
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::{limits, sys, text};
-use crate::deliver::{Document, Part, Source};
+use crate::deliver::{Document, FilePart, Source};
 use crate::model::{Digest, GitId, sha256_hex};
 use crate::project::Project;
 
@@ -129,7 +129,7 @@ pub struct Delivery {
 
 impl Delivery {
     /// The `part` of each document, whose bytes are `contents`.
-    pub fn of_parts(command: &str, documents: &[Document], part: &Part, contents: &[impl AsRef<[u8]>]) -> Self {
+    pub fn of_parts(command: &str, documents: &[Document], part: &FilePart, contents: &[impl AsRef<[u8]>]) -> Self {
         let resource = |(document, content): (&Document, &[u8])| Resource {
             part: part.selection().map(|selection| Piece { selection, content: Fingerprint::of(content) }),
             ..document.into()
@@ -146,7 +146,7 @@ impl Delivery {
     /// Whole documents.
     pub fn of_files(command: &str, documents: &[Document]) -> Self {
         let contents: Vec<_> = documents.iter().map(|document| &document.bytes).collect();
-        Self::of_parts(command, documents, &Part::Whole, &contents)
+        Self::of_parts(command, documents, &FilePart::Whole, &contents)
     }
 
     /// One `block` of text that was made from `documents`.

@@ -144,6 +144,8 @@ impl ContextSize {
 /// The exact text of a document.
 pub(super) fn text_of(document: &Document) -> Result<&str> {
     std::str::from_utf8(&document.bytes).map_err(|error| {
-        Error::input(format!("{} is not UTF-8 text: {error}", document.locator)).hint(Remedy::NameAsArtifact)
+        Error::input(format!("{} is not UTF-8 text: {error}", document.locator))
+            .hint(Remedy::NameAsArtifact)
+            .caused_by(error)
     })
 }

@@ -12,7 +12,7 @@ use crate::base::error::Result;
 use crate::base::{limits, text};
 use crate::cli::Context;
 use crate::cli::agent::ReceiptFlags;
-use crate::deliver::{Document, Encoded, Library, Locator, Part, encode};
+use crate::deliver::{Document, Encoded, FilePart, Library, Locator, encode};
 use crate::project::Project;
 
 #[derive(Args)]
@@ -132,7 +132,7 @@ impl Output {
         context: &Context,
     ) -> Result<()> {
         let is_json = context.wants_json()?;
-        let part = Part::chosen(self.part.section, self.part.lines, self.part.outline)?;
+        let part = FilePart::chosen(self.part.section, self.part.lines, self.part.outline)?;
         let parts = documents.iter().map(|document| part.of(document)).collect::<Result<Vec<_>>>()?;
         let delivery = || Delivery::of_parts(command, documents, &part, &parts);
         let recorded = self.receipt.record(project, delivery, context)?;

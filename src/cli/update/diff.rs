@@ -9,7 +9,7 @@ use super::patch::{self, Paint};
 use super::repin::GoalFlags;
 use crate::base::error::{Error, Result};
 use crate::cli::{Context, Format};
-use crate::diff::{Depth, Diff, FileDiff, PackDiff, Status};
+use crate::diff::{Depth, Diff, DiffStatus, FileDiff, PackDiff};
 use crate::ops::diff;
 use crate::ops::update::Goal;
 use crate::project::Project;
@@ -105,9 +105,9 @@ fn summary(pack: &PackDiff, stat: bool, paint: Paint) -> String {
     details(&mut out, "  ", notices::of_pack(pack), &pack.shared);
     for skill in &pack.skills {
         let style = match skill.status {
-            Status::Added => AnsiColor::Green.on_default(),
-            Status::Removed => AnsiColor::Red.on_default(),
-            Status::Changed => Style::new(),
+            DiffStatus::Added => AnsiColor::Green.on_default(),
+            DiffStatus::Removed => AnsiColor::Red.on_default(),
+            DiffStatus::Changed => Style::new(),
         };
         let version = notices::version(skill).map(|version| format!(" {version}")).unwrap_or_default();
         let (status, label, amount) = (skill.status.name(), notices::label(skill), notices::amount(&skill.files));

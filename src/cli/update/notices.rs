@@ -3,7 +3,7 @@
 //! The text here is not yet escaped.
 
 use crate::base::text;
-use crate::diff::{FileDiff, PackDiff, PackState, SkillDiff, Status};
+use crate::diff::{DiffStatus, FileDiff, PackDiff, PackState, SkillDiff};
 
 /// One such change.
 pub struct Notice {
@@ -48,7 +48,7 @@ pub fn of_pack(pack: &PackDiff) -> Vec<Notice> {
 /// The notices of one skill of `pack`.
 pub fn of_skill(pack: &PackDiff, skill: &SkillDiff) -> Vec<Notice> {
     let mut notices = Vec::new();
-    if skill.status == Status::Removed {
+    if skill.status == DiffStatus::Removed {
         return notices;
     }
     let (from, to) = (skill.from.as_ref(), skill.to.as_ref());
@@ -116,7 +116,7 @@ pub fn label(skill: &SkillDiff) -> &str {
 /// How many skills, files and lines changed.
 pub fn totals(pack: &PackDiff) -> String {
     let count = |status| pack.skills.iter().filter(|skill| skill.status == status).count();
-    let [added, removed, changed] = [Status::Added, Status::Removed, Status::Changed].map(count);
+    let [added, removed, changed] = [DiffStatus::Added, DiffStatus::Removed, DiffStatus::Changed].map(count);
     format!("{} added, {removed} removed, {changed} changed; {}", text::count(added, "skill"), amount(pack.files()))
 }
 

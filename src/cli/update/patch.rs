@@ -5,7 +5,7 @@ use std::fmt::Write;
 use anstyle::{AnsiColor, Style};
 
 use crate::base::text;
-use crate::diff::{FileDiff, FileState, Unshown};
+use crate::diff::{FileDiff, FileState, NoPatch};
 
 /// Colours text, or leaves it plain.
 #[derive(Clone, Copy)]
@@ -73,8 +73,8 @@ fn header(path: &str, file: &FileDiff) -> Vec<String> {
 pub fn amount(file: &FileDiff) -> String {
     let [from, to] = [file.from, file.to].map(|state| text::size(state.map_or(0, |state| state.size)));
     match file.unshown {
-        Some(Unshown::Binary) => format!("binary, {from} -> {to}"),
-        Some(Unshown::Large) => format!("past the limit of 4 MiB, {from} -> {to}"),
+        Some(NoPatch::Binary) => format!("binary, {from} -> {to}"),
+        Some(NoPatch::Large) => format!("past the limit of 4 MiB, {from} -> {to}"),
         None => format!("+{} -{}", file.added, file.removed),
     }
 }

@@ -41,7 +41,9 @@ fn run(message: &[u8], key: &Path, interactive: bool) -> Result<Vec<u8>> {
         command.stdin(Stdio::null()).env("SSH_ASKPASS_REQUIRE", "force").env("SSH_ASKPASS", askpass);
     }
     let output = command.output().map_err(|error| {
-        Error::io(format!("cannot run ssh-keygen: {error}")).hint("install OpenSSH 8.2 or later; only signing needs it")
+        Error::io(format!("cannot run ssh-keygen: {error}"))
+            .hint("install OpenSSH 8.2 or later; only signing needs it")
+            .caused_by(error)
     })?;
     if !output.status.success() {
         let said = text::summary(&text::decode(&output.stderr), 400);

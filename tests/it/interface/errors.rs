@@ -42,3 +42,13 @@ fn so_is_a_usage_error_wherever_the_format_is_named() {
     assert!(sandbox.refuses("verify --zzz -- --format json", 2).stderr.starts_with("error: "));
     assert_eq!(sandbox.ok("--format json --help").stderr, "");
 }
+
+#[test]
+fn a_message_names_its_subject_once() {
+    let sandbox = Sandbox::new();
+    let plain = sandbox.root.join("plain");
+    std::fs::create_dir(&plain).unwrap();
+    sandbox.write("packs.toml", format!("[packs.mine]\ngit = '{}'\n", plain.display()));
+    let error = error_of(&sandbox.run("sync -q --format json"));
+    assert_eq!(error["message"].as_str().unwrap().matches(plain.to_str().unwrap()).count(), 1, "{error}");
+}
