@@ -107,6 +107,83 @@ pub enum Remedy {
         /// Who could still give one.
         reviewers: Vec<String>,
     },
+    /// Search the skills, or list them.
+    SearchSkills,
+    /// Pin a pack, since there is no project yet.
+    StartProject,
+    /// Rebuild the lock from its commits.
+    Relock,
+    /// Restore the lock from version control, or rebuild it.
+    RestoreLock,
+    /// Merge the manifest, then rebuild the lock.
+    MergeThenRelock,
+    /// Find out who changed the lock, then rebuild it.
+    InvestigateLock,
+    /// Give the pack another name, or remove the one that has it.
+    ChooseOtherName,
+    /// Add the pack with a name of your choosing.
+    NamePack,
+    /// Say which skills to pin.
+    NameSkills,
+    /// Check the revision and the path, or name a skill by its path.
+    CheckSelection,
+    /// Sync the project, which removes files that are not pinned.
+    ClearLitter,
+    /// Give the lock that the other side has.
+    GiveOtherLock,
+    /// Compare with an intact lock.
+    GiveIntactLock,
+    /// Bring the lock, or allow it to change.
+    BringLockOrUnlock,
+    /// Allow the manifest and the lock to change.
+    Unlock,
+    /// Pin a repository, since there is nothing to import.
+    AddRepository,
+    /// Check the pack's `skills`, then verify deeply.
+    CheckSkillsAndVerify,
+    /// Say which pack the revision is for.
+    NamePackToUpdate,
+    /// Update without keeping the old revision.
+    DoNotKeep,
+    /// Sync the project that pins it, or delete the file.
+    SyncItsProject,
+    /// Agree to copies outside the project.
+    AllowOutside,
+    /// Open a folder that exists.
+    NameProjectFolder,
+    /// Name an archive or a mirror that an export wrote.
+    NameExport,
+    /// Commit the review, then sync.
+    CommitReview,
+    /// Name this folder, to write a review through the link.
+    NameReviewFolder(String),
+    /// Say which pack this consent is for.
+    NamePackToAllow(String),
+    /// Update this pack.
+    Update(String),
+    /// Remove a skill that the new commit does not have.
+    RemoveMissing {
+        /// The skill.
+        id: String,
+        /// The commit, shortened.
+        commit: String,
+    },
+    /// Ask again, with each of these consents.
+    Consent(Vec<String>),
+    /// Read what a moved tag brings, then update to it by name.
+    TakeMovedTag {
+        /// The pack.
+        pack: String,
+        /// The tag.
+        tag: String,
+    },
+    /// Adding a pack again does not move it: update it.
+    UpdateExisting {
+        /// The pack.
+        pack: String,
+        /// Whether only some of its skills are pinned.
+        is_partial: bool,
+    },
 }
 
 impl From<String> for Remedy {

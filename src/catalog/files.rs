@@ -5,6 +5,7 @@ use std::ops::Deref;
 
 use crate::adapt::{self, Adapted, Steps};
 use crate::base::error::{Error, Result};
+use crate::base::remedy::Remedy;
 use crate::base::{parallel, text};
 use crate::model::{Digest, Entry, Tree};
 use crate::store::{Fault, Store};
@@ -69,7 +70,7 @@ impl<'a> Files<'a> {
                 "{}: the lock's digest of its copy is wrong\n  expected {expected}\n  found    {found}",
                 self.subject
             ))
-            .hint("restore packs.lock from version control, or run `skillhold sync --relock`")),
+            .hint(Remedy::RestoreLock)),
         }
     }
 
@@ -126,5 +127,5 @@ fn refusal(subject: &str, file: &str, expected: Digest, fault: &Fault) -> Error 
         "in the store differs from the lock"
     };
     Error::mismatch(format!("{subject}: {file} {state}\n  expected {expected}\n  found    {fault}"))
-        .hint("run `skillhold sync` to fetch it again")
+        .hint(Remedy::Refetch)
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::{Files, Pin, PinnedSkill};
 use crate::base::error::{Error, Result};
+use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::model::{Digest, PackName, fold};
 use crate::project::Project;
@@ -82,11 +83,9 @@ impl<'a> Catalog<'a> {
         let mut known: Vec<&str> = others.into_iter().collect();
         known.extend(self.project.lock.packs.values().flat_map(|pack| pack.pin.units.keys().map(|id| id.as_str())));
         let hint = match text::nearest(id, known) {
-            Some(near) => format!("did you mean `{near}`?"),
-            None if self.project.exists => {
-                "`skillhold search WORDS` finds skills, and `skillhold list` lists them".to_owned()
-            }
-            None => "there is no packs.toml here or above; pin a pack with `skillhold add OWNER/REPO`".to_owned(),
+            Some(near) => format!("did you mean `{near}`?").into(),
+            None if self.project.exists => Remedy::SearchSkills,
+            None => Remedy::StartProject,
         };
         Error::input(format!("there is no skill `{}`", text::line(id))).hint(hint)
     }
@@ -113,6 +112,5 @@ fn check_unique(pins: &[Pin<'_>]) -> Result<()> {
 }
 
 fn clash(id: &str, first: &PackName, second: &PackName) -> Error {
-    Error::mismatch(format!("packs.lock gives the id `{id}` to both {first} and {second}"))
-        .hint("run `skillhold sync --relock`")
+    Error::mismatch(format!("packs.lock gives the id `{id}` to both {first} and {second}")).hint(Remedy::Relock)
 }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::Files;
 use crate::base::error::{Error, Result};
+use crate::base::remedy::Remedy;
 use crate::model::{Grant, PackName, SKILL_FILE, SkillId};
 use crate::project::{LockedPack, LockedUnit, PackSpec, Revision};
 use crate::skill::Frontmatter;
@@ -75,8 +76,7 @@ impl<'a> Pin<'a> {
     pub fn commit_time(&self) -> Result<i64> {
         self.store.commit_time(self.revision.commit).map_err(|fault| {
             let (name, commit) = (self.name, self.revision.commit);
-            Error::mismatch(format!("pack {name}: for commit {commit} the store has {fault}"))
-                .hint("run `skillhold sync` to fetch it again")
+            Error::mismatch(format!("pack {name}: for commit {commit} the store has {fault}")).hint(Remedy::Refetch)
         })
     }
 

@@ -81,6 +81,53 @@ pub fn words(remedy: &Remedy) -> String {
         Remedy::WaitOrPinOlder(None) => "pin an older revision with --rev",
         Remedy::WaitOrPinOlder(Some(time)) => &format!("wait until {time}, or pin an older revision with --rev"),
         Remedy::Review { name, missing, reviewers } => &review(name, *missing, reviewers),
+        Remedy::SearchSkills => "`skillhold search WORDS` finds skills, and `skillhold list` lists them",
+        Remedy::StartProject => "there is no packs.toml here or above; pin a pack with `skillhold add OWNER/REPO`",
+        Remedy::Relock => "run `skillhold sync --relock`",
+        Remedy::RestoreLock => "restore packs.lock from version control, or run `skillhold sync --relock`",
+        Remedy::MergeThenRelock => "merge packs.toml, then run `skillhold sync --relock`",
+        Remedy::InvestigateLock => {
+            "find out who changed packs.lock; `skillhold sync --relock` rebuilds it from its commits"
+        }
+        Remedy::ChooseOtherName => "choose another --name, or remove that pack",
+        Remedy::NamePack => "add it with `skillhold add --name NAME`",
+        Remedy::NameSkills => "choose skills with --skill",
+        Remedy::CheckSelection => {
+            "a skill is a folder with a SKILL.md; check --rev and --path, or choose one with --skill PATH"
+        }
+        Remedy::ClearLitter => "run `skillhold sync` to clear them",
+        Remedy::GiveOtherLock => "give --since a copy of the packs.lock that the other side has",
+        Remedy::GiveIntactLock => "give an intact packs.lock to --since",
+        Remedy::BringLockOrUnlock => {
+            "bring packs.lock; or leave out --locked and set SKILLHOLD_LOCKED=false, since CI implies --locked"
+        }
+        Remedy::Unlock => "leave out --locked, and unset SKILLHOLD_LOCKED",
+        Remedy::AddRepository => "a pack is a git repository; pin one with `skillhold add OWNER/REPO`",
+        Remedy::CheckSkillsAndVerify => "check its `skills` in packs.toml, then run `skillhold verify --deep`",
+        Remedy::NamePackToUpdate => "name it: `skillhold update PACK --rev REV`",
+        Remedy::DoNotKeep => "leave out --keep",
+        Remedy::SyncItsProject => "run `skillhold sync` in the project that pins it, or delete that file",
+        Remedy::AllowOutside => "to write copies there, pass --allow-outside once",
+        Remedy::NameProjectFolder => "name the project's folder with -C DIR",
+        Remedy::NameExport => "name a place that `skillhold export` wrote",
+        Remedy::CommitReview => "commit the statement and its .sig; `skillhold sync` makes the copies follow it",
+        Remedy::NameReviewFolder(folder) => &format!("to write where it leads, pass --dir {folder}"),
+        Remedy::NamePackToAllow(consent) => &format!("run `skillhold allow PACK {consent}`"),
+        Remedy::Update(pack) => &format!("run `skillhold update {pack}`"),
+        Remedy::RemoveMissing { id, commit } => {
+            &format!("commit {commit} has no `{id}`; `skillhold remove {id}` lets it go")
+        }
+        Remedy::Consent(consents) => {
+            &format!("nothing was changed; to accept them, add --allow {}", consents.join(" --allow "))
+        }
+        Remedy::TakeMovedTag { pack, tag } => &format!(
+            "nothing was changed; `skillhold diff {pack}` shows what it brings, and `skillhold update {pack} --rev {}` takes it",
+            text::line(tag)
+        ),
+        Remedy::UpdateExisting { pack, is_partial } => &format!(
+            "{pack} was already here and stays at its commit; `skillhold update {pack}` moves it{}",
+            if *is_partial { ", and --skill '*' takes all its skills" } else { "" }
+        ),
     };
     fixed.to_owned()
 }

@@ -9,6 +9,7 @@ use super::{Ingest, Listing, read_stored};
 use crate::adapt;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::parallel;
+use crate::base::remedy::Remedy;
 use crate::model::{Digest, RelPath, Tree};
 use crate::pack::{self, Planned};
 use crate::project::{LockedPack, Revision};
@@ -131,6 +132,5 @@ fn restore_revision(ingest: &mut Ingest<'_>, revision: &Revision, include: &BTre
 }
 
 fn forged(message: String) -> Error {
-    Error::mismatch(message)
-        .hint("find out who changed packs.lock; `skillhold sync --relock` rebuilds it from its commits")
+    Error::mismatch(message).hint(Remedy::InvestigateLock)
 }

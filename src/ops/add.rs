@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
+use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::fetch::Fetcher;
 use crate::git::Address;
@@ -104,9 +105,7 @@ fn choose(fetcher: &Fetcher<'_>, intent: &mut Intent, add: &mut Add) -> Result<(
     wanted.write(intent, add)?;
     if let Some(spec) = existing.filter(|spec| wanted.rev.is_none() || wanted.rev == spec.rev) {
         let has_some = spec.choice.skills.is_some() && add.skills.is_empty();
-        let some = if has_some { ", and --skill '*' takes all its skills" } else { "" };
-        let hint = format!("{name} was already here and stays at its commit; `skillhold update {name}` moves it{some}");
-        observer.note(Level::Hint, &hint);
+        observer.suggest(&Remedy::UpdateExisting { pack: name.to_string(), is_partial: has_some });
     }
     Ok((wanted.name, Target { commit, exported: None, fills_include: existing.is_none() || !add.skills.is_empty() }))
 }
@@ -189,7 +188,7 @@ fn name(manifest: &Manifest, source: &Source, path: Option<&RelPath>, asked: Opt
         return match manifest.packs.iter().find(|(own, _)| own.key() == name.key()) {
             Some((own, spec)) if !spec.source.is_same(source) => {
                 Err(Error::input(format!("pack {own} already comes from {}", spec.source))
-                    .hint("choose another --name, or remove that pack"))
+                    .hint(Remedy::ChooseOtherName))
             }
             found => Ok(found.map_or(name, |(own, _)| own).clone()),
         };
@@ -214,9 +213,8 @@ fn pick(name: &PackName, mut offers: Vec<Offer>, observer: &dyn Observer) -> Res
         .map(|offer| format!("{:width$}  {}", text::line(&offer.id), text::summary(&offer.description, 200)))
         .collect();
     let question = format!("{name} has {} skills. Pick some, or just press enter for all", offers.len());
-    let picked = observer
-        .pick(&question, &lines)
-        .ok_or_else(|| Error::input("nothing was picked").hint("choose skills with --skill"))?;
+    let picked =
+        observer.pick(&question, &lines).ok_or_else(|| Error::input("nothing was picked").hint(Remedy::NameSkills))?;
     let entry = |offer: &Offer| {
         if offers.iter().filter(|other| other.id == offer.id).count() == 1 {
             offer.id.clone()

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::base::error::{Error, Result};
 use crate::base::events::Observer;
+use crate::base::remedy::Remedy;
 use crate::base::{parallel, text};
 use crate::catalog::{Catalog, Pin};
 use crate::install::{self, SkillGrant};
@@ -94,7 +95,7 @@ fn resolve<'a>(project: &'a Project, pack: Option<&str>, consent: Consent) -> Re
                 "say which pack `{consent}` is for: {}",
                 text::some_of(pins.iter().map(|pin| pin.name), 8)
             ))
-            .hint(format!("run `skillhold allow PACK {consent}`"))),
+            .hint(Remedy::NamePackToAllow(consent.to_string()))),
         },
     }
 }

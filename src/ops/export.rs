@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::base::error::{Error, ErrorKind, IoContext, Result};
 use crate::base::events::{Level, Observer};
+use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::catalog::Catalog;
 use crate::fetch::{self, access};
@@ -49,10 +50,7 @@ pub fn export(settings: Settings, place: &str, since: Option<&Path>, observer: &
     // What the other side would refuse is better refused here, where it can be mended.
     let prove = || {
         pins.iter().try_for_each(|pin| {
-            fetch::prove(store, pin.pack).map_err(|error| match error.next_step() {
-                Some(_) => error.about(pin.name),
-                None => error.about(pin.name).hint("run `skillhold sync` to fetch it again"),
-            })
+            fetch::prove(store, pin.pack).map_err(|error| error.about(pin.name).or_hint(Remedy::Refetch))
         })
     };
     let written = match &place {
@@ -67,10 +65,7 @@ pub fn export(settings: Settings, place: &str, since: Option<&Path>, observer: &
 
 /// What the other side has, as far as this store can tell.
 fn held_by(project: &Project, since: &Path, observer: &dyn Observer) -> Result<Inventory> {
-    let wrong = |why: &str| {
-        Error::input(format!("{} is not {why}", text::path(since)))
-            .hint("give --since a copy of the packs.lock that the other side has")
-    };
+    let wrong = |why: &str| Error::input(format!("{} is not {why}", text::path(since))).hint(Remedy::GiveOtherLock);
     if !since.is_file() {
         return Err(wrong("a file"));
     }

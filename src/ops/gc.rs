@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::events::{Level, Observer};
+use crate::base::remedy::Remedy;
 use crate::base::sys::{self, Sharing};
 use crate::base::{parallel, text};
 use crate::model::{Digest, GitId};
@@ -179,6 +180,6 @@ fn readable<T>(read: Result<T, Fault>, path: &Path) -> Result<Option<T>> {
         Ok(found) => Ok(Some(found)),
         Err(Fault::Missing) => Ok(None),
         Err(fault) => Err(Error::mismatch(format!("{} holds {fault}, so nothing was collected", text::path(path)))
-            .hint("run `skillhold sync` in the project that pins it, or delete that file")),
+            .hint(Remedy::SyncItsProject)),
     }
 }

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::add::agents;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::events::{Level, Observer};
+use crate::base::remedy::Remedy;
 use crate::base::{parallel, text};
 use crate::catalog::{Catalog, Pin};
 use crate::fetch::Fetcher;
@@ -91,7 +92,7 @@ pub fn import(mut settings: Settings, import: Import, observer: &dyn Observer) -
             let reasons =
                 text::indented(skipped.iter().map(|skipped| format!("{}: {}", skipped.name, skipped.reason)), 20);
             return Err(Error::input(format!("{} has no skill that can be pinned{reasons}", text::path(&file)))
-                .hint("a pack is a git repository; pin one with `skillhold add OWNER/REPO`"));
+                .hint(Remedy::AddRepository));
         }
         intent.chores.take_over = placed.iter().map(|(pack, skill)| (pack.clone(), skill.path.clone())).collect();
         allow_in_pinned(fetcher.project, intent, &import.allow);
@@ -263,7 +264,7 @@ fn as_pinned(project: &Project, pack: PackName, skill: Located) -> Result<Import
     let mut pinned = project.entry(&pack)?.1.pin.units.iter();
     let (id, _) = pinned.find(|(_, pinned)| pinned.path == path && pinned.tree == tree).ok_or_else(|| {
         Error::mismatch(format!("pack {pack} does not pin what its commit has at `{path}`"))
-            .hint("check its `skills` in packs.toml, then run `skillhold verify --deep`")
+            .hint(Remedy::CheckSkillsAndVerify)
     })?;
     Ok(ImportedSkill { name, id: id.clone(), pack, path, commit, hash: verdict })
 }

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
+use crate::base::remedy::Remedy;
 use crate::catalog::{Catalog, Pin};
 use crate::fetch;
 use crate::model::{GitId, PackName, SkillId};
@@ -60,7 +61,7 @@ pub struct Signed<'a> {
     /// One for each revision.
     pub reviews: Vec<Reviewed<'a>>,
     /// What makes them take effect.
-    pub next_step: &'static str,
+    pub next_step: Remedy,
 }
 
 /// Signs one statement for each revision that `signing` names something in.
@@ -88,9 +89,9 @@ pub fn sign<'a>(project: &'a Project, signing: &Signing, observer: &dyn Observer
     };
     let reviews = scopes.iter().zip(drafts).map(sign).collect::<Result<_>>()?;
     let next_step = if gate.has_signers() {
-        "commit the statement and its .sig; `skillhold sync` makes the copies follow it"
+        Remedy::CommitReview
     } else {
-        "a review counts once `signers` in the [policy] of packs.toml names a file with your key"
+        "a review counts once `signers` in the [policy] of packs.toml names a file with your key".into()
     };
     Ok(Signed { reviews, next_step })
 }
@@ -99,8 +100,9 @@ pub fn sign<'a>(project: &'a Project, signing: &Signing, observer: &dyn Observer
 fn own_folder(project: &Project) -> Result<PathBuf> {
     let folder = project.root.join(REVIEWS_DIR);
     if folder.is_symlink() {
-        return Err(Error::input(format!("{REVIEWS_DIR} is a link"))
-            .hint(format!("to write where it leads, pass --dir {REVIEWS_DIR}")));
+        return Err(
+            Error::input(format!("{REVIEWS_DIR} is a link")).hint(Remedy::NameReviewFolder(REVIEWS_DIR.to_owned()))
+        );
     }
     Ok(folder)
 }

@@ -7,6 +7,7 @@ use serde::Serialize;
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::parallel;
+use crate::base::remedy::Remedy;
 use crate::fetch::Fetcher;
 use crate::git::RevKind;
 use crate::install;
@@ -74,7 +75,7 @@ pub fn update(settings: Settings, update: Update, observer: &dyn Observer) -> Re
         let packs: Vec<_> =
             project.manifest.packs.iter().filter(|(name, _)| named.is_empty() || named.contains(*name)).collect();
         if matches!(update.goal, Goal::Rev(_)) && packs.len() != 1 {
-            return Err(Error::input("a revision is for one pack").hint("name it: `skillhold update PACK --rev REV`"));
+            return Err(Error::input("a revision is for one pack").hint(Remedy::NamePackToUpdate));
         }
         // Consent for the only pack is recorded even if its pin stays.
         let repins_anyway = intent.request.rebuilds || (packs.len() == 1 && !update.allow.is_empty());
@@ -174,7 +175,7 @@ fn latest(fetcher: &Fetcher<'_>, name: &PackName, spec: &PackSpec) -> Result<Opt
 fn lasting_name(fetcher: &Fetcher<'_>, spec: &PackSpec, old: &LockedPack) -> Result<String> {
     if old.source != spec.source {
         return Err(Error::input("its `git` has changed, and a revision of another repository cannot be kept")
-            .hint("leave out --keep"));
+            .hint(Remedy::DoNotKeep));
     }
     let Revision { rev, commit, .. } = &old.pin;
     let is_taken = old.kept.iter().any(|kept| kept.rev == *rev && kept.commit != *commit);

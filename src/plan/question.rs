@@ -5,6 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::base::error::Error;
+use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::install::{Folder, SkillGrant};
 use crate::model::{Consent, GitId, Grant, PackName};
@@ -66,14 +67,12 @@ impl Question {
         let error = Error::policy(self.to_string());
         Some(match self {
             Self::Grants { consent, .. } => {
-                let flags: Vec<_> = consent.iter().map(|consent| format!("--allow {consent}")).collect();
-                error.hint(format!("nothing was changed; to accept them, add {}", flags.join(" ")))
+                error.hint(Remedy::Consent(consent.iter().map(ToString::to_string).collect()))
             }
-            Self::MovedTag(MovedTag { pack, tag, .. }) => error.hint(format!(
-                "nothing was changed; `skillhold diff {pack}` shows what it brings, and `skillhold update {pack} --rev {}` takes it",
-                text::line(tag)
-            )),
-            Self::Folder(_) => error.hint("to write copies there, pass --allow-outside once"),
+            Self::MovedTag(MovedTag { pack, tag, .. }) => {
+                error.hint(Remedy::TakeMovedTag { pack: pack.to_string(), tag: tag.clone() })
+            }
+            Self::Folder(_) => error.hint(Remedy::AllowOutside),
             Self::Offer { .. } => return None,
         })
     }

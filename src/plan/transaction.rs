@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::{Chores, Intent, Plan, consent, folders};
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
+use crate::base::remedy::Remedy;
 use crate::catalog::Catalog;
 use crate::fetch::Fetcher;
 use crate::install::State;
@@ -57,7 +58,7 @@ impl Transaction {
     pub fn edit(command: &str, settings: Settings, reading: LockReading, observer: &dyn Observer) -> Result<Self> {
         if settings.locked {
             return Err(Error::input(format!("`{command}` changes packs.toml or packs.lock, which --locked forbids"))
-                .hint("leave out --locked, and unset SKILLHOLD_LOCKED"));
+                .hint(Remedy::Unlock));
         }
         Self::begin(settings, reading, observer)
     }
@@ -82,7 +83,7 @@ impl Transaction {
         }
         if let Some(name) = self.disputed.iter().find(|name| !request.targets.contains_key(*name)) {
             let error = Error::mismatch("the two sides of the merge pin different commits").about(name);
-            return Err(error.hint(format!("run `skillhold update {name}`")));
+            return Err(error.hint(Remedy::Update(name.to_string())));
         }
         let resolution = resolve(&fetcher, &mut request)?;
         if let Some(failure) = Error::first_of(&resolution.failures, "pack").filter(|_| fetcher.is_confined()) {

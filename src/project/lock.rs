@@ -10,6 +10,7 @@ use super::toml_text::conflict_line;
 use super::{Choice, LOCK_FILE, PackSpec, parse_toml};
 use crate::adapt::Steps;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::remedy::Remedy;
 use crate::git::GitUrl;
 use crate::model::{Digest, GitId, Grant, PackName, RelPath, SkillId};
 use crate::source::Source;
@@ -138,8 +139,8 @@ impl Lock {
         }
         table.map_err(|error| {
             error.as_kind(ErrorKind::Mismatch).hint(match conflict_line(source) {
-                Some(_) => "merge packs.toml, then run `skillhold sync --relock`",
-                None => "restore packs.lock from version control, or run `skillhold sync --relock`",
+                Some(_) => Remedy::MergeThenRelock,
+                None => Remedy::RestoreLock,
             })
         })
     }
@@ -214,7 +215,7 @@ impl LockedPack {
         Err(Error::mismatch(format!(
             "{LOCK_FILE}: the entry of pack {name} was edited or badly merged\n  expected {expected}\n  found    {found}"
         ))
-        .hint("restore packs.lock from version control, or run `skillhold sync --relock`"))
+        .hint(Remedy::RestoreLock))
     }
 
     /// Whether this entry pins the source and revision that `spec` names.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::{MANIFEST_FILE, PolicyTable, parse_toml};
 use crate::base::error::{Error, Result};
+use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::git::GitUrl;
 use crate::model::{Consents, PackName, RelPath, SkillId, obeys_specification};
@@ -136,9 +137,9 @@ impl Manifest {
         let plain =
             [Some(repo.to_owned()), folder.map(|folder| format!("{repo}-{}", folder.name())), Some(owned.clone())];
         let mut names = plain.into_iter().flatten().chain(numbered).filter_map(|name| name.parse::<PackName>().ok());
-        names.find(|name| !taken.contains(&name.key())).ok_or_else(|| {
-            Error::input(format!("{source} gives no usable pack name")).hint("add it with `skillhold add --name NAME`")
-        })
+        names
+            .find(|name| !taken.contains(&name.key()))
+            .ok_or_else(|| Error::input(format!("{source} gives no usable pack name")).hint(Remedy::NamePack))
     }
 
     /// The agents that get copies of a pack.

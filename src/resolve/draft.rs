@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use super::select::upstream_id;
 use crate::adapt::{self, Steps};
 use crate::base::error::{Error, Result};
+use crate::base::remedy::Remedy;
 use crate::base::{limits, parallel, text};
 use crate::fetch::{Ingest, Listing, read_stored};
 use crate::git::{ItemKind, Snapshot};
@@ -58,7 +59,7 @@ impl Draft {
             let facts = ingest.facts(file)?;
             if facts.is_lfs_pointer {
                 return Err(Error::input(format!("`{}` is a Git LFS pointer, not the file itself", file.path))
-                    .hint("leave that skill out with --exclude"));
+                    .hint(Remedy::ExcludeSkill));
             }
             hidden.extend(facts.hidden.map(|(line, c)| (file.path.clone(), line, c)));
             climbing.extend(facts.climbs.then_some(facts.digest));
@@ -120,9 +121,8 @@ impl Draft {
 }
 
 fn skill_file(store: &Store, tree: &Tree) -> Result<Vec<u8>> {
-    let entry = tree
-        .get(SKILL_FILE)
-        .ok_or_else(|| Error::input("its SKILL.md is not a file").hint("leave it out with --exclude"))?;
+    let entry =
+        tree.get(SKILL_FILE).ok_or_else(|| Error::input("its SKILL.md is not a file").hint(Remedy::ExcludeSkill))?;
     limits::SKILL_FILE_BYTES.check(entry.size, SKILL_FILE)?;
     read_stored(store, entry.digest)
 }

@@ -6,6 +6,7 @@ use super::follow::{Moves, follow_moves};
 use super::{Draft, Request, Strictness, Target, lints, select};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::events::Observer;
+use crate::base::remedy::Remedy;
 use crate::fetch::{Fetcher, Ingest};
 use crate::model::{GitId, PackName, RelPath, SkillId};
 use crate::project::{Choice, LockedPack, PackSpec, Revision};
@@ -90,7 +91,7 @@ fn select_all(
         match lost() {
             Some(id) => {
                 let commit = ingest.snapshot().commit().short();
-                error.hint(format!("commit {commit} has no `{id}`; `skillhold remove {id}` lets it go"))
+                error.hint(Remedy::RemoveMissing { id: id.to_string(), commit })
             }
             None => error,
         }

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
+use crate::base::remedy::Remedy;
 use crate::base::{limits, parallel, text};
 use crate::fetch::{Ingest, read_stored};
 use crate::model::{PackName, RelPath, SKILL_FILE, SkillId};
@@ -175,6 +176,5 @@ fn left_out(discovery: &Discovery, most: usize) -> Vec<String> {
 fn nothing_found(discovery: &Discovery, scope: Option<&RelPath>) -> Error {
     let place = scope.map_or_else(|| "in this revision".to_owned(), |scope| format!("under `{scope}`"));
     let reasons: String = left_out(discovery, 5).iter().map(|line| format!("\n  {line}")).collect();
-    Error::input(format!("no skills were found {place}{reasons}"))
-        .hint("a skill is a folder with a SKILL.md; check --rev and --path, or choose one with --skill PATH")
+    Error::input(format!("no skills were found {place}{reasons}")).hint(Remedy::CheckSelection)
 }

@@ -11,6 +11,7 @@ use super::mirror::{self, Bundle, LATEST, MirrorReader, Web, commit_index, open_
 use super::{Place, ProjectFiles};
 use crate::base::error::{Error, ErrorKind, IoContext, Result};
 use crate::base::events::Observer;
+use crate::base::remedy::Remedy;
 use crate::base::sys;
 use crate::git::Access;
 use crate::model::GitId;
@@ -103,8 +104,7 @@ impl PlaceReader {
         self.patiently(access, || match opened {
             Opened::Archive(downloaded) => read_project_files(self.archive(downloaded.as_ref())?),
             Opened::Mirror(mirror) => {
-                let absent =
-                    || Error::input("it holds no packs.lock").hint("name a place that `skillhold export` wrote");
+                let absent = || Error::input("it holds no packs.lock").hint(Remedy::NameExport);
                 let index = mirror.index(LATEST)?.ok_or_else(absent)?;
                 read_project_files(mirror.open(index.layers.first().ok_or_else(absent)?)?)
             }

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::Context;
 use crate::base::error::{Error, Result};
+use crate::base::events::Observer;
 use crate::base::text;
 use crate::ops::review::{self, Reviewed, Signed, Signing};
 use crate::trust::Decision;
@@ -67,7 +68,7 @@ impl Command {
             let root = format!("{}{}", project.root.display(), std::path::MAIN_SEPARATOR);
             context.print(reviews.iter().map(|review| describe(review, &root)).collect::<String>())?;
         }
-        context.ui.hint(next_step);
+        context.ui.suggest(&next_step);
         Ok(())
     }
 }

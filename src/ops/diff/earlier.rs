@@ -4,6 +4,7 @@ use std::path::Path;
 
 use crate::base::error::{Error, ErrorKind, IoContext, Result};
 use crate::base::events::{Level, Observer};
+use crate::base::remedy::Remedy;
 use crate::base::{limits, sys, text};
 use crate::project::{LOCK_FILE, Lock, Project};
 
@@ -26,7 +27,7 @@ pub(super) fn read(project: &Project, since: &str, observer: &dyn Observer) -> R
         return Ok(Lock::default());
     };
     limits::LISTING_BYTES.check(bytes.len(), &since).map_err(|error| error.hint("give a packs.lock"))?;
-    Lock::parse(&text::decode(&bytes)).map_err(|error| error.about(&since).hint("give an intact packs.lock to --since"))
+    Lock::parse(&text::decode(&bytes)).map_err(|error| error.about(&since).hint(Remedy::GiveIntactLock))
 }
 
 fn committed(root: &Path, rev: &str) -> Result<Option<Vec<u8>>> {

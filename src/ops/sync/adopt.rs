@@ -5,6 +5,7 @@
 
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
+use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::fetch::Fetcher;
 use crate::install::Agent;
@@ -22,9 +23,7 @@ pub(super) fn adopt(
 ) -> Result<()> {
     if intent.is_locked {
         let refusal = format!("there is no packs.lock, and --locked forbids adopting the one in {place}");
-        return Err(Error::input(refusal).hint(
-            "bring packs.lock; or leave out --locked and set SKILLHOLD_LOCKED=false, since CI implies --locked",
-        ));
+        return Err(Error::input(refusal).hint(Remedy::BringLockOrUnlock));
     }
     fetcher.confine();
     let (files, manifest) = (fetcher.project_files()?, &mut intent.request.manifest);
