@@ -95,3 +95,10 @@ pub fn with_helpers<R>(count: usize, help: impl Fn() + Sync, main: impl FnOnce()
         main()
     })
 }
+
+/// Runs `first` here and `second` on another thread, or after `first` if none can be started.
+pub fn join<A, B: Send + Sync>(first: impl FnOnce() -> A, second: impl Fn() -> B + Sync) -> (A, B) {
+    let done = OnceLock::new();
+    let first = with_helpers(1, || drop(done.set(second())), first);
+    (first, done.into_inner().unwrap_or_else(second))
+}

@@ -174,18 +174,22 @@ impl<'a> NewFile<'a> {
 
     /// Gives it its name, in place of any file or link that is there.
     pub fn replace(self, flush: Flush) -> io::Result<()> {
-        match flush {
-            Flush::Now => self.file().sync_data()?,
-            Flush::WithBatch => flush_file_of_batch(self.file())?,
-            Flush::Never => {}
-        }
+        self.flush(flush)?;
         Ok(self.temp.persist(self.path).map(drop)?)
     }
 
-    /// Flushes it and gives it its name, which must be free.
-    pub fn add(self) -> io::Result<()> {
-        self.file().sync_data()?;
+    /// Gives it its name, which must be free.
+    pub fn add(self, flush: Flush) -> io::Result<()> {
+        self.flush(flush)?;
         Ok(self.temp.persist_noclobber(self.path).map(drop)?)
+    }
+
+    fn flush(&self, flush: Flush) -> io::Result<()> {
+        match flush {
+            Flush::Now => self.file().sync_data(),
+            Flush::WithBatch => flush_file_of_batch(self.file()),
+            Flush::Never => Ok(()),
+        }
     }
 }
 
@@ -337,7 +341,7 @@ pub fn swap_into_place(new: &Path, target: &Path, old: &Path) -> io::Result<()> 
 }
 
 /// Makes a file written for a batch durable, on systems where [`flush_batch`] cannot.
-pub fn flush_file_of_batch(file: &File) -> io::Result<()> {
+fn flush_file_of_batch(file: &File) -> io::Result<()> {
     #[cfg(target_os = "linux")]
     return {
         let _ = file;

@@ -37,10 +37,7 @@ pub fn verified_folder(project: &Project, skill: &PinnedSkill<'_>, observer: &dy
         (folder, None) => folder?,
     };
     let target = folder.join(skill.id.as_str());
-    let held = sys::open_folder_for_locking(&folder).at("lock", &folder)?;
-    let waiting =
-        || observer.note(Level::Status, &format!("Waiting for another skillhold that is copying {}", skill.id));
-    sys::lock(&held, Sharing::Exclusive, waiting).at("lock", &folder)?;
+    let _held = sys::lock_folder(&folder, Sharing::Exclusive, format_args!("copying {}", skill.id), observer)?;
     let scan = Scan::of(&target)?;
     if scan.as_ref().is_some_and(is_exact) {
         return Ok(target);

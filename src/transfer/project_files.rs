@@ -84,9 +84,9 @@ impl ProjectFiles {
         for (below, bytes) in &self.reviews {
             let path = folder.join(below.as_str().replace('/', "-"));
             if [&path, &below.under(&folder)].iter().all(|path| path.symlink_metadata().is_err()) {
-                let mut temp = sys::temp_file_in(&folder).at("write in", &folder)?;
-                temp.write_all(bytes).and_then(|()| sys::flush_file_of_batch(temp.as_file())).at("write", &path)?;
-                temp.persist_noclobber(&path).at("write", &path)?;
+                sys::NewFile::with(&path, sys::Mode::Plain, bytes)
+                    .and_then(|new| new.add(sys::Flush::WithBatch))
+                    .at("write", &path)?;
                 filed += 1;
             }
         }

@@ -204,7 +204,7 @@ impl Receipt {
             let path = folder.join(format!("{}.json", id.simple()));
             let json = serde_json::to_string_pretty(self).at("write", &path)? + "\n";
             sys::NewFile::with(&path, sys::Mode::Private, json.as_bytes())
-                .and_then(sys::NewFile::add)
+                .and_then(|new| new.add(sys::Flush::Now))
                 .at("write", &path)?;
             Ok(path)
         };

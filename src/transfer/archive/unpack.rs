@@ -6,7 +6,6 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::ControlFlow::{Break, Continue};
 use std::sync::mpsc::{self, SyncSender, TrySendError};
 use std::sync::{Mutex, OnceLock, PoisonError};
-use std::thread;
 
 use super::check::{blob_at, check_late, check_skipped, differs};
 use super::entries::{Body, Stream, damaged, oversized, walk};
@@ -188,11 +187,7 @@ pub fn unpack(stream: Stream<'_>, writer: &Writer, wanted: Option<&BTreeSet<GitI
     let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).recv().ok();
     let help = || std::iter::from_fn(next).for_each(|batch| storing.store(batch));
     let (mut lock, mut skipped) = (Vec::new(), BTreeSet::new());
-    let totals = thread::scope(|scope| {
-        for _ in 0..count {
-            // Without this thread, the others do its share.
-            let _ = thread::Builder::new().spawn_scoped(scope, help);
-        }
+    let totals = parallel::with_helpers(count, help, || {
         let mut decompressor = Decompressor {
             storing: &storing,
             helpers,

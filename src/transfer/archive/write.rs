@@ -88,14 +88,11 @@ pub fn write_file(path: &Path, contents: Contents<'_>, check: impl Fn() -> Resul
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     fs::create_dir_all(folder).at("create", folder)?;
     sys::remove_temp_files(folder);
-    let temp = sys::temp_file_in(folder).at("write", path)?;
-    let file = temp.as_file();
-    let done = parallel::side_by_side(vec![true, false], |writes| {
-        if writes { write(file, path, contents).map(Some) } else { check().map(|()| None) }
-    });
-    let written = done.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().next().unwrap_or_default();
-    temp.as_file().sync_data().at("write", path)?;
-    temp.persist(path).map(|_| written).at("write", path)
+    let new = sys::NewFile::create(path, sys::Mode::Plain).at("write", path)?;
+    let (written, checked) = parallel::join(|| write(new.file(), path, contents), check);
+    let written = written?;
+    checked?;
+    new.replace(sys::Flush::Now).map(|()| written).at("write", path)
 }
 
 /// Writes an archive to an empty file, which messages call `path`.
@@ -125,7 +122,7 @@ pub fn write(file: &File, path: &Path, contents: Contents<'_>) -> Result<Written
 fn compressor(file: &File) -> io::Result<zstd::Encoder<'static, &File>> {
     let mut encoder = zstd::Encoder::new(file, LEVEL)?;
     encoder.include_checksum(true)?;
-    encoder.multithread(std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS) as u32)?;
+    encoder.multithread(parallel::cores().min(MOST_THREADS) as u32)?;
     encoder.set_parameter(CParameter::JobSize(JOB_BYTES))?;
     Ok(encoder)
 }

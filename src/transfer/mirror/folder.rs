@@ -69,9 +69,8 @@ impl Folder {
             fs::create_dir_all(folder).at("create", folder)?;
         }
         // Not the root, which may be the project's own folder and so be held already.
-        let held = sys::open_folder_for_locking(&folders[1]).at("lock", root)?;
-        let waiting = || observer.note(Level::Status, &format!("Waiting for another export to {}", text::path(root)));
-        sys::lock(&held, Sharing::Exclusive, waiting).at("lock", root)?;
+        let doing = format!("exporting to {}", text::path(root));
+        let held = sys::lock_folder(&folders[1], Sharing::Exclusive, doing, observer)?;
         folders.iter().for_each(|folder| sys::remove_temp_files(folder));
         Ok(Self { root: root.to_owned(), _held: Some(held) })
     }
@@ -96,10 +95,9 @@ impl MirrorWriter for Folder {
     fn put(&self, bundle: &Bundle, mut content: &File) -> Result<(), Failure> {
         let path = self.root.join(bundle.path());
         let mut write = || {
-            let mut temp = sys::temp_file_in(&self.root.join("bundles"))?;
-            io::copy(&mut content, temp.as_file_mut())?;
-            temp.as_file().sync_data()?;
-            temp.persist(&path).map(drop).map_err(io::Error::from)
+            let new = sys::NewFile::create(&path, sys::Mode::Plain)?;
+            io::copy(&mut content, &mut new.file())?;
+            new.replace(sys::Flush::Now)
         };
         Ok(write().at("write", &path)?)
     }
