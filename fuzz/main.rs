@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use skillhold::fuzz as targets;
 
-static CHOSEN: LazyLock<(targets::Target, PathBuf)> = LazyLock::new(|| {
+static CHOSEN: LazyLock<(targets::FuzzTarget, PathBuf)> = LazyLock::new(|| {
     let name = env::var("FUZZ_TARGET").expect("FUZZ_TARGET");
     let (_, target) = targets::TARGETS.into_iter().find(|(own, _)| *own == name).expect("a target's name");
     (target, env::var_os("FUZZ_SCRATCH").expect("FUZZ_SCRATCH").into())

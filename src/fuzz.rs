@@ -17,10 +17,10 @@ use crate::transfer::{Place, PlaceReader};
 use crate::trust::{Gate, Statement, Subject};
 
 /// Checks one input. The folder is scratch space of its own.
-pub type Target = fn(&[u8], &Path);
+pub type FuzzTarget = fn(&[u8], &Path);
 
 /// Every target, by name.
-pub const TARGETS: [(&str, Target); 8] = [
+pub const TARGETS: [(&str, FuzzTarget); 8] = [
     ("tree", tree),
     ("frontmatter", frontmatter),
     ("source", source),

@@ -38,7 +38,7 @@
 #![cfg_attr(test, allow(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
 #[cfg(feature = "mcp")]
-pub use crate::agent::mcp::{Options as McpOptions, Server as McpServer};
+pub use crate::agent::mcp::{McpOptions, McpServer};
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use crate::cli::main as run_command_line;

@@ -67,7 +67,7 @@ pub fn memory_for(size: u64) -> Option<MutexGuard<'static, ()>> {
 }
 
 /// Runs jobs that mostly wait for a network, several at a time, and gives the results in order.
-pub fn side_by_side<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+pub fn map_io<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
     const MOST_AT_ONCE: usize = 8;
     let helpers = items.len().min(MOST_AT_ONCE).saturating_sub(1);
     let (queue, results) = (Mutex::new(items.into_iter().enumerate()), Mutex::new(Vec::new()));

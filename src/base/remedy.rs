@@ -147,8 +147,8 @@ pub enum Remedy {
     DoNotKeep,
     /// Sync the project that pins it, or delete the file.
     SyncItsProject,
-    /// Agree to copies outside the project.
-    AllowOutside,
+    /// Agree to copies outside the project, and ask again.
+    RetryAllowingOutside,
     /// Open a folder that exists.
     NameProjectFolder,
     /// Name an archive or a mirror that an export wrote.

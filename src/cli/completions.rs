@@ -18,11 +18,11 @@ const CALLBACK: &str = "SKILLHOLD_COMPLETE";
 #[derive(Args)]
 pub struct Completions {
     /// A shell, or `man` for the manual page
-    target: Target,
+    target: CompletionTarget,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Target {
+enum CompletionTarget {
     Bash,
     Elvish,
     Fish,

@@ -107,7 +107,7 @@ pub fn words(remedy: &Remedy) -> String {
         Remedy::NamePackToUpdate => "name it: `skillhold update PACK --rev REV`",
         Remedy::DoNotKeep => "leave out --keep",
         Remedy::SyncItsProject => "run `skillhold sync` in the project that pins it, or delete that file",
-        Remedy::AllowOutside => "to write copies there, pass --allow-outside once",
+        Remedy::RetryAllowingOutside => "to write copies there, pass --allow-outside once",
         Remedy::NameProjectFolder => "name the project's folder with -C DIR",
         Remedy::NameExport => "name a place that `skillhold export` wrote",
         Remedy::CommitReview => "commit the statement and its .sig; `skillhold sync` makes the copies follow it",

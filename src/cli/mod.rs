@@ -58,7 +58,7 @@ enum Command {
     Transfer(transfer::Command),
     /// Find, measure, check or collect the store
     #[command(after_help = "Example:\n  skillhold store check")]
-    Store(store::Store),
+    Store(store::StoreArgs),
     /// Print a shell's completion script, or the manual page
     #[command(after_help = "Examples:\n  source <(skillhold completions bash)\n  skillhold completions man | man -l -")]
     Completions(completions::Completions),

@@ -11,7 +11,7 @@ use crate::base::text;
 use crate::ops::gc;
 
 #[derive(Args)]
-pub struct Store {
+pub struct StoreArgs {
     #[command(subcommand)]
     command: Command,
 }
@@ -29,11 +29,11 @@ enum Command {
     Check,
     /// Remove what no known project, recent pin or imported archive needs
     #[command(after_help = "Examples:\n  skillhold store gc --dry-run\n  skillhold store gc --keep-recent 0")]
-    Gc(Gc),
+    Gc(GcArgs),
 }
 
 #[derive(Args)]
-struct Gc {
+struct GcArgs {
     /// Say what would go, and remove nothing
     #[arg(long)]
     dry_run: bool,
@@ -48,7 +48,7 @@ struct Gc {
     forget_missing: bool,
 }
 
-impl Gc {
+impl GcArgs {
     fn run(self, is_json: bool, context: &Context) -> Result<()> {
         let Self { dry_run, keep_recent, forget_imports, forget_missing } = self;
         let options = gc::Gc { keep_recent, forget_imports, forget_missing, dry_run };
@@ -69,7 +69,7 @@ impl Gc {
     }
 }
 
-impl Store {
+impl StoreArgs {
     pub fn run(self, context: &Context) -> Result<()> {
         let store = crate::store::Store::open(&context.settings()?.store)?;
         let path = store.root().to_string_lossy();

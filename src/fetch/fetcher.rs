@@ -17,7 +17,7 @@ use crate::store::Writer;
 use crate::transfer::{Place, PlaceReader, ProjectFiles, Unpacked};
 use crate::trust::Gate;
 
-type Connection<'a> = Arc<Mutex<Box<dyn Upstream + 'a>>>;
+type SharedOrigin<'a> = Arc<Mutex<Box<dyn Upstream + 'a>>>;
 
 /// Fetches for one command. Nothing is contacted, and the store is not held, until something is asked for.
 pub struct Fetcher<'a> {
@@ -28,7 +28,7 @@ pub struct Fetcher<'a> {
     /// The policies in force.
     pub gate: Gate,
     writer: OnceLock<Writer>,
-    connections: Mutex<HashMap<Source, Connection<'a>>>,
+    connections: Mutex<HashMap<Source, SharedOrigin<'a>>>,
     pub(super) from: Option<PlaceReader>,
     /// Whether the store and `from` are all that there is.
     is_confined: bool,

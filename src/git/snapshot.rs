@@ -37,7 +37,7 @@ pub struct Item {
 }
 
 #[derive(Debug)]
-struct Folder {
+struct GitTree {
     raw: Vec<u8>,
     /// In the byte order of their names.
     items: Vec<Item>,
@@ -50,7 +50,7 @@ pub struct Snapshot {
     raw_commit: Vec<u8>,
     root: GitId,
     time: i64,
-    folders: BTreeMap<GitId, Folder>,
+    folders: BTreeMap<GitId, GitTree>,
 }
 
 impl Snapshot {
@@ -79,7 +79,7 @@ impl Snapshot {
             let raw = fetch(Kind::Tree, id)?;
             let items = parse_items(&raw).ok_or_else(|| malformed(id))?;
             pending.extend(items.iter().filter(|item| item.kind == ItemKind::Folder).map(|item| item.id));
-            folders.insert(id, Folder { raw, items });
+            folders.insert(id, GitTree { raw, items });
         }
         Ok(Self { commit, raw_commit, root, time, folders })
     }

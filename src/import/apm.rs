@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{OldLock, OldSkill, OldSource, Place, Recorded, Tool, malformed};
+use super::{OldLock, OldSkill, OldSource, Recorded, SkillLocation, Tool, malformed};
 use crate::base::error::Result;
 use crate::base::text;
 use crate::skill::{Value, parse_yaml};
@@ -33,7 +33,11 @@ pub(super) fn parse(source: &str) -> Result<OldLock> {
             continue;
         };
         let folder = dependency.virtual_path.clone();
-        let place = if dependency.package_type == "claude_skill" { Place::At(folder) } else { Place::Within(folder) };
+        let place = if dependency.package_type == "claude_skill" {
+            SkillLocation::At(folder)
+        } else {
+            SkillLocation::Within(folder)
+        };
         let skills = dependency.skills();
         let others = dependency.deployed_files.iter().filter(|path| in_skill(path).is_none());
         if others.clone().next().is_some() || skills.is_empty() {

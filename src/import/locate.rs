@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::recorded::Content;
 use super::skills::folder_name;
-use super::{OldSkill, Place, Recorded, Skipped, Verdict};
+use super::{HashCheck, OldSkill, Recorded, SkillLocation, Skipped};
 use crate::base::error::{ErrorKind, Result};
 use crate::base::events::Level;
 use crate::base::{limits, parallel, text};
@@ -29,12 +29,12 @@ pub(crate) struct Located {
     pub path: RelPath,
     /// The digest of the files that `verdict` is about.
     pub tree: Digest,
-    pub verdict: Verdict,
+    pub verdict: HashCheck,
 }
 
 /// A folder that may be an old skill.
 #[derive(Debug, Clone)]
-struct Candidate<'a> {
+struct CandidateCommit<'a> {
     name: String,
     path: RelPath,
     recorded: &'a Recorded,
@@ -54,7 +54,7 @@ pub(crate) fn locate(
     let candidates = candidates(&mut ingest, skills)?;
     let probes = probe(&mut ingest, &candidates.iter().collect::<Vec<_>>())?;
     // Of several folders with one name, the one that matches is meant.
-    let mut best: HashMap<_, (Candidate<'_>, Probe)> = HashMap::new();
+    let mut best: HashMap<_, (CandidateCommit<'_>, Probe)> = HashMap::new();
     for (candidate, probe) in candidates.into_iter().zip(probes) {
         if best.get(&candidate.name).is_none_or(|(_, known)| !is_match(known) && is_match(&probe)) {
             best.insert(candidate.name.clone(), (candidate, probe));
@@ -71,7 +71,7 @@ pub(crate) fn locate(
         search_history(fetcher, source, tip, &mut found)?;
     }
     let mut located = Vec::new();
-    for (Candidate { name, .. }, probe) in found {
+    for (CandidateCommit { name, .. }, probe) in found {
         match probe {
             Ok(skill) => located.push(skill),
             Err(reason) => skipped.push(Skipped { name, reason }),
@@ -81,17 +81,17 @@ pub(crate) fn locate(
 }
 
 fn is_match(probe: &Probe) -> bool {
-    probe.as_ref().is_ok_and(|skill| matches!(skill.verdict, Verdict::Matches | Verdict::Partial))
+    probe.as_ref().is_ok_and(|skill| matches!(skill.verdict, HashCheck::Matches | HashCheck::Partial))
 }
 
-fn candidates<'a>(ingest: &mut Ingest<'_>, skills: &'a [OldSkill]) -> Result<Vec<Candidate<'a>>> {
+fn candidates<'a>(ingest: &mut Ingest<'_>, skills: &'a [OldSkill]) -> Result<Vec<CandidateCommit<'a>>> {
     let (mut found, mut offered) = (Vec::new(), HashMap::new());
     let unnamed: PackName = "-".parse()?;
     for OldSkill { name, place, recorded, .. } in skills {
-        let (Place::At(folder) | Place::Within(folder)) = place;
+        let (SkillLocation::At(folder) | SkillLocation::Within(folder)) = place;
         let folder = if folder.is_empty() { RelPath::root() } else { folder.parse()? };
-        if matches!(place, Place::At(_)) {
-            found.push(Candidate { name: name.clone(), path: folder, recorded });
+        if matches!(place, SkillLocation::At(_)) {
+            found.push(CandidateCommit { name: name.clone(), path: folder, recorded });
             continue;
         }
         if !offered.contains_key(&folder) {
@@ -105,9 +105,9 @@ fn candidates<'a>(ingest: &mut Ingest<'_>, skills: &'a [OldSkill]) -> Result<Vec
         for offer in offered.get(&folder).into_iter().flatten() {
             let Ok(path) = offer.path.parse::<RelPath>() else { continue };
             if name == "*" && offer.passed_over.is_none() {
-                found.push(Candidate { name: offer.id.clone(), path, recorded });
+                found.push(CandidateCommit { name: offer.id.clone(), path, recorded });
             } else if [offer.id.as_str(), path.name()].iter().any(|own| own == name || folder_name(own) == *name) {
-                found.push(Candidate { name: name.clone(), path, recorded });
+                found.push(CandidateCommit { name: name.clone(), path, recorded });
             }
         }
     }
@@ -115,11 +115,11 @@ fn candidates<'a>(ingest: &mut Ingest<'_>, skills: &'a [OldSkill]) -> Result<Vec
 }
 
 /// Fetches the candidates' files in one request, and holds each against what was recorded.
-fn probe(ingest: &mut Ingest<'_>, candidates: &[&Candidate<'_>]) -> Result<Vec<Probe>> {
+fn probe(ingest: &mut Ingest<'_>, candidates: &[&CandidateCommit<'_>]) -> Result<Vec<Probe>> {
     let (snapshot, store) = (ingest.snapshot(), ingest.store());
     let commit = snapshot.commit();
     let listed = ingest.list(|lister| {
-        let files_of = |Candidate { path, .. }: &&Candidate<'_>| {
+        let files_of = |CandidateCommit { path, .. }: &&CandidateCommit<'_>| {
             if !is_skill(&snapshot, path.as_str()) {
                 return Ok(Err(format!("commit {} has no skill at `{path}`", commit.short())));
             }
@@ -134,7 +134,7 @@ fn probe(ingest: &mut Ingest<'_>, candidates: &[&Candidate<'_>]) -> Result<Vec<P
         Ok(files) => ingest.tree(&files, &candidate.path).map(|tree| (candidate, Ok(tree))),
         Err(reason) => Ok((candidate, Err(reason))),
     });
-    parallel::try_map(&trees.collect::<Result<Vec<_>>>()?, |(Candidate { name, path, recorded }, tree)| {
+    parallel::try_map(&trees.collect::<Result<Vec<_>>>()?, |(CandidateCommit { name, path, recorded }, tree)| {
         let tree = match tree {
             Ok(tree) => tree,
             Err(reason) => return Ok(Err(reason.clone())),
@@ -154,10 +154,11 @@ fn search_history(
     fetcher: &Fetcher<'_>,
     source: &Source,
     tip: GitId,
-    found: &mut [(Candidate<'_>, Probe)],
+    found: &mut [(CandidateCommit<'_>, Probe)],
 ) -> Result<()> {
-    let is_sought =
-        |(candidate, probe): &(Candidate<'_>, Probe)| *candidate.recorded != Recorded::Nothing && !is_match(probe);
+    let is_sought = |(candidate, probe): &(CandidateCommit<'_>, Probe)| {
+        *candidate.recorded != Recorded::Nothing && !is_match(probe)
+    };
     let sought = found.iter().filter(|skill| is_sought(skill)).count();
     if sought == 0 {
         return Ok(());
@@ -196,7 +197,7 @@ fn take_matches(
     fetcher: &Fetcher<'_>,
     source: &Source,
     commit: GitId,
-    skills: Vec<&mut (Candidate<'_>, Probe)>,
+    skills: Vec<&mut (CandidateCommit<'_>, Probe)>,
 ) -> Result<bool> {
     let candidates: Vec<_> = skills.iter().map(|skill| &skill.0).collect();
     let probes = probe(&mut fetcher.open(source, commit, None)?, &candidates)?;

@@ -17,7 +17,7 @@ mod skillcask;
 mod skills;
 
 pub(crate) use locate::{Located, locate};
-pub use recorded::{Recorded, Verdict};
+pub use recorded::{HashCheck, Recorded};
 
 /// The names of the lock files, in a project and in a home.
 const IN_PROJECT: [&str; 3] = ["skills-lock.json", "apm.lock.yaml", "skills.lock"];
@@ -65,14 +65,14 @@ pub struct OldSkill {
     /// Its repository.
     pub source: OldSource,
     /// Where it is in the repository.
-    pub place: Place,
+    pub place: SkillLocation,
     /// What was recorded of its content.
     pub recorded: Recorded,
 }
 
 /// Where a skill is in its repository. An empty path is the top.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Place {
+pub enum SkillLocation {
     /// In this folder.
     At(String),
     /// In this folder or below it, under its name.

@@ -35,7 +35,7 @@ pub enum Recorded {
 /// Whether what is pinned is what an old lock recorded.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Verdict {
+pub enum HashCheck {
     /// The recorded hash matches, and covers every file.
     Matches,
     /// It matches, but some pinned files are outside it, such as those reached through a link.
@@ -55,11 +55,11 @@ pub(super) struct Content<'a> {
 }
 
 impl Recorded {
-    pub(super) fn verdict(&self, content: &Content<'_>) -> Result<Verdict> {
+    pub(super) fn verdict(&self, content: &Content<'_>) -> Result<HashCheck> {
         let entries = content.tree.entries();
         let regular = || entries.iter().filter(|entry| content.is_regular(entry));
         let (is_same, covered) = match self {
-            Self::Nothing => return Ok(Verdict::Unrecorded),
+            Self::Nothing => return Ok(HashCheck::Unrecorded),
             Self::GitTree(id) => {
                 (content.snapshot.at(content.folder.as_str()) == Some((ItemKind::Folder, *id)), regular().count())
             }
@@ -81,9 +81,9 @@ impl Recorded {
             }
         };
         Ok(match is_same {
-            true if covered == entries.len() => Verdict::Matches,
-            true => Verdict::Partial,
-            false => Verdict::Differs,
+            true if covered == entries.len() => HashCheck::Matches,
+            true => HashCheck::Partial,
+            false => HashCheck::Differs,
         })
     }
 }

@@ -2,13 +2,13 @@
 
 use serde::Deserialize;
 
-use super::{OldLock, OldSkill, OldSource, Place, Recorded, Tool};
+use super::{OldLock, OldSkill, OldSource, Recorded, SkillLocation, Tool};
 use crate::base::error::Result;
 use crate::model::GitId;
 use crate::project::parse_toml;
 
 #[derive(Deserialize)]
-struct File {
+struct SkillcaskLock {
     version: u64,
     #[serde(default)]
     package: Vec<Package>,
@@ -22,7 +22,7 @@ struct Package {
     r#ref: bool,
     version: String,
     dist: Dist,
-    skills: Vec<Skill>,
+    skills: Vec<SkillcaskEntry>,
 }
 
 #[derive(Deserialize)]
@@ -34,7 +34,7 @@ struct Dist {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
-struct Skill {
+struct SkillcaskEntry {
     name: String,
     /// Its name upstream, if it was renamed.
     from: Option<String>,
@@ -43,19 +43,19 @@ struct Skill {
 }
 
 pub(super) fn parse(source: &str) -> Result<OldLock> {
-    let file: File = parse_toml(source, "skills.lock")?;
+    let file: SkillcaskLock = parse_toml(source, "skills.lock")?;
     let mut lock = OldLock::new(Tool::Skillcask, &file.version.to_string(), &["1", "2"])?;
     for package in file.package {
         let rev = Some(if package.r#ref { package.constraint } else { package.version });
         let source = package.dist.repository().map(|(url, commit)| OldSource { url, rev, commit: Some(commit) });
-        for Skill { name, from, path, tree_sha256 } in package.skills {
+        for SkillcaskEntry { name, from, path, tree_sha256 } in package.skills {
             let Some(source) = source.clone() else {
                 lock.skip(&name, "it comes from an archive that names no git repository");
                 continue;
             };
             let renamed = from.and_then(|_| name.parse().ok());
             let recorded = Recorded::Listing { hash: tree_sha256.to_ascii_lowercase(), renamed };
-            lock.skills.push(OldSkill { name, source, place: Place::At(path), recorded });
+            lock.skills.push(OldSkill { name, source, place: SkillLocation::At(path), recorded });
         }
     }
     Ok(lock)

@@ -4,19 +4,19 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{OldLock, OldSkill, OldSource, Place, Recorded, Tool, malformed};
+use super::{OldLock, OldSkill, OldSource, Recorded, SkillLocation, Tool, malformed};
 use crate::base::error::Result;
 
 #[derive(Deserialize)]
-struct File {
+struct SkillsLock {
     version: u64,
     #[serde(default)]
-    skills: BTreeMap<String, Entry>,
+    skills: BTreeMap<String, SkillsLockEntry>,
 }
 
 #[derive(Deserialize, Default)]
 #[serde(rename_all = "camelCase", default)]
-struct Entry {
+struct SkillsLockEntry {
     source: String,
     source_url: Option<String>,
     source_type: String,
@@ -27,7 +27,7 @@ struct Entry {
 }
 
 pub(super) fn parse(source: &str) -> Result<OldLock> {
-    let file: File = serde_json::from_str(source).map_err(malformed)?;
+    let file: SkillsLock = serde_json::from_str(source).map_err(malformed)?;
     let mut lock = OldLock::new(Tool::Skills, &file.version.to_string(), &["1", "3"])?;
     for (name, entry) in file.skills {
         let url = match (entry.source_type.as_str(), entry.source_url) {
@@ -44,7 +44,9 @@ pub(super) fn parse(source: &str) -> Result<OldLock> {
         lock.skills.push(OldSkill {
             name: folder_name(&name),
             source: OldSource { url, rev: entry.r#ref, commit: None },
-            place: entry.skill_path.map_or(Place::Within(String::new()), |file| Place::At(folder(file))),
+            place: entry
+                .skill_path
+                .map_or(SkillLocation::Within(String::new()), |file| SkillLocation::At(folder(file))),
             recorded: match hash.parse() {
                 Ok(tree) => Recorded::GitTree(tree),
                 Err(_) if hash.is_empty() => Recorded::Nothing,

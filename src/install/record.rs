@@ -48,7 +48,7 @@ struct Stamped {
 
 /// What every version starts with.
 #[derive(Deserialize)]
-struct Head {
+struct InstallRecordVersion {
     version: u64,
 }
 
@@ -69,7 +69,9 @@ impl Stamped {
             read => read.at("read", file)?,
         };
         let json = text::decode(&bytes);
-        let head = || serde_json::from_str(&json).ok().map(|Head { version }| Self { version, ..Self::default() });
+        let head = || {
+            serde_json::from_str(&json).ok().map(|InstallRecordVersion { version }| Self { version, ..Self::default() })
+        };
         Ok(serde_json::from_str(&json).ok().or_else(head))
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::base::error::{Error, Result};
-use crate::base::events::{Level, Observer};
+use crate::base::events::Observer;
 use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::fetch::Fetcher;
@@ -57,7 +57,7 @@ pub struct Add {
 }
 
 /// The pack that `add` means, as its source and the command line give it.
-struct Wanted {
+struct RequestedPack {
     name: PackName,
     source: Source,
     rev: Option<String>,
@@ -90,12 +90,12 @@ pub fn list(settings: Settings, add: &Add, observer: &dyn Observer) -> Result<Ve
     }
     let project = Project::open(settings, observer)?;
     let fetcher = Fetcher::new(&project, observer)?;
-    Ok(Wanted::of(&fetcher, add)?.offers(&fetcher)?.1)
+    Ok(RequestedPack::of(&fetcher, add)?.offers(&fetcher)?.1)
 }
 
 /// Writes the pack into the manifest, as its own source has it.
 fn choose(fetcher: &Fetcher<'_>, intent: &mut Intent, add: &mut Add) -> Result<(PackName, Target)> {
-    let (wanted, observer) = (Wanted::of(fetcher, add)?, fetcher.observer);
+    let (wanted, observer) = (RequestedPack::of(fetcher, add)?, fetcher.observer);
     let (name, mut commit) = (&wanted.name, None);
     let existing = fetcher.project.manifest.packs.get(name);
     if observer.interactive() && existing.is_none() && add.skills.is_empty() && add.exclude.is_empty() {
@@ -110,7 +110,7 @@ fn choose(fetcher: &Fetcher<'_>, intent: &mut Intent, add: &mut Add) -> Result<(
     Ok((wanted.name, Target { commit, exported: None, fills_include: existing.is_none() || !add.skills.is_empty() }))
 }
 
-impl Wanted {
+impl RequestedPack {
     fn of(fetcher: &Fetcher<'_>, add: &Add) -> Result<Self> {
         let project = fetcher.project;
         let address = Address::parse(&add.source, &project.settings.base, &project.root)?;

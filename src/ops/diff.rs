@@ -56,7 +56,7 @@ pub fn since(project: &Project, since: &str, packs: &[String], depth: Depth, obs
     let named = packs.iter().map(|typed| both.pack_name(typed)).collect::<Result<Vec<_>>>()?;
     let names = both.pack_names().into_iter().filter(|name| named.is_empty() || named.contains(name));
     let fetcher = Fetcher::new(project, observer)?;
-    collect(parallel::side_by_side(names.collect(), |name| {
+    collect(parallel::map_io(names.collect(), |name| {
         let [old, new] = [&earlier, &project.lock]
             .map(|lock| lock.packs.get(name).map(|pack| Pin::current(&project.store, name, pack)).transpose());
         let (old, new) = (old.map_err(|error| error.about("the earlier lock"))?, new?);
@@ -89,7 +89,7 @@ fn each_pack(
 ) -> Result<Diff> {
     project.require()?;
     let (pins, fetcher) = (Catalog::new(project).pins_named(packs)?, Fetcher::new(project, observer)?);
-    collect(parallel::side_by_side(pins, |pin| compare(&fetcher, pin)))
+    collect(parallel::map_io(pins, |pin| compare(&fetcher, pin)))
 }
 
 fn collect(packs: Vec<Result<Option<PackDiff>>>) -> Result<Diff> {

@@ -13,7 +13,7 @@ use crate::base::{parallel, text};
 use crate::catalog::{Catalog, Pin};
 use crate::fetch::Fetcher;
 use crate::git::{Address, GitUrl, RevKind};
-use crate::import::{Located, OldLock, OldSkill, OldSource, Place, Skipped, Tool, Verdict, locate};
+use crate::import::{HashCheck, Located, OldLock, OldSkill, OldSource, SkillLocation, Skipped, Tool, locate};
 use crate::install::{self, AGENTS, Folder};
 use crate::model::{Consent, GitId, PackName, RelPath, SkillId, obeys_specification};
 use crate::plan::{Intent, LockReading, Plan, Transaction};
@@ -61,7 +61,7 @@ pub struct ImportedSkill {
     /// Its commit.
     pub commit: GitId,
     /// Whether the old lock's hash is that of what is pinned.
-    pub hash: Verdict,
+    pub hash: HashCheck,
 }
 
 /// The skills of one old source, found.
@@ -117,7 +117,7 @@ fn read(file: &Path, exclude: &[String]) -> Result<OldLock> {
 
 fn find_all(fetcher: &Fetcher<'_>, skills: Vec<OldSkill>) -> Result<Vec<FoundSource>> {
     let groups = by_source(fetcher.project, skills)?.into_iter().collect();
-    let found = parallel::side_by_side(groups, |((source, pack), skills)| {
+    let found = parallel::map_io(groups, |((source, pack), skills)| {
         let names = text::some_of(skills.iter().map(|skill| &skill.name), 3);
         let left = "nothing was changed; `--exclude NAME` imports the rest without a skill";
         find(fetcher, source, pack, &skills).map_err(|error| error.about(names).also(left))
@@ -195,14 +195,14 @@ fn by_source(project: &Project, skills: Vec<OldSkill>) -> Result<Groups> {
             pins.iter()
                 .filter(is_from)
                 .flat_map(|pin| pin.skills())
-                .find(|pinned| matches!(&skill.place, Place::At(path) if path == pinned.locked.path.as_str()))
+                .find(|pinned| matches!(&skill.place, SkillLocation::At(path) if path == pinned.locked.path.as_str()))
         };
         let pinned = by_id.or_else(by_path);
         let pin = pinned
             .map(|pinned| pinned.pin)
             .or_else(|| pins.iter().find(|pin| skill.name == "*" && is_from(pin)).copied());
         if let Some(pinned) = pinned {
-            skill.place = Place::At(pinned.locked.path.to_string());
+            skill.place = SkillLocation::At(pinned.locked.path.to_string());
         }
         if let Some(Pin { pack, .. }) = pin {
             skill.source = OldSource { url: pack.source.to_string(), rev: None, commit: Some(pack.pin.commit) };

@@ -57,7 +57,7 @@ pub struct PackStatus {
 pub fn outdated(project: &Project, packs: &[String], observer: &dyn Observer) -> Result<Vec<PackStatus>> {
     project.require()?;
     let fetcher = Fetcher::new(project, observer)?;
-    Ok(parallel::side_by_side(Catalog::new(project).pins_named(packs)?, |pin| {
+    Ok(parallel::map_io(Catalog::new(project).pins_named(packs)?, |pin| {
         let ask = || {
             let refs = fetcher.refs(&pin.pack.source)?;
             match fetcher.resolve(&pin.pack.source, pin.revision.rev.as_deref()) {

@@ -79,7 +79,7 @@ pub fn update(settings: Settings, update: Update, observer: &dyn Observer) -> Re
         }
         // Consent for the only pack is recorded even if its pin stays.
         let repins_anyway = intent.request.rebuilds || (packs.len() == 1 && !update.allow.is_empty());
-        let found = parallel::side_by_side(packs, |(name, spec)| {
+        let found = parallel::map_io(packs, |(name, spec)| {
             let old = intent.request.earlier.packs.get(name);
             let to = destination(fetcher, name, spec, old, &update.goal).map_err(|error| error.about(name))?;
             let left = old.filter(|old| update.keep && old.pin.commit != to.commit);

@@ -35,7 +35,7 @@ pub struct Planned {
 }
 
 /// What a path leads to: the real folders from the root down, and a file in the last of them.
-struct Target<'a> {
+struct ResolvedPath<'a> {
     folders: Vec<GitId>,
     file: Option<&'a Item>,
 }
@@ -132,7 +132,7 @@ impl<'a> Lister<'a> {
     /// `open` holds the folders being listed, so that a link back into one is seen as a loop.
     fn take(
         &mut self,
-        target: Result<Target<'a>, Dead>,
+        target: Result<ResolvedPath<'a>, Dead>,
         path: RelPath,
         open: &mut Vec<GitId>,
         files: &mut Vec<Planned>,
@@ -143,11 +143,11 @@ impl<'a> Lister<'a> {
             _ if path.as_str().len() > LONGEST_PATH => {
                 self.refuse(format!("`{path}` is longer than the 1,024 bytes that some systems can hold"))?;
             }
-            Ok(Target { file: Some(item), .. }) => {
+            Ok(ResolvedPath { file: Some(item), .. }) => {
                 self.count(path.as_str(), format_args!("the pack, at `{path}`,"))?;
                 files.push(Planned { path, executable: item.kind == ItemKind::Executable, blob: item.id });
             }
-            Ok(Target { folders, file: None }) => match folders.last() {
+            Ok(ResolvedPath { folders, file: None }) => match folders.last() {
                 Some(folder) if !open.contains(folder) => {
                     open.push(*folder);
                     self.take_folder(*folder, &folders, &path, open, files)?;
@@ -216,15 +216,15 @@ impl<'a> Lister<'a> {
         limits::LISTING_BYTES.check(self.listed_bytes, subject)
     }
 
-    fn enter(&mut self, mut folders: Vec<GitId>, item: &'a Item, hops: &mut u32) -> Result<Target<'a>, Dead> {
+    fn enter(&mut self, mut folders: Vec<GitId>, item: &'a Item, hops: &mut u32) -> Result<ResolvedPath<'a>, Dead> {
         match item.kind {
-            ItemKind::File | ItemKind::Executable => Ok(Target { folders, file: Some(item) }),
+            ItemKind::File | ItemKind::Executable => Ok(ResolvedPath { folders, file: Some(item) }),
             ItemKind::Folder if folders.len() as u64 > limits::DEPTH.max + 1 => {
                 Err(Dead::Refused("leads past the limit of 64 levels"))
             }
             ItemKind::Folder => {
                 folders.push(item.id);
-                Ok(Target { folders, file: None })
+                Ok(ResolvedPath { folders, file: None })
             }
             ItemKind::Submodule => Err(Dead::Refused("leads into a submodule")),
             ItemKind::Link if *hops >= MOST_HOPS => Err(Dead::Refused("is a link that loops")),
@@ -235,7 +235,7 @@ impl<'a> Lister<'a> {
         }
     }
 
-    fn follow(&mut self, folders: Vec<GitId>, path: &[u8], hops: &mut u32) -> Result<Target<'a>, Dead> {
+    fn follow(&mut self, folders: Vec<GitId>, path: &[u8], hops: &mut u32) -> Result<ResolvedPath<'a>, Dead> {
         const DANGLES: Dead = Dead::Refused("is missing, or is a link that dangles");
         const ESCAPES: Dead = Dead::Refused("is a link that escapes the repository");
         if path.starts_with(b"/") {
@@ -244,7 +244,7 @@ impl<'a> Lister<'a> {
         if path.is_empty() || path.len() as u64 > limits::LINK_BYTES.max {
             return Err(DANGLES);
         }
-        let mut at = Target { folders, file: None };
+        let mut at = ResolvedPath { folders, file: None };
         for name in path.split(|byte| *byte == b'/') {
             self.steps += 1 + name.len() as u64 / 128;
             let folder = *at.folders.last().filter(|_| at.file.is_none()).ok_or(DANGLES)?;

@@ -93,7 +93,7 @@ fn consent_for(grants: &[SkillGrant], project: &Project) -> Vec<Consent> {
 
 /// What becomes of the grants of one unit that nobody has agreed to.
 #[derive(Default)]
-struct Finding {
+struct MissingConsent {
     asked: Vec<SkillGrant>,
     unseen: Vec<Grant>,
 }
@@ -120,7 +120,7 @@ impl<'r> Review<'r, '_> {
         self.is_allowed(skill, grant) && self.given.covers(grant, skill.id)
     }
 
-    fn findings(&self, old: Option<&LockedPack>) -> Result<Vec<(SkillId, Finding)>> {
+    fn findings(&self, old: Option<&LockedPack>) -> Result<Vec<(SkillId, MissingConsent)>> {
         let (skills, store) = (self.skills(), &self.fetcher.project.store);
         let Some(old) = old else { return self.findings_without_entry(&skills) };
         let old_pin = Pin::current(store, self.pin.name, old)?;
@@ -160,7 +160,7 @@ impl<'r> Review<'r, '_> {
     }
 
     /// Where the lock was deleted, the copies show what was agreed to. With none, this is a first install.
-    fn findings_without_entry(&self, skills: &[PinnedSkill<'_>]) -> Result<Vec<(SkillId, Finding)>> {
+    fn findings_without_entry(&self, skills: &[PinnedSkill<'_>]) -> Result<Vec<(SkillId, MissingConsent)>> {
         let copy_of = |id| self.folders.iter().map(|folder| folder.copy(id)).find(|copy| copy.is_dir());
         let had_consent =
             self.fetcher.project.manifest.packs.get(self.pin.name).is_some_and(|old| !old.allow.is_empty());
@@ -178,16 +178,16 @@ impl<'r> Review<'r, '_> {
     }
 
     /// Asks about the `changed` grants if that is all that keeps the skill from being installed with them.
-    fn finding(&self, skill: &PinnedSkill<'_>, mut changed: Vec<SkillGrant>, unseen: &[Grant]) -> Finding {
+    fn finding(&self, skill: &PinnedSkill<'_>, mut changed: Vec<SkillGrant>, unseen: &[Grant]) -> MissingConsent {
         changed.retain(|changed| !self.is_agreed(skill, changed.grant));
         let grants = || skill.locked.grants.iter().copied();
         let stays_unseen = |grant: &Grant| unseen.contains(grant) && !self.is_agreed(skill, *grant);
         let is_copied = !self.folders.is_empty() && !self.spec.choice.overrides.contains(skill.id);
         if is_copied && grants().all(|grant| self.is_allowed(skill, grant) && !stays_unseen(&grant)) {
-            return Finding { asked: changed, unseen: Vec::new() };
+            return MissingConsent { asked: changed, unseen: Vec::new() };
         }
         let is_unseen = |grant: &Grant| stays_unseen(grant) || changed.iter().any(|changed| changed.grant == *grant);
-        Finding { asked: Vec::new(), unseen: grants().filter(is_unseen).collect() }
+        MissingConsent { asked: Vec::new(), unseen: grants().filter(is_unseen).collect() }
     }
 
     /// For each kind, the skills of a new pack that `allow` does not cover.

@@ -72,7 +72,7 @@ impl Question {
             Self::MovedTag(MovedTag { pack, tag, .. }) => {
                 error.hint(Remedy::TakeMovedTag { pack: pack.to_string(), tag: tag.clone() })
             }
-            Self::Folder(_) => error.hint(Remedy::AllowOutside),
+            Self::Folder(_) => error.hint(Remedy::RetryAllowingOutside),
             Self::Offer { .. } => return None,
         })
     }

@@ -126,13 +126,13 @@ impl Lock {
     /// Parses the text of a lock. Whether each entry is intact is checked when it is used.
     pub fn parse(source: &str) -> Result<Self> {
         #[derive(Deserialize)]
-        struct Head {
+        struct LockVersion {
             version: u64,
         }
         let table = parse_toml::<Self>(source, LOCK_FILE);
         let version = match &table {
             Ok(table) => Some(table.version),
-            Err(_) => parse_toml::<Head>(source, LOCK_FILE).ok().map(|head| head.version),
+            Err(_) => parse_toml::<LockVersion>(source, LOCK_FILE).ok().map(|head| head.version),
         };
         if let Some(version) = version.filter(|version| !READABLE.contains(version)) {
             return Err(Error::other_format(LOCK_FILE, version, VERSION));

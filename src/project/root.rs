@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{LOCK_FILE, MANIFEST_FILE, Settings};
 use crate::base::error::{Error, Result};
+use crate::base::remedy::Remedy;
 use crate::base::{sys, text};
 use crate::git::work_tree;
 
@@ -14,8 +15,7 @@ pub fn find_root(settings: &Settings) -> Result<PathBuf> {
         return Ok(dunce::canonicalize(folder).unwrap_or_else(|_| folder.clone()));
     }
     let start = dunce::canonicalize(&settings.start).ok().filter(|start| start.is_dir()).ok_or_else(|| {
-        Error::input(format!("{} is not a folder", text::path(&settings.start)))
-            .hint("name the project's folder with -C DIR")
+        Error::input(format!("{} is not a folder", text::path(&settings.start))).hint(Remedy::NameProjectFolder)
     })?;
     for folder in start.ancestors() {
         let files = [MANIFEST_FILE, LOCK_FILE].map(|name| folder.join(name));

@@ -12,7 +12,7 @@ use crate::git::{ItemKind, Snapshot};
 use crate::model::{Digest, Entry, GitId, Grant, PackName, RelPath, SKILL_FILE, SkillId, Tree};
 use crate::pack::{is_skill, licence_includes};
 use crate::project::{LockedUnit, Revision};
-use crate::skill::{Frontmatter, Problem, grants, links};
+use crate::skill::{Frontmatter, SpecViolation, grants, links};
 use crate::store::{IndexedSkill, Store};
 
 /// A unit of a [`Draft`].
@@ -25,7 +25,7 @@ pub struct DraftUnit {
     pub(super) tree: Tree,
     version: Option<String>,
     grants: Vec<Grant>,
-    pub(super) problems: Vec<Problem>,
+    pub(super) problems: Vec<SpecViolation>,
 }
 
 /// The chosen content of one commit.

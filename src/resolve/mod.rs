@@ -85,7 +85,7 @@ enum Step {
 /// A pack that cannot be restored spoils no other. One that cannot be pinned stops the change.
 pub fn resolve(fetcher: &Fetcher<'_>, request: &mut Request) -> Result<Resolution> {
     let specs: Vec<_> = request.manifest.packs.iter().filter(|(name, _)| request.covers(name)).collect();
-    let steps = parallel::side_by_side(specs, |(name, spec)| {
+    let steps = parallel::map_io(specs, |(name, spec)| {
         let step = match request.unchanged(name) {
             Some(entry) => Step::Restored(entry.check_intact(name).and_then(|()| fetcher.restore(name, entry))),
             None => Step::Pinned(pin::pin(fetcher, request, name, spec).map_err(|error| error.about(name))?.into()),

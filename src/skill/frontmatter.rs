@@ -16,7 +16,7 @@ const MOST_REPAIRS_REPORTED: usize = 20;
 
 /// A departure from the specification. It never drops a skill.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Problem {
+pub struct SpecViolation {
     /// A stable name for the kind of departure.
     pub code: &'static str,
     /// The line of the file, from 1.
@@ -168,8 +168,8 @@ impl Frontmatter {
     }
 
     /// How the file departs from the specification, for a skill in a folder called `folder`.
-    pub fn problems(&self, folder: &str) -> Vec<Problem> {
-        let problem = |code, line, message| Problem { code, line, message };
+    pub fn problems(&self, folder: &str) -> Vec<SpecViolation> {
+        let problem = |code, line, message| SpecViolation { code, line, message };
         let Some(fence) = self.fence_line else {
             return vec![problem("no-frontmatter", 1, "no frontmatter, so agents may not load it")];
         };

@@ -10,5 +10,5 @@ pub mod markdown;
 pub mod sections;
 mod yaml;
 
-pub use frontmatter::{Frontmatter, Problem};
+pub use frontmatter::{Frontmatter, SpecViolation};
 pub use yaml::{Field, Value, parse_yaml};

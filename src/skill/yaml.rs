@@ -104,7 +104,7 @@ impl fmt::Display for Value {
 }
 
 /// Why a block gave no fields.
-enum Failure {
+enum YamlError {
     Syntax(String),
     Limit(Error),
 }
@@ -125,8 +125,8 @@ const FILE: Budget = Budget { limit: limits::LISTING_BYTES, least: 128, subject:
 /// The mapping that a whole YAML file holds. Nothing is repaired.
 pub fn parse_yaml(source: &str) -> Result<Value> {
     parse(source, 1, &FILE, &mut 0).map(Value::Map).map_err(|failure| match failure {
-        Failure::Syntax(why) => Error::input(why),
-        Failure::Limit(error) => error,
+        YamlError::Syntax(why) => Error::input(why),
+        YamlError::Limit(error) => error,
     })
 }
 
@@ -135,8 +135,8 @@ pub(super) fn fields(block: &str, first_line: usize) -> Result<(Vec<Field>, Vec<
     let mut spent = 0;
     match parse(block, first_line, &FRONTMATTER, &mut spent) {
         Ok(fields) => return Ok((fields, Vec::new())),
-        Err(Failure::Limit(error)) => return Err(error),
-        Err(Failure::Syntax(_)) => spent = 0,
+        Err(YamlError::Limit(error)) => return Err(error),
+        Err(YamlError::Syntax(_)) => spent = 0,
     }
     // Each top-level key is read alone, so that one bad line spoils no other.
     let (mut fields, mut repaired) = (Vec::new(), Vec::new());
@@ -144,8 +144,8 @@ pub(super) fn fields(block: &str, first_line: usize) -> Result<(Vec<Field>, Vec<
     for (line, chunk) in chunks(&block, first_line) {
         match parse(chunk, line, &FRONTMATTER, &mut spent) {
             Ok(found) => fields.extend(found),
-            Err(Failure::Limit(error)) => return Err(error),
-            Err(Failure::Syntax(_)) => {
+            Err(YamlError::Limit(error)) => return Err(error),
+            Err(YamlError::Syntax(_)) => {
                 repaired.push(line);
                 fields.extend(as_text(chunk, line));
             }
@@ -214,19 +214,19 @@ struct Anchored {
     depth: usize,
 }
 
-fn parse(block: &str, first_line: usize, budget: &Budget, spent: &mut usize) -> Result<Vec<Field>, Failure> {
+fn parse(block: &str, first_line: usize, budget: &Budget, spent: &mut usize) -> Result<Vec<Field>, YamlError> {
     let mut anchors: HashMap<usize, Anchored> = HashMap::new();
     let mut stack: Vec<Open> = Vec::new();
     let (mut root, subject) = (None, budget.subject);
-    let syntax = |why: &str| Failure::Syntax(why.to_owned());
+    let syntax = |why: &str| YamlError::Syntax(why.to_owned());
     let spend = |spent: &mut usize, cost: usize| {
         *spent += cost;
-        budget.limit.check(*spent, format_args!("{subject}, with its aliases expanded,")).map_err(Failure::Limit)
+        budget.limit.check(*spent, format_args!("{subject}, with its aliases expanded,")).map_err(YamlError::Limit)
     };
     let nest =
-        |depth: usize| limits::DEPTH.check(depth, format_args!("the nesting of {subject}")).map_err(Failure::Limit);
+        |depth: usize| limits::DEPTH.check(depth, format_args!("the nesting of {subject}")).map_err(YamlError::Limit);
     for event in Parser::new_from_str(block) {
-        let (event, span) = event.map_err(|error| Failure::Syntax(error.to_string()))?;
+        let (event, span) = event.map_err(|error| YamlError::Syntax(error.to_string()))?;
         let (value, anchor, cost, depth) = match event {
             Event::Scalar(text, style, anchor, _) => {
                 let cost = text.len().max(budget.least);

@@ -7,7 +7,7 @@ use crate::model::GitId;
 
 /// A tag that is a version. Only tags of one series are compared.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Version<'a> {
+struct TagVersion<'a> {
     /// What comes before the number, less a `v`.
     series: &'a str,
     /// Without final zeros, so that `1.2` is `1.2.0`.
@@ -15,7 +15,7 @@ struct Version<'a> {
     pre: Prerelease,
 }
 
-impl<'a> Version<'a> {
+impl<'a> TagVersion<'a> {
     fn parse(tag: &'a str) -> Option<Self> {
         let tag = tag.strip_prefix("refs/tags/").unwrap_or(tag);
         let tag = tag.split('+').next()?;
@@ -42,21 +42,21 @@ pub fn is_same_version(a: &str, b: &str) -> bool {
 
 /// Whether `rev` looks like a version.
 pub fn is_version(rev: &str) -> bool {
-    Version::parse(rev).is_some()
+    TagVersion::parse(rev).is_some()
 }
 
 /// The version tags, lowest first. Of two names for one version, the fuller is the higher.
-fn versions(refs: &Refs) -> Vec<(Version<'_>, usize, &str)> {
+fn versions(refs: &Refs) -> Vec<(TagVersion<'_>, usize, &str)> {
     let mut found: Vec<_> =
-        refs.tags.keys().filter_map(|tag| Some((Version::parse(tag)?, tag.len(), &**tag))).collect();
+        refs.tags.keys().filter_map(|tag| Some((TagVersion::parse(tag)?, tag.len(), &**tag))).collect();
     found.sort_unstable();
     found
 }
 
 /// The tags of the series of `rev` that are above it, highest first. Only a pre-release leads to pre-releases.
 pub fn newer_tags(refs: &Refs, rev: &str) -> Vec<String> {
-    let Some(own) = Version::parse(rev) else { return Vec::new() };
-    let is_newer = |other: &Version<'_>| {
+    let Some(own) = TagVersion::parse(rev) else { return Vec::new() };
+    let is_newer = |other: &TagVersion<'_>| {
         other.series == own.series && *other > own && (other.pre.is_empty() || !own.pre.is_empty())
     };
     versions(refs).iter().rev().filter(|(version, ..)| is_newer(version)).map(|(.., tag)| (*tag).to_owned()).collect()

@@ -63,7 +63,7 @@ impl Roots {
 
 /// One reason to keep some roots.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Record {
+pub struct StoreRecord {
     version: u64,
     /// When it was written, in seconds since 1970.
     pub time: i64,
@@ -74,7 +74,7 @@ pub struct Record {
     pub roots: Roots,
 }
 
-impl Record {
+impl StoreRecord {
     /// The project's folder, unless this record, at `file`, has lost some bytes of its name.
     pub fn root(&self, file: &Path) -> Option<PathBuf> {
         let written = self.project.as_deref()?;
@@ -99,13 +99,13 @@ impl Record {
 
 impl Store {
     /// Every record of one kind, with its path. One that cannot be read is an error.
-    pub fn records(&self, reason: Reason) -> Result<Vec<(PathBuf, Record)>> {
+    pub fn records(&self, reason: Reason) -> Result<Vec<(PathBuf, StoreRecord)>> {
         let folder = reason.folder(self);
         let entries = optional(folder.read_dir()).at("list", &folder)?.into_iter().flatten();
         let mut paths = entries.map(|entry| Ok(entry.at("list", &folder)?.path())).collect::<Result<Vec<_>>>()?;
         paths.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
         paths.sort();
-        paths.into_iter().map(|path| Record::read(&path).map(|record| (path, record))).collect()
+        paths.into_iter().map(|path| StoreRecord::read(&path).map(|record| (path, record))).collect()
     }
 }
 
@@ -113,7 +113,7 @@ impl Writer {
     /// Records what the lock of the project at `root` names. While that is unchanged, nothing is written.
     pub fn keep_project(&self, root: &Path, roots: Roots) -> Result<()> {
         let (path, project) = (self.record_path(Reason::Project, name_of(root)), Some(sys::path_to_text(root)));
-        match Record::read(&path) {
+        match StoreRecord::read(&path) {
             Ok(old) if old.roots == roots && old.project == project => return Ok(()),
             Ok(old) => self.put_record(&self.record_path(Reason::Former, old.roots.name()), None, old.roots)?,
             Err(_) => {}
@@ -124,7 +124,7 @@ impl Writer {
     /// Records what was taken from a place that may not be at hand again.
     pub fn keep_import(&self, roots: Roots) -> Result<()> {
         let path = self.record_path(Reason::Import, roots.name());
-        if Record::read(&path).is_ok_and(|old| old.roots == roots) {
+        if StoreRecord::read(&path).is_ok_and(|old| old.roots == roots) {
             Ok(())
         } else {
             self.put_record(&path, None, roots)
@@ -137,7 +137,7 @@ impl Writer {
 
     /// Not flushed, so as not to slow a sync: collection refuses a torn record, and the next sync mends it.
     fn put_record(&self, path: &Path, project: Option<String>, roots: Roots) -> Result<()> {
-        let record = Record { version: VERSION, time: jiff::Timestamp::now().as_second(), project, roots };
+        let record = StoreRecord { version: VERSION, time: jiff::Timestamp::now().as_second(), project, roots };
         let store = self.store().root().metadata().at("read", self.store().root())?;
         let write = || -> io::Result<()> {
             let folder = path.parent().unwrap_or(path);

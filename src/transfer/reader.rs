@@ -50,7 +50,7 @@ pub enum Download {
     Bundle(Bundle),
 }
 
-enum Opened {
+enum OpenPlace {
     /// With the file, if it was downloaded.
     Archive(Option<NamedTempFile>),
     Mirror(Box<dyn MirrorReader>),
@@ -60,7 +60,7 @@ enum Opened {
 pub struct PlaceReader {
     /// The place.
     pub place: Place,
-    opened: OnceLock<Result<Opened>>,
+    opened: OnceLock<Result<OpenPlace>>,
     /// The commits that [`Self::unpack`] took from an archive.
     unpacked: OnceLock<BTreeSet<GitId>>,
     /// Why it is not asked again.
@@ -73,15 +73,15 @@ impl PlaceReader {
         Self { place, opened: OnceLock::new(), unpacked: OnceLock::new(), down: OnceLock::new() }
     }
 
-    fn opened(&self, access: Access<'_>) -> Result<&Opened> {
+    fn opened(&self, access: Access<'_>) -> Result<&OpenPlace> {
         let open = || match (mirror::open(&self.place, access)?, &self.place) {
-            (Some(mirror), _) => Ok(Opened::Mirror(mirror)),
+            (Some(mirror), _) => Ok(OpenPlace::Mirror(mirror)),
             (None, Place::Download(url)) => {
                 let web = Web::new(url, access)?;
                 self.patiently(access, || download(self.watched(web.get("")?, access)))
-                    .map(|file| Opened::Archive(Some(file)))
+                    .map(|file| OpenPlace::Archive(Some(file)))
             }
-            (None, _) => Ok(Opened::Archive(None)),
+            (None, _) => Ok(OpenPlace::Archive(None)),
         };
         self.opened.get_or_init(open).as_ref().map_err(Error::clone)
     }
@@ -102,8 +102,8 @@ impl PlaceReader {
     pub fn project_files(&self, access: Access<'_>) -> Result<ProjectFiles> {
         let opened = self.opened(access)?;
         self.patiently(access, || match opened {
-            Opened::Archive(downloaded) => read_project_files(self.archive(downloaded.as_ref())?),
-            Opened::Mirror(mirror) => {
+            OpenPlace::Archive(downloaded) => read_project_files(self.archive(downloaded.as_ref())?),
+            OpenPlace::Mirror(mirror) => {
                 let absent = || Error::input("it holds no packs.lock").hint(Remedy::NameExport);
                 let index = mirror.index(LATEST)?.ok_or_else(absent)?;
                 read_project_files(mirror.open(index.layers.first().ok_or_else(absent)?)?)
@@ -113,14 +113,14 @@ impl PlaceReader {
 
     /// Stores what an archive has of `commits`. A mirror gives nothing here.
     pub fn unpack(&self, commits: &BTreeSet<GitId>, writer: &Writer, access: Access<'_>) -> Result<Unpacked> {
-        let Opened::Archive(downloaded) = self.opened(access)? else { return Ok(Unpacked::default()) };
+        let OpenPlace::Archive(downloaded) = self.opened(access)? else { return Ok(Unpacked::default()) };
         let _ = self.unpacked.set(commits.clone());
         unpack(self.archive(downloaded.as_ref())?, writer, Some(commits)).map_err(Failure::into_error)
     }
 
     /// What there is to download for `pack`, the likeliest first.
     pub fn downloads(&self, pack: &LockedPack, access: Access<'_>) -> Result<Vec<Download>> {
-        let Opened::Mirror(mirror) = self.opened(access)? else {
+        let OpenPlace::Mirror(mirror) = self.opened(access)? else {
             let is_unpacked = self.unpacked.get().is_some_and(|unpacked| unpacked.is_superset(&pack.roots().commits));
             let own = (!is_unpacked).then_some(Download::Archive);
             return Ok(own.into_iter().chain([Download::OtherCommits]).collect());
@@ -164,17 +164,17 @@ impl PlaceReader {
     ) -> Result<Unpacked> {
         let commits = pack.roots().commits;
         match (self.opened(access)?, what) {
-            (Opened::Mirror(mirror), Download::Bundle(bundle)) => self.patiently(access, || {
+            (OpenPlace::Mirror(mirror), Download::Bundle(bundle)) => self.patiently(access, || {
                 let Stream { reader, size } = mirror.open(bundle)?;
                 unpack(Stream { reader: self.watched(reader, access), size }, writer, None)
             }),
-            (Opened::Archive(file), Download::Archive) => {
+            (OpenPlace::Archive(file), Download::Archive) => {
                 unpack(self.archive(file.as_ref())?, writer, Some(&commits)).map_err(Failure::into_error)
             }
-            (Opened::Archive(file), _) => {
+            (OpenPlace::Archive(file), _) => {
                 unpack_shared(self.archive(file.as_ref())?, writer, &commits).map_err(Failure::into_error)
             }
-            (Opened::Mirror(_), _) => Ok(Unpacked::default()),
+            (OpenPlace::Mirror(_), _) => Ok(Unpacked::default()),
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::skill::Frontmatter;
 
 /// A skill's folder that answers to a name.
 #[derive(Debug)]
-pub(super) struct Candidate {
+pub(super) struct FoundCopy {
     pub name: String,
     pub path: PathBuf,
 }
@@ -20,7 +20,7 @@ pub(super) fn answering(
     folder: &Path,
     name: &str,
     may_declare: impl Fn(&str) -> bool + Sync,
-) -> Result<Vec<Candidate>> {
+) -> Result<Vec<FoundCopy>> {
     let key = fold(name);
     let mut names = Vec::new();
     for entry in optional(folder.read_dir()).at("list", folder)?.into_iter().flatten() {
@@ -32,7 +32,7 @@ pub(super) fn answering(
     names.sort_unstable();
     let candidate = |own: &std::ffi::OsString| {
         let (name, path) = (own.to_string_lossy().into_owned(), folder.join(own));
-        (fold(&name) == key || declares(&path, &key)).then_some(Candidate { name, path })
+        (fold(&name) == key || declares(&path, &key)).then_some(FoundCopy { name, path })
     };
     Ok(parallel::map(&names, candidate).into_iter().flatten().collect())
 }

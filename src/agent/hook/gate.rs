@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::copies::{self, Candidate};
+use super::copies::{self, FoundCopy};
 use crate::base::error::{Error, Result};
 use crate::base::events::Observer;
 use crate::base::remedy::Remedy;
@@ -88,7 +88,7 @@ impl HookCheck<'_> {
         // A call by id concerns that copy and strangers. Any other name may be the alias of any copy.
         let found = copies::answering(&self.own, name, |folder| is_locked(folder) != named.is_some())?;
         let (mut meant, mut strangers) = (Vec::new(), Vec::new());
-        for Candidate { name, path } in found {
+        for FoundCopy { name, path } in found {
             match if is_locked(&name) { self.locked(&name)? } else { None } {
                 Some(skill) => self.check_own(&skill, &path).map(|()| meant.push(skill))?,
                 None => strangers.push(path),

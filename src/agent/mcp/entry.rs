@@ -6,7 +6,7 @@ use rmcp::model::{self as mcp, DIRECTORY_MIME_TYPE, Resource, ResourceContents, 
 use serde_json::json;
 
 use super::frontmatter;
-use super::session::Request;
+use super::session::McpRequest;
 use super::uri::Uri;
 use crate::agent::receipt::Delivery;
 use crate::base::error::{Error, Result};
@@ -73,7 +73,7 @@ fn provenance(info: &SkillInfo) -> mcp::MetaObject {
 }
 
 /// The content of the file at `typed`.
-pub(super) fn read(request: &Request<'_>, typed: &str) -> Result<ResourceContents> {
+pub(super) fn read(request: &McpRequest<'_>, typed: &str) -> Result<ResourceContents> {
     let uri: Uri = typed.parse()?;
     let document = uri.open(request.library)?.read(&uri.path)?;
     check_size(&document.bytes)?;

@@ -1,6 +1,6 @@
 //! Pages of skills. One that is broken or refused is left out, and spoils no other.
 
-use super::session::Request;
+use super::session::McpRequest;
 use crate::base::error::{Error, Result};
 use crate::base::parallel;
 use crate::deliver::{Library, Opened};
@@ -12,7 +12,7 @@ const CURSOR: &str = "after:";
 
 /// What `describe` gives for each skill of the page at `cursor`, and the cursor of the next page.
 pub(super) fn page<T: Send>(
-    request: &Request<'_>,
+    request: &McpRequest<'_>,
     cursor: Option<&str>,
     describe: impl Fn(&Library<'_>, &Opened<'_>) -> Result<T> + Send + Sync,
 ) -> Result<(Vec<T>, Option<String>)> {

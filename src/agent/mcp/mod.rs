@@ -11,6 +11,6 @@ mod tools;
 mod transport;
 mod uri;
 
-pub use server::Server;
-pub use session::Options;
+pub use server::McpServer;
+pub use session::McpOptions;
 pub use transport::Transport;

@@ -10,7 +10,7 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::json;
 
-use super::session::{Options, Request, Session};
+use super::session::{McpOptions, McpRequest, Session};
 use super::uri::Uri;
 use super::{entry, listing, tools};
 use crate::base::error::{Error, ErrorKind, Result};
@@ -28,11 +28,11 @@ type Reply<T> = Result<T, ErrorData>;
 type Call = RequestContext<RoleServer>;
 
 /// An MCP server for one project. Serve it with `rmcp::ServiceExt::serve`.
-pub struct Server(Session);
+pub struct McpServer(Session);
 
-impl Server {
+impl McpServer {
     /// A server over `handle`, which it asks at each request.
-    pub fn new(handle: Skillhold, options: Options) -> Self {
+    pub fn new(handle: Skillhold, options: McpOptions) -> Self {
         Self(Session { handle, options })
     }
 
@@ -54,12 +54,12 @@ impl Server {
         }
     }
 
-    fn answer<T>(&self, work: impl FnOnce(&Request<'_>) -> Result<T>) -> Reply<T> {
+    fn answer<T>(&self, work: impl FnOnce(&McpRequest<'_>) -> Result<T>) -> Reply<T> {
         self.0.answer(work).map_err(|error| self.refusal(&error))
     }
 }
 
-impl ServerHandler for Server {
+impl ServerHandler for McpServer {
     fn get_info(&self) -> ServerConfig {
         let capabilities = ServerCapabilities::builder().enable_tools().enable_resources();
         ServerConfig::new(capabilities.enable_skills_with_directory_read().build())

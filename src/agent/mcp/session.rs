@@ -9,7 +9,7 @@ use crate::handle::Skillhold;
 
 /// What a server does besides serving skills.
 #[derive(Debug, Clone, Default)]
-pub struct Options {
+pub struct McpOptions {
     /// Write a receipt for this task before each file is sent.
     pub receipts: Option<Task>,
     /// Let `project:` locators read any file of the project.
@@ -22,23 +22,24 @@ pub struct Options {
 
 pub(super) struct Session {
     pub handle: Skillhold,
-    pub options: Options,
+    pub options: McpOptions,
 }
 
 /// What one request works with.
-pub(super) struct Request<'a> {
+pub(super) struct McpRequest<'a> {
     pub library: &'a Library<'a>,
-    pub options: &'a Options,
+    pub options: &'a McpOptions,
     pub observer: &'a dyn Observer,
 }
 
 impl Session {
-    pub fn answer<T>(&self, work: impl FnOnce(&Request<'_>) -> Result<T>) -> Result<T> {
-        self.handle.read(|library| work(&Request { library, options: &self.options, observer: self.handle.observer() }))
+    pub fn answer<T>(&self, work: impl FnOnce(&McpRequest<'_>) -> Result<T>) -> Result<T> {
+        self.handle
+            .read(|library| work(&McpRequest { library, options: &self.options, observer: self.handle.observer() }))
     }
 }
 
-impl Request<'_> {
+impl McpRequest<'_> {
     /// Writes the receipt of a delivery, if receipts were asked for.
     pub fn record(&self, delivery: impl FnOnce() -> Delivery) -> Result<()> {
         let Some(task) = &self.options.receipts else { return Ok(()) };

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::entry;
-use super::session::Request;
+use super::session::McpRequest;
 use super::uri::{SCHEME, Uri};
 use crate::agent::get::{self, OnFault};
 use crate::agent::receipt::Delivery;
@@ -19,7 +19,7 @@ use crate::search::{self, Filter};
 use crate::skill::Frontmatter;
 
 /// What answers a call.
-pub(super) type Handler = fn(&Request<'_>, JsonObject) -> Result<CallToolResult>;
+pub(super) type Handler = fn(&McpRequest<'_>, JsonObject) -> Result<CallToolResult>;
 
 pub(super) fn handler(name: &str) -> Option<Handler> {
     match name {
@@ -89,7 +89,7 @@ fn parse<T: DeserializeOwned>(mut arguments: JsonObject) -> Result<T> {
         .map_err(|error| Error::input(format!("bad arguments: {error}")).hint("follow the tool's input schema"))
 }
 
-fn get_skill(request: &Request<'_>, arguments: JsonObject) -> Result<CallToolResult> {
+fn get_skill(request: &McpRequest<'_>, arguments: JsonObject) -> Result<CallToolResult> {
     let answer = get::get(request.library, &parse(arguments)?, OnFault::Report)?;
     if let Some(document) = &answer.document {
         request.record(|| Delivery::of_files("mcp", slice::from_ref(document)))?;
@@ -99,15 +99,15 @@ fn get_skill(request: &Request<'_>, arguments: JsonObject) -> Result<CallToolRes
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Search {
+struct SearchArguments {
     query: String,
     limit: Option<usize>,
     pack: Option<String>,
     category: Option<String>,
 }
 
-fn search_skills(request: &Request<'_>, arguments: JsonObject) -> Result<CallToolResult> {
-    let Search { query, limit, pack, category } = parse(arguments)?;
+fn search_skills(request: &McpRequest<'_>, arguments: JsonObject) -> Result<CallToolResult> {
+    let SearchArguments { query, limit, pack, category } = parse(arguments)?;
     let library = request.library;
     library.gate()?;
     let (mut packs, mut faults) = (Vec::from_iter(pack), Vec::new());
@@ -141,7 +141,7 @@ struct Read {
     outline: bool,
 }
 
-fn read_resource(request: &Request<'_>, arguments: JsonObject) -> Result<CallToolResult> {
+fn read_resource(request: &McpRequest<'_>, arguments: JsonObject) -> Result<CallToolResult> {
     let Read { locator, pack, section, lines, outline } = parse(arguments)?;
     let part = FilePart::chosen(section, lines, outline)?;
     let document = if locator.starts_with(SCHEME) {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::{FOLDER, Fingerprint, Receipt, Resource};
+use super::{DeliveredFile, FOLDER, Fingerprint, Receipt};
 use crate::base::error::{Error, ErrorKind, IoContext, Result, optional};
 use crate::base::remedy::Remedy;
 use crate::base::text;
@@ -80,7 +80,7 @@ pub fn check(library: &Library<'_>, named: &[String], task_id: Option<&str>) -> 
         match Receipt::read(&path) {
             Ok(receipt) if task_id.is_some_and(|wanted| wanted.trim() != receipt.task.task_id) => {}
             Ok(receipt) => {
-                let finding = |resource: &Resource| {
+                let finding = |resource: &DeliveredFile| {
                     let key = (resource.locator.clone(), resource.pack.clone(), resource.renamed);
                     compare(resource, seen.entry(key).or_insert_with(|| read_again(library, resource)))
                 };
@@ -127,7 +127,7 @@ fn find(typed: &str, all: &[PathBuf]) -> Result<PathBuf> {
 }
 
 /// What the same request gives now, and whether it is pinned.
-fn read_again(library: &Library<'_>, resource: &Resource) -> Result<(Fingerprint, bool)> {
+fn read_again(library: &Library<'_>, resource: &DeliveredFile) -> Result<(Fingerprint, bool)> {
     let document = match resource.locator.parse()? {
         Locator::Skill(id, path) if resource.renamed => library.open_as_installed(library.find(&id)?)?.read(&path)?,
         // Only its hash is used.
@@ -137,7 +137,7 @@ fn read_again(library: &Library<'_>, resource: &Resource) -> Result<(Fingerprint
     Ok((Fingerprint::of(&document.bytes), document.is_pinned()))
 }
 
-fn compare(resource: &Resource, now: &Result<(Fingerprint, bool)>) -> Option<ReceiptFinding> {
+fn compare(resource: &DeliveredFile, now: &Result<(Fingerprint, bool)>) -> Option<ReceiptFinding> {
     let (status, message) = match now {
         Ok((content, _)) if *content != resource.content => (
             Status::Changed,

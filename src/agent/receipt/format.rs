@@ -19,7 +19,7 @@ const NOTICE: &str = "This receipt proves delivery only. It does not show that a
 /// The kind of model context that the caller says it is filling.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Origin {
+pub enum ContextOrigin {
     /// The conversation that was already under way
     SameSession,
     /// A new conversation in the same host
@@ -39,7 +39,7 @@ pub struct Task {
     /// The stage of the task.
     pub stage: String,
     /// The context that is being filled.
-    pub context_origin: Origin,
+    pub context_origin: ContextOrigin,
 }
 
 /// The length and hashes of some bytes.
@@ -73,7 +73,7 @@ pub struct Piece {
 
 /// One file in a receipt.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Resource {
+pub struct DeliveredFile {
     /// The skill, for a `SKILL.md`, and otherwise the locator.
     pub id: String,
     /// How to ask for it again.
@@ -97,7 +97,7 @@ pub struct Resource {
     pub part: Option<Piece>,
 }
 
-impl From<&Document> for Resource {
+impl From<&Document> for DeliveredFile {
     fn from(document: &Document) -> Self {
         Self {
             id: document.locator.id(),
@@ -120,7 +120,7 @@ pub struct Delivery {
     /// The command.
     pub command: String,
     /// The files.
-    pub resources: Vec<Resource>,
+    pub resources: Vec<DeliveredFile>,
     /// The text that was made from the files and handed over in their place.
     pub block: Option<Fingerprint>,
     /// The length of the block, or else of the files and pieces together.
@@ -130,7 +130,7 @@ pub struct Delivery {
 impl Delivery {
     /// The `part` of each document, whose bytes are `contents`.
     pub fn of_parts(command: &str, documents: &[Document], part: &FilePart, contents: &[impl AsRef<[u8]>]) -> Self {
-        let resource = |(document, content): (&Document, &[u8])| Resource {
+        let resource = |(document, content): (&Document, &[u8])| DeliveredFile {
             part: part.selection().map(|selection| Piece { selection, content: Fingerprint::of(content) }),
             ..document.into()
         };
@@ -153,7 +153,7 @@ impl Delivery {
     pub fn of_block<'a>(command: &str, documents: impl IntoIterator<Item = &'a Document>, block: &str) -> Self {
         Self {
             command: command.to_owned(),
-            resources: documents.into_iter().map(Resource::from).collect(),
+            resources: documents.into_iter().map(DeliveredFile::from).collect(),
             block: Some(Fingerprint::of(block.as_bytes())),
             delivered_bytes: block.len() as u64,
         }

@@ -4,7 +4,7 @@ mod check;
 mod format;
 
 pub use check::{Checked, Status, check};
-pub use format::{Delivery, Fingerprint, Origin, Receipt, Resource, Task};
+pub use format::{ContextOrigin, DeliveredFile, Delivery, Fingerprint, Receipt, Task};
 
 /// The folder under `.skillhold/` that holds receipts.
 const FOLDER: &str = "context";

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::instructions::{Conflict, Instruction};
+use super::instructions::{Instruction, InstructionConflict};
 use super::{Risk, Role};
 use crate::base::error::{Error, Result};
 use crate::base::limits;
@@ -64,7 +64,7 @@ pub struct WorkerContext {
     pub(super) verification: String,
     pub(super) stop_condition: String,
     pub(super) explicit_user_instructions: Vec<String>,
-    pub(super) instruction_conflicts: Vec<Conflict>,
+    pub(super) instruction_conflicts: Vec<InstructionConflict>,
     pub(super) effective_directives: Value,
     pub(super) projection: Value,
     pub(super) orchestration: Orchestration,

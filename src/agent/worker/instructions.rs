@@ -29,7 +29,7 @@ pub struct Instruction {
 
 /// A file in a subfolder that seems to demand what one at the root forbids, or the reverse.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Conflict {
+pub(super) struct InstructionConflict {
     pub basename: String,
     pub root_path: String,
     pub subdir_path: String,
@@ -91,14 +91,14 @@ fn read_folder(library: &Library<'_>, folder: &RelPath, size: &mut ContextSize) 
 }
 
 /// Pairs of files in which the same words follow "always" in one and "never" in the other.
-pub(super) fn conflicts(instructions: &[Instruction]) -> Vec<Conflict> {
+pub(super) fn conflicts(instructions: &[Instruction]) -> Vec<InstructionConflict> {
     let all = instructions.iter().map(|file| (file, rules(&file.content)));
     let (roots, below): (Vec<_>, Vec<_>) = all.partition(|(file, _)| file.scope == "root");
     let mut conflicts = Vec::new();
     for (root, root_rules) in &roots {
         for (file, rules) in &below {
             let opposed = rules.iter().filter(|(demands, what)| root_rules.contains(&(!demands, what.clone())));
-            conflicts.extend(opposed.map(|(_, what)| what).min().map(|what| Conflict {
+            conflicts.extend(opposed.map(|(_, what)| what).min().map(|what| InstructionConflict {
                 basename: file.basename.clone(),
                 root_path: root.path.clone(),
                 subdir_path: file.path.clone(),

@@ -7,7 +7,7 @@ use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 
 use super::ReceiptFlags;
-use crate::agent::mcp::{Options, Server, Transport};
+use crate::agent::mcp::{McpOptions, McpServer, Transport};
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::remedy::Remedy;
@@ -45,14 +45,15 @@ impl Mcp {
         if receipts.is_some() && !self.receipt.receipt {
             return Err(Error::input("a server has no use for a task without receipts").hint("add --receipt"));
         }
-        let options = Options {
+        let options = McpOptions {
             receipts,
             project_files: self.allow_project_files,
             lenient: self.lenient,
             describe_remedy: Some(hints::words),
         };
         let (notes, noted) = mpsc::sync_channel(1024);
-        let server = Server::new(Skillhold::new(context.settings()?)?.with_observer(Arc::new(Notes(notes))), options);
+        let server =
+            McpServer::new(Skillhold::new(context.settings()?)?.with_observer(Arc::new(Notes(notes))), options);
         if context.ui.interactive() {
             context.ui.status("Serving MCP on standard input; an agent's host normally starts this");
         }
@@ -63,7 +64,7 @@ impl Mcp {
     }
 }
 
-fn serve(server: Server) -> Result<()> {
+fn serve(server: McpServer) -> Result<()> {
     let failure = |error: &dyn std::fmt::Display| {
         Error::io(format!("the MCP connection failed: {error}")).hint("check how the host starts `skillhold mcp`")
     };

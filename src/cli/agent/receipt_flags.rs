@@ -3,7 +3,7 @@
 use clap::Args;
 use serde::Serialize;
 
-use crate::agent::receipt::{Delivery, Origin, Receipt, Task};
+use crate::agent::receipt::{ContextOrigin, Delivery, Receipt, Task};
 use crate::base::error::Result;
 use crate::base::text;
 use crate::cli::Context;
@@ -22,7 +22,7 @@ pub struct ReceiptFlags {
     stage: Option<String>,
     /// same-session, new-host-session or isolated-worker
     #[arg(long, value_name = "ORIGIN", requires_all = ["task_id", "stage"], hide_possible_values = true)]
-    context_origin: Option<Origin>,
+    context_origin: Option<ContextOrigin>,
 }
 
 fn not_blank(typed: &str) -> Result<String, &'static str> {
@@ -31,7 +31,7 @@ fn not_blank(typed: &str) -> Result<String, &'static str> {
 
 /// What a receipt adds to a JSON result.
 #[derive(Default, Serialize)]
-pub struct Recorded {
+pub struct ReceiptFields {
     #[serde(skip_serializing_if = "Option::is_none")]
     delivery_receipt: Option<Receipt>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -50,8 +50,8 @@ impl ReceiptFlags {
         project: &Project,
         delivery: impl FnOnce() -> Delivery,
         context: &Context,
-    ) -> Result<Recorded> {
-        let Some(task) = self.task() else { return Ok(Recorded::default()) };
+    ) -> Result<ReceiptFields> {
+        let Some(task) = self.task() else { return Ok(ReceiptFields::default()) };
         let receipt = Receipt::new(project, task, delivery());
         let path = self.receipt.then(|| receipt.write(project)).transpose()?;
         match &path {
@@ -59,11 +59,11 @@ impl ReceiptFlags {
             None => context.ui.hint("add --receipt to keep a receipt of this delivery"),
         }
         let receipt_path = path.map(|path| path.to_string_lossy().into_owned());
-        Ok(Recorded { delivery_receipt: Some(receipt), receipt_path })
+        Ok(ReceiptFields { delivery_receipt: Some(receipt), receipt_path })
     }
 }
 
-impl Recorded {
+impl ReceiptFields {
     /// The JSON object `result`, with the receipt's keys after its own.
     pub fn beside<T: Serialize>(self, result: T) -> impl Serialize {
         #[derive(Serialize)]
@@ -71,7 +71,7 @@ impl Recorded {
             #[serde(flatten)]
             result: T,
             #[serde(flatten)]
-            recorded: Recorded,
+            recorded: ReceiptFields,
         }
         Both { result, recorded: self }
     }

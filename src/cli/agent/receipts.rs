@@ -10,7 +10,7 @@ use crate::cli::{Context, Table};
 use crate::deliver::Library;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Action {
+enum ReceiptsAction {
     /// Show each receipt, and whether the same bytes would be delivered now
     List,
     /// The same, but exit 3 if any would differ
@@ -20,7 +20,7 @@ enum Action {
 #[derive(Args)]
 pub struct Receipts {
     #[arg(default_value = "list")]
-    action: Action,
+    action: ReceiptsAction,
     /// Only these receipts: files, ids or the starts of ids
     #[arg(value_name = "RECEIPT")]
     named: Vec<String>,
@@ -37,7 +37,7 @@ impl Receipts {
         if checked.is_empty() && unreadable.is_empty() {
             let hint = "`show`, `resource` and `context` write one with --receipt --task-id TASK --stage STAGE";
             // A mistyped task must not pass for a checked one.
-            if let Some(task) = self.task_id.as_deref().filter(|_| self.action == Action::Check) {
+            if let Some(task) = self.task_id.as_deref().filter(|_| self.action == ReceiptsAction::Check) {
                 return Err(Error::input(format!("the task `{}` has no receipts", text::line(task))).hint(hint));
             }
             context.ui.hint(&format!("there are no receipts; {hint}"));
@@ -48,7 +48,7 @@ impl Receipts {
         } else {
             context.print(table(&checked))?;
         }
-        if self.action == Action::List {
+        if self.action == ReceiptsAction::List {
             unreadable.iter().for_each(|error| context.ui.warn(&error.to_string()));
             return Ok(());
         }

@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
 
-use crate::agent::receipt::Origin;
+use crate::agent::receipt::ContextOrigin;
 use crate::agent::worker::{Risk, Role};
 
 macro_rules! values {
@@ -22,7 +22,7 @@ macro_rules! values {
 
 values!(Role { Implementer => "implementer", Reviewer => "reviewer", Probe => "probe" });
 values!(Risk { One => "RISK_1", Two => "RISK_2", Three => "RISK_3", Four => "RISK_4" });
-values!(Origin {
+values!(ContextOrigin {
     SameSession => "same-session",
     NewHostSession => "new-host-session",
     IsolatedWorker => "isolated-worker",

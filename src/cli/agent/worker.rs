@@ -15,7 +15,7 @@ use crate::cli::{Context, Format};
 use crate::deliver::Library;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Action {
+enum WorkerAction {
     /// Write the context as JSON
     Build,
     /// Write the prompt, of a new context or of a saved one that is still valid
@@ -27,7 +27,7 @@ enum Action {
 #[derive(Args)]
 pub struct Worker {
     #[arg(default_value = "build")]
-    action: Action,
+    action: WorkerAction,
     /// A saved context, or - for standard input
     #[arg(conflicts_with = "TaskFlags")]
     file: Option<PathBuf>,
@@ -129,7 +129,7 @@ impl Worker {
         let project = context.project()?;
         let library = Library::new(&project);
         let Built { payload, documents } = match &self.file {
-            Some(_) if self.action == Action::Build => {
+            Some(_) if self.action == WorkerAction::Build => {
                 return Err(Error::input("`worker build` reads no saved context")
                     .hint("give a task's file with --spec-json, or use `worker validate FILE`"));
             }
@@ -148,7 +148,7 @@ impl Worker {
             return Err(Error::input("the project has no instruction file")
                 .hint("write an AGENTS.md, or leave out --require-project-instructions"));
         }
-        if self.action == Action::Validate && self.file.is_some() {
+        if self.action == WorkerAction::Validate && self.file.is_some() {
             if self.receipt.task().is_some() {
                 return Err(Error::input("`worker validate FILE` delivers nothing, so it has no receipt")
                     .hint("ask for one with `worker render FILE`"));
@@ -159,7 +159,7 @@ impl Worker {
             let report = json!({ "valid": true, "bodies": bodies, "instructions": instructions });
             return if is_json { context.print_json(&report) } else { Ok(()) };
         }
-        if self.action != Action::Render && context.chosen_format() != Some(Format::Text) {
+        if self.action != WorkerAction::Render && context.chosen_format() != Some(Format::Text) {
             let recorded = self.receipt.record(&project, || Delivery::of_files("worker", &documents), context)?;
             return context.print_json(&recorded.beside(&payload));
         }

@@ -10,7 +10,7 @@ use crate::model::{Consent, Digest, PackName};
 use crate::ops::add;
 
 #[derive(Args)]
-pub struct Add {
+pub struct AddArgs {
     /// owner/repo, a git URL, a local repository, or a forge's /tree/ URL
     #[arg(value_name = "SOURCE[@REV]", required_unless_present = "from")]
     source: Option<String>,
@@ -69,7 +69,7 @@ fn split(patterns: Vec<String>) -> Vec<String> {
     patterns.iter().flat_map(|typed| typed.split(|c| c == ',' && !typed.contains('{'))).map(str::to_owned).collect()
 }
 
-impl Add {
+impl AddArgs {
     pub fn run(self, context: &Context) -> Result<()> {
         let options = add::Add {
             source: self.source.unwrap_or_default(),

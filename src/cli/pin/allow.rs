@@ -10,7 +10,7 @@ use crate::model::Consent;
 use crate::ops::allow;
 
 #[derive(Args)]
-pub struct Allow {
+pub struct AllowArgs {
     /// A pack, then kinds (tools, hooks, shell, plugins, all), each alone or as KIND:SKILL
     #[arg(value_name = "PACK|KIND")]
     words: Vec<String>,
@@ -21,7 +21,7 @@ pub struct Allow {
     install: InstallFlags,
 }
 
-impl Allow {
+impl AllowArgs {
     pub fn run(mut self, context: &Context) -> Result<()> {
         let project = context.project()?;
         let is_kinds = |word: &str| word.contains(':') || word.split(',').all(|kind| kind.parse::<Consent>().is_ok());

@@ -22,16 +22,16 @@ pub enum Command {
   skillhold add K-Dense-AI/scientific-agent-skills@v2.64.0
   skillhold add obra/superpowers --skill brainstorming --agent claude
   skillhold add https://github.com/obra/superpowers/tree/main/skills --list")]
-    Add(Box<add::Add>),
+    Add(Box<add::AddArgs>),
     /// Unpin packs or skills, and remove their unchanged copies
     #[command(alias = "rm", after_help = "Example:\n  skillhold remove scientific-agent-skills")]
-    Remove(remove::Remove),
+    Remove(remove::RemoveArgs),
     /// Make the lock, the store and the copies follow packs.toml
     #[command(
         alias = "install",
         after_help = "Examples:\n  skillhold sync\n  skillhold sync --locked    # in CI, or after a clone"
     )]
-    Sync(sync::Sync),
+    Sync(sync::SyncArgs),
     /// Check every skill against the lock, and change nothing
     #[command(after_help = "Example:\n  skillhold verify --deep")]
     Verify(verify::Verify),
@@ -41,7 +41,7 @@ pub enum Command {
   skillhold allow superpowers tools    # a kind, for a whole pack
   skillhold allow hooks:lint           # a kind, for one skill
   skillhold allow --revoke hooks:lint")]
-    Allow(allow::Allow),
+    Allow(allow::AllowArgs),
 }
 
 impl Command {

@@ -8,7 +8,7 @@ use crate::cli::Context;
 use crate::ops::remove;
 
 #[derive(Args)]
-pub struct Remove {
+pub struct RemoveArgs {
     /// Packs, or single skills; write pack:NAME or skill:NAME where both have a name
     #[arg(required = true, value_name = "PACK|ID")]
     names: Vec<String>,
@@ -16,7 +16,7 @@ pub struct Remove {
     install: InstallFlags,
 }
 
-impl Remove {
+impl RemoveArgs {
     pub fn run(self, context: &Context) -> Result<()> {
         let plan = remove::remove(
             context.settings()?,

@@ -9,7 +9,7 @@ use crate::model::{Consent, Digest};
 use crate::ops::sync;
 
 #[derive(Args)]
-pub struct Sync {
+pub struct SyncArgs {
     /// Rebuild the lock from packs.toml at its recorded commits, as after a merge conflict
     #[arg(long)]
     relock: bool,
@@ -33,7 +33,7 @@ pub(super) fn digest(typed: &str) -> Result<Digest, &'static str> {
         .ok_or("give the whole `blake3:…` digest that `export` printed")
 }
 
-impl Sync {
+impl SyncArgs {
     pub fn run(self, context: &Context) -> Result<()> {
         let Self { relock, from, expect, allow, install } = self;
         // Outside a project there is no lock for CI to hold still.

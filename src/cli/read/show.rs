@@ -112,7 +112,7 @@ fn keep(documents: &mut Vec<Document>, document: Document) -> Result<()> {
 
 /// One file in JSON.
 #[derive(Serialize)]
-struct Item<'a> {
+struct ShownFile<'a> {
     #[serde(flatten)]
     facts: Value,
     bytes: usize,
@@ -140,7 +140,7 @@ impl Output {
             let items = facts.into_iter().zip(documents).zip(&parts).map(|((facts, document), part)| {
                 let (encoding, content) = encode(part);
                 let (blake3, sha256) = (document.digest.hex().to_string(), document.sha256());
-                Item { facts, bytes: document.bytes.len(), blake3, sha256, encoding, content }
+                ShownFile { facts, bytes: document.bytes.len(), blake3, sha256, encoding, content }
             });
             return context.print_json(&recorded.beside(BTreeMap::from([(key, Vec::from_iter(items))])));
         }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use clap::Args;
 
-use super::{Context, Scope, sentence};
+use super::{Context, FilterFlags, sentence};
 use crate::agent::receipt::Delivery;
 use crate::base::error::Result;
 use crate::base::text;
@@ -23,7 +23,7 @@ pub struct Brief {
     #[arg(long, value_name = "CHARS")]
     budget: Option<usize>,
     #[command(flatten)]
-    scope: Scope,
+    scope: FilterFlags,
     #[command(flatten)]
     receipt: ReceiptFlags,
 }

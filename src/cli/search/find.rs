@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use clap::Args;
 
-use super::{Context, Scope, sentence};
+use super::{Context, FilterFlags, sentence};
 use crate::base::error::Result;
 use crate::cli::read::list::print_skills;
 use crate::deliver::Library;
@@ -21,7 +21,7 @@ pub struct Search {
     #[arg(short = 'n', long, value_name = "N", default_value_t = search::DEFAULT_LIMIT)]
     limit: usize,
     #[command(flatten)]
-    scope: Scope,
+    scope: FilterFlags,
 }
 
 impl Search {

@@ -36,7 +36,7 @@ impl Command {
 }
 
 #[derive(Args)]
-struct Scope {
+struct FilterFlags {
     /// Only skills of this pack; may be repeated
     #[arg(long = "pack", value_name = "PACK")]
     packs: Vec<String>,
@@ -45,8 +45,8 @@ struct Scope {
     category: Option<String>,
 }
 
-impl From<Scope> for Filter {
-    fn from(Scope { packs, category }: Scope) -> Self {
+impl From<FilterFlags> for Filter {
+    fn from(FilterFlags { packs, category }: FilterFlags) -> Self {
         Self { packs, category }
     }
 }

@@ -9,13 +9,13 @@ use crate::base::error::Result;
 use crate::base::text;
 use crate::cli::Context;
 use crate::cli::pin::{InstallFlags, questions, summary};
-use crate::import::{Tool, Verdict};
+use crate::import::{HashCheck, Tool};
 use crate::model::Consent;
 use crate::ops::import::{self, Imported, ImportedSkill};
 use crate::plan::Outcome;
 
 #[derive(Args)]
-pub struct Import {
+pub struct ImportArgs {
     /// skills-lock.json, apm.lock.yaml or skills.lock; by default the one that is here
     file: Option<PathBuf>,
     /// Leave out the skill that is installed under this name
@@ -39,7 +39,7 @@ struct ImportReport<'a> {
     outcome: &'a Outcome,
 }
 
-impl Import {
+impl ImportArgs {
     pub fn run(self, context: &Context) -> Result<()> {
         let Self { file, exclude, allow, dry_run, install } = self;
         context.wants_json()?;
@@ -50,7 +50,7 @@ impl Import {
         let reported = summary::report_as(&outcome, &json, &lines(&imported), context);
         let Imported { file, skills, skipped, .. } = &imported;
         let differing: Vec<_> =
-            skills.iter().filter(|skill| skill.hash == Verdict::Differs).map(|skill| &skill.id).collect();
+            skills.iter().filter(|skill| skill.hash == HashCheck::Differs).map(|skill| &skill.id).collect();
         if !differing.is_empty() {
             context
                 .ui
@@ -74,10 +74,10 @@ impl Import {
 
 fn lines(Imported { file, skills, skipped, .. }: &Imported) -> Vec<String> {
     let pinned = skills.iter().map(|ImportedSkill { id, hash, .. }| match hash {
-        Verdict::Matches => format!("matches    {id}"),
-        Verdict::Partial => format!("partial    {id}: the recorded hash matches, but leaves out some of its files"),
-        Verdict::Differs => format!("DIFFERS    {id}: the recorded hash is of other content"),
-        Verdict::Unrecorded => format!("unrecorded {id}: there is no hash to compare"),
+        HashCheck::Matches => format!("matches    {id}"),
+        HashCheck::Partial => format!("partial    {id}: the recorded hash matches, but leaves out some of its files"),
+        HashCheck::Differs => format!("DIFFERS    {id}: the recorded hash is of other content"),
+        HashCheck::Unrecorded => format!("unrecorded {id}: there is no hash to compare"),
     });
     let skipped = skipped.iter().map(|skipped| format!("skipped    {}: {}", skipped.name, skipped.reason));
     vec![format!("Compared with {file}:{}", text::indented(pinned.chain(skipped), usize::MAX))]

@@ -31,12 +31,12 @@ pub enum Command {
   skillhold update
   skillhold update superpowers --latest --keep
   skillhold update superpowers --rev v5.0.0 --dry-run")]
-    Update(repin::Update),
+    Update(repin::UpdateArgs),
     /// Pin what the lock of skills, apm or skillcask names, and take over its copies
     #[command(
         after_help = "Examples:\n  skillhold import --dry-run\n  skillhold import skills-lock.json --allow tools"
     )]
-    Import(import::Import),
+    Import(import::ImportArgs),
 }
 
 impl Command {

@@ -16,7 +16,7 @@ use crate::plan::Outcome;
 const MOST_NOTICES: usize = 12;
 
 #[derive(Args)]
-pub struct Update {
+pub struct UpdateArgs {
     /// Only these packs
     #[arg(value_name = "PACK")]
     packs: Vec<String>,
@@ -63,7 +63,7 @@ struct Updated {
     tags: TagNews,
 }
 
-impl Update {
+impl UpdateArgs {
     pub fn run(self, context: &Context) -> Result<()> {
         let Self { packs, goal, keep, allow, dry_run, no_install, install } = self;
         let wants_json = context.wants_json()?;

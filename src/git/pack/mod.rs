@@ -38,7 +38,7 @@ const EXPANSION: u64 = 32;
 const STEP: u64 = 1024;
 
 #[derive(Clone, Copy)]
-struct Entry {
+struct PackEntry {
     /// Where its header starts, and where its compressed data does.
     start: u64,
     data: u64,
@@ -55,7 +55,7 @@ struct Entry {
 /// A received pack, whose objects can be read by id.
 pub(super) struct Pack {
     spool: Spool,
-    entries: Vec<Entry>,
+    entries: Vec<PackEntry>,
     ids: HashMap<GitId, usize>,
     bases: Bases,
     inflater: Inflater,
@@ -107,7 +107,7 @@ impl Pack {
         Ok(submit(Object { index, kind, bytes: self.content(index)? })?)
     }
 
-    fn entry(&self, index: usize) -> io::Result<Entry> {
+    fn entry(&self, index: usize) -> io::Result<PackEntry> {
         self.entries.get(index).copied().ok_or_else(|| corrupt("a delta has no base"))
     }
 

@@ -9,7 +9,7 @@ use gix::odb::pack::data::{self, entry::Header};
 
 use super::hashers::{self, Object, Submit};
 use super::spool::{Incoming, Spool};
-use super::{Entry, MOST_OBJECTS, Pack, corrupt, delta, too_much};
+use super::{MOST_OBJECTS, Pack, PackEntry, corrupt, delta, too_much};
 use crate::base::{limits, parallel};
 use crate::git::BlobSink;
 use crate::model::GitId;
@@ -77,7 +77,7 @@ impl Pack {
         let read =
             data::Entry::from_read(&mut incoming.copying(&mut self.spool), start, ID_BYTES).map_err(header_error)?;
         let (size, kind) = (read.decompressed_size, read.header.as_kind());
-        let mut entry = Entry { start, data: incoming.position, stored_size: size, size, base: None, kind };
+        let mut entry = PackEntry { start, data: incoming.position, stored_size: size, size, base: None, kind };
         if on_oversize == OnOversize::Stop && self.is_oversize(size) {
             return Ok(());
         }

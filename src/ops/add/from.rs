@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Add, Wanted, folder, name};
+use super::{Add, RequestedPack, folder, name};
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Silent};
 use crate::base::text;
@@ -41,7 +41,7 @@ pub(super) fn choose(
     let theirs = files.manifest().ok().and_then(|mut manifest| manifest.packs.remove(their_name));
     let spec = intent.request.manifest.packs.entry(name.clone()).or_insert_with(|| as_exported(&pack, theirs, add));
     spec.rev.clone_from(&pack.pin.rev);
-    Wanted { name: name.clone(), source: pack.source.clone(), rev: None, path }.write(intent, add)?;
+    RequestedPack { name: name.clone(), source: pack.source.clone(), rev: None, path }.write(intent, add)?;
     if let Some(spec) = intent.request.manifest.packs.get_mut(&name) {
         compare(fetcher, &name, &mut spec.choice, &pack, add).map_err(|error| error.about(&name))?;
     }

@@ -25,12 +25,12 @@ pub struct Stream<'a> {
 }
 
 /// The content of an entry, which is read only if it is asked for.
-pub struct Body<'a> {
+pub struct EntryBody<'a> {
     reader: &'a mut dyn Read,
     pub size: u64,
 }
 
-impl Body<'_> {
+impl EntryBody<'_> {
     pub fn read(self) -> Result<Vec<u8>> {
         let mut bytes = vec![0; usize::try_from(self.size).map_err(damaged)?];
         self.reader.read_exact(&mut bytes).map(|()| bytes).map_err(damaged)
@@ -65,7 +65,7 @@ pub fn oversized(what: impl std::fmt::Display, limit: &str) -> Error {
 /// Shows `visit` each file. Unless that breaks off, the archive is read to its checksum.
 pub fn walk(
     stream: Stream<'_>,
-    visit: impl FnMut(Name<'_>, Body<'_>) -> Result<ControlFlow<()>>,
+    visit: impl FnMut(Name<'_>, EntryBody<'_>) -> Result<ControlFlow<()>>,
 ) -> Result<(), Failure> {
     if stream.size > MOST_BYTES {
         return Err(oversized("the archive", "16 GiB").into());
@@ -79,7 +79,7 @@ pub fn walk(
 fn walk_tar(
     reader: impl Read,
     most: u64,
-    mut visit: impl FnMut(Name<'_>, Body<'_>) -> Result<ControlFlow<()>>,
+    mut visit: impl FnMut(Name<'_>, EntryBody<'_>) -> Result<ControlFlow<()>>,
 ) -> Result<()> {
     let expands_too_far = || oversized("the archive's content", "16 GiB, or of 128 MiB and 100 times its own size");
     let mut decoder = zstd::Decoder::new(reader).map_err(damaged)?;
@@ -106,7 +106,7 @@ fn walk_tar(
         } else if entry.raw_file_position().saturating_add(size) > most {
             return Err(expands_too_far());
         }
-        let body = Body { reader: &mut entry, size };
+        let body = EntryBody { reader: &mut entry, size };
         match name {
             None if is_header => long_name = name_in(kind, &body.read()?),
             None if kind.is_dir() && size == 0 => {}

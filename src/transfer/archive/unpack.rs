@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, SyncSender, TrySendError};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::check::{blob_at, check_late, check_skipped, differs};
-use super::entries::{Body, Stream, damaged, oversized, walk};
+use super::entries::{EntryBody, Stream, damaged, oversized, walk};
 use super::name::{Name, Part};
 use super::{Inventory, MOST_ENTRIES};
 use crate::base::error::{Error, Result};
@@ -62,7 +62,7 @@ pub fn read_inventory(stream: Stream<'_>) -> Result<Inventory, Failure> {
     Ok(held)
 }
 
-fn decode_proof(commit: GitId, body: Body<'_>) -> Result<Snapshot> {
+fn decode_proof(commit: GitId, body: EntryBody<'_>) -> Result<Snapshot> {
     Snapshot::decode(commit, &body.read()?).map_err(damaged)
 }
 
@@ -123,7 +123,7 @@ struct Decompressor<'a> {
 }
 
 impl Decompressor<'_> {
-    fn take(&mut self, pack: &str, commit: GitId, part: Part<'_>, body: Body<'_>) -> Result<()> {
+    fn take(&mut self, pack: &str, commit: GitId, part: Part<'_>, body: EntryBody<'_>) -> Result<()> {
         let (name, writer) = (Name::Of(pack, commit, part), self.storing.writer);
         let (files, bytes) = self.totals.entry((pack.chars().take(255).collect(), commit)).or_default();
         if matches!(part, Part::File(_)) {

@@ -5,14 +5,14 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::index::INDEX_BYTES;
-use super::{Bundle, Index, LATEST, MirrorReader, MirrorWriter, Stream};
+use super::{Bundle, LATEST, MirrorIndex, MirrorReader, MirrorWriter, Stream};
 use crate::base::error::{Error, IoContext, Result, optional};
-use crate::base::events::{Level, Observer};
+use crate::base::events::Observer;
 use crate::base::sys::{self, Sharing};
 use crate::base::text;
 use crate::net::Failure;
 
-pub struct Folder {
+pub struct FolderMirror {
     root: PathBuf,
     /// Keeps other exports out.
     _held: Option<File>,
@@ -39,9 +39,9 @@ pub fn open_archive(path: &Path) -> Result<Stream<'static>> {
 
 /// The one name in a mirror that another program could well have chosen too.
 fn check_latest_is_ours(root: &Path) -> Result<()> {
-    let path = root.join(Index::path(LATEST));
+    let path = root.join(MirrorIndex::path(LATEST));
     match read_index(&path)? {
-        Some(bytes) if !Index::was_ours(&bytes) => {
+        Some(bytes) if !MirrorIndex::was_ours(&bytes) => {
             Err(Error::input(format!("{} was not written by skillhold", text::path(&path)))
                 .hint("export to another folder, or move that file away"))
         }
@@ -53,7 +53,7 @@ fn read_index(path: &Path) -> Result<Option<Vec<u8>>> {
     optional(open(path).and_then(|(file, found)| sys::read_opened(file, &found, INDEX_BYTES))).at("read", path)
 }
 
-impl Folder {
+impl FolderMirror {
     pub fn open(root: &Path) -> Result<Self> {
         root.read_dir().at("read", root).map(|_| Self { root: root.to_owned(), _held: None })
     }
@@ -76,9 +76,9 @@ impl Folder {
     }
 }
 
-impl MirrorReader for Folder {
-    fn index(&self, name: &str) -> Result<Option<Index>, Failure> {
-        Ok(read_index(&self.root.join(Index::path(name)))?.as_deref().map(Index::parse).transpose()?)
+impl MirrorReader for FolderMirror {
+    fn index(&self, name: &str) -> Result<Option<MirrorIndex>, Failure> {
+        Ok(read_index(&self.root.join(MirrorIndex::path(name)))?.as_deref().map(MirrorIndex::parse).transpose()?)
     }
 
     fn open(&self, bundle: &Bundle) -> Result<Stream<'_>, Failure> {
@@ -86,7 +86,7 @@ impl MirrorReader for Folder {
     }
 }
 
-impl MirrorWriter for Folder {
+impl MirrorWriter for FolderMirror {
     fn has(&self, bundle: &Bundle) -> Result<bool, Failure> {
         let found = open(&self.root.join(bundle.path())).and_then(|(file, _)| Bundle::of(file));
         Ok(found.is_ok_and(|found| (&found.digest, found.size) == (&bundle.digest, bundle.size)))
@@ -102,7 +102,7 @@ impl MirrorWriter for Folder {
         Ok(write().at("write", &path)?)
     }
 
-    fn put_index(&self, name: &str, index: &Index) -> Result<(), Failure> {
-        Ok(sys::replace_file(&self.root.join(Index::path(name)), &index.encode())?)
+    fn put_index(&self, name: &str, index: &MirrorIndex) -> Result<(), Failure> {
+        Ok(sys::replace_file(&self.root.join(MirrorIndex::path(name)), &index.encode())?)
     }
 }

@@ -49,7 +49,7 @@ pub fn selection(pack: &LockedPack) -> String {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Index {
+pub struct MirrorIndex {
     schema_version: u8,
     media_type: String,
     config: Bundle,
@@ -106,7 +106,7 @@ impl Bundle {
     }
 }
 
-impl Index {
+impl MirrorIndex {
     pub fn new(layers: Vec<Bundle>) -> Self {
         Self { schema_version: 2, media_type: INDEX_TYPE.to_owned(), config: Bundle::config(), layers }
     }
@@ -161,24 +161,24 @@ mod tests {
     #[test]
     fn an_index_round_trips_and_keeps_other_selections() -> io::Result<()> {
         let [base, change, other] = [Bundle::of(&b"a"[..])?, Bundle::of(&b"b"[..])?, Bundle::of(&b"c"[..])?];
-        let mut index = Index::new(Vec::new());
+        let mut index = MirrorIndex::new(Vec::new());
         index.assign("one", std::slice::from_ref(&base));
         index.assign("two", &[other, base.clone()]);
         index.assign("two", &[change.clone(), base.clone()]);
         let found: Vec<_> =
             index.layers.iter().map(|own| (&own.digest, own.serves("one"), own.serves("two"))).collect();
         assert_eq!(found, [(&change.digest, false, true), (&base.digest, true, true)]);
-        assert_eq!(Index::parse(&index.encode()).ok(), Some(index));
+        assert_eq!(MirrorIndex::parse(&index.encode()).ok(), Some(index));
         Ok(())
     }
 
     #[test]
     fn a_newer_index_and_a_digest_that_is_a_path_are_refused() -> io::Result<()> {
         let bundle = Bundle::of(&b"a"[..])?;
-        let text = String::from_utf8_lossy(&Index::new(vec![bundle.clone()]).encode()).into_owned();
-        let newer = Index::parse(text.replace("mirror.v1", "mirror.v2").as_bytes());
+        let text = String::from_utf8_lossy(&MirrorIndex::new(vec![bundle.clone()]).encode()).into_owned();
+        let newer = MirrorIndex::parse(text.replace("mirror.v1", "mirror.v2").as_bytes());
         assert!(newer.is_err_and(|error| error.to_string().contains("format version 2")));
-        assert!(Index::parse(text.replace(&bundle.digest, "sha256:../../x").as_bytes()).is_err());
+        assert!(MirrorIndex::parse(text.replace(&bundle.digest, "sha256:../../x").as_bytes()).is_err());
         Ok(())
     }
 }

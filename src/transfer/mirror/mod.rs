@@ -12,7 +12,7 @@ mod web;
 use std::fs::File;
 
 pub(super) use folder::open_archive;
-pub(super) use index::{Bundle, Index, LATEST, commit_index, selection};
+pub(super) use index::{Bundle, LATEST, MirrorIndex, commit_index, selection};
 pub use publish::publish;
 pub(super) use web::Web;
 
@@ -26,7 +26,7 @@ use crate::net::Failure;
 /// The reading side of a mirror.
 pub(super) trait MirrorReader: Send + Sync {
     /// The index with this name, if there is one.
-    fn index(&self, name: &str) -> Result<Option<Index>, Failure>;
+    fn index(&self, name: &str) -> Result<Option<MirrorIndex>, Failure>;
 
     fn open(&self, bundle: &Bundle) -> Result<Stream<'_>, Failure>;
 }
@@ -37,7 +37,7 @@ trait MirrorWriter: MirrorReader {
 
     fn put(&self, bundle: &Bundle, content: &File) -> Result<(), Failure>;
 
-    fn put_index(&self, name: &str, index: &Index) -> Result<(), Failure>;
+    fn put_index(&self, name: &str, index: &MirrorIndex) -> Result<(), Failure>;
 }
 
 /// Opens a mirror for reading, and gives `None` for an archive. Nothing is contacted yet.
@@ -45,7 +45,7 @@ pub(super) fn open(place: &Place, access: Access<'_>) -> Result<Option<Box<dyn M
     check_reachable(place, access)?;
     Ok(match place {
         Place::File(_) | Place::Download(_) => None,
-        Place::Folder(root) => Some(Box::new(folder::Folder::open(root)?)),
+        Place::Folder(root) => Some(Box::new(folder::FolderMirror::open(root)?)),
         Place::Web(url) => Some(Box::new(Web::new(url, access)?)),
         #[cfg(feature = "oci")]
         Place::Registry(image) => Some(Box::new(registry::Registry::new(image)?)),

@@ -8,11 +8,11 @@ use std::fs::File;
 use std::io::Seek;
 use std::path::Path;
 
-use super::folder::Folder;
+use super::folder::FolderMirror;
 use super::index::base_index;
 #[cfg(feature = "oci")]
 use super::registry::Registry;
-use super::{Bundle, Index, LATEST, MirrorWriter, check_reachable, commit_index, selection};
+use super::{Bundle, LATEST, MirrorIndex, MirrorWriter, check_reachable, commit_index, selection};
 use crate::base::error::{Error, ErrorKind, IoContext, Result};
 use crate::catalog::Pin;
 use crate::git::Access;
@@ -24,20 +24,21 @@ use crate::transfer::{Contents, Inventory, Place, Written};
 pub fn publish(place: &Place, contents: Contents<'_>, access: Access<'_>) -> Result<Written> {
     check_reachable(place, access)?;
     let mirror: Box<dyn MirrorWriter> = match place {
-        Place::Folder(root) => Box::new(Folder::create(root, access.observer)?),
+        Place::Folder(root) => Box::new(FolderMirror::create(root, access.observer)?),
         #[cfg(feature = "oci")]
         Place::Registry(image) => Box::new(Registry::new(image)?),
         _ => {
             return Err(Error::input("a web server can only be read").hint("export to a folder, and upload that"));
         }
     };
-    let mut export = Export { mirror: mirror.as_ref(), contents, subject: place.to_string(), sent: Written::default() };
+    let mut export =
+        Publisher { mirror: mirror.as_ref(), contents, subject: place.to_string(), sent: Written::default() };
     contents.pins.iter().try_for_each(|pin| export.pack(pin))?;
     let project_files = export.send(NewBundle::of(Contents { pins: &[], ..contents })?)?;
     // Nothing but skillhold's own index is replaced: the tag could be an image's.
     let old = export.ask(|mirror| mirror.index(LATEST));
     let old = if place.path().is_some() { unless_damaged(old) } else { old.map_err(|e| e.hint("use another tag")) }?;
-    export.put_index(LATEST, old.as_ref(), &Index::new(vec![project_files]))?;
+    export.put_index(LATEST, old.as_ref(), &MirrorIndex::new(vec![project_files]))?;
     Ok(export.sent)
 }
 
@@ -57,7 +58,7 @@ impl NewBundle {
     }
 }
 
-struct Export<'a> {
+struct Publisher<'a> {
     mirror: &'a dyn MirrorWriter,
     contents: Contents<'a>,
     subject: String,
@@ -69,16 +70,16 @@ fn unless_damaged<T>(read: Result<Option<T>>) -> Result<Option<T>> {
     read.or_else(|error| if error.kind() == ErrorKind::Mismatch { Ok(None) } else { Err(error) })
 }
 
-impl Export<'_> {
+impl Publisher<'_> {
     fn ask<T>(&self, request: impl Fn(&dyn MirrorWriter) -> Result<T, Failure>) -> Result<T> {
         retry(self.contents.observer, &self.subject, || request(self.mirror)).map_err(Failure::into_error)
     }
 
-    fn index(&self, name: &str) -> Result<Option<Index>> {
+    fn index(&self, name: &str) -> Result<Option<MirrorIndex>> {
         unless_damaged(self.ask(|mirror| mirror.index(name)))
     }
 
-    fn put_index(&self, name: &str, old: Option<&Index>, new: &Index) -> Result<()> {
+    fn put_index(&self, name: &str, old: Option<&MirrorIndex>, new: &MirrorIndex) -> Result<()> {
         if old == Some(new) { Ok(()) } else { self.ask(|mirror| mirror.put_index(name, new)) }
     }
 
@@ -104,7 +105,7 @@ impl Export<'_> {
         for commit in pin.revisions().map(|pin| pin.revision.commit).collect::<BTreeSet<_>>() {
             let name = commit_index(commit);
             let old = if commit == current { old.clone() } else { self.index(&name)? };
-            let mut new = old.clone().unwrap_or_else(|| Index::new(Vec::new()));
+            let mut new = old.clone().unwrap_or_else(|| MirrorIndex::new(Vec::new()));
             new.assign(&key, &bundles);
             self.put_index(&name, old.as_ref(), &new)?;
         }
@@ -128,7 +129,7 @@ impl Export<'_> {
             return Ok(vec![self.send(change)?, base.clone()]);
         }
         let bundles = vec![self.send(whole)?];
-        self.put_index(&name, old.as_ref(), &Index::new(bundles.clone()))?;
+        self.put_index(&name, old.as_ref(), &MirrorIndex::new(bundles.clone()))?;
         Ok(bundles)
     }
 }

@@ -18,7 +18,7 @@ use url::{Host, Url};
 
 use super::index::{CONFIG, INDEX_TYPE};
 use super::web::unanswered;
-use super::{Bundle, Index, LATEST, MirrorReader, MirrorWriter, Stream};
+use super::{Bundle, LATEST, MirrorIndex, MirrorReader, MirrorWriter, Stream};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::net::{Failure, crypto_provider, stall_timeout};
@@ -145,13 +145,13 @@ fn credential(registry: &str) -> Result<RegistryAuth> {
 }
 
 /// A blob as it arrives.
-struct Download<'a> {
+struct BlobStream<'a> {
     runtime: &'a Runtime,
     stream: SizedStream,
     piece: Bytes,
 }
 
-impl Read for Download<'_> {
+impl Read for BlobStream<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.piece.is_empty() {
             let Some(piece) = self.runtime.block_on(self.stream.next()) else { break };
@@ -162,7 +162,7 @@ impl Read for Download<'_> {
 }
 
 impl MirrorReader for Registry {
-    fn index(&self, name: &str) -> Result<Option<Index>, Failure> {
+    fn index(&self, name: &str) -> Result<Option<MirrorIndex>, Failure> {
         let image = self.tagged(name);
         let request = async {
             // The client reads a manifest whole, so a deadline is what bounds it.
@@ -172,13 +172,13 @@ impl MirrorReader for Registry {
         };
         match self.run(RegistryOperation::Pull, request) {
             Err(Failure::Declined(_)) => Ok(None),
-            pulled => Ok(Some(Index::parse(&pulled?.0)?)),
+            pulled => Ok(Some(MirrorIndex::parse(&pulled?.0)?)),
         }
     }
 
     fn open(&self, bundle: &Bundle) -> Result<Stream<'_>, Failure> {
         let stream = self.run(RegistryOperation::Pull, self.client.pull_blob_stream(&self.image, &*bundle.digest))?;
-        let download = Download { runtime: &self.runtime, stream, piece: Bytes::new() };
+        let download = BlobStream { runtime: &self.runtime, stream, piece: Bytes::new() };
         Ok(Stream { reader: Box::new(download), size: bundle.size })
     }
 }
@@ -205,7 +205,7 @@ impl MirrorWriter for Registry {
         self.run(RegistryOperation::Push, request).map(drop)
     }
 
-    fn put_index(&self, name: &str, index: &Index) -> Result<(), Failure> {
+    fn put_index(&self, name: &str, index: &MirrorIndex) -> Result<(), Failure> {
         let config = Bundle::config();
         if self.has_config.get().is_none() && !self.has(&config)? {
             self.run(RegistryOperation::Push, self.client.push_blob(&self.image, CONFIG, &config.digest))?;

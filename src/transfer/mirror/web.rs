@@ -7,7 +7,7 @@ use reqwest::blocking::{Client, Response};
 use url::Url;
 
 use super::index::INDEX_BYTES;
-use super::{Bundle, Index, MirrorReader, Stream};
+use super::{Bundle, MirrorIndex, MirrorReader, Stream};
 use crate::base::error::Result;
 use crate::git::Access;
 use crate::net::{Failure, check_status, http_client};
@@ -46,15 +46,15 @@ impl Web {
 }
 
 impl MirrorReader for Web {
-    fn index(&self, name: &str) -> Result<Option<Index>, Failure> {
-        let response = self.request(&Index::path(name))?;
+    fn index(&self, name: &str) -> Result<Option<MirrorIndex>, Failure> {
+        let response = self.request(&MirrorIndex::path(name))?;
         if response.status() == StatusCode::NOT_FOUND {
             return Ok(None);
         }
         check_status(&response)?;
         let mut bytes = Vec::new();
         response.take(INDEX_BYTES).read_to_end(&mut bytes)?;
-        Ok(Some(Index::parse(&bytes)?))
+        Ok(Some(MirrorIndex::parse(&bytes)?))
     }
 
     fn open(&self, bundle: &Bundle) -> Result<Stream<'_>, Failure> {
