@@ -115,13 +115,9 @@ pub fn create_private_dir(path: &Path) -> io::Result<()> {
     builder.recursive(true).create(path)
 }
 
-/// A temporary file in `dir` with ordinary permissions, ready to be renamed into place.
+/// A temporary file in `dir`, ready to be renamed into place.
 ///
 /// On Unix it is locked while it is open, which tells [`remove_temp_files`] that its writer lives.
-pub fn temp_file_in(dir: &Path) -> io::Result<tempfile::NamedTempFile> {
-    temp_file(dir, Mode::Plain)
-}
-
 fn temp_file(dir: &Path, mode: Mode) -> io::Result<tempfile::NamedTempFile> {
     // Read-only files are the store's: there are thousands, and the store's own lock protects them.
     let needs_lock = cfg!(unix) && mode != Mode::ReadOnly;
@@ -257,7 +253,7 @@ pub fn is_closed(folder: &Path) -> bool {
     #[cfg(unix)]
     return rustix::fs::access(folder, rustix::fs::Access::WRITE_OK | rustix::fs::Access::EXEC_OK).is_err();
     #[cfg(not(unix))]
-    return temp_file_in(folder).is_err();
+    return temp_file(folder, Mode::Plain).is_err();
 }
 
 fn mode(metadata: &Metadata) -> u32 {
