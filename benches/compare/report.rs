@@ -1,7 +1,7 @@
 //! The Markdown tables.
 
 use crate::measure::{DELAY, Measurement, Outcome};
-use crate::suite::{SLIM, TEN_THOUSAND, THOUSAND};
+use crate::suite::{CLONE, SLIM, TEN_THOUSAND, THOUSAND};
 use crate::targets::Metric::{self, Memory, Received, Time};
 use crate::targets::{self, Target};
 use crate::tasks::{self, Who};
@@ -119,7 +119,7 @@ fn scaling(rows: &[Row]) -> String {
 fn survey(rows: &[Row]) -> String {
     let mut subjects: Vec<_> = rows.iter().map(|row| row.subject.as_str()).collect();
     subjects.dedup();
-    subjects.retain(|subject| ![THOUSAND, TEN_THOUSAND, SLIM].contains(subject));
+    subjects.retain(|subject| ![THOUSAND, TEN_THOUSAND, SLIM, CLONE].contains(subject));
     let lines = tasks::all().filter_map(|task| {
         let found: Vec<_> = subjects.iter().map(|subject| find(rows, subject, task.name)).collect();
         let cells = found.iter().map(|row| row.map(Row::cost).unwrap_or_default());

@@ -10,7 +10,7 @@ use crate::lab::{Lab, Transport};
 use crate::pack::{Pack, Probe};
 use crate::place::{COPIES, Place};
 use crate::tasks::{Scope, Task, Who};
-use crate::{Result, ensure, targets};
+use crate::{Result, ensure, suite, targets};
 
 const AGENTS: &str = "agents = [\"agents\"]";
 
@@ -33,6 +33,7 @@ pub struct Subject {
     pub depth: Depth,
     serve: Serve,
     packs: OnceCell<Result<Vec<Pack>, String>>,
+    hundred: OnceCell<Box<Subject>>,
     shared: RefCell<HashMap<String, Result<Place, String>>>,
 }
 
@@ -44,7 +45,7 @@ impl Subject {
         serve: impl Fn(&Rc<Lab>) -> Result<Vec<Pack>> + 'static,
     ) -> Self {
         let (lab, name, serve) = (Rc::clone(lab), name.to_owned(), Box::new(serve));
-        Self { lab, name, depth, serve, packs: OnceCell::new(), shared: RefCell::default() }
+        Self { lab, name, depth, serve, packs: OnceCell::new(), hundred: OnceCell::new(), shared: RefCell::default() }
     }
 
     pub fn runs(&self, task: &Task) -> bool {
@@ -60,10 +61,15 @@ impl Subject {
 
     pub fn admits(&self, task: &Task, who: Who) -> bool {
         let is_wanted = match self.depth {
-            Depth::Compared | Depth::TargetsOnly => true,
-            Depth::Survey => who == Who::Ours || targets::of(&self.name, task.name).any(|t| t.beside() == Some(who)),
+            Depth::Compared | Depth::TargetsOnly if who != Who::HundredSkills => true,
+            _ => who == Who::Ours || targets::of(&self.name, task.name).any(|t| t.beside() == Some(who)),
         };
         is_wanted && (self.lab.peers.is_some() || !who.is_peer())
+    }
+
+    /// A small generated library, to compare a large one with.
+    pub fn hundred(&self) -> &Self {
+        self.hundred.get_or_init(|| Box::new(suite::generated(&self.lab, "generated-100", 100)))
     }
 
     pub fn packs(&self) -> Result<&[Pack]> {

@@ -13,6 +13,7 @@ pub const SMALL: &str = "superpowers";
 pub const SCIENTIFIC: &str = "scientific-agent-skills";
 pub const SLIM: &str = "scientific-slim";
 pub const TOGETHER: &str = "all-samples";
+pub const CLONE: &str = "a-clean-clone";
 pub const THOUSAND: &str = "generated-1000";
 pub const TEN_THOUSAND: &str = "generated-10000";
 
@@ -25,14 +26,19 @@ pub fn subjects(lab: &Rc<Lab>) -> Result<Vec<Subject>> {
         subjects.extend(samples(lab, folder).map_err(|error| format!("{}: {error}", folder.display()))?);
     }
     if options.samples.is_some() || options.repositories.is_empty() {
-        for (name, count) in [(THOUSAND, 1_000), (TEN_THOUSAND, 10_000)] {
-            subjects.push(Subject::new(lab, name, Depth::Survey, move |lab| {
-                generate::serve_library(lab, name, count)?;
-                Ok(vec![Pack::inspect(lab, name)?])
-            }));
-        }
+        subjects.extend([generated(lab, THOUSAND, 1_000), generated(lab, TEN_THOUSAND, 10_000)]);
+    }
+    if options.samples.is_some() {
+        subjects.push(Subject::new(lab, CLONE, Depth::TargetsOnly, |_| Ok(Vec::new())));
     }
     Ok(subjects)
+}
+
+pub fn generated(lab: &Rc<Lab>, name: &'static str, count: usize) -> Subject {
+    Subject::new(lab, name, Depth::Survey, move |lab| {
+        generate::serve_library(lab, name, count)?;
+        Ok(vec![Pack::inspect(lab, name)?])
+    })
 }
 
 fn samples(lab: &Rc<Lab>, folder: &Path) -> Result<[Subject; 4]> {

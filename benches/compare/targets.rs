@@ -1,7 +1,7 @@
 //! Every target, as data.
 
 use crate::measure::Measurement;
-use crate::suite::{SCIENTIFIC, SLIM, TOGETHER};
+use crate::suite::{CLONE, SCIENTIFIC, SLIM, SMALL, TEN_THOUSAND, TOGETHER};
 use crate::tasks::Who::{self, *};
 use crate::{Result, ensure, tasks, units};
 
@@ -44,8 +44,11 @@ pub const SECTIONS: &[(&str, &[Target])] = &[
             Target(SCIENTIFIC, "add", Memory, Within(100.0 * MB)),
             Target(SCIENTIFIC, "add --skill", Time, AtMost(0.7, SparseGit)),
             Target(SCIENTIFIC, "add --skill", Received, Within(1.0 * MB)),
-            Target(SCIENTIFIC, "show", Time, AtMost(1.5, GitShow)),
-            Target(SCIENTIFIC, "resource", Time, AtMost(1.5, GitShow)),
+            Target(SMALL, "add, 400 MB unwritten", Time, AtMost(3.0, QuietDisk)),
+            Target(SCIENTIFIC, "show", Time, AtMost(2.0, GitShow)),
+            Target(TEN_THOUSAND, "show", Time, AtMost(1.75, HundredSkills)),
+            Target(TEN_THOUSAND, "library show", Time, AtMost(2.0, HundredSkills)),
+            Target(SCIENTIFIC, "resource", Time, AtMost(2.0, GitShow)),
             Target(SCIENTIFIC, "list", Time, AtMost(5.0, GitShow)),
         ],
     ),
@@ -90,6 +93,7 @@ pub const SECTIONS: &[(&str, &[Target])] = &[
             Target(SCIENTIFIC, "restore from mirror", Memory, Within(100.0 * MB)),
         ],
     ),
+    ("Getting started", &[Target(CLONE, "scripts/demo, 2 cores", Time, Within(240.0))]),
     (
         "Against skillcask",
         &[

@@ -5,14 +5,14 @@ use std::time::Instant;
 use skillhold::{Filter, Result as LibraryResult, Settings, SkillInfo, Skillhold};
 
 use super::Task;
-use super::Who::Ours;
+use super::Who::{HundredSkills, Ours};
 use crate::Result;
 use crate::call::Ran;
 use crate::job::Job;
 use crate::subject::Subject;
 
 pub const TASKS: &[Task] = &[
-    Task::new("library show", &[(Ours, show)]),
+    Task::new("library show", &[(Ours, show), (HundredSkills, |s| show(s.hundred()))]),
     Task::new("library list", &[(Ours, list)]),
     Task::new("library search", &[(Ours, find)]),
 ];
@@ -52,7 +52,8 @@ fn calling<'a>(subject: &Subject, call: impl Fn(&Skillhold) -> LibraryResult<Vec
         let stdout = call(&handle)?;
         Ok(Ran { time: started.elapsed(), stdout, memory: None })
     };
-    // The first call may build the index.
+    // The first call may build an index, and the second starts to watch the lock.
+    once()?;
     once()?;
     Ok(Job::self_timed(once))
 }

@@ -4,6 +4,7 @@ mod agents;
 mod archives;
 mod baselines;
 mod copies;
+mod demo;
 mod library;
 mod mcp;
 mod mirrors;
@@ -30,6 +31,8 @@ pub enum Who {
     FromGit,
     NoPolicy,
     BlankPage,
+    QuietDisk,
+    HundredSkills,
     Skillcask,
     Skills,
 }
@@ -47,6 +50,8 @@ impl Who {
             Self::FromGit => "ours from git",
             Self::NoPolicy => "with no policy",
             Self::BlankPage => "a blank page",
+            Self::QuietDisk => "with a quiet disk",
+            Self::HundredSkills => "with 100 skills",
             Self::Skillcask => "skillcask",
             Self::Skills => "skills",
         }
@@ -102,6 +107,7 @@ pub fn all() -> impl Iterator<Item = &'static Task> {
         archives::TASKS,
         mirrors::TASKS,
         upkeep::TASKS,
+        demo::TASKS,
     ]
     .into_iter()
     .flatten()

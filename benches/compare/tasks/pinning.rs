@@ -1,6 +1,8 @@
 //! Adding and removing packs.
 
-use super::Who::{Ours, Skillcask, Skills, SparseGit};
+use std::io::Write;
+
+use super::Who::{Ours, QuietDisk, Skillcask, Skills, SparseGit};
 use super::{Scope, Task, baselines, query, rivals};
 use crate::job::Job;
 use crate::lab::Transport::{self, Git, Https};
@@ -25,6 +27,8 @@ pub const TASKS: &[Task] = &[
         ],
     )
     .on(Scope::Compared),
+    Task::new("add, 400 MB unwritten", &[(Ours, add_on_busy_disk), (QuietDisk, |s| add(s, Git, "none"))])
+        .on(Scope::Nowhere),
     Task::new("add --list", &[(Ours, list_offers)]).on(Scope::Compared),
     Task::new("remove", &[(Ours, remove)]),
     Task::new("allow", &[(Ours, |s| Ok(query(s, "allow --format json")?.printing("\"grants\"")))]),
@@ -36,6 +40,18 @@ fn add<'a>(subject: &'a Subject, transport: Transport, agent: &'a str) -> Result
         subject.check_pins(&place, count)?;
         if agent == "none" { Ok(()) } else { subject.check_copies(&place, count) }
     }))
+}
+
+/// Another program has just written a large file on the same disk, and has not flushed it.
+fn add_on_busy_disk(subject: &Subject) -> Result<Job<'_>> {
+    let (place, count) = (subject.place()?, subject.skill_count()?);
+    let mut add = Job::of_all(subject.adds(&place, Git, "none")?);
+    let run = move || {
+        let (mut unwritten, megabyte) = (tempfile::NamedTempFile::new_in(subject.lab.scratch())?, vec![1; 1_000_000]);
+        (0..400).try_for_each(|_| unwritten.write_all(&megabyte))?;
+        add.run(false)
+    };
+    Ok(Job::self_timed(run).in_empty(&place).checked(move |_| subject.check_pins(&place, count)))
 }
 
 fn add_one<'a>(subject: &'a Subject, transport: Transport, agent: &'a str) -> Result<Job<'a>> {

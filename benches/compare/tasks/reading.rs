@@ -1,13 +1,13 @@
 //! Reading what is pinned.
 
-use super::Who::{GitShow, Ours, Skillcask, Skills};
+use super::Who::{GitShow, HundredSkills, Ours, Skillcask, Skills};
 use super::{Task, baselines, query, rivals};
 use crate::Result;
 use crate::job::Job;
 use crate::subject::Subject;
 
 pub const TASKS: &[Task] = &[
-    Task::new("show", &[(Ours, show), (GitShow, baselines::git_show)]),
+    Task::new("show", &[(Ours, show), (GitShow, baselines::git_show), (HundredSkills, |s| show(s.hundred()))]),
     Task::new("resource", &[(Ours, resource), (GitShow, git_show_resource)]),
     Task::new(
         "list",
