@@ -1,6 +1,6 @@
 //! Carries out a plan. It is the only code that changes a project's manifest, lock and copies.
 //!
-//! The order of writes makes any interruption safe. Objects are flushed before the lock names
+//! The order of writes makes any interruption safe. Objects are stored before the lock names
 //! them; the manifest goes before the lock, so the worst state is a stale lock that `sync` mends;
 //! and copies come last, each recorded before it is written.
 

@@ -1,5 +1,6 @@
 //! Every call that differs between operating systems, and the file idioms built on them.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::fs::{self, File, Metadata, OpenOptions, TryLockError};
 use std::io::{self, Read, Write};
@@ -137,9 +138,7 @@ pub const TEMP_PREFIX: &str = ".skillhold-tmp-";
 pub enum Flush {
     /// Before it has its name.
     Now,
-    /// After the next [`flush_batch`].
-    WithBatch,
-    /// Never: its reader notices a torn file.
+    /// Not by itself: its reader notices a torn file, or [`flush_all`] follows.
     Never,
 }
 
@@ -183,7 +182,6 @@ impl<'a> NewFile<'a> {
     fn flush(&self, flush: Flush) -> io::Result<()> {
         match flush {
             Flush::Now => self.file().sync_data(),
-            Flush::WithBatch => flush_file_of_batch(self.file()),
             Flush::Never => Ok(()),
         }
     }
@@ -336,29 +334,27 @@ pub fn swap_into_place(new: &Path, target: &Path, old: &Path) -> io::Result<()> 
     fs::rename(new, target)
 }
 
-/// Makes a file written for a batch durable, on systems where [`flush_batch`] cannot.
-fn flush_file_of_batch(file: &File) -> io::Result<()> {
+/// Makes files, and their names in the folders up to `top`, survive a power cut.
+///
+/// A few are flushed one by one, which waits for no other program's data. For many, Linux flushes
+/// the whole file system in far less time.
+pub fn flush_all(top: &Path, files: &[PathBuf]) -> io::Result<()> {
     #[cfg(target_os = "linux")]
-    return {
-        let _ = file;
-        Ok(())
-    };
-    // Plain fsync: the full flush of the drive's cache comes once, with the lock.
-    #[cfg(all(unix, not(target_os = "linux")))]
-    return Ok(rustix::fs::fsync(file)?);
-    #[cfg(not(unix))]
-    return file.sync_data();
-}
-
-/// Makes everything written under `dir` durable with one call.
-pub fn flush_batch(dir: &Path) -> io::Result<()> {
-    #[cfg(target_os = "linux")]
-    return Ok(rustix::fs::syncfs(File::open(dir)?)?);
-    #[cfg(not(target_os = "linux"))]
-    return {
-        let _ = dir;
-        Ok(())
-    };
+    {
+        const MANY: usize = 256;
+        if files.len() > MANY {
+            return Ok(rustix::fs::syncfs(File::open(top)?)?);
+        }
+    }
+    let above = files.iter().flat_map(|file| file.ancestors().skip(1).take_while(|folder| folder.starts_with(top)));
+    let folders: BTreeSet<_> = above.filter(|_| cfg!(unix)).collect();
+    files.iter().map(PathBuf::as_path).chain(folders).try_for_each(|path| {
+        // Plain fsync: on macOS the full flush of the drive's cache comes once, with the lock.
+        #[cfg(unix)]
+        return Ok(rustix::fs::fsync(File::open(path)?)?);
+        #[cfg(not(unix))]
+        return OpenOptions::new().write(true).open(path)?.sync_data();
+    })
 }
 
 /// Who else may hold a file lock at the same time.

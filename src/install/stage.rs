@@ -121,7 +121,7 @@ impl Stage {
         sys::make_writable(from);
         match fs::rename(from, &backup) {
             Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
-                copy_whole(from, &backup).and_then(|()| sys::flush_batch(dir.path())).at("back up", target)?;
+                copy_whole(from, &backup).and_then(|files| sys::flush_all(&backups, &files)).at("back up", target)?;
                 self.take_out(from)?;
             }
             moved => moved.at("back up", target)?,
@@ -155,16 +155,18 @@ fn backups_folder(project: &Project) -> Result<PathBuf> {
     }
 }
 
-fn copy_whole(from: &Path, to: &Path) -> io::Result<()> {
+/// Gives the regular files that it made.
+fn copy_whole(from: &Path, to: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
     for entry in WalkDir::new(from).follow_root_links(false) {
         let entry = entry?;
         let copy: PathBuf = to.iter().chain(entry.path().strip_prefix(from).map_err(io::Error::other)?).collect();
         match entry.file_type() {
             kind if kind.is_dir() => fs::create_dir(&copy)?,
             kind if kind.is_symlink() => sys::symlink(&fs::read_link(entry.path())?, &copy)?,
-            kind if kind.is_file() => drop(fs::copy(entry.path(), &copy)?),
+            kind if kind.is_file() => fs::copy(entry.path(), &copy).map(|_| files.push(copy))?,
             _ => return Err(io::Error::other("it holds something that is neither file, folder nor link")),
         }
     }
-    Ok(())
+    Ok(files)
 }

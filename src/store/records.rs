@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 
 use serde::{Deserialize, Serialize};
 
@@ -121,8 +122,9 @@ impl Writer {
         self.put_record(&path, project, roots)
     }
 
-    /// Records what was taken from a place that may not be at hand again.
+    /// Records what was taken from a place that may not be at hand again, and has [`Self::flush`] cover it.
     pub fn keep_import(&self, roots: Roots) -> Result<()> {
+        self.has_only_copy.store(true, Ordering::Relaxed);
         let path = self.record_path(Reason::Import, roots.name());
         if StoreRecord::read(&path).is_ok_and(|old| old.roots == roots) {
             Ok(())

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use super::objects::FORMAT_MARK;
@@ -24,6 +25,10 @@ pub struct Writer {
     _held: Option<File>,
     /// The digest and size of each blob that was given to `put_git_file`.
     hashed: Mutex<HashMap<GitId, (Digest, u64)>>,
+    /// The files that were stored, or found already there, since the last flush.
+    unflushed: Mutex<Vec<PathBuf>>,
+    /// Whether any of them came from a place that may not be at hand again.
+    pub(super) has_only_copy: AtomicBool,
 }
 
 impl Store {
@@ -40,7 +45,13 @@ impl Store {
         let held = self.hold(Sharing::Shared, observer).ok();
         // Where this fails, so will the first real write, with a better message.
         let _ = sys::create_new(&self.root().join(FORMAT_MARK), Mode::Plain);
-        Writer { store: self.clone(), _held: held, hashed: Mutex::default() }
+        Writer {
+            store: self.clone(),
+            _held: held,
+            hashed: Mutex::default(),
+            unflushed: Mutex::default(),
+            has_only_copy: false.into(),
+        }
     }
 }
 
@@ -96,17 +107,28 @@ impl Writer {
         }
     }
 
-    /// Makes everything stored so far durable. Call it before a lock names any of it.
+    /// Makes what was stored durable, if the store may have its only copy. Call it before a lock names any of it.
+    ///
+    /// What can be fetched again is left to the system: a file that a power cut tears fails its hash, and is replaced.
     pub fn flush(&self) -> Result<()> {
-        sys::flush_batch(self.store.root()).at("flush", self.store.root())
+        if !self.has_only_copy.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        let mut files = std::mem::take(&mut *self.unflushed.lock().unwrap_or_else(PoisonError::into_inner));
+        files.sort_unstable();
+        files.dedup();
+        sys::flush_all(self.store.root(), &files).at("flush", self.store.root())
     }
 
     fn put(&self, area: Area, hex: &str, bytes: &[u8]) -> Result<()> {
         let path = self.store.path(area, hex);
-        if sys::has_content(&path, bytes) {
-            return Ok(());
+        if !sys::has_content(&path, bytes) {
+            write(&path, bytes)
+                .or_else(|_| self.clear_way(&path).and_then(|()| write(&path, bytes)))
+                .at("write", &path)?;
         }
-        write(&path, bytes).or_else(|_| self.clear_way(&path).and_then(|()| write(&path, bytes))).at("write", &path)
+        self.unflushed.lock().unwrap_or_else(PoisonError::into_inner).push(path);
+        Ok(())
     }
 
     /// Makes the folders above `path`, and removes whatever stands in for one of them or for the file.
@@ -127,5 +149,5 @@ impl Writer {
 }
 
 fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    NewFile::with(path, Mode::ReadOnly, bytes)?.replace(Flush::WithBatch)
+    NewFile::with(path, Mode::ReadOnly, bytes)?.replace(Flush::Never)
 }

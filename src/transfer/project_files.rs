@@ -78,21 +78,19 @@ impl ProjectFiles {
         }
         let folder = project.checkout().resolve(REVIEWS_DIR)?;
         fs::create_dir_all(&folder).at("create", &folder)?;
-        let mut filed = 0;
+        let mut filed = Vec::new();
         // In this order a statement comes before its signature.
         for (below, bytes) in &self.reviews {
             let path = folder.join(below.as_str().replace('/', "-"));
             if [&path, &below.under(&folder)].iter().all(|path| path.symlink_metadata().is_err()) {
                 sys::NewFile::with(&path, sys::Mode::Plain, bytes)
-                    .and_then(|new| new.add(sys::Flush::WithBatch))
+                    .and_then(|new| new.add(sys::Flush::Never))
                     .at("write", &path)?;
-                filed += 1;
+                filed.push(path);
             }
         }
-        if filed > 0 {
-            sys::flush_batch(&folder).at("flush", &folder)?;
-        }
-        Ok(filed)
+        sys::flush_all(&project.root, &filed).at("flush", &folder)?;
+        Ok(filed.len())
     }
 }
 

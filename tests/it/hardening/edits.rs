@@ -49,7 +49,7 @@ fn a_manifest_or_lock_that_changes_during_a_fetch_is_not_overwritten() {
         let (sandbox, mut repo) = with_pinned(|repo| repo.skill("a"));
         repo.skill("b").tag("v2");
         let (add, edited) = (ADD.replace("v1", "v2"), sandbox.read(name) + "# Mine.\n");
-        let run = meanwhile(&sandbox, &add, "syncfs", &sandbox.store(), || sandbox.write(name, &edited));
+        let run = meanwhile(&sandbox, &add, "flock", &sandbox.store(), || sandbox.write(name, &edited));
         run.exits(1).varies_but_says(&format!("{name} was changed while"));
         assert_eq!((sandbox.read(name), sandbox.ids()), (edited, vec!["a".to_owned()]));
         sandbox.ok(&add);
