@@ -23,6 +23,10 @@ impl Plan {
         }
         self.save(observer)?;
         let installed = if self.chores.no_install { Installed::default() } else { self.install(observer)? };
+        // A run with nothing to do is the kind that is repeated. Any other leaves the index to the next reader.
+        if installed.written == 0 && self.fetched.values().all(|files| *files == 0) && !self.saves_lock {
+            self.guard.index_lock();
+        }
         Ok(self.into_outcome(installed))
     }
 

@@ -18,8 +18,9 @@ use crate::search::{self, Filter, PromptBlock};
 
 /// A project's skills, as they are at each call. Keep one for as long as you like, and share it among threads.
 ///
-/// Every call compares `packs.toml` and `packs.lock` with what it last read, byte for byte, and
-/// parses them again only if they differ. Policies, reviews and skills are read anew each time.
+/// Every call compares `packs.toml` and `packs.lock` with what it last read, by content, and
+/// parses them again only if they differ. On Linux it hashes a large lock again only once the
+/// kernel has reported a write to it, or its status has changed. Policies, reviews and skills are read anew each time.
 pub struct Skillhold {
     settings: Settings,
     observer: Arc<dyn Observer>,

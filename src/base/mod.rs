@@ -9,3 +9,4 @@ pub mod parallel;
 pub mod remedy;
 pub mod sys;
 pub mod text;
+pub mod watch;

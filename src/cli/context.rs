@@ -102,6 +102,11 @@ impl Context {
         Project::open(self.settings()?, &self.ui)
     }
 
+    /// The project, for reading only the skills in `names`. See [`Project::open_for`].
+    pub fn project_for(&self, names: &[&str]) -> Result<Project> {
+        Project::open_for(self.settings()?, names, &self.ui)
+    }
+
     /// The format that was asked for, which must be text, JSON or one of `others`.
     pub fn format(&self, others: &[Format]) -> Result<Format> {
         match self.global.format.unwrap_or(Format::Text) {

@@ -16,7 +16,7 @@ use crate::base::remedy::Remedy;
 use crate::base::sys::{self, Sharing};
 use crate::base::{parallel, text};
 use crate::model::{Digest, GitId};
-use crate::project::{Checkout, LOCK_FILE, Lock, Project, Settings};
+use crate::project::{self, LOCK_FILE, Lock, Project, Settings};
 use crate::store::{Area, Fault, Reason, Roots, Store, Stored};
 use crate::transfer::add_ids;
 
@@ -137,7 +137,7 @@ fn survey(
 
 fn read_lock(root: Option<PathBuf>, settings: &Settings) -> Result<Option<Lock>> {
     let root = root.ok_or_else(|| Error::io("its path is not known exactly until it is synced again"))?;
-    Checkout::new(&root, settings).read_text(LOCK_FILE)?.as_deref().map(Lock::parse).transpose()
+    project::read_lock(&root, settings)
 }
 
 /// Everything that stays.

@@ -42,7 +42,7 @@ impl Transaction {
         let guard = ProjectGuard::acquire(settings, observer)?;
         let (mut project, mut disputed) = (guard.project(Lock::default())?, None);
         if let Some(text) = guard.lock_text() {
-            project.lock = match (reading, Lock::parse(text)) {
+            project.lock = match (reading, guard.lock()) {
                 (LockReading::AsWritten, lock) | (LockReading::Salvaging, lock @ Ok(_)) => lock?,
                 _ => {
                     let (lock, packs) = salvage(text, &project.manifest)?;

@@ -2,6 +2,7 @@
 //!
 //! A cloned repository can ship any of its paths as a link, so each link is followed here first.
 
+use std::fs::{File, Metadata};
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
@@ -58,6 +59,15 @@ impl<'a> Checkout<'a> {
 
     /// The text of the manifest or the lock, if there is one.
     pub fn read_text(&self, name: &str) -> Result<Option<String>> {
+        self.read_bytes(name)?.map(|bytes| decode(&self.root.join(name), &bytes)).transpose()
+    }
+
+    pub(super) fn read_bytes(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        let read = |(file, found)| sys::read_opened(file, &found, limits::LISTING_BYTES.max);
+        self.open(name)?.map(read).transpose().at("read", &self.root.join(name))
+    }
+
+    pub(super) fn open(&self, name: &str) -> Result<Option<(File, Metadata)>> {
         let path = &self.root.join(name);
         let opened = match sys::open_regular(path) {
             Err(error) if error.kind() == io::ErrorKind::InvalidInput => {
@@ -72,18 +82,7 @@ impl<'a> Checkout<'a> {
         let Some((file, found)) = optional(opened).at("read", path)? else { return Ok(None) };
         let limit = limits::LISTING_BYTES;
         limit.check(found.len(), text::path(path)).map_err(|error| error.hint("restore it from version control"))?;
-        let bytes = sys::read_opened(file, &found, limit.max).at("read", path)?;
-        let decoded = text::decode(&bytes);
-        // What could not be decoded would be misread now, and lost at the next save.
-        match decoded.find(char::REPLACEMENT_CHARACTER).filter(|_| str::from_utf8(&bytes).is_err()) {
-            Some(at) => {
-                let line = 1 + decoded[..at].matches('\n').count();
-                let kind = if path.ends_with(LOCK_FILE) { ErrorKind::Mismatch } else { ErrorKind::Input };
-                Err(Error::new(kind, format!("{}, line {line}: this is not UTF-8", text::path(path)))
-                    .hint("save the file as UTF-8"))
-            }
-            None => Ok(Some(decoded.into_owned())),
-        }
+        Ok(Some((file, found)))
     }
 
     /// Where `written` really is, even outside the project. Only the user can agree to that.
@@ -124,4 +123,19 @@ impl<'a> Checkout<'a> {
 fn is_dot_git(part: Component<'_>) -> bool {
     let spellings = component::Options { protect_windows: false, protect_hfs: true, protect_ntfs: true };
     matches!(part, Component::Normal(name) if component(name.as_encoded_bytes().into(), None, spellings).is_err())
+}
+
+/// The text of the manifest or the lock that was read from `path`.
+pub(super) fn decode(path: &Path, bytes: &[u8]) -> Result<String> {
+    let decoded = text::decode(bytes);
+    // What could not be decoded would be misread now, and lost at the next save.
+    match decoded.find(char::REPLACEMENT_CHARACTER).filter(|_| str::from_utf8(bytes).is_err()) {
+        Some(at) => {
+            let line = 1 + decoded[..at].matches('\n').count();
+            let kind = if path.ends_with(LOCK_FILE) { ErrorKind::Mismatch } else { ErrorKind::Input };
+            Err(Error::new(kind, format!("{}, line {line}: this is not UTF-8", text::path(path)))
+                .hint("save the file as UTF-8"))
+        }
+        None => Ok(decoded.into_owned()),
+    }
 }

@@ -17,7 +17,12 @@ use crate::source::Source;
 use crate::source::versions::is_same_version;
 use crate::store::Roots;
 
+mod index;
+mod units;
 mod write;
+
+pub(super) use index::LockIndex;
+pub use units::Units;
 
 /// The domain in which an entry's digest is taken.
 const PACK_CONTEXT: &str = "skillhold pack v1";
@@ -76,7 +81,7 @@ pub struct Revision {
     pub shared: Digest,
     /// The units, by id.
     #[serde(default, rename = "skills")]
-    pub units: BTreeMap<SkillId, LockedUnit>,
+    pub units: Units,
 }
 
 /// The line of a unit: what is reviewed, consented to, verified and exported whole.
@@ -110,7 +115,7 @@ struct PackTable {
     #[serde(default)]
     choice: Choice,
     #[serde(default)]
-    skills: BTreeMap<SkillId, LockedUnit>,
+    skills: Units,
     #[serde(default)]
     kept: Vec<Revision>,
 }
@@ -143,6 +148,16 @@ impl Lock {
                 None => Remedy::RestoreLock,
             })
         })
+    }
+
+    /// Refuses a lock with any entry that is not intact.
+    pub(super) fn check_intact(&self) -> Result<()> {
+        self.packs.iter().try_for_each(|(name, pack)| pack.check_intact(name))
+    }
+
+    /// Refuses a lock that was read in part, if more of it was needed and could not be read any more.
+    pub(crate) fn check_read(&self) -> Result<()> {
+        self.packs.values().try_for_each(|pack| pack.pin.units.check_read())
     }
 
     /// The one text that this lock has.
@@ -231,6 +246,10 @@ impl LockedPack {
     /// The current revision, then the kept ones.
     pub fn revisions(&self) -> impl Iterator<Item = &Revision> {
         [&self.pin].into_iter().chain(&self.kept)
+    }
+
+    fn revisions_mut(&mut self) -> impl Iterator<Item = &mut Revision> {
+        [&mut self.pin].into_iter().chain(&mut self.kept)
     }
 
     /// The revision that `name` means. One that was pinned by exactly that name comes first.

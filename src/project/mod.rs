@@ -6,6 +6,7 @@ mod lock;
 mod manifest;
 mod merged_lock;
 mod policy;
+mod reading;
 mod root;
 #[cfg(test)]
 mod round_trips;
@@ -20,6 +21,7 @@ pub use lock::{Lock, LockedPack, LockedUnit, Revision};
 pub use manifest::{Choice, Manifest, PackSpec, tidy_path, tidy_paths};
 pub use merged_lock::salvage;
 pub use policy::PolicyTable;
+pub use reading::read_lock;
 pub use root::find_root;
 pub use settings::Settings;
 pub use toml_text::parse_toml;

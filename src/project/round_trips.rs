@@ -34,7 +34,7 @@ fn revision() -> impl Strategy<Value = Revision> {
         rev,
         commit: commit.parse().unwrap(),
         shared,
-        units,
+        units: units.into(),
     })
 }
 

@@ -7,6 +7,7 @@ use etcetera::BaseStrategy;
 
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::text;
+use crate::store::Cache;
 
 /// Where things are, and what a run may do.
 #[derive(Debug, Clone, Default)]
@@ -71,6 +72,11 @@ impl Settings {
             allow_ignored: switch("SKILLHOLD_ALLOW_IGNORED")?.unwrap_or(false),
             ..Self::default()
         })
+    }
+
+    /// Where one kind of index is kept, if the user has folders for it and for its secret.
+    pub(crate) fn indexes(&self, folder: &str) -> Option<Cache> {
+        Some(Cache { folder: self.cache.as_ref()?.join(folder), secret: self.state.as_ref()?.join("search.key") })
     }
 
     /// The same settings, for the user's own set of packs.

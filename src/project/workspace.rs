@@ -2,8 +2,10 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use super::lock::LockIndex;
+use super::reading::{has_hash, lock_index, read_lock_for};
 use super::{
     Checkout, LOCK_FILE, Lock, LockedPack, MANIFEST_FILE, Manifest, PackSpec, REVIEWS_DIR, Settings, editor, find_root,
 };
@@ -11,9 +13,10 @@ use crate::base::error::{Error, ErrorKind, IoContext, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::remedy::Remedy;
 use crate::base::sys::{self, Sharing};
+use crate::base::watch::Watch;
 use crate::base::{limits, text};
 use crate::git::work_tree;
-use crate::model::PackName;
+use crate::model::{Digest, PackName};
 use crate::store::Store;
 
 /// Where a project keeps what belongs to one machine.
@@ -34,21 +37,36 @@ pub struct Project {
     pub store: Store,
     /// Whether there is a `packs.toml`.
     pub exists: bool,
-    /// The text of the manifest and of the lock, as `open` read them.
-    pub(crate) texts: Option<Arc<[Option<String>; 2]>>,
+    /// What `open` read.
+    pub(crate) seen: Option<Arc<Seen>>,
+}
+
+/// The text of a manifest and the hash of a lock's file, at one moment.
+#[derive(Debug)]
+pub(crate) struct Seen {
+    manifest: Option<String>,
+    lock: Option<Digest>,
+    watch: Watch,
 }
 
 impl Project {
     /// Opens the project for reading. Outside any project this is an empty one.
     pub fn open(settings: Settings, observer: &dyn Observer) -> Result<Self> {
+        Self::open_for(settings, &[], observer)
+    }
+
+    /// The same, but in a time that hardly grows with the lock, for a run that reads only the skills in `names`.
+    ///
+    /// Each is `ID` or `ID@VERSION`. Before anything is delivered, call [`Lock::check_read`].
+    pub(crate) fn open_for(settings: Settings, names: &[&str], observer: &dyn Observer) -> Result<Self> {
         let root = find_root(&settings)?;
         say_where(&root, &settings, Level::Detail, observer);
-        match Self::read(&root, &settings) {
+        match Self::read(&root, &settings, names) {
             Ok(project) if project.is_fresh() => Ok(project),
             // A writer may be between its two files: look again once it is done.
             _ => {
                 let _guard = hold(&root, Sharing::Shared, observer);
-                Self::read(&root, &settings)
+                Self::read(&root, &settings, names)
             }
         }
     }
@@ -57,28 +75,23 @@ impl Project {
     pub fn open_steady(settings: Settings, observer: &dyn Observer) -> Result<(Self, Option<File>)> {
         let root = find_root(&settings)?;
         let guard = hold(&root, Sharing::Shared, observer).ok();
-        Ok((Self::read(&root, &settings)?, guard))
+        Ok((Self::read(&root, &settings, &[])?, guard))
     }
 
-    fn read(root: &Path, settings: &Settings) -> Result<Self> {
-        let (manifest, lock) = read_pair(root, settings)?;
-        let parsed = lock.as_deref().map(Lock::parse).transpose()?.unwrap_or_default();
-        let project = Self::assemble(root, settings, manifest.as_deref(), parsed)?;
-        Ok(Self { texts: Some(Arc::new([manifest, lock])), ..project })
+    fn read(root: &Path, settings: &Settings, names: &[&str]) -> Result<Self> {
+        let manifest = read_manifest(root, settings)?;
+        let (lock, hash) = read_lock_for(root, settings, names)?.unzip();
+        let project = Self::assemble(root, settings, manifest.as_deref(), lock.unwrap_or_default())?;
+        Ok(Self { seen: Some(Arc::new(Seen { manifest, lock: hash, watch: Watch::default() })), ..project })
     }
 
-    /// Whether opening the project again would give this. Only content counts, never size or time.
+    /// Whether opening the project again would give this. An equal size and time never count as a yes.
     pub(crate) fn is_current(&self) -> bool {
         // A stale pair may be a writer's work in progress, which only `open` waits for.
-        let Some([manifest, lock]) = self.texts.as_deref().filter(|_| self.is_fresh()) else { return false };
-        let is_same_file = |name: &str, text: &Option<String>| {
-            text.as_ref().is_some_and(|text| sys::has_content(&self.root.join(name), text.as_bytes()))
-        };
-        // A file that is absent, linked or saved with a byte order mark has to be read in the usual way.
-        let is_same_text =
-            || read_pair(&self.root, &self.settings).is_ok_and(|now| (&now.0, &now.1) == (manifest, lock));
+        let Some(seen) = self.seen.as_deref().filter(|_| self.is_fresh()) else { return false };
         find_root(&self.settings).is_ok_and(|root| root == self.root)
-            && (is_same_file(MANIFEST_FILE, manifest) && is_same_file(LOCK_FILE, lock) || is_same_text())
+            && self.checkout().read_text(MANIFEST_FILE).is_ok_and(|now| now == seen.manifest)
+            && has_hash(&self.root, &self.settings, seen.lock, &seen.watch)
     }
 
     fn assemble(root: &Path, settings: &Settings, manifest: Option<&str>, lock: Lock) -> Result<Self> {
@@ -89,7 +102,7 @@ impl Project {
             store: Store::open(&settings.store)?,
             settings: settings.clone(),
             exists: manifest.is_some(),
-            texts: None,
+            seen: None,
         })
     }
 
@@ -97,7 +110,7 @@ impl Project {
     #[must_use]
     pub fn with(&self, manifest: Manifest, lock: Lock) -> Self {
         let (root, settings, store) = (self.root.clone(), self.settings.clone(), self.store.clone());
-        Self { root, settings, manifest, lock, store, exists: true, texts: None }
+        Self { root, settings, manifest, lock, store, exists: true, seen: None }
     }
 
     /// Refuses to go on outside a project.
@@ -213,6 +226,8 @@ pub struct ProjectGuard {
     settings: Settings,
     manifest: Option<String>,
     lock: Option<String>,
+    /// The index of a sound lock that had none.
+    unbuilt: OnceLock<LockIndex>,
 }
 
 impl ProjectGuard {
@@ -229,13 +244,35 @@ impl ProjectGuard {
         }
         say_where(&root, &settings, Level::Status, observer);
         let held = hold(&root, Sharing::Exclusive, observer)?;
-        let (manifest, lock) = read_pair(&root, &settings)?;
-        Ok(Self { _held: held, root, settings, manifest, lock })
+        let (manifest, lock) =
+            (read_manifest(&root, &settings)?, Checkout::new(&root, &settings).read_text(LOCK_FILE)?);
+        Ok(Self { _held: held, root, settings, manifest, lock, unbuilt: OnceLock::new() })
     }
 
     /// The text of the lock, if there is one.
     pub fn lock_text(&self) -> Option<&str> {
         self.lock.as_deref()
+    }
+
+    /// The lock as it is written, through its index if it has one.
+    pub fn lock(&self) -> Result<Lock> {
+        let Some(text) = &self.lock else { return Ok(Lock::default()) };
+        let index = lock_index(&self.settings, Digest::of_file(text.as_bytes()));
+        if let Some(lock) = index.as_ref().and_then(LockIndex::whole) {
+            return Ok(lock);
+        }
+        let lock = Lock::parse(text)?;
+        if let Some(index) = index {
+            let _ = self.unbuilt.set(index);
+        }
+        Ok(lock)
+    }
+
+    /// Builds the index that [`Self::lock`] went without. That pays only if the lock stays as it is.
+    pub fn index_lock(&self) {
+        if let Some((index, text)) = self.unbuilt.get().zip(self.lock.as_deref()) {
+            index.save(text);
+        }
     }
 
     /// The project as it was read, with `lock` as its lock.
@@ -283,12 +320,12 @@ fn hold(root: &Path, sharing: Sharing, observer: &dyn Observer) -> Result<File> 
     sys::lock_folder(root, sharing, format_args!("using {}", text::path(root)), observer)
 }
 
-fn read_pair(root: &Path, settings: &Settings) -> Result<(Option<String>, Option<String>)> {
+fn read_manifest(root: &Path, settings: &Settings) -> Result<Option<String>> {
     let checkout = Checkout::new(root, settings);
-    let (manifest, lock) = (checkout.read_text(MANIFEST_FILE)?, checkout.read_text(LOCK_FILE)?);
-    if manifest.is_none() && lock.is_some() {
+    let manifest = checkout.read_text(MANIFEST_FILE)?;
+    if manifest.is_none() && checkout.open(LOCK_FILE)?.is_some() {
         return Err(Error::mismatch(format!("{} has {LOCK_FILE} but no {MANIFEST_FILE}", text::path(root)))
             .hint("restore packs.toml from version control, or delete packs.lock"));
     }
-    Ok((manifest, lock))
+    Ok(manifest)
 }

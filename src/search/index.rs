@@ -5,12 +5,12 @@
 //! enough to be checked whole on every run.
 
 use std::collections::BTreeSet;
-use std::io::Read;
 
 use rusqlite::{Connection, MAIN_DB};
 
 use super::weights::{Grade, SkillTerms};
 use crate::base::error::{Error, Result};
+use crate::store::{Cache, CacheKey};
 
 const SCHEMA: &str = "
     CREATE VIRTUAL TABLE terms USING fts5(t, content='', columnsize=0, detail=none, tokenize=\"ascii tokenchars '+#'\");
@@ -49,16 +49,15 @@ impl TermIndex {
         Ok(Self { database, skills: skills.len() })
     }
 
-    /// Loads `length` bytes that [`Self::save`] gave for this many `skills`.
-    pub fn load(image: impl Read, length: usize, skills: usize) -> Result<Self> {
-        let mut database = Connection::open_in_memory().map_err(failure)?;
-        database.deserialize_read_exact(MAIN_DB, image, length, true).map_err(failure)?;
-        Ok(Self { database, skills })
+    /// The index of this many `skills` that was saved under `key`, if it is still exactly that.
+    pub fn load(cache: &Cache, key: CacheKey, skills: usize) -> Option<Self> {
+        Some(Self { database: cache.open(key)?.database(0)?, skills })
     }
 
-    /// Hands the bytes of the database to `write`.
-    pub fn save(&mut self, write: impl FnOnce(&[u8]) -> Result<()>) -> Result<()> {
-        write(&self.database.serialize(MAIN_DB).map_err(failure)?)
+    /// Saves it under `key`.
+    pub fn save(&mut self, cache: &Cache, key: CacheKey) -> Result<()> {
+        let image = self.database.serialize(MAIN_DB).map_err(failure)?;
+        cache.save(key, || Ok(vec![&*image]))
     }
 
     /// How many skills it holds.

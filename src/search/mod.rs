@@ -3,7 +3,6 @@
 //! The index only suggests candidates: whatever is returned was read from bytes verified in this run.
 
 mod block;
-mod cache;
 mod context;
 mod find;
 mod index;

@@ -1,6 +1,5 @@
 //! A project's skills with their indexes, loaded from the cache or built from verified bytes.
 
-use super::cache::{Cache, CacheKey};
 use super::index::TermIndex;
 use super::query::SearchQuery;
 use super::rank::{Corpus, Match};
@@ -10,6 +9,7 @@ use crate::base::events::{Level, Observer};
 use crate::base::{parallel, text};
 use crate::deliver::{Library, Skill};
 use crate::model::{Digest, fold};
+use crate::store::{Cache, CacheKey};
 
 /// Change this whenever the same skills would give another index.
 const FORMAT: &str = concat!("skillhold search index 1, release ", env!("CARGO_PKG_VERSION"));
@@ -79,9 +79,7 @@ impl<'a> SearchIndex<'a> {
         let mut skills = library.skills(&[""; 0]).or_else(|error| wanted.clone().ok_or(error))?;
         // Indexed apart, so that editing a skill of the project's own leaves the large index valid.
         let loose: Vec<_> = skills.extract_if(.., |skill| !is_pinned(skill)).collect();
-        let settings = &library.project.settings;
-        let cache = Option::zip(settings.cache.as_ref(), settings.state.as_ref())
-            .map(|(cache, state)| Cache { folder: cache.join("search"), secret: state.join("search.key") });
+        let cache = library.project.settings.indexes("search");
         let corpus = Corpus { indexes: Vec::new(), ids: Vec::new() };
         let mut indexed = Self { skills: Vec::new(), corpus, faults: Vec::new(), wanted };
         indexed.add("pinned", skills, cache.as_ref(), observer)?;
@@ -110,7 +108,7 @@ impl<'a> SearchIndex<'a> {
             return Ok(());
         }
         let key = CacheKey { kind, content: identify(&skills)? };
-        let index = match cache.and_then(|cache| cache.load(key, skills.len())) {
+        let index = match cache.and_then(|cache| TermIndex::load(cache, key, skills.len())) {
             Some(index) => index,
             None => {
                 observer
@@ -119,7 +117,7 @@ impl<'a> SearchIndex<'a> {
                 let mut index = TermIndex::build(&weighed)?;
                 // An index with a gap would go on hiding that skill after the store is healed.
                 let is_whole = faults.iter().all(Option::is_none);
-                if let Some(Err(error)) = cache.filter(|_| is_whole).map(|cache| cache.save(key, &mut index)) {
+                if let Some(Err(error)) = cache.filter(|_| is_whole).map(|cache| index.save(cache, key)) {
                     observer.note(Level::Detail, &format!("The index is not kept: {error}"));
                 }
                 let faults = skills.iter().zip(faults).filter(|(skill, _)| self.is_wanted(skill));

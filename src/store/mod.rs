@@ -2,12 +2,14 @@
 //!
 //! Nothing in it is trusted. Every read hashes what it read, and gives it only if that is the name.
 
+mod cache;
 mod check;
 mod index;
 mod objects;
 mod records;
 mod writer;
 
+pub use cache::{Cache, CacheKey};
 pub use check::Stored;
 pub use index::{BlobHints, IndexedSkill};
 pub use objects::{Area, Fault, Store};

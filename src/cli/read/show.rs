@@ -63,7 +63,7 @@ struct PartFlags {
 
 impl Show {
     pub fn run(self, context: &Context) -> Result<()> {
-        let project = context.project()?;
+        let project = context.project_for(&Vec::from_iter(self.ids.iter().map(String::as_str)))?;
         let library = Library::new(&project);
         let (mut documents, mut facts) = (Vec::<Document>::new(), Vec::new());
         for id in &self.ids {
@@ -88,7 +88,11 @@ impl Resource {
         for locator in self.locators.iter().map(|typed| typed.parse()) {
             locators.extend(Some(locator?).filter(|locator| !locators.contains(locator)));
         }
-        let mut project = context.project()?;
+        let names = locators.iter().map(|locator| match locator {
+            Locator::Skill(name, _) => Some(name.as_str()),
+            _ => None,
+        });
+        let mut project = context.project_for(&names.collect::<Option<Vec<_>>>().unwrap_or_default())?;
         project.settings.allow_ignored |= self.allow_ignored;
         let library = Library::new(&project);
         let mut documents = Vec::new();
@@ -136,6 +140,7 @@ impl Output {
         let parts = documents.iter().map(|document| part.of(document)).collect::<Result<Vec<_>>>()?;
         let delivery = || Delivery::of_parts(command, documents, &part, &parts);
         let recorded = self.receipt.record(project, delivery, context)?;
+        project.lock.check_read()?;
         if is_json {
             let items = facts.into_iter().zip(documents).zip(&parts).map(|((facts, document), part)| {
                 let (encoding, content) = encode(part);

@@ -6,6 +6,7 @@ mod bombs;
 mod cases;
 mod damage;
 mod edits;
+mod flushes;
 mod image;
 mod injection;
 mod kills;

@@ -5,6 +5,7 @@ mod discovery;
 mod files;
 mod format;
 mod ids;
+mod index;
 mod lock;
 mod manifest;
 mod reading;
