@@ -12,6 +12,7 @@ use crate::deliver::Library;
 use crate::fetch::proved;
 use crate::install::{self, Installed, State};
 use crate::plan::{Outcome, Plan, Question};
+use crate::project::{LockedPack, Project};
 
 impl Plan {
     /// Makes the change. While a question is open that needs an answer, it refuses and writes nothing.
@@ -34,10 +35,13 @@ impl Plan {
         let (manifest, lock) = (self.manifest()?, self.lock());
         sys::remove_temp_files(&self.before.root);
         self.state.removing.append(&mut self.chores.removing);
+        let entry = |project: &Project, name| project.lock.packs.get(name).map(LockedPack::digest);
+        if self.fetched.keys().any(|name| entry(&self.before, name) != entry(&self.after, name)) {
+            self.writer.flush()?;
+        }
         if manifest.is_some() || lock.is_some() {
             self.guard.check_unchanged()?;
             self.state.claim_copies_of(&self.before);
-            self.writer.flush()?;
         }
         // Before the lock, so that a rejection is never missing for bytes that are pinned.
         if let Some(files) = &self.chores.reviews

@@ -7,9 +7,13 @@ use std::collections::BTreeMap;
 use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::model::{Digest, Entry, SKILL_FILE, SkillId, Tree};
+use crate::skill::grants::is_skill_file;
 
+mod disarm;
+mod keys;
 mod rename;
 
+pub use disarm::Disarm;
 pub use rename::with_name;
 
 /// The changes that make a copy.
@@ -17,6 +21,8 @@ pub use rename::with_name;
 pub struct Steps<'a> {
     /// The id that the `name:` line gets.
     pub rename: Option<&'a SkillId>,
+    /// The grants that are taken out of every `SKILL.md`.
+    pub disarm: Option<Disarm>,
 }
 
 /// The files of a copy.
@@ -33,6 +39,12 @@ pub fn copy(tree: Tree, steps: Steps<'_>, read: impl Fn(&Entry) -> Result<Vec<u8
     let mut copy = Adapted { tree, changed: BTreeMap::new() };
     if let Some(id) = steps.rename {
         copy.edit(SKILL_FILE, &read, |bytes| with_name(bytes, id))?;
+    }
+    if let Some(disarm) = steps.disarm {
+        let paths = copy.tree.entries().iter().map(|entry| entry.path.clone());
+        for path in paths.filter(is_skill_file).collect::<Vec<_>>() {
+            copy.edit(path.as_str(), &read, |bytes| disarm.apply(bytes))?;
+        }
     }
     Ok(copy)
 }

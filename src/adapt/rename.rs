@@ -1,38 +1,19 @@
 //! Rewrites the `name:` line of a renamed skill's copy.
-//!
-//! The rule works on bytes and lines alone, so that no digest depends on a YAML parser.
 
+use super::keys;
 use crate::model::SkillId;
-use crate::skill::frontmatter::locate;
 
 /// Words that a typed YAML parser would not read as text.
 const KEYWORDS: [&str; 9] = ["true", "false", "null", "yes", "no", "on", "off", "y", "n"];
 
 /// A `SKILL.md` with its name set to `id`, or `None` if it has no `name:` line.
 pub fn with_name(bytes: &[u8], id: &SkillId) -> Option<Vec<u8>> {
-    let (block, _) = locate(bytes)?;
-    let mut lines = bytes[block.clone()].split_inclusive(|byte| *byte == b'\n').peekable();
-    let mut start = block.start;
-    while let Some(line) = lines.next_if(|line| !is_name_line(line)) {
-        start += line.len();
-    }
-    let mut last = lines.next()?;
-    let mut end = start + last.len();
-    while let Some(line) = lines.next_if(|line| matches!(line.first(), Some(b' ' | b'\t'))) {
-        end += line.len();
-        last = line;
-    }
-    let ending = [&b"\r\n"[..], b"\n"].into_iter().find(|ending| last.ends_with(ending)).unwrap_or_default();
+    let span = keys::spans(bytes, |key| key == b"name", |first| matches!(first, b' ' | b'\t')).into_iter().next()?;
+    let endings = [&b"\r\n"[..], b"\n"];
+    let ending = endings.into_iter().find(|ending| bytes[span.clone()].ends_with(ending)).unwrap_or_default();
     let is_word = id.as_str().starts_with(|c: char| c.is_ascii_lowercase()) && !KEYWORDS.contains(&id.as_str());
     let line = if is_word { format!("name: {id}") } else { format!("name: \"{id}\"") };
-    Some([&bytes[..start], line.as_bytes(), ending, &bytes[end..]].concat())
-}
-
-fn is_name_line(line: &[u8]) -> bool {
-    [&b"name"[..], b"\"name\"", b"'name'"]
-        .iter()
-        .filter_map(|key| line.strip_prefix(*key))
-        .any(|rest| rest.trim_ascii_start().starts_with(b":"))
+    Some([&bytes[..span.start], line.as_bytes(), ending, &bytes[span.end..]].concat())
 }
 
 #[cfg(test)]

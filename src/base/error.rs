@@ -74,7 +74,7 @@ impl Error {
 
     /// The refusal of something stored in a format other than the `known` one.
     pub fn other_format(subject: impl fmt::Display, found: impl fmt::Display, known: impl fmt::Display) -> Self {
-        Self::input(format!("{subject} has format version {found}, and this skillhold reads version {known}"))
+        Self::input(format!("{subject} has format version {found}, and this skillhold reads up to version {known}"))
             .hint("upgrade skillhold to read a newer format")
     }
 

@@ -34,7 +34,8 @@ impl<'a> Catalog<'a> {
 
     /// The current revision of a pack, unless its entry is edited or stale.
     pub fn pin(&self, name: &'a PackName) -> Result<Pin<'a>> {
-        Pin::current(&self.project.store, name, self.project.entry(name)?.1)
+        let (spec, entry) = self.project.entry(name)?;
+        Pin::current(&self.project.store, name, entry).map(|pin| pin.with_consent(&spec.allow))
     }
 
     /// Every pack, or the error of the first broken one.

@@ -1,5 +1,6 @@
 //! The one verified reader: lock, then tree, then file, each hashed in this run.
 
+mod copy;
 mod files;
 mod lookup;
 mod pin;

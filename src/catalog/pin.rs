@@ -1,14 +1,12 @@
 //! Handles on what an intact lock entry pins. They are cheap to copy, and read nothing until asked.
 
-use std::collections::HashSet;
-
 use super::Files;
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
-use crate::model::{Grant, PackName, SKILL_FILE, SkillId};
-use crate::project::{LockedPack, LockedUnit, PackSpec, Revision};
+use crate::model::{Consents, PackName, SKILL_FILE, SkillId};
+use crate::project::{LockedPack, LockedUnit, Revision};
 use crate::skill::Frontmatter;
-use crate::skill::grants::{self, GrantUse};
+use crate::skill::grants;
 use crate::skill::licence::{self, Licence};
 use crate::store::Store;
 use crate::trust::{Gate, GateRequest, Subject};
@@ -17,6 +15,8 @@ use crate::trust::{Gate, GateRequest, Subject};
 #[derive(Debug, Clone, Copy)]
 pub struct Pin<'a> {
     store: &'a Store,
+    /// The project's consent to the pack's grants.
+    pub(super) allow: &'a Consents,
     /// The pack's name.
     pub name: &'a PackName,
     /// The pack's entry.
@@ -37,9 +37,15 @@ pub struct PinnedSkill<'a> {
 }
 
 impl<'a> Pin<'a> {
-    /// The current revision of an entry of any lock, if the entry is intact.
+    /// The current revision of an entry of any lock, if the entry is intact. It has no consent.
     pub fn current(store: &'a Store, name: &'a PackName, pack: &'a LockedPack) -> Result<Self> {
-        pack.check_intact(name).map(|()| Self { store, name, pack, revision: &pack.pin })
+        pack.check_intact(name).map(|()| Self { store, allow: Consents::NONE, name, pack, revision: &pack.pin })
+    }
+
+    /// The same revision, for a project that consents to `allow`.
+    #[must_use]
+    pub fn with_consent(self, allow: &'a Consents) -> Self {
+        Self { allow, ..self }
     }
 
     /// Every revision of this pack, the current one first.
@@ -106,32 +112,6 @@ impl<'a> PinnedSkill<'a> {
         Files::open(self.pin.store, format!("skill {}", self.id), self.locked.tree)
     }
 
-    /// Its files as they are installed: for a renamed skill, with the `name:` line rewritten.
-    pub fn installed_files(&self) -> Result<Files<'a>> {
-        let files = self.files()?;
-        match self.locked.copy {
-            Some(expected) => files.adapted(self.locked.steps(self.id), expected),
-            None => Ok(files),
-        }
-    }
-
-    /// Its grants, from its pinned bytes and from its finished copy, since a step could make one.
-    pub fn grants(&self) -> Result<Vec<GrantUse>> {
-        let find = |files: Files<'_>| grants::find(files.tree(), |entry| files.content(entry));
-        let mut uses = find(self.files()?)?;
-        if self.locked.copy.is_some() {
-            let pinned: HashSet<_> = uses.iter().map(|found| (found.grant, found.detail.clone())).collect();
-            let of_copy = find(self.installed_files()?)?.into_iter();
-            uses.extend(of_copy.filter(|found| !pinned.contains(&(found.grant, found.detail.clone()))));
-        }
-        Ok(uses)
-    }
-
-    /// Those of `grants` that `allow` does not cover, or that the lock says nobody has seen.
-    pub fn lacks_consent(&self, spec: &PackSpec, grants: &[Grant]) -> Vec<Grant> {
-        self.locked.lacks_consent(self.id, spec, grants)
-    }
-
     /// Its licence, or else the pack's.
     pub fn licence(&self) -> Result<Option<Licence>> {
         let files = self.files()?;
@@ -141,8 +121,8 @@ impl<'a> PinnedSkill<'a> {
 
     /// Whether policy lets it be delivered.
     pub fn admit(&self, gate: &Gate) -> Result<()> {
-        // Reviews cover the upstream tree, so a renamed copy's digest is derived and not believed.
-        if gate.is_active() && self.locked.copy.is_some() {
+        // Reviews cover the upstream tree, so a copy's digest is derived and not believed.
+        if gate.is_active() && self.installed() != self.locked.tree {
             self.installed_files()?;
         }
         gate.admit(&GateRequest {

@@ -289,7 +289,7 @@ impl<'a> Library<'a> {
         match skill {
             Skill::Pinned(pinned) if pinned.locked.copy.is_some() => {
                 pinned.admit(self.gate()?)?;
-                Ok(Opened { skill, files: Some(pinned.installed_files()?), is_renamed: true })
+                Ok(Opened { skill, files: Some(pinned.armed_files()?), is_renamed: true })
             }
             _ => self.open(skill),
         }

@@ -47,10 +47,6 @@ impl Library<'_> {
     /// The whole copy is hashed, so that committed copies need no store.
     fn check_file(&self, skill: &PinnedSkill<'_>, copy: &Path, inside: &str, bytes: &[u8]) -> Result<()> {
         skill.admit(self.gate()?)?;
-        // A renamed copy's digest is derived, not believed: reviews cover only the upstream tree.
-        if skill.locked.copy.is_some() && self.project.has_policy() {
-            skill.installed_files()?;
-        }
         let unpinned = || {
             Error::mismatch(format!("`{}` is not a pinned file of {}", text::line(inside), skill.id)).hint(Remedy::Sync)
         };

@@ -48,7 +48,7 @@ pub fn copies(project: &Project, pin: Pin<'_>, depth: Depth) -> Result<Option<Pa
             // A skill that was held back, or never installed, has not been edited.
             None => state.digests(folder, skill.id).is_none(),
             Some(scan) => {
-                scan.matches(skill.locked.installed(), &project.store).is_some()
+                scan.matches(skill.installed(), &project.store).is_some()
                     || dunce::canonicalize(&path).is_ok_and(is_twin)
             }
         };
@@ -65,7 +65,7 @@ pub fn copies(project: &Project, pin: Pin<'_>, depth: Depth) -> Result<Option<Pa
 
 impl Comparer {
     fn copy(&self, skill: PinnedSkill<'_>, folder: &Folder, scan: Option<&Scan>) -> Result<SkillDiff> {
-        let from = SkillState { digest: skill.locked.installed(), ..SkillState::of(skill)? };
+        let from = SkillState { digest: skill.installed(), ..SkillState::of(skill)? };
         let strays =
             scan.iter().flat_map(|scan| &scan.strays).map(|(path, _)| if path.is_empty() { "." } else { path });
         Ok(SkillDiff {

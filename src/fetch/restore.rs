@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use super::route::{Fallback, NoFallback};
 use super::{Ingest, Listing, read_stored};
-use crate::adapt;
+use crate::adapt::{self, Steps};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::parallel;
 use crate::base::remedy::Remedy;
@@ -109,9 +109,14 @@ fn restore_revision(ingest: &mut Ingest<'_>, revision: &Revision, include: &BTre
         if folder.stored.as_ref() != Some(&tree) {
             check(folder.expected, tree.digest())?;
         }
-        if let Some((id, unit)) = unit.filter(|(_, unit)| unit.copy.is_some()) {
-            let copy = adapt::copy(tree.clone(), unit.steps(id), |entry| read_stored(store, entry.digest))?;
-            check(unit.installed(), copy.tree.digest())?;
+        if let Some((id, unit)) = unit {
+            for (disarm, expected) in unit.copies().filter(|(_, digest)| *digest != unit.tree) {
+                let steps = Steps { disarm, ..unit.steps(id) };
+                check(
+                    expected,
+                    adapt::copy(tree.clone(), steps, |entry| read_stored(store, entry.digest))?.tree.digest(),
+                )?;
+            }
         }
         if folder.stored.is_none() {
             missing.push(tree);

@@ -157,7 +157,7 @@ impl Fallback for Route<'_, '_> {
             if self.turn == 0 && self.fetcher.from.is_some() {
                 self.shortfall = Some(why);
             } else {
-                self.fetcher.observer.note(Level::Warning, &format!("{}: skipped {why}", self.source.name()));
+                self.fetcher.observer.note(Level::Warning, &format!("{}: skipped a mirror: {why}", self.source.name()));
             }
             (self.turn, self.downloads) = (self.turn + 1, None);
         }

@@ -10,13 +10,13 @@ use serde::Serialize;
 use super::record::copies_of_others;
 use super::slots::{Purpose, SHARED, Slot, slots};
 use super::stage::Stage;
-use super::{Change, Scan, SkillGrant, State, check_copy};
+use super::{Change, Scan, SkillGrant, State, Withheld, check_copy};
 use crate::base::error::{Error, ErrorKind, IoContext, Result, optional};
 use crate::base::remedy::Remedy;
 use crate::base::{parallel, sys, text};
 use crate::catalog::{Pin, PinnedSkill};
-use crate::model::{Grant, PackName, RelPath, SkillId};
-use crate::project::{PackSpec, Project};
+use crate::model::{Grant, RelPath, SkillId};
+use crate::project::Project;
 use crate::skill::grants::{self, GrantUse};
 use crate::trust::Gate;
 
@@ -27,17 +27,6 @@ pub struct Options {
     pub force: bool,
     /// Write to folders outside the project, without asking.
     pub allow_outside: bool,
-}
-
-/// A skill that is pinned and readable, but gets no copy for want of consent.
-#[derive(Debug, Clone, Serialize)]
-pub struct HeldBack {
-    /// Its pack.
-    pub pack: PackName,
-    /// Its id.
-    pub id: SkillId,
-    /// The grants that `allow` does not cover.
-    pub grants: Vec<Grant>,
 }
 
 /// A folder that was left alone because it is not an unchanged copy.
@@ -65,8 +54,10 @@ pub struct Installed {
     pub removed: usize,
     /// The grants of the copies that were written, unless the copy before had them too.
     pub granted: Vec<SkillGrant>,
-    /// Skills that lack consent.
-    pub held_back: Vec<HeldBack>,
+    /// Skills whose copies do without a grant that has no consent.
+    pub disarmed: Vec<Withheld>,
+    /// Skills that get no copy, because a grant has no consent.
+    pub held_back: Vec<Withheld>,
     /// Folders that match a held-back skill, and were left because skillhold did not write them.
     pub unconsented: Vec<String>,
     /// Folders that were skipped.
@@ -95,8 +86,8 @@ pub(super) enum Standing {
 
 impl Standing {
     /// The standing of a skill whose verified bytes have `grants`.
-    pub fn of(skill: &PinnedSkill<'_>, spec: &PackSpec, grants: &[GrantUse], gate: &Gate) -> Result<Self> {
-        match (skill.admit(gate), skill.lacks_consent(spec, &grants::kinds(grants))) {
+    pub fn of(skill: &PinnedSkill<'_>, grants: &[GrantUse], gate: &Gate) -> Result<Self> {
+        match (skill.admit(gate), skill.lacks_consent(&grants::kinds(grants))) {
             (Err(error), _) if error.kind() == ErrorKind::Policy => Ok(Self::Refused(error)),
             (Err(error), _) => Err(error),
             (Ok(()), lacking) if lacking.is_empty() => Ok(Self::Allowed(grants.to_vec())),
@@ -138,7 +129,7 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
     // Recorded first, so that a copy written just before a kill is still known as ours.
     for (slot, skill) in wanted.iter().filter_map(|(slot, skill, _)| Some((slot, (*skill)?))) {
         if !slot.is_source {
-            state.claim(&slot.folder, &slot.id, skill.locked.installed());
+            state.claim(&slot.folder, &slot.id, skill.installed());
         }
     }
     state.save(project, &mut saved)?;
@@ -166,7 +157,7 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
                     let ours = if slot.is_source || matches!(done, Done::Skipped(..)) {
                         slot.ours.clone()
                     } else {
-                        skill.iter().map(|skill| skill.locked.installed()).collect()
+                        skill.iter().map(|skill| skill.installed()).collect()
                     };
                     state.set(&slot.folder, &slot.id, ours);
                     report.count(slot, done, backup);
@@ -192,22 +183,18 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
 /// Judges each skill once, however many folders it goes to. One that cannot be read has no standing.
 fn standings<'a>(slots: &[Slot<'a>], gate: &Gate, report: &mut Installed) -> HashMap<&'a SkillId, Standing> {
     let skills = slots.iter().filter_map(|slot| match slot.purpose {
-        Purpose::Skill(skill, spec) => Some((skill.id, (skill, spec))),
+        Purpose::Skill(skill, _) => Some((skill.id, skill)),
         _ => None,
     });
     let skills: Vec<_> = skills.collect::<BTreeMap<_, _>>().into_values().collect();
-    let judged = parallel::map(&skills, |(skill, spec)| Standing::of(skill, spec, &skill.grants()?, gate));
+    let judged = parallel::map(&skills, |skill| Standing::of(skill, &skill.installed_grants()?, gate));
     let mut standings = HashMap::new();
-    for ((skill, _), standing) in skills.into_iter().zip(judged) {
+    for (skill, standing) in skills.into_iter().zip(judged) {
         match &standing {
-            Ok(Standing::Allowed(_)) => {}
-            Ok(Standing::HeldBack(grants)) => {
-                report.held_back.push(HeldBack {
-                    pack: skill.pin.name.clone(),
-                    id: skill.id.clone(),
-                    grants: grants.clone(),
-                });
+            Ok(Standing::Allowed(_)) => {
+                report.disarmed.extend(skill.disarm().map(|disarm| Withheld::disarmed(&skill, disarm)))
             }
+            Ok(Standing::HeldBack(grants)) => report.held_back.push(Withheld::held_back(&skill, grants)),
             Ok(Standing::Refused(error)) => report.refused.push((skill.id.clone(), error.clone())),
             Err(error) => report.failures.push(error.clone()),
         }
@@ -251,14 +238,14 @@ impl Work<'_> {
             return placed
                 .or_else(|error| check_copy(project, &skill, &target).map(|_| Done::Unchanged).or(Err(error)));
         };
-        if let Some(litter) = scan.matches(skill.locked.installed(), &project.store) {
+        if let Some(litter) = scan.matches(skill.installed(), &project.store) {
             return clear(&scan, &litter).map(|()| Done::Unchanged);
         }
         if slot.links_to_twin(&scan, project) {
             return Ok(Done::Unchanged);
         }
         if !self.force && !scan.is_empty() && self.is_shared(&target) {
-            let changes = scan.changes(skill.locked.installed(), Some(skill.installed_files()?.tree()));
+            let changes = scan.changes(skill.installed(), Some(skill.installed_files()?.tree()));
             return Ok(Done::Skipped(changes, SHARED.into()));
         }
         if slot.is_unchanged(&scan, project) || scan.is_empty() {
@@ -266,7 +253,7 @@ impl Work<'_> {
             return Ok(written(Some(&scan)));
         }
         if !self.force {
-            return Ok(self.skip(&scan));
+            return Ok(if slot.is_armed(&scan, project) { Done::Unconsented } else { self.skip(&scan) });
         }
         let built = build()?;
         self.backup = Some(self.stage.back_up(self.project, &target)?);
@@ -280,7 +267,7 @@ impl Work<'_> {
             return Ok(Done::Nothing);
         }
         let Some(scan) = Scan::of(&target)? else { return Ok(Done::Nothing) };
-        let is_pinned = matches!(slot.purpose, Purpose::Skill(skill, _) if scan.matches(skill.locked.installed(), &project.store).is_some());
+        let is_pinned = matches!(slot.purpose, Purpose::Skill(skill, _) if scan.matches(skill.installed(), &project.store).is_some());
         if slot.is_source || self.is_shared(&target) {
             return Ok(if is_pinned { Done::Unconsented } else { Done::Nothing });
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use crate::adapt::Disarm;
 use crate::base::text;
 use crate::catalog::PinnedSkill;
 use crate::model::{Grant, PackName, SkillId};
@@ -69,5 +70,38 @@ impl SkillGrant {
         let mut lines: Vec<_> = ids.into_iter().map(line).collect();
         lines.sort_unstable();
         text::indented(lines, usize::MAX)
+    }
+}
+
+/// The grants of one skill that have no consent.
+#[derive(Debug, Clone, Serialize)]
+pub struct Withheld {
+    /// The pack.
+    pub pack: PackName,
+    /// The skill.
+    pub id: SkillId,
+    /// The grants.
+    pub grants: Vec<Grant>,
+    /// The fewest of them that have to be allowed: for a skill that is held back, those that no copy can do without.
+    pub needed: Vec<Grant>,
+    /// Whether `allow` covers them all, and only the lock's mark that nobody has seen them is in the way.
+    pub unseen: bool,
+}
+
+impl Withheld {
+    pub(super) fn disarmed(skill: &PinnedSkill<'_>, disarm: Disarm) -> Self {
+        Self::of(skill, disarm.grants(), disarm.grants().to_vec())
+    }
+
+    pub(super) fn held_back(skill: &PinnedSkill<'_>, grants: &[Grant]) -> Self {
+        let fits =
+            |disarm: &&Disarm| disarm.grants().iter().all(|grant| grants.contains(grant)) && disarm.grants() != grants;
+        let spared = skill.locked.disarmed.keys().rfind(fits).map_or(&[][..], |disarm| disarm.grants());
+        Self::of(skill, grants, grants.iter().copied().filter(|grant| !spared.contains(grant)).collect())
+    }
+
+    fn of(skill: &PinnedSkill<'_>, grants: &[Grant], needed: Vec<Grant>) -> Self {
+        let unseen = grants.iter().all(|grant| skill.is_allowed(*grant));
+        Self { pack: skill.pin.name.clone(), id: skill.id.clone(), grants: grants.to_vec(), needed, unseen }
     }
 }

@@ -20,7 +20,7 @@ pub use agents_md::keep_agents_md;
 pub use apply::{Installed, Options, install};
 pub use compare::{Change, ChangeKind};
 pub use folder::Folder;
-pub use granted::SkillGrant;
+pub use granted::{SkillGrant, Withheld};
 pub use private::verified_folder;
 pub use scan::Scan;
 pub use state::State;

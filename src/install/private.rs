@@ -14,9 +14,9 @@ use crate::project::Project;
 
 /// A folder that was just found, or made, to hold exactly the files of `skill`.
 pub fn verified_folder(project: &Project, skill: &PinnedSkill<'_>, observer: &dyn Observer) -> Result<PathBuf> {
-    let expected = skill.locked.installed();
-    // A renamed copy's digest is derived, not believed: reviews cover only the upstream tree.
-    if skill.locked.copy.is_some() {
+    let expected = skill.installed();
+    // A copy's digest is derived, not believed: reviews cover only the upstream tree.
+    if skill.installed() != skill.locked.tree {
         skill.installed_files()?;
     }
     let is_exact = |scan: &Scan| scan.matches(expected, &project.store).is_some_and(|litter| litter.is_empty());

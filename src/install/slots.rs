@@ -81,7 +81,7 @@ pub(super) fn slots<'a>(project: &'a Project, pins: &[Pin<'a>], state: &State) -
     Ok(slots)
 }
 
-impl Slot<'_> {
+impl<'a> Slot<'a> {
     /// Whether a skill's real folder is here. skillhold writes nothing else, whatever a record says.
     pub fn holds_skill(&self) -> bool {
         let path = self.folder.copy(&self.id);
@@ -90,7 +90,22 @@ impl Slot<'_> {
 
     /// Whether the folder here is a copy that skillhold wrote and nobody changed.
     pub fn is_unchanged(&self, scan: &Scan, project: &Project) -> bool {
-        self.ours.iter().any(|digest| scan.matches(*digest, &project.store).is_some())
+        // Only skillhold makes a disarmed copy, so one that came by a clone is known with no record.
+        let disarmed = self.skill().into_iter().flat_map(|skill| skill.locked.disarmed.values());
+        self.ours.iter().chain(disarmed).any(|digest| scan.matches(*digest, &project.store).is_some())
+    }
+
+    /// Whether the folder here is the skill with all its grants, where its copy has to do without some.
+    pub fn is_armed(&self, scan: &Scan, project: &Project) -> bool {
+        let skill = self.skill().filter(|skill| skill.disarm().is_some());
+        skill.is_some_and(|skill| scan.matches(skill.locked.copy_digest(None), &project.store).is_some())
+    }
+
+    fn skill(&self) -> Option<PinnedSkill<'a>> {
+        match self.purpose {
+            Purpose::Skill(skill, _) => Some(skill),
+            _ => None,
+        }
     }
 
     /// Whether this is the user's link to the same skill's copy in another of the pack's folders.
@@ -102,16 +117,12 @@ impl Slot<'_> {
 
     /// How the folder here differs from what was written, or else from what is pinned.
     pub fn changes(&self, scan: &Scan, project: &Project) -> Vec<Change> {
-        let pinned = match self.purpose {
-            Purpose::Skill(skill, _) => Some(skill),
-            _ => None,
-        };
         match (
-            pinned.filter(|skill| self.ours.is_empty() || self.ours.contains(&skill.locked.installed())),
+            self.skill().filter(|skill| self.ours.is_empty() || self.ours.contains(&skill.installed())),
             self.ours.first(),
         ) {
             (Some(skill), _) => {
-                scan.changes(skill.locked.installed(), skill.installed_files().ok().as_ref().map(|files| files.tree()))
+                scan.changes(skill.installed(), skill.installed_files().ok().as_ref().map(|files| files.tree()))
             }
             (None, Some(written)) => scan.changes(*written, project.store.tree(*written).ok().as_ref()),
             (None, None) => Vec::new(),

@@ -9,6 +9,7 @@ use super::slots::Sources;
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
 use crate::base::{sys, text};
+use crate::catalog::Pin;
 use crate::model::{Digest, SkillId};
 use crate::project::{PackSpec, Project};
 
@@ -74,19 +75,19 @@ impl State {
     pub fn claim_copies_of(&mut self, project: &Project) {
         let mut sources = Sources::default();
         for (name, pack) in &project.lock.packs {
-            let Some(spec) = project.manifest.packs.get(name).filter(|_| pack.check_intact(name).is_ok()) else {
+            let (Some(spec), Ok(pin)) = (project.manifest.packs.get(name), Pin::current(&project.store, name, pack))
+            else {
                 continue;
             };
             let mut folders = Folder::of_pack(project, spec).unwrap_or_default();
             folders.retain(|folder| self.may_write(project, folder));
             for folder in folders {
-                for (id, skill) in &pack.pin.units {
-                    let was_wanted =
-                        !pack.choice.overrides.contains(id) && skill.lacks_consent(id, spec, &skill.grants).is_empty();
-                    if sources.has(&folder.copy(id), &skill.path, pack.pin.commit) {
-                        self.set(&folder, id, BTreeSet::new());
-                    } else if was_wanted && folder.copy(id).is_dir() {
-                        self.claim(&folder, id, skill.installed());
+                for skill in pin.with_consent(&spec.allow).skills() {
+                    let was_wanted = !pack.choice.overrides.contains(skill.id) && skill.has_allowed_copy();
+                    if sources.has(&folder.copy(skill.id), &skill.locked.path, pack.pin.commit) {
+                        self.set(&folder, skill.id, BTreeSet::new());
+                    } else if was_wanted && folder.copy(skill.id).is_dir() {
+                        self.claim(&folder, skill.id, skill.installed());
                     }
                 }
             }

@@ -33,7 +33,7 @@ fn complete_copy(skill: PinnedSkill<'_>, folder: &Folder, store: &Store) -> Resu
     };
     let due: Vec<_> = files.tree().entries().iter().filter(is_due).cloned().collect();
     scan.tree = Tree::new(due.iter().chain(scan.tree.entries()).cloned().collect());
-    if scan.matches(skill.locked.installed(), store).is_none() {
+    if scan.matches(skill.installed(), store).is_none() {
         return Ok(());
     }
     // Each file is written outside the folder that agents scan, so a kill leaves no half of one there.

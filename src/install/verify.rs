@@ -13,7 +13,7 @@ use crate::base::remedy::Remedy;
 use crate::base::{parallel, text};
 use crate::catalog::{Pin, PinnedSkill};
 use crate::model::{RelPath, SKILL_FILE, SkillId};
-use crate::project::{PackSpec, Project};
+use crate::project::Project;
 use crate::trust::Gate;
 
 /// Something that is not as the lock says.
@@ -89,7 +89,7 @@ pub fn check_copy(project: &Project, skill: &PinnedSkill<'_>, path: &Path) -> Re
 
 /// The same, for a folder that has been hashed.
 pub fn check_scan(project: &Project, skill: &PinnedSkill<'_>, scan: &Scan) -> Result<Vec<RelPath>> {
-    let (expected, shown) = (skill.locked.installed(), text::path(&scan.root));
+    let (expected, shown) = (skill.installed(), text::path(&scan.root));
     scan.matches(expected, &project.store).ok_or_else(|| {
         let changes = scan.changes(expected, skill.installed_files().ok().as_ref().map(|files| files.tree()));
         Error::mismatch(format!("{shown} differs from the lock:{}", text::indented(&changes, 10)))
@@ -156,8 +156,8 @@ fn look(project: &Project, slot: &Slot<'_>, gate: &Gate) -> Result<Seen> {
     let path = slot.folder.shown(&slot.id);
     let wrong =
         |what: &str, hint: Remedy| Problem::new(&slot.id, &path, &Error::mismatch(format!("{path} {what}")).hint(hint));
-    let (skill, spec) = match slot.purpose {
-        Purpose::Skill(skill, spec) => (skill, spec),
+    let skill = match slot.purpose {
+        Purpose::Skill(skill, _) => skill,
         Purpose::Leftover if slot.holds_skill() => {
             let is_unchanged =
                 Scan::of(&slot.folder.copy(&slot.id))?.is_some_and(|scan| slot.is_unchanged(&scan, project));
@@ -167,21 +167,28 @@ fn look(project: &Project, slot: &Slot<'_>, gate: &Gate) -> Result<Seen> {
         _ => return Ok(Seen::Nothing),
     };
     let Some(scan) = Scan::of(&slot.folder.copy(&slot.id))? else {
-        let is_due = is_due(&skill, spec, gate);
+        let is_due = is_due(&skill, gate);
         return Ok(if is_due { Seen::Wrong(wrong("is missing", Remedy::Sync)) } else { Seen::Nothing });
     };
-    let Some(litter) = scan.matches(skill.locked.installed(), &project.store) else {
+    let Some(litter) = scan.matches(skill.installed(), &project.store) else {
         if slot.links_to_twin(&scan, project) {
             return Ok(Seen::Nothing);
         }
+        if slot.is_armed(&scan, project) {
+            let grants = text::some_of(skill.lacks_consent(&skill.locked.grants), 4);
+            return Ok(Seen::Wrong(wrong(
+                &format!("is installed without consent to {grants}"),
+                Remedy::ConsentOrRemove,
+            )));
+        }
         if slot.is_unchanged(&scan, project) {
-            return Ok(Seen::Wrong(wrong("is the copy of an earlier pin", Remedy::Sync)));
+            return Ok(Seen::Wrong(wrong("was copied for an earlier pin, or under other consent", Remedy::Sync)));
         }
         let changes = slot.changes(&scan, project);
         let problem = wrong(&format!("differs from the lock:{}", text::indented(&changes, 20)), slot.mending(&changes));
         return Ok(Seen::Wrong(Problem { changes, ..problem }));
     };
-    Ok(match Standing::of(&skill, spec, &scan.grants()?, gate) {
+    Ok(match Standing::of(&skill, &scan.grants()?, gate) {
         Ok(Standing::Allowed(_)) => Seen::Copy(litter),
         Ok(Standing::HeldBack(grants)) => Seen::Wrong(wrong(
             &format!("is installed without consent to {}", text::some_of(grants, 4)),
@@ -192,10 +199,10 @@ fn look(project: &Project, slot: &Slot<'_>, gate: &Gate) -> Result<Seen> {
 }
 
 /// Whether `sync` would write a copy. Where the store cannot tell, the lock only chooses which error is given.
-fn is_due(skill: &PinnedSkill<'_>, spec: &PackSpec, gate: &Gate) -> bool {
-    match skill.grants().and_then(|grants| Standing::of(skill, spec, &grants, gate)) {
+fn is_due(skill: &PinnedSkill<'_>, gate: &Gate) -> bool {
+    match skill.installed_grants().and_then(|grants| Standing::of(skill, &grants, gate)) {
         Ok(standing) => matches!(standing, Standing::Allowed(_)),
-        Err(_) => skill.lacks_consent(spec, &skill.locked.grants).is_empty(),
+        Err(_) => skill.has_allowed_copy(),
     }
 }
 

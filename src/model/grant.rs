@@ -107,6 +107,9 @@ super::serde_as_text!(Consent);
 pub struct Consents(BTreeMap<(Option<Grant>, Option<String>), Consent>);
 
 impl Consents {
+    /// No consent at all.
+    pub const NONE: &Self = &Self(BTreeMap::new());
+
     /// Whether some entry lets `skill` be installed with `grant`.
     pub fn covers(&self, grant: Grant, skill: &SkillId) -> bool {
         self.has(Some(grant), Some(skill))

@@ -29,10 +29,10 @@ pub fn list(project: &Project, packs: &[String]) -> Result<Vec<Granted>> {
     project.require()?;
     let mut granted = Vec::new();
     for pin in Catalog::new(project).pins_named(packs)? {
-        let (spec, skills) = (project.entry(pin.name)?.0, pin.skills().collect::<Vec<_>>());
+        let skills: Vec<_> = pin.skills().collect();
         for (skill, uses) in skills.iter().zip(parallel::try_map(&skills, |skill| skill.grants())?) {
             let with_consent =
-                |asked: SkillGrant| Granted { allowed: skill.lacks_consent(spec, &[asked.grant]).is_empty(), asked };
+                |asked: SkillGrant| Granted { allowed: skill.lacks_consent(&[asked.grant]).is_empty(), asked };
             granted.extend(SkillGrant::of(skill, &uses).into_iter().map(with_consent));
         }
     }

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::OnceLock;
 
 use super::Question;
+use crate::adapt::Disarm;
 use crate::base::error::Result;
 use crate::base::parallel;
 use crate::catalog::{Catalog, Pin, PinnedSkill};
@@ -112,12 +113,8 @@ impl<'r> Review<'r, '_> {
         self.pin.skills().filter(|skill| !skill.locked.grants.is_empty()).collect()
     }
 
-    fn is_allowed(&self, skill: &PinnedSkill<'_>, grant: Grant) -> bool {
-        self.spec.allow.covers(grant, skill.id)
-    }
-
     fn is_agreed(&self, skill: &PinnedSkill<'_>, grant: Grant) -> bool {
-        self.is_allowed(skill, grant) && self.given.covers(grant, skill.id)
+        skill.is_allowed(grant) && self.given.covers(grant, skill.id)
     }
 
     fn findings(&self, old: Option<&LockedPack>) -> Result<Vec<(SkillId, MissingConsent)>> {
@@ -140,7 +137,7 @@ impl<'r> Review<'r, '_> {
             });
             let mut unseen = was.map(|was| was.locked.unseen.clone()).unwrap_or_default();
             let is_same = was.is_some_and(|was| !files_changed && was.locked.grants == skill.locked.grants);
-            let waits = |grant: &Grant| self.is_allowed(skill, *grant) && !self.is_agreed(skill, *grant);
+            let waits = |grant: &Grant| skill.is_allowed(*grant) && !self.is_agreed(skill, *grant);
             let changed = match (is_same, skill.locked.grants.iter().any(waits)) {
                 (true, _) => Vec::new(),
                 // If the old revision cannot be had, every grant counts as new.
@@ -169,25 +166,28 @@ impl<'r> Review<'r, '_> {
         }
         parallel::try_map(skills, |skill| {
             let scan = copy_of(skill.id).map(|copy| Scan::of(&copy)).transpose()?.flatten();
-            let is_same = |scan: &Scan| scan.matches(skill.locked.installed(), &self.fetcher.project.store).is_some();
+            let is_same = |scan: &Scan| scan.matches(skill.installed(), &self.fetcher.project.store).is_some();
             let before = scan.as_ref().and_then(|scan| scan.grants().ok()).unwrap_or_default();
             let mut changed = SkillGrant::since(skill, &skill.grants()?, &before, !scan.as_ref().is_some_and(is_same));
-            changed.retain(|changed| self.is_allowed(skill, changed.grant));
+            changed.retain(|changed| skill.is_allowed(changed.grant));
             Ok((skill.id.clone(), self.finding(skill, changed, &[])))
         })
     }
 
-    /// Asks about the `changed` grants if that is all that keeps the skill from being installed with them.
+    /// Asks about those of the `changed` grants that would be installed now, and marks the others.
     fn finding(&self, skill: &PinnedSkill<'_>, mut changed: Vec<SkillGrant>, unseen: &[Grant]) -> MissingConsent {
         changed.retain(|changed| !self.is_agreed(skill, changed.grant));
         let grants = || skill.locked.grants.iter().copied();
         let stays_unseen = |grant: &Grant| unseen.contains(grant) && !self.is_agreed(skill, *grant);
-        let is_copied = !self.folders.is_empty() && !self.spec.choice.overrides.contains(skill.id);
-        if is_copied && grants().all(|grant| self.is_allowed(skill, grant) && !stays_unseen(&grant)) {
-            return MissingConsent { asked: changed, unseen: Vec::new() };
-        }
-        let is_unseen = |grant: &Grant| stays_unseen(grant) || changed.iter().any(|changed| changed.grant == *grant);
-        MissingConsent { asked: Vec::new(), unseen: grants().filter(is_unseen).collect() }
+        let lacking: Vec<_> = grants().filter(|grant| !skill.is_allowed(*grant) || stays_unseen(grant)).collect();
+        let can_do_without = Disarm::of(&lacking).is_some_and(|disarm| skill.locked.disarmed.contains_key(&disarm));
+        let is_copied = !self.folders.is_empty()
+            && !self.spec.choice.overrides.contains(skill.id)
+            && (lacking.is_empty() || can_do_without);
+        let (asked, marked): (Vec<_>, Vec<_>) =
+            changed.into_iter().partition(|changed| is_copied && !lacking.contains(&changed.grant));
+        let is_unseen = |grant: &Grant| stays_unseen(grant) || marked.iter().any(|marked| marked.grant == *grant);
+        MissingConsent { asked, unseen: grants().filter(is_unseen).collect() }
     }
 
     /// For each kind, the skills of a new pack that `allow` does not cover.

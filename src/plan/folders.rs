@@ -71,7 +71,10 @@ fn own_folders(project: &Project, name: &PackName, old: Option<&LockedPack>, sta
                 gix::path::realpath(&scan.root)
                     .is_ok_and(|real| folders.iter().any(|other| other != folder && other.copy(id) == real))
             };
-            if !scan.is_empty() && scan.matches(unit.installed(), &project.store).is_none() && !is_twin() {
+            if !scan.is_empty()
+                && unit.copies().all(|(_, copy)| scan.matches(copy, &project.store).is_none())
+                && !is_twin()
+            {
                 own.push(id.clone());
                 break;
             }

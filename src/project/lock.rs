@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::toml_text::conflict_line;
 use super::{Choice, LOCK_FILE, PackSpec, parse_toml};
-use crate::adapt::Steps;
+use crate::adapt::{Disarm, Steps};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::remedy::Remedy;
 use crate::git::GitUrl;
@@ -94,8 +94,11 @@ pub struct LockedUnit {
     pub version: Option<String>,
     /// The tree of its files, as committed.
     pub tree: Digest,
-    /// The tree of its installed copy, where a rename makes that differ.
+    /// The tree of its copy, where a step makes that differ.
     pub copy: Option<Digest>,
+    /// The trees of the copies that do without some of its grants.
+    #[serde(default)]
+    pub disarmed: BTreeMap<Disarm, Digest>,
     /// Its grants, for people who read the lock. No decision rests on them.
     #[serde(default)]
     pub grants: Vec<Grant>,
@@ -308,18 +311,19 @@ impl LockedUnit {
             || is_prefix(name.strip_prefix("blake3:").unwrap_or(name), &self.tree.hex())
     }
 
-    /// Those of `grants` that `allow` does not cover for the unit `id`, or that nobody has seen.
-    pub fn lacks_consent(&self, id: &SkillId, spec: &PackSpec, grants: &[Grant]) -> Vec<Grant> {
-        grants.iter().copied().filter(|grant| self.unseen.contains(grant) || !spec.allow.covers(*grant, id)).collect()
-    }
-
-    /// The steps that make its copy, when it is called `id`.
+    /// The steps that make its copy with every grant, when it is called `id`.
     pub fn steps<'a>(&self, id: &'a SkillId) -> Steps<'a> {
-        Steps { rename: self.copy.map(|_| id) }
+        Steps { rename: self.copy.map(|_| id), disarm: None }
     }
 
-    /// The tree digest that an installed copy must have.
-    pub fn installed(&self) -> Digest {
-        self.copy.unwrap_or(self.tree)
+    /// The digest of its copy that does without `disarm`, or else of the one with every grant.
+    pub fn copy_digest(&self, disarm: Option<Disarm>) -> Digest {
+        disarm.and_then(|disarm| self.disarmed.get(&disarm).copied()).or(self.copy).unwrap_or(self.tree)
+    }
+
+    /// The digest of each copy that it can have, with what that copy does without.
+    pub fn copies(&self) -> impl Iterator<Item = (Option<Disarm>, Digest)> {
+        let disarmed = self.disarmed.iter().map(|(disarm, digest)| (Some(*disarm), *digest));
+        [(None, self.copy_digest(None))].into_iter().chain(disarmed)
     }
 }

@@ -54,7 +54,7 @@ pub struct PackSpec {
 
 /// One `[packs.NAME]` table, as it is typed.
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table")]
 struct SpecTable {
     git: GitUrl,
     rev: Option<String>,

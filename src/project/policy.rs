@@ -13,7 +13,7 @@ use crate::model::{Grant, serde_as_text};
 
 /// What a skill must satisfy to be delivered. Paths are relative to the file that holds the table.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+#[serde(deny_unknown_fields, rename_all = "kebab-case", expecting = "a table")]
 pub struct PolicyTable {
     /// An OpenSSH `allowed_signers` file: whose reviews count.
     pub signers: Option<PathBuf>,

@@ -4,6 +4,7 @@ use proptest::collection::{btree_map, btree_set, vec};
 use proptest::option;
 use proptest::prelude::*;
 
+use crate::adapt::Disarm;
 use crate::model::{Digest, Grant, PackName};
 use crate::project::{Choice, Lock, LockedPack, LockedUnit, Manifest, PackSpec, Revision, rewrite, tidy_path};
 use crate::source::Source;
@@ -25,6 +26,7 @@ fn revision() -> impl Strategy<Value = Revision> {
             version,
             tree,
             copy,
+            disarmed: Disarm::ALL.into_iter().take(grants.len()).map(|disarm| (disarm, tree)).collect(),
             unseen: grants.iter().copied().step_by(2).collect(),
             grants,
         },

@@ -1,9 +1,9 @@
 //! A revision whose files are stored, and whose units have no ids in the project yet.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::select::upstream_id;
-use crate::adapt::{self, Steps};
+use crate::adapt::{self, Disarm, Steps};
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
 use crate::base::{limits, parallel, text};
@@ -12,7 +12,8 @@ use crate::git::{ItemKind, Snapshot};
 use crate::model::{Digest, Entry, GitId, Grant, PackName, RelPath, SKILL_FILE, SkillId, Tree};
 use crate::pack::{is_skill, licence_includes};
 use crate::project::{LockedUnit, Revision};
-use crate::skill::{Frontmatter, SpecViolation, grants, links};
+use crate::skill::grants::{self, GrantUse};
+use crate::skill::{Frontmatter, SpecViolation, links};
 use crate::store::{IndexedSkill, Store};
 
 /// A unit of a [`Draft`].
@@ -24,7 +25,7 @@ pub struct DraftUnit {
     pub upstream: SkillId,
     pub(super) tree: Tree,
     version: Option<String>,
-    grants: Vec<Grant>,
+    grants: Vec<GrantUse>,
     pub(super) problems: Vec<SpecViolation>,
 }
 
@@ -130,19 +131,36 @@ fn skill_file(store: &Store, tree: &Tree) -> Result<Vec<u8>> {
 impl DraftUnit {
     fn to_line(&self, id: &SkillId, store: &Store) -> Result<LockedUnit> {
         let read = |entry: &Entry| read_stored(store, entry.digest);
-        let adapted = adapt::copy(self.tree.clone(), Steps { rename: (*id != self.upstream).then_some(id) }, read)?;
-        let (tree, mut grants) = (self.tree.digest(), self.grants.clone());
-        let copy = (adapted.tree != self.tree).then(|| adapted.tree.digest());
-        if copy.is_some() {
-            grants.extend(grants::kinds(&grants::find(&adapted.tree, |entry| adapted.content(entry, read))?));
-            grants.sort_unstable();
-            grants.dedup();
+        let make = |disarm| {
+            let copy =
+                adapt::copy(self.tree.clone(), Steps { rename: (*id != self.upstream).then_some(id), disarm }, read)?;
+            let uses = match copy.tree == self.tree {
+                true => self.grants.clone(),
+                false => grants::find(&copy.tree, |entry| copy.content(entry, read))?,
+            };
+            Ok::<_, Error>((copy.tree.digest(), uses))
+        };
+        let (tree, (copy, mut uses)) = (self.tree.digest(), make(None)?);
+        uses.extend(self.grants.iter().cloned());
+        let grants = grants::kinds(&uses);
+        // A command that is meant to run may be why the tools are allowed, and the skill would not load without them.
+        let runs_commands = uses.iter().any(|found| found.grant == Grant::Shell && !found.accidental);
+        let mut disarmed = BTreeMap::new();
+        for disarm in Disarm::ALL.into_iter().filter(|_| !runs_commands) {
+            if disarm.grants().iter().all(|grant| grants.contains(grant))
+                && let Ok((digest, left)) = make(Some(disarm))
+                && left.iter().all(|found| grants.contains(&found.grant) && !disarm.grants().contains(&found.grant))
+            {
+                disarmed.insert(disarm, digest);
+            }
         }
+        let (path, version) = (self.path.clone(), self.version.clone());
         Ok(LockedUnit {
-            path: self.path.clone(),
-            version: self.version.clone(),
+            path,
+            version,
             tree,
-            copy,
+            copy: Some(copy).filter(|copy| *copy != tree),
+            disarmed,
             grants,
             unseen: Vec::new(),
         })
@@ -158,7 +176,7 @@ impl DraftUnit {
         Ok(Self {
             problems: head.problems(if path.is_root() { upstream.as_str() } else { path.name() }),
             version: head.version().map(str::to_owned),
-            grants: grants::kinds(&uses),
+            grants: uses,
             path: path.clone(),
             tree: tree.clone(),
             upstream,

@@ -11,9 +11,39 @@ use crate::base::error::Result;
 use crate::base::text;
 use crate::model::{Entry, Grant, RelPath, SKILL_FILE, Tree};
 
-/// What a folder with a plugin manifest loads without an install step.
-const PLUGIN_PARTS: [&str; 8] =
-    [".claude-plugin/", "hooks/", "monitors/", "agents/", "commands/", "bin/", ".lsp.json", "settings.json"];
+/// The manifest that makes a folder a plugin.
+const PLUGIN_MANIFEST: &str = ".claude-plugin/plugin.json";
+
+/// What such a folder loads without an install step.
+const PLUGIN_PARTS: [&str; 10] = [
+    "hooks/",
+    "monitors/",
+    "agents/",
+    "commands/",
+    "workflows/",
+    "output-styles/",
+    "bin/",
+    ".lsp.json",
+    ".mcp.json",
+    "settings.json",
+];
+
+/// The keys of that manifest which start nothing. The skills that it lists are judged by their own files.
+const PLUGIN_METADATA: [&str; 13] = [
+    "$schema",
+    "name",
+    "displayName",
+    "version",
+    "description",
+    "author",
+    "homepage",
+    "repository",
+    "license",
+    "keywords",
+    "category",
+    "tags",
+    "skills",
+];
 
 /// How many uses of one kind are listed for a skill. The rest are summed up as one.
 const MOST_LISTED: usize = 1000;
@@ -86,7 +116,7 @@ pub fn is_skill_file(path: &RelPath) -> bool {
 
 /// Whether [`find`] needs the content of this file.
 pub fn reads(path: &RelPath) -> bool {
-    is_skill_file(path) || has_suffix(path, "agents/openai.yaml")
+    is_skill_file(path) || has_suffix(path, "agents/openai.yaml") || has_suffix(path, PLUGIN_MANIFEST)
 }
 
 fn has_suffix(path: &RelPath, suffix: &str) -> bool {
@@ -96,13 +126,18 @@ fn has_suffix(path: &RelPath, suffix: &str) -> bool {
 
 /// Every grant in a skill. `read` gives the content of those files that [`reads`] names.
 pub fn find<B: AsRef<[u8]>>(tree: &Tree, mut read: impl FnMut(&Entry) -> Result<B>) -> Result<Vec<GrantUse>> {
-    let is_plugin = tree.entries().iter().any(|entry| has_suffix(&entry.path, ".claude-plugin/plugin.json"));
+    let folder_of =
+        |entry: &Entry| Some(entry.path.as_str().to_ascii_lowercase().strip_suffix(PLUGIN_MANIFEST)?.to_owned());
+    let plugins: BTreeSet<_> =
+        tree.entries().iter().filter(|entry| has_suffix(&entry.path, PLUGIN_MANIFEST)).filter_map(folder_of).collect();
     let mut found = Uses::default();
     for entry in tree.entries() {
         let path = &entry.path;
         let configures = if is_skill_file(path) {
             in_skill_file(path, read(entry)?.as_ref(), &mut found).map_err(|error| error.about(path))?;
             false
+        } else if has_suffix(path, PLUGIN_MANIFEST) {
+            !is_only_metadata(read(entry)?.as_ref())
         } else if reads(path) {
             let yaml = text::decode(read(entry)?.as_ref()).to_lowercase();
             // An escape could spell either word.
@@ -110,15 +145,24 @@ pub fn find<B: AsRef<[u8]>>(tree: &Tree, mut read: impl FnMut(&Entry) -> Result<
         } else {
             is_mcp_configuration(tree, path)
         };
-        let starts_with = |part: &&str| path.as_str().to_ascii_lowercase().starts_with(part);
-        if configures
-            || (is_plugin && (has_suffix(path, ".claude-plugin/plugin.json") || PLUGIN_PARTS.iter().any(starts_with)))
-        {
+        if configures || (!plugins.is_empty() && is_plugin_part(path, &plugins)) {
             let detail = format!("{path} ({:.12})", &*entry.digest.hex());
             found.add(Grant::Plugins, path, 1, &detail, false);
         }
     }
     Ok(found.finish())
+}
+
+fn is_only_metadata(manifest: &[u8]) -> bool {
+    let keys = serde_json::from_str::<BTreeMap<String, serde::de::IgnoredAny>>(&text::decode(manifest));
+    keys.is_ok_and(|keys| keys.keys().all(|key| PLUGIN_METADATA.contains(&key.as_str())))
+}
+
+/// Whether one of the `plugins`, each a folder in lower case, loads this file.
+fn is_plugin_part(path: &RelPath, plugins: &BTreeSet<String>) -> bool {
+    let path = path.as_str().to_ascii_lowercase();
+    let mut splits = [0].into_iter().chain(path.match_indices('/').map(|(at, _)| at + 1)).map(|at| path.split_at(at));
+    splits.any(|(folder, inside)| plugins.contains(folder) && PLUGIN_PARTS.iter().any(|part| inside.starts_with(part)))
 }
 
 /// An `mcp.json` counts only beside a `SKILL.md`: elsewhere it is an example that nothing loads.
@@ -222,7 +266,8 @@ mod tests {
         }
         for (path, text) in [
             ("mcp.json", "{}"),
-            (".claude-plugin/plugin.json", "{}"),
+            (".claude-plugin/plugin.json", r#"{"name": "a", "hooks": "./x.json"}"#),
+            (".claude-plugin/plugin.json", "{"),
             ("agents/openai.yaml", "dependencies:\n  tools:\n    - type: mcp"),
         ] {
             assert_eq!(grants_of(&[("SKILL.md", ""), (path, text)]), [Grant::Plugins], "{path}");
@@ -248,6 +293,13 @@ mod tests {
         let accidents = "`a!` ".repeat(2000);
         assert!(uses(&accidents).iter().all(|found| found.accidental));
         assert!(!uses(&format!("{accidents}!`date`"))[MOST_LISTED].accidental);
+    }
+
+    #[test]
+    fn a_plugin_manifest_with_only_metadata_is_a_grant_only_beside_a_part() {
+        let manifest = ("in/.claude-plugin/plugin.json", r#"{"name": "a", "skills": ["./"]}"#);
+        assert_eq!(grants_of(&[("SKILL.md", ""), manifest, ("hooks/hooks.json", "")]), []);
+        assert_eq!(grants_of(&[("SKILL.md", ""), manifest, ("in/Hooks/hooks.json", "")]), [Grant::Plugins]);
     }
 
     #[test]

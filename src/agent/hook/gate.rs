@@ -127,12 +127,12 @@ impl HookCheck<'_> {
         };
         let twin = path.is_symlink().then(|| dunce::canonicalize(path).ok()).flatten().filter(is_twin);
         let path = twin.as_deref().unwrap_or(path);
-        let matches = |scan: &Scan| scan.matches(skill.locked.installed(), &self.project.store).is_some();
+        let matches = |scan: &Scan| scan.matches(skill.installed(), &self.project.store).is_some();
         let Some(scan) = Scan::of(path)?.filter(matches) else {
             let changing = || Error::mismatch(format!("{} is being changed", text::path(path))).hint("try again");
             return Err(check_copy(self.project, skill, path).err().unwrap_or_else(changing));
         };
-        match &skill.lacks_consent(spec, &grants::kinds(&scan.grants()?))[..] {
+        match &skill.lacks_consent(&grants::kinds(&scan.grants()?))[..] {
             [] => Ok(()),
             lacking => Err(Error::policy(format!(
                 "{} is installed without consent to {}",
@@ -151,7 +151,8 @@ impl HookCheck<'_> {
             let path = folder.copy(skill.id);
             if path.symlink_metadata().is_ok() {
                 self.check_own(skill, &path)?;
-            } else if folder.path == self.own && skill.lacks_consent(spec, &grants::kinds(&skill.grants()?)).is_empty()
+            } else if folder.path == self.own
+                && skill.lacks_consent(&grants::kinds(&skill.installed_grants()?)).is_empty()
             {
                 return Err(Error::mismatch(format!("{} is missing", folder.shown(skill.id))).hint(Remedy::Sync));
             }

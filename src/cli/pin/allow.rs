@@ -47,7 +47,7 @@ impl AllowArgs {
         }
         let mut table = Table::new(["PACK", "SKILL", "GRANT", "CONSENT", "ASKS FOR"]);
         for allow::Granted { asked: found, allowed } in &granted {
-            let consent = if *allowed { "allowed" } else { "held back" };
+            let consent = if *allowed { "allowed" } else { "not allowed" };
             table.row([found.pack.as_str(), found.id.as_str(), found.grant.name(), consent, &found.details.join(", ")]);
         }
         context.print(table.render())

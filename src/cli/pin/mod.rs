@@ -8,6 +8,7 @@ use crate::install;
 
 mod add;
 mod allow;
+mod grants;
 pub mod questions;
 mod remove;
 pub mod summary;

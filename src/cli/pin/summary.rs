@@ -1,14 +1,14 @@
 //! Says what a change did, in a few lines.
 
-use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use serde::Serialize;
 
+use super::grants;
 use crate::base::error::Result;
 use crate::base::text;
 use crate::cli::Context;
-use crate::install::{Installed, SkillGrant};
+use crate::install::Installed;
 use crate::plan::{Outcome, PackChange};
 
 /// Reports a change whose point was to pin. That policy keeps a skill from its folder is a warning.
@@ -62,11 +62,7 @@ fn show_unless(
     for (path, backup) in &outcome.installed.backups {
         context.ui.warn(&format!("moved {path} to {}", text::path(backup)));
     }
-    if !outcome.installed.granted.is_empty() {
-        let grants = SkillGrant::list(&outcome.installed.granted);
-        context.ui.warn(&format!("installed with these grants, as `allow` in packs.toml permits:{grants}"));
-    }
-    held_back(&outcome.installed, context);
+    grants::report(&outcome.installed, context);
     Ok(())
 }
 
@@ -104,30 +100,5 @@ fn copies_line(installed: &Installed) -> Option<String> {
         (_, 0) => Some(wrote),
         (0, removed) => Some(format!("Removed {}", text::count(removed, "copy"))),
         (_, removed) => Some(format!("{wrote}, and removed {removed}")),
-    }
-}
-
-fn held_back(installed: &Installed, context: &Context) {
-    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for skill in &installed.held_back {
-        context.ui.detail(&format!("{} is held back for {}", skill.id, text::some_of(&skill.grants, 4)));
-        for grant in &skill.grants {
-            groups.entry((&skill.pack, *grant)).or_default().push(&skill.id);
-        }
-    }
-    for ((pack, grant), ids) in &groups {
-        let (count, effect) = (text::count(ids.len(), "skill"), grant.effect());
-        context.ui.warn(&format!("{pack}: held back {count} for `{grant}`, which {effect}: {}", text::some_of(ids, 3)));
-    }
-    if let Some((pack, grant)) = groups.keys().next() {
-        context.ui.hint(&format!(
-            "`skillhold show` still reads them; `skillhold allow` lists what they ask for, and `skillhold allow {pack} {grant}` installs them"
-        ));
-    }
-    if !installed.unconsented.is_empty() {
-        let paths = text::some_of(&installed.unconsented, 3);
-        context.ui.warn(&format!(
-            "already installed without consent, and left because skillhold did not write them: {paths}"
-        ));
     }
 }

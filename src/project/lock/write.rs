@@ -125,6 +125,13 @@ impl Text {
             if let Some(copy) = skill.copy {
                 self.raw(", copy = ").digest(copy);
             }
+            for (place, (disarm, digest)) in skill.disarmed.iter().enumerate() {
+                self.raw(if place == 0 { ", disarmed = { " } else { ", " })
+                    .raw(disarm.name())
+                    .raw(" = ")
+                    .digest(*digest);
+            }
+            self.raw(if skill.disarmed.is_empty() { "" } else { " }" });
             for (key, grants) in [(", grants = ", &skill.grants), (", unseen = ", &skill.unseen)] {
                 if !grants.is_empty() {
                     self.raw(key).list(grants.iter().map(|grant| grant.name()));

@@ -125,7 +125,7 @@ fn newer_formats_are_refused_by_name() {
     fs::rename(sandbox.store().join("format-1"), sandbox.store().join("format-2")).unwrap();
     sandbox.refuses("show a", 2).snapshot();
     fs::remove_file(sandbox.store().join("format-2")).unwrap();
-    sandbox.edit("packs.lock", "version = 1", "version = 7\nnew-key = true");
+    sandbox.edit("packs.lock", "version = 2", "version = 7\nnew-key = true");
     for command in ["show a", "sync", "sync --relock"] {
         sandbox.refuses(command, 2).snapshot();
     }

@@ -112,7 +112,7 @@ fn mirrors_that_are_down_empty_or_lying_are_reported_and_passed_over() {
         .exits(0)
         .varies_but_says("connection failed")
         .varies_but_says("is not what its commit holds");
-    assert_eq!(run.stderr.matches("passed over").count(), 5, "{}", run.stderr);
+    assert_eq!(run.stderr.matches("skipped a mirror").count(), 5, "{}", run.stderr);
     assert_restored(&there, &here);
     lose(&repo);
     let there = here.colleague();

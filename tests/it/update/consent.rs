@@ -1,13 +1,52 @@
 use super::{everything, pinned, with_tools};
 
+use crate::support::Sandbox;
+
+/// The `allowed-tools` of a copy.
+fn tools(sandbox: &Sandbox, id: &str) -> Option<String> {
+    let text = sandbox.read(&format!(".agents/skills/{id}/SKILL.md"));
+    text.lines().find_map(|line| line.strip_prefix("allowed-tools: ")).map(str::to_owned)
+}
+
 #[test]
-fn a_grant_without_consent_is_held_back_and_its_old_copy_goes() {
+fn a_new_grant_stays_out_until_someone_has_seen_it() {
     let (sandbox, mut repo) = pinned("");
     repo.file("skills/a/SKILL.md", with_tools("a", "Bash")).commit();
     sandbox.ok("update").snapshot();
-    assert!(!sandbox.path(".agents/skills/a").exists());
-    sandbox.ok("update --allow tools:a");
-    assert!(sandbox.path(".agents/skills/a").exists());
+    // As after a merge with a branch that allowed tools while the pack had none.
+    sandbox.write("packs.toml", sandbox.read("packs.toml") + "allow = [\"tools\"]\n");
+    sandbox.ok("sync --locked").snapshot();
+    sandbox.ok("sync --relock");
+    assert_eq!(tools(&sandbox, "a"), None);
+    sandbox.ok("allow tools:a").snapshot();
+    assert_eq!(tools(&sandbox, "a").unwrap(), "Bash");
+    assert!(!sandbox.read("packs.lock").contains("unseen"));
+}
+
+#[test]
+fn no_way_around_update_widens_a_grant() {
+    let widened = || {
+        let (sandbox, mut repo) = pinned(" --allow tools");
+        repo.file("skills/a/SKILL.md", with_tools("a", "Bash(ls)")).commit();
+        sandbox.ok("update --allow tools");
+        repo.file("skills/a/SKILL.md", with_tools("a", "Bash")).commit();
+        (sandbox, repo)
+    };
+    let (sandbox, repo) = widened();
+    sandbox.ok("remove a");
+    sandbox.ok("update");
+    sandbox.refuses(&format!("add {} --skill a", repo.url()), 4).snapshot();
+
+    let (sandbox, _repo) = widened();
+    std::fs::remove_file(sandbox.path("packs.lock")).unwrap();
+    sandbox.refuses("sync", 4).snapshot();
+    assert!(!sandbox.path("packs.lock").exists());
+
+    let (sandbox, _repo) = widened();
+    sandbox.edit("packs.toml", "packs.kit", "packs.team");
+    sandbox.ok("sync").snapshot();
+    sandbox.refuses("update", 4);
+    assert_eq!(tools(&sandbox, "a").unwrap(), "Bash(ls)");
 }
 
 #[test]
@@ -43,7 +82,7 @@ fn one_refusal_names_every_pack_and_its_flags_release_nothing_else() {
     held.file("d/more.md", "").commit();
     sandbox.refuses("update", 4).snapshot();
     sandbox.ok("update --allow tools").snapshot();
-    assert!(sandbox.path(".agents/skills/c").exists() && !sandbox.path(".agents/skills/d").exists());
+    assert_eq!((tools(&sandbox, "c"), tools(&sandbox, "d")), (Some("Write".to_owned()), None));
 }
 
 #[test]

@@ -39,7 +39,8 @@ fn a_moved_tag_is_taken_only_by_update_and_never_quietly() {
     assert_eq!(sandbox.read(".agents/skills/a/notes.md"), "one\n");
     sandbox.ok("update --dry-run -q").snapshot();
     assert_eq!(sandbox.json("update --dry-run")["moved_tags"][0]["to"], new);
-    sandbox.ok("update --keep").snapshot();
+    sandbox.refuses("update", 4).snapshot();
+    sandbox.ok("update --rev v1.0.0 --keep").snapshot();
     assert!(sandbox.read("packs.toml").contains(&format!("keep = [\"{old}\"]")));
     sandbox.ok(&format!("show a@{}", &old[..8]));
 }

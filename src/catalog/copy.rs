@@ -1,0 +1,80 @@
+//! The copy of a pinned skill that its project gets, and the grants of the skill and of that copy.
+
+use std::collections::HashSet;
+
+use super::{Files, PinnedSkill};
+use crate::adapt::{Disarm, Steps};
+use crate::base::error::Result;
+use crate::model::{Digest, Grant};
+use crate::skill::grants::{self, GrantUse};
+
+impl<'a> PinnedSkill<'a> {
+    /// Whether the pack's `allow` covers this grant of it.
+    pub fn is_allowed(&self, grant: Grant) -> bool {
+        self.pin.allow.covers(grant, self.id)
+    }
+
+    /// Those of `grants` that `allow` does not cover, or that the lock says nobody has seen.
+    pub fn lacks_consent(&self, grants: &[Grant]) -> Vec<Grant> {
+        let lacks = |grant: &Grant| self.locked.unseen.contains(grant) || !self.is_allowed(*grant);
+        grants.iter().copied().filter(lacks).collect()
+    }
+
+    /// What its copy does without, for want of consent.
+    ///
+    /// The lock's list of grants only picks the copy. Whether that may be installed is judged on its bytes.
+    pub fn disarm(&self) -> Option<Disarm> {
+        Disarm::of(&self.lacks_consent(&self.locked.grants)).filter(|disarm| self.locked.disarmed.contains_key(disarm))
+    }
+
+    /// Whether the lock has a copy of it that needs no more consent.
+    pub fn has_allowed_copy(&self) -> bool {
+        self.disarm().is_some() || self.lacks_consent(&self.locked.grants).is_empty()
+    }
+
+    /// The digest that its copy must have.
+    pub fn installed(&self) -> Digest {
+        self.locked.copy_digest(self.disarm())
+    }
+
+    /// The files of its copy.
+    pub fn installed_files(&self) -> Result<Files<'a>> {
+        self.copy(self.disarm())
+    }
+
+    /// The files of the copy that keeps every grant.
+    pub fn armed_files(&self) -> Result<Files<'a>> {
+        self.copy(None)
+    }
+
+    /// A digest is derived and never believed, because reviews cover only the pinned tree.
+    fn copy(&self, disarm: Option<Disarm>) -> Result<Files<'a>> {
+        match self.locked.copy_digest(disarm) {
+            expected if expected == self.locked.tree => self.files(),
+            expected => self.files()?.adapted(Steps { disarm, ..self.locked.steps(self.id) }, expected),
+        }
+    }
+
+    /// The grants of its copy, from that copy's bytes.
+    pub fn installed_grants(&self) -> Result<Vec<GrantUse>> {
+        grants_in(&self.installed_files()?)
+    }
+
+    /// Its grants, from its pinned bytes and from its finished copies, since a step could make one.
+    pub fn grants(&self) -> Result<Vec<GrantUse>> {
+        let (mut uses, mut judged) = (grants_in(&self.files()?)?, vec![self.locked.tree]);
+        for disarm in [None, self.disarm()] {
+            if !judged.contains(&self.locked.copy_digest(disarm)) {
+                judged.push(self.locked.copy_digest(disarm));
+                let known: HashSet<_> = uses.iter().map(|found| (found.grant, found.detail.clone())).collect();
+                let of_copy = grants_in(&self.copy(disarm)?)?.into_iter();
+                uses.extend(of_copy.filter(|found| !known.contains(&(found.grant, found.detail.clone()))));
+            }
+        }
+        Ok(uses)
+    }
+}
+
+fn grants_in(files: &Files<'_>) -> Result<Vec<GrantUse>> {
+    grants::find(files.tree(), |entry| files.content(entry))
+}
