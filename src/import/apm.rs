@@ -12,6 +12,8 @@ struct Dependency {
     host: Option<String>,
     port: Option<u16>,
     is_insecure: bool,
+    /// The path on `host` of a proxy such as Artifactory.
+    registry_prefix: Option<String>,
     resolved_commit: String,
     resolved_ref: Option<String>,
     resolved_tag: Option<String>,
@@ -94,6 +96,7 @@ impl Dependency {
         Ok(Self {
             repo_url: word("repo_url")?,
             host: scalar(entry, "host")?,
+            registry_prefix: scalar(entry, "registry_prefix")?,
             port: port.transpose()?,
             is_insecure: word("is_insecure")?.eq_ignore_ascii_case("true"),
             resolved_commit: word("resolved_commit")?,
@@ -112,10 +115,23 @@ impl Dependency {
         let host = self.host.as_deref().unwrap_or("github.com");
         let port = self.port.map(|port| format!(":{port}")).unwrap_or_default();
         Some(OldSource {
-            url: format!("{scheme}://{host}{port}/{}", self.repo_url),
+            url: format!("{scheme}://{host}{port}/{}", self.path_on(host)),
             rev: self.resolved_tag.clone().or_else(|| self.resolved_ref.clone()),
             commit: Some(self.resolved_commit.parse().ok()?),
         })
+    }
+
+    /// apm records `ORG/PROJECT/REPO` for Azure DevOps, whose addresses have `_git` before the last.
+    fn path_on(&self, host: &str) -> String {
+        let host = host.to_ascii_lowercase();
+        match (self.repo_url.split('/').collect::<Vec<_>>().as_slice(), &self.registry_prefix) {
+            ([org, project, repo], _) if host == "dev.azure.com" => format!("{org}/{project}/_git/{repo}"),
+            // Here the organisation is in the host's name.
+            ([_, project, repo], _) if host.ends_with(".visualstudio.com") => format!("{project}/_git/{repo}"),
+            (_, Some(prefix)) => format!("{}/{}", prefix.trim_matches('/'), self.repo_url),
+            _ => self.repo_url.clone(),
+        }
+        .replace(' ', "%20")
     }
 
     /// Each skill, with the path and hash of each of its files in every folder that it was deployed to.
@@ -147,5 +163,21 @@ mod tests {
         let pack = format!("- repo_url: owner/kit\n  resolved_commit: '{}'\n", "1".repeat(40));
         let text = format!("lockfile_version: '1'\ndependencies:\n{pack}  deployed_file_hashes:\n{files}");
         assert_eq!(OldLock::parse(&text).unwrap().skills.len(), 1);
+    }
+
+    #[test]
+    fn the_address_is_the_one_that_apm_clones() {
+        for (host, repo, prefix, expected) in [
+            ("dev.azure.com", "org/My Project/r", None, "https://dev.azure.com/org/My%20Project/_git/r"),
+            ("org.visualstudio.com", "org/p/r", None, "https://org.visualstudio.com/p/_git/r"),
+            ("example.com", "o/r", Some("artifactory/github"), "https://example.com/artifactory/github/o/r"),
+            ("example.com", "group/sub/r", None, "https://example.com/group/sub/r"),
+        ] {
+            let prefix = prefix.map(|prefix| format!(", registry_prefix: {prefix}")).unwrap_or_default();
+            let pin = format!("resolved_commit: '{}', deployed_files: [.claude/skills/a]", "1".repeat(40));
+            let entry = format!("{{host: {host}, repo_url: {repo}, {pin}{prefix}}}");
+            let lock = OldLock::parse(&format!("lockfile_version: '1'\ndependencies: [{entry}]")).unwrap();
+            assert_eq!(lock.skills[0].source.url, expected);
+        }
     }
 }
