@@ -44,7 +44,7 @@ pub use crate::agent::mcp::{McpOptions, McpServer};
 pub use crate::cli::main as run_command_line;
 pub use crate::{
     base::error::{Error, ErrorKind, Result},
-    base::events::{Level, Observer, Silent},
+    base::events::{Echo, Level, Observer, Silent},
     base::remedy::Remedy,
     base::text::block as escaped,
     deliver::{Document, Library, Locator, Opened, PackInfo, Skill, SkillInfo, Source},

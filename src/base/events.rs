@@ -15,6 +15,15 @@ pub enum Level {
     Detail,
 }
 
+/// Whether what the user types is shown.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Echo {
+    /// As for a user name.
+    Visible,
+    /// As for a password.
+    Hidden,
+}
+
 /// Receives notes and progress, and answers questions. Every method defaults to silence.
 pub trait Observer: Send + Sync {
     /// Something to tell the user.
@@ -41,6 +50,11 @@ pub trait Observer: Send + Sync {
     /// Asks a yes-or-no question. With nobody to ask, the answer is no.
     fn confirm(&self, _question: &str) -> bool {
         false
+    }
+
+    /// Asks for one line of text, such as a git server's password. `None` means that nobody answered.
+    fn ask(&self, _question: &str, _echo: Echo) -> Option<String> {
+        None
     }
 
     /// Lets the user choose among `options`, by index. `None` means that nobody was asked.

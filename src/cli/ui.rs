@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::{hints, output};
 use crate::base::error::Error;
-use crate::base::events::{Level, Observer};
+use crate::base::events::{Echo, Level, Observer};
 use crate::base::remedy::Remedy;
 use crate::base::text;
 
@@ -138,6 +138,15 @@ impl Observer for Ui {
     fn confirm(&self, question: &str) -> bool {
         let ask = || answered(inquire::Confirm::new(&text::line(question)).with_default(false).prompt());
         self.interactive() && self.without_progress(ask).unwrap_or(false)
+    }
+
+    fn ask(&self, question: &str, echo: Echo) -> Option<String> {
+        let question = text::line(question);
+        let ask = || match echo {
+            Echo::Visible => answered(inquire::Text::new(&question).prompt()),
+            Echo::Hidden => answered(inquire::Password::new(&question).without_confirmation().prompt()),
+        };
+        self.interactive().then(|| self.without_progress(ask))?
     }
 
     fn pick(&self, question: &str, options: &[String]) -> Option<Vec<usize>> {

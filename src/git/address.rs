@@ -113,7 +113,7 @@ impl Address {
         let (path, rev) = typed.split_once(['@', '#']).map_or((typed, None), |(path, rev)| (path, Some(rev)));
         let (repository, folder) = path.split_at(path.match_indices('/').nth(1).map_or(path.len(), |(at, _)| at));
         if !url::is_shorthand(repository) {
-            return Err(Error::input(format!("`{}` is not a repository", url::redact(typed)))
+            return Err(Error::input(format!("`{}` is not a repository", crate::net::redact(typed)))
                 .hint("write owner/repo, an https, ssh, git or file URL, or the path of a local repository"));
         }
         let path = Some(folder.trim_matches('/').to_owned()).filter(|folder| !folder.is_empty());

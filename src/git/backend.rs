@@ -31,15 +31,17 @@ pub(super) fn first_parents(
     let (mut line, mut next) = (Vec::new(), Some(tip));
     while let Some(id) = next.filter(|_| line.len() < most) {
         match find(id)? {
-            Some(raw) => {
-                next = CommitRefIter::from_bytes(&raw, gix::hash::Kind::Sha1).parent_ids().next().map(Into::into)
-            }
+            Some(commit) => next = first_parent(&commit),
             None if id == tip => return Err(commit_gone(tip)),
             None => break,
         }
         line.push(id);
     }
     Ok(line)
+}
+
+pub(super) fn first_parent(commit: &[u8]) -> Option<GitId> {
+    CommitRefIter::from_bytes(commit, gix::hash::Kind::Sha1).parent_ids().next().map(Into::into)
 }
 
 /// Starts `work` on as many more threads as this many objects are worth, and as the system grants.

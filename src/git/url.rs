@@ -9,6 +9,7 @@ use gix::url::Scheme;
 
 use crate::base::error::{Error, Result};
 use crate::base::text;
+use crate::net::redact;
 
 const GITHUB: &str = "https://github.com/";
 const FORMS: &str = "write owner/repo, an https, ssh, git or file URL, or a path that starts with ./ or /";
@@ -137,14 +138,6 @@ pub(super) fn parse(address: &str) -> Result<gix::Url> {
 
 fn refusal(address: &str, reason: &str) -> Error {
     Error::input(format!("`{}` is not a usable repository address: {reason}", redact(address))).hint(FORMS)
-}
-
-/// An address for a message, without anything that might be a credential.
-pub(super) fn redact(address: &str) -> String {
-    let (scheme, rest) = address.split_at(address.find("://").map_or(0, |at| at + 3));
-    let (mask, rest) = rest.rsplit_once('@').map_or(("", rest), |(_, rest)| ("***@", rest));
-    let rest = rest.split(['?', '#']).next().unwrap_or(rest);
-    text::summary(&format!("{scheme}{mask}{rest}"), 200)
 }
 
 /// Whether `text` is GitHub's `owner/repo`.

@@ -53,7 +53,7 @@ pub fn has_commit(top: &Path, commit: GitId) -> bool {
 
 /// Whether the user's `safe.directory` names `folder` or its work tree.
 pub fn is_safe_directory(folder: &Path) -> bool {
-    let Ok(config) = GitConfig::load(folder) else { return false };
+    let Ok(config) = GitConfig::from_files(folder) else { return false };
     let real = |written: &str| dunce::canonicalize(expand_home(written)).ok();
     let names = |entry: &str| match entry.strip_suffix("/*") {
         Some(above) => real(above).is_some_and(|above| folder.starts_with(above)),
@@ -64,8 +64,8 @@ pub fn is_safe_directory(folder: &Path) -> bool {
         }
     };
     // An empty entry cancels those before it.
-    let entries = config.file.strings("safe.directory").unwrap_or_default();
-    entries.iter().rev().take_while(|entry| !entry.is_empty()).any(|entry| names(&entry.to_string()))
+    let entries = config.values("safe.directory").collect::<Vec<_>>();
+    entries.iter().rev().take_while(|entry| !entry.is_empty()).any(|entry| names(entry))
 }
 
 /// Tells which files git ignores. Outside a work tree the `.gitignore` files still count.
@@ -81,7 +81,7 @@ impl Ignored {
     pub fn new(root: &Path) -> Result<Self> {
         let top = top_of(root).unwrap_or(root);
         let repository = open(top);
-        let users = GitConfig::load(root)?.value("core.excludesFile").map(|file| expand_home(&file));
+        let users = GitConfig::from_files(root)?.value("core.excludesFile").map(expand_home);
         let users = users.or_else(|| gix::path::env::xdg_config("ignore", &mut gix::path::env::var));
         let git_dir = repository.as_ref().map_or_else(|| top.join(".git"), |found| found.common_dir().to_owned());
         let patterns = Search::from_git_dir(&git_dir, users, &mut Vec::new(), Ignore::default());

@@ -1,13 +1,15 @@
-//! What everything that uses the network shares: an HTTP client set up as git would be, and retries.
+//! What git servers and mirrors share: git's configuration, an HTTP client, TLS and retries.
 
 mod client;
 mod config;
+mod process;
+mod redact;
 mod retry;
 mod tls;
 
-pub use client::{check_status, http_client};
-pub(crate) use client::{client_builder, finish};
-pub(crate) use config::{GitConfig, isolate};
-pub(crate) use retry::announce_retry;
-pub use retry::{Failure, retry, stall_timeout};
-pub use tls::crypto_provider;
+pub use client::{check_status, client_builder, finish, git_client_builder, http_client, no_downgrade};
+pub use config::GitConfig;
+pub use process::{isolate, output_within};
+pub use redact::{mask, redact, server_text};
+pub use retry::{Failure, Outage, announce_retry, cause, retry, stall_timeout};
+pub use tls::Certificates;

@@ -3,6 +3,7 @@
 use std::time::Duration;
 use std::{fmt, io};
 
+use super::tls;
 use crate::base::duration;
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
@@ -11,55 +12,64 @@ use crate::base::text::causes;
 
 const PAUSES: [Duration; 3] = [Duration::from_millis(100), Duration::from_millis(400), Duration::from_millis(1600)];
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
-const CHECK_THE_NETWORK: &str = "check the address, the network and any proxy, then run the command again";
+pub(super) const PROXY_LOGIN: &str =
+    "if the proxy wants a login, put it in http.proxy or https_proxy: http://USER:PASSWORD@HOST:PORT";
 const STALL_VARIABLE: &str = "SKILLHOLD_STALL_TIMEOUT";
 
 /// A failed attempt.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum Failure {
-    /// It may work next time, after at least this pause.
-    Passing(Error, Duration),
+    /// It may work next time.
+    Transient(Error, Outage),
     /// The server understood the request and declined it. Another kind of request may work.
     Declined(Error),
     /// Nothing will help.
     Final(Error),
 }
 
+/// Why an attempt that may work next time failed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outage {
+    /// The connection could not be made, or ended early.
+    Closed,
+    /// The other side was silent for too long.
+    Stalled,
+    /// The server is busy, and asks for at least this pause.
+    Busy(Duration),
+}
+
 impl Failure {
-    /// A network failure that may not happen again.
-    pub fn passing(message: impl Into<String>) -> Self {
-        Self::Passing(Error::io(message).hint(CHECK_THE_NETWORK), Duration::ZERO)
+    /// A connection that could not be made, or ended early.
+    pub fn closed(message: impl Into<String>) -> Self {
+        let hint = "check the address, the network and any proxy, then run the command again";
+        Self::Transient(Error::io(message).hint(hint), Outage::Closed)
+    }
+
+    /// A connection that was silent for too long.
+    pub fn stalled() -> Self {
+        let hint = format!("run the command again, or allow a longer silence with {STALL_VARIABLE}=2m");
+        Self::Transient(Error::io("the connection stalled").hint(hint), Outage::Stalled)
     }
 
     /// What went wrong.
     pub fn into_error(self) -> Error {
-        let (Self::Passing(error, _) | Self::Declined(error) | Self::Final(error)) = self;
+        let (Self::Transient(error, _) | Self::Declined(error) | Self::Final(error)) = self;
         error
     }
 
-    /// The same failure, told differently.
-    pub(crate) fn map(self, change: impl FnOnce(Error) -> Error) -> Self {
+    /// The same kind of failure, with a changed error.
+    pub fn map(self, change: impl FnOnce(Error) -> Error) -> Self {
         match self {
-            Self::Passing(error, pause) => Self::Passing(change(error), pause),
+            Self::Transient(error, outage) => Self::Transient(change(error), outage),
             Self::Declined(error) => Self::Declined(change(error)),
             Self::Final(error) => Self::Final(change(error)),
         }
-    }
-
-    /// Whether the other side ended the connection, rather than fell silent or said that it is busy.
-    pub(crate) fn is_hang_up(&self) -> bool {
-        matches!(self, Self::Passing(error, _) if error.next_step() == Some(&CHECK_THE_NETWORK.into()))
-    }
-
-    fn stalled() -> Self {
-        let hint = format!("run the command again, or allow a longer silence with {STALL_VARIABLE}=2m");
-        Self::Passing(Error::io("the connection stalled").hint(hint), Duration::ZERO)
     }
 }
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (Self::Passing(error, _) | Self::Declined(error) | Self::Final(error)) = self;
+        let (Self::Transient(error, _) | Self::Declined(error) | Self::Final(error)) = self;
         error.fmt(f)
     }
 }
@@ -89,8 +99,8 @@ impl From<io::Error> for Failure {
         };
         match error.kind() {
             io::ErrorKind::TimedOut | io::ErrorKind::WouldBlock => Self::stalled(),
-            io::ErrorKind::UnexpectedEof => Self::passing("the connection was closed early"),
-            _ => Self::passing(format!("the connection failed: {}", causes(&error))),
+            io::ErrorKind::UnexpectedEof => Self::closed("the connection was closed early"),
+            _ => Self::closed(format!("the connection failed: {}", causes(&error))),
         }
     }
 }
@@ -101,16 +111,27 @@ impl From<reqwest::Error> for Failure {
         let why = std::error::Error::source(&error).map_or_else(|| error.to_string(), causes);
         if error.is_timeout() {
             Self::stalled()
-        } else if why.to_lowercase().contains("certificate") {
-            Self::Final(Error::io(format!("a certificate was not accepted: {why}")).hint(
-                "name your organisation's CA in git's http.sslCAInfo or GIT_SSL_CAINFO; verification cannot be turned off",
-            ))
+        } else if let Some(refusal) = cause::<rustls::Error>(&error).and_then(tls::refusal) {
+            Self::Final(refusal)
         } else if error.is_redirect() || error.is_builder() {
             Self::Final(Error::io(format!("the request failed: {why}")).hint("check the address"))
+        } else if error.is_connect() && cause::<io::Error>(&error).is_none() {
+            // The network did its part, so it is a proxy that answered no. reqwest does not give the status.
+            Self::Final(Error::io(format!("the proxy refused the connection: {why}")).hint(PROXY_LOGIN))
         } else {
-            Self::passing(format!("the connection failed: {why}"))
+            Self::closed(format!("the connection failed: {why}"))
         }
     }
+}
+
+/// The first error of type `T` among `error` and its causes.
+pub fn cause<'a, T: std::error::Error + 'static>(error: &'a (dyn std::error::Error + 'static)) -> Option<&'a T> {
+    // The `source` of an `io::Error` skips the error that it wraps.
+    let mut causes = std::iter::successors(Some(error), |error| match error.downcast_ref::<io::Error>() {
+        Some(error) => error.get_ref().map(|inner| inner as _),
+        None => error.source(),
+    });
+    causes.find_map(|error| error.downcast_ref())
 }
 
 /// Runs `attempt` until it succeeds, fails for good, or has failed four times.
@@ -120,18 +141,19 @@ pub fn retry<T>(
     mut attempt: impl FnMut() -> Result<T, Failure>,
 ) -> Result<T, Failure> {
     for usual in PAUSES {
-        match attempt() {
-            Err(Failure::Passing(error, asked)) if asked <= LONGEST_PAUSE => {
-                announce_retry(observer, subject, &error);
-                std::thread::sleep(usual.max(asked));
-            }
+        let (error, pause) = match attempt() {
+            Err(Failure::Transient(error, Outage::Closed | Outage::Stalled)) => (error, usual),
+            Err(Failure::Transient(error, Outage::Busy(asked))) if asked <= LONGEST_PAUSE => (error, usual.max(asked)),
             outcome => return outcome,
-        }
+        };
+        announce_retry(observer, subject, &error);
+        std::thread::sleep(pause);
     }
     attempt()
 }
 
-pub(crate) fn announce_retry(observer: &dyn Observer, subject: &str, error: &Error) {
+/// Tells the user that a request failed and will be made again.
+pub fn announce_retry(observer: &dyn Observer, subject: &str, error: &Error) {
     observer.note(Level::Status, &format!("{subject}: {error}; trying again"));
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 #[cfg(feature = "oci")]
-use oci_client::Reference;
+use oci_spec::distribution::Reference;
 use url::Url;
 
 use crate::base::error::{Error, Result};

@@ -146,7 +146,7 @@ impl PlaceReader {
         }
         let index = retry(access.observer, &self.place.to_string(), || mirror.index(&commit_index(commit)));
         // A refusal is about one file: that is how a bucket says that it is absent.
-        if let Err(Failure::Final(error) | Failure::Passing(error, _)) = &index
+        if let Err(Failure::Final(error) | Failure::Transient(error, _)) = &index
             && error.kind() == ErrorKind::Io
         {
             let _ = self.down.set(error.clone());

@@ -61,7 +61,7 @@ pub(super) struct Pack {
     inflater: Inflater,
     received: u64,
     produced: u64,
-    /// The size of an object that was passed over for being past the limit of a file.
+    /// The size of an object that was skipped for being past the limit of a file.
     pub oversize: Option<u64>,
 }
 
@@ -97,12 +97,13 @@ impl Pack {
         let sizes = indices.iter().filter_map(|index| self.entries.get(*index)).map(|entry| entry.size);
         limits::PACK_BYTES.check(sizes.sum::<u64>(), "the size of the chosen files")?;
         self.produced = 0;
-        let produce =
-            |submit: &mut Submit<'_>| indices.iter().try_for_each(|&index| self.hand_over(index, Kind::Blob, submit));
+        let produce = |submit: &mut Submit<'_>| {
+            indices.iter().try_for_each(|&index| self.submit_entry(index, Kind::Blob, submit))
+        };
         hashers::run(indices.len(), sink, produce).map(drop)
     }
 
-    fn hand_over(&mut self, index: usize, kind: Kind, submit: &mut Submit<'_>) -> Result<(), Failure> {
+    fn submit_entry(&mut self, index: usize, kind: Kind, submit: &mut Submit<'_>) -> Result<(), Failure> {
         let _memory = parallel::memory_for(self.entry(index)?.size);
         Ok(submit(Object { index, kind, bytes: self.content(index)? })?)
     }
@@ -117,13 +118,13 @@ impl Pack {
             return Ok(bytes);
         }
         if let Some(base) = self.entry(index)?.base {
-            self.recall(base)?;
+            self.rebuild_base(base)?;
         }
         self.decode_to_memory(index)
     }
 
     /// Brings an object back among the bases, by way of the chain of deltas that leads to it.
-    fn recall(&mut self, index: usize) -> io::Result<()> {
+    fn rebuild_base(&mut self, index: usize) -> io::Result<()> {
         let chain = std::iter::successors(Some(index), |index| self.entries.get(*index)?.base);
         let forgotten: Vec<usize> = chain.take_while(|index| !self.bases.has(*index)).collect();
         for index in forgotten.into_iter().rev() {

@@ -22,7 +22,7 @@ const ID_BYTES: usize = 20;
 pub enum OnOversize {
     /// Read no further: everything in this pack was asked for.
     Stop,
-    /// Pass over it: it may be a file that nobody wants.
+    /// Skip it: it may be a file that nobody wants.
     Skip,
 }
 
@@ -59,7 +59,7 @@ impl Pack {
         if !stopped(&pack) {
             // The checksum adds nothing to the ids, but the pack is not complete without it.
             incoming.copying(&mut pack.spool).read_exact(&mut [0; ID_BYTES])?;
-            pack.settle(waiting, sink)?;
+            pack.apply_waiting(waiting, sink)?;
         }
         Ok(pack)
     }
@@ -122,11 +122,11 @@ impl Pack {
         if self.is_oversize(size) {
             return Ok(());
         }
-        self.hand_over(index, kind, submit)
+        self.submit_entry(index, kind, submit)
     }
 
     /// Applies the deltas that name their base by id. Those whose base never came are left unknown.
-    fn settle(&mut self, mut waiting: Waiting, sink: &BlobSink<'_>) -> Result<(), Failure> {
+    fn apply_waiting(&mut self, mut waiting: Waiting, sink: &BlobSink<'_>) -> Result<(), Failure> {
         let mut ready = Vec::new();
         waiting.for_id.retain(|id, deltas| {
             let base = self.ids.get(id);

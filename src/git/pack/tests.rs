@@ -83,7 +83,7 @@ fn deltas_may_come_before_their_bases() {
 fn a_pack_that_is_cut_short_is_worth_another_try() {
     let bytes = mixed();
     for len in 0..bytes.len() {
-        assert!(matches!(receive(&bytes[..len], OnOversize::Stop), Err(Failure::Passing(..))), "cut at {len}");
+        assert!(matches!(receive(&bytes[..len], OnOversize::Stop), Err(Failure::Transient(..))), "cut at {len}");
     }
 }
 

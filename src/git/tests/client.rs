@@ -24,6 +24,10 @@ impl Client {
     /// Sets the project's git configuration, which outranks this machine's.
     pub fn configure(&self, text: &str) {
         let base = "[http]\nproxy =\n[credential]\nhelper =\n[protocol]\nversion = 2\n";
+        // Git reads the configuration only of a folder that looks like a repository.
+        for (file, content) in [("HEAD", "ref: refs/heads/main\n"), ("objects/keep", ""), ("refs/keep", "")] {
+            crate::support::write(&self.sandbox.root.join(".git").join(file), content);
+        }
         crate::support::write(&self.sandbox.root.join(".git/config"), format!("{base}{text}\n"));
     }
 

@@ -91,6 +91,15 @@ fn ssh_serves_in_either_version() {
 }
 
 #[test]
+fn a_fetch_leaves_the_choice_of_a_tls_provider_to_the_program() {
+    let client = Client::new();
+    client.sandbox.repo("pack").file("a", "one").commit();
+    let web = Web::start(&client.repos(), WebOptions::default());
+    assert_eq!(client.text(&web.url("pack"), "main", "a"), "one");
+    assert!(rustls::crypto::CryptoProvider::get_default().is_none());
+}
+
+#[test]
 fn only_the_wanted_blobs_travel_on_one_connection() {
     let client = Client::new();
     client.sandbox.repo("pack").file("small", "wanted").file("large", noise(0, 1 << 20)).tag("v1");

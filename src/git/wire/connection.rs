@@ -1,24 +1,28 @@
 //! One connection to a server, made again whenever it breaks.
 
+use gix::protocol::transport::Protocol;
 use gix::url::Scheme;
 
-use super::session::{Fetch, Fetched, Greeting, Listed};
+use super::session::{Fetch, Fetched, Handshake, Listed};
 use super::{Transport, daemon, http::Http, ssh};
 use crate::base::error::{Error, Result};
 use crate::base::events::Observer;
 use crate::git::address::Login;
 use crate::git::pack::OnOversize;
 use crate::net::GitConfig;
-use crate::net::{Failure, announce_retry, retry};
+use crate::net::{Failure, Outage, announce_retry, mask, retry};
 
-/// After this many requests in a row that were greeted but never answered, the silence is a refusal.
+const FLUSH_PACKET: &[u8] = b"0000";
+/// After this many requests in a row on which the server closed the connection, it is taken to decline them.
 const SILENT_REFUSALS: u32 = 3;
 
 pub(in crate::git) struct Connection<'a> {
-    transport: Box<dyn Transport>,
+    transport: Box<dyn Transport + 'a>,
     /// Present while the server is waiting for a request.
-    greeting: Option<Greeting>,
+    handshake: Option<Handshake>,
     ask_for_v2: bool,
+    /// The address, if it is git://.
+    daemon: Option<gix::Url>,
     label: String,
     observer: &'a dyn Observer,
     received: u64,
@@ -34,29 +38,30 @@ impl<'a> Connection<'a> {
         label: String,
         observer: &'a dyn Observer,
     ) -> Result<Self> {
-        let ask_for_v2 = !matches!(config.value("protocol.version").as_deref(), Some("0" | "1"));
-        let transport: Box<dyn Transport> = match location.scheme {
+        let ask_for_v2 = !matches!(config.value("protocol.version"), Some("0" | "1"));
+        let transport: Box<dyn Transport + 'a> = match location.scheme {
             Scheme::Git => daemon::transport(location, &config)?,
             Scheme::Ssh => Box::new(ssh::transport(location, &config, observer.interactive())?),
-            _ => Box::new(Http::new(location, login, config, observer.interactive())?),
+            _ => Box::new(Http::new(location, login, config, observer)?),
         };
-        Ok(Self { transport, greeting: None, ask_for_v2, label, observer, received: 0, unanswered: 0 })
+        let daemon = (location.scheme == Scheme::Git).then(|| location.clone());
+        Ok(Self { transport, handshake: None, ask_for_v2, daemon, label, observer, received: 0, unanswered: 0 })
     }
 
     /// Looks at what the server can do.
-    pub(super) fn inspect<T>(&mut self, look: impl Fn(&Greeting) -> T) -> Result<T, Failure> {
-        self.retrying(|this| this.attempt(|greeting, _| Ok(look(greeting))))
+    pub(super) fn inspect<T>(&mut self, look: impl Fn(&Handshake) -> T) -> Result<T, Failure> {
+        self.retrying(|this| this.attempt(|handshake, _| Ok(look(handshake))))
     }
 
     pub(super) fn list_refs(&mut self, prefixes: &[String]) -> Result<Vec<Listed>, Failure> {
-        self.retrying(|this| this.attempt(|greeting, this| greeting.list_refs(this.transport.as_mut(), prefixes)))
+        self.retrying(|this| this.attempt(|handshake, this| handshake.list_refs(this.transport.as_mut(), prefixes)))
     }
 
     pub(super) fn fetch(&mut self, fetch: Fetch<'_>) -> Result<Fetched, Failure> {
         self.retrying(|this| this.fetch_once(fetch))
     }
 
-    /// Runs `attempt` again for as long as it fails in passing.
+    /// Runs `attempt` again after a failure that may not recur.
     pub(super) fn retrying<T>(
         &mut self,
         mut attempt: impl FnMut(&mut Self) -> Result<T, Failure>,
@@ -64,50 +69,53 @@ impl<'a> Connection<'a> {
         retry(self.observer, &self.label.clone(), || attempt(self))
     }
 
-    /// Tells of a failure after which the caller goes on by itself.
+    /// Tells the user of a failure that the caller retries by itself.
     pub(super) fn announce_retry(&self, error: &Error) {
         announce_retry(self.observer, &self.label, error);
     }
 
     pub(super) fn fetch_once(&mut self, fetch: Fetch<'_>) -> Result<Fetched, Failure> {
-        let (fetched, is_v2) = self.attempt(|greeting, this| {
+        let (fetched, is_v2) = self.attempt(|handshake, this| {
             let before = this.received;
-            let outcome = greeting.fetch(this.transport.as_mut(), fetch, &mut |bytes| {
+            let outcome = handshake.fetch(this.transport.as_mut(), fetch, &mut |bytes| {
                 this.received += bytes as u64;
                 this.observer.progress(&this.label, this.received);
             });
             this.observer.finished(&this.label);
-            // Older servers just hang up on a request that they dislike.
-            let hung_up = this.received == before && outcome.as_ref().is_err_and(Failure::is_hang_up);
-            this.unanswered = if hung_up { this.unanswered + 1 } else { 0 };
+            // Older servers decline a request by closing the connection.
+            let was_closed = this.received == before && matches!(outcome, Err(Failure::Transient(_, Outage::Closed)));
+            this.unanswered = if was_closed { this.unanswered + 1 } else { 0 };
             match outcome {
                 Err(failure) if this.unanswered >= SILENT_REFUSALS => Err(Failure::Declined(failure.into_error())),
-                outcome => Ok((outcome?, greeting.is_v2)),
+                outcome => Ok((outcome?, handshake.is_v2())),
             }
         })?;
         let left_unread = fetched.pack.oversize.is_some() && fetch.on_oversize == OnOversize::Stop;
         if left_unread || !(is_v2 || self.transport.is_stateless()) {
-            self.greeting = None;
-            self.transport.hang_up(!left_unread);
+            self.handshake = None;
+            self.transport.close(!left_unread);
         }
         Ok(fetched)
     }
 
     /// Makes one request, connecting first if need be. Any failure ends the conversation.
-    fn attempt<T>(&mut self, request: impl FnOnce(&Greeting, &mut Self) -> Result<T, Failure>) -> Result<T, Failure> {
-        let outcome = self.greeting.take().map_or_else(|| self.greet(), Ok).and_then(|greeting| {
-            let answer = request(&greeting, self)?;
-            self.greeting = Some(greeting);
+    fn attempt<T>(&mut self, request: impl FnOnce(&Handshake, &mut Self) -> Result<T, Failure>) -> Result<T, Failure> {
+        let outcome = self.handshake.take().map_or_else(|| self.open(), Ok).and_then(|handshake| {
+            let answer = request(&handshake, self)?;
+            self.handshake = Some(handshake);
             Ok(answer)
         });
         outcome.map_err(|failure| {
-            self.transport.hang_up(false);
+            self.transport.close(false);
             failure.map(|error| without_secrets(&error, self.transport.secrets()))
         })
     }
 
-    fn greet(&mut self) -> Result<Greeting, Failure> {
-        match self.transport.connect(self.ask_for_v2).and_then(|()| Greeting::read(self.transport.as_mut())) {
+    fn open(&mut self) -> Result<Handshake, Failure> {
+        // gix calls v0 `V1` here, and then asks for no version.
+        let version = if self.ask_for_v2 { Protocol::V2 } else { Protocol::V1 };
+        let connected = self.transport.connect(self.ask_for_v2);
+        match connected.and_then(|()| Handshake::read(self.transport.as_mut(), version, self.daemon.as_ref())) {
             // Declining to talk at all leaves no other kind of request to try.
             Err(Failure::Declined(error)) => Err(Failure::Final(error)),
             outcome => outcome,
@@ -117,16 +125,15 @@ impl<'a> Connection<'a> {
 
 impl Drop for Connection<'_> {
     fn drop(&mut self) {
-        // Without a goodbye, the server logs an error.
-        if self.greeting.is_some() && !self.transport.is_stateless() {
-            let _ = self.transport.send(super::packet::FLUSH.to_vec());
+        // Without a last flush packet, the server logs an error.
+        if self.handshake.is_some() && !self.transport.is_stateless() {
+            let _ = self.transport.send(FLUSH_PACKET.to_vec());
         }
-        self.transport.hang_up(true);
+        self.transport.close(true);
     }
 }
 
 fn without_secrets(error: &Error, secrets: &[String]) -> Error {
-    let secrets = secrets.iter().filter(|secret| !secret.is_empty());
-    let clean = Error::new(error.kind(), secrets.fold(error.to_string(), |text, secret| text.replace(secret, "***")));
+    let clean = Error::new(error.kind(), mask(&error.to_string(), secrets));
     error.next_step().into_iter().fold(clean, Error::hint)
 }

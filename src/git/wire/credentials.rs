@@ -1,137 +1,154 @@
-//! Finding a login for an HTTP server, in the places where git looks.
-//!
-//! gix decides which helpers apply. They are run here, where their environment can be controlled.
+//! Getting a login for an HTTP server from git's credential helpers, an askpass program or the user.
 
-use std::io::Write;
+use std::io;
 use std::process::{Command, Stdio};
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
-use gix::credentials::helper::{Action, Cascade};
-use gix::credentials::protocol::Context;
-use gix::prompt::{Mode, Options};
+use gix::credentials::Program;
+use gix::credentials::helper::Action;
+use gix::credentials::protocol::{Capability, Context};
+use percent_encoding::percent_decode_str;
 use reqwest::Url;
 
+use crate::base::error::{Error, Result};
+use crate::base::events::{Echo, Observer};
 use crate::base::text;
 use crate::git::address::Login;
-use crate::net::{GitConfig, isolate};
+use crate::net::{GitConfig, output_within, stall_timeout};
 
-/// Packs are fetched side by side, but a person answers one question at a time.
+/// Packs are fetched in parallel, but a person answers one question at a time.
 static ASKING: Mutex<()> = Mutex::new(());
 
-/// The credential helpers for one address, and what they have said.
-pub(super) struct Helpers {
-    cascade: Cascade,
-    context: Context,
-    askpass: Option<String>,
-    interactive: bool,
+/// What goes in the `Authorization` header.
+#[derive(Clone, PartialEq, Eq)]
+pub(super) enum Credential {
+    Basic(Login),
+    /// From a helper that chooses the scheme, such as `Bearer`.
+    Other {
+        scheme: String,
+        value: String,
+    },
 }
 
-impl Helpers {
-    /// `challenges` are the server's `WWW-Authenticate` headers.
-    pub fn new(
-        url: &Url,
-        user: Option<&str>,
-        challenges: Vec<String>,
-        config: &GitConfig,
-        interactive: bool,
-    ) -> Option<Self> {
-        let mut location = gix::url::parse(url.as_str()).ok()?;
-        location.set_user(user.map(str::to_owned));
-        let from = |config: &GitConfig| {
-            let environment = gix::open::permissions::Environment::all();
-            gix::config::credential_helpers(location.clone(), &config.file, true, |_| true, environment, false).ok()
+/// The credential helpers for one address, and what they have said.
+pub(super) struct Helpers<'a> {
+    programs: Vec<Program>,
+    context: Context,
+    askpass: Option<String>,
+    may_ask: bool,
+    observer: &'a dyn Observer,
+}
+
+impl<'a> Helpers<'a> {
+    /// `url` has the user's name, if that is known. `challenges` are the server's `WWW-Authenticate` headers.
+    pub fn new(url: &Url, challenges: Vec<String>, config: &GitConfig, observer: &'a dyn Observer) -> Self {
+        let last = |name| config.credential_values(url, name).pop();
+        let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        let user = Some(url.username()).filter(|user| !user.is_empty()).map(decoded);
+        let uses_path = last("useHttpPath").is_some_and(|value| !GitConfig::is_off(value));
+        let context = Context {
+            capability: vec![Capability::Authtype],
+            protocol: Some(url.scheme().to_owned()),
+            host: Some(url[url::Position::BeforeHost..url::Position::AfterPort].to_owned()),
+            path: uses_path.then(|| decoded(url.path().trim_matches('/')).into()),
+            username: user.or_else(|| last("username").map(str::to_owned)),
+            www_authenticate: challenges.into_iter().map(Into::into).collect(),
+            ..Context::default()
         };
-        let configured = from(config).filter(|(cascade, ..)| !cascade.programs.is_empty());
-        let (cascade, action, _) = configured.or_else(|| from(&config.with_installation().ok()?))?;
-        let mut context = action.context()?.clone();
-        context.destructure_url_in_place(cascade.use_http_path).ok()?;
-        context.url = None;
-        context.www_authenticate = challenges.into_iter().map(Into::into).collect();
-        Some(Self { cascade, context, askpass: config.setting("GIT_ASKPASS", "core.askPass"), interactive })
+        // An empty value clears those before it.
+        let helpers = config.credential_values(url, "helper");
+        let helpers = helpers.rsplit(|helper| helper.is_empty()).next().unwrap_or_default();
+        let programs = helpers.iter().filter_map(|helper| Program::from_custom_definition(*helper).ok()).collect();
+        let askpass = std::env::var("GIT_ASKPASS").ok().or_else(|| config.value("core.askPass").map(str::to_owned));
+        let askpass = askpass.or_else(|| std::env::var("SSH_ASKPASS").ok()).filter(|program| !program.is_empty());
+        let may_ask = !config.value("credential.interactive").is_some_and(|v| v == "never" || GitConfig::is_off(v));
+        Self { programs, context, askpass, may_ask, observer }
     }
 
-    /// Asks the helpers in turn, then the askpass program, then the person if there is one.
-    pub fn fill(&mut self) -> Option<Login> {
+    /// Asks the helpers in turn, then the askpass program, then the observer.
+    pub fn fill(&mut self) -> Result<Option<Credential>> {
         let _turn = ASKING.lock().unwrap_or_else(PoisonError::into_inner);
-        for index in 0..self.cascade.programs.len() {
-            let said = self.run(index, &Action::Get(self.context.clone()));
+        for program in &self.programs {
+            let said = self.run_helper(program, &Action::Get(self.context.clone()))?;
             let Some(said) = said.and_then(|said| Context::from_bytes(&said, self.context.options).ok()) else {
                 continue;
             };
-            let now = gix::date::Time::now_utc().seconds;
-            self.context.username = said.username.or(self.context.username.take());
-            self.context.oauth_refresh_token = said.oauth_refresh_token.or(self.context.oauth_refresh_token.take());
-            if said.password.is_some() && said.password_expiry_utc.is_none_or(|expiry| expiry > now) {
-                (self.context.password, self.context.password_expiry_utc) = (said.password, said.password_expiry_utc);
+            let known = &mut self.context;
+            known.username = said.username.or(known.username.take());
+            known.oauth_refresh_token = said.oauth_refresh_token.or(known.oauth_refresh_token.take());
+            if said.password_expiry_utc.is_none_or(|expiry| expiry > gix::date::Time::now_utc().seconds) {
+                known.password = said.password.or(known.password.take());
+                known.password_expiry_utc = said.password_expiry_utc.or(known.password_expiry_utc);
+                (known.authtype, known.credential, known.ephemeral) = (said.authtype, said.credential, said.ephemeral);
             }
-            if self.context.username.is_some() && self.context.password.is_some() {
+            if let Some((scheme, value)) = known.authtype.clone().zip(known.credential.clone()) {
+                return Ok(Some(Credential::Other { scheme, value }));
+            } else if known.username.is_some() && known.password.is_some() {
                 break;
             } else if said.quit == Some(true) {
-                return None;
+                return Ok(None);
             }
         }
-        let user = self.context.username.clone().or_else(|| self.ask("Username", Mode::Visible))?;
-        self.context.username = Some(user.clone());
-        let password = self.context.password.clone().or_else(|| self.ask("Password", Mode::Hidden))?;
-        self.context.password = Some(password.clone());
-        Some(Login { user, password })
+        if self.context.username.is_none() {
+            self.context.username = self.ask("Username", Echo::Visible)?;
+        }
+        if self.context.username.is_some() && self.context.password.is_none() {
+            self.context.password = self.ask("Password", Echo::Hidden)?;
+        }
+        let login = self.context.username.clone().zip(self.context.password.clone());
+        Ok(login.map(|(user, password)| Credential::Basic(Login { user, password })))
     }
 
     /// Tells the helpers whether the login worked, so that they keep or forget it.
     pub fn report(mut self, accepted: bool) {
         self.context.www_authenticate.clear();
         let action = if accepted { Action::Store(Default::default()) } else { Action::Erase(Default::default()) };
-        (0..self.cascade.programs.len()).for_each(|index| drop(self.run(index, &action)));
+        for program in &self.programs {
+            let _ = self.run_helper(program, &action);
+        }
     }
 
-    /// A helper that fails is passed over, as in git.
-    fn run(&self, index: usize, action: &Action) -> Option<Vec<u8>> {
-        let mut command = self.cascade.programs.get(index)?.to_command(action).ok()?;
-        let mut child = self.restrain(&mut command).spawn().ok()?;
-        let mut question = Vec::new();
-        let written = self.context.write_to(&mut question).is_ok();
-        let _ = child.stdin.take().filter(|_| written).map(|mut stdin| stdin.write_all(&question));
-        child.wait_with_output().ok().filter(|output| output.status.success()).map(|output| output.stdout)
+    fn run_helper(&self, program: &Program, action: &Action) -> Result<Option<Vec<u8>>> {
+        let mut input = Vec::new();
+        match (program.to_command(action), self.context.write_to(&mut input)) {
+            (Ok(mut command), Ok(())) => self.run("a git credential helper", &mut command, input),
+            _ => Ok(None),
+        }
     }
 
-    fn ask(&self, field: &str, mode: Mode) -> Option<String> {
-        let (protocol, host) = (self.context.protocol.as_ref()?, self.context.host.as_ref()?);
-        let question = format!("{field} for '{protocol}://{}': ", text::line(host));
+    fn ask(&self, field: &str, echo: Echo) -> Result<Option<String>> {
+        if !self.may_ask {
+            return Ok(None);
+        }
+        // Askpass programs parse git's wording.
+        let Context { protocol, username, host, path, .. } = &self.context;
+        let (protocol, host) = (protocol.as_deref().unwrap_or_default(), host.as_deref().unwrap_or_default());
+        let user = username.as_ref().map(|user| format!("{user}@")).unwrap_or_default();
+        let path = path.as_ref().map(|path| format!("/{path}")).unwrap_or_default();
+        let question = format!("{field} for '{protocol}://{}':", text::line(&format!("{user}{host}{path}")));
         if let Some(askpass) = &self.askpass
-            && let Ok(output) = self.restrain(Command::new(askpass).arg(&question).stdin(Stdio::null())).output()
-            && output.status.success()
+            && let Some(said) =
+                self.run("the askpass program", Command::new(askpass).arg(format!("{question} ")), Vec::new())?
         {
-            return Some(text::decode(&output.stdout).lines().next().unwrap_or_default().to_owned());
+            return Ok(Some(text::decode(&said).lines().next().unwrap_or_default().to_owned()));
         }
-        let forbidden =
-            std::env::var("GIT_TERMINAL_PROMPT").is_ok_and(|value| matches!(&*value, "0" | "false" | "no" | "off"));
-        (self.interactive && !forbidden).then(|| gix::prompt::ask(&question, &Options { mode, askpass: None }).ok())?
+        let is_forbidden = std::env::var("GIT_TERMINAL_PROMPT").is_ok_and(|value| GitConfig::is_off(&value));
+        Ok(if is_forbidden { None } else { self.observer.ask(&question, echo) })
     }
 
-    fn restrain<'c>(&self, command: &'c mut Command) -> &'c mut Command {
-        if !self.interactive {
+    /// A program that fails is skipped, as in git. There is no time limit while a person may be signing in.
+    fn run(&self, name: &str, command: &mut Command, input: Vec<u8>) -> Result<Option<Vec<u8>>> {
+        let limit = if self.observer.interactive() {
+            Duration::MAX
+        } else {
             command.env("GIT_TERMINAL_PROMPT", "0").env("GCM_INTERACTIVE", "never").stderr(Stdio::null());
-        }
-        isolate(command)
-    }
-}
-
-/// The login for `host` in `~/.netrc`.
-pub(super) fn from_netrc(host: &str) -> Option<Login> {
-    let home = gix::path::env::home_dir()?;
-    let bytes = [".netrc", "_netrc"].iter().find_map(|name| std::fs::read(home.join(name)).ok())?;
-    let text = text::decode(&bytes);
-    let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
-    let mut words = lines.flat_map(str::split_whitespace).map(|word| word.trim_matches('"'));
-    let (mut applies, mut user, mut password) = (false, None, None);
-    while let Some(key) = words.next() {
-        match key {
-            "machine" | "default" if applies => break,
-            "machine" => applies = words.next()?.eq_ignore_ascii_case(host),
-            "login" => user = words.next().filter(|_| applies),
-            "password" => password = words.next().filter(|_| applies),
-            _ => {}
+            stall_timeout()?
+        };
+        match output_within(command, input, limit) {
+            Err(error) if error.kind() == io::ErrorKind::TimedOut => Err(Error::io(format!("{name} did not answer"))
+                .hint("sign in from a terminal first, or allow more time with SKILLHOLD_STALL_TIMEOUT=2m")),
+            outcome => Ok(outcome.unwrap_or_default()),
         }
     }
-    Some(Login { user: user.unwrap_or_default().to_owned(), password: password?.to_owned() })
 }

@@ -5,10 +5,8 @@ use std::net::{TcpStream, ToSocketAddrs};
 use std::process::Command;
 use std::time::Duration;
 
-use gix::bstr::ByteSlice;
-
+use super::Transport;
 use super::program::Program;
-use super::{Transport, packet};
 use crate::base::error::Result;
 use crate::base::sys;
 use crate::net::GitConfig;
@@ -19,61 +17,26 @@ const DEFAULT_PORT: u16 = 9418;
 pub(super) fn transport(location: &gix::Url, config: &GitConfig) -> Result<Box<dyn Transport>> {
     let (host, port) =
         (location.host_unbracketed().unwrap_or_default().to_owned(), location.port.unwrap_or(DEFAULT_PORT));
-    let named = if host.contains(':') { format!("[{host}]") } else { host.clone() };
-    let named = location.port.map_or_else(|| named.clone(), |port| format!("{named}:{port}"));
-    let path = gix::url::expand_path::for_shell(location.path.clone());
-    let opening = format!("git-upload-pack {path}\0host={named}\0");
     let stall = stall_timeout()?;
-    let carrier: Box<dyn Transport> = match proxy_command(&host, config) {
+    Ok(match proxy_command(&host, config) {
         None => Box::new(Tcp { host, port, stall, stream: None }),
         Some(proxy) => Box::new(Program::new("the git proxy", stall, false, move |_| {
             let mut command = Command::new(&proxy);
             command.arg(&host).arg(port.to_string());
             Ok(command)
         })),
-    };
-    Ok(Box::new(Daemon { carrier, opening }))
+    })
 }
 
 /// `GIT_PROXY_COMMAND`, or the first `core.gitProxy` that covers `host`.
 fn proxy_command(host: &str, config: &GitConfig) -> Option<String> {
     let configured = || {
-        config.file.strings("core.gitProxy")?.iter().find_map(|rule| {
-            let rule = rule.to_str().ok()?;
+        config.values("core.gitProxy").find_map(|rule| {
             let (command, domain) = rule.split_once(" for ").unwrap_or((rule, host));
             (host == domain || host.ends_with(&format!(".{domain}"))).then(|| command.to_owned())
         })
     };
     std::env::var("GIT_PROXY_COMMAND").ok().or_else(configured).filter(|command| !matches!(&**command, "" | "none"))
-}
-
-/// Names the repository over a plain two-way stream.
-struct Daemon {
-    carrier: Box<dyn Transport>,
-    opening: String,
-}
-
-impl Transport for Daemon {
-    fn connect(&mut self, ask_for_v2: bool) -> Result<(), Failure> {
-        let mut request = Vec::new();
-        packet::push(&mut request, &format!("{}{}", self.opening, if ask_for_v2 { "\0version=2\0" } else { "" }))?;
-        self.carrier.connect(ask_for_v2)?;
-        self.carrier.send(request)
-    }
-
-    fn send(&mut self, request: Vec<u8>) -> Result<(), Failure> {
-        self.carrier.send(request)
-    }
-
-    fn hang_up(&mut self, politely: bool) {
-        self.carrier.hang_up(politely);
-    }
-}
-
-impl Read for Daemon {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.carrier.read(buffer)
-    }
 }
 
 struct Tcp {
@@ -105,7 +68,7 @@ impl Transport for Tcp {
         }
     }
 
-    fn hang_up(&mut self, _: bool) {
+    fn close(&mut self, _: bool) {
         self.stream = None;
     }
 }

@@ -1,17 +1,20 @@
 //! A repository on a server: git's fetch protocol, over git://, SSH and HTTP.
 //!
-//! gix's own fetch cannot ask for single blobs, time out on a stall or stream a pack, so the
-//! conversation is held here, with gix's parsers.
+//! gix-protocol and gix-transport write the requests and parse the answers. The sockets, programs
+//! and HTTP client under them are ours, so that each has a time limit and follows git's settings.
 
 mod connection;
 mod credentials;
+mod curl_files;
 mod daemon;
 mod http;
-mod packet;
 mod program;
 mod server;
 mod session;
 mod ssh;
+mod stream;
+#[cfg(test)]
+mod tests;
 
 use std::io::Read;
 
@@ -28,8 +31,8 @@ trait Transport: Read + Send {
     /// Sends one whole request.
     fn send(&mut self, request: Vec<u8>) -> Result<(), Failure>;
 
-    /// Ends the conversation: `politely` if the server is waiting for a request, and otherwise at once.
-    fn hang_up(&mut self, politely: bool);
+    /// Ends the conversation: `gracefully` if the server is waiting for a request, and otherwise at once.
+    fn close(&mut self, gracefully: bool);
 
     /// Whether each request stands alone, so that protocol v0 can fetch more than once.
     fn is_stateless(&self) -> bool {
@@ -40,12 +43,4 @@ trait Transport: Read + Send {
     fn secrets(&self) -> &[String] {
         &[]
     }
-}
-
-/// Text from a server or another program, fit for one line of a message.
-fn relayed(bytes: &[u8]) -> String {
-    let text = crate::base::text::decode(bytes);
-    let words =
-        text.split_whitespace().map(|word| if word.contains("://") { super::url::redact(word) } else { word.into() });
-    crate::base::text::summary(&words.collect::<Vec<String>>().join(" "), 600)
 }

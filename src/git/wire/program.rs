@@ -8,13 +8,13 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::Duration;
 
-use super::{Transport, relayed};
+use super::Transport;
 use crate::base::error::{Error, Result};
-use crate::net::Failure;
-use crate::net::isolate;
+use crate::net::{Failure, isolate, server_text};
 
-/// What ssh and the forges say when trying again would change nothing.
-const LASTING: [&str; 10] = [
+/// What ssh and the forges say when trying again would change nothing. ssh exits with 255 whether the
+/// network or the login failed, and repeating a failed login can get the user locked out.
+const PERMANENT: [&str; 10] = [
     "permission denied",
     "host key verification failed",
     "authentication failures",
@@ -41,7 +41,7 @@ struct Running {
     child: Child,
     input: Sender<Vec<u8>>,
     output: Receiver<Vec<u8>>,
-    complaints: Receiver<Vec<u8>>,
+    stderr: Receiver<Vec<u8>>,
     unread: Cursor<Vec<u8>>,
     has_spoken: bool,
 }
@@ -60,7 +60,7 @@ impl Program {
 
 impl Transport for Program {
     fn connect(&mut self, ask_for_v2: bool) -> Result<(), Failure> {
-        self.hang_up(false);
+        self.close(false);
         let mut command = (self.launch)(ask_for_v2)?;
         isolate(&mut command).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().map_err(|error| {
@@ -72,12 +72,12 @@ impl Transport for Program {
         }
         let (sender, output) = mpsc::sync_channel(16);
         pump(child.stdout.take(), move |piece| sender.send(piece).is_ok());
-        let (sender, complaints) = mpsc::sync_channel(64);
+        let (sender, stderr) = mpsc::sync_channel(64);
         // Past what a message can show it is dropped, but still read, so that the program never blocks.
         pump(child.stderr.take(), move |piece| {
             !matches!(sender.try_send(piece), Err(mpsc::TrySendError::Disconnected(_)))
         });
-        self.running = Some(Running { child, input, output, complaints, unread: Cursor::default(), has_spoken: false });
+        self.running = Some(Running { child, input, output, stderr, unread: Cursor::default(), has_spoken: false });
         Ok(())
     }
 
@@ -87,10 +87,10 @@ impl Transport for Program {
         Ok(())
     }
 
-    fn hang_up(&mut self, politely: bool) {
+    fn close(&mut self, gracefully: bool) {
         let Some(Running { mut child, .. }) = self.running.take() else { return };
         // An ssh that shares its connection with others must be left to end by itself.
-        if !politely {
+        if !gracefully {
             let _ = child.kill();
         }
         thread::spawn(move || child.wait());
@@ -102,11 +102,11 @@ impl Read for Program {
         let Some(running) = &mut self.running else { return Ok(0) };
         if running.unread.position() == running.unread.get_ref().len() as u64 {
             // Someone may be typing a passphrase.
-            let patience = if self.may_prompt && !running.has_spoken { Duration::MAX } else { self.stall };
-            running.unread = match running.output.recv_timeout(patience) {
+            let limit = if self.may_prompt && !running.has_spoken { Duration::MAX } else { self.stall };
+            running.unread = match running.output.recv_timeout(limit) {
                 Ok(piece) => Cursor::new(piece),
                 Err(RecvTimeoutError::Timeout) => return Err(io::ErrorKind::TimedOut.into()),
-                Err(RecvTimeoutError::Disconnected) => return Err(running.last_words(self.name).into()),
+                Err(RecvTimeoutError::Disconnected) => return Err(running.exit_failure(self.name).into()),
             };
             running.has_spoken = true;
         }
@@ -115,16 +115,16 @@ impl Read for Program {
 }
 
 impl Running {
-    fn last_words(&self, name: &str) -> Failure {
-        let pieces = std::iter::from_fn(|| self.complaints.recv_timeout(Duration::from_millis(200)).ok());
+    fn exit_failure(&self, name: &str) -> Failure {
+        let pieces = std::iter::from_fn(|| self.stderr.recv_timeout(Duration::from_millis(200)).ok());
         let said: Vec<u8> = pieces.take(64).flatten().collect();
-        let message = match relayed(&said).as_str() {
+        let message = match server_text(&said).as_str() {
             "" => format!("{name} closed the connection"),
             words => format!("{name} says: {words}"),
         };
         let said = String::from_utf8_lossy(&said).to_lowercase();
-        if self.has_spoken || !LASTING.iter().any(|phrase| said.contains(phrase)) {
-            return Failure::passing(message);
+        if self.has_spoken || !PERMANENT.iter().any(|phrase| said.contains(phrase)) {
+            return Failure::closed(message);
         }
         Failure::Final(Error::io(message).hint("check that `git ls-remote` works with this address, without a prompt"))
     }

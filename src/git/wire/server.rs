@@ -57,12 +57,22 @@ impl<'a> Server<'a> {
         depth: Option<usize>,
         filter: Option<&'static str>,
     ) -> Result<Fetched, Failure> {
-        self.connection.fetch(Fetch { wants, depth, filter, on_oversize: OnOversize::Skip, sink: &|_| Ok(()) })
+        let fetch = Fetch { wants, depth, filter, on_oversize: OnOversize::Skip, sink: &|_| Ok(()) };
+        let mut fetched = self.connection.fetch(fetch)?;
+        // Asked for no trees, dulwich also leaves out all older commits.
+        for &id in wants.iter().filter(|id| filter == NO_TREES && !fetched.shallow.contains(id)) {
+            let is_commit = fetched.pack.kind(id) == Some(Kind::Commit);
+            let Some(commit) = fetched.pack.listing(id)?.filter(|_| is_commit) else { continue };
+            if backend::first_parent(&commit).is_some_and(|parent| !fetched.pack.has(parent)) {
+                return Err(Failure::Declined(Error::io("the server left out history that was asked for")));
+            }
+        }
+        Ok(fetched)
     }
 
     /// A pack that holds `commit` and at least `depth` generations, asked for by id or else through the refs.
     fn pack_with(&mut self, commit: GitId, depth: usize, filter: Option<&'static str>) -> Result<Pack, Failure> {
-        if self.connection.inspect(|greeting| greeting.takes_any_id())?
+        if self.connection.inspect(|handshake| handshake.takes_any_id())?
             && let Some(Fetched { pack, .. }) = unless_declined(self.fetch(&[commit], Some(depth), filter))?
             && (pack.has(commit) || pack.oversize.is_some())
         {
@@ -79,7 +89,7 @@ impl<'a> Server<'a> {
             let fetched = self.fetch(&all, back.filter(|_| depth == 1), filter)?;
             if fetched.pack.has(commit) {
                 return Ok(fetched.pack);
-            } else if !fetched.is_shallow {
+            } else if fetched.shallow.is_empty() {
                 break;
             }
         }
@@ -92,7 +102,7 @@ impl<'a> Server<'a> {
         filters: &[Option<&'static str>],
         mut fetch: impl FnMut(&mut Self, Option<&'static str>) -> Result<T, Failure>,
     ) -> Result<(T, bool), Failure> {
-        let can_filter = self.connection.inspect(|greeting| greeting.has("filter"))?;
+        let can_filter = self.connection.inspect(|handshake| handshake.has("filter"))?;
         for filter in filters.iter().filter(|_| can_filter) {
             if let Some(found) = unless_declined(fetch(self, *filter))? {
                 return Ok((found, true));
@@ -102,7 +112,7 @@ impl<'a> Server<'a> {
     }
 
     fn may_ask_for_blobs(&mut self) -> Result<bool, Failure> {
-        Ok(!self.declines_blobs && self.connection.inspect(|greeting| greeting.takes_any_id())?)
+        Ok(!self.declines_blobs && self.connection.inspect(|handshake| handshake.takes_any_id())?)
     }
 
     fn gather(&mut self, commit: GitId) -> Result<Snapshot, Failure> {
@@ -140,8 +150,8 @@ impl<'a> Server<'a> {
                 let fetch =
                     Fetch { wants: &wants, depth: None, filter: NO_BLOBS, on_oversize: OnOversize::Stop, sink: &sink };
                 match connection.fetch_once(fetch) {
-                    // Headway earns a fresh set of attempts.
-                    Err(Failure::Passing(error, _)) if missing.among(ids).len() < wants.len() => {
+                    // An attempt that brought some blobs does not count against the retries.
+                    Err(Failure::Transient(error, _)) if missing.among(ids).len() < wants.len() => {
                         connection.announce_retry(&error);
                         Ok(None)
                     }
@@ -209,10 +219,10 @@ impl Backend for Server<'_> {
             let all = this.all_tips()?;
             // Commits alone are cheap enough to see them all, which shows an ambiguous prefix.
             for depth in SEARCH_DEPTHS.into_iter().filter(|_| !all.is_empty()) {
-                let Fetched { pack, is_shallow } = this.fetch(&all, depth.filter(|_| filter.is_none()), filter)?;
+                let Fetched { pack, shallow } = this.fetch(&all, depth.filter(|_| filter.is_none()), filter)?;
                 let found: Vec<_> =
                     pack.commits().filter(|id| prefix.cmp_oid(&gix::ObjectId::from(*id)).is_eq()).collect();
-                if !found.is_empty() || !is_shallow {
+                if !found.is_empty() || shallow.is_empty() {
                     this.whole = filter.is_none().then_some(pack);
                     return Ok(found);
                 }

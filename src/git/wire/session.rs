@@ -1,17 +1,24 @@
-//! The requests and answers of protocol v2, and of v0 for servers that know no better.
+//! The requests and answers of protocol v2, and of v0 for older servers.
 
 use std::collections::HashSet;
+use std::io::{self, Read};
+use std::ops::ControlFlow;
+
+use gix::protocol::fetch::Arguments;
+use gix::protocol::handshake::{Ref, refs};
+use gix::protocol::transport::client::Capabilities;
+use gix::protocol::transport::client::blocking_io::{Transport as _, TransportV2Ext};
+use gix::protocol::transport::{Protocol, Service};
+use gix::protocol::{Command, command::Feature};
 
 use super::Transport;
-use super::packet::{self, DELIMITER, FLUSH, Packets, unexpected};
+use super::stream::{Stream, declined, failure, gix_client, not_git};
 use crate::base::text;
 use crate::git::BlobSink;
 use crate::git::backend::sha256_refusal;
 use crate::git::pack::{OnOversize, Pack};
 use crate::model::GitId;
 use crate::net::Failure;
-
-const AGENT: &str = concat!("agent=git/skillhold-", env!("CARGO_PKG_VERSION"));
 
 /// A ref as the server lists it.
 #[derive(Clone)]
@@ -22,13 +29,13 @@ pub(super) struct Listed {
     pub peeled: GitId,
 }
 
-/// What a server said on being greeted.
-pub(super) struct Greeting {
-    pub is_v2: bool,
-    /// Capabilities and, in v2, the features of `fetch`.
-    features: HashSet<String>,
+/// What a server says first.
+pub(super) struct Handshake {
+    version: Protocol,
+    capabilities: Capabilities,
+    features: Vec<Feature>,
     /// Only v0 lists refs unasked.
-    pub refs: Vec<Listed>,
+    refs: Vec<Listed>,
 }
 
 /// A request for objects. A depth or filter is left out if the server cannot honour it.
@@ -43,147 +50,138 @@ pub(super) struct Fetch<'a> {
 
 pub(super) struct Fetched {
     pub pack: Pack,
-    /// Whether older history was left out.
-    pub is_shallow: bool,
+    /// The commits whose parents were left out.
+    pub shallow: HashSet<GitId>,
 }
 
-impl Greeting {
-    pub fn read(transport: &mut dyn Transport) -> Result<Self, Failure> {
-        let mut packets = Packets::new(transport);
-        let mut line = packets.line()?;
-        if line.as_ref().is_some_and(|line| line.starts_with("# service=")) {
-            while packets.line()?.is_some() {}
-            line = packets.line()?;
+impl Handshake {
+    pub fn read(transport: &mut dyn Transport, version: Protocol, daemon: Option<&gix::Url>) -> Result<Self, Failure> {
+        let stream = Stream::new(transport);
+        let mut client = gix_client(&stream, version, daemon);
+        let answer = client.handshake(Service::UploadPack, &[]).map_err(failure)?;
+        let (version, capabilities) = (answer.actual_protocol, answer.capabilities);
+        if capabilities.capability("object-format").is_some_and(|format| format.supports("sha1") == Some(false)) {
+            return Err(sha256_refusal().into());
         }
-        let mut greeting =
-            Self { is_v2: line.as_deref() == Some("version 2"), features: HashSet::new(), refs: Vec::new() };
-        while let Some(text) = line {
-            let (listed, features) =
-                if greeting.is_v2 { ("", &*text) } else { text.split_once('\0').unwrap_or((&text, "")) };
-            for feature in features.strip_prefix("fetch=").unwrap_or(features).split_whitespace().take(256) {
-                match feature.split_once('=') {
-                    Some(("object-format", format)) if format != "sha1" && listed.find(' ') != Some(40) => {
-                        return Err(sha256_refusal().into());
-                    }
-                    _ if greeting.features.len() > 1024 => return Err(unexpected("too many capabilities")),
-                    pair => greeting.features.insert(pair.map_or(feature, |(key, _)| key).to_owned()),
-                };
-            }
-            greeting.note_ref(listed)?;
-            line = packets.line()?;
+        // gix panics on a symref to a ref that is not listed, so it is given none.
+        let parse = refs::from_v1_refs_received_as_part_of_handshake_and_capabilities;
+        let refs = answer.refs.map(|mut lines| parse(&mut lines, std::iter::empty())).transpose().map_err(failure)?;
+        let mut features = Command::Fetch.default_features(version, &capabilities);
+        // These change the answer. Under `deepen-relative`, a v0 server ignores the depth and sends all history.
+        features.retain(|(name, _)| !matches!(*name, "sideband-all" | "deepen-relative" | "no-done"));
+        if capabilities.contains("agent") {
+            features.push(("agent", Some(concat!("git/skillhold-", env!("CARGO_PKG_VERSION")).to_owned())));
         }
-        Ok(greeting)
+        Ok(Self { version, capabilities, features, refs: listed(&refs.unwrap_or_default().0) })
     }
 
-    fn note_ref(&mut self, line: &str) -> Result<(), Failure> {
-        match line.split_once(' ') {
-            None | Some(("version" | "shallow", _) | (_, "capabilities^{}" | ".have")) => {}
-            Some((id, name)) => match (name.strip_suffix("^{}"), self.refs.last_mut()) {
-                (Some(tag), Some(last)) if last.name == tag => last.peeled = parse_id(id)?,
-                _ => self.refs.push(Listed { name: name.to_owned(), id: parse_id(id)?, peeled: parse_id(id)? }),
-            },
-        }
-        Ok(())
+    pub fn is_v2(&self) -> bool {
+        self.version == Protocol::V2
     }
 
     pub fn has(&self, feature: &str) -> bool {
-        self.features.contains(feature)
+        self.features.iter().any(|(name, _)| *name == feature)
     }
 
     /// Whether it is worth asking for an object that no ref points at.
     pub fn takes_any_id(&self) -> bool {
-        self.is_v2 || self.has("allow-reachable-sha1-in-want")
+        self.is_v2() || self.has("allow-reachable-sha1-in-want")
     }
 
     /// At least the refs that start with one of `prefixes`.
     pub fn list_refs(&self, transport: &mut dyn Transport, prefixes: &[String]) -> Result<Vec<Listed>, Failure> {
         let is_wanted = |listed: &Listed| prefixes.iter().any(|prefix| listed.name.starts_with(prefix));
-        if !self.is_v2 {
+        if !self.is_v2() {
             return Ok(self.refs.iter().filter(|listed| is_wanted(listed)).cloned().collect());
         }
         // No ref has a control character, and the protocol cannot carry some of them.
-        let prefixes = prefixes.iter().map(|prefix| format!("ref-prefix {}", text::line(prefix)));
-        transport.send(self.command("ls-refs", ["peel".to_owned()].into_iter().chain(prefixes))?)?;
-        let (mut packets, mut refs) = (Packets::new(transport), Vec::new());
-        while let Some(line) = packets.line()? {
-            let mut fields = line.split(' ');
-            let id = parse_id(fields.next().unwrap_or_default())?;
-            let name = fields.next().unwrap_or_default().to_owned();
-            let peeled = fields.find_map(|field| field.strip_prefix("peeled:")).map_or(Ok(id), parse_id)?;
-            refs.extend(Some(Listed { name, id, peeled }).filter(is_wanted));
-        }
-        Ok(refs)
+        let prefixes = prefixes.iter().map(|prefix| format!("ref-prefix {}", text::line(prefix)).into());
+        let arguments = ["peel".into()].into_iter().chain(prefixes);
+        let features = self.features.iter().filter(|(_, value)| value.is_some()).cloned();
+        let stream = Stream::new(transport);
+        gix_client(&stream, self.version, None).invoke("ls-refs", features, Some(arguments), false).map_err(failure)?;
+        let refs = refs::from_v2_refs(&mut stream.packets().as_read()).map_err(failure)?;
+        Ok(listed(&refs).into_iter().filter(is_wanted).collect())
     }
 
-    /// Asks for a pack and receives it. `progress` hears of each piece.
+    /// Asks for a pack and receives it. `progress` is told the size of each piece.
     pub fn fetch(
         &self,
         transport: &mut dyn Transport,
         fetch: Fetch<'_>,
         progress: &mut dyn FnMut(usize),
     ) -> Result<Fetched, Failure> {
-        transport.send(self.fetch_request(fetch)?)?;
-        let (mut packets, mut is_shallow) = (Packets::new(transport), false);
-        let mut empty_sections = 0;
+        let (stream, server_error) = (Stream::new(transport), std::cell::Cell::new(None));
+        self.arguments(fetch).send(&mut gix_client(&stream, self.version, None), true).map_err(failure)?;
+        let (mut packets, mut shallow, mut sections) = (stream.packets(), HashSet::new(), 0);
+        // gix's own parser of these lines needs a side band, which not every server has.
         loop {
-            match packets.line()? {
-                Some(line) if line == if self.is_v2 { "packfile" } else { "NAK" } => break,
-                Some(line) => is_shallow |= line.starts_with("shallow "),
-                None if empty_sections < 4 => empty_sections += 1,
-                None => return Err(unexpected("no pack")),
+            let packet = packets.read_line().transpose().map_err(failure)?.transpose().map_err(failure)?;
+            match packet.and_then(|packet| packet.as_text()) {
+                Some(line) if line.as_bstr() == if self.is_v2() { "packfile" } else { "NAK" } => break,
+                Some(line) => {
+                    let id = line.0.strip_prefix(b"shallow ").and_then(|id| gix::ObjectId::from_hex(id).ok());
+                    shallow.extend(id.map(GitId::from));
+                }
+                None if sections == 4 => return Err(not_git("it sent no pack")),
+                None => {
+                    sections += 1;
+                    packets.reset();
+                }
             }
         }
-        let mut bytes = packets.into_pack(self.is_v2 || self.side_band().is_some(), progress);
-        let pack = Pack::receive(&mut bytes, fetch.on_oversize, fetch.sink)?;
-        if pack.oversize.is_none() || fetch.on_oversize == OnOversize::Skip {
-            bytes.finish()?;
+        stream.allowance.set(u64::MAX);
+        let mut side_band = packets.as_read_with_sidebands(|is_error, text: &[u8]| {
+            if is_error {
+                server_error.set(Some(declined(text)));
+                return ControlFlow::Break(());
+            }
+            ControlFlow::Continue(())
+        });
+        let has_side_band = self.is_v2() || self.has("side-band") || self.has("side-band-64k");
+        let mut bytes = PackBytes { source: if has_side_band { &mut side_band } else { &mut &stream }, progress };
+        let received = Pack::receive(&mut bytes, fetch.on_oversize, fetch.sink).and_then(|pack| {
+            let is_whole = pack.oversize.is_none() || fetch.on_oversize == OnOversize::Skip;
+            if is_whole && has_side_band && bytes.read(&mut [0])? > 0 {
+                return Err(not_git("it sent data after the pack"));
+            }
+            Ok(Fetched { pack, shallow })
+        });
+        received.map_err(|failure| server_error.take().unwrap_or(failure))
+    }
+
+    fn arguments(&self, fetch: Fetch<'_>) -> Arguments {
+        let mut arguments = Arguments::new(self.version, self.features.clone(), false);
+        if self.is_v2() || self.capabilities.contains("no-progress") {
+            arguments.add_feature("no-progress");
         }
-        Ok(Fetched { pack, is_shallow })
-    }
-
-    fn fetch_request(&self, fetch: Fetch<'_>) -> Result<Vec<u8>, Failure> {
-        let depth = fetch.depth.filter(|_| self.has("shallow")).map(|depth| depth.clamp(1, i32::MAX as usize));
-        let filter = fetch.filter.filter(|_| self.has("filter"));
-        let limits =
-            depth.map(|depth| format!("deepen {depth}")).into_iter().chain(filter.map(|f| format!("filter {f}")));
-        let mut wants = fetch.wants.iter().map(|id| format!("want {id}"));
-        if self.is_v2 {
-            let [options @ .., done] = ["ofs-delta", "no-progress", "done"].map(str::to_owned);
-            return self.command("fetch", options.into_iter().chain(limits).chain(wants).chain([done]));
+        fetch.wants.iter().for_each(|id| arguments.want(gix::ObjectId::from(*id)));
+        if let Some(depth) = fetch.depth.filter(|_| arguments.can_use_deepen()) {
+            arguments.deepen(depth.clamp(1, i32::MAX as usize));
         }
-        let optional = ["ofs-delta", "no-progress"]
-            .into_iter()
-            .chain(depth.and(Some("shallow")))
-            .chain(filter.and(Some("filter")));
-        let chosen = optional.filter(|name| self.has(name)).chain(self.side_band()).chain(self.agent());
-        let first = wants.next().map(|want| chosen.fold(want, |line, name| format!("{line} {name}")));
-        let mut request = lines(Vec::new(), first.into_iter().chain(wants).chain(limits), FLUSH)?;
-        packet::push(&mut request, "done\n").map(|()| request)
-    }
-
-    fn command(&self, name: &str, arguments: impl Iterator<Item = String>) -> Result<Vec<u8>, Failure> {
-        let format = self.has("object-format").then_some("object-format=sha1");
-        let head =
-            [format!("command={name}")].into_iter().chain(self.agent().into_iter().chain(format).map(Into::into));
-        lines(lines(Vec::new(), head, DELIMITER)?, arguments, FLUSH)
-    }
-
-    fn side_band(&self) -> Option<&'static str> {
-        ["side-band-64k", "side-band"].into_iter().find(|name| self.has(name))
-    }
-
-    fn agent(&self) -> Option<&'static str> {
-        self.has("agent").then_some(AGENT)
+        if let Some(filter) = fetch.filter.filter(|_| arguments.can_use_filter()) {
+            arguments.filter(filter);
+        }
+        arguments
     }
 }
 
-/// Appends a section: its lines, and the packet that ends it.
-fn lines(mut request: Vec<u8>, mut lines: impl Iterator<Item = String>, end: &[u8]) -> Result<Vec<u8>, Failure> {
-    lines.try_for_each(|line| packet::push(&mut request, &(line + "\n")))?;
-    request.extend_from_slice(end);
-    Ok(request)
+struct PackBytes<'a> {
+    source: &'a mut dyn Read,
+    progress: &'a mut dyn FnMut(usize),
 }
 
-fn parse_id(digits: &str) -> Result<GitId, Failure> {
-    digits.parse().map_err(|_| unexpected(&format!("`{}` for an id", text::summary(digits, 70))))
+impl Read for PackBytes<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let amount = self.source.read(buffer).map_err(failure)?;
+        (self.progress)(amount);
+        Ok(amount)
+    }
+}
+
+fn listed(refs: &[Ref]) -> Vec<Listed> {
+    let convert = |(name, id, peeled): (&gix::bstr::BStr, Option<&gix::oid>, Option<&gix::oid>)| {
+        Some(Listed { name: name.to_string(), id: id?.to_owned().into(), peeled: peeled.or(id)?.to_owned().into() })
+    };
+    refs.iter().map(Ref::unpack).filter(|(name, ..)| *name != ".have").filter_map(convert).collect()
 }

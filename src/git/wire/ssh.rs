@@ -9,7 +9,7 @@ use super::program::Program;
 use crate::base::error::{Error, Result};
 use crate::base::text::causes;
 use crate::net::stall_timeout;
-use crate::net::{GitConfig, isolate};
+use crate::net::{GitConfig, output_within};
 
 /// The families of ssh programs, which differ in their options.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -84,9 +84,10 @@ impl Ssh {
             _ => {
                 // With -G, OpenSSH prints its settings and connects to nothing.
                 let mut probe = self.with(&["-G".to_owned(), destination.to_owned()])?;
-                let status =
-                    isolate(&mut probe).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status();
-                if status.is_ok_and(|status| status.success()) { Variant::OpenSsh } else { Variant::Simple }
+                match output_within(probe.stderr(Stdio::null()), Vec::new(), stall_timeout()?) {
+                    Ok(Some(_)) => Variant::OpenSsh,
+                    _ => Variant::Simple,
+                }
             }
         })
     }

@@ -26,7 +26,7 @@ pub fn publish(place: &Place, contents: Contents<'_>, access: Access<'_>) -> Res
     let mirror: Box<dyn MirrorWriter> = match place {
         Place::Folder(root) => Box::new(FolderMirror::create(root, access.observer)?),
         #[cfg(feature = "oci")]
-        Place::Registry(image) => Box::new(Registry::new(image)?),
+        Place::Registry(image) => Box::new(Registry::writable(image)?),
         _ => {
             return Err(Error::input("a web server can only be read").hint("export to a folder, and upload that"));
         }

@@ -41,7 +41,7 @@ impl Web {
     /// The file at `below`, or at the address itself if that is empty.
     pub fn get(&self, below: &str) -> Result<Response, Failure> {
         let response = self.request(below)?;
-        check_status(&response).map(|()| response)
+        check_status(response.status(), response.headers(), "").map(|()| response)
     }
 }
 
@@ -51,7 +51,7 @@ impl MirrorReader for Web {
         if response.status() == StatusCode::NOT_FOUND {
             return Ok(None);
         }
-        check_status(&response)?;
+        check_status(response.status(), response.headers(), "")?;
         let mut bytes = Vec::new();
         response.take(INDEX_BYTES).read_to_end(&mut bytes)?;
         Ok(Some(MirrorIndex::parse(&bytes)?))

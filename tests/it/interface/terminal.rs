@@ -77,3 +77,16 @@ fn a_large_pack_gets_a_searchable_picker_and_tables_fit_the_screen() {
     let lines: Vec<_> = screen.trim_end().lines().collect();
     assert!(lines.len() == 3 && lines[0].starts_with("PACK ") && lines[1].contains('…'), "{screen}");
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_servers_login_is_asked_for_and_the_password_is_not_shown() {
+    use crate::support::servers::{Web, WebOptions};
+    let sandbox = Sandbox::new();
+    sandbox.repo("pack").skill("lint").commit();
+    let web = Web::start(&sandbox.root.join("repos"), WebOptions { login: Some("me:sesame"), ..WebOptions::default() });
+    let terminal = Terminal::start(&sandbox, &format!("add {}", web.url("pack")));
+    terminal.on("Username for", &["me", "Enter"]);
+    terminal.on("Password for", &["sesame", "Enter"]);
+    assert!(!terminal.on("exit 0", &[]).contains("sesame"));
+}

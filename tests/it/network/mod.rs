@@ -1,5 +1,7 @@
 //! Fetching from real servers.
 
 mod credentials;
+mod hosts;
 mod interruptions;
+mod like_git;
 mod settings;

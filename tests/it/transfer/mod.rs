@@ -6,6 +6,7 @@ mod damage;
 mod mirrors;
 mod read_only;
 mod registry;
+mod registry_hosts;
 mod servers;
 
 use std::collections::BTreeMap;

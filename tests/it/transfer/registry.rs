@@ -81,7 +81,7 @@ fn fifty_empty_stores_are_restored_at_once_with_a_real_pack() {
 
 #[test]
 #[ignore = "long"]
-fn long_a_large_bundle_is_pushed_in_pieces() {
+fn long_a_large_bundle_is_pushed() {
     let (here, mut repo) = pinned();
     repo.file("skills/alpha/large.bin", noise(3, 40 << 20));
     move_to(&here, &mut repo, "v2");

@@ -2,11 +2,13 @@
 
 mod daemon;
 mod listener;
+mod program;
 mod relay;
 mod sshd;
 mod web;
 
 pub use daemon::Daemon;
+pub use program::Program;
 pub use relay::{Fault, Relay, Traffic};
 pub use sshd::Sshd;
 pub use web::{Request, Tls, Web, WebOptions};

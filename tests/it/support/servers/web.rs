@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use base64::Engine;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
@@ -27,6 +28,8 @@ pub enum Tls {
     SelfSigned,
     /// The same, but out of date.
     Expired,
+    /// A self-signed one that has only a common name, `localhost`.
+    CommonName,
     /// As `Signed`, and the client must present one too. [`Web::identity_file`] holds one.
     Mutual,
 }
@@ -56,6 +59,7 @@ struct Site {
     options: WebOptions,
     requests: Mutex<Vec<Request>>,
     script: Mutex<Box<Script>>,
+    read_pause: Mutex<Duration>,
 }
 
 /// Serves every repository in a folder over smart HTTP.
@@ -69,7 +73,8 @@ pub struct Web {
 impl Web {
     pub fn start(repositories: &Path, options: WebOptions) -> Self {
         let (repositories, script) = (repositories.to_owned(), Mutex::new(Box::new(|_: &Request| None) as Box<Script>));
-        let site = Arc::new(Site { repositories, options, requests: Mutex::default(), script });
+        let site =
+            Arc::new(Site { repositories, options, requests: Mutex::default(), script, read_pause: Mutex::default() });
         let (ca, identity) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
         let tls = (options.tls != Tls::Off).then(|| tls_config(options.tls, ca.path(), identity.path()));
         let served = Arc::clone(&site);
@@ -112,6 +117,11 @@ impl Web {
         self.intercept(move |_| Some((heads.lock().unwrap().pop_front()?, Vec::new())));
     }
 
+    /// Pauses this long after each 64 KiB of a request's body.
+    pub fn read_slowly(&self, pause: Duration) {
+        *self.site.read_pause.lock().unwrap() = pause;
+    }
+
     /// The requests since the last call.
     pub fn take_requests(&self) -> Vec<Request> {
         std::mem::take(&mut self.site.requests.lock().unwrap())
@@ -122,7 +132,8 @@ impl Site {
     fn serve(&self, stream: impl Read + Write) -> io::Result<()> {
         let mut stream = BufReader::new(stream);
         loop {
-            let request = read_request(&mut stream)?;
+            let pause = *self.read_pause.lock().unwrap();
+            let request = read_request(&mut stream, pause)?;
             self.requests.lock().unwrap().push(request.clone());
             let basic =
                 self.options.login.map(|login| format!("Basic {}", base64::prelude::BASE64_STANDARD.encode(login)));
@@ -130,6 +141,7 @@ impl Site {
                 .then(|| ("401 Unauthorized\r\nWWW-Authenticate: Basic realm=\"test\"".to_owned(), Vec::new()));
             let scripted = self.script.lock().unwrap()(&request);
             match scripted.or(refusal) {
+                Some((head, _)) if request.method == "HEAD" => write!(stream.get_mut(), "HTTP/1.1 {head}\r\n\r\n")?,
                 Some((head, body)) => respond(stream.get_mut(), &head, body.as_slice())?,
                 None => self.run_git(&request, stream.get_mut())?,
             }
@@ -164,13 +176,16 @@ fn read_head(input: &mut impl BufRead) -> io::Result<Vec<String>> {
     input.lines().take_while(|line| !line.as_ref().is_ok_and(String::is_empty)).collect()
 }
 
-fn read_request(input: &mut impl BufRead) -> io::Result<Request> {
+fn read_request(input: &mut impl BufRead, pause: Duration) -> io::Result<Request> {
     let head = read_head(input)?;
     let mut words = head.first().ok_or(io::ErrorKind::UnexpectedEof)?.split(' ').map(str::to_owned);
     let fields = head.iter().filter_map(|line| line.split_once(": "));
     let headers: HashMap<_, _> = fields.map(|(name, value)| (name.to_lowercase(), value.to_owned())).collect();
     let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
-    input.read_exact(&mut body)?;
+    for piece in body.chunks_mut(64 << 10) {
+        input.read_exact(piece)?;
+        std::thread::sleep(pause);
+    }
     Ok(Request { method: words.next().unwrap_or_default(), target: words.next().unwrap_or_default(), headers, body })
 }
 
@@ -192,6 +207,10 @@ fn tls_config(tls: Tls, ca_file: &Path, identity_file: &Path) -> Arc<ServerConfi
     let mut params = named();
     params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     params.distinguished_name.push(DnType::CommonName, "Test CA");
+    if tls == Tls::CommonName {
+        params.subject_alt_names.clear();
+        params.distinguished_name.push(DnType::CommonName, "localhost");
+    }
     if tls == Tls::Expired {
         params.not_after = rcgen::date_time_ymd(2001, 1, 1);
     }
