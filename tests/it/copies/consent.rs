@@ -10,7 +10,7 @@ fn with_grants(flags: &str) -> Sandbox {
         ("bash", "allowed-tools: Bash"),
         ("edit", "allowed-tools: Edit"),
         ("lint", "hooks: {Stop: [x]}"),
-        ("look", "license: MIT"),
+        ("look", "allowed-tools: Read"),
     ] {
         repo.file(&format!("{name}/SKILL.md"), format!("---\nname: {name}\ndescription: d\n{yaml}\n---\n"));
     }
@@ -36,7 +36,7 @@ fn tools_are_left_out_of_a_copy_and_other_grants_hold_it_back() {
     assert_eq!(sandbox.read(".agents/skills/bash/SKILL.md"), "---\nname: bash\ndescription: d\n---\n");
     assert!(sandbox.ok("show bash").text().contains("allowed-tools: Bash"));
     sandbox.ok("verify --deep");
-    clone_of(&sandbox).ok("verify --locked --offline -q").snapshot();
+    clone_of(&with_grants("--allow hooks,shell")).ok("verify --locked").snapshot();
     sandbox.ok("allow").snapshot();
     sandbox.ok("sync").snapshot();
 }
