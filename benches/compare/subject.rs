@@ -107,7 +107,9 @@ impl Subject {
     /// A project with every pack pinned, and copies in one agent folder.
     pub fn pinned(&self) -> Result<Place> {
         self.shared("pinned", |place| {
-            self.adds(place, Transport::Git, "agents")?.iter().try_for_each(|add| add.run().map(drop))
+            self.adds(place, Transport::Git, "agents")?.iter().try_for_each(|add| add.run().map(drop))?;
+            // The first read indexes the lock.
+            place.skillhold("packs").run().map(drop)
         })
     }
 
