@@ -35,6 +35,8 @@ pub struct PackOrigin {
     pub rev: Option<String>,
     /// The commit.
     pub commit: GitId,
+    /// The bytes that were downloaded, if it is an archive.
+    pub artifact: Option<Digest>,
 }
 
 /// What one review can cover: a skill, or a pack's shared files.

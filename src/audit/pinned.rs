@@ -75,6 +75,7 @@ pub(super) fn open<'a>(project: &Project, pin: catalog::Pin<'a>) -> Result<(Pack
         url: pin.pack.source.clone(),
         rev: revision.rev.clone(),
         commit: revision.commit,
+        artifact: revision.artifact,
     };
     let (units, files) = units.into_iter().unzip();
     Ok((PackAudit { name, pin: Some(pin), licence, units }, files))

@@ -21,6 +21,10 @@ pub const FRONTMATTER_BYTES: Limit = Limit { max: 256 << 10, name: "256 KiB of f
 pub const PACK_BYTES: Limit = Limit { max: 2 << 30, name: "2 GiB a pack" };
 /// The number of files pinned from one pack.
 pub const PACK_FILES: Limit = Limit { max: 200_000, name: "200,000 files a pack" };
+/// The size of an archive, or of everything that a site's index lists.
+pub const DOWNLOAD_BYTES: Limit = Limit { max: 256 << 20, name: "256 MiB a download" };
+/// The downloads that a site's index calls for.
+pub const INDEX_DOWNLOADS: Limit = Limit { max: 10_000, name: "10,000 downloads" };
 /// The nesting of folders, and of frontmatter.
 pub const DEPTH: Limit = Limit { max: 64, name: "64 levels" };
 /// The size of a tree, or of a commit's git trees together.

@@ -30,6 +30,8 @@ pub enum Remedy {
     UpdateFromSource,
     /// Agree to copies outside the project.
     AllowOutside,
+    /// Agree to a pack being read from outside the project.
+    AllowReading,
     /// Ask for the files that git ignores.
     AllowIgnored,
     /// Consent to what an installed skill asks for, or force a sync to remove it.
@@ -68,6 +70,8 @@ pub enum Remedy {
     GoOnlineOrUseFile,
     /// The commit is gone: restore from an archive or a mirror, or move the pin.
     RestoreOrUpdate,
+    /// A folder or an archive has changed: restore from an export or a mirror, or move the pin.
+    RestoreOrTakeChanged,
     /// Use a complete repository, or restore from an archive or a mirror.
     UseFullCopy,
     /// Copy the archive again, or export a new one.

@@ -21,6 +21,7 @@ pub fn words(remedy: &Remedy) -> String {
             "it is the pack's own source: commit the change and run `skillhold update`, or name it in `overrides`"
         }
         Remedy::AllowOutside => "to agree, run `skillhold sync --allow-outside` once",
+        Remedy::AllowReading => "if you trust packs.toml, run `skillhold sync --allow-outside` once",
         Remedy::AllowIgnored => {
             "to read it anyway, use `resource --allow-ignored`, or set SKILLHOLD_ALLOW_IGNORED=true"
         }
@@ -54,6 +55,9 @@ pub fn words(remedy: &Remedy) -> String {
         Remedy::RestoreOrUpdate => {
             "its history may have been rewritten: restore with `skillhold sync --from PLACE`, or move the pin with \
          `skillhold update`"
+        }
+        Remedy::RestoreOrTakeChanged => {
+            "restore what was pinned with `skillhold sync --from PLACE`, or take what is there now with `skillhold update`"
         }
         Remedy::UseFullCopy => {
             "it may be damaged or a partial clone: use a full copy, or `skillhold sync --from PLACE`"

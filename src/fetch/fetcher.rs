@@ -1,6 +1,7 @@
 //! The one owner of connections, of the order of places, of `--offline` and of the policy on sources.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::route::{Fallback, Route};
@@ -32,6 +33,9 @@ pub struct Fetcher<'a> {
     pub(super) from: Option<PlaceReader>,
     /// Whether the store and `from` are all that there is.
     is_confined: bool,
+    /// Whether any source outside the project may be read, and those that the user has agreed to in this run.
+    pub(super) allows_outside: bool,
+    pub(super) agreed: Mutex<BTreeSet<PathBuf>>,
     mirrors: OnceLock<Vec<PlaceReader>>,
     /// What places have put into the store, still unproved.
     unpacked: Mutex<Unpacked>,
@@ -57,6 +61,8 @@ impl<'a> Fetcher<'a> {
             connections: Mutex::default(),
             from: None,
             is_confined: false,
+            allows_outside: false,
+            agreed: Mutex::default(),
             mirrors: OnceLock::new(),
             unpacked: Mutex::default(),
         })
@@ -97,7 +103,8 @@ impl<'a> Fetcher<'a> {
                 "{source} would have to be asked, and only what was exported is used"
             )));
         }
-        let open = || Arc::new(Mutex::new(upstream::open(source, access(self.project, self.observer))));
+        self.admit_path(source)?;
+        let open = || Arc::new(Mutex::new(upstream::open(source, self.project, access(self.project, self.observer))));
         let connection = Arc::clone(locked(&self.connections).entry(source.clone()).or_insert_with(open));
         request(locked(&connection).as_mut())
     }

@@ -1,20 +1,20 @@
 //! A source that lives in memory, for tests that need no process and no server.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use gix::objs::Kind;
-
+use super::made_up::{File, MadeUp};
 use super::upstream::Upstream;
 use crate::base::error::{Error, Result};
-use crate::git::{Blob, BlobSink, Origin, Refs, Resolved, Snapshot, Wanted};
+use crate::git::{Blob, BlobSink, ItemKind, Origin, Refs, Resolved, Snapshot, Wanted};
 use crate::model::GitId;
 use crate::source::Source;
 
 /// Commits of plain files. Its clones share the count of requests.
 #[derive(Clone, Default)]
 pub struct MemorySource {
-    objects: HashMap<GitId, Vec<u8>>,
+    commits: HashMap<GitId, MadeUp>,
+    blobs: HashMap<GitId, Vec<u8>>,
     refs: Refs,
     /// How many files each request asked for.
     pub requests: Arc<Mutex<Vec<usize>>>,
@@ -29,40 +29,26 @@ impl MemorySource {
 
     /// Makes a commit of exactly these files the tip of the default branch.
     pub fn commit(&mut self, files: &[(&str, &str)]) -> GitId {
-        let (tree, who) = (self.tree(files), "T <t@example.com> 1700000000 +0000");
-        let commit = self.put(Kind::Commit, format!("tree {tree}\nauthor {who}\ncommitter {who}\n\n").into());
-        *self.refs.head.insert(commit)
-    }
-
-    fn tree(&mut self, files: &[(&str, &str)]) -> GitId {
-        let (mut items, mut folders) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
-        for (path, text) in files {
-            match path.split_once('/') {
-                Some((folder, below)) => folders.entry(folder).or_default().push((below, *text)),
-                None => drop(items.insert(*path, ("100644", self.put(Kind::Blob, text.as_bytes().into())))),
-            }
-        }
-        items.extend(folders.into_iter().map(|(name, files)| (name, ("40000", self.tree(&files)))));
-        let line =
-            |(name, (mode, id)): (&str, (&str, GitId))| [format!("{mode} {name}\0").as_bytes(), id.as_bytes()].concat();
-        self.put(Kind::Tree, items.into_iter().flat_map(line).collect())
-    }
-
-    fn put(&mut self, kind: Kind, bytes: Vec<u8>) -> GitId {
-        let id = GitId::of(kind, &bytes).unwrap();
-        self.objects.insert(id, bytes);
+        let file = |(path, text): &(&str, &str)| {
+            let id = Blob::hash(text.as_bytes()).unwrap().id();
+            self.blobs.insert(id, text.as_bytes().into());
+            File { path: path.as_bytes().into(), kind: ItemKind::File, id }
+        };
+        let commit = MadeUp::of(files.iter().map(file).collect(), None).unwrap();
+        let id = *self.refs.head.insert(commit.id);
+        self.commits.insert(id, commit);
         id
     }
 }
 
 impl Origin for MemorySource {
     fn snapshot(&mut self, commit: GitId) -> Result<Snapshot> {
-        Snapshot::gather(commit, |id| Ok(self.objects.get(&id).cloned()))
+        self.commits.get(&commit).ok_or_else(|| Error::mismatch(format!("git commit {commit} is missing")))?.snapshot()
     }
 
     fn blobs(&mut self, _: GitId, wanted: &[Wanted<'_>], sink: &BlobSink<'_>) -> Result<()> {
         self.requests.lock().unwrap().push(wanted.len());
-        wanted.iter().try_for_each(|wanted| sink(Blob::hash(&self.objects[&wanted.id])?))
+        wanted.iter().try_for_each(|wanted| sink(Blob::hash(&self.blobs[&wanted.id])?))
     }
 }
 

@@ -3,15 +3,22 @@
 //! This is the only code that opens a connection to get a pack. What it gives is the same for every
 //! kind of source: a commit, its listing, and files that were proved to be the commit's.
 
+mod archive;
 mod fetcher;
+mod folder;
 mod ingest;
+mod local;
+mod made_up;
 #[cfg(test)]
 pub mod memory;
 pub mod proved;
 mod restore;
 mod route;
+mod typed;
+mod unversioned;
 mod upstream;
 
 pub use fetcher::{Fetcher, access};
 pub use ingest::{Ingest, Listing, read_stored};
+pub use made_up::Artifact;
 pub use restore::prove;

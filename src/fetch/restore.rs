@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 
 use super::route::{Fallback, NoFallback};
-use super::{Ingest, Listing, read_stored};
+use super::{Artifact, Ingest, Listing, read_stored};
 use crate::adapt::{self, Steps};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::parallel;
@@ -89,6 +89,9 @@ fn hints_of(folders: &[LockedFolder<'_>]) -> BlobHints {
 
 fn restore_revision(ingest: &mut Ingest<'_>, revision: &Revision, include: &BTreeSet<String>) -> Result<()> {
     let store = ingest.store();
+    if Artifact::of(&ingest.snapshot()).map(|artifact| artifact.digest) != revision.artifact {
+        return Err(forged(format!("the lock's `artifact` does not follow from commit {}", revision.commit.short())));
+    }
     let listing = list(ingest, revision, include)?;
     let folders = folders(store, revision, &listing);
     ingest.hint(hints_of(&folders));

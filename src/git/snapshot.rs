@@ -117,6 +117,11 @@ impl Snapshot {
         self.commit
     }
 
+    /// The commit's own bytes.
+    pub fn raw_commit(&self) -> &[u8] {
+        &self.raw_commit
+    }
+
     /// The commit's date, in seconds since 1970, as its committer stated it.
     pub fn time(&self) -> i64 {
         self.time

@@ -27,7 +27,8 @@ fn open(top: &Path) -> Option<gix::Repository> {
     gix::open_opts(top, gix::open::Options::isolated().with_trust(gix::sec::Trust::Full)).ok()
 }
 
-fn git_path(top: &Path, path: &Path) -> BString {
+/// `path` as git writes it in the work tree at `top`.
+pub fn git_path(top: &Path, path: &Path) -> BString {
     let inside = path.strip_prefix(top).unwrap_or(path).as_os_str().as_encoded_bytes();
     gix::path::to_unix_separators_on_windows(inside.as_bstr()).into_owned()
 }
@@ -74,38 +75,84 @@ pub struct Ignored {
     repository: Option<gix::Repository>,
     patterns: Search,
     folders_read: HashSet<PathBuf>,
+    /// Whether git checks links out as links here.
+    has_links: bool,
 }
 
 impl Ignored {
     /// For the files of the project at `root`.
     pub fn new(root: &Path) -> Result<Self> {
-        let top = top_of(root).unwrap_or(root);
+        Self::below(top_of(root).unwrap_or(root), root)
+    }
+
+    /// For a pack in `folder`, which is or lies in `root`. If git ignores all of it, only its own rules count.
+    pub fn for_pack(folder: &Path, root: &Path) -> Result<Self> {
+        let mut ignored = Self::new(root)?;
+        if ignored.is_or_lies_in_named(folder, true)? && !ignored.tracks(folder, true) {
+            return Self::below(folder, root);
+        }
+        Ok(ignored)
+    }
+
+    fn below(top: &Path, root: &Path) -> Result<Self> {
         let repository = open(top);
         let users = GitConfig::from_files(root)?.value("core.excludesFile").map(expand_home);
         let users = users.or_else(|| gix::path::env::xdg_config("ignore", &mut gix::path::env::var));
         let git_dir = repository.as_ref().map_or_else(|| top.join(".git"), |found| found.common_dir().to_owned());
         let patterns = Search::from_git_dir(&git_dir, users, &mut Vec::new(), Ignore::default());
         let patterns = patterns.at("read what git ignores in", top)?;
-        Ok(Self { top: top.to_owned(), repository, patterns, folders_read: HashSet::new() })
+        let has_links = repository.iter().all(|found| found.config_snapshot().boolean("core.symlinks") != Some(false));
+        Ok(Self { top: top.to_owned(), repository, patterns, folders_read: HashSet::new(), has_links })
+    }
+
+    /// The highest folder whose rules count.
+    pub fn top(&self) -> &Path {
+        &self.top
     }
 
     /// Whether git ignores `file`, and does not track it all the same.
     pub fn has(&mut self, file: &Path) -> Result<bool> {
-        let steps: Vec<_> = file.ancestors().take_while(|path| *path != self.top).collect();
-        for step in steps.into_iter().rev().filter(|_| file.starts_with(&self.top)).collect::<Vec<_>>() {
-            self.read_folder(step.parent().unwrap_or(step))?;
-            let (path, is_folder) = (git_path(&self.top, step), Some(step != file));
-            // Where case is ignored, `.ENV` opens `.env`.
-            let is_excluded = |case| {
-                let found = self.patterns.pattern_matching_relative_path(path.as_ref(), is_folder, case);
-                found.is_some_and(|found| !found.pattern.is_negative())
-            };
-            if is_excluded(Case::Sensitive) || is_excluded(Case::Fold) {
-                let index = self.repository.as_ref().and_then(|repository| repository.index().ok());
-                return Ok(index.is_none_or(|index| index.entry_by_path(git_path(&self.top, file).as_ref()).is_none()));
+        Ok(self.is_or_lies_in_named(file, false)? && !self.tracks(file, false))
+    }
+
+    fn is_or_lies_in_named(&mut self, path: &Path, is_folder: bool) -> Result<bool> {
+        let steps = path.ancestors().take_while(|step| *step != self.top && path.starts_with(&self.top));
+        for step in steps.collect::<Vec<_>>().into_iter().rev() {
+            if self.names(step, is_folder || step != path)? {
+                return Ok(true);
             }
         }
         Ok(false)
+    }
+
+    /// Whether a rule names `path` itself. The folders above it must have been asked about.
+    pub fn names(&mut self, path: &Path, is_folder: bool) -> Result<bool> {
+        self.read_folder(path.parent().unwrap_or(path))?;
+        let path = git_path(&self.top, path);
+        let is_excluded = |case| {
+            let found = self.patterns.pattern_matching_relative_path(path.as_ref(), Some(is_folder), case);
+            found.is_some_and(|found| !found.pattern.is_negative())
+        };
+        // Where case is ignored, `.ENV` opens `.env`.
+        Ok(is_excluded(Case::Sensitive) || is_excluded(Case::Fold))
+    }
+
+    /// Whether git tracks the file at `path`, or any file in the folder.
+    pub fn tracks(&self, path: &Path, is_folder: bool) -> bool {
+        let (path, index) = (git_path(&self.top, path), self.repository.as_ref().and_then(|own| own.index().ok()));
+        index.is_some_and(|index| match is_folder {
+            true => index.prefixed_entries([&path[..], b"/"].concat().as_bstr()).is_some(),
+            false => index.entry_by_path(path.as_ref()).is_some(),
+        })
+    }
+
+    /// Whether `file` holds the target of a link, which git could not make here.
+    pub fn stands_for_link(&self, file: &Path) -> bool {
+        let index = self.repository.as_ref().filter(|_| !self.has_links).and_then(|own| own.index().ok());
+        index.is_some_and(|index| {
+            let entry = index.entry_by_path(git_path(&self.top, file).as_ref());
+            entry.is_some_and(|entry| entry.mode == gix::index::entry::Mode::SYMLINK)
+        })
     }
 
     fn read_folder(&mut self, folder: &Path) -> Result<()> {

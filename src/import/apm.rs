@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::{OldLock, OldSkill, OldSource, Recorded, SkillLocation, Tool, malformed};
+use super::{OldLock, OldSkill, OldSource, OldSourceKind, Recorded, SkillLocation, Tool, malformed};
 use crate::base::error::Result;
 use crate::base::text;
 use crate::skill::{Value, parse_yaml};
 
 struct Dependency {
     repo_url: String,
+    local_path: Option<String>,
     host: Option<String>,
     port: Option<u16>,
     is_insecure: bool,
@@ -31,7 +32,7 @@ pub(super) fn parse(source: &str) -> Result<OldLock> {
     for entry in list(&file, "dependencies")? {
         let dependency = Dependency::read(entry)?;
         let Some(source) = dependency.source() else {
-            lock.skip(&dependency.repo_url, "it names no git commit");
+            lock.skip(&dependency.repo_url, "it names neither a git commit nor a folder");
             continue;
         };
         let folder = dependency.virtual_path.clone();
@@ -95,6 +96,7 @@ impl Dependency {
         let hashes = hashes.iter().map(|hash| Ok((hash.key.clone(), text_of(&hash.value, &hash.key)?)));
         Ok(Self {
             repo_url: word("repo_url")?,
+            local_path: scalar(entry, "local_path")?,
             host: scalar(entry, "host")?,
             registry_prefix: scalar(entry, "registry_prefix")?,
             port: port.transpose()?,
@@ -111,10 +113,14 @@ impl Dependency {
     }
 
     fn source(&self) -> Option<OldSource> {
+        if let Some(path) = &self.local_path {
+            return Some(OldSource::plain(OldSourceKind::Local, path.clone()));
+        }
         let scheme = if self.is_insecure { "http" } else { "https" };
         let host = self.host.as_deref().unwrap_or("github.com");
         let port = self.port.map(|port| format!(":{port}")).unwrap_or_default();
         Some(OldSource {
+            kind: OldSourceKind::Git,
             url: format!("{scheme}://{host}{port}/{}", self.path_on(host)),
             rev: self.resolved_tag.clone().or_else(|| self.resolved_ref.clone()),
             commit: Some(self.resolved_commit.parse().ok()?),

@@ -1,4 +1,4 @@
-//! The locks of other installers: what they name, where that is in git, and whether it is the same.
+//! The locks of other installers: what they name, where that is, and whether it is the same.
 
 use std::path::{Path, PathBuf};
 
@@ -40,7 +40,7 @@ pub enum Tool {
 pub struct OldLock {
     /// Who wrote it.
     pub tool: Tool,
-    /// The skills that come from git.
+    /// The skills whose source can be pinned.
     pub skills: Vec<OldSkill>,
     /// Everything else.
     pub skipped: Vec<Skipped>,
@@ -49,7 +49,9 @@ pub struct OldLock {
 /// Where an old lock got some skills.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct OldSource {
-    /// The repository's address.
+    /// What kind of thing `url` names.
+    pub kind: OldSourceKind,
+    /// An address, or a path from the old lock's folder.
     pub url: String,
     /// The tag, branch or commit that was asked for.
     pub rev: Option<String>,
@@ -57,12 +59,32 @@ pub struct OldSource {
     pub commit: Option<GitId>,
 }
 
+/// What an old lock's source is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum OldSourceKind {
+    /// A git repository.
+    Git,
+    /// A folder or an archive on this machine.
+    Local,
+    /// An archive or a `SKILL.md` on a web server.
+    Download,
+    /// A site with a well-known index.
+    Site,
+}
+
+impl OldSource {
+    /// One that has no revisions.
+    fn plain(kind: OldSourceKind, url: String) -> Self {
+        Self { kind, url, rev: None, commit: None }
+    }
+}
+
 /// One skill of an old lock.
 #[derive(Debug, Clone)]
 pub struct OldSkill {
     /// The name of its installed folder, or `*` for every skill in its place.
     pub name: String,
-    /// Its repository.
+    /// Its source.
     pub source: OldSource,
     /// Where it is in the repository.
     pub place: SkillLocation,

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{OldLock, OldSkill, OldSource, Recorded, SkillLocation, Tool};
+use super::{OldLock, OldSkill, OldSource, OldSourceKind, Recorded, SkillLocation, Tool};
 use crate::base::error::Result;
 use crate::model::GitId;
 use crate::project::parse_toml;
@@ -47,15 +47,18 @@ pub(super) fn parse(source: &str) -> Result<OldLock> {
     let mut lock = OldLock::new(Tool::Skillcask, &file.version.to_string(), &["1", "2"])?;
     for package in file.package {
         let rev = Some(if package.r#ref { package.constraint } else { package.version });
-        let source = package.dist.repository().map(|(url, commit)| OldSource { url, rev, commit: Some(commit) });
+        let source = match package.dist.repository() {
+            Some((url, commit)) => OldSource { kind: OldSourceKind::Git, url, rev, commit: Some(commit) },
+            None if package.dist.url.contains("://") => OldSource::plain(OldSourceKind::Download, package.dist.url),
+            None => OldSource::plain(OldSourceKind::Local, package.dist.url),
+        };
         for SkillcaskEntry { name, from, path, tree_sha256 } in package.skills {
-            let Some(source) = source.clone() else {
-                lock.skip(&name, "it comes from an archive that names no git repository");
-                continue;
-            };
+            // An archive that is one skill keeps the folder around it.
+            let is_whole = source.kind != OldSourceKind::Git && matches!(&*path, "" | ".") && from.is_none();
+            let place = if is_whole { SkillLocation::Within(String::new()) } else { SkillLocation::At(path) };
             let renamed = from.and_then(|_| name.parse().ok());
             let recorded = Recorded::Listing { hash: tree_sha256.to_ascii_lowercase(), renamed };
-            lock.skills.push(OldSkill { name, source, place: SkillLocation::At(path), recorded });
+            lock.skills.push(OldSkill { name, source: source.clone(), place, recorded });
         }
     }
     Ok(lock)

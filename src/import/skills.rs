@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{OldLock, OldSkill, OldSource, Recorded, SkillLocation, Tool, malformed};
+use super::{OldLock, OldSkill, OldSource, OldSourceKind, Recorded, SkillLocation, Tool, malformed};
 use crate::base::error::Result;
 
 #[derive(Deserialize)]
@@ -19,6 +19,7 @@ struct SkillsLock {
 struct SkillsLockEntry {
     source: String,
     source_url: Option<String>,
+    source_base_url: Option<String>,
     source_type: String,
     r#ref: Option<String>,
     skill_path: Option<String>,
@@ -30,23 +31,28 @@ pub(super) fn parse(source: &str) -> Result<OldLock> {
     let file: SkillsLock = serde_json::from_str(source).map_err(malformed)?;
     let mut lock = OldLock::new(Tool::Skills, &file.version.to_string(), &["1", "3"])?;
     for (name, entry) in file.skills {
-        let url = match (entry.source_type.as_str(), entry.source_url) {
-            ("github" | "gitlab" | "git", Some(url)) => url,
-            ("github" | "gitlab" | "git", None) if entry.source.contains(':') => entry.source,
-            (forge @ ("github" | "gitlab"), None) => format!("https://{forge}.com/{}", entry.source),
+        let git = |url| OldSource { kind: OldSourceKind::Git, url, rev: entry.r#ref.clone(), commit: None };
+        let source = match (entry.source_type.as_str(), entry.source_base_url.or(entry.source_url)) {
+            ("github" | "gitlab" | "git", Some(url)) => git(url),
+            ("github" | "gitlab" | "git", None) if entry.source.contains(':') => git(entry.source),
+            (forge @ ("github" | "gitlab"), None) => git(format!("https://{forge}.com/{}", entry.source)),
+            ("local", path) => OldSource::plain(OldSourceKind::Local, path.unwrap_or(entry.source)),
+            ("node_modules", _) => OldSource::plain(OldSourceKind::Local, format!("node_modules/{}", entry.source)),
+            ("download", url) => OldSource::plain(OldSourceKind::Download, url.unwrap_or(entry.source)),
+            ("well-known", Some(url)) => OldSource::plain(OldSourceKind::Site, url),
             (other, _) => {
-                lock.skip(&name, format!("its `{other}` source is not the address of a git repository"));
+                lock.skip(&name, format!("its `{other}` source has no address that skillhold can read"));
                 continue;
             }
         };
+        // A download's path starts at a folder that is gone.
+        let path = entry.skill_path.filter(|_| matches!(source.kind, OldSourceKind::Git | OldSourceKind::Local));
         let folder = |file: String| file.rsplit_once('/').map_or("", |(folder, _)| folder).to_owned();
         let hash = entry.computed_hash.trim().to_ascii_lowercase();
         lock.skills.push(OldSkill {
             name: folder_name(&name),
-            source: OldSource { url, rev: entry.r#ref, commit: None },
-            place: entry
-                .skill_path
-                .map_or(SkillLocation::Within(String::new()), |file| SkillLocation::At(folder(file))),
+            source,
+            place: path.map_or(SkillLocation::Within(String::new()), |file| SkillLocation::At(folder(file))),
             recorded: match hash.parse() {
                 Ok(tree) => Recorded::GitTree(tree),
                 Err(_) if hash.is_empty() => Recorded::Nothing,

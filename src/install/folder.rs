@@ -7,6 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::base::{sys, text};
 use crate::model::SkillId;
 use crate::project::{PackSpec, Project};
+use crate::source::Source;
 
 /// A folder of skills, with every link on the way to it resolved.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,6 +57,13 @@ impl Folder {
     /// Whether it lies outside the project, so that only the user can let copies be written there.
     pub fn is_outside(&self, project: &Project) -> bool {
         project.settings.global.is_none() && !self.path.starts_with(&project.root)
+    }
+
+    /// Whether it holds the folder that a pack comes from, or lies in it.
+    pub fn overlaps(&self, project: &Project, source: &Source) -> bool {
+        let Source::Folder(path) = source else { return false };
+        let real = project.checkout().resolve(path.as_str());
+        real.is_ok_and(|real| real.starts_with(&self.path) || self.path.starts_with(real))
     }
 
     /// Where the copy of a skill lies.

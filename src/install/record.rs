@@ -29,6 +29,9 @@ pub(super) struct Record {
     /// Folders outside the project that the user agreed to have copies written to.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub followed: BTreeSet<String>,
+    /// Folders and archives outside the project that the user agreed to have packs read from.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub readable: BTreeSet<String>,
     pub copies: Claims,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub removing: BTreeSet<String>,
@@ -121,7 +124,7 @@ impl Record {
         let Some(file) = state.map(|state| users_file(state, root)) else { return Ok(Self::default()) };
         let Some(mut found) = Stamped::read(&file)? else { return Ok(Self::default()) };
         if found.stamp != sys::stamp(root) {
-            found.record.followed.clear();
+            found.record = Record { copies: found.record.copies, ..Record::default() };
         }
         found.open(&file)
     }
@@ -139,9 +142,7 @@ impl Record {
 
     pub fn save_with_user(&self, project: &Project) -> Result<()> {
         let unsaved = |error: Error| {
-            error
-                .about("cannot note that copies may go outside the project")
-                .hint("set HOME or XDG_STATE_HOME to a folder of yours")
+            error.about("cannot note what you agreed to").hint("set HOME or XDG_STATE_HOME to a folder of yours")
         };
         let state =
             project.settings.state.as_deref().ok_or_else(|| unsaved(Error::input("there is no home folder")))?;

@@ -18,6 +18,8 @@ use crate::project::{PackSpec, Project};
 pub struct State {
     /// Folders outside the project that the user agreed to have copies written to.
     followed: BTreeSet<String>,
+    /// What the user agreed to have packs read from, outside the project.
+    readable: BTreeSet<String>,
     /// A claim on a folder outside counts only while that folder is agreed.
     copies: Claims,
     /// The names given to a `remove` that has not finished, so that the same command can finish it.
@@ -29,7 +31,7 @@ impl State {
     pub fn load(project: &Project) -> Result<Self> {
         let Record { mut copies, removing, .. } = Record::in_checkout(&project.root)?;
         if project.settings.global.is_some() {
-            return Ok(Self { followed: BTreeSet::new(), copies, removing });
+            return Ok(Self { copies, removing, ..Self::default() });
         }
         // The checkout cannot prove a claim on a folder outside, so it may only say which pin a pinned skill had there.
         let is_pinned = |id: &SkillId| project.lock.packs.values().any(|pack| pack.pin.units.contains_key(id));
@@ -41,7 +43,7 @@ impl State {
             !ids.is_empty()
         });
         copies.extend(users.copies);
-        Ok(Self { followed: users.followed, copies, removing })
+        Ok(Self { followed: users.followed, readable: users.readable, copies, removing })
     }
 
     /// Writes what differs from `saved`, which then becomes the same.
@@ -64,7 +66,12 @@ impl State {
     fn records(&self) -> [Record; 2] {
         let (agreed, rest) = self.copies.clone().into_iter().partition(|(folder, _)| self.followed.contains(folder));
         [
-            Record { followed: self.followed.clone(), copies: agreed, ..Record::default() },
+            Record {
+                followed: self.followed.clone(),
+                readable: self.readable.clone(),
+                copies: agreed,
+                ..Record::default()
+            },
             Record { removing: self.removing.clone(), copies: rest, ..Record::default() },
         ]
     }
@@ -80,7 +87,9 @@ impl State {
                 continue;
             };
             let mut folders = Folder::of_pack(project, spec).unwrap_or_default();
-            folders.retain(|folder| self.may_write(project, folder));
+            let is_source =
+                |folder: &Folder| project.lock.packs.values().any(|pack| folder.overlaps(project, &pack.source));
+            folders.retain(|folder| self.may_write(project, folder) && !is_source(folder));
             for folder in folders {
                 for skill in pin.with_consent(&spec.allow).skills() {
                     let was_wanted = !pack.choice.overrides.contains(skill.id) && skill.has_allowed_copy();
@@ -117,7 +126,7 @@ impl State {
     }
 
     /// Each recorded folder that is still where it was and may be written, with its ids.
-    pub(super) fn folders(&self, project: &Project) -> Vec<(Folder, Vec<SkillId>)> {
+    pub fn folders(&self, project: &Project) -> Vec<(Folder, Vec<SkillId>)> {
         let recorded = |(name, copies): (&String, &BTreeMap<SkillId, _>)| {
             let folder = Folder::at(project, &project.root.join(sys::path_from_text(name)?)).ok()?;
             (folder.name == *name && self.may_write(project, &folder))
@@ -144,7 +153,17 @@ impl State {
         !folder.is_outside(project) || self.followed.contains(&folder.name)
     }
 
-    /// Records that agreement.
+    /// Whether the user agreed to have a pack read from `real`, which is outside the project.
+    pub fn may_read(&self, real: &Path) -> bool {
+        self.readable.contains(&sys::path_to_text(real))
+    }
+
+    /// Records that the user did.
+    pub fn allow_reading(&mut self, real: &Path) {
+        self.readable.insert(sys::path_to_text(real));
+    }
+
+    /// Records that the user agreed to have copies written to `folder`.
     pub fn allow_outside(&mut self, folder: &Folder) {
         self.followed.insert(folder.name.clone());
     }

@@ -29,7 +29,10 @@ fn complete_copy(skill: PinnedSkill<'_>, folder: &Folder, store: &Store) -> Resu
     let (upstream, files) = (skill.files()?, skill.installed_files()?);
     let is_due = |entry: &&Entry| match scan.tree.get(entry.path.as_str()) {
         None => is_omitted(&entry.path),
-        Some(found) => found != *entry && upstream.tree().get(SKILL_FILE) == Some(found),
+        Some(found) if found == *entry => false,
+        // Other installers keep no modes from an archive, and a folder's are told from the content.
+        Some(found) if found.digest == entry.digest => !skill.pin.pack.source.is_git(),
+        Some(found) => upstream.tree().get(SKILL_FILE) == Some(found),
     };
     let due: Vec<_> = files.tree().entries().iter().filter(is_due).cloned().collect();
     scan.tree = Tree::new(due.iter().chain(scan.tree.entries()).cloned().collect());

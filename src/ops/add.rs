@@ -103,7 +103,11 @@ fn choose(fetcher: &Fetcher<'_>, intent: &mut Intent, add: &mut Add) -> Result<(
         (commit, add.skills) = (Some(resolved), pick(name, offers, observer)?);
     }
     wanted.write(intent, add)?;
-    if let Some(spec) = existing.filter(|spec| wanted.rev.is_none() || wanted.rev == spec.rev) {
+    if let Some(own) =
+        intent.request.manifest.packs.get(name).map(|spec| fetcher.own_folder_commit(spec)).transpose()?.flatten()
+    {
+        commit = Some(own);
+    } else if let Some(spec) = existing.filter(|spec| wanted.rev.is_none() || wanted.rev == spec.rev) {
         let has_some = spec.choice.skills.is_some() && add.skills.is_empty();
         observer.suggest(&Remedy::UpdateExisting { pack: name.to_string(), is_partial: has_some });
     }
@@ -113,6 +117,11 @@ fn choose(fetcher: &Fetcher<'_>, intent: &mut Intent, add: &mut Add) -> Result<(
 impl RequestedPack {
     fn of(fetcher: &Fetcher<'_>, add: &Add) -> Result<Self> {
         let project = fetcher.project;
+        if let Some(source) = fetcher.typed_source(&add.source)? {
+            let path = folder(add.path.as_ref())?;
+            let name = name(&project.manifest, &source, path.as_ref(), add.name.as_ref())?;
+            return Ok(Self { name, source, rev: add.rev.clone(), path });
+        }
         let address = Address::parse(&add.source, &project.settings.base, &project.root)?;
         let source = fetcher.source_at(&address)?;
         let (rev, path) = match &address.rev_and_path {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use url::Url;
 
 use super::add::agents;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -13,7 +14,9 @@ use crate::base::{parallel, text};
 use crate::catalog::{Catalog, Pin};
 use crate::fetch::Fetcher;
 use crate::git::{Address, GitUrl, RevKind};
-use crate::import::{HashCheck, Located, OldLock, OldSkill, OldSource, SkillLocation, Skipped, Tool, locate};
+use crate::import::{
+    HashCheck, Located, OldLock, OldSkill, OldSource, OldSourceKind, SkillLocation, Skipped, Tool, locate,
+};
 use crate::install::{self, AGENTS, Folder};
 use crate::model::{Consent, GitId, PackName, RelPath, SkillId, obeys_specification};
 use crate::plan::{Intent, LockReading, Plan, Transaction};
@@ -85,7 +88,8 @@ pub fn import(mut settings: Settings, import: Import, observer: &dyn Observer) -
     let OldLock { tool, skills, mut skipped } = read(&file, &import.exclude)?;
     let mut placed = Vec::new();
     let plan = transaction.plan(observer, |fetcher, intent| {
-        let mut found = find_all(fetcher, skills)?;
+        fetcher.allow_outside(import.install.allow_outside);
+        let mut found = find_all(fetcher, file.parent().unwrap_or(&file), skills, &mut skipped)?;
         found.iter_mut().for_each(|found| skipped.append(&mut found.skipped));
         placed = write_packs(fetcher, intent, found)?;
         if placed.is_empty() {
@@ -115,14 +119,33 @@ fn read(file: &Path, exclude: &[String]) -> Result<OldLock> {
     Ok(old)
 }
 
-fn find_all(fetcher: &Fetcher<'_>, skills: Vec<OldSkill>) -> Result<Vec<FoundSource>> {
-    let groups = by_source(fetcher.project, skills)?.into_iter().collect();
+/// `base` is the old lock's folder.
+fn find_all(
+    fetcher: &Fetcher<'_>,
+    base: &Path,
+    skills: Vec<OldSkill>,
+    skipped: &mut Vec<Skipped>,
+) -> Result<Vec<FoundSource>> {
+    let (groups, mut all) = (by_source(fetcher.project, skills)?.into_iter().collect(), Vec::new());
     let found = parallel::map_io(groups, |((source, pack), skills)| {
-        let names = text::some_of(skills.iter().map(|skill| &skill.name), 3);
-        let left = "nothing was changed; `--exclude NAME` imports the rest without a skill";
-        find(fetcher, source, pack, &skills).map_err(|error| error.about(names).also(left))
+        (source.kind, find(fetcher, base, source, pack, &skills), skills)
     });
-    found.into_iter().collect()
+    for (kind, found, skills) in found {
+        match found {
+            Ok(found) => all.push(found),
+            // A folder may exist on one colleague's machine only.
+            Err(error) if kind == OldSourceKind::Local && error.kind() != ErrorKind::Io => {
+                skipped.extend(skills.into_iter().map(|skill| Skipped { name: skill.name, reason: error.to_string() }));
+            }
+            Err(error) => {
+                let names = text::some_of(skills.iter().map(|skill| &skill.name), 3);
+                return Err(error
+                    .about(names)
+                    .also("nothing was changed; `--exclude NAME` imports the rest without a skill"));
+            }
+        }
+    }
+    Ok(all)
 }
 
 /// Writes a pack for each new source and commit, and gives each skill with its pack.
@@ -205,16 +228,41 @@ fn by_source(project: &Project, skills: Vec<OldSkill>) -> Result<Groups> {
             skill.place = SkillLocation::At(pinned.locked.path.to_string());
         }
         if let Some(Pin { pack, .. }) = pin {
-            skill.source = OldSource { url: pack.source.to_string(), rev: None, commit: Some(pack.pin.commit) };
+            skill.source =
+                OldSource { kind: OldSourceKind::Git, url: String::new(), rev: None, commit: Some(pack.pin.commit) };
         }
         groups.entry((skill.source.clone(), pin.map(|pin| pin.name.clone()))).or_default().push(skill);
     }
     Ok(groups)
 }
 
-fn find(fetcher: &Fetcher<'_>, old: OldSource, pack: Option<PackName>, skills: &[OldSkill]) -> Result<FoundSource> {
+fn source_of(fetcher: &Fetcher<'_>, base: &Path, old: &OldSource) -> Result<Source> {
     let root = &fetcher.project.root;
-    let source = fetcher.source_at(&Address::parse(&old.url, root, root)?)?;
+    let url = || Url::parse(&old.url).map_err(|_| Error::input("its address is malformed"));
+    match old.kind {
+        OldSourceKind::Git => fetcher.source_at(&Address::parse(&old.url, root, root)?),
+        OldSourceKind::Local => fetcher.local_source(base, old.url.as_ref()),
+        OldSourceKind::Site if !old.url.ends_with(".json") => {
+            // `skills` falls back on the index at the top of the site.
+            let (url, mut top) = (url()?, url()?);
+            top.set_path("");
+            fetcher.site_source(&url).or_else(|error| if top == url { Err(error) } else { fetcher.site_source(&top) })
+        }
+        OldSourceKind::Site | OldSourceKind::Download => fetcher.web_source(&url()?),
+    }
+}
+
+fn find(
+    fetcher: &Fetcher<'_>,
+    base: &Path,
+    old: OldSource,
+    pack: Option<PackName>,
+    skills: &[OldSkill],
+) -> Result<FoundSource> {
+    let source = match &pack {
+        Some(pack) => fetcher.project.entry(pack)?.1.source.clone(),
+        None => source_of(fetcher, base, &old)?,
+    };
     let (rev, start) = match old.commit {
         Some(commit) if pack.is_some() => (None, (commit, false)),
         Some(commit) => match fetcher.resolve(&source, old.rev.as_deref()) {
@@ -225,7 +273,7 @@ fn find(fetcher: &Fetcher<'_>, old: OldSource, pack: Option<PackName>, skills: &
         },
         None => {
             let found = fetcher.resolve(&source, old.rev.as_deref())?;
-            (old.rev, (found.commit, found.kind != RevKind::Commit))
+            (old.rev, (found.commit, source.is_git() && found.kind != RevKind::Commit))
         }
     };
     let (located, skipped) = locate(fetcher, &source, start, skills)?;

@@ -25,6 +25,8 @@ pub enum Freshness {
     MovedBranch,
     /// Its tag is at another commit, which tags are not meant to be.
     MovedTag,
+    /// Its folder or archive holds something else.
+    Changed,
     /// Its tag or branch no longer names one commit.
     Gone,
     /// Its repository could not be asked.
@@ -81,6 +83,7 @@ fn status(pin: Pin<'_>, answer: Result<(Refs, Option<Resolved>)>) -> PackStatus 
     let status = match found {
         None if refs.is_none() => Freshness::Unknown,
         None => Freshness::Gone,
+        Some(found) if found.commit != commit && !pin.pack.source.is_git() => Freshness::Changed,
         Some(found) if found.commit != commit && found.kind == RevKind::Tag => Freshness::MovedTag,
         Some(found) if found.commit != commit => Freshness::MovedBranch,
         Some(_) if newer.is_empty() => Freshness::Current,

@@ -124,7 +124,12 @@ fn draft(project: &Project, scope: &Scope<'_>, signing: &Signing) -> Result<(Sta
         verdict: signing.verdict,
         source: pack.source.canonical(),
         commit: revision.commit,
-        committed: Timestamp::from_second(scope.pin.commit_time()?.max(0)).unwrap_or_default(),
+        // A made-up commit has no date, and reviewed versions must still be put in order.
+        committed: Timestamp::from_second(match pack.source.is_git() {
+            true => scope.pin.commit_time()?.max(0),
+            false => Timestamp::now().as_second(),
+        })
+        .unwrap_or_default(),
         note: signing.note.clone(),
         shared: (shared_files > 0).then_some(revision.shared),
         skills,

@@ -7,6 +7,7 @@ use crate::install;
 use crate::model::{Consent, Digest};
 use crate::plan::{Intent, LockReading, Plan, Transaction};
 use crate::project::{LOCK_FILE, Settings};
+use crate::resolve::Target;
 use crate::transfer::{Place, ProjectFiles};
 
 mod adopt;
@@ -35,6 +36,7 @@ pub fn sync(settings: Settings, options: Sync, observer: &dyn Observer) -> Resul
     let has_lock = transaction.has_lock();
     transaction.plan(observer, |fetcher, intent| {
         (intent.allow, intent.chores.install) = (options.allow, options.install);
+        fetcher.allow_outside(options.install.allow_outside);
         let place = options.from.map(|typed| fetcher.use_place(&typed)).transpose()?;
         if let Some(place) = place.as_ref().filter(|_| !has_lock) {
             return adopt::adopt(fetcher, intent, place, options.expect);
@@ -43,8 +45,30 @@ pub fn sync(settings: Settings, options: Sync, observer: &dyn Observer) -> Resul
         fetcher.project.lock.check_digest(options.expect).map_err(|error| error.about(LOCK_FILE))?;
         // The lock that was checked is the lock that is used.
         intent.is_locked |= options.expect.is_some();
+        follow_own_folders(fetcher, intent)?;
         place.map_or(Ok(()), |place| receive(fetcher, intent, &place))
     })
+}
+
+/// Moves the pin of each pack whose folder, in the project, has been edited.
+fn follow_own_folders(fetcher: &Fetcher<'_>, intent: &mut Intent) -> Result<()> {
+    let request = &mut intent.request;
+    for (name, spec) in &request.manifest.packs {
+        let Some(commit) = fetcher.own_folder_commit(spec).map_err(|error| error.about(name))? else { continue };
+        let Some(old) = request.earlier.packs.get(name).filter(|old| old.has_source_of(spec)) else { continue };
+        if intent.is_locked {
+            old.check_follows_folder(name, commit)?;
+        }
+        // Rebuilding settles a merge of two edits too.
+        if old.pin.commit != commit || request.rebuilds {
+            if !request.rebuilds {
+                old.check_intact(name)?;
+            }
+            let fills_include = !spec.choice.include.is_empty();
+            request.targets.insert(name.clone(), Target { commit: Some(commit), fills_include, ..Target::default() });
+        }
+    }
+    Ok(())
 }
 
 /// Takes from `place` what the project's own lock names, and the reviews.

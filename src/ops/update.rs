@@ -68,6 +68,7 @@ pub fn update(settings: Settings, update: Update, observer: &dyn Observer) -> Re
     let mut news = TagNews::default();
     let transaction = Transaction::edit("update", settings, LockReading::Salvaging, observer)?;
     let plan = transaction.plan(observer, |fetcher, intent| {
+        fetcher.allow_outside(update.install.allow_outside);
         let project = fetcher.project;
         project.require()?;
         let named =
@@ -174,7 +175,7 @@ fn latest(fetcher: &Fetcher<'_>, name: &PackName, spec: &PackSpec) -> Result<Opt
 /// What `keep` calls the revision that is left: its tag while that still means it, and otherwise its commit.
 fn lasting_name(fetcher: &Fetcher<'_>, spec: &PackSpec, old: &LockedPack) -> Result<String> {
     if old.source != spec.source {
-        return Err(Error::input("its `git` has changed, and a revision of another repository cannot be kept")
+        return Err(Error::input("its source has changed, and a revision of another one cannot be kept")
             .hint(Remedy::DoNotKeep));
     }
     let Revision { rev, commit, .. } = &old.pin;

@@ -6,7 +6,7 @@ use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::catalog::Catalog;
 use crate::deliver::Library;
-use crate::fetch;
+use crate::fetch::{self, Fetcher};
 use crate::install::{self, Problem, Verdict};
 use crate::project::{Project, Settings};
 
@@ -26,6 +26,13 @@ pub fn verify(settings: Settings, deep: bool, observer: &dyn Observer) -> Result
     }
     if problems.is_empty() {
         catalog.pins()?;
+    }
+    for pin in pins.iter().filter(|pin| !pin.pack.source.is_git()) {
+        let check = || {
+            let now = Fetcher::new(&project, observer)?.own_folder_commit(project.entry(pin.name)?.0)?;
+            now.map_or(Ok(()), |commit| pin.pack.check_follows_folder(pin.name, commit))
+        };
+        problems.extend(check().err().map(|error| Problem::new(pin.name, "packs.lock", &error)));
     }
     let unproved =
         pins.iter().filter(|_| deep).filter_map(|pin| Some((pin.name, fetch::prove(&project.store, pin.pack).err()?)));

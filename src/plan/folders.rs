@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::Question;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::text;
 use crate::install::{Folder, Scan, State};
 use crate::model::{PackName, SkillId};
 use crate::project::{Lock, LockedPack, Project};
+use crate::source::Source;
 
 /// A cloned project could name any folder, or link to one, to have copies written there.
 pub(super) fn outside<'n>(
@@ -28,6 +29,21 @@ pub(super) fn outside<'n>(
         }
     }
     Ok(asked.into_iter().map(Question::Folder).collect())
+}
+
+/// Refuses a pack's folder that overlaps one for copies, where its skills would be replaced and removed.
+pub(super) fn keep_sources_apart(project: &Project, state: &State) -> Result<()> {
+    for (name, spec) in &project.manifest.packs {
+        let Source::Folder(path) = &spec.source else { continue };
+        let named = project.manifest.packs.values().flat_map(|spec| Folder::of_pack(project, spec).unwrap_or_default());
+        let mut folders = named.chain(state.folders(project).into_iter().map(|(folder, _)| folder));
+        if let Some(folder) = folders.find(|folder| folder.overlaps(project, &spec.source)) {
+            let copies = text::line(&folder.name);
+            return Err(Error::input(format!("{name}: copies go to {copies}, so a pack cannot come from {path}"))
+                .hint("move the skills to a folder of their own, such as ./skills, and add that"));
+        }
+    }
+    Ok(())
 }
 
 /// Names under `overrides` each new id for which the project has a different folder that skillhold did not write.

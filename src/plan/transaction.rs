@@ -93,6 +93,8 @@ impl Transaction {
         let Request { manifest, earlier, rebuilds, .. } = request;
         let mut after = self.project.with(manifest, earlier.with_packs(resolution.packs));
         let mut state = State::load(&self.project)?;
+        fetcher.agreed_paths().iter().for_each(|path| state.allow_reading(path));
+        folders::keep_sources_apart(&after, &state)?;
         if keeps_own_folders && !rebuilds {
             folders::keep_own(&self.project, &mut after, &earlier, &resolution.pinned, &state, observer)?;
         }

@@ -13,8 +13,8 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::remedy::Remedy;
 use crate::git::GitUrl;
 use crate::model::{Digest, GitId, Grant, PackName, RelPath, SkillId};
-use crate::source::Source;
 use crate::source::versions::is_same_version;
+use crate::source::{ArchiveUrl, LocalPath, Source};
 use crate::store::Roots;
 
 mod index;
@@ -55,7 +55,7 @@ impl Default for Lock {
 
 /// One pack's entry.
 #[derive(Debug, Clone, Deserialize)]
-#[serde(from = "PackTable")]
+#[serde(try_from = "PackTable")]
 pub struct LockedPack {
     /// Where it comes from.
     pub source: Source,
@@ -75,7 +75,9 @@ pub struct LockedPack {
 pub struct Revision {
     /// What the manifest asked for.
     pub rev: Option<String>,
-    /// What that was when it was pinned.
+    /// The bytes that were downloaded, if the commit was made up from them.
+    pub artifact: Option<Digest>,
+    /// What `rev` was when it was pinned.
     pub commit: GitId,
     /// The tree of the files outside any skill.
     pub shared: Digest,
@@ -110,8 +112,11 @@ pub struct LockedUnit {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct PackTable {
-    git: GitUrl,
+    git: Option<GitUrl>,
+    dir: Option<LocalPath>,
+    url: Option<ArchiveUrl>,
     rev: Option<String>,
+    artifact: Option<Digest>,
     commit: GitId,
     shared: Digest,
     digest: Digest,
@@ -123,10 +128,13 @@ struct PackTable {
     kept: Vec<Revision>,
 }
 
-impl From<PackTable> for LockedPack {
-    fn from(PackTable { git, rev, commit, shared, digest, choice, skills, kept }: PackTable) -> Self {
-        let pin = Revision { rev, commit, shared, units: skills };
-        Self { source: Source::Git(git), choice, pin, kept, digest, intact: OnceLock::new() }
+impl TryFrom<PackTable> for LockedPack {
+    type Error = &'static str;
+
+    fn try_from(table: PackTable) -> Result<Self, Self::Error> {
+        let PackTable { git, dir, url, rev, artifact, commit, shared, digest, choice, skills, kept } = table;
+        let pin = Revision { rev, artifact, commit, shared, units: skills };
+        Ok(Self { source: Source::from_keys(git, dir, url)?, choice, pin, kept, digest, intact: OnceLock::new() })
     }
 }
 
@@ -234,6 +242,15 @@ impl LockedPack {
             "{LOCK_FILE}: the entry of pack {name} was edited or badly merged\n  expected {expected}\n  found    {found}"
         ))
         .hint(Remedy::RestoreLock))
+    }
+
+    /// Refuses the entry of a folder in the project, if the folder now gives another `commit`.
+    pub fn check_follows_folder(&self, name: &PackName, commit: GitId) -> Result<()> {
+        if self.pin.commit == commit {
+            return Ok(());
+        }
+        Err(Error::mismatch(format!("{LOCK_FILE} is stale: {}, the folder of pack {name}, has changed", self.source))
+            .hint(Remedy::SyncUnlocked))
     }
 
     /// Whether this entry pins the source and revision that `spec` names.

@@ -11,7 +11,7 @@ use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::git::GitUrl;
 use crate::model::{Consents, PackName, RelPath, SkillId, obeys_specification};
-use crate::source::Source;
+use crate::source::{ArchiveUrl, LocalPath, Source};
 
 /// A parsed `packs.toml`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
@@ -34,7 +34,7 @@ pub struct Manifest {
 
 /// What the manifest asks of one pack.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
-#[serde(from = "SpecTable")]
+#[serde(try_from = "SpecTable")]
 pub struct PackSpec {
     /// Where it comes from.
     pub source: Source,
@@ -56,7 +56,9 @@ pub struct PackSpec {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 struct SpecTable {
-    git: GitUrl,
+    git: Option<GitUrl>,
+    dir: Option<LocalPath>,
+    url: Option<ArchiveUrl>,
     rev: Option<String>,
     #[serde(default, deserialize_with = "folder")]
     path: Option<RelPath>,
@@ -78,8 +80,10 @@ struct SpecTable {
     overrides: BTreeSet<SkillId>,
 }
 
-impl From<SpecTable> for PackSpec {
-    fn from(table: SpecTable) -> Self {
+impl TryFrom<SpecTable> for PackSpec {
+    type Error = &'static str;
+
+    fn try_from(table: SpecTable) -> Result<Self, Self::Error> {
         let choice = Choice {
             path: table.path,
             skills: table.skills.as_deref().map(tidy_paths),
@@ -89,15 +93,15 @@ impl From<SpecTable> for PackSpec {
             keep: table.keep.iter().map(|rev| rev.trim().to_owned()).collect(),
             overrides: table.overrides,
         };
-        Self {
-            source: Source::Git(table.git),
+        Ok(Self {
+            source: Source::from_keys(table.git, table.dir, table.url)?,
             rev: table.rev.map(|rev| rev.trim().to_owned()),
             choice,
             label: table.label,
             category: table.category,
             allow: table.allow,
             agents: table.agents,
-        }
+        })
     }
 }
 

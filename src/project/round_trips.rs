@@ -33,6 +33,7 @@ fn revision() -> impl Strategy<Value = Revision> {
     );
     let skills = btree_map(NAME.prop_map(|id| id.parse().unwrap()), skill, 0..4);
     (option::of(TEXT), "[0-9a-f]{40}", digest(), skills).prop_map(|(rev, commit, shared, units)| Revision {
+        artifact: rev.is_none().then_some(shared),
         rev,
         commit: commit.parse().unwrap(),
         shared,

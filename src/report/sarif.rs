@@ -10,7 +10,7 @@ use crate::base::text;
 pub fn sarif(packs: &[PackAudit], findings: &[FindingGroup<'_>]) -> Value {
     let pinned = || packs.iter().filter_map(|pack| Some((&pack.name, pack.pin.as_ref()?)));
     let bases = pinned().map(|(name, _)| (name.clone(), json!({"description": {"text": "The root of this pack"}})));
-    let provenance = pinned().map(|(name, pin)| {
+    let provenance = pinned().filter(|(_, pin)| pin.url.is_git()).map(|(name, pin)| {
         json!({"repositoryUri": uri::of_repository(&pin.url), "revisionId": pin.commit, "mappedTo": {"uriBaseId": name}})
     });
     let mut run = json!({

@@ -7,6 +7,7 @@ use crate::audit::{PackAudit, PackOrigin, UnitAudit};
 use crate::base::text;
 use crate::model::{Digest, Entry};
 use crate::skill::licence::Licence;
+use crate::source::{ArchiveUrl, Source};
 
 /// The schema's limit on a version.
 const LONGEST_VERSION: usize = 1024;
@@ -34,9 +35,17 @@ pub fn sbom(packs: &[PackAudit], with_files: bool) -> Value {
 }
 
 fn of_pack(pack: &PackAudit, pin: &PackOrigin, with_files: bool) -> Value {
+    let (is_git, download) = match &pin.url {
+        Source::Archive(ArchiveUrl::Web(url)) => (false, Some(url)),
+        source => (source.is_git(), None),
+    };
     let source = uri::of_repository(&pin.url);
     let purl = match ["https://github.com/", "ssh://git@github.com/"].iter().find_map(|host| source.strip_prefix(host))
     {
+        _ if !is_git => {
+            let location = download.map(|url| format!("?download_url={}", uri::escape(url.as_str())));
+            format!("pkg:generic/{}@{}{}", uri::escape(pin.url.name()), pin.commit, location.unwrap_or_default())
+        }
         Some(repository) => format!("pkg:github/{}@{}", repository.to_lowercase(), pin.commit),
         None => {
             let location = uri::escape(&format!("git+{source}@{}", pin.commit));
@@ -52,8 +61,13 @@ fn of_pack(pack: &PackAudit, pin: &PackOrigin, with_files: bool) -> Value {
         "description": pin.label,
         "licenses": pack.licence.as_ref().map(licences),
         "purl": purl,
-        "externalReferences": [{"type": "vcs", "url": source}],
-        "pedigree": {"commits": [{"uid": commit}]},
+        "hashes": pin.artifact.map(hashes),
+        "externalReferences": match is_git {
+            true => Some(json!([{"type": "vcs", "url": source}])),
+            false => download.map(|url| json!([{"type": "distribution", "url": url.as_str()}])),
+        },
+        // No repository has a made-up commit.
+        "pedigree": is_git.then(|| json!({"commits": [{"uid": commit}]})),
         "properties": [property("category", &pin.category), property("commit", &commit)],
         "components": pack.units.iter().map(|unit| of_part(pack, unit, &purl, with_files)).collect::<Value>(),
     }))

@@ -7,7 +7,7 @@ use crate::adapt::{self, Disarm, Steps};
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
 use crate::base::{limits, parallel, text};
-use crate::fetch::{Ingest, Listing, read_stored};
+use crate::fetch::{Artifact, Ingest, Listing, read_stored};
 use crate::git::{ItemKind, Snapshot};
 use crate::model::{Digest, Entry, GitId, Grant, PackName, RelPath, SKILL_FILE, SkillId, Tree};
 use crate::pack::{is_skill, licence_includes};
@@ -33,6 +33,7 @@ pub struct DraftUnit {
 #[derive(Debug)]
 pub struct Draft {
     commit: GitId,
+    artifact: Option<Digest>,
     /// The units, in path order.
     pub units: Vec<DraftUnit>,
     shared: Digest,
@@ -91,7 +92,8 @@ impl Draft {
             tree: skill.tree.digest(),
         };
         ingest.record(&skills.iter().map(indexed).collect::<Vec<_>>());
-        Ok(Self { commit, units: skills, shared: shared.digest(), linked, hidden })
+        let artifact = Artifact::of(&snapshot).map(|artifact| artifact.digest);
+        Ok(Self { commit, artifact, units: skills, shared: shared.digest(), linked, hidden })
     }
 
     /// Adds those of `linked` that the listing lacks, and gives them.
@@ -117,7 +119,13 @@ impl Draft {
     pub fn to_revision(&self, rev: Option<String>, ids: &[SkillId], store: &Store) -> Result<Revision> {
         let named: Vec<_> = self.units.iter().zip(ids).collect();
         let lines = parallel::try_map(&named, |(unit, id)| Ok(((*id).clone(), unit.to_line(id, store)?)))?;
-        Ok(Revision { rev, commit: self.commit, shared: self.shared, units: lines.into_iter().collect() })
+        Ok(Revision {
+            rev,
+            artifact: self.artifact,
+            commit: self.commit,
+            shared: self.shared,
+            units: lines.into_iter().collect(),
+        })
     }
 }
 

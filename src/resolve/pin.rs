@@ -57,7 +57,7 @@ pub(super) fn pin(fetcher: &Fetcher<'_>, request: &Request, name: &PackName, spe
         }
     })?;
     if is_moved {
-        fetcher.gate.admit_age(commit, ingest.snapshot().time())?;
+        fetcher.gate.admit_age(&spec.source, commit, ingest.snapshot().time())?;
     }
     let (mut choice, left) = (spec.choice.clone(), old.map(|old| &old.pin).filter(|_| is_moved));
     let moves = left.map(|left| follow_moves(&mut ingest, &mut choice, &left.paths())).transpose()?.unwrap_or_default();

@@ -12,7 +12,7 @@ use crate::base::text;
 use crate::model::{GitId, Grant, PackName};
 use crate::project::{MANIFEST_FILE, PolicyTable};
 use crate::skill::licence::Licence;
-use crate::source::Source;
+use crate::source::{ArchiveUrl, Source};
 
 /// Bytes that are about to be delivered. A closure is called only if some policy needs its answer,
 /// which must come from verified bytes and never from what the lock says about them.
@@ -89,12 +89,17 @@ impl Gate {
     /// Whether a pack may come from `url`.
     pub fn admit_source(&self, url: &Source) -> Result<()> {
         let mut limiting = self.policies().filter(|policy| policy.table.sources.is_some());
-        limiting.try_for_each(|policy| policy.check_source(&url.canonical()))
+        limiting.try_for_each(|policy| {
+            let whole = url.canonical();
+            // A query is no part of where an archive lies.
+            let has_query = matches!(url, Source::Archive(ArchiveUrl::Web(_)));
+            policy.check_source(whole.split_once('?').filter(|_| has_query).map_or(&whole, |(place, _)| place))
+        })
     }
 
     /// Whether a commit dated `time`, in seconds since 1970, is old enough.
-    pub fn admit_age(&self, commit: GitId, time: i64) -> Result<()> {
-        self.policies().try_for_each(|policy| policy.check_age(commit, || Ok(time)))
+    pub fn admit_age(&self, source: &Source, commit: GitId, time: i64) -> Result<()> {
+        self.policies().try_for_each(|policy| policy.check_age(source, commit, || Ok(time)))
     }
 
     /// Whether the manifest may name `place` as a mirror.
@@ -112,7 +117,7 @@ impl Gate {
             let reviewers = self.reviewers()?;
             self.admit_source(request.url)?;
             for policy in self.policies() {
-                policy.check_age(request.commit, request.commit_time)?;
+                policy.check_age(request.url, request.commit, request.commit_time)?;
                 policy.check_content(request)?;
             }
             reviewers.iter().try_for_each(|(policy, reviewers)| policy.check_reviews(reviewers, request))

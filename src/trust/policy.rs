@@ -14,6 +14,7 @@ use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::model::GitId;
 use crate::project::{PolicyTable, parse_toml};
+use crate::source::Source;
 
 /// A policy in force. Its signers and statements are read when they are first needed.
 #[derive(Debug)]
@@ -99,8 +100,17 @@ impl Policy {
     }
 
     /// `min-age`. `time` gives the commit's date, in seconds since 1970.
-    pub fn check_age(&self, commit: GitId, time: impl FnOnce() -> Result<i64>) -> Result<()> {
+    pub fn check_age(&self, source: &Source, commit: GitId, time: impl FnOnce() -> Result<i64>) -> Result<()> {
         let Some(age) = self.table.min_age.filter(|age| !age.0.is_zero()) else { return Ok(()) };
+        match source {
+            Source::Git(_) => {}
+            // The wait is for what strangers publish, not for what is written here.
+            Source::Folder(_) => return Ok(()),
+            Source::Archive(_) => {
+                return Err(Error::policy(format!("{source} has no date, and {} has a `min-age`", self.name()))
+                    .hint("pin its git repository instead, or unpack it into a folder of the project and add that"));
+            }
+        }
         let from = time()?.saturating_add_unsigned(age.0.as_secs());
         if from <= self.now {
             return Ok(());

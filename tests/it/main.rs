@@ -14,6 +14,7 @@ mod properties;
 mod recipes;
 mod released;
 mod search;
+mod sources;
 mod support;
 mod transcripts;
 mod transfer;

@@ -11,7 +11,7 @@ use crate::ops::add;
 
 #[derive(Args)]
 pub struct AddArgs {
-    /// owner/repo, a git URL, a local repository, or a forge's /tree/ URL
+    /// owner/repo, a git URL, a forge's page, a folder, an archive, a SKILL.md, or a site with an index
     #[arg(value_name = "SOURCE[@REV]", required_unless_present = "from")]
     source: Option<String>,
     /// Take the pack from an archive or a mirror; SOURCE may then be its name there

@@ -65,7 +65,7 @@ pub struct InstallFlags {
     /// Move edited copies to a backup instead of skipping them
     #[arg(long)]
     force: bool,
-    /// Write copies to folders outside the project that packs.toml names or links lead to
+    /// Agree to the folders outside the project that packs.toml names, for copies or as packs
     #[arg(long)]
     allow_outside: bool,
 }

@@ -30,7 +30,7 @@ impl Outdated {
             for pack in &packs {
                 table.row([
                     pack.name.as_str(),
-                    pack.rev.as_deref().unwrap_or("HEAD"),
+                    pack.rev.as_deref().unwrap_or(if pack.url.is_git() { "HEAD" } else { "-" }),
                     &pack.commit.short(),
                     &state(pack),
                 ]);
@@ -71,6 +71,7 @@ fn state(pack: &PackStatus) -> String {
         Freshness::NewerTag => None,
         Freshness::MovedBranch => Some(format!("branch moved to {now}")),
         Freshness::MovedTag => Some(format!("TAG MOVED to {now}")),
+        Freshness::Changed => Some(format!("changed to {now}")),
         Freshness::Gone => Some("gone from the repository".to_owned()),
         Freshness::Unknown => Some("not checked".to_owned()),
     };

@@ -65,6 +65,11 @@ fn find<'a>(lock: &'a Lock, add: &Add, project: &Project) -> Result<(&'a PackNam
     let (word, mut rev) = typed.split_once('@').map_or((typed, None), |(word, rev)| (word, Some(rev.to_owned())));
     let is_named = |name: &PackName| word.is_empty() || name.as_str().eq_ignore_ascii_case(word);
     let mut found: Vec<_> = lock.packs.iter().filter(|(name, _)| is_named(name)).collect();
+    if found.is_empty() {
+        let is_typed = |source: &Source| !source.is_git() && [source.as_str(), &source.canonical()].contains(&typed);
+        found = lock.packs.iter().filter(|(_, pack)| is_typed(&pack.source)).collect();
+        rev = rev.filter(|_| found.is_empty());
+    }
     if found.is_empty()
         && let Ok(address) = Address::parse(typed, &project.settings.base, &project.root)
     {

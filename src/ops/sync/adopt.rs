@@ -36,7 +36,7 @@ pub(super) fn adopt(
     for (name, spec) in &manifest.packs {
         if !lock.packs.get(name).is_some_and(|pack| pack.has_source_of(spec)) {
             return Err(Error::mismatch(format!(
-                "{place} does not pin {name} at the `git` and `rev` of {MANIFEST_FILE}"
+                "{place} does not pin {name} at the source and `rev` of {MANIFEST_FILE}"
             ))
             .hint("bring the packs.toml that it was exported with, or adopt it in an empty folder"));
         }

@@ -92,6 +92,9 @@ impl Text {
         if let Some(rev) = &revision.rev {
             self.raw("rev = ").string(rev).raw("\n");
         }
+        if let Some(artifact) = revision.artifact {
+            self.raw("artifact = ").digest(artifact).raw("\n");
+        }
         self.raw("commit = ").string(&revision.commit.to_string()).raw("\nshared = ").digest(revision.shared).raw("\n");
     }
 

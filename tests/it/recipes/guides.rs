@@ -1,4 +1,4 @@
-//! Every command of the three guides.
+//! Every command of the guides.
 
 use std::fs;
 
@@ -54,6 +54,13 @@ fn a_ci_run_repeats_after_its_upstream_is_gone() {
     sh(&second, &page.take(&["Set up the job", "Repeat it"])).varies_but_says("Checked 1 receipt");
     assert!(first.read("prompt.md").contains("writing-plans"));
     assert_eq!(first.read("prompt.md"), second.read("prompt.md"));
+}
+
+#[test]
+fn an_author_writes_changes_and_links_skills() {
+    let (author, mut page) = (Sandbox::new(), Page::read("docs/authoring.md"));
+    sh(&author, &page.take(&["Write a skill", "Change it"])).prints("+Then list");
+    assert_eq!(author.read(".claude/skills/release-notes/SKILL.md"), author.read("skills/release-notes/SKILL.md"));
 }
 
 /// Runs `script` with no git, in a network namespace that has no route.

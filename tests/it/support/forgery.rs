@@ -13,7 +13,10 @@ pub fn resealed(lock: &str) -> String {
     let mut entries: Vec<Vec<&str>> = vec![Vec::new()];
     let lines: Vec<_> = lock.split_inclusive('\n').collect();
     for (place, line) in lines.iter().enumerate() {
-        if lines.get(place + 1).is_some_and(|next| next.starts_with("git = ")) {
+        if lines
+            .get(place + 1)
+            .is_some_and(|next| ["git = ", "dir = ", "url = "].iter().any(|key| next.starts_with(key)))
+        {
             entries.last_mut().unwrap().pop();
             entries.push(Vec::new());
         }

@@ -1,0 +1,92 @@
+//! Which folders and files of this machine a pack may come from.
+//!
+//! A cloned manifest could name any, so one outside the project is read only once the user has named it too.
+
+use std::path::{Path, PathBuf};
+use std::sync::PoisonError;
+
+use super::Fetcher;
+use crate::base::error::{Error, Result};
+use crate::base::remedy::Remedy;
+use crate::base::text;
+use crate::install::State;
+use crate::model::GitId;
+use crate::project::{PackSpec, Project};
+use crate::source::{LocalPath, Source};
+
+impl Fetcher<'_> {
+    /// Lets this run read whatever the manifest names outside the project.
+    pub fn allow_outside(&mut self, is_allowed: bool) {
+        self.allows_outside = is_allowed;
+    }
+
+    /// What the user has let this run read outside the project.
+    pub fn agreed_paths(&self) -> Vec<PathBuf> {
+        self.agreed.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
+    }
+
+    pub(super) fn agree_to(&self, real: PathBuf) {
+        if is_outside(self.project, &real) {
+            self.agreed.lock().unwrap_or_else(PoisonError::into_inner).insert(real);
+        }
+    }
+
+    /// Refuses a source on this machine that may not be read.
+    pub(super) fn admit_path(&self, source: &Source) -> Result<()> {
+        let Some(path) = source.local_path() else { return Ok(()) };
+        let real = self.project.checkout().resolve(path.as_str())?;
+        if self.project.root.starts_with(&real) {
+            return Err(Error::input(format!("{path} holds the whole project, with its lock and its copies"))
+                .hint("put the skills in a folder of their own, such as ./skills, and add that"));
+        }
+        if self.allows_outside {
+            self.agree_to(real);
+        } else if is_outside(self.project, &real)
+            && !self.agreed_paths().contains(&real)
+            && !State::load(self.project)?.may_read(&real)
+        {
+            return Err(Error::policy(format!(
+                "{path} is outside the project, and you have not agreed to have it read"
+            ))
+            .hint(Remedy::AllowReading));
+        }
+        Ok(())
+    }
+
+    /// The commit that a pack's folder gives now, if the lock is to follow it: it is in the project, and is there.
+    pub fn own_folder_commit(&self, spec: &PackSpec) -> Result<Option<GitId>> {
+        let (Source::Folder(path), None) = (&spec.source, &spec.rev) else { return Ok(None) };
+        let real = self.project.checkout().resolve(path.as_str())?;
+        if !real.starts_with(&self.project.root) || self.is_confined() {
+            return Ok(None);
+        }
+        if !real.exists() {
+            let warning = format!("the folder {path} is missing, so its pack stays as it was pinned");
+            self.observer.note(crate::base::events::Level::Warning, &warning);
+            return Ok(None);
+        }
+        Ok(Some(self.resolve(&spec.source, None)?.commit))
+    }
+}
+
+/// The user's own set is no stranger's.
+fn is_outside(project: &Project, real: &Path) -> bool {
+    project.settings.global.is_none() && !real.starts_with(&project.root)
+}
+
+/// How the manifest writes `path`, which starts at `base`.
+pub(super) fn recorded(project: &Project, base: &Path, path: &Path) -> Result<LocalPath> {
+    let unfound = |error| Error::input(format!("cannot find {}: {error}", text::path(path))).hint("check its path");
+    let base = dunce::canonicalize(Path::new(".").join(base)).map_err(unfound)?;
+    let (written, root) = (base.join(path), &project.root);
+    let real = project.checkout().resolve(&written)?;
+    // A link in the project, such as a package manager's, may outlast what it leads to.
+    let plain = gix::path::normalize(written.into(), root).filter(|plain| plain.starts_with(root));
+    match plain.filter(|plain| dunce::canonicalize(plain).is_ok_and(|own| own == real)) {
+        Some(plain) => LocalPath::between(root, &plain),
+        None if real.starts_with(root) || (path.is_relative() && project.settings.global.is_none()) => {
+            LocalPath::between(root, &real)
+        }
+        None => LocalPath::of(&real),
+    }
+}
