@@ -1,5 +1,6 @@
 //! What the files of one skill say: frontmatter, grants and links. Nothing here reads a disk.
 
+pub mod budget;
 pub mod frontmatter;
 pub mod grants;
 pub mod hidden;
