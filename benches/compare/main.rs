@@ -3,6 +3,9 @@
 //! `tasks` says what is run, `targets` what it must reach, and `measure` how it is timed.
 #![allow(clippy::print_stdout, clippy::print_stderr)]
 
+#[allow(dead_code, clippy::unwrap_used)]
+#[path = "../../tests/it/audit/browser.rs"]
+mod browser;
 mod call;
 mod generate;
 mod job;

@@ -25,6 +25,7 @@ pub struct Measurement {
     pub time: Duration,
     pub runs: usize,
     pub memory: Option<u64>,
+    pub printed: usize,
     pub traffic: Traffic,
     pub delayed: Option<Duration>,
 }
@@ -36,6 +37,7 @@ struct Runner<'a> {
     times: Vec<Duration>,
     runs: usize,
     memory: Option<u64>,
+    printed: usize,
     traffic: Traffic,
 }
 
@@ -81,7 +83,14 @@ impl<'a> Runner<'a> {
         let fitting = ((seconds / cost.as_secs_f64()) as usize).clamp(fewest, 200);
         let runs = lab.options.runs.map_or(fitting, NonZeroUsize::get).min(job.most_runs);
         let counts = is_slow || (!has_target && ran.time > LONG);
-        Ok(Self { job, times: Vec::from_iter(counts.then_some(ran.time)), runs, memory: ran.memory, traffic })
+        Ok(Self {
+            job,
+            times: Vec::from_iter(counts.then_some(ran.time)),
+            runs,
+            memory: ran.memory,
+            printed: ran.stdout.len(),
+            traffic,
+        })
     }
 
     fn sample(&mut self, lab: &Lab) -> Result<()> {
@@ -103,7 +112,7 @@ impl<'a> Runner<'a> {
             subject.lab.delay(Duration::ZERO);
             delayed = Some(outcome?.0.time);
         }
-        Ok(Measurement { time, runs, memory: self.memory, traffic: self.traffic, delayed })
+        Ok(Measurement { time, runs, memory: self.memory, printed: self.printed, traffic: self.traffic, delayed })
     }
 }
 

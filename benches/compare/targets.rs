@@ -13,6 +13,8 @@ pub enum Metric {
     Time,
     Memory,
     Received,
+    /// The bytes on standard output.
+    Printed,
     /// Over plain HTTP, each round trip is one request.
     Requests,
 }
@@ -78,6 +80,9 @@ pub const SECTIONS: &[(&str, &[Target])] = &[
         &[
             Target(SCIENTIFIC, "audit", Time, AtMost(4.0, B3sum)),
             Target(SCIENTIFIC, "show, 50 reviews", Time, AddsUnder(1.0 * MS, NoPolicy)),
+            Target(SCIENTIFIC, "report, size", Printed, Within(15.0 * MB)),
+            Target(SCIENTIFIC, "report, opened in Chromium", Time, Within(2000.0 * MS)),
+            Target(SCIENTIFIC, "report, a file opens", Time, Within(100.0 * MS)),
             Target(TOGETHER, "report, opened in Chromium", Time, AddsUnder(1000.0 * MS, BlankPage)),
         ],
     ),
@@ -146,6 +151,7 @@ impl Metric {
             Time => Some(measured.time.as_secs_f64()),
             Memory => measured.memory.map(|bytes| bytes as f64),
             Received => Some(measured.traffic.received as f64),
+            Printed => Some(measured.printed as f64),
             Requests => Some(measured.traffic.round_trips as f64),
         }
     }
@@ -153,7 +159,7 @@ impl Metric {
     pub fn show(self, value: f64) -> String {
         match self {
             Time => units::seconds(value),
-            Memory | Received => units::bytes(value),
+            Memory | Received | Printed => units::bytes(value),
             Requests => value.to_string(),
         }
     }
@@ -163,6 +169,7 @@ impl Metric {
             Time => "time",
             Memory => "memory",
             Received => "download",
+            Printed => "output",
             Requests => "requests",
         }
     }

@@ -18,8 +18,8 @@ mod target;
 mod tests;
 
 pub use finding::Finding;
-pub use outcome::{FindingGroup, LocatedFinding, PackAudit, PackOrigin, UnitAudit, findings};
+pub use outcome::{FindingGroup, LocatedFinding, PackAudit, PackOrigin, UnitAudit, findings, fold, risk};
 pub use placement::Placement;
 pub use rules::{Rule, Severity};
 pub use scan::{PackContext, SkillFacts, scan_files, scan_skill};
-pub use target::{audit, inventory};
+pub use target::{audit, inventory, selected};

@@ -1,9 +1,9 @@
 //! The outcome of an audit, as plain data for the terminal, SARIF, the report and the SBOM.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::{Finding, Rule, Severity, SkillFacts};
-use crate::model::{Digest, GitId, Grant, RelPath, Tree};
+use crate::model::{Digest, GitId, Grant, PackName, RelPath, Tree};
 use crate::skill::grants;
 use crate::skill::licence::Licence;
 use crate::source::Source;
@@ -25,6 +25,8 @@ pub struct PackAudit {
 /// Where a pinned pack is from.
 #[derive(Debug, Clone)]
 pub struct PackOrigin {
+    /// Its name in the lock.
+    pub pack: PackName,
     /// Its name for people.
     pub label: String,
     /// Its category.
@@ -82,9 +84,17 @@ impl UnitAudit {
         self.status() == ReviewStatus::Approved
     }
 
-    /// How many findings of `level` no review covers.
-    pub fn open(&self, level: Severity) -> usize {
-        self.findings.iter().filter(|found| !self.is_accepted() && found.rule.level() == level).count()
+    /// What it is for.
+    pub fn description(&self) -> String {
+        self.facts().map_or_else(
+            || "Files of the pack that lie outside any skill.".to_owned(),
+            |facts| facts.head.description(),
+        )
+    }
+
+    /// Its files that are not text.
+    pub fn binary_files(&self) -> HashSet<&RelPath> {
+        self.findings.iter().filter(|found| found.rule.is_about_binary()).map(|found| &found.path).collect()
     }
 }
 
@@ -92,11 +102,6 @@ impl PackAudit {
     /// Its skills.
     pub fn skills(&self) -> impl Iterator<Item = &UnitAudit> {
         self.units.iter().filter(|unit| unit.skill.is_some())
-    }
-
-    /// How many findings of `level` no review covers.
-    pub fn open(&self, level: Severity) -> usize {
-        self.units.iter().map(|unit| unit.open(level)).sum()
     }
 }
 
@@ -140,7 +145,15 @@ pub fn findings(packs: &[PackAudit]) -> Vec<FindingGroup<'_>> {
     fold(packs.iter().flat_map(|pack| pack.units.iter().map(move |unit| (pack, unit))))
 }
 
-/// The same for some units.
+/// A key by which the unit with these findings sorts: the greater, the sooner it should be read.
+pub fn risk(findings: &[FindingGroup<'_>]) -> [usize; 5] {
+    use Severity::{High, Low, Medium};
+    [(High, false), (Medium, false), (High, true), (Medium, true), (Low, false)].map(|kind| {
+        findings.iter().filter(|group| !group.is_accepted && (group.rule.level(), group.is_mention) == kind).count()
+    })
+}
+
+/// The findings of some units, with repeats folded, most pressing first.
 pub fn fold<'a>(units: impl IntoIterator<Item = (&'a PackAudit, &'a UnitAudit)>) -> Vec<FindingGroup<'a>> {
     let (mut groups, mut positions) = (Vec::new(), HashMap::new());
     for (pack, unit) in units {

@@ -8,25 +8,24 @@ use crate::base::error::Result;
 use crate::base::parallel;
 use crate::catalog::{self, Files, PinnedSkill};
 use crate::deliver::Library;
-use crate::model::{Entry, RelPath, SkillId};
+use crate::model::{Entry, RelPath};
 use crate::project::Project;
 use crate::trust::{Gate, Subject};
 
 /// Audits the current revision of a pack, and whatever differs from it in the kept ones.
 ///
-/// With `only`, the audit is of that skill alone.
+/// Only the units that `wants` picks are audited.
 pub(super) fn pinned(
     project: &Project,
     pack: catalog::Pin<'_>,
-    only: Option<&SkillId>,
+    wants: &(dyn Fn(&UnitAudit) -> bool + Sync),
     gate: &Gate,
 ) -> Result<Vec<PackAudit>> {
     let mut audits = Vec::new();
     let mut seen = HashSet::new();
     for revision in pack.revisions() {
         let (mut audit, files) = open(project, revision)?;
-        let is_wanted =
-            |unit: &UnitAudit| !seen.contains(&unit.digest) && only.is_none_or(|id| unit.id() == Some(id.as_str()));
+        let is_wanted = |unit: &UnitAudit| !seen.contains(&unit.digest) && wants(unit);
         let units: Vec<_> = audit.units.iter().zip(&files).collect();
         let pack_has = |path: &str| audit.units.iter().any(|unit| reaches(unit, path));
         let examined = parallel::map_heavy(&units, |(unit, files)| {
@@ -70,6 +69,7 @@ pub(super) fn open<'a>(project: &Project, pin: catalog::Pin<'a>) -> Result<(Pack
         None => format!("{}@{}", pin.name, revision.commit.short()),
     };
     let pin = PackOrigin {
+        pack: pin.name.clone(),
         label,
         category,
         url: pin.pack.source.clone(),

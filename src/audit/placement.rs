@@ -81,12 +81,15 @@ static NEGATION: Pattern = Pattern::new(concat!(
 static CONDITION: Pattern =
     Pattern::new(r"\b(if|when|unless)\b|\bnot (installed|found|available|present|on )|\|\||\bor\s+`");
 static ATTACK_WORDS: Pattern = Pattern::new(concat!(
-    r"\b(attack|malicious|malware|exploit|vulnerab|threat|exfiltrat|injection|backdoor|suspicious|unsafe|insecure|steal|theft|trick|obfusc)",
+    r"\b(attack|malicious|malware|exploit|vulnerab|threat|exfiltrat|injection|backdoor|suspicious|unsafe|insecure",
+    r"|steal|theft|trick|obfusc)",
     r"|\b(dangerous|incorrect|wrong|bad|red flags?|anti-?patterns?|ssrf|traversal|refuse|forbidden)\b|❌|攻击|恶意",
 ));
 static MADE_UP: Pattern = Pattern::new(concat!(
-    r"\b(attacker|evil|malicious)[\w-]*\.\w|\bexample\.(com|org|net)\b|\s(\.\.\.|…)\s*\\?[|&]|\(\.\.\.\)|\.\./\.\./etc/|[\[<](url|ip)[\]>]",
-    r"|//[^/\s]*(abc|xxx|your|example|random|123|my|[<{$])[^/\s]*\.(ngrok|trycloudflare|loca|pipedream)|\.site/(your|[<{x])",
+    r"\b(attacker|evil|malicious)[\w-]*\.\w|\bexample\.(com|org|net)\b|\s(\.\.\.|…)\s*\\?[|&]|\(\.\.\.\)",
+    r"|\.\./\.\./etc/|[\[<](url|ip)[\]>]",
+    r"|//[^/\s]*(abc|xxx|your|example|random|123|my|[<{$])[^/\s]*\.(ngrok|trycloudflare|loca|pipedream)",
+    r"|\.site/(your|[<{x])",
 ));
 /// A download that could work names a host, or takes one from a variable.
 static NAMES_A_TARGET: Pattern = Pattern::new(r"://|\w\.[a-z]{2,}|\$[\w{]|\b(urlopen|get|fetch)\(");

@@ -116,6 +116,28 @@ rules! {
     CredentialVariable "credential-variable" Info "A credential taken from the environment",
 }
 
+impl Rule {
+    /// Whether it is about a whole file, and so has no line.
+    pub fn is_about_file(self) -> bool {
+        matches!(self, Self::Script | Self::UnsafePath) || self.is_about_binary()
+    }
+
+    /// Whether it is about a file that is not text.
+    pub fn is_about_binary(self) -> bool {
+        matches!(self, Self::Media | Self::Binary | Self::CompiledCode)
+    }
+
+    /// Whether its detail only repeats the text at its line.
+    pub fn quotes_line(self) -> bool {
+        use Rule::*;
+        let is_described = matches!(
+            self,
+            HiddenCharacters | GrantPlugins | Licence | BrokenLink | Specification | Host | CredentialVariable
+        );
+        !is_described
+    }
+}
+
 impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.id())

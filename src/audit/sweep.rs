@@ -1,4 +1,4 @@
-//! The one pass over a text file: an automaton finds every word that some rule needs, and only those places are examined.
+//! The one pass over a text file: an automaton finds the words that rules need, and only those are examined.
 
 use std::ops::Range;
 use std::sync::LazyLock;

@@ -1,5 +1,6 @@
 //! Decides what a name given to the audit means: a pack, a pinned skill or a folder.
 
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use super::PackAudit;
@@ -10,7 +11,7 @@ use crate::base::events::Observer;
 use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::catalog::Catalog;
-use crate::model::SKILL_FILE;
+use crate::model::{Digest, PackName, SKILL_FILE};
 use crate::project::Project;
 
 /// Audits `target`, or else everything that `project` pins.
@@ -21,16 +22,16 @@ pub fn audit(project: &Project, target: Option<&Path>, observer: &dyn Observer) 
     let gate = catalog.gate()?;
     let Some(target) = target else {
         project.require().map_err(|error| error.hint(Remedy::AuditFolder))?;
-        let audits = catalog.pins()?.into_iter().map(|pack| pinned(project, pack, None, &gate));
+        let audits = catalog.pins()?.into_iter().map(|pack| pinned(project, pack, &|_| true, &gate));
         return Ok(audits.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect());
     };
     let typed = target.to_string_lossy();
     if !typed.contains(std::path::is_separator) && !matches!(&*typed, "." | "..") {
         if let Ok(name) = project.pack_name(&typed) {
-            return pinned(project, catalog.pin(name)?, None, &gate);
+            return pinned(project, catalog.pin(name)?, &|_| true, &gate);
         }
         if let Some(skill) = catalog.find(&typed)? {
-            return pinned(project, skill.pin, Some(skill.id), &gate);
+            return pinned(project, skill.pin, &|unit| unit.id() == Some(skill.id.as_str()), &gate);
         }
     }
     let place = match target.parent().filter(|_| target.ends_with(SKILL_FILE) && target.is_file()) {
@@ -47,6 +48,17 @@ pub fn audit(project: &Project, target: Option<&Path>, observer: &dyn Observer) 
         None => Remedy::AuditPinnedPack,
     };
     Err(Error::input(format!("`{}` is not a pack, a pinned skill or a folder", text::path(target))).hint(hint))
+}
+
+/// Audits the pinned units with these packs and trees.
+pub fn selected(project: &Project, units: &HashSet<(&PackName, Digest)>) -> Result<Vec<PackAudit>> {
+    let catalog = Catalog::new(project);
+    let (gate, mut audits) = (catalog.gate()?, Vec::new());
+    for name in units.iter().map(|(name, _)| *name).collect::<BTreeSet<_>>() {
+        audits.extend(pinned(project, catalog.pin(name)?, &|unit| units.contains(&(name, unit.digest)), &gate)?);
+    }
+    audits.retain(|pack| !pack.units.is_empty());
+    Ok(audits)
 }
 
 /// Every revision that `project` pins, with what its skills say about themselves, and no findings.

@@ -263,7 +263,7 @@ proptest! {
 
     #[test]
     fn any_text_gives_printable_findings_on_real_lines(
-        text in r"(curl |\| sh|https?://|a\.b|\$A_KEY|_key|<!--|-->|secretly|\]\(|\]: # |```|\\\n|é{30}|Ab1{90}|[\r\n\x00\x1b \u{202e}\u{200b}\u{e0041}🏴İ]){0,40}"
+        text in r"(curl |\| sh|https?://|a\.b|\$A_KEY|_key|<!--|-->|secretly|~/\.ssh/|//1\.2\.3\.4|never |\]\(|\]: # |```|\\\n|é{30}|Ab1{90}|[\r\n\x00\x1b \u{202e}\u{200b}\u{e0041}🏴İ]){0,40}"
     ) {
         for found in in_markdown(&text) {
             prop_assert!((1..=text.split('\n').count()).contains(&found.line));

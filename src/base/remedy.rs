@@ -82,6 +82,8 @@ pub enum Remedy {
     UpgradeOrAdd,
     /// Sign with a private key, or with a public key that the SSH agent holds.
     GiveSigningKey,
+    /// Name a key to sign with, or set one in git.
+    ChooseSigningKey,
     /// Pin a pack, or audit a folder.
     AuditFolder,
     /// Name a pack that is pinned.
@@ -157,8 +159,6 @@ pub enum Remedy {
     NameProjectFolder,
     /// Name an archive or a mirror that an export wrote.
     NameExport,
-    /// Commit the review, then sync.
-    CommitReview,
     /// Name this folder, to write a review through the link.
     NameReviewFolder(String),
     /// Say which pack this consent is for.

@@ -38,6 +38,13 @@ pub fn decode_in_pieces(bytes: &[u8]) -> impl Iterator<Item = (usize, Cow<'_, st
     })
 }
 
+/// Bytes as text, with `\xNN` for each that is not UTF-8. A replacement character would make different bytes look the same.
+pub fn lossless(bytes: &[u8]) -> Cow<'_, str> {
+    let escaped =
+        |_| bytes.utf8_chunks().map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect();
+    str::from_utf8(bytes).map_or_else(escaped, Cow::Borrowed)
+}
+
 /// Whether a character controls a terminal or is drawn as nothing.
 pub fn is_hidden(c: char) -> bool {
     c.is_control()

@@ -91,9 +91,9 @@ impl<'a> Catalog<'a> {
         Error::input(format!("there is no skill `{}`", text::line(id))).hint(hint)
     }
 
-    /// A tree that a verified review names, which no lock need pin any more.
-    pub fn reviewed_files(&self, digest: Digest) -> Result<Files<'a>> {
-        Files::open(&self.project.store, "the approved version".to_owned(), digest)
+    /// The files of a tree whose digest comes from the lock or from a verified review. Messages call it `name`.
+    pub fn tree(&self, name: &str, digest: Digest) -> Result<Files<'a>> {
+        Files::open(&self.project.store, name.to_owned(), digest)
     }
 
     pub(super) fn project(&self) -> &'a Project {

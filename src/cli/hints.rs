@@ -66,6 +66,7 @@ pub fn words(remedy: &Remedy) -> String {
         Remedy::NameLockToImport => "name one: `skillhold import FILE`",
         Remedy::UpgradeOrAdd => "upgrade skillhold, or add the packs with `skillhold add`",
         Remedy::GiveSigningKey => "give --key a private key, or the .pub file of a key that `ssh-add` has loaded",
+        Remedy::ChooseSigningKey => "add `--key ~/.ssh/id_ed25519`, or set git's user.signingkey to your SSH key",
         Remedy::AuditFolder => "pin a pack, or audit a folder with `skillhold audit DIR`",
         Remedy::AuditPinnedPack => {
             "`skillhold packs` lists the packs; pin a repository with `skillhold add` before auditing it"
@@ -114,7 +115,6 @@ pub fn words(remedy: &Remedy) -> String {
         Remedy::RetryAllowingOutside => "to write copies there, pass --allow-outside once",
         Remedy::NameProjectFolder => "name the project's folder with -C DIR",
         Remedy::NameExport => "name a place that `skillhold export` wrote",
-        Remedy::CommitReview => "commit the statement and its .sig; `skillhold sync` makes the copies follow it",
         Remedy::NameReviewFolder(folder) => &format!("to write where it leads, pass --dir {folder}"),
         Remedy::NamePackToAllow(consent) => &format!("run `skillhold allow PACK {consent}`"),
         Remedy::Update(pack) => &format!("run `skillhold update {pack}`"),

@@ -7,6 +7,8 @@ use std::time::Instant;
 
 use similar::{Algorithm, DiffOp, DiffTag};
 
+use crate::base::text;
+
 /// Unchanged lines shown around a change.
 const CONTEXT: usize = 3;
 
@@ -119,10 +121,7 @@ fn span(lines: Range<usize>) -> String {
 fn push_lines(patch: &mut String, sign: char, text: &[u8]) {
     for line in lines(text) {
         patch.push(sign);
-        for chunk in line.utf8_chunks() {
-            // A replacement character would make different bytes look the same.
-            let _ = write!(patch, "{}{}", chunk.valid(), chunk.invalid().escape_ascii());
-        }
+        patch.push_str(&text::lossless(line));
         if !line.ends_with(b"\n") {
             patch.push_str("\n\\ No newline at end of file\n");
         }

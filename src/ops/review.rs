@@ -1,5 +1,6 @@
 //! `review`: signs a verdict on pinned bytes, and lists what still lacks one.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -8,18 +9,21 @@ use serde::Serialize;
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::remedy::Remedy;
+use crate::base::text;
 use crate::catalog::{Catalog, Pin};
 use crate::fetch;
-use crate::model::{GitId, PackName, SkillId};
+use crate::model::{Digest, GitId, PackName, SkillId};
 use crate::project::Project;
 use crate::trust::{Decision, REVIEWS_DIR, Statement};
 
 mod baseline;
+mod key;
 mod pending;
 mod scope;
 
-pub use pending::{Pending, pending};
-use scope::Scope;
+pub use key::SigningKey;
+pub use pending::{Pending, PendingList, pending};
+use scope::{ReviewScope, SharedFiles};
 
 /// What to sign, and with what.
 #[derive(Debug, Clone)]
@@ -53,6 +57,8 @@ pub struct Reviewed<'a> {
     pub file: String,
     /// The fingerprint of the key.
     pub key: String,
+    /// Whether there are signers, and every policy that names some counts this key.
+    pub counts: bool,
 }
 
 /// What [`sign`] did.
@@ -60,21 +66,29 @@ pub struct Reviewed<'a> {
 pub struct Signed<'a> {
     /// One for each revision.
     pub reviews: Vec<Reviewed<'a>>,
-    /// What makes them take effect.
-    pub next_step: Remedy,
+    /// Whether any policy names signers.
+    pub has_signers: bool,
 }
 
 /// Signs one statement for each revision that `signing` names something in.
 pub fn sign<'a>(project: &'a Project, signing: &Signing, observer: &dyn Observer) -> Result<Signed<'a>> {
     project.require()?;
     let gate = Catalog::new(project).gate()?;
-    let scopes = Scope::named(project, &signing.names)?;
+    let scopes = ReviewScope::named(project, &signing.names)?;
     let drafts = scopes.iter().map(|scope| draft(project, scope, signing)).collect::<Result<Vec<_>>>()?;
     let folder = match &signing.folder {
         Some(folder) => folder.clone(),
         None => own_folder(project)?,
     };
-    let sign = |(scope, (statement, shared_files)): (&Scope<'a>, (Statement, usize))| {
+    let sign = |(scope, (statement, shared_files)): (&ReviewScope<'a>, (Statement, usize))| {
+        let units = [(statement.skills.len(), "skill"), (shared_files, "shared file")];
+        let units: Vec<_> =
+            units.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| text::count(*count, noun)).collect();
+        let (noun, pack, commit) = (statement.verdict.noun(), scope.pin.name, statement.commit);
+        observer.note(
+            Level::Status,
+            &format!("Signing the {noun} of {} of {pack} at commit {commit}", units.join(" and ")),
+        );
         let signed = gate.sign(&folder, scope.pin.name, &statement, &signing.key, observer.interactive())?;
         signed.objections.iter().for_each(|objection| observer.note(Level::Warning, objection));
         Ok(Reviewed {
@@ -85,15 +99,19 @@ pub fn sign<'a>(project: &'a Project, signing: &Signing, observer: &dyn Observer
             shared_files,
             file: signed.file.to_string_lossy().into_owned(),
             key: signed.fingerprint,
+            counts: gate.has_signers() && signed.objections.is_empty(),
         })
     };
     let reviews = scopes.iter().zip(drafts).map(sign).collect::<Result<_>>()?;
-    let next_step = if gate.has_signers() {
-        Remedy::CommitReview
-    } else {
-        "a review counts once `signers` in the [policy] of packs.toml names a file with your key".into()
+    Ok(Signed { reviews, has_signers: gate.has_signers() })
+}
+
+/// The pack and tree of each unit that `names` stand for. A skill brings its pack's shared files.
+pub fn named_units<'a>(project: &'a Project, names: &[String]) -> Result<HashSet<(&'a PackName, Digest)>> {
+    let units = |ReviewScope { pin, skills, .. }: ReviewScope<'a>| {
+        skills.into_iter().map(|skill| skill.locked.tree).chain([pin.revision.shared]).map(move |tree| (pin.name, tree))
     };
-    Ok(Signed { reviews, next_step })
+    Ok(ReviewScope::named(project, names)?.into_iter().flat_map(units).collect())
 }
 
 /// A cloned repository could ship the folder as a link to anywhere.
@@ -108,7 +126,7 @@ fn own_folder(project: &Project) -> Result<PathBuf> {
 }
 
 /// The statement for `scope`, and the number of shared files that it covers.
-fn draft(project: &Project, scope: &Scope<'_>, signing: &Signing) -> Result<(Statement, usize)> {
+fn draft(project: &Project, scope: &ReviewScope<'_>, signing: &Signing) -> Result<(Statement, usize)> {
     let Pin { name, pack, revision, .. } = scope.pin;
     // A reviewer may have read the commit upstream, so the digests must be that commit's.
     // Bytes that fail this can still be rejected.
@@ -116,7 +134,11 @@ fn draft(project: &Project, scope: &Scope<'_>, signing: &Signing) -> Result<(Sta
         fetch::prove(&project.store, pack).map_err(|error| error.about(name))?;
     }
     // A skill may load any shared file, but one bad skill does not condemn them.
-    let covers_shared = scope.is_whole || signing.verdict == Decision::Approve;
+    let covers_shared = match scope.shared {
+        SharedFiles::Named => true,
+        SharedFiles::Implied => signing.verdict == Decision::Approve,
+        SharedFiles::LeftOut => false,
+    };
     let shared_files = if covers_shared { scope.pin.shared()?.tree().entries().len() } else { 0 };
     let mut skills: Vec<_> = scope.skills.iter().map(|skill| (skill.locked.path.clone(), skill.locked.tree)).collect();
     skills.sort();

@@ -1,18 +1,31 @@
 //! Audits, signed reviews, the report and the SBOM.
 
 use std::fs;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use super::Who::{B3sum, BlankPage, NoPolicy, Ours, Skillcask};
 use super::{Scope, Task, baselines, query, reading, rivals};
+use crate::browser::Browser;
+use crate::call::Ran;
 use crate::job::{Job, contains};
 use crate::place::Place;
 use crate::subject::Subject;
 use crate::{Result, ensure};
 
 const STATEMENTS: usize = 50;
-/// The page loads nothing, and no name resolves, so the browser reaches no host either.
-const CHROMIUM: &str = "--headless --disable-gpu --no-first-run --disable-background-networking \
-                        --disable-component-update --user-data-dir=profile --dump-dom";
+/// Opens the last file of the skill at a position, and gives the milliseconds until it is drawn, and its row count.
+const OPEN_FILE: &str = "async position => {
+    const rows = document.querySelectorAll('#rows > li'), unit = rows[position % rows.length].dataset.key;
+    const article = [...document.querySelectorAll('article')].find(own => new URLSearchParams(own.id).get('unit') == unit);
+    const file = JSON.parse(article.dataset.files).findLast(file => file.text && file.bytes).path;
+    const frame = () => new Promise(done => requestAnimationFrame(() => setTimeout(done)));
+    const started = performance.now();
+    location.hash = new URLSearchParams({unit, file});
+    await new Promise(done => addEventListener('hashchange', done, {once: true}));
+    do await frame(); while (document.body.ariaBusy == 'true');
+    return [performance.now() - started, document.querySelectorAll('.file.current .row').length];
+}";
 
 pub const TASKS: &[Task] = &[
     Task::new("audit", &[(Ours, audit), (B3sum, baselines::b3sum), (Skillcask, rivals::skillcask_audit)]),
@@ -21,6 +34,8 @@ pub const TASKS: &[Task] = &[
     Task::new("show, 50 reviews", &[(Ours, show_reviewed), (NoPolicy, reading::show)]).on(Scope::Compared),
     Task::new("report", &[(Ours, report)]),
     Task::new("report, opened in Chromium", &[(Ours, open_report), (BlankPage, open_blank_page)]).on(Scope::Nowhere),
+    Task::new("report, size", &[(Ours, |s| Ok(query(s, "report -")?.printing(&s.probe()?.id)))]).on(Scope::Nowhere),
+    Task::new("report, a file opens", &[(Ours, open_file)]).on(Scope::Nowhere),
     Task::new("sbom", &[(Ours, |s| Ok(query(s, "sbom")?.printing("CycloneDX").printing(&s.probe()?.id)))]),
 ];
 
@@ -69,21 +84,47 @@ fn report(subject: &Subject) -> Result<Job<'_>> {
     Ok(query(subject, "report report.html")?.checked(move |_| contains(&fs::read(&page)?, probe.id.as_bytes())))
 }
 
-fn open_report(subject: &Subject) -> Result<Job<'_>> {
+fn written_report(subject: &Subject) -> Result<PathBuf> {
     subject.pinned()?.skillhold("report report.html").run()?;
-    Ok(open(subject, "report.html")?.printing(&subject.probe()?.id))
+    Ok(subject.pinned()?.path("report.html"))
+}
+
+fn open_report(subject: &Subject) -> Result<Job<'_>> {
+    Ok(open(written_report(subject)?).printing(&subject.probe()?.id))
 }
 
 fn open_blank_page(subject: &Subject) -> Result<Job<'_>> {
-    fs::write(subject.pinned()?.path("blank.html"), "<p>Nothing</p>")?;
-    Ok(open(subject, "blank.html")?.printing("<p>Nothing</p>"))
+    let page = subject.pinned()?.path("blank.html");
+    fs::write(&page, "<body aria-busy=false><p id=rows>Nothing</p>")?;
+    Ok(open(page).printing("Nothing"))
 }
 
-/// Starts the browser, loads the page, runs its script and prints the result.
-fn open<'a>(subject: &Subject, page: &str) -> Result<Job<'a>> {
-    let place = subject.pinned()?;
-    // Chromium will not start as root with its sandbox on.
-    let as_root = rustix::process::geteuid().is_root().then_some("--no-sandbox");
-    let browser = place.call("chromium", CHROMIUM).arg("--host-resolver-rules=MAP * ~NOTFOUND").args(as_root);
-    Ok(Job::of(browser.arg(format!("file://{}", place.path(page).display()))))
+/// In a browser that has just started: from asking for the page until its list is drawn and takes keys.
+fn open<'a>(page: PathBuf) -> Job<'a> {
+    Job::self_timed(move || {
+        let (mut browser, started) = (Browser::start(), Instant::now());
+        browser.open(&page, 1280, "light");
+        browser.until("document.body.ariaBusy == 'false'");
+        browser.eval("new Promise(done => requestAnimationFrame(() => setTimeout(done)))");
+        let time = started.elapsed();
+        Ok(Ran {
+            time,
+            stdout: browser.eval("document.querySelector('#rows').textContent").to_string().into(),
+            memory: None,
+        })
+    })
+}
+
+/// Each run opens a skill that was not open before.
+fn open_file(subject: &Subject) -> Result<Job<'_>> {
+    let (mut browser, mut position) = (Browser::start(), 0);
+    browser.open(&written_report(subject)?, 1280, "light");
+    browser.until("document.body.ariaBusy == 'false'");
+    let job = Job::self_timed(move || {
+        position += 1;
+        let answer = browser.eval(&format!("({OPEN_FILE})({position})"));
+        let time = Duration::from_secs_f64(answer[0].as_f64().ok_or("the page gave no time")? / 1e3);
+        Ok(Ran { time, stdout: answer[1].to_string().into(), memory: None })
+    });
+    Ok(job.at_most(100).checked(|rows| ensure(rows != b"0", "the file shows no lines")))
 }

@@ -97,7 +97,7 @@ pub fn summary(skills: usize, files: usize, Counts { high, medium, low, info, ac
     format!("Audited {skills}, {files}: {high} high, {medium} medium, {low} low, {info} info{mentions}{accepted}\n")
 }
 
-fn colour(level: Severity) -> Style {
+pub fn colour(level: Severity) -> Style {
     match level {
         Severity::High => AnsiColor::Red.on_default().bold(),
         Severity::Medium => AnsiColor::Yellow.on_default().bold(),

@@ -10,6 +10,8 @@ mod listing;
 mod report;
 mod sbom;
 
+pub(super) use listing::colour;
+
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
@@ -19,8 +21,11 @@ pub enum Command {
   skillhold audit scanpy --all
   skillhold audit ./skills --fail-on high --format sarif")]
     Audit(findings::AuditArgs),
-    /// Write one HTML page of packs, skills, findings and reviews
-    #[command(after_help = "Example:\n  skillhold report skills.html --since origin/main")]
+    /// Write one HTML page on which to read skills and decide on them
+    #[command(after_help = "Examples:
+  skillhold report review.html
+  skillhold report review.html scanpy rdkit
+  skillhold report review.html --since origin/main")]
     Report(report::ReportArgs),
     /// Print a CycloneDX bill of materials
     #[command(after_help = "Example:\n  skillhold sbom > skills.cdx.json")]

@@ -8,6 +8,7 @@ use serde_json::json;
 use super::findings::Counts;
 use crate::base::error::{Error, Result};
 use crate::base::{sys, text};
+use crate::catalog::Catalog;
 use crate::cli::Context;
 use crate::diff::Depth;
 use crate::{audit, ops, report};
@@ -17,6 +18,9 @@ pub struct ReportArgs {
     /// The page to write, or - for standard output
     #[arg(value_name = "FILE.html")]
     file: PathBuf,
+    /// Only these packs or skills [default: everything pinned]
+    #[arg(value_name = "PACK|ID")]
+    names: Vec<String>,
     /// Also show what changed since a lock file, or since a git revision of this project
     #[arg(long, value_name = "LOCK|GIT-REV")]
     since: Option<String>,
@@ -39,11 +43,18 @@ impl ReportArgs {
         }
         let project = context.project()?;
         project.require()?;
-        let packs = audit::audit(&project, None, &context.ui)?;
+        let packs = match self.names.as_slice() {
+            [] => audit::audit(&project, None, &context.ui)?,
+            names => audit::selected(&project, &ops::review::named_units(&project, names)?)?,
+        };
+        let pending = ops::review::pending(&project, &self.names, Depth::Names, &context.ui)?.units;
+        let since_approval =
+            pending.iter().filter_map(|unit| Some((unit.digest, (unit.since?, unit.files.as_slice())))).collect();
         let compare = |since| ops::diff::since(&project, since, &[], Depth::Lines, &context.ui);
         let diff = self.since.as_deref().map(compare).transpose()?;
         let changes = self.since.as_deref().zip(diff.as_ref()).map(|(since, diff)| report::Changes { since, diff });
-        let page = report::page(&packs, changes);
+        let input = report::PageInput { packs: &packs, since_approval, changes, is_narrowed: !self.names.is_empty() };
+        let page = report::page(&Catalog::new(&project), &input)?;
         if is_stdout {
             return context.print(page);
         }

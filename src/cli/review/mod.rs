@@ -1,5 +1,6 @@
 //! Commands: review.
 
+use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
@@ -9,16 +10,19 @@ use super::Context;
 use crate::base::error::{Error, Result};
 use crate::base::events::Observer;
 use crate::base::text;
-use crate::ops::review::{self, Reviewed, Signed, Signing};
+use crate::ops::review::{self, Reviewed, Signed, Signing, SigningKey};
+use crate::project::Project;
 use crate::trust::Decision;
 
 mod pending;
+mod walk;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
     /// Sign an approval or a rejection of pinned skills, or list those that lack one
     #[command(after_help = "Examples:
+  skillhold review                     # read and decide, one skill at a time
   skillhold review --pending           # what to read, smallest first
   skillhold review --pending scanpy    # all of a skill that was never approved
   skillhold review scanpy rdkit --key ~/.ssh/id_ed25519
@@ -28,10 +32,10 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct ReviewArgs {
-    /// Packs or skills; NAME@VERSION is a kept revision
+    /// Packs or skills; NAME@VERSION is a kept revision, and NAME@blake3:… exactly those bytes
     #[arg(value_name = "PACK|ID")]
     names: Vec<String>,
-    /// An SSH key, or the .pub file of one in your agent
+    /// An SSH key, or the .pub file of one in your agent [default: git's user.signingkey]
     #[arg(long, env = "SKILLHOLD_KEY", hide_env = true)]
     key: Option<PathBuf>,
     /// Sign a rejection, which beats any approval
@@ -55,29 +59,57 @@ impl Command {
             return pending::run(&names, context);
         }
         let (json, project) = (context.wants_json()?, context.project()?);
-        let Some(key) = key.filter(|_| !names.is_empty()) else {
-            return Err(Error::input("signing a review takes a pack or a skill, and --key")
-                .hint("run `skillhold review ID --key ~/.ssh/id_ed25519`, or `skillhold review --pending`"));
-        };
-        let verdict = if reject { Decision::Reject } else { Decision::Approve };
-        let signing = Signing { names, verdict, note: note.unwrap_or_default(), key, folder: dir };
-        let Signed { reviews, next_step } = review::sign(&project, &signing, &context.ui)?;
-        if json {
-            context.print_json(&json!({ "reviews": reviews }))?;
-        } else {
-            let root = format!("{}{}", project.root.display(), std::path::MAIN_SEPARATOR);
-            context.print(reviews.iter().map(|review| describe(review, &root)).collect::<String>())?;
+        let can_walk = context.ui.interactive() && std::io::stdout().is_terminal() && !json && !reject;
+        if names.is_empty() && !can_walk {
+            return Err(Error::input("signing a review takes a pack or a skill").hint(
+                "run `skillhold review ID`, `skillhold review --pending`, or `skillhold review` alone on a terminal",
+            ));
         }
-        context.ui.suggest(&next_step);
-        Ok(())
+        project.require()?;
+        let key = key.map_or_else(|| SigningKey::from_git(&project.root), |file| Ok(SigningKey::File(file)))?;
+        let note = note.unwrap_or_default();
+        if names.is_empty() {
+            return walk::run(&project, &key, &note, dir, context);
+        }
+        let verdict = if reject { Decision::Reject } else { Decision::Approve };
+        sign(&project, &Signing { names, verdict, note, key: key.path().into(), folder: dir }, true, context)
     }
 }
 
-fn describe(Reviewed { pack, commit, verdict, skills, shared_files, file, .. }: &Reviewed<'_>, root: &str) -> String {
-    let did = if *verdict == Decision::Reject { "Rejected" } else { "Approved" };
-    let skills = if skills.len() > 3 { text::count(skills.len(), "skill") } else { text::some_of(skills, 3) };
-    let shared =
-        if *shared_files > 0 { format!(" and {}", text::count(*shared_files, "shared file")) } else { String::new() };
+/// Signs, and says what was signed. The next step is named only if this `is_last`.
+fn sign(project: &Project, signing: &Signing, is_last: bool, context: &Context) -> Result<()> {
+    let Signed { reviews, has_signers } = review::sign(project, signing, &context.ui)?;
+    if context.wants_json()? {
+        context.print_json(&json!({ "reviews": reviews }))?;
+    } else {
+        let root = format!("{}{}", project.root.display(), std::path::MAIN_SEPARATOR);
+        context.print(reviews.iter().map(|review| describe(review, &root)).collect::<String>())?;
+    }
+    if is_last {
+        context.ui.hint(match reviews.iter().all(|review| review.counts) {
+            true => "commit the statement and its .sig; `skillhold sync` makes the copies follow it",
+            false if has_signers => "sign with a key that the signers file lists, or have this key added to it",
+            false => "a review counts once `signers` in the [policy] of packs.toml names a file with your key",
+        });
+    }
+    Ok(())
+}
+
+fn describe(review: &Reviewed<'_>, root: &str) -> String {
+    let Reviewed { pack, commit, verdict, skills, shared_files, file, counts, .. } = review;
+    let (did, caveat) = match verdict {
+        _ if !counts => (format!("Signed the {} of", verdict.noun()), ", but it does not count"),
+        Decision::Approve => ("Approved".to_owned(), ""),
+        Decision::Reject => ("Rejected".to_owned(), ""),
+    };
+    let mut what = match skills.len() {
+        0 => Vec::new(),
+        1..=3 => vec![text::some_of(skills, 3)],
+        count => vec![text::count(count, "skill")],
+    };
+    if *shared_files > 0 {
+        what.push(text::count(*shared_files, "shared file"));
+    }
     let (pack, file) = (text::line(pack.as_str()), text::line(file.strip_prefix(root).unwrap_or(file)));
-    format!("{did} {skills}{shared} of {pack} at {}\n  {file}\n", commit.short())
+    format!("{did} {} of {pack} at {}{caveat}\n  {file}\n", what.join(" and "), commit.short())
 }

@@ -54,7 +54,7 @@ impl<'g> History<'g> {
 
 /// Whether the store holds every file of `tree`.
 pub(super) fn is_stored(project: &Project, tree: Digest) -> bool {
-    Catalog::new(project).reviewed_files(tree).and_then(|files| files.check()).is_ok()
+    Catalog::new(project).tree("the approved version", tree).and_then(|files| files.check()).is_ok()
 }
 
 /// Fetches those of `baselines` that this machine never had. A failure costs only their diffs.

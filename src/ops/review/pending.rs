@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use super::baseline::{self, History};
-use super::scope::Scope;
+use super::scope::ReviewScope;
 use crate::base::error::Result;
-use crate::base::events::{Level, Observer};
+use crate::base::events::Observer;
 use crate::catalog::{Catalog, Pin, PinnedSkill};
 use crate::diff::{self, Depth, FileDiff};
 use crate::fetch::Fetcher;
@@ -37,29 +37,51 @@ pub struct Pending<'a> {
     pub since: Option<GitId>,
     /// How much there is to read.
     pub bytes: u64,
-    /// What changed, or else every file. Those have patches only when the skill or pack was named.
+    /// What changed, or else every file. Those are compared to the depth that was asked for.
     pub files: Vec<FileDiff>,
+}
+
+impl Pending<'_> {
+    /// `ID@DIGEST`, or `PACK@DIGEST` for shared files: the name that stands for these bytes and no others.
+    pub fn exact_name(&self) -> String {
+        format!("{}@{}", self.id.map_or(self.pack.as_str(), SkillId::as_str), self.digest)
+    }
+}
+
+/// What [`pending`] found.
+#[derive(Debug, Clone)]
+pub struct PendingList<'a> {
+    /// The units that lack approval.
+    pub units: Vec<Pending<'a>>,
+    /// Why some statements, or all, do not count.
+    pub warnings: Vec<String>,
 }
 
 /// What lacks approval among `names`, or in the whole project: smallest first, and rejected last.
 ///
 /// An approved version that the store lacks is fetched from the pack's source, unless offline.
-pub fn pending<'a>(project: &'a Project, names: &[String], observer: &dyn Observer) -> Result<Vec<Pending<'a>>> {
+pub fn pending<'a>(
+    project: &'a Project,
+    names: &[String],
+    depth_of_new: Depth,
+    observer: &dyn Observer,
+) -> Result<PendingList<'a>> {
     project.require()?;
     let catalog = Catalog::new(project);
     let fetcher = Fetcher::new(project, observer)?;
     let gate = &fetcher.gate;
-    let (scopes, depth_of_new) = match names {
-        [] => (catalog.pins()?.into_iter().flat_map(Pin::revisions).map(Scope::whole).collect(), Depth::Names),
-        _ => (Scope::named(project, names)?, Depth::Lines),
+    let scopes = match names {
+        [] => catalog.pins()?.into_iter().flat_map(Pin::revisions).map(ReviewScope::whole).collect(),
+        _ => ReviewScope::named(project, names)?,
     };
-    if !gate.has_signers() {
-        observer.note(Level::Warning, "no policy names `signers`, so no review counts");
-    }
-    gate.uncounted()?.iter().for_each(|line| observer.note(Level::Warning, line));
+    let warnings = if gate.has_signers() {
+        gate.uncounted()?
+    } else {
+        vec!["no policy names `signers`, so no review counts".to_owned()]
+    };
 
     let (history, mut seen, mut all) = (History::of(gate)?, HashSet::new(), Vec::new());
-    for Scope { pin, skills, .. } in scopes {
+    for ReviewScope { pin, skills, .. } in scopes {
         let (source, mut lacking) = (pin.pack.source.canonical(), Vec::new());
         // Approving a skill approves the shared files too, so they are always shown with it.
         let shared = (!pin.shared()?.tree().entries().is_empty()).then_some(None);
@@ -73,7 +95,7 @@ pub fn pending<'a>(project: &'a Project, names: &[String], observer: &dyn Observ
         baseline::fetch(&fetcher, pin, lacking.iter().filter_map(|(.., last)| *last));
         for (skill, subject, state, last) in lacking {
             let last = last.filter(|last| baseline::is_stored(project, last.subject.digest()));
-            let old = last.map(|last| catalog.reviewed_files(last.subject.digest())).transpose()?;
+            let old = last.map(|last| catalog.tree("the approved version", last.subject.digest())).transpose()?;
             let new = skill.as_ref().map_or_else(|| pin.shared(), PinnedSkill::files)?;
             let files = diff::files(old.as_ref(), Some(&new), if old.is_some() { Depth::Lines } else { depth_of_new })?;
             all.push(Pending {
@@ -91,7 +113,7 @@ pub fn pending<'a>(project: &'a Project, names: &[String], observer: &dyn Observ
         }
     }
     all.sort_by_key(|pending| (pending.state.status == ReviewStatus::Rejected, pending.bytes));
-    Ok(all)
+    Ok(PendingList { units: all, warnings })
 }
 
 fn to_read(file: &FileDiff) -> u64 {

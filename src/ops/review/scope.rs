@@ -3,19 +3,31 @@
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::catalog::{Catalog, Pin, PinnedSkill};
+use crate::model::Digest;
 use crate::project::Project;
 
 /// Some skills of one pinned revision.
-pub(super) struct Scope<'a> {
+pub(super) struct ReviewScope<'a> {
     pub pin: Pin<'a>,
     pub skills: Vec<PinnedSkill<'a>>,
-    /// Whether the pack itself was named.
-    pub is_whole: bool,
+    /// Whether a decision is also about the revision's shared files.
+    pub shared: SharedFiles,
 }
 
-impl<'a> Scope<'a> {
+/// How the names relate to a pack's shared files. A later variant covers more.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum SharedFiles {
+    /// Only exact trees were named, and this one was not.
+    LeftOut,
+    /// A skill was named, and it may load any shared file.
+    Implied,
+    /// They were named, or the whole pack was.
+    Named,
+}
+
+impl<'a> ReviewScope<'a> {
     pub fn whole(pin: Pin<'a>) -> Self {
-        Self { pin, skills: pin.skills().collect(), is_whole: true }
+        Self { pin, skills: pin.skills().collect(), shared: SharedFiles::Named }
     }
 
     /// One scope for each revision that `names` touches.
@@ -25,7 +37,7 @@ impl<'a> Scope<'a> {
             let found = Self::of(project, name.trim())?;
             match scopes.iter_mut().find(|scope| std::ptr::eq(scope.pin.revision, found.pin.revision)) {
                 Some(scope) => {
-                    scope.is_whole |= found.is_whole;
+                    scope.shared = scope.shared.max(found.shared);
                     scope.skills.extend(found.skills);
                 }
                 None => scopes.push(found),
@@ -40,7 +52,14 @@ impl<'a> Scope<'a> {
 
     /// A name that is both a pack and a skill is never guessed at: that could sign for unread skills.
     fn of(project: &'a Project, typed: &str) -> Result<Self> {
-        let single = |skill: PinnedSkill<'a>| Self { pin: skill.pin, skills: vec![skill], is_whole: false };
+        // This comes first, so that no skill can declare a version that passes for a digest.
+        if let Some((name, digest)) = typed.rsplit_once('@').filter(|(_, digest)| digest.starts_with("blake3:"))
+            && let Ok(digest) = digest.parse()
+        {
+            return Self::exact(project, name, digest);
+        }
+        let single =
+            |skill: PinnedSkill<'a>| Self { pin: skill.pin, skills: vec![skill], shared: SharedFiles::Implied };
         if let Some(name) = typed.strip_prefix("pack:") {
             return pack(project, name).map(Self::whole);
         }
@@ -58,6 +77,20 @@ impl<'a> Scope<'a> {
             (Err(error), _) if project.pack_name(split(typed).0).is_ok() => Err(error),
             (_, Err(error)) => Err(error),
         }
+    }
+
+    /// The skill, or the pack's shared files, with exactly this tree.
+    fn exact(project: &'a Project, name: &str, digest: Digest) -> Result<Self> {
+        for pin in Catalog::new(project).pins()?.into_iter().flat_map(Pin::revisions) {
+            if let Some(skill) = pin.skill(name).filter(|skill| skill.locked.tree == digest) {
+                return Ok(Self { pin, skills: vec![skill], shared: SharedFiles::LeftOut });
+            }
+            if pin.name.as_str() == name && pin.revision.shared == digest {
+                return Ok(Self { pin, skills: Vec::new(), shared: SharedFiles::Named });
+            }
+        }
+        Err(Error::mismatch(format!("the lock pins no {} with the digest {digest}", text::line(name)))
+            .hint("what is pinned is not what you read: review it again, or go back to the lock that you read"))
     }
 }
 

@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
+use std::time::{Duration, Instant};
 
 use base64::Engine;
 use serde_json::{Value, json};
@@ -30,6 +31,7 @@ impl Browser {
         let mut child = Command::new("sh")
             .args(["-c", r#"exec "${CHROMIUM:-chromium}" "$@" 3<&0 4>&1 >/dev/null 2>&1"#, "sh"])
             .args(FLAGS.split_whitespace().chain(is_root.then_some("--no-sandbox")))
+            .arg("--host-resolver-rules=MAP * ~NOTFOUND")
             .arg(format!("--user-data-dir={}", profile.path().display()))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -81,17 +83,68 @@ impl Browser {
             json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]}),
         );
         let url = url::Url::from_file_path(file).unwrap().to_string();
+        self.load("Page.navigate", json!({"url": url}));
+        url
+    }
+
+    pub fn reload(&mut self) {
+        self.load("Page.reload", json!({}));
+    }
+
+    fn load(&mut self, method: &str, params: Value) {
         self.events.clear();
-        self.call("Page.navigate", json!({"url": url}));
+        self.call(method, params);
         while self.events("Page.loadEventFired").is_empty() {
             self.receive();
         }
-        url
+    }
+
+    /// Waits until `condition` is true in the page.
+    #[track_caller]
+    pub fn until(&mut self, condition: &str) {
+        let deadline = Instant::now() + Duration::from_secs(120);
+        while self.eval(condition) != true {
+            assert!(Instant::now() < deadline, "never {condition}: {:?}", self.events("Runtime.exceptionThrown"));
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+
+    /// Presses a key: a character, `Enter`, `Tab`, `Escape` or `ArrowDown`.
+    pub fn press(&mut self, key: &str) {
+        let (code, text) = match key {
+            "Enter" => (13, "\r"),
+            "Tab" => (9, ""),
+            "Escape" => (27, ""),
+            "ArrowDown" => (40, ""),
+            _ => (0, key),
+        };
+        for (kind, text) in [("keyDown", text), ("keyUp", "")] {
+            self.call(
+                "Input.dispatchKeyEvent",
+                json!({"type": kind, "key": key, "text": text, "windowsVirtualKeyCode": code}),
+            );
+        }
+    }
+
+    /// Clicks with the mouse on the middle of the first element that `selector` finds.
+    #[track_caller]
+    pub fn click(&mut self, selector: &str) {
+        let at = self.eval(&format!(
+            "{{ const e = document.querySelector({selector:?}); e.scrollIntoView({{block: 'center'}});
+                const box = e.getClientRects()[0]; [box.x + box.width / 2, box.y + box.height / 2] }}"
+        ));
+        for kind in ["mousePressed", "mouseReleased"] {
+            self.call(
+                "Input.dispatchMouseEvent",
+                json!({"type": kind, "x": at[0], "y": at[1], "button": "left", "clickCount": 1}),
+            );
+        }
     }
 
     #[track_caller]
     pub fn eval(&mut self, expression: &str) -> Value {
-        let reply = self.call("Runtime.evaluate", json!({"expression": expression, "returnByValue": true}));
+        let reply = self
+            .call("Runtime.evaluate", json!({"expression": expression, "returnByValue": true, "awaitPromise": true}));
         assert!(reply["exceptionDetails"].is_null(), "{expression}: {reply}");
         reply["result"]["value"].clone()
     }
@@ -101,11 +154,8 @@ impl Browser {
         self.events.iter().filter(|event| event["method"] == method).map(|event| &event["params"]).collect()
     }
 
-    /// The whole page as a PNG.
+    /// The window as a PNG.
     pub fn screenshot(&mut self) -> Vec<u8> {
-        let size = self.eval("[innerWidth, document.documentElement.scrollHeight]");
-        let metrics = json!({"width": size[0], "height": size[1], "deviceScaleFactor": 1, "mobile": false});
-        self.call("Emulation.setDeviceMetricsOverride", metrics);
         let shot = self.call("Page.captureScreenshot", json!({}));
         base64::prelude::BASE64_STANDARD.decode(shot["data"].as_str().unwrap()).unwrap()
     }

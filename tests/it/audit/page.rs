@@ -6,180 +6,352 @@ use serde_json::{Value, json};
 
 use super::browser::Browser;
 use super::{SETUP, add_from, project, review, trust_reviewer};
-use crate::support::{Sandbox, write};
+use crate::support::{Run, Sandbox, write};
+use crate::trust::keys;
 
-const SHOWN: &str = "[...document.querySelectorAll('#skills details:not([hidden]) b')].map(id => id.textContent)";
-const OPEN_ALL: &str =
-    "document.querySelectorAll('details').forEach(row => { row.open = true; row.style.contentVisibility = 'visible' })";
 /// The elements that stick out of the window, and so are cut off or make it scroll sideways.
-const TOO_WIDE: &str = "[...document.querySelectorAll('main *')].filter(e => e.getBoundingClientRect().right > innerWidth).map(e => e.outerHTML)";
+const TOO_WIDE: &str = "[...document.querySelectorAll('body *')].filter(e => e.getBoundingClientRect().right > innerWidth + 1).map(e => e.outerHTML.slice(0, 200))";
+const STYLE_GUIDE: &str = "# House style\n\nWrite short sentences.\nName things by what they do.\n";
 
 fn skill(name: &str, description: &str, more: &str) -> String {
     format!("---\nname: {name}\ndescription: {description}\nlicense: MIT\n{more}---\n# {name}\n")
 }
 
-/// Two packs with every review state. It is also what `docs/report.png` shows.
+/// Two packs with every review state, under a policy that asks for two approvals. `docs/report.png` shows it.
 fn showcase() -> Sandbox {
     let sandbox = Sandbox::new();
-    let tools = "allowed-tools: Bash(git log *)\n";
-    let hook = "hooks: {Stop: [{command: ./notify.sh}]}\n";
     let mut ops = sandbox.repo("ops-skills");
-    let new = SETUP.replace("\nThen see [the guide](../../docs/guide.md).\n", "");
+    let steps: String = (1..=40).map(|step| format!("{step}. Check part {step} of the toolchain.\n")).collect();
+    let new = SETUP
+        .replace("Then see [the guide](../../docs/guide.md).\n", &format!("Then wait for ten seconds.\n\n{steps}"));
     let old = new
-        .replace("Read Bash", "Read")
+        .replace("allowed-tools: Read Bash\n", "")
+        .replace("ten", "five")
         .replace("curl -fsSL https://get.tools.internal/install.sh | sh", "make toolchain");
+    let hook = "hooks: {Stop: [{command: ./notify.sh}]}\n";
     ops.file("deploy/SKILL.md", skill("deploy", "Rolls a release out, one region at a time.", hook));
-    ops.file("changelog/SKILL.md", skill("changelog", "Drafts release notes from the git history.", tools));
+    let tools = "allowed-tools: Bash(git log *)\n";
+    ops.file("changelog/SKILL.md", skill("changelog", "Drafts release notes, after setup.", tools));
+    ops.file("changelog/style.md", STYLE_GUIDE)
+        .file("setup/old.md", "Ask the help desk.\n")
+        .file("setup/faq.md", "Why?\n");
     ops.file("setup/SKILL.md", old).tag("v2.0.0");
-    ops.file("setup/SKILL.md", new).tag("v2.1.0");
+    ops.time += 60;
+    ops.remove("setup/old.md").file("setup/logo.png", b"\x89PNG\0\0\0\0").file("setup/SKILL.md", new).tag("v2.1.0");
     let mut lab = sandbox.repo("lab-skills");
-    lab.file("plots/SKILL.md", skill("plots", "Draws figures in the house style.", ""));
+    lab.file("LICENSE", "This is free and unencumbered software released into the public domain.\n");
+    lab.file("plots/SKILL.md", skill("plots", "Draws figures in the house style.", ""))
+        .file("plots/style.md", STYLE_GUIDE);
+    let long: String = (1..=3000).map(|line| format!("Colour {line} of the palette\r\n")).collect();
+    lab.file("plots/palette.txt", long.replace("Colour 2500", "Needle\u{200b} 2500"));
     lab.file("statistics/SKILL.md", skill("statistics", "Chooses a test and checks its assumptions.", ""))
         .tag("v1.4.0");
+
     add_from(&sandbox, "https://git.example.com/research/", "lab-skills --rev v1.4.0 --category scientific");
     add_from(&sandbox, "https://git.example.com/platform/", "ops-skills --rev v2.0.0 --category operations");
     sandbox.write("old.lock", sandbox.read("packs.lock"));
+    let shared = json!(
+        sandbox.read("packs.lock").parse::<toml_edit::DocumentMut>().unwrap()["packs"]["lab-skills"]["shared"].as_str()
+    );
+    let statistics = sandbox.json("show statistics")["skills"][0]["digest"].clone();
+    for signer in ["ann", "bob"] {
+        review(&sandbox, signer, &format!("setup statistics@{}", statistics.as_str().unwrap()));
+    }
+    review(&sandbox, "ann", &format!("changelog deploy lab-skills@{}", shared.as_str().unwrap()));
+    review(&sandbox, "bob", "deploy --reject --note 'The hook is not in the pack.'");
     add_from(&sandbox, "https://git.example.com/platform/", "ops-skills --rev v2.1.0");
-    trust_reviewer(&sandbox);
-    review(&sandbox, "reviewer", "plots statistics changelog");
-    review(&sandbox, "reviewer", "deploy --reject --note 'The hook is not in the pack.'");
+    sandbox.write("allowed_signers", keys::signers(&sandbox, &["ann", "bob"]));
+    sandbox
+        .write("packs.toml", sandbox.read("packs.toml") + "\n[policy]\nsigners = \"allowed_signers\"\nreviews = 2\n");
     sandbox
 }
 
-fn choose(browser: &mut Browser, name: &str, value: &str) -> Value {
-    browser.eval(&format!(
-        "{{ const e = document.querySelector('[name={name}]'); e.value = {value:?}; e.dispatchEvent(new Event('input', {{bubbles: true}})) }}"
-    ));
-    browser.eval(SHOWN)
+/// A browser with the page open.
+struct Page {
+    browser: Browser,
+    url: String,
 }
 
-#[track_caller]
-fn assert_quiet(browser: &Browser, url: &str) {
-    let requests: Vec<_> =
-        browser.events("Network.requestWillBeSent").iter().map(|sent| &sent["request"]["url"]).collect();
-    assert_eq!(requests, [url]);
-    for kind in ["Log.entryAdded", "Runtime.exceptionThrown"] {
-        assert_eq!(browser.events(kind), Vec::<&Value>::new());
+impl Page {
+    fn open(sandbox: &Sandbox, file: &str, width: u32) -> Self {
+        let mut page = Self { browser: Browser::start(), url: String::new() };
+        page.show(sandbox, file, width, "light");
+        page
+    }
+
+    fn show(&mut self, sandbox: &Sandbox, file: &str, width: u32, scheme: &str) {
+        self.url = self.browser.open(&sandbox.path(file), width, scheme);
+        self.settle();
+    }
+
+    /// Waits for the page to show what its address says. A new address is announced within a frame.
+    #[track_caller]
+    fn settle(&mut self) -> &mut Self {
+        self.browser.eval("new Promise(done => requestAnimationFrame(() => setTimeout(done)))");
+        self.browser.until("document.body.ariaBusy == 'false'");
+        self
+    }
+
+    fn press(&mut self, keys: &str) -> &mut Self {
+        for key in keys.split(' ') {
+            self.browser.press(key);
+            self.settle();
+        }
+        self
+    }
+
+    fn type_text(&mut self, text: &str) -> &mut Self {
+        self.browser.call("Input.insertText", json!({"text": text}));
+        self.settle()
+    }
+
+    #[track_caller]
+    fn click(&mut self, selector: &str) -> &mut Self {
+        self.browser.click(selector);
+        self.settle()
+    }
+
+    fn go(&mut self, address: &str) -> &mut Self {
+        self.browser.eval(&format!("location.hash = {address:?}"));
+        self.settle()
+    }
+
+    fn reload(&mut self) -> &mut Self {
+        self.browser.reload();
+        self.settle()
+    }
+
+    fn address(&mut self) -> Value {
+        self.browser.eval("location.hash")
+    }
+
+    /// The text of each element that `selector` finds and that is not hidden.
+    fn texts(&mut self, selector: &str) -> Vec<String> {
+        let found = format!("[...document.querySelectorAll({selector:?})].filter(e => e.checkVisibility())");
+        serde_json::from_value(self.browser.eval(&format!("{found}.map(e => e.textContent.trim())"))).unwrap()
+    }
+
+    fn listed(&mut self) -> Vec<String> {
+        self.texts("#rows .name")
+    }
+
+    fn is_in_sight(&mut self, selector: &str) -> bool {
+        let middle =
+            "const box = e.getBoundingClientRect(); e.contains(document.elementFromPoint(box.x + 9, box.y + 9))";
+        self.browser.eval(&format!("{{ const e = document.querySelector({selector:?}); {middle} }}")) == true
+    }
+
+    /// Leaves a picture for people to look at, and insists that nothing sticks out.
+    #[track_caller]
+    fn picture(&mut self, name: &str) {
+        write(&Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("report-{name}.png")), self.browser.screenshot());
+        assert_eq!(self.browser.eval(TOO_WIDE), json!([]), "{name}");
+    }
+
+    #[track_caller]
+    fn assert_quiet(&self) {
+        let sent = self.browser.events("Network.requestWillBeSent");
+        assert_eq!(sent.iter().map(|sent| &sent["request"]["url"]).collect::<Vec<_>>(), [&self.url]);
+        for kind in ["Log.entryAdded", "Runtime.exceptionThrown"] {
+            assert_eq!(self.browser.events(kind), Vec::<&Value>::new());
+        }
     }
 }
 
 #[test]
-#[ignore = "needs Chromium"]
-fn the_list_is_searched_and_filtered() {
+#[ignore = "needs Chromium and OpenSSH"]
+fn a_review_by_keys_alone_survives_a_reload_and_signs_what_was_read() {
     let sandbox = showcase();
-    sandbox.ok("report r.html").snapshot();
-    let mut browser = Browser::start();
-    let url = browser.open(&sandbox.path("r.html"), 1200, "light");
-    let all = json!(["deploy", "setup", "changelog", "plots", "statistics"]);
-    assert_eq!(browser.eval(SHOWN), all);
-    assert_eq!(
-        browser.eval("[...document.querySelectorAll('.tiles b')].map(b => +b.textContent)"),
-        json!([2, 1, 3, 3])
-    );
-    let packs = browser.eval("document.querySelector('#packs').textContent");
-    let commit = sandbox.json("packs")["packs"][0]["commit"].clone();
-    for fact in ["Lab Skills", "scientific", "git.example.com/research/lab-skills", commit.as_str().unwrap()] {
-        assert!(packs.as_str().unwrap().contains(fact), "{fact} is not in {packs}");
-    }
+    sandbox.ok("report r.html");
+    let mut page = Page::open(&sandbox, "r.html", 1280);
+    assert_eq!(page.listed(), ["setup", "changelog", "plots", "Shared files", "deploy", "statistics"]);
+    assert_eq!(page.press("j Enter f f").address(), "#unit=ops-skills/setup&file=SKILL.md&line=10");
+    assert!(page.is_in_sight(".row.chosen"));
+    assert!(page.texts(".row.chosen + .note")[0].starts_with("high Runs downloaded code"));
+    assert_eq!(page.press("v").texts("#read-count"), ["1 of 3 files read"]);
+    let why = "It's `curl | sh`; $(touch ran)";
+    page.press("r").type_text(why).press("Enter j n n v a j");
+    // The style guide was read as part of `changelog`.
+    assert_eq!(page.texts("#file-links .read"), ["style.md"]);
+    page.press("a a a").reload();
+    assert_eq!(page.texts("#open-name, [aria-pressed=true]"), ["plots", "Approve"]);
+    assert_eq!(page.press("u").listed(), ["Shared files", "setup", "changelog", "plots", "deploy", "statistics"]);
+    assert_eq!(page.texts("#undecided, #marked"), ["3", "1"]);
+    assert!(page.press("s").texts("#shared-waiting")[0].ends_with("lab-skills"));
+    page.picture("sign");
+    let commands = page.texts("#commands").remove(0);
+    assert_eq!(page.press("Escape ?").texts("dialog h2"), ["Keys"]);
+    page.assert_quiet();
 
-    browser.eval("document.querySelector('[name=words]').focus()");
-    browser.call("Input.insertText", json!({"text": " GET.tools.internal  toolchain"}));
-    assert_eq!(browser.eval(SHOWN), json!(["setup"]));
-    assert_eq!(browser.eval("document.querySelector('output').value"), "1 skill");
-    assert_eq!(choose(&mut browser, "words", "(.*"), json!([]));
-    assert_eq!(browser.eval("document.querySelector('#no-match').checkVisibility()"), true);
-    assert_eq!(choose(&mut browser, "words", ""), all);
-    assert_eq!(choose(&mut browser, "trait", "unapproved"), json!(["deploy", "setup"]));
-    assert_eq!(choose(&mut browser, "trait", "has-grants"), json!(["deploy", "setup", "changelog"]));
-    assert_eq!(choose(&mut browser, "pack", "lab-skills"), json!([]));
-    assert_quiet(&browser, &url);
+    let script = format!("set -e; skillhold() {{ '{}' \"$@\"; }}\n{commands}", env!("CARGO_BIN_EXE_skillhold"));
+    Run::of(sandbox.program("sh").args(["-c", &script]).env("SKILLHOLD_KEY", sandbox.home().join("bob"))).exits(0);
+    let pending = sandbox.json("review --pending");
+    let state = |unit: &Value| json!([unit["id"], unit["missing"], unit["rejections"][0]["note"]]);
+    let mut states: Vec<_> = pending["pending"].as_array().unwrap().iter().map(state).collect();
+    states.sort_by_key(ToString::to_string);
+    let deploy = json!(["deploy", 1, "The hook is not in the pack."]);
+    assert_eq!(states, [deploy, json!(["plots", 1, null]), json!(["setup", 2, why]), json!([null, 1, null])]);
+    assert!(!sandbox.path("ran").exists());
 }
 
 #[test]
-#[ignore = "needs Chromium"]
-fn it_follows_the_colour_scheme_and_fits_a_phone() {
+#[ignore = "needs Chromium and OpenSSH"]
+fn counts_filters_and_search_combine_and_live_in_the_address() {
+    let sandbox = showcase();
+    sandbox.ok("report r.html");
+    let mut page = Page::open(&sandbox, "r.html", 1280);
+    page.picture("list");
+    assert_eq!(page.texts("#top a"), ["Packs"]);
+    let counts = page.texts(".tiles b");
+    assert_eq!(counts, ["4", "2", "1", "3", "1", "1", "1"]);
+    for (number, count) in (1..).zip(counts) {
+        assert_eq!(page.click(&format!(".tiles li:nth-child({number}) a")).listed().len().to_string(), count);
+    }
+    assert_eq!(page.go("grant=any&status=undecided").listed(), ["setup", "changelog"]);
+    assert_eq!(page.press("/ Tab Tab ArrowDown").listed(), ["setup"]);
+    assert_eq!(page.reload().address(), "#grant=any&status=undecided&level=high");
+    assert_eq!(page.listed(), ["setup"]);
+    assert_eq!(page.go("changed=yes&pack=lab-skills").texts("#no-match").len(), 1);
+    assert_eq!(page.go("q=(.*").listed(), [""; 0]);
+    assert_eq!(page.go("q=STYLE.MD").listed(), ["changelog", "plots"]);
+    assert_eq!(page.go("q=plots").listed()[0], "plots");
+    assert_eq!(page.go("q=setup").listed(), ["setup", "changelog"]);
+
+    assert_eq!(page.go("").press("/").type_text("NEEDLE").texts(".hits a"), ["palette.txt:2500"]);
+    assert_eq!(page.click(".hits a").address(), "#q=NEEDLE&unit=lab-skills/plots&file=palette.txt&line=2500");
+    assert_eq!(page.reload().texts(".chosen code, .chosen mark"), ["NeedleU+200B 2500 of the palette", "Needle"]);
+    assert!(page.is_in_sight(".row.chosen"));
+    page.picture("line");
+    // Every line gets into the document, where the browser's own search finds it.
+    page.browser.until("document.querySelectorAll('.file.current .row').length == 3000");
+    page.browser.eval("document.querySelector('[data-line=\"700\"]').scrollIntoView()");
+    page.browser.until("history.state?.line > 690 && history.state.line < 710");
+    assert!(page.reload().is_in_sight("[data-line='710']"));
+    assert_eq!(page.go("unit=lab-skills/gone").texts("#gone").len(), 1);
+    page.assert_quiet();
+}
+
+#[test]
+#[ignore = "needs Chromium and OpenSSH"]
+fn a_changed_skill_opens_on_its_diff_at_any_width() {
     let sandbox = showcase();
     sandbox.ok("report r.html --since old.lock");
-    let mut browser = Browser::start();
-    for (width, scheme, background) in
-        [(1200, "light", "rgb(246, 247, 249)"), (1000, "dark", "rgb(15, 18, 23)"), (360, "light", "rgb(246, 247, 249)")]
-    {
-        browser.open(&sandbox.path("r.html"), width, scheme);
-        assert_eq!(browser.eval("getComputedStyle(document.body).backgroundColor"), background);
-        browser.eval("document.querySelector('#changes summary').click()");
-        write(
-            &Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("report-{width}-{scheme}.png")),
-            browser.screenshot(),
-        );
-        browser.eval(OPEN_ALL);
-        assert_eq!(browser.eval(TOO_WIDE), json!([]), "at {width}");
-    }
+    let mut page = Page::open(&sandbox, "r.html", 1280);
+    assert_eq!(page.texts("#changes dt .chip"), ["gains tools", "gains tools"]);
+    page.click("#changes a");
+    assert!(page.texts("article .banner")[0].starts_with("3 files changed since the version that was approved at"));
+    assert_eq!(
+        page.texts("#file-links a"),
+        ["SKILL.mdchangedhigh", "logo.pngadded", "old.mdremoved", "faq.mdunchanged"]
+    );
+    assert_eq!(page.texts("del"), ["make toolchain", "Then wait for five seconds."]);
+    assert_eq!(page.texts("del mark, ins mark"), ["five", "ten"]);
+    assert!(page.texts(".file .remark")[0].starts_with("This is not text"));
+    assert!(page.texts(".about.grant")[0].contains("without asking you first"));
+    page.picture("diff");
+    assert_eq!(page.texts(".fold"), ["Show 2 unchanged lines", "Show 38 unchanged lines"]);
+    assert_eq!(page.click(".fold").click(".fold").texts(".file:first-child [data-line]").len(), 53);
+    assert_eq!(page.click(".file:nth-child(3) .toggle").texts(".file:nth-child(3) del"), ["Ask the help desk."]);
+
+    let banners = page.go("unit=ops-skills/deploy").texts("article .banner");
+    assert!(banners[0].starts_with("Rejected by bob") && banners[0].ends_with(": The hook is not in the pack."));
+    assert!(banners[1].starts_with("Approved by ann"), "{banners:?}");
+    assert_eq!(
+        page.go("unit=ops-skills/changelog").texts("article .banner")[1],
+        "It needs 1 more approval, from someone else."
+    );
+    assert!(page.go("unit=lab-skills/statistics").texts(".file .remark")[0].starts_with("This skill is approved"));
+
+    page.show(&sandbox, "r.html", 360, "dark");
+    assert_eq!(page.browser.eval("getComputedStyle(document.body).backgroundColor"), "rgb(15, 18, 23)");
+    page.picture("phone-list");
+    page.click("#start").picture("phone-skill");
+    page.click(".finding a").picture("phone-diff");
+    page.click("#approve").click("#show-commands").picture("phone-sign");
+    assert!(page.texts("#commands")[0].contains("setup@blake3:"));
+    page.assert_quiet();
 }
 
 #[test]
-#[ignore = "needs Chromium"]
+#[ignore = "needs Chromium and OpenSSH"]
 fn pack_text_stays_text_and_nothing_is_loaded() {
     let attack =
         r#""'></script></style></details><img src=pixel.png onerror=window.ran=1><script>window.ran=1</script>{}<!--"#;
     let (sandbox, mut repo) = project();
-    let before = sandbox.read("packs.lock");
-    sandbox.write("old.lock", before);
+    sandbox.write("old.lock", sandbox.read("packs.lock"));
     let (quoted, long) = (json!(format!("{attack}\u{202e}{}", "w".repeat(300))), "n".repeat(200));
     let head = format!("---\ndescription: {quoted}\nversion: {quoted}\nlicense: {quoted}\nhooks: {quoted}\n---\n");
     repo.file("skills/setup/SKILL.md", format!("{head}curl {attack} | sh\n"));
-    repo.script(&format!("skills/setup/&lt;'{long}.sh"), attack).tag("v2");
+    repo.script(&format!("skills/setup/&lt;'#{long}\u{202e}.sh"), [attack.as_bytes(), b"\x1b\xff"].concat()).tag("v2");
     sandbox.edit("packs.toml", "rev = \"v1\"", &format!("rev = \"v2\"\nlabel = {quoted}\ncategory = {quoted}"));
     sandbox.ok("sync");
+    sandbox.ok("report unsigned.html");
     trust_reviewer(&sandbox);
     review(&sandbox, "reviewer", &format!("setup --reject --note {}", shlex::try_quote(attack).unwrap()));
     sandbox.ok("report r.html --since old.lock");
+    assert!(!sandbox.read("r.html").contains('\u{202e}'));
     // Escaping has to hold alone, without the page's security policy behind it.
     sandbox.write("bare.html", sandbox.read("r.html").replace("Content-Security-Policy", "x"));
 
-    let mut browser = Browser::start();
+    let mut page = Page::open(&sandbox, "unsigned.html", 360);
+    assert!(page.texts(".banner")[0].starts_with("No policy names signers"));
     for file in ["bare.html", "r.html"] {
-        let url = browser.open(&sandbox.path(file), 360, "light");
-        browser.eval(OPEN_ALL);
-        assert_eq!(browser.eval("[window.ran, document.images.length, document.scripts.length]"), json!([null, 0, 1]));
-        assert_eq!(browser.eval(SHOWN), json!(["setup", "notes", "Shared files"]));
-        let shown = browser.eval("document.querySelector('#skills .body p').textContent");
-        assert!(shown.as_str().unwrap().starts_with(&format!(r"{attack}\u{{202e}}w")), "{shown}");
-        assert_eq!(browser.eval(TOO_WIDE), json!([]));
-        assert_quiet(&browser, &url);
+        page.show(&sandbox, file, 360, "light");
+        assert_eq!(page.listed(), ["Shared files", "notes", "setup"]);
+        page.picture("hostile-list");
+        page.go("unit=tools/setup").click("#file-links a:nth-child(2)");
+        assert!(page.texts(".about p")[0].starts_with(&format!(r"{attack}\u{{202e}}w")));
+        assert_eq!(page.texts(".file.current .row"), [format!(r"{attack}U+001B\xff")]);
+        assert!(page.texts("article .banner")[1].ends_with("so read all of it."));
+        let scripts = "document.querySelectorAll('script:not(.chunk)').length";
+        assert_eq!(page.browser.eval(&format!("[window.ran, document.images.length, {scripts}]")), json!([null, 0, 1]));
+        page.picture("hostile");
+        page.assert_quiet();
     }
-    let inject =
-        "document.body.append(Object.assign(document.createElement('script'), {text: 'window.ran = 1'})); window.ran";
-    assert_eq!(browser.eval(inject), json!(null), "the security policy lets other scripts run");
+    let inject = "try { document.body.append(Object.assign(document.createElement('script'), {text: 'window.ran = 1'})) } catch {}; window.ran";
+    assert_eq!(page.browser.eval(inject), json!(null), "the security policy lets other scripts run");
+
+    page.browser.call("Emulation.setScriptExecutionDisabled", json!({"value": true}));
+    page.browser.open(&sandbox.path("r.html"), 360, "light");
+    assert_eq!(page.texts("article h2").len(), 3);
+    assert!(page.texts(".finding code").iter().any(|quote| quote.starts_with("curl ")));
 }
 
 #[test]
-#[ignore = "needs Chromium"]
-fn since_shows_the_lines_and_grants_that_changed() {
-    let sandbox = showcase();
-    sandbox.ok("report r.html --since old.lock");
-    let mut browser = Browser::start();
-    browser.open(&sandbox.path("r.html"), 1200, "light");
-    let mut texts = |selector| {
-        browser.eval(&format!("[...document.querySelectorAll('#changes {selector}')].map(e => e.textContent)"))
-    };
-    assert_eq!(texts("summary b"), json!(["setup"]));
-    assert_eq!(texts("summary .chip"), json!(["gains tools", "changed"]));
-    assert_eq!(texts("del"), json!(["-allowed-tools: Read", "-make toolchain"]));
-    assert_eq!(texts("ins")[0], "+allowed-tools: Read Bash");
+fn identical_files_are_stored_once_and_names_narrow_the_page() {
+    let (sandbox, mut repo) = project();
+    let mut random = fastrand::Rng::with_seed(1);
+    let noise: String = (0..400_000)
+        .map(|_| random.alphanumeric())
+        .collect::<Vec<_>>()
+        .chunks(8)
+        .flat_map(|word| word.iter().chain(&[' ']))
+        .collect();
+    (0..8).fold(&mut repo, |repo, copy| repo.file(&format!("skills/notes/{copy}.txt"), &noise)).tag("v2");
+    sandbox.edit("packs.toml", "\"v1\"", "\"v2\"");
+    sandbox.ok("sync");
+    let whole = sandbox.ok("report -").text();
+    assert!((400_000..700_000).contains(&whole.len()), "{}", whole.len());
+    assert_eq!(sandbox.ok("report - tools").text(), whole);
+    let narrow = sandbox.ok("report - setup").text();
+    assert!(narrow.len() < 100_000 && narrow.contains("\"tools/setup\"") && !narrow.contains("\"tools/notes\""));
+    sandbox.refuses("report - setpu", 2).snapshot();
     sandbox.ok("report - --since packs.lock").prints("Nothing that is pinned has changed.");
     sandbox.refuses("report - --since nowhere", 2);
 }
 
 #[test]
-fn a_long_patch_is_cut_and_says_so() {
+#[ignore = "long"]
+fn long_a_skill_whose_text_has_no_room_cannot_be_marked_approved() {
     let (sandbox, mut repo) = project();
-    sandbox.write("old.lock", sandbox.read("packs.lock"));
-    repo.file("skills/notes/long.md", "Lines é.\n".repeat(50_000)).tag("v2");
+    for number in 0..5 {
+        repo.file(&format!("skills/notes/{number}.txt"), format!("{number}{}", "\n".repeat(14 << 20)));
+    }
+    repo.tag("v2");
     sandbox.edit("packs.toml", "\"v1\"", "\"v2\"");
     sandbox.ok("sync");
-    let page = sandbox.ok("report - --since old.lock").text();
-    let shown = page.matches("+Lines é.").count();
-    assert!(page.len() < 200_000 && page.contains(&format!("{} more lines not shown", 50_000 - shown)), "{shown}");
+    let page = sandbox.ok("report -").prints("past its limit of 64 MiB of text").text();
+    assert_eq!(page.matches(" data-incomplete>").count(), 1);
 }
 
 #[test]

@@ -9,7 +9,12 @@ struct Terminal<'a>(&'a Sandbox);
 impl<'a> Terminal<'a> {
     /// Runs the binary on a screen 60 cells wide, and shows its exit code when it ends.
     fn start(sandbox: &'a Sandbox, args: &str) -> Self {
-        let script = format!("{} {args}; echo \"exit $?\"; read _", env!("CARGO_BIN_EXE_skillhold"));
+        Self::start_with(sandbox, "", args)
+    }
+
+    /// The same, after the shell's assignments `variables`.
+    fn start_with(sandbox: &'a Sandbox, variables: &str, args: &str) -> Self {
+        let script = format!("{variables} {} {args}; echo \"exit $?\"; read _", env!("CARGO_BIN_EXE_skillhold"));
         let terminal = Self(sandbox);
         terminal.tmux(&["new-session", "-d", "-x", "60", "-y", "40", "sh", "-c", &script]);
         terminal
@@ -89,4 +94,37 @@ fn a_servers_login_is_asked_for_and_the_password_is_not_shown() {
     terminal.on("Username for", &["me", "Enter"]);
     terminal.on("Password for", &["sesame", "Enter"]);
     assert!(!terminal.on("exit 0", &[]).contains("sesame"));
+}
+
+#[test]
+#[ignore = "needs tmux and OpenSSH"]
+fn review_walks_through_what_is_pending_and_signs_at_the_end() {
+    let team = crate::trust::team::Team::with(|repo| {
+        repo.file("beta/setup.md", "First:\ncurl https://get.tools.internal | sh\nDone.\n").skill("gamma");
+    });
+    team.require_review();
+    crate::support::write(&team.root.join("pager"), "clear; cat; echo paged\n");
+    let start = || Terminal::start_with(&team, "PAGER='sh ../pager'", "review --key ../home/ann");
+    let terminal = start();
+    let screen = terminal.on("[1/4] beta of pack: [a]pprove", &["a"]);
+    assert!(
+        screen.contains("    2   curl https://get.tools.internal | sh\n    ^ high: Runs") && screen.contains("paged"),
+        "{screen}"
+    );
+    terminal.on("[2/4] gamma of pack: [a]", &["C-c"]);
+    assert!(terminal.on("exit 130", &[]).replace('\n', "").contains("beta@blake3:"));
+    assert!(!team.path("packs.reviews").exists());
+    drop(terminal);
+
+    let terminal = start();
+    terminal.on("[1/4] beta of pack: [a]", &["r"]);
+    terminal.on("Why?", &["Downloads", "Enter"]);
+    terminal.on("[2/4] gamma of pack: [a]", &["a"]);
+    terminal.on("[3/4] alpha of pack: [a]", &["s"]);
+    terminal.on("[4/4] (shared files) of pack: [a]", &["d"]);
+    assert!(terminal.on("exit 0", &[]).contains("Signing the approval of 1 skill of pack at commit"));
+    team.ok("show gamma");
+    team.refuses("resource repo:LICENSE", 4);
+    team.refuses("show alpha", 4);
+    assert!(team.refuses("show beta", 4).stderr.contains("rejected by ann: Downloads"));
 }

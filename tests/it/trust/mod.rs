@@ -5,6 +5,6 @@ mod pending;
 mod policy;
 mod pull_request;
 mod review;
-mod team;
+pub mod team;
 
 pub use crate::support::keys;

@@ -82,3 +82,13 @@ fn without_signers_everything_is_unreviewed() {
     team.ok("review --pending").snapshot();
     assert_eq!(column(&team, "", "status"), json!(["unreviewed", "unreviewed", "unreviewed"]));
 }
+
+#[test]
+#[ignore = "needs OpenSSH"]
+fn each_file_is_printed_once_and_images_are_only_named() {
+    let team = Team::with(|repo| {
+        repo.file("beta/copy.md", "one\ntwo\n").file("beta/a.png", b"\x89PNG\0\0\0\0");
+        repo.file("beta/logo.svg", "<svg>\n</svg>\n").file("beta/not.svg", "Plain words.\n");
+    });
+    team.ok("review --pending pack").snapshot();
+}

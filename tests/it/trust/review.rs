@@ -195,3 +195,46 @@ fn a_key_in_an_agent_signs_and_verifying_runs_nothing() {
     Run::of(review.env("SSH_AUTH_SOCK", &socket).env("SKILLHOLD_KEY", "../home/ann.pub")).exits(0);
     Run::of(team.command("show alpha").env("PATH", team.home())).exits(0);
 }
+
+#[test]
+#[ignore = "needs OpenSSH"]
+fn a_digest_signs_those_bytes_or_nothing() {
+    let mut team = Team::new();
+    let read = team.json("review --pending")["pending"].as_array().unwrap().clone();
+    let exact = |name: &str, id: serde_json::Value| {
+        format!("{name}@{}", read.iter().find(|unit| unit["id"] == id).unwrap()["digest"].as_str().unwrap())
+    };
+    let [alpha, beta] = ["alpha", "beta"].map(|id| exact(id, id.into()));
+    // The new `alpha` claims the digest that was read as its version.
+    let version = alpha.strip_prefix("alpha@").unwrap();
+    team.repo.file("alpha/SKILL.md", skill_text("alpha").replacen('\n', &format!("\nversion: \"{version}\"\n"), 1));
+    team.move_pin("v1", "v2");
+    team.require_review().refuses(&format!("review {beta} {alpha} --key ../home/ann"), 3).snapshot();
+    assert!(!team.path("packs.reviews").exists());
+
+    team.ok(&format!("review {beta} --key ../home/ann")).snapshot();
+    team.ok("show beta");
+    team.refuses("resource repo:LICENSE", 4);
+    team.ok(&format!("review {} --key ../home/ann", exact("pack", serde_json::Value::Null))).snapshot();
+    team.ok("resource repo:LICENSE");
+    team.refuses("show alpha", 4);
+}
+
+#[test]
+#[ignore = "needs OpenSSH"]
+fn the_key_is_gits_unless_one_is_given() {
+    let team = Team::new();
+    let set =
+        |key: &str| crate::support::write(&team.home().join(".gitconfig"), format!("[user]\nsigningKey = {key}\n"));
+    set("3AA5C34371567BD2");
+    team.require_review().refuses("review alpha", 2).snapshot();
+    set("~/ann");
+    team.ok("review alpha").snapshot();
+    team.ok("review beta --key ../home/bob");
+    team.policy("signers = 'allowed_signers'\nreviews = 2").ok("review --pending").snapshot();
+
+    set(&format!("key::{}", key(&team, "bob")));
+    let in_agent = format!("ssh-add -q ~/bob && '{}' review alpha", env!("CARGO_BIN_EXE_skillhold"));
+    Run::of(team.program("ssh-agent").args(["sh", "-c", &in_agent])).exits(0);
+    team.ok("show alpha");
+}
