@@ -121,7 +121,8 @@ fn files_as_editors_and_autocrlf_leave_them_mean_the_same() {
 fn an_edited_statement_approves_nothing_and_lifts_no_rejection() {
     let team = Team::new();
     team.require_review();
-    let (alpha, beta) = (team.review("ann", "alpha"), team.review("eve", "beta"));
+    // Statements are named after random keys, so only a folder gives them a fixed order.
+    let (alpha, beta) = (team.review("ann", "alpha"), team.review("eve", "beta --dir packs.reviews/z"));
     team.write(&alpha, team.read(&beta));
     team.refuses("show beta", 4).snapshot();
     team.review("ann", "pack");
