@@ -77,6 +77,7 @@ impl Plan {
         let mut installed = install::install(project, &pins, &self.gate, self.chores.install)?;
         installed.granted.retain(|grant| !self.agreed.contains(&grant.id));
         self.failures.extend(install::keep_agents_md(project).err());
+        self.state.links.warn(observer);
         Library::new(project).warn_of_idle_overrides(observer);
         Ok(installed)
     }

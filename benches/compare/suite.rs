@@ -14,6 +14,7 @@ pub const SCIENTIFIC: &str = "scientific-agent-skills";
 pub const SLIM: &str = "scientific-slim";
 pub const TOGETHER: &str = "all-samples";
 pub const CLONE: &str = "a-clean-clone";
+pub const TWO_HUNDRED: &str = "generated-200";
 pub const THOUSAND: &str = "generated-1000";
 pub const TEN_THOUSAND: &str = "generated-10000";
 
@@ -26,7 +27,9 @@ pub fn subjects(lab: &Rc<Lab>) -> Result<Vec<Subject>> {
         subjects.extend(samples(lab, folder).map_err(|error| format!("{}: {error}", folder.display()))?);
     }
     if options.samples.is_some() || options.repositories.is_empty() {
-        subjects.extend([generated(lab, THOUSAND, 1_000), generated(lab, TEN_THOUSAND, 10_000)]);
+        let mut own_folder = generated(lab, TWO_HUNDRED, 200);
+        own_folder.depth = Depth::TargetsOnly;
+        subjects.extend([own_folder, generated(lab, THOUSAND, 1_000), generated(lab, TEN_THOUSAND, 10_000)]);
     }
     if options.samples.is_some() {
         subjects.push(Subject::new(lab, CLONE, Depth::TargetsOnly, |_| Ok(Vec::new())));

@@ -30,6 +30,8 @@ pub enum Remedy {
     UpdateFromSource,
     /// Agree to copies outside the project.
     AllowOutside,
+    /// Ask again with force, which backs up what is in the way.
+    RetryWithForce,
     /// Agree to a pack being read from outside the project.
     AllowReading,
     /// Ask for the files that git ignores.
@@ -163,6 +165,8 @@ pub enum Remedy {
     NameReviewFolder(String),
     /// Say which pack this consent is for.
     NamePackToAllow(String),
+    /// Undo the link of this pack.
+    UndoLink(String),
     /// Update this pack.
     Update(String),
     /// Remove a skill that the new commit does not have.

@@ -419,6 +419,14 @@ pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     return std::os::windows::fs::symlink_file(target, link);
 }
 
+/// Makes a symbolic link at `link` to a folder.
+pub fn symlink_folder(target: &Path, link: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    return symlink(target, link);
+    #[cfg(windows)]
+    return std::os::windows::fs::symlink_dir(target, link);
+}
+
 /// Acknowledges what arrives next at once. Git's daemon holds back the end of an answer until then.
 pub fn acknowledge_promptly(stream: &std::net::TcpStream) {
     #[cfg(target_os = "linux")]

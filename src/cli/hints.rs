@@ -21,6 +21,8 @@ pub fn words(remedy: &Remedy) -> String {
             "it is the pack's own source: commit the change and run `skillhold update`, or name it in `overrides`"
         }
         Remedy::AllowOutside => "to agree, run `skillhold sync --allow-outside` once",
+        Remedy::RetryWithForce => "move it away, or add --force, which moves it to a backup",
+        Remedy::UndoLink(pack) => &format!("`skillhold link --undo {pack}` brings the pin back"),
         Remedy::AllowReading => "if you trust packs.toml, run `skillhold sync --allow-outside` once",
         Remedy::AllowIgnored => {
             "to read it anyway, use `resource --allow-ignored`, or set SKILLHOLD_ALLOW_IGNORED=true"

@@ -12,6 +12,8 @@ pub enum Source {
     BuiltIn,
     /// The project's own folder.
     Project,
+    /// A working folder that the user has linked in a pack's place.
+    Link,
     /// `packs.lock`.
     Lock,
     /// A root in `SKILLHOLD_PACKS`.
@@ -26,6 +28,7 @@ impl Source {
         match self {
             Self::BuiltIn => "built-in",
             Self::Project => "project",
+            Self::Link => "link",
             Self::Lock => "lock",
             Self::ExternalPack => "external-pack",
             Self::Discovered => "discovered",

@@ -28,12 +28,19 @@ pub struct Library<'a> {
     catalog: Catalog<'a>,
     gate: OnceLock<Result<Gate>>,
     loose: OnceLock<Vec<Loose>>,
+    linked: OnceLock<Vec<Loose>>,
 }
 
 impl<'a> Library<'a> {
     /// The library of `project`.
     pub fn new(project: &'a Project) -> Self {
-        Self { project, catalog: Catalog::new(project), gate: OnceLock::new(), loose: OnceLock::new() }
+        Self {
+            project,
+            catalog: Catalog::new(project),
+            gate: OnceLock::new(),
+            loose: OnceLock::new(),
+            linked: OnceLock::new(),
+        }
     }
 
     /// The policies in force.
@@ -55,12 +62,17 @@ impl<'a> Library<'a> {
             let overridden: HashSet<_> = packs.flat_map(|pack| &pack.choice.overrides).map(SkillId::key).collect();
             let mut taken: HashSet<_> =
                 locked.map(|id| id.key().into_owned()).chain([SkillId::RESERVED.to_owned()]).collect();
+            taken.extend(self.linked().iter().map(|skill| skill.id.key().into_owned()));
             skills.retain(|skill| {
                 (skill.source == Source::Project || !overridden.contains(&skill.id.key()))
                     && taken.insert(skill.id.key().into_owned())
             });
-            skills
+            [self.linked(), &skills].concat()
         })
+    }
+
+    fn linked(&self) -> &[Loose] {
+        self.linked.get_or_init(|| loose::linked(self.project))
     }
 
     fn loose_with(&self, id: &str) -> Option<&Loose> {
@@ -68,9 +80,10 @@ impl<'a> Library<'a> {
         self.loose().iter().find(|skill| skill.id.key() == key)
     }
 
-    /// The project's own folder for a pinned skill, if `overrides` lets it win and it exists.
+    /// The folder that wins over a pinned skill: a linked one, or the project's own if `overrides` lets it win and it exists.
     fn override_of(&self, skill: &PinnedSkill<'_>) -> Option<&Loose> {
-        skill.pin.pack.choice.overrides.contains(skill.id).then(|| self.loose_with(skill.id.as_str())).flatten()
+        let own = || skill.pin.pack.choice.overrides.contains(skill.id).then(|| self.loose_with(skill.id.as_str()))?;
+        self.linked().iter().find(|linked| linked.id == *skill.id).or_else(own)
     }
 
     /// The skills of the named packs, or of all, by id. The built-in skill is not among them.
@@ -177,8 +190,15 @@ impl<'a> Library<'a> {
     pub fn label_and_category(&self, skill: &Skill<'_>) -> (String, String) {
         match skill {
             Skill::Pinned(skill) => self.pack_label_and_category(&skill.pin),
-            Skill::Loose(skill) => skill.label_and_category(),
+            Skill::Loose(skill) => self.loose_label_and_category(skill),
             Skill::BuiltIn => (SkillId::RESERVED.to_owned(), Source::BuiltIn.name().to_owned()),
+        }
+    }
+
+    fn loose_label_and_category(&self, skill: &Loose) -> (String, String) {
+        match self.project.manifest.packs.get_key_value(skill.pack.as_str()).filter(|_| skill.source == Source::Link) {
+            Some((name, spec)) => self.naming(name, &spec.source),
+            None => skill.label_and_category(),
         }
     }
 
@@ -255,10 +275,14 @@ impl<'a> Library<'a> {
             let (rev, commit, skills) = (revision.rev.clone(), Some(revision.commit), revision.units.len());
             PackInfo { name, label, category, source: Source::Lock, pinned: true, url, rev, commit, skills }
         };
-        let mut packs: Vec<_> = self.catalog.pins()?.into_iter().map(pack).collect();
-        for skills in self.loose().chunk_by(|a, b| a.root == b.root && a.source == b.source) {
+        let is_linked = |pin: &Pin<'_>| {
+            self.linked().iter().any(|skill| skill.pack == pin.name.as_str())
+                && pin.skills().all(|skill| self.override_of(&skill).is_some())
+        };
+        let mut packs: Vec<_> = self.catalog.pins()?.into_iter().filter(|pin| !is_linked(pin)).map(pack).collect();
+        for skills in self.loose().chunk_by(|a, b| (&a.root, a.source, &a.pack) == (&b.root, b.source, &b.pack)) {
             let Some(first) = skills.first() else { continue };
-            let (label, category) = first.label_and_category();
+            let (label, category) = self.loose_label_and_category(first);
             let (name, url, source) = (first.pack.clone(), first.root.to_string_lossy().into_owned(), first.source);
             packs.push(PackInfo {
                 name,

@@ -11,7 +11,7 @@ use super::project_file;
 use crate::base::error::{Error, Result};
 use crate::base::{limits, parallel, sys, text};
 use crate::git::work_tree::Ignored;
-use crate::install::{Folder, State};
+use crate::install::{Folder, Links, State};
 use crate::model::{RelPath, SKILL_FILE, SkillId, fold};
 use crate::project::Project;
 use crate::skill::Frontmatter;
@@ -43,7 +43,8 @@ impl Loose {
     fn read(root: &Path, pack: &str, source: Source, path: String) -> Option<Self> {
         let folder = dunce::canonicalize(root.join(&path)).ok()?;
         let head = sys::read_regular(&folder.join(SKILL_FILE), limits::SKILL_FILE_BYTES.max).ok()?;
-        let id = Frontmatter::parse(&head).ok()?.id().or_else(|| path.rsplit('/').next()?.parse().ok())?;
+        let id = Frontmatter::parse(&head).ok()?.id().or_else(|| path.rsplit('/').next()?.parse().ok());
+        let id = id.or_else(|| pack.parse().ok().filter(|_| path == "."))?;
         Some(Self {
             id,
             folder,
@@ -147,6 +148,18 @@ pub(super) fn own(project: &Project) -> Vec<Loose> {
             skill.hides_ignored = !project.settings.allow_ignored;
             skills.push(skill);
         }
+    }
+    skills
+}
+
+/// The skills of the working folders that stand in for packs.
+pub(super) fn linked(project: &Project) -> Vec<Loose> {
+    let mut skills = Vec::new();
+    for (pack, link) in Links::in_force(project).packs {
+        let (root, hides_ignored) = (link.folder(), !project.settings.allow_ignored);
+        skills.extend(link.skills.into_iter().filter_map(|(id, path)| {
+            Some(Loose { id, hides_ignored, ..Loose::read(&root, pack.as_str(), Source::Link, path.to_string())? })
+        }));
     }
     skills
 }

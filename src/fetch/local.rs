@@ -7,6 +7,7 @@ use std::sync::PoisonError;
 
 use super::Fetcher;
 use crate::base::error::{Error, Result};
+use crate::base::events::Level;
 use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::install::State;
@@ -25,7 +26,8 @@ impl Fetcher<'_> {
         self.agreed.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
     }
 
-    pub(super) fn agree_to(&self, real: PathBuf) {
+    /// Notes that the user has typed the path that leads to `real`.
+    pub fn agree_to(&self, real: PathBuf) {
         if is_outside(self.project, &real) {
             self.agreed.lock().unwrap_or_else(PoisonError::into_inner).insert(real);
         }
@@ -62,7 +64,7 @@ impl Fetcher<'_> {
         }
         if !real.exists() {
             let warning = format!("the folder {path} is missing, so its pack stays as it was pinned");
-            self.observer.note(crate::base::events::Level::Warning, &warning);
+            self.observer.note(Level::Warning, &warning);
             return Ok(None);
         }
         Ok(Some(self.resolve(&spec.source, None)?.commit))

@@ -112,8 +112,9 @@ enum Done {
 pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Options) -> Result<Installed> {
     let mut saved = State::load(project)?;
     let mut state = saved.clone();
-    let slots = slots(project, pins, &state)?;
     let mut report = Installed::default();
+    super::links::follow(project, &mut state, &mut saved, options.force, &mut report)?;
+    let slots = slots(project, pins, &state)?;
     let standings = standings(&slots, gate, &mut report);
     let (mut wanted, mut unwanted, mut stages) = (Vec::new(), Vec::new(), HashMap::new());
     for slot in &slots {

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::Links;
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::{limits, sys, text};
 use crate::git::work_tree;
@@ -32,6 +33,8 @@ pub(super) struct Record {
     /// Folders and archives outside the project that the user agreed to have packs read from.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub readable: BTreeSet<String>,
+    #[serde(skip_serializing_if = "Links::is_empty")]
+    pub links: Links,
     pub copies: Claims,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub removing: BTreeSet<String>,

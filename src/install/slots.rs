@@ -71,7 +71,7 @@ pub(super) fn slots<'a>(project: &'a Project, pins: &[Pin<'a>], state: &State) -
     }
     let (mut slots, mut sources) = (Vec::new(), Sources::default());
     for (folder, copies) in purposes.into_values() {
-        for (id, purpose) in copies {
+        for (id, purpose) in copies.into_iter().filter(|(id, _)| !state.links.has(id)) {
             let is_source = matches!(purpose, Purpose::Skill(skill, _)
                 if sources.has(&folder.copy(&id), &skill.locked.path, skill.pin.revision.commit));
             let ours = state.digests(&folder, &id).filter(|_| !is_source).cloned().unwrap_or_default();

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::Folder;
 use super::record::{Claims, Record};
 use super::slots::Sources;
+use super::{Folder, Links};
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
 use crate::base::{sys, text};
@@ -20,6 +20,8 @@ pub struct State {
     followed: BTreeSet<String>,
     /// What the user agreed to have packs read from, outside the project.
     readable: BTreeSet<String>,
+    /// The working folders that stand in for packs.
+    pub links: Links,
     /// A claim on a folder outside counts only while that folder is agreed.
     copies: Claims,
     /// The names given to a `remove` that has not finished, so that the same command can finish it.
@@ -30,12 +32,12 @@ impl State {
     /// Reads a project's records. One that is missing, damaged or committed is empty.
     pub fn load(project: &Project) -> Result<Self> {
         let Record { mut copies, removing, .. } = Record::in_checkout(&project.root)?;
+        let users = Record::with_user(project.settings.state.as_deref(), &project.root)?;
         if project.settings.global.is_some() {
-            return Ok(Self { copies, removing, ..Self::default() });
+            return Ok(Self { links: users.links, copies, removing, ..Self::default() });
         }
         // The checkout cannot prove a claim on a folder outside, so it may only say which pin a pinned skill had there.
         let is_pinned = |id: &SkillId| project.lock.packs.values().any(|pack| pack.pin.units.contains_key(id));
-        let users = Record::with_user(project.settings.state.as_deref(), &project.root)?;
         copies.retain(|folder, ids| {
             if Path::new(folder).is_absolute() {
                 ids.retain(|id, _| is_pinned(id) && !users.followed.contains(folder));
@@ -43,7 +45,7 @@ impl State {
             !ids.is_empty()
         });
         copies.extend(users.copies);
-        Ok(Self { followed: users.followed, readable: users.readable, copies, removing })
+        Ok(Self { followed: users.followed, readable: users.readable, links: users.links, copies, removing })
     }
 
     /// Writes what differs from `saved`, which then becomes the same.
@@ -69,6 +71,7 @@ impl State {
             Record {
                 followed: self.followed.clone(),
                 readable: self.readable.clone(),
+                links: self.links.clone(),
                 copies: agreed,
                 ..Record::default()
             },

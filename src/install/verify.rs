@@ -12,7 +12,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::remedy::Remedy;
 use crate::base::{parallel, text};
 use crate::catalog::{Pin, PinnedSkill};
-use crate::model::{RelPath, SKILL_FILE, SkillId};
+use crate::model::{PackName, RelPath, SKILL_FILE, SkillId};
 use crate::project::Project;
 use crate::trust::Gate;
 
@@ -61,6 +61,9 @@ pub struct Verdict {
     pub refused: Vec<Problem>,
     /// Skills in the agents' folders that no pack pins: the project's own, or copies that no record knows.
     pub unpinned: Vec<String>,
+    /// The packs for which agents read a working folder, which is not checked.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub linked: Vec<PackName>,
     /// Bytecode caches and Finder files that are not pinned.
     pub litter: Vec<String>,
     /// User-level folders that some agents load instead of the pinned skill.
@@ -105,7 +108,8 @@ enum Seen {
 
 /// Checks the copies of `pins`, and the store for each skill that has none or if `also_store`.
 pub fn verify_copies(project: &Project, pins: &[Pin<'_>], gate: &Gate, also_store: bool) -> Result<Verdict> {
-    let slots = slots(project, pins, &State::load(project)?)?;
+    let state = State::load(project)?;
+    let slots = slots(project, pins, &state)?;
     let mut verdict = Verdict::default();
     let mut delivered = HashSet::new();
     for (slot, seen) in slots.iter().zip(parallel::map_heavy(&slots, |slot| look(project, slot, gate))) {
@@ -147,6 +151,7 @@ pub fn verify_copies(project: &Project, pins: &[Pin<'_>], gate: &Gate, also_stor
         verdict.refused = of_skills.into_iter().flatten().filter(|problem| problem.refused).collect();
     }
     verdict.unpinned = unpinned(&slots);
+    verdict.linked = state.links.packs.into_keys().collect();
     verdict.skills = skills.len();
     verdict.masked = masked(project, &skills);
     Ok(verdict)

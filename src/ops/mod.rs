@@ -8,6 +8,7 @@ pub mod diff;
 pub mod export;
 pub mod gc;
 pub mod import;
+pub mod link;
 pub mod outdated;
 pub mod remove;
 pub mod review;

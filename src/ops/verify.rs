@@ -42,6 +42,13 @@ pub fn verify(settings: Settings, deep: bool, observer: &dyn Observer) -> Result
     for (name, error) in unproved {
         verdict.problems.push(Problem::new(name, "store", &error.about(name).or_hint(Remedy::Refetch)));
     }
+    let links = install::State::load(&project)?.links;
+    match links.check_none() {
+        Err(error) if project.settings.locked || project.has_policy() => {
+            problems.push(Problem::new("", "copies", &error))
+        }
+        _ => links.warn(observer),
+    }
     Library::new(&project).warn_of_idle_overrides(observer);
     if deep {
         verdict.problems.append(&mut verdict.refused);

@@ -81,7 +81,7 @@ fn own_folders(project: &Project, name: &PackName, old: Option<&LockedPack>, sta
     folders.retain(|folder| folder.path.is_dir());
     let mut own = Vec::new();
     for (id, unit) in entry.pin.units.iter().filter(|(id, _)| old.is_none_or(|old| !old.pin.units.contains_key(*id))) {
-        for folder in folders.iter().filter(|folder| state.digests(folder, id).is_none()) {
+        for folder in folders.iter().filter(|folder| state.digests(folder, id).is_none() && !state.links.has(id)) {
             let Some(scan) = Scan::of(&folder.copy(id))? else { continue };
             let is_twin = || {
                 gix::path::realpath(&scan.root)

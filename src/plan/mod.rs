@@ -13,6 +13,7 @@ use crate::trust::Gate;
 
 mod consent;
 mod folders;
+mod links;
 mod outcome;
 mod question;
 #[cfg(test)]
@@ -51,6 +52,8 @@ pub struct Chores {
     pub removing: BTreeSet<String>,
     /// The skills whose copies another installer left, by pack and folder in the pack.
     pub take_over: BTreeSet<(PackName, RelPath)>,
+    /// The pack to link, with its link, or with none to undo it.
+    pub link: Option<(PackName, Option<install::Link>)>,
     /// Whether to leave the agents' folders as they are.
     pub no_install: bool,
     /// How copies are installed.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Chores, Intent, Plan, consent, folders};
+use super::{Chores, Intent, Plan, consent, folders, links};
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::remedy::Remedy;
@@ -95,6 +95,7 @@ impl Transaction {
         let mut state = State::load(&self.project)?;
         fetcher.agreed_paths().iter().for_each(|path| state.allow_reading(path));
         folders::keep_sources_apart(&after, &state)?;
+        links::settle(&after, &mut state, &chores, observer)?;
         if keeps_own_folders && !rebuilds {
             folders::keep_own(&self.project, &mut after, &earlier, &resolution.pinned, &state, observer)?;
         }

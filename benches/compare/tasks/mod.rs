@@ -5,6 +5,7 @@ mod archives;
 mod baselines;
 mod copies;
 mod demo;
+mod folders;
 mod library;
 mod mcp;
 mod mirrors;
@@ -30,6 +31,7 @@ pub enum Who {
     Untar,
     FromGit,
     NoPolicy,
+    NothingToDo,
     BlankPage,
     QuietDisk,
     HundredSkills,
@@ -49,6 +51,7 @@ impl Who {
             Self::Untar => "`zstd -d | tar x`",
             Self::FromGit => "ours from git",
             Self::NoPolicy => "with no policy",
+            Self::NothingToDo => "with nothing to do",
             Self::BlankPage => "a blank page",
             Self::QuietDisk => "with a quiet disk",
             Self::HundredSkills => "with 100 skills",
@@ -98,6 +101,7 @@ pub fn all() -> impl Iterator<Item = &'static Task> {
     [
         pinning::TASKS,
         copies::TASKS,
+        folders::TASKS,
         updating::TASKS,
         reading::TASKS,
         agents::TASKS,

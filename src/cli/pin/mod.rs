@@ -9,6 +9,7 @@ use crate::install;
 mod add;
 mod allow;
 mod grants;
+mod link;
 pub mod questions;
 mod remove;
 pub mod summary;
@@ -36,6 +37,9 @@ pub enum Command {
     /// Check every skill against the lock, and change nothing
     #[command(after_help = "Example:\n  skillhold verify --deep")]
     Verify(verify::Verify),
+    /// Have the agents read a pack from your working folder, on this machine only
+    #[command(after_help = "Examples:\n  skillhold link kit ../kit\n  skillhold link --undo kit")]
+    Link(link::LinkArgs),
     /// List, grant or revoke consent to what skills do as they load
     #[command(after_help = "Examples:
   skillhold allow                      # what each skill asks for
@@ -54,6 +58,7 @@ impl Command {
             Self::Remove(command) => command.run(context),
             Self::Sync(command) => command.run(context),
             Self::Verify(command) => command.run(context),
+            Self::Link(command) => command.run(context),
             Self::Allow(command) => command.run(context),
         }
     }

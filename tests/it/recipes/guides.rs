@@ -4,6 +4,7 @@ use std::fs;
 
 use super::page::Page;
 use super::team::{NEW_LINE, SELF_APPROVED, Team, sh, shell};
+use crate::support::servers::Daemon;
 use crate::support::{Run, Sandbox, skill_text, write};
 
 const COPY: &str = ".agents/skills/writing-plans/SKILL.md";
@@ -61,6 +62,13 @@ fn an_author_writes_changes_and_links_skills() {
     let (author, mut page) = (Sandbox::new(), Page::read("docs/authoring.md"));
     sh(&author, &page.take(&["Write a skill", "Change it"])).prints("+Then list");
     assert_eq!(author.read(".claude/skills/release-notes/SKILL.md"), author.read("skills/release-notes/SKILL.md"));
+
+    author.repo("kit").skill("skills/deploy").commit();
+    let daemon = Daemon::start(&author.root.join("repos"));
+    let config = format!("[url \"git://127.0.0.1:{}/\"]\ninsteadOf = https://github.com/acme/\n", daemon.port());
+    write(&author.home().join(".gitconfig"), config);
+    sh(&author, &page.take(&["Try an edit to a pack before you publish it"])).prints("Ask before you deploy.");
+    assert_eq!(author.read(".claude/skills/deploy/SKILL.md"), skill_text("deploy"));
 }
 
 /// Runs `script` with no git, in a network namespace that has no route.

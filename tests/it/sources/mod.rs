@@ -4,6 +4,7 @@ mod archives;
 mod folders;
 mod import;
 mod limits;
+mod links;
 mod sites;
 
 use std::collections::HashMap;

@@ -1,0 +1,214 @@
+//! Links from the agents' folders to a user's working folder, in place of a pack's copies.
+//!
+//! Only the user's own record makes a link count. A checkout cannot ship one.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::record::{Record, copies_of_others};
+use super::stage::Stage;
+use super::{Folder, Installed, Scan, State};
+use crate::base::error::{Error, IoContext, Result};
+use crate::base::events::{Level, Observer};
+use crate::base::remedy::Remedy;
+use crate::base::{sys, text};
+use crate::git::work_tree::Ignored;
+use crate::model::{PackName, RelPath, SkillId};
+use crate::project::Project;
+
+/// A working folder that stands in for a pack.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Link {
+    folder: String,
+    /// The skills that it had when it was linked, each with its path in it.
+    pub skills: BTreeMap<SkillId, RelPath>,
+}
+
+/// The links of one user in one project.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Links {
+    /// By the pack that each stands in for.
+    pub packs: BTreeMap<PackName, Link>,
+    /// The symbolic links that were made, as path and target. No other is ever removed.
+    made: BTreeSet<(String, String)>,
+}
+
+impl Link {
+    /// The link to `folder`, which is absolute.
+    pub fn new(folder: &Path, skills: BTreeMap<SkillId, RelPath>) -> Self {
+        Self { folder: sys::path_to_text(folder), skills }
+    }
+
+    /// The working folder.
+    pub fn folder(&self) -> PathBuf {
+        sys::path_from_text(&self.folder).unwrap_or_default()
+    }
+}
+
+impl Links {
+    /// The links that readers follow: none under `locked` or a policy.
+    pub fn in_force(project: &Project) -> Self {
+        if project.settings.locked || project.has_policy() {
+            return Self::default();
+        }
+        let mut links = Record::with_user(project.settings.state.as_deref(), &project.root).unwrap_or_default().links;
+        links.fit(project);
+        links
+    }
+
+    /// Drops the packs that `project` no longer has, and the ids that another pack or its own folder has taken.
+    pub fn fit(&mut self, project: &Project) {
+        self.packs.retain(|name, link| {
+            for (other, pack) in &project.lock.packs {
+                let is_taken = |id: &SkillId| other != name && pack.pin.units.contains_key(id);
+                link.skills.retain(|id, _| !is_taken(id) && !pack.choice.overrides.contains(id));
+            }
+            project.manifest.packs.contains_key(name)
+        });
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.packs.is_empty() && self.made.is_empty()
+    }
+
+    /// Whether a link stands in for the skill `id`.
+    pub fn has(&self, id: &SkillId) -> bool {
+        self.packs.values().any(|link| link.skills.contains_key(id))
+    }
+
+    /// Refuses any link, for a command that must see only what is pinned.
+    pub fn check_none(&self) -> Result<()> {
+        let refusal = |(name, link): (&PackName, &Link)| {
+            Error::mismatch(format!(
+                "{name} is linked to {}, so agents do not get what is pinned",
+                text::path(&link.folder())
+            ))
+            .hint(Remedy::UndoLink(name.to_string()))
+        };
+        self.packs.iter().next().map(refusal).map_or(Ok(()), Err)
+    }
+
+    /// Reminds the user of each link.
+    pub fn warn(&self, observer: &dyn Observer) {
+        for (name, link) in &self.packs {
+            let folder = text::path(&link.folder());
+            observer.note(Level::Warning, &format!("{name} is unpinned on this machine: agents read it from {folder}"));
+        }
+    }
+}
+
+/// One symbolic link that should be there.
+struct Place {
+    folder: Folder,
+    id: SkillId,
+    target: PathBuf,
+}
+
+impl Place {
+    fn all(project: &Project, state: &State) -> Result<Vec<Self>> {
+        let mut places = Vec::new();
+        for (name, link) in &state.links.packs {
+            let Some(spec) = project.manifest.packs.get(name) else { continue };
+            for folder in state.folders_of(project, spec)? {
+                let place = |(id, path): (&SkillId, &RelPath)| Self {
+                    folder: folder.clone(),
+                    id: id.clone(),
+                    target: path.under(&link.folder()),
+                };
+                places.extend(link.skills.iter().map(place));
+            }
+        }
+        Ok(places)
+    }
+
+    fn key(&self) -> (String, String) {
+        (sys::path_to_text(&self.folder.copy(&self.id)), sys::path_to_text(&self.target))
+    }
+
+    /// What is here, unless that is nothing or a link of ours, with whether it is an unchanged copy.
+    fn occupant(&self, project: &Project, state: &State) -> Result<Option<(Scan, bool)>> {
+        let (path, key) = (self.folder.copy(&self.id), self.key());
+        let is_ours = |target: PathBuf| {
+            target == self.target || state.links.made.contains(&(key.0.clone(), sys::path_to_text(&target)))
+        };
+        let Some(scan) = Scan::of(&path)?.filter(|_| !fs::read_link(&path).is_ok_and(is_ours)) else { return Ok(None) };
+        let written = state.digests(&self.folder, &self.id).into_iter().flatten();
+        let is_copy = scan.is_empty() || written.copied().any(|digest| scan.matches(digest, &project.store).is_some());
+        Ok(Some((scan, is_copy)))
+    }
+
+    fn in_the_way(&self) -> Error {
+        Error::mismatch(format!("{} is in the way of a link, and is no unchanged copy", self.folder.shown(&self.id)))
+            .hint(Remedy::RetryWithForce)
+    }
+}
+
+/// Refuses links that would change a committed file, take another project's copy or, unless `force`, displace an edit.
+pub fn check_room(project: &Project, state: &State, force: bool) -> Result<()> {
+    let (git, others) = (Ignored::new(&project.root)?, copies_of_others(project));
+    for place in Place::all(project, state)? {
+        let (path, shown) = (place.folder.copy(&place.id), place.folder.shown(&place.id));
+        if git.tracks(&path, true) || git.tracks(&path, false) {
+            return Err(Error::input(format!("{shown} is committed, and a link must change no committed file"))
+                .hint("have git ignore the copies; or add the working folder as a pack, in a project of its own"));
+        }
+        if others.contains(&path) {
+            return Err(Error::input(format!("another of your projects, or your -g set, has its copy at {shown} too"))
+                .hint("link the pack in a project that has its folders to itself"));
+        }
+        if !force && matches!(place.occupant(project, state)?, Some((_, false))) {
+            return Err(place.in_the_way());
+        }
+    }
+    Ok(())
+}
+
+/// Makes the links that `state` calls for, and removes those that it no longer does.
+pub(super) fn follow(
+    project: &Project,
+    state: &mut State,
+    saved: &mut State,
+    force: bool,
+    report: &mut Installed,
+) -> Result<()> {
+    if state.links.is_empty() {
+        return Ok(());
+    }
+    let places = Place::all(project, state)?;
+    let wanted: BTreeSet<_> = places.iter().map(Place::key).collect();
+    for (path, target) in state.links.made.difference(&wanted) {
+        let path = sys::path_from_text(path).unwrap_or_default();
+        if fs::read_link(&path).is_ok_and(|own| sys::path_to_text(&own) == *target) {
+            sys::remove_any(&path).at("remove", &path)?;
+        }
+    }
+    // Recorded first, so that a link made just before a kill is still known as ours.
+    state.links.made = wanted;
+    state.save(project, saved)?;
+    for places in places.chunk_by(|a, b| a.folder == b.folder) {
+        let Some(first) = places.first() else { continue };
+        let stage = Stage::new(project, &first.folder.path)?;
+        for place in places {
+            let path = place.folder.copy(&place.id);
+            let backup = match place.occupant(project, state)? {
+                None if path.is_symlink() => continue,
+                None => None,
+                Some((scan, true)) => stage.remove(project, &scan)?,
+                Some(_) if force => Some(stage.back_up(project, &path)?),
+                Some(_) => {
+                    report.failures.push(place.in_the_way());
+                    continue;
+                }
+            };
+            report.backups.extend(backup.map(|backup| (place.folder.shown(&place.id), backup)));
+            let linked =
+                fs::create_dir_all(&place.folder.path).and_then(|()| sys::symlink_folder(&place.target, &path));
+            linked.at("make a link at", &path)?;
+        }
+    }
+    Ok(())
+}

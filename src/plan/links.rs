@@ -1,0 +1,26 @@
+//! Which of the user's links outlast a change.
+
+use super::Chores;
+use crate::base::error::Result;
+use crate::base::events::{Level, Observer};
+use crate::install::{self, State};
+use crate::project::Project;
+
+/// Brings the links in `state` in line with `chores`, and with the project as it will be.
+pub(super) fn settle(after: &Project, state: &mut State, chores: &Chores, observer: &dyn Observer) -> Result<()> {
+    match chores.link.clone() {
+        Some((name, Some(link))) => drop(state.links.packs.insert(name, link)),
+        Some((name, None)) => drop(state.links.packs.remove(&name)),
+        None if after.settings.locked && !after.has_policy() => state.links.check_none()?,
+        None => {}
+    }
+    state.links.fit(after);
+    // Refusing would leave the agents reading what the policy has never seen.
+    for (name, _) in state.links.packs.extract_if(.., |_, _| after.has_policy()) {
+        observer.note(Level::Warning, &format!("undid the link of {name}, since a policy admits only pinned skills"));
+    }
+    if matches!(chores.link, Some((_, Some(_)))) {
+        install::check_room(after, state, chores.install.force)?;
+    }
+    Ok(())
+}
