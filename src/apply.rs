@@ -4,7 +4,7 @@
 //! them; the manifest goes before the lock, so the worst state is a stale lock that `sync` mends;
 //! and copies come last, each recorded before it is written.
 
-use crate::base::error::Result;
+use crate::base::error::{IoContext, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::{sys, text};
 use crate::catalog::Catalog;
@@ -51,7 +51,15 @@ impl Plan {
             self.gate = Catalog::new(&self.after).gate()?;
         }
         self.state.save(&self.after, &mut State::load(&self.before)?)?;
+        self.write_patches(observer)?;
         self.guard.save(manifest.as_deref(), lock.as_deref())?;
+        self.remove_patches(observer)?;
+        // Only now are its edits safe elsewhere.
+        if let Some(edited) = &self.chores.edited {
+            let mut saved = self.state.clone();
+            edited.claim(&mut self.state);
+            self.state.save(&self.after, &mut saved)?;
+        }
         if !self.before.exists {
             observer.note(Level::Status, &format!("Started a project in {}", text::path(&self.after.root)));
         }
@@ -63,12 +71,33 @@ impl Plan {
         Ok(())
     }
 
+    fn write_patches(&self, observer: &dyn Observer) -> Result<()> {
+        for (file, bytes) in self.patch_files.iter().filter_map(|(file, bytes)| Some((file, bytes.as_ref()?))) {
+            let path = self.after.checkout().resolve(file.as_str())?;
+            path.parent().map(std::fs::create_dir_all).transpose().at("create", &path)?;
+            sys::replace_file(&path, bytes)?;
+            observer.note(Level::Status, &format!("Wrote {file}"));
+        }
+        Ok(())
+    }
+
+    fn remove_patches(&self, observer: &dyn Observer) -> Result<()> {
+        for (file, _) in self.patch_files.iter().filter(|(_, bytes)| bytes.is_none()) {
+            let path = self.after.checkout().resolve(file.as_str())?;
+            if path.exists() {
+                let backup = install::back_up_file(&self.after, &path)?;
+                observer.note(Level::Status, &format!("Moved {file} to {}", text::path(&backup)));
+            }
+        }
+        Ok(())
+    }
+
     fn install(&mut self, observer: &dyn Observer) -> Result<Installed> {
         let (project, catalog) = (&self.after, Catalog::new(&self.after));
         if self.is_whole && self.failures.is_empty() {
             catalog.pins()?;
         }
-        let pins = self.fetched.keys().map(|name| catalog.pin(name)).collect::<Result<Vec<_>>>()?;
+        let pins = self.pins()?;
         for skill in pins.iter().filter(|_| !self.chores.take_over.is_empty()).flat_map(|pin| pin.skills()) {
             if self.chores.take_over.contains(&(skill.pin.name.clone(), skill.locked.path.clone())) {
                 install::take_over(project, skill)?;

@@ -49,7 +49,7 @@ pub use crate::{
     base::text::block as escaped,
     deliver::{Document, Library, Locator, Opened, PackInfo, Skill, SkillInfo, Source},
     handle::Skillhold,
-    install::{Options as InstallOptions, Problem, SkillGrant, Verdict, Withheld},
+    install::{CopyChanges, Options as InstallOptions, Problem, SkillGrant, Verdict, Withheld},
     model::{Consent, Digest, GitId, Grant, PackName, RelPath, SkillId},
     ops::add::Add,
     ops::remove::Remove,
@@ -83,6 +83,7 @@ mod model;
 mod net;
 mod ops;
 mod pack;
+mod patch;
 mod plan;
 mod project;
 mod report;

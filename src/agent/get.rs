@@ -81,6 +81,7 @@ fn one_skill(library: &Library<'_>, category: Option<&str>, name: &str, version:
         "pinned": info.pinned,
         "commit": info.commit,
         "digest": info.digest,
+        "patch": info.patch,
     });
     Ok(Answer { value, document: Some(document) })
 }

@@ -52,6 +52,8 @@ pub struct UnitAudit {
     pub tree: Tree,
     /// The digest of `tree`.
     pub digest: Digest,
+    /// The tree as committed, if `tree` is what the project's patch made of it.
+    pub base: Option<Digest>,
     /// By rule, path and line.
     pub findings: Vec<Finding>,
     /// Where it stands with the reviewers, if that was asked.

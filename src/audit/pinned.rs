@@ -48,13 +48,15 @@ pub(super) fn open<'a>(project: &Project, pin: catalog::Pin<'a>) -> Result<(Pack
         root,
         tree: files.tree().clone(),
         digest,
+        base: None,
         findings: Vec::new(),
         review: None,
     };
     let of_skill = |skill: &PinnedSkill<'a>| {
         let files = skill.files()?;
         let facts = SkillFacts::read(files.tree(), licence.as_ref(), |entry| files.content(entry))?;
-        Ok((unit(Some((skill.id.to_string(), facts)), skill.locked.path.clone(), skill.locked.tree, &files), files))
+        let unit = unit(Some((skill.id.to_string(), facts)), skill.locked.path.clone(), skill.locked.tree, &files);
+        Ok((UnitAudit { base: skill.locked.base, ..unit }, files))
     };
     let mut units = parallel::try_map(&Vec::from_iter(pin.skills()), of_skill)?;
     let shared = pin.shared()?;

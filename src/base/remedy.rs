@@ -18,6 +18,18 @@ pub enum Remedy {
     SyncEveryProject,
     /// Force a sync, which backs up edited copies; or keep one as an override.
     ReplaceEdited,
+    /// Commit or restore the lock that the copy was made from, make the patch, then update.
+    PatchEarlierPin,
+    /// Undo that edit in the copy, and make the patch again.
+    UndoEdit,
+    /// Drop the patch of this skill.
+    DropPatch(String),
+    /// Restore the patch file of this skill, or drop the patch.
+    RestorePatch(String),
+    /// Correct the patch file of this skill, let an update merge it, or drop it.
+    MendPatch(String),
+    /// Take the clashing edits out of this skill's patch, and update again.
+    ResolvePatch(String),
     /// Stop git from converting line endings, then force a sync.
     KeepLineEndings,
     /// Force a sync over a folder that skillhold has no record of; or keep it as an override.

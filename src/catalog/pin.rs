@@ -107,7 +107,12 @@ impl<'a> Pin<'a> {
 }
 
 impl<'a> PinnedSkill<'a> {
-    /// Its files, as committed.
+    /// Its files as committed, without its patch.
+    pub fn upstream_files(&self) -> Result<Files<'a>> {
+        Files::open(self.pin.store, format!("skill {}", self.id), self.locked.base())
+    }
+
+    /// Its files as committed, and patched if there is a patch.
     pub fn files(&self) -> Result<Files<'a>> {
         Files::open(self.pin.store, format!("skill {}", self.id), self.locked.tree)
     }

@@ -12,8 +12,21 @@ pub fn words(remedy: &Remedy) -> String {
         Remedy::SyncUnlocked => "run `skillhold sync` without --locked, and commit packs.lock",
         Remedy::SyncEveryProject => "run `skillhold sync` in each project, and delete that file if it is still damaged",
         Remedy::ReplaceEdited => {
-            "`skillhold sync --force` moves each to a backup and puts things right; to keep one, name it in `overrides` or rename it"
+            "`skillhold patch ID` keeps your edits as a patch, and `skillhold sync --force` moves them to a backup"
         }
+        Remedy::PatchEarlierPin => {
+            "restore the earlier packs.toml and packs.lock from version control, run `skillhold patch`, then update again"
+        }
+        Remedy::UndoEdit => "undo that edit in the copy, and run `skillhold patch` again",
+        Remedy::DropPatch(id) => &format!("`skillhold patch --drop {id}` removes the patch"),
+        Remedy::RestorePatch(id) => &format!("restore it from version control, or run `skillhold patch --drop {id}`"),
+        Remedy::MendPatch(id) => &format!(
+            "a patch must fit exactly: correct it, move the pin with `skillhold update`, which merges it, or run `skillhold patch --drop {id}`"
+        ),
+        Remedy::ResolvePatch(id) => &format!(
+            "nothing was changed. In the copy, make those lines read as upstream's do, run `skillhold patch {id}`, and update again; \
+             or run `skillhold patch --drop {id}`"
+        ),
         Remedy::KeepLineEndings => {
             "git may be converting line endings: add `**/skills/** -text` to .gitattributes, then run `skillhold sync --force`"
         }

@@ -20,6 +20,8 @@ pub struct Document {
     pub pack: Option<String>,
     /// Its commit, if it is pinned.
     pub commit: Option<GitId>,
+    /// The digest of the project's patch to its skill, if there is one.
+    pub patch: Option<Digest>,
     /// Whether this is the `SKILL.md` of a renamed copy, whose `name:` line differs from upstream.
     pub renamed: bool,
     /// The BLAKE3 of the content.
@@ -30,7 +32,16 @@ pub struct Document {
 
 impl Document {
     pub(super) fn unpinned(locator: Locator, source: Source, pack: Option<String>, bytes: Vec<u8>) -> Self {
-        Self { locator, source, pack, commit: None, renamed: false, digest: Digest::of_file(&bytes), bytes }
+        Self {
+            locator,
+            source,
+            pack,
+            commit: None,
+            patch: None,
+            renamed: false,
+            digest: Digest::of_file(&bytes),
+            bytes,
+        }
     }
 
     /// Whether the lock vouches for the content.

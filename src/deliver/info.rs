@@ -63,6 +63,9 @@ pub struct SkillInfo {
     pub digest: Option<Digest>,
     /// Its commit, if it is pinned.
     pub commit: Option<GitId>,
+    /// The digest of the project's patch to it, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patch: Option<Digest>,
 }
 
 /// A pack.

@@ -14,7 +14,7 @@ use crate::base::{parallel, text};
 use crate::catalog::{Catalog, Pin, PinnedSkill};
 use crate::install;
 use crate::model::{PackName, RelPath, SkillId, fold};
-use crate::project::Project;
+use crate::project::{LockedUnit, Project};
 use crate::skill::Frontmatter;
 use crate::trust::Gate;
 
@@ -264,6 +264,7 @@ impl<'a> Library<'a> {
             path,
             digest: pinned.map(|skill| skill.locked.tree),
             commit: pinned.map(|skill| skill.pin.revision.commit),
+            patch: pinned.and_then(|skill| skill.locked.patch),
         }
     }
 
@@ -326,6 +327,16 @@ impl<'a> Library<'a> {
         Ok((self.info(&skill, &Frontmatter::parse(&document.bytes)?), document))
     }
 
+    /// Like [`Self::show`], without the project's patch. Policy judges upstream's files on their own.
+    pub(crate) fn show_upstream(&self, typed: &str) -> Result<(SkillInfo, Document)> {
+        let Skill::Pinned(skill) = self.find(typed)? else { return self.show(typed) };
+        let (tree, disarmed) = (skill.locked.base(), Default::default());
+        let locked = LockedUnit { tree, base: None, patch: None, copy: None, disarmed, ..skill.locked.clone() };
+        let skill = Skill::Pinned(PinnedSkill { locked: &locked, ..skill });
+        let document = self.open(skill)?.head()?;
+        Ok((self.info(&skill, &Frontmatter::parse(&document.bytes)?), document))
+    }
+
     /// The file at `locator`. `pack` settles a `repo:` path that several packs have.
     pub fn resource(&self, locator: &Locator, pack: Option<&str>) -> Result<Document> {
         match locator {
@@ -357,7 +368,8 @@ impl<'a> Library<'a> {
         };
         let gate = self.gate()?;
         skill.map_or_else(|| pin.admit_shared(gate), |skill| skill.admit(gate))?;
-        Ok(pinned(Locator::Repo(path.clone()), pin, files.read(inside.as_str())?))
+        let patch = skill.and_then(|skill| skill.locked.patch);
+        Ok(Document { patch, ..pinned(Locator::Repo(path.clone()), pin, files.read(inside.as_str())?) })
     }
 
     /// A folder that holds the skill, verified if it is pinned, so that its scripts can be run.

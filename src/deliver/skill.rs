@@ -102,7 +102,7 @@ impl Opened<'_> {
         match (self.skill, &self.files, path.as_str()) {
             (Skill::Pinned(skill), Some(files), path) => {
                 let renamed = self.is_renamed && path == SKILL_FILE;
-                Ok(Document { renamed, ..pinned(locator, &skill.pin, files.read(path)?) })
+                Ok(Document { renamed, patch: skill.locked.patch, ..pinned(locator, &skill.pin, files.read(path)?) })
             }
             (Skill::Loose(skill), _, SKILL_FILE) => {
                 Ok(Document::unpinned(locator, skill.source, pack, skill.head.clone()))
@@ -117,5 +117,5 @@ impl Opened<'_> {
 pub(super) fn pinned(locator: Locator, pin: &Pin<'_>, content: Verified) -> Document {
     let (pack, commit) = (Some(pin.name.to_string()), Some(pin.revision.commit));
     let (digest, bytes) = (content.digest(), content.into_bytes());
-    Document { locator, source: Source::Lock, pack, commit, renamed: false, digest, bytes }
+    Document { locator, source: Source::Lock, pack, commit, patch: None, renamed: false, digest, bytes }
 }

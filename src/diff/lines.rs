@@ -1,7 +1,6 @@
 //! The unified diff of two texts, in bounded time.
 
 use std::collections::HashMap;
-use std::fmt::Write;
 use std::ops::Range;
 use std::time::Instant;
 
@@ -16,7 +15,7 @@ const CONTEXT: usize = 3;
 const MOST_SEARCHED: usize = 300_000;
 
 /// Two texts, compared line by line. A line includes its ending, so a change of ending is a change.
-pub(super) struct Lines<'a> {
+pub struct Lines<'a> {
     old: &'a [u8],
     new: &'a [u8],
     edits: Vec<DiffOp>,
@@ -48,21 +47,26 @@ impl<'a> Lines<'a> {
             .fold((0, 0), |(added, removed), edit| (added + edit.new_range().len(), removed + edit.old_range().len()))
     }
 
-    /// The hunks, each under its `@@` line.
+    /// The hunks as text.
     pub fn into_patch(self) -> String {
-        let mut patch = String::new();
+        text::lossless(&self.into_hunks()).to_string()
+    }
+
+    /// The hunks, each under its `@@` line.
+    pub fn into_hunks(self) -> Vec<u8> {
+        let mut patch = Vec::new();
         let [mut before, mut after] = [self.old, self.new].map(|rest| Cursor { rest, line: 0 });
         for hunk in similar::group_diff_ops(self.edits, CONTEXT) {
             let Some((first, last)) = hunk.first().zip(hunk.last()) else { continue };
             let old = span(first.old_range().start..last.old_range().end);
             let new = span(first.new_range().start..last.new_range().end);
-            let _ = writeln!(patch, "@@ -{old} +{new} @@");
+            patch.extend(format!("@@ -{old} +{new} @@\n").bytes());
             for edit in &hunk {
                 if edit.tag() == DiffTag::Equal {
-                    push_lines(&mut patch, ' ', before.take(edit.old_range()));
+                    push_lines(&mut patch, b' ', before.take(edit.old_range()));
                 } else {
-                    push_lines(&mut patch, '-', before.take(edit.old_range()));
-                    push_lines(&mut patch, '+', after.take(edit.new_range()));
+                    push_lines(&mut patch, b'-', before.take(edit.old_range()));
+                    push_lines(&mut patch, b'+', after.take(edit.new_range()));
                 }
             }
         }
@@ -118,12 +122,12 @@ fn span(lines: Range<usize>) -> String {
     }
 }
 
-fn push_lines(patch: &mut String, sign: char, text: &[u8]) {
+fn push_lines(patch: &mut Vec<u8>, sign: u8, text: &[u8]) {
     for line in lines(text) {
         patch.push(sign);
-        patch.push_str(&text::lossless(line));
+        patch.extend(line);
         if !line.ends_with(b"\n") {
-            patch.push_str("\n\\ No newline at end of file\n");
+            patch.extend(b"\n\\ No newline at end of file\n");
         }
     }
 }

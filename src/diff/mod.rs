@@ -11,6 +11,7 @@ mod packs;
 
 pub use copies::{InstalledCopy, copies};
 pub use files::{FileDiff, FileState, NoPatch, files};
+pub use lines::Lines;
 pub use packs::{Diff, GrantChange, PackDiff, PackState, SkillDiff, SkillState, pins};
 
 /// What happened to a pack, a skill, a file or a grant.

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::route::{Fallback, Route};
 use super::upstream::{self, Upstream};
-use super::{Ingest, proved, restore};
+use super::{Ingest, patches, proved, restore};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::events::{Level, Observer};
 use crate::catalog::{Catalog, Pin};
@@ -137,6 +137,7 @@ impl<'a> Fetcher<'a> {
     /// Makes the store whole for a locked pack and proves it. Gives the number of files that were fetched.
     pub fn restore(&self, name: &PackName, pack: &LockedPack) -> Result<usize> {
         let (writer, route) = (self.writer(), Box::new(Route::new(self, &pack.source, Some(pack))));
+        patches::store_missing(self.project, writer, pack)?;
         let (from_upstream, route): (_, Box<dyn Fallback>) = match proved::is_whole(self.project, name, pack) {
             true => (0, route),
             false => restore::restore(writer.store(), Some(writer), route, pack)
@@ -171,6 +172,11 @@ impl<'a> Fetcher<'a> {
         }
         self.from = Some(PlaceReader::new(place.clone()));
         Ok(place)
+    }
+
+    /// Whether there is such a place.
+    pub fn has_place(&self) -> bool {
+        self.from.is_some()
     }
 
     /// Leaves the mirrors and the sources out from now on.

@@ -9,11 +9,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::restore::stored_hints;
 use super::route::{Fallback, describe};
+use super::store_patched;
 use crate::base::error::{Error, Result};
 use crate::base::{limits, parallel, text};
 use crate::git::{Blob, Snapshot, Wanted};
 use crate::model::{Digest, Entry, GitId, RelPath, Tree};
 use crate::pack::{self, Lister, Planned};
+use crate::patch;
 use crate::project::LockedPack;
 use crate::skill::hidden::first_hidden;
 use crate::store::{BlobHints, IndexedSkill, Store, Writer};
@@ -324,6 +326,19 @@ impl<'a> Ingest<'a> {
             Ok(Entry { path, executable: file.executable, size, digest })
         };
         Ok(Tree::new(files.iter().map(entry).collect::<Result<_>>()?))
+    }
+
+    /// The tree that the patch with this digest makes of `base`, the unit at `folder`. It is stored, if anything may be.
+    pub(super) fn patched(&mut self, base: &Tree, folder: &RelPath, patch: Digest) -> Result<Tree> {
+        let (store, missing) = (self.store, format!("the patch of `{folder}`"));
+        while store.file(patch).is_err() && self.fallback.download(self.snapshot.commit(), &missing) {}
+        let bytes = store.file(patch).map_err(|_| {
+            Error::mismatch(format!("{missing} that the lock names is neither in the store nor in the project"))
+                .hint("restore its file from version control")
+        })?;
+        let edits = patch::apply(&bytes, folder, base, &|entry| read_stored(store, entry.digest));
+        let edits = edits.map_err(|error| error.about(missing))?;
+        self.writer.map_or_else(|| patch::result(base, &edits), |writer| store_patched(writer, base, &edits))
     }
 
     /// Stores trees whose files were ensured.

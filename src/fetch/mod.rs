@@ -11,6 +11,7 @@ mod local;
 mod made_up;
 #[cfg(test)]
 pub mod memory;
+mod patches;
 pub mod proved;
 mod restore;
 mod route;
@@ -21,4 +22,5 @@ mod upstream;
 pub use fetcher::{Fetcher, access};
 pub use ingest::{Ingest, Listing, read_stored};
 pub use made_up::Artifact;
+pub use patches::{read_patch, store_patched};
 pub use restore::prove;

@@ -34,6 +34,12 @@ pub(super) fn is_whole(project: &Project, name: &PackName, pack: &LockedPack) ->
     let parts =
         pin.revisions().flat_map(|pin| [None].into_iter().chain(pin.skills().map(Some)).map(move |skill| (pin, skill)));
     let sound = parallel::map(&parts.collect::<Vec<_>>(), |(pin, skill)| match skill {
+        Some(skill) if skill.locked.patch.is_some() => {
+            skill.locked.patch.is_some_and(|patch| project.store.file(patch).is_ok())
+                && [skill.upstream_files(), skill.files()]
+                    .into_iter()
+                    .all(|files| files.and_then(|files| files.check()).is_ok())
+        }
         Some(skill) => skill.files().and_then(|files| files.check()).is_ok(),
         None => {
             project.store.snapshot(pin.revision.commit).is_ok_and(|snapshot| is_plain(&project.store, &snapshot))

@@ -70,7 +70,8 @@ fn list(ingest: &mut Ingest<'_>, revision: &Revision, include: &BTreeSet<String>
 
 /// The units in the order of their ids, then the shared files.
 fn folders<'a>(store: &Store, revision: &Revision, listing: &'a Listing) -> Vec<LockedFolder<'a>> {
-    let units = revision.units.values().zip(&listing.units).map(|(unit, files)| (unit.path.clone(), files, unit.tree));
+    let units =
+        revision.units.values().zip(&listing.units).map(|(unit, files)| (unit.path.clone(), files, unit.base()));
     let all: Vec<_> = units.chain([(RelPath::root(), &listing.shared, revision.shared)]).collect();
     parallel::map(&all, |(path, files, expected)| LockedFolder {
         path: path.clone(),
@@ -113,6 +114,9 @@ fn restore_revision(ingest: &mut Ingest<'_>, revision: &Revision, include: &BTre
             check(folder.expected, tree.digest())?;
         }
         if let Some((id, unit)) = unit {
+            let patched = unit.patch.map(|patch| ingest.patched(&tree, &folder.path, patch)).transpose()?;
+            check(unit.tree, patched.as_ref().map_or(folder.expected, Tree::digest))?;
+            let tree = patched.as_ref().unwrap_or(&tree);
             for (disarm, expected) in unit.copies().filter(|(_, digest)| *digest != unit.tree) {
                 let steps = Steps { disarm, ..unit.steps(id) };
                 check(

@@ -114,9 +114,7 @@ impl Stage {
     }
 
     fn back_up_as(&self, project: &Project, from: &Path, target: &Path) -> Result<PathBuf> {
-        let backups = backups_folder(project)?;
-        let stamp = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ-").to_string();
-        let dir = tempfile::Builder::new().prefix(&stamp).tempdir_in(&backups).at("write to", &backups)?;
+        let (backups, dir) = new_backup(project)?;
         let backup = dir.path().join(target.file_name().unwrap_or_default());
         sys::make_writable(from);
         match fs::rename(from, &backup) {
@@ -135,6 +133,19 @@ impl Stage {
         let Some(Ok(scratch)) = self.scratch.get() else { return Ok(()) };
         sys::remove_any(scratch).at("remove", scratch)
     }
+}
+
+/// The folder of backups, and a new one in it.
+fn new_backup(project: &Project) -> Result<(PathBuf, tempfile::TempDir)> {
+    let (backups, stamp) = (backups_folder(project)?, jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ-").to_string());
+    let dir = tempfile::Builder::new().prefix(&stamp).tempdir_in(&backups).at("write to", &backups)?;
+    Ok((backups, dir))
+}
+
+/// Moves a file of the project to a new backup, and says where.
+pub fn back_up_file(project: &Project, file: &Path) -> Result<PathBuf> {
+    let backup = new_backup(project)?.1.keep().join(file.file_name().unwrap_or_default());
+    fs::copy(file, &backup).and_then(|_| fs::remove_file(file)).at("back up", file).map(|()| backup)
 }
 
 impl Drop for Stage {

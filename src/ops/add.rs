@@ -111,7 +111,10 @@ fn choose(fetcher: &Fetcher<'_>, intent: &mut Intent, add: &mut Add) -> Result<(
         let has_some = spec.choice.skills.is_some() && add.skills.is_empty();
         observer.suggest(&Remedy::UpdateExisting { pack: name.to_string(), is_partial: has_some });
     }
-    Ok((wanted.name, Target { commit, exported: None, fills_include: existing.is_none() || !add.skills.is_empty() }))
+    Ok((
+        wanted.name,
+        Target { commit, exported: None, merges: false, fills_include: existing.is_none() || !add.skills.is_empty() },
+    ))
 }
 
 impl RequestedPack {

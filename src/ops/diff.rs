@@ -56,6 +56,7 @@ pub fn since(project: &Project, since: &str, packs: &[String], depth: Depth, obs
     let named = packs.iter().map(|typed| both.pack_name(typed)).collect::<Result<Vec<_>>>()?;
     let names = both.pack_names().into_iter().filter(|name| named.is_empty() || named.contains(name));
     let fetcher = Fetcher::new(project, observer)?;
+    earlier::store_patches(&fetcher, &earlier, since)?;
     collect(parallel::map_io(names.collect(), |name| {
         let [old, new] = [&earlier, &project.lock]
             .map(|lock| lock.packs.get(name).map(|pack| Pin::current(&project.store, name, pack)).transpose());

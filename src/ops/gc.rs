@@ -158,7 +158,7 @@ impl Live {
             let snapshot = readable(store.snapshot(*commit), &store.path(Area::Commits, &commit.to_string()))?;
             snapshot.iter().for_each(|snapshot| add_ids(snapshot, &mut blobs));
         }
-        Ok(Self { objects: trees.into_iter().flatten().collect(), blobs, roots })
+        Ok(Self { objects: trees.into_iter().flatten().chain(roots.files.iter().copied()).collect(), blobs, roots })
     }
 
     fn keeps(&self, stored: &Stored) -> bool {

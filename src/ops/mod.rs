@@ -10,6 +10,7 @@ pub mod gc;
 pub mod import;
 pub mod link;
 pub mod outdated;
+pub mod patch;
 pub mod remove;
 pub mod review;
 pub mod sync;

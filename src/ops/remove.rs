@@ -80,6 +80,7 @@ fn named<'a>(project: &'a Project, typed: &str, observer: &dyn Observer) -> Resu
 
 /// Changes a pack's choice so that it loses the skills in `leaving`, and no others.
 fn leave_out(choice: &mut Choice, pin: &Pin<'_>, leaving: &BTreeSet<&SkillId>) {
+    choice.patches.retain(|id, _| !leaving.contains(id));
     let (gone, staying): (Vec<_>, Vec<_>) = pin.skills().partition(|skill| leaving.contains(skill.id));
     let (gone_names, staying_names) = (names_of(&gone), names_of(&staying));
     // An entry that is an id also chooses its twins, which `rename` tells apart by path.

@@ -8,6 +8,7 @@ use crate::catalog::Catalog;
 use crate::deliver::Library;
 use crate::fetch::{self, Fetcher};
 use crate::install::{self, Problem, Verdict};
+use crate::plan::check_patch_files;
 use crate::project::{Project, Settings};
 
 /// Checks each skill where it is delivered from.
@@ -20,7 +21,14 @@ pub fn verify(settings: Settings, deep: bool, observer: &dyn Observer) -> Result
     let (mut pins, mut problems) = (Vec::new(), Vec::new());
     for name in project.pack_names() {
         match catalog.pin(name) {
-            Ok(pin) => pins.push(pin),
+            Ok(pin) => {
+                problems.extend(
+                    check_patch_files(&project, name, pin.pack)
+                        .err()
+                        .map(|error| Problem::new(name, "patches", &error)),
+                );
+                pins.push(pin);
+            }
             Err(error) => problems.push(Problem::new(name, "packs.lock", &error)),
         }
     }

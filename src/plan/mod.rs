@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::base::error::{Error, Result};
+use crate::catalog::{Catalog, Pin};
 use crate::install::{self, Folder, State};
 use crate::model::{Consent, PackName, RelPath, SkillId};
-use crate::project::{Lock, Project, ProjectGuard};
+use crate::project::{Lock, PatchFiles, Project, ProjectGuard};
 use crate::resolve::Request;
 use crate::store::Writer;
 use crate::transfer::ProjectFiles;
@@ -15,12 +16,14 @@ mod consent;
 mod folders;
 mod links;
 mod outcome;
+mod patches;
 mod question;
 #[cfg(test)]
 mod tests;
 mod transaction;
 
 pub use outcome::{Outcome, PackChange};
+pub use patches::check_patch_files;
 pub use question::{MovedTag, Question};
 pub use transaction::{LockReading, Transaction};
 
@@ -54,6 +57,8 @@ pub struct Chores {
     pub take_over: BTreeSet<(PackName, RelPath)>,
     /// The pack to link, with its link, or with none to undo it.
     pub link: Option<(PackName, Option<install::Link>)>,
+    /// A copy whose edits a patch now holds.
+    pub edited: Option<install::EditedCopy>,
     /// Whether to leave the agents' folders as they are.
     pub no_install: bool,
     /// How copies are installed.
@@ -74,6 +79,7 @@ pub struct Plan {
     /// The entries that the new ones were made from.
     pub(crate) earlier: Lock,
     pub(crate) saves_lock: bool,
+    pub(crate) patch_files: PatchFiles,
     /// Whether every pack was worked on.
     pub(crate) is_whole: bool,
     /// The packs that the store has whole, with the number of files that were fetched for each.
@@ -104,6 +110,20 @@ impl Plan {
     /// The new text of `packs.lock`, if it changes.
     pub fn lock(&self) -> Option<String> {
         self.saves_lock.then(|| self.after.lock.render())
+    }
+
+    /// The copies that are written or removed. A folder outside the project has to be agreed to first.
+    pub fn copies(&self) -> Result<install::CopyChanges> {
+        if self.chores.no_install {
+            return Ok(install::CopyChanges::default());
+        }
+        let mut state = self.state.clone();
+        state.claim_copies_of(&self.before);
+        install::preview(&self.after, &self.pins()?, &self.gate, &state)
+    }
+
+    pub(crate) fn pins(&self) -> Result<Vec<Pin<'_>>> {
+        self.fetched.keys().map(|name| Catalog::new(&self.after).pin(name)).collect()
     }
 
     /// What the user has still to agree to.

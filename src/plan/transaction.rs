@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Chores, Intent, Plan, consent, folders, links};
+use super::{Chores, Intent, Plan, consent, folders, links, patches};
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::remedy::Remedy;
@@ -85,12 +85,13 @@ impl Transaction {
             let error = Error::mismatch("the two sides of the merge pin different commits").about(name);
             return Err(error.hint(Remedy::Update(name.to_string())));
         }
+        patches::follow_edits(&fetcher, &mut request, is_locked)?;
         let resolution = resolve(&fetcher, &mut request)?;
         if let Some(failure) = Error::first_of(&resolution.failures, "pack").filter(|_| fetcher.is_confined()) {
             return Err(failure);
         }
         let is_whole = request.rebuilds || request.only.is_none();
-        let Request { manifest, earlier, rebuilds, .. } = request;
+        let Request { manifest, files: mut patch_files, earlier, rebuilds, .. } = request;
         let mut after = self.project.with(manifest, earlier.with_packs(resolution.packs));
         let mut state = State::load(&self.project)?;
         fetcher.agreed_paths().iter().for_each(|path| state.allow_reading(path));
@@ -100,6 +101,7 @@ impl Transaction {
             folders::keep_own(&self.project, &mut after, &earlier, &resolution.pinned, &state, observer)?;
         }
         let worked_on = resolution.fetched.keys();
+        patches::add_received(&after, worked_on.clone(), &mut patch_files)?;
         questions.extend(consent::check(
             &fetcher,
             &earlier,
@@ -126,6 +128,7 @@ impl Transaction {
             after,
             earlier,
             saves_lock,
+            patch_files,
             is_whole,
             fetched,
             failures,
@@ -139,9 +142,9 @@ impl Transaction {
     fn first_intent(&self, observer: &dyn Observer) -> Intent {
         let Project { manifest, lock, settings, .. } = &self.project;
         let earlier = if settings.locked { lock.clone() } else { self.follow_renamed_tables(observer) };
-        let (only, targets) = Default::default();
+        let (files, only, targets) = Default::default();
         Intent {
-            request: Request { manifest: manifest.clone(), earlier, rebuilds: self.is_salvaged, only, targets },
+            request: Request { manifest: manifest.clone(), files, earlier, rebuilds: self.is_salvaged, only, targets },
             allow: Vec::new(),
             is_locked: settings.locked,
             keeps_own_folders: false,

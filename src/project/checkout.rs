@@ -62,7 +62,8 @@ impl<'a> Checkout<'a> {
         self.read_bytes(name)?.map(|bytes| decode(&self.root.join(name), &bytes)).transpose()
     }
 
-    pub(super) fn read_bytes(&self, name: &str) -> Result<Option<Vec<u8>>> {
+    /// The content of a file of the project, if there is one.
+    pub fn read_bytes(&self, name: &str) -> Result<Option<Vec<u8>>> {
         let read = |(file, found)| sys::read_opened(file, &found, limits::LISTING_BYTES.max);
         self.open(name)?.map(read).transpose().at("read", &self.root.join(name))
     }

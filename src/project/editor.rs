@@ -8,7 +8,7 @@ use toml_edit::{DocumentMut, InlineTable, Item, Table, TableLike, Value};
 
 use super::{Choice, MANIFEST_FILE, Manifest, PackSpec, tidy_path};
 use crate::base::error::{Error, Result};
-use crate::model::{Consent, PackName, RelPath, SkillId};
+use crate::model::{Consent, PackName, RelPath};
 
 mod lists;
 
@@ -81,7 +81,7 @@ impl Keys<'_> {
         self.text(new.source.key(), old.map(|old| old.source.as_str()), Some(new.source.as_str()));
         let blank = PackSpec::new(new.source.clone());
         let old = old.unwrap_or(&blank);
-        let Choice { path, skills, exclude, rename, include, keep, overrides } = &new.choice;
+        let Choice { path, skills, exclude, rename, include, keep, overrides, patches } = &new.choice;
         self.text("rev", old.rev.as_deref(), new.rev.as_deref());
         self.text("path", old.choice.path.as_ref().map(RelPath::as_str), path.as_ref().map(RelPath::as_str));
         self.text("label", old.label.as_deref(), new.label.as_deref());
@@ -93,6 +93,7 @@ impl Keys<'_> {
         self.sequence("agents", old.agents.as_ref(), new.agents.as_ref());
         self.set("keep", &old.choice.keep, keep, |typed| typed.trim().to_owned());
         self.set("overrides", &old.choice.overrides, overrides, str::to_owned);
+        self.map("patches", &old.choice.patches, patches);
         let as_consent = |typed: &str| typed.parse::<Consent>().map(|read| read.to_string()).unwrap_or_default();
         self.set("allow", old.allow.iter(), new.allow.iter(), as_consent);
     }
@@ -152,7 +153,9 @@ impl Keys<'_> {
         self.put(key, (!list.is_empty()).then(|| list.into()));
     }
 
-    fn map(&mut self, key: &str, old: &BTreeMap<String, SkillId>, new: &BTreeMap<String, SkillId>) {
+    fn map<K: ToString, V: ToString>(&mut self, key: &str, old: &BTreeMap<K, V>, new: &BTreeMap<K, V>) {
+        let as_text = |(from, to): (&K, &V)| (from.to_string(), to.to_string());
+        let [old, new] = [old, new].map(|map| map.iter().map(as_text).collect::<BTreeMap<_, _>>());
         if old == new {
             return;
         }

@@ -94,8 +94,12 @@ pub struct LockedUnit {
     pub path: RelPath,
     /// The version that it declares.
     pub version: Option<String>,
-    /// The tree of its files, as committed.
+    /// The tree of its files: as committed, or as its patch leaves them.
     pub tree: Digest,
+    /// The tree as committed, if there is a patch.
+    pub base: Option<Digest>,
+    /// The patch file.
+    pub patch: Option<Digest>,
     /// The tree of its copy, where a step makes that differ.
     pub copy: Option<Digest>,
     /// The trees of the copies that do without some of its grants.
@@ -272,6 +276,11 @@ impl LockedPack {
         [&mut self.pin].into_iter().chain(&mut self.kept)
     }
 
+    /// Each patched unit, with its patch file in the project and that file's digest.
+    pub fn patches(&self) -> impl Iterator<Item = (&SkillId, &RelPath, Digest)> {
+        self.choice.patches.iter().filter_map(|(id, file)| Some((id, file, self.pin.units.get_key_value(id)?.1.patch?)))
+    }
+
     /// The revision that `name` means. One that was pinned by exactly that name comes first.
     pub fn revision(&self, name: &str) -> Option<&Revision> {
         let kept_first = || self.kept.iter().chain([&self.pin]);
@@ -284,6 +293,7 @@ impl LockedPack {
         Roots {
             commits: self.revisions().map(|revision| revision.commit).collect(),
             trees: self.revisions().flat_map(Revision::trees).collect(),
+            files: self.patches().map(|(.., digest)| digest).collect(),
         }
     }
 
@@ -306,9 +316,9 @@ impl Revision {
         self.rev.clone().unwrap_or_else(|| self.commit.short())
     }
 
-    /// The tree of each unit, and that of the shared files.
+    /// The trees of each unit, and that of the shared files.
     pub fn trees(&self) -> impl Iterator<Item = Digest> {
-        self.units.values().map(|unit| unit.tree).chain([self.shared])
+        self.units.values().flat_map(|unit| unit.base.into_iter().chain([unit.tree])).chain([self.shared])
     }
 
     /// The folder of each unit.
@@ -322,6 +332,11 @@ fn is_prefix(typed: &str, hex: &str) -> bool {
 }
 
 impl LockedUnit {
+    /// The tree of its files, as committed.
+    pub fn base(&self) -> Digest {
+        self.base.unwrap_or(self.tree)
+    }
+
     /// Whether `name` is the version that it declares, give or take a `v`, or the start of its digest.
     pub fn is_called(&self, name: &str) -> bool {
         self.version.as_deref().is_some_and(|version| is_same_version(version, name))

@@ -78,6 +78,8 @@ struct SpecTable {
     agents: Option<Vec<String>>,
     #[serde(default)]
     overrides: BTreeSet<SkillId>,
+    #[serde(default, deserialize_with = "patches")]
+    patches: BTreeMap<SkillId, RelPath>,
 }
 
 impl TryFrom<SpecTable> for PackSpec {
@@ -92,6 +94,7 @@ impl TryFrom<SpecTable> for PackSpec {
             include: tidy_paths(&table.include),
             keep: table.keep.iter().map(|rev| rev.trim().to_owned()).collect(),
             overrides: table.overrides,
+            patches: table.patches,
         };
         Ok(Self {
             source: Source::from_keys(table.git, table.dir, table.url)?,
@@ -124,6 +127,9 @@ pub struct Choice {
     pub keep: BTreeSet<String>,
     /// Ids for which the project's own folder wins.
     pub overrides: BTreeSet<SkillId>,
+    /// For each id that the project changes, the file that holds the patch.
+    #[serde(deserialize_with = "patches")]
+    pub patches: BTreeMap<SkillId, RelPath>,
 }
 
 impl Manifest {
@@ -178,6 +184,15 @@ pub fn tidy_path(typed: &str) -> &str {
 
 fn folder<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<RelPath>, D::Error> {
     tidy_path(&String::deserialize(deserializer)?).parse().map(Some).map_err(D::Error::custom)
+}
+
+/// A lock from an archive names these files too, so their ending keeps them from being anything that is loaded.
+fn patches<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<SkillId, RelPath>, D::Error> {
+    let checked = |(id, file): (SkillId, String)| match tidy_path(&file) {
+        file if file.ends_with(".patch") => Ok((id, file.parse().map_err(D::Error::custom)?)),
+        _ => Err(D::Error::custom(format!("the patch of {id} must be a .patch file in the project"))),
+    };
+    BTreeMap::deserialize(deserializer)?.into_iter().map(checked).collect()
 }
 
 fn renames<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, SkillId>, D::Error> {

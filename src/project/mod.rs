@@ -27,6 +27,9 @@ pub use settings::Settings;
 pub use toml_text::parse_toml;
 pub use workspace::{LOCAL_DIR, Project, ProjectGuard};
 
+/// The patch files that a change writes, by their paths in the project. `None` removes one.
+pub type PatchFiles = std::collections::BTreeMap<crate::model::RelPath, Option<Vec<u8>>>;
+
 /// The name of the manifest.
 pub const MANIFEST_FILE: &str = "packs.toml";
 /// The name of the lock.

@@ -25,6 +25,8 @@ fn revision() -> impl Strategy<Value = Revision> {
             path: format!("a/{path}").parse().unwrap(),
             version,
             tree,
+            base: copy,
+            patch: copy,
             copy,
             disarmed: Disarm::ALL.into_iter().take(grants.len()).map(|disarm| (disarm, tree)).collect(),
             unseen: grants.iter().copied().step_by(2).collect(),

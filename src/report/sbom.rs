@@ -88,6 +88,10 @@ fn of_part(pack: &PackAudit, unit: &UnitAudit, purl: &str, with_files: bool) -> 
         "hashes": hashes(unit.digest),
         "licenses": facts.map_or(&pack.licence, |facts| &facts.licence).as_ref().map(licences),
         "purl": (!unit.root.is_root()).then(|| format!("{purl}#{}", uri::escape(unit.root.as_str()))),
+        "pedigree": unit.base.map(|base| {
+            let upstream = json!({"type": "library", "name": unit.id(), "hashes": hashes(base)});
+            json!({"ancestors": [upstream], "patches": [{"type": "unofficial"}]})
+        }),
         "properties": properties.collect::<Value>(),
         "components": with_files.then(|| unit.tree.entries().iter().map(file).collect::<Value>()),
     }))

@@ -24,6 +24,8 @@ pub struct DraftUnit {
     /// The id it has unless it is renamed.
     pub upstream: SkillId,
     pub(super) tree: Tree,
+    /// The tree as committed and the patch file, if `tree` is patched.
+    patch: Option<(Digest, Digest)>,
     version: Option<String>,
     grants: Vec<GrantUse>,
     pub(super) problems: Vec<SpecViolation>,
@@ -137,6 +139,14 @@ fn skill_file(store: &Store, tree: &Tree) -> Result<Vec<u8>> {
 }
 
 impl DraftUnit {
+    /// Takes `tree`, which the `patch` file made of this unit, in its place.
+    pub(super) fn patch(&mut self, store: &Store, pack: &PackName, tree: &Tree, patch: Digest) -> Result<()> {
+        let Self { tree, version, grants, problems, .. } = Self::read(store, pack, &self.path, tree)?;
+        self.patch = Some((self.tree.digest(), patch));
+        (self.tree, self.version, self.grants, self.problems) = (tree, version, grants, problems);
+        Ok(())
+    }
+
     fn to_line(&self, id: &SkillId, store: &Store) -> Result<LockedUnit> {
         let read = |entry: &Entry| read_stored(store, entry.digest);
         let make = |disarm| {
@@ -167,6 +177,8 @@ impl DraftUnit {
             path,
             version,
             tree,
+            base: self.patch.map(|(base, _)| base),
+            patch: self.patch.map(|(_, patch)| patch),
             copy: Some(copy).filter(|copy| *copy != tree),
             disarmed,
             grants,
@@ -187,6 +199,7 @@ impl DraftUnit {
             grants: uses,
             path: path.clone(),
             tree: tree.clone(),
+            patch: None,
             upstream,
         })
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::ids::{Naming, assign_ids};
+use super::patches::Patching;
 use super::pin::{Kept, Pinned, select_elsewhere};
 use super::{Draft, Request};
 use crate::base::error::Result;
@@ -11,7 +12,7 @@ use crate::base::text;
 use crate::catalog::Pin;
 use crate::fetch::Fetcher;
 use crate::model::{GitId, PackName, RelPath, SkillId};
-use crate::project::{Choice, LockedPack, Revision};
+use crate::project::{Choice, LockedPack, PatchFiles, Revision};
 use crate::store::Store;
 
 type Entries = BTreeMap<PackName, LockedPack>;
@@ -20,14 +21,14 @@ type Entries = BTreeMap<PackName, LockedPack>;
 pub(super) fn of(
     fetcher: &Fetcher<'_>,
     request: &mut Request,
-    pinned: &BTreeMap<PackName, Pinned>,
+    pinned: &mut BTreeMap<PackName, Pinned>,
     others: &Entries,
 ) -> Result<Entries> {
     let (store, observer, mut entries) = (&fetcher.project.store, fetcher.observer, Entries::new());
     if pinned.is_empty() {
         return Ok(entries);
     }
-    let previous = |name| request.earlier.packs.get(name).map(|old| &old.pin);
+    let previous = |name: &PackName| request.earlier.packs.get(name).map(|old| &old.pin);
     let namings = pinned.iter().map(|(pack, Pinned { draft, choice, .. })| Naming {
         pack,
         draft,
@@ -35,9 +36,14 @@ pub(super) fn of(
         previous: previous(pack),
     });
     let all_named = assign_ids(&Vec::from_iter(namings), ids_of(others.iter()))?;
-    for ((name, pinned), named) in pinned.iter().zip(all_named) {
+    for ((name, pinned), named) in pinned.iter_mut().zip(all_named) {
         let Some(spec) = request.manifest.packs.get_mut(name) else { continue };
         report_paths(name, pinned, observer);
+        let target = request.targets.get(name);
+        let merges_from = request.earlier.packs.get(name).filter(|_| target.is_some_and(|target| target.merges));
+        let exported = target.and_then(|target| target.exported.as_ref());
+        let patching = Patching { fetcher, name, merges_from, exported, files: &mut request.files };
+        patching.apply(&mut pinned.choice, &mut pinned.draft, &named.ids)?;
         let pin = pinned.draft.to_revision(spec.rev.clone(), &named.ids, store)?;
         if pinned.is_moved || previous(name).is_some_and(|old| !request.rebuilds && old.units.len() < pin.units.len()) {
             pinned.draft.warn(name, observer);
@@ -60,9 +66,16 @@ pub fn preview(fetcher: &Fetcher<'_>, pin: Pin<'_>, rev: Option<String>, commit:
     let (Pin { name, pack, .. }, project) = (pin, fetcher.project);
     let (mut ingest, mut choice) = (fetcher.open(&pack.source, commit, Some(pack))?, pack.choice.clone());
     let paths = select_elsewhere(&mut ingest, name, &mut choice, &pack.pin.paths(), fetcher.observer)?;
-    let draft = Draft::build(&mut ingest, name, &paths, &choice.include, !choice.include.is_empty())?;
+    let mut draft = Draft::build(&mut ingest, name, &paths, &choice.include, !choice.include.is_empty())?;
     let naming = Naming { pack: name, draft: &draft, rename: &choice.rename, previous: Some(&pack.pin) };
     let ids = ids_for(naming, project.lock.packs.iter().filter(|(other, _)| *other != name))?;
+    let patching = Patching { fetcher, name, merges_from: Some(pack), exported: None, files: &mut PatchFiles::new() };
+    // What clashes with a patch is what has to be read.
+    if let Err(error) = patching.apply(&mut choice, &mut draft, &ids) {
+        fetcher
+            .observer
+            .note(Level::Warning, &format!("{error}\n  the comparison is with upstream's files, without that patch"));
+    }
     let revision = draft.to_revision(rev, &ids, &project.store)?;
     Ok(pack.clone().edited(name, |pack| pack.pin = revision))
 }

@@ -6,13 +6,14 @@ use crate::base::error::{Error, Result};
 use crate::base::parallel;
 use crate::fetch::Fetcher;
 use crate::model::{GitId, PackName};
-use crate::project::{Lock, LockedPack, Manifest};
+use crate::project::{Lock, LockedPack, Manifest, PatchFiles};
 
 mod draft;
 mod entries;
 mod follow;
 mod ids;
 mod lints;
+mod patches;
 mod pin;
 mod select;
 #[cfg(test)]
@@ -29,6 +30,8 @@ pub struct Target {
     pub commit: Option<GitId>,
     /// An entry of another lock that pins that commit, for which the `--from` place is asked.
     pub exported: Option<LockedPack>,
+    /// Whether patches are merged with what upstream has changed. Otherwise they must fit exactly.
+    pub merges: bool,
     /// Whether `include` gets the files outside any skill that the chosen skills link to.
     pub fills_include: bool,
 }
@@ -38,6 +41,8 @@ pub struct Target {
 pub struct Request {
     /// The manifest. Resolving adds the ids, moved paths and shared files that it settles on.
     pub manifest: Manifest,
+    /// The patch files to write or remove. Resolving adds those that it merges.
+    pub files: PatchFiles,
     /// The entries to start from.
     pub earlier: Lock,
     /// Whether only the commits of `earlier` are believed, so that every pack is pinned again.
@@ -107,7 +112,7 @@ pub fn resolve(fetcher: &Fetcher<'_>, request: &mut Request) -> Result<Resolutio
     packs.retain(|name, _| {
         !pinned.contains_key(name) && (request.manifest.packs.contains_key(name) || !request.covers(name))
     });
-    let entries = entries::of(fetcher, request, &pinned, &packs)?;
+    let entries = entries::of(fetcher, request, &mut pinned, &packs)?;
     packs.extend(entries);
     Ok(Resolution { packs, pinned: pinned.into_keys().collect(), fetched, failures })
 }

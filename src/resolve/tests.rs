@@ -30,7 +30,7 @@ impl Bench {
         fetcher.connect(&MemorySource::source(), self.source.clone());
         let targets = commit.map(|_| ("kit".parse().unwrap(), Target { commit, ..Target::default() }));
         let (earlier, targets) = (self.lock.clone(), targets.into_iter().collect());
-        let mut request = Request { manifest, earlier, rebuilds: false, only: None, targets };
+        let mut request = Request { manifest, files: PatchFiles::new(), earlier, rebuilds: false, only: None, targets };
         let resolution = resolve(&fetcher, &mut request)?;
         self.lock.packs.clone_from(&resolution.packs);
         Ok((request.manifest, resolution))

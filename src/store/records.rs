@@ -48,6 +48,9 @@ pub struct Roots {
     pub commits: BTreeSet<GitId>,
     /// Trees, with their files.
     pub trees: BTreeSet<Digest>,
+    /// Files that are in no tree: patches.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub files: BTreeSet<Digest>,
 }
 
 impl Roots {
@@ -55,6 +58,7 @@ impl Roots {
     pub fn extend(&mut self, other: Self) {
         self.commits.extend(other.commits);
         self.trees.extend(other.trees);
+        self.files.extend(other.files);
     }
 
     fn name(&self) -> Digest {

@@ -88,6 +88,9 @@ pub struct DeliveredFile {
     pub pack: Option<String>,
     /// Its commit.
     pub commit: Option<GitId>,
+    /// The digest of the project's patch to its skill, if there was one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub patch: Option<Digest>,
     /// Whether it was the `SKILL.md` of a renamed copy.
     pub renamed: bool,
     /// The whole file.
@@ -107,6 +110,7 @@ impl From<&Document> for DeliveredFile {
             pinned: document.is_pinned(),
             pack: document.pack.clone(),
             commit: document.commit,
+            patch: document.patch,
             renamed: document.renamed,
             content: Fingerprint::of(&document.bytes),
             part: None,

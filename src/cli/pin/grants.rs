@@ -20,7 +20,7 @@ pub fn report(installed: &Installed, context: &Context) {
     for (pack, skills) in by_pack(&installed.disarmed, |skill| installed.written > 0 || skill.unseen) {
         let what = kinds(&skills, |skill| &skill.grants).into_iter().map(|grant| match grant {
             Grant::Shell => "text that an agent could mistake for a command",
-            _ => "`allowed-tools`, so their tools ask as usual",
+            _ => "`allowed-tools`, so the agent asks before it uses a tool",
         });
         let (count, what) = (text::count(skills.len(), "skill"), Vec::from_iter(what).join(", or "));
         ui.status(&format!("{pack}: copied {count} without {what}; `{}` keeps it", command(pack, &skills)));

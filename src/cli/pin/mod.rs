@@ -10,6 +10,7 @@ mod add;
 mod allow;
 mod grants;
 mod link;
+mod patch;
 pub mod questions;
 mod remove;
 pub mod summary;
@@ -47,6 +48,9 @@ pub enum Command {
   skillhold allow hooks:lint           # a kind, for one skill
   skillhold allow --revoke hooks:lint")]
     Allow(allow::AllowArgs),
+    /// Keep your edits to a skill's copy as a patch that survives updates
+    #[command(after_help = "Examples:\n  skillhold patch scanpy\n  skillhold patch --drop scanpy")]
+    Patch(patch::PatchCommand),
 }
 
 impl Command {
@@ -60,6 +64,7 @@ impl Command {
             Self::Verify(command) => command.run(context),
             Self::Link(command) => command.run(context),
             Self::Allow(command) => command.run(context),
+            Self::Patch(command) => command.run(context),
         }
     }
 }

@@ -2,7 +2,9 @@
 
 use crate::base::error::{Error, Result};
 use crate::base::events::Observer;
+use crate::base::text;
 use crate::cli::Context;
+use crate::install::CopyChanges;
 use crate::plan::{Outcome, Plan, Question};
 
 /// Applies `plan`. Without a terminal, a question that needs an answer refuses it.
@@ -33,6 +35,11 @@ pub fn apply_unless(dry_run: bool, plan: Plan, context: &Context) -> Result<Outc
     }
     for question in plan.questions().iter().filter(|question| matches!(question, Question::Grants { .. })) {
         context.ui.warn(&question.to_string());
+    }
+    if let Ok(CopyChanges { write, remove }) = plan.copies()
+        && write.len() + remove.len() > 0
+    {
+        context.ui.status(&format!("Would write {}, and remove {}", text::count(write.len(), "copy"), remove.len()));
     }
     Ok(plan.dry_run())
 }

@@ -20,6 +20,9 @@ pub struct Show {
     /// The skills
     #[arg(required = true, value_name = "ID[@VERSION]")]
     ids: Vec<String>,
+    /// Show a patched skill as upstream has it
+    #[arg(long, conflicts_with = "task_id")]
+    upstream: bool,
     #[command(flatten)]
     output: Output,
 }
@@ -67,7 +70,7 @@ impl Show {
         let library = Library::new(&project);
         let (mut documents, mut facts) = (Vec::<Document>::new(), Vec::new());
         for id in &self.ids {
-            let (info, document) = library.show(id)?;
+            let (info, document) = if self.upstream { library.show_upstream(id) } else { library.show(id) }?;
             if documents.iter().any(|earlier| earlier.locator == document.locator) {
                 continue;
             }
@@ -102,7 +105,7 @@ impl Resource {
         let facts = documents.iter().map(|document| {
             let Document { locator, source, pack, commit, .. } = document;
             let (path, pinned) = (locator.path(), document.is_pinned());
-            json!({ "locator": locator.to_string(), "path": path, "pack": pack, "source": source, "pinned": pinned, "commit": commit })
+            json!({ "locator": locator.to_string(), "path": path, "pack": pack, "source": source, "pinned": pinned, "commit": commit, "patch": document.patch })
         });
         self.output.deliver(("resource", "resources"), &documents, facts.collect(), &project, context)
     }
@@ -176,6 +179,9 @@ pub fn print_content(bytes: &[u8], context: &Context) -> Result<()> {
 fn provenance(document: &Document) -> String {
     let pack = document.pack.as_deref().unwrap_or("the project");
     let origin = match document.commit {
+        Some(commit) if document.patch.is_some() => {
+            format!("{pack}@{}, patched, verified {}", commit.short(), document.digest)
+        }
         Some(commit) => format!("{pack}@{}, verified {}", commit.short(), document.digest),
         None if document.source == crate::Source::Project => "the project, unpinned".to_owned(),
         None => format!("{pack}, {}, unpinned", document.source.name()),

@@ -72,6 +72,16 @@ impl UpdateArgs {
         let updated = Updated { outcome: questions::apply_unless(dry_run, plan, context)?, tags };
         let lines = if wants_json { Vec::new() } else { lines(&updated) };
         summary::report_as(&updated.outcome, &updated, &lines, context)?;
+        for pack in &updated.outcome.packs {
+            let overrides = updated.outcome.project.lock.packs.get(&pack.name).map(|entry| &entry.choice.overrides);
+            let ids = text::some_of(pack.changed.iter().filter(|id| overrides.is_some_and(|all| all.contains(*id))), 8);
+            if !ids.is_empty() {
+                let name = &pack.name;
+                context.ui.warn(&format!(
+                    "{name}: upstream changed {ids}, but agents still get your own folder, as `overrides` says"
+                ));
+            }
+        }
         for (name, tags) in &updated.tags.newer {
             let tags = text::some_of(tags, 3);
             context

@@ -6,14 +6,16 @@ use crate::base::error::{Error, ErrorKind, IoContext, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::remedy::Remedy;
 use crate::base::{limits, sys, text};
-use crate::project::{LOCK_FILE, Lock, Project};
+use crate::fetch::Fetcher;
+use crate::patch;
+use crate::project::{LOCK_FILE, Lock, LockedPack, Project};
 
 /// The project's lock at the revision `since`, or else the lock in the file `since`.
 ///
 /// The revision comes first, or a pull request could hide its changes by adding a file called `main`.
 pub(super) fn read(project: &Project, since: &str, observer: &dyn Observer) -> Result<Lock> {
     let path = Path::new(since);
-    let bytes = match committed(&project.root, since) {
+    let bytes = match committed(&project.root, since, LOCK_FILE) {
         // A pipe will do: `--since <(git show main:packs.lock)`.
         Err(error) if error.kind() == ErrorKind::Input && path.exists() && !path.is_dir() => {
             observer.note(Level::Status, &format!("Reading the earlier lock from the file {}", text::path(path)));
@@ -30,13 +32,24 @@ pub(super) fn read(project: &Project, since: &str, observer: &dyn Observer) -> R
     Lock::parse(&text::decode(&bytes)).map_err(|error| error.about(&since).hint(Remedy::GiveIntactLock))
 }
 
-fn committed(root: &Path, rev: &str) -> Result<Option<Vec<u8>>> {
+/// Stores the patches of `lock` as the revision `since` has them, since the project's own may have changed.
+pub(super) fn store_patches(fetcher: &Fetcher<'_>, lock: &Lock, since: &str) -> Result<()> {
+    for (_, file, _) in lock.packs.values().flat_map(LockedPack::patches) {
+        // Restoring reports a patch that is to be had nowhere.
+        if let Ok(Some(bytes)) = committed(&fetcher.project.root, since, file.as_str()) {
+            fetcher.writer().put_file(&patch::normalised(&bytes))?;
+        }
+    }
+    Ok(())
+}
+
+fn committed(root: &Path, rev: &str, file: &str) -> Result<Option<Vec<u8>>> {
     let unknown = |why: &str| {
         Error::input(format!("`{}` is not a file, and {why}", text::line(rev)))
             .hint("give a lock file or a git revision; a shallow clone has to fetch that revision first")
     };
     let unreadable = |error: &dyn std::error::Error| {
-        Error::io(format!("cannot read {LOCK_FILE} at `{}`: {error}", text::line(rev)))
+        Error::io(format!("cannot read {file} at `{}`: {error}", text::line(rev)))
             .hint("a partial clone may lack it: save it with `git show REV:./packs.lock`, and give that file")
     };
     let top = root.ancestors().find(|folder| folder.join(".git").exists());
@@ -47,8 +60,8 @@ fn committed(root: &Path, rev: &str) -> Result<Option<Vec<u8>>> {
     let id = repository.rev_parse_single(rev).map_err(|_| unknown("the project's repository has no such revision"))?;
     let tree = id.object().map_err(|error| unreadable(&error))?.peel_to_tree();
     let tree = tree.map_err(|_| unknown("it does not name a commit"))?;
-    let inside = root.strip_prefix(top).unwrap_or(root).join(LOCK_FILE);
+    let inside = root.strip_prefix(top).unwrap_or(root).join(file);
     let Some(entry) = tree.lookup_entry_by_path(inside).map_err(|error| unreadable(&error))? else { return Ok(None) };
-    limits::LISTING_BYTES.check(entry.id().header().map_err(|error| unreadable(&error))?.size(), LOCK_FILE)?;
+    limits::LISTING_BYTES.check(entry.id().header().map_err(|error| unreadable(&error))?.size(), file)?;
     Ok(Some(entry.object().map_err(|error| unreadable(&error))?.detach().data))
 }

@@ -113,6 +113,9 @@ impl Text {
         if !choice.overrides.is_empty() {
             self.raw("overrides = ").list(choice.overrides.iter().map(|id| id.as_str())).raw("\n");
         }
+        for (id, file) in &choice.patches {
+            self.raw("patches.").key(id.as_str()).raw(" = ").string(file.as_str()).raw("\n");
+        }
         for (from, to) in &choice.rename {
             self.raw("rename.").key(from).raw(" = ").string(to.as_str()).raw("\n");
         }
@@ -125,6 +128,11 @@ impl Text {
                 self.raw(", version = ").string(version);
             }
             self.raw(", tree = ").digest(skill.tree);
+            for (key, digest) in [(", base = ", skill.base), (", patch = ", skill.patch)] {
+                if let Some(digest) = digest {
+                    self.raw(key).digest(digest);
+                }
+            }
             if let Some(copy) = skill.copy {
                 self.raw(", copy = ").digest(copy);
             }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::model::GitId;
+use crate::model::{Digest, GitId};
 use crate::project::{LOCK_FILE, MANIFEST_FILE};
 use crate::transfer::project_files::is_review;
 use crate::trust::REVIEWS_DIR;
@@ -26,6 +26,8 @@ pub enum Part<'a> {
     Proof,
     /// A link's target or a plugin manifest.
     Blob(GitId),
+    /// A patch of the project's, by its digest.
+    Patch(Digest),
     /// Which stored object each omitted file is.
     Omitted,
     /// A pinned file, at its path in the repository.
@@ -50,6 +52,7 @@ impl<'a> Name<'a> {
         let (commit, rest) = rest.split_once('/')?;
         let part = match (top, rest) {
             ("packs", path) => Part::File(path),
+            ("patches", name) => Part::Patch(Digest::from_hex(name.strip_suffix(".patch")?)?),
             ("git", "proof") => Part::Proof,
             ("git", "omitted") => Part::Omitted,
             ("git", id) => Part::Blob(id.parse().ok()?),
@@ -67,6 +70,7 @@ impl fmt::Display for Name<'_> {
             Self::Lock => f.write_str(LOCK_FILE),
             Self::Review(path) => write!(f, "{REVIEWS_DIR}/{path}"),
             Self::Of(pack, commit, Part::Proof) => write!(f, "git/{pack}/{commit}/proof"),
+            Self::Of(pack, commit, Part::Patch(digest)) => write!(f, "patches/{pack}/{commit}/{}.patch", digest.hex()),
             Self::Of(pack, commit, Part::Omitted) => write!(f, "git/{pack}/{commit}/omitted"),
             Self::Of(pack, commit, Part::Blob(id)) => write!(f, "git/{pack}/{commit}/{id}"),
             Self::Of(pack, commit, Part::File(path)) => write!(f, "packs/{pack}/{commit}/{path}"),

@@ -139,6 +139,10 @@ impl Decompressor<'_> {
                 blob if blob.id() == id => writer.put_blob(blob),
                 _ => Err(damaged(format_args!("`{name}` has another git id"))),
             },
+            Part::Patch(digest) => match body.read()? {
+                bytes if Digest::of_file(&bytes) == digest => writer.put_file(&bytes).map(drop),
+                _ => Err(damaged(format_args!("`{name}` has another digest"))),
+            },
             Part::Omitted => String::from_utf8_lossy(&body.read()?).lines().try_for_each(|line| {
                 let pair = line.split_once(' ').and_then(|(id, hex)| id.parse().ok().zip(Digest::from_hex(hex)));
                 let (id, digest) = pair.ok_or_else(|| damaged(format_args!("`{name}` is malformed")))?;

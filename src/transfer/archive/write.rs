@@ -188,6 +188,12 @@ impl Archive<'_> {
         for (id, bytes) in &blobs {
             self.add(name(Part::Blob(*id)), false, bytes)?;
         }
+        for (.., digest) in pins.iter().filter(|pin| pin.is_current()).flat_map(|pin| pin.pack.patches()) {
+            let missing = |fault| {
+                Error::mismatch(format!("pack {pack}: for a patch the store has {fault}")).hint(Remedy::Refetch)
+            };
+            self.add(name(Part::Patch(digest)), false, &store.file(digest).map_err(missing)?)?;
+        }
         let parts = pins.iter().map(|pin| parts(*pin)).collect::<Result<Vec<_>>>()?;
         let mut by_path = BTreeMap::new();
         for (folder, tree, files) in parts.iter().flatten() {
@@ -220,7 +226,8 @@ impl Archive<'_> {
 
 /// Each skill and the shared files: folder, tree digest and files.
 fn parts(pin: Pin<'_>) -> Result<Vec<(RelPath, Digest, Files<'_>)>> {
-    let skills = pin.skills().map(|skill| Ok((skill.locked.path.clone(), skill.locked.tree, skill.files()?)));
+    let skills =
+        pin.skills().map(|skill| Ok((skill.locked.path.clone(), skill.locked.base(), skill.upstream_files()?)));
     skills.chain([pin.shared().map(|files| (RelPath::root(), pin.revision.shared, files))]).collect()
 }
 

@@ -10,6 +10,7 @@ mod diff;
 mod import;
 mod moves;
 mod outdated;
+mod patches;
 mod real_packs;
 
 /// A project that pins `kit`, with the skills `a` and `b`, at the tag `v1.0.0` or as `rest` says.

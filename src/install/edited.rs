@@ -1,0 +1,85 @@
+//! The copy of a skill that the user has edited on purpose.
+
+use super::scan::is_litter;
+use super::{Folder, Scan, State};
+use crate::base::error::{Error, IoContext, Result};
+use crate::base::remedy::Remedy;
+use crate::base::{limits, sys, text};
+use crate::catalog::PinnedSkill;
+use crate::model::{Digest, Entry, SkillId, Tree};
+use crate::project::Project;
+
+/// What one or more of a skill's folders hold in place of its copy.
+#[derive(Debug)]
+pub struct EditedCopy {
+    id: SkillId,
+    /// Each folder that has these files.
+    folders: Vec<Folder>,
+    /// The files.
+    pub tree: Tree,
+}
+
+impl EditedCopy {
+    /// The edited copy of `skill`. Copies that were edited in different ways are refused.
+    pub fn of(project: &Project, skill: &PinnedSkill<'_>) -> Result<Self> {
+        let (state, id, copied) = (State::load(project)?, skill.id, skill.installed_files()?);
+        let mut found: Option<Self> = None;
+        for folder in state.folders_of(project, project.entry(skill.pin.name)?.0)? {
+            let scan = Scan::of(&folder.copy(id))?.filter(|scan| !scan.is_empty() && !scan.root.is_symlink());
+            let Some(scan) = scan.filter(|scan| scan.matches(skill.installed(), &project.store).is_none()) else {
+                continue;
+            };
+            let shown = folder.shown(id);
+            // Its differences would undo whatever upstream has changed since.
+            if state.digests(&folder, id).is_some_and(|ours| !ours.contains(&skill.installed())) {
+                return Err(
+                    Error::mismatch(format!("{shown} was copied for an earlier pin")).hint(Remedy::PatchEarlierPin)
+                );
+            }
+            if let Some((path, _)) = scan.strays.first() {
+                return Err(Error::input(format!(
+                    "{shown}: `{}` is a link, or has a name that a skill cannot hold",
+                    text::line(path)
+                ))
+                .hint("a patch holds ordinary files only: remove or rename it"));
+            }
+            let own = |entry: &Entry| {
+                let pinned = copied.tree().get(entry.path.as_str());
+                let executable = if sys::HAS_EXECUTABLE_BIT {
+                    entry.executable
+                } else {
+                    pinned.is_some_and(|pinned| pinned.executable)
+                };
+                (pinned.is_some() || !is_litter(&entry.path)).then(|| Entry { executable, ..entry.clone() })
+            };
+            let tree = Tree::new(scan.tree.entries().iter().filter_map(own).collect());
+            match &mut found {
+                None => found = Some(Self { id: id.clone(), folders: vec![folder], tree }),
+                Some(first) if first.tree == tree => first.folders.push(folder),
+                Some(first) => {
+                    let other = text::some_of(first.folders.iter().map(|folder| folder.shown(id)), 2);
+                    return Err(Error::input(format!("{other} and {shown} were edited in different ways"))
+                        .hint("put all your edits in one of them, and delete the other"));
+                }
+            }
+        }
+        found.ok_or_else(|| {
+            Error::input(format!("no copy of {id} has been edited")).hint("edit the files of its copy first")
+        })
+    }
+
+    /// The content that was hashed for one of its files.
+    pub fn content(&self, entry: &Entry) -> Result<Vec<u8>> {
+        let path = entry.path.under(&self.folders.first().map(|folder| folder.copy(&self.id)).unwrap_or_default());
+        let bytes = sys::read_regular(&path, limits::FILE_BYTES.max).at("read", &path)?;
+        if Digest::of_file(&bytes) != entry.digest {
+            return Err(Error::io(format!("{} is being changed", text::path(&path))).hint("run the command again"));
+        }
+        Ok(bytes)
+    }
+
+    /// Lets these copies be replaced, now that a patch holds their edits.
+    pub fn claim(&self, state: &mut State) {
+        self.folders.iter().for_each(|folder| state.claim(folder, &self.id, self.tree.digest()));
+    }
+}

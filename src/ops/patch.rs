@@ -1,0 +1,116 @@
+//! `patch`: keeps the edits made to a skill's copy as a patch, or drops that patch.
+
+use std::collections::BTreeSet;
+
+use crate::base::error::{Error, Result};
+use crate::base::events::Observer;
+use crate::base::remedy::Remedy;
+use crate::catalog::{Catalog, Files, PinnedSkill, Verified};
+use crate::fetch::{Fetcher, read_patch};
+use crate::install::{self, EditedCopy};
+use crate::model::{Consent, Entry, RelPath};
+use crate::patch::{self, Edits, PATCHES_DIR, PatchedFile};
+use crate::plan::{Intent, LockReading, Plan, Transaction};
+use crate::project::Settings;
+
+/// Which skill to patch, and how.
+#[derive(Debug, Clone, Default)]
+pub struct Patch {
+    /// The skill.
+    pub id: String,
+    /// Whether to go back to upstream's files.
+    pub drop: bool,
+    /// Consent to the grants that the edits bring.
+    pub allow: Vec<Consent>,
+    /// How copies are installed.
+    pub install: install::Options,
+}
+
+/// Plans to write, renew or drop a skill's patch.
+pub fn patch(settings: Settings, options: Patch, observer: &dyn Observer) -> Result<Plan> {
+    Transaction::edit("patch", settings, LockReading::AsWritten, observer)?.plan(observer, |fetcher, intent| {
+        fetcher.project.require()?;
+        (intent.allow, intent.chores.install) = (options.allow, options.install);
+        if options.drop { drop_patch(intent, &options.id) } else { keep_edits(fetcher, intent, &options.id) }
+    })
+}
+
+/// The manifest is enough, so that a patch which keeps its pack from being pinned can be dropped.
+fn drop_patch(intent: &mut Intent, id: &str) -> Result<()> {
+    let request = &mut intent.request;
+    let mut specs = request.manifest.packs.iter_mut();
+    let found = specs.find_map(|(name, spec)| Some((name, spec.choice.patches.remove(id.trim())?)));
+    let (name, file) =
+        found.ok_or_else(|| Error::input("that skill has no patch").hint("see `patches` in packs.toml"))?;
+    request.only = Some([name.clone()].into());
+    request.files.insert(file, None);
+    Ok(())
+}
+
+fn keep_edits(fetcher: &Fetcher<'_>, intent: &mut Intent, id: &str) -> Result<()> {
+    let project = fetcher.project;
+    let skill = Catalog::new(project).skill(id)?;
+    let name = skill.pin.name;
+    crate::plan::check_patch_files(project, name, skill.pin.pack)?;
+    fetcher.restore(name, skill.pin.pack)?;
+    let copy = EditedCopy::of(project, &skill)?;
+    let hunks = hunks(&skill, &copy).map_err(|error| error.about(skill.id))?;
+    intent.chores.edited = Some(copy);
+    let known = skill.pin.pack.choice.patches.get(skill.id);
+    if hunks.is_empty() && known.is_some() {
+        return drop_patch(intent, skill.id.as_str());
+    }
+    let file = known.cloned().map_or_else(|| format!("{PATCHES_DIR}/{}.patch", skill.id).parse(), Ok)?;
+    let old = read_patch(project, &file)?.unwrap_or_default();
+    let request = &mut intent.request;
+    request.files.insert(file.clone(), Some([patch::preamble(&old), &hunks].concat()));
+    if let Some(spec) = request.manifest.packs.get_mut(name) {
+        spec.choice.patches.insert(skill.id.clone(), file);
+    }
+    request.only = Some([name.clone()].into());
+    request.targets.entry(name.clone()).or_default();
+    Ok(())
+}
+
+fn reader<'f>(files: &'f Files<'_>) -> impl Fn(&Entry) -> Result<Vec<u8>> + 'f {
+    |entry| files.content(entry).map(Verified::into_bytes)
+}
+
+/// The diff from upstream's files to the edited copy, without what the steps of a copy changed.
+fn hunks(skill: &PinnedSkill<'_>, copy: &EditedCopy) -> Result<Vec<u8>> {
+    let (upstream, pinned, copied) = (skill.upstream_files()?, skill.files()?, skill.installed_files()?);
+    let paths = [upstream.tree(), pinned.tree(), copied.tree(), &copy.tree].into_iter().flat_map(|tree| tree.entries());
+    let mut edits = Edits::new();
+    for path in paths.map(|entry| &entry.path).collect::<BTreeSet<_>>() {
+        let entry = |files: &Files<'_>| files.tree().get(path.as_str()).cloned();
+        let file = |files: &Files<'_>| PatchedFile::at(files.tree(), path, &reader(files));
+        if copy.tree.get(path.as_str()).cloned() == entry(&copied) {
+            if entry(&pinned) != entry(&upstream) {
+                edits.insert(path.clone(), file(&pinned)?);
+            }
+            continue;
+        }
+        let edited = PatchedFile::at(&copy.tree, path, &|entry| copy.content(entry))?;
+        edits.insert(path.clone(), without_steps(path, file(&pinned)?, file(&copied)?, edited)?);
+    }
+    patch::write(&edits, &skill.locked.path, upstream.tree(), &reader(&upstream))
+}
+
+fn without_steps(
+    path: &RelPath,
+    pinned: Option<PatchedFile>,
+    copied: Option<PatchedFile>,
+    edited: Option<PatchedFile>,
+) -> Result<Option<PatchedFile>> {
+    let refusal = |why: &str| Error::input(format!("`{path}` {why}")).hint(Remedy::UndoEdit);
+    match (pinned, copied, edited) {
+        (None, Some(_), _) => Err(refusal("comes from elsewhere in the pack, so it is not the skill's to patch")),
+        (Some(pinned), Some(copied), Some(edited)) if pinned.bytes != copied.bytes => {
+            let bytes = patch::carry_over(&pinned.bytes, &copied.bytes, &edited.bytes);
+            let bytes = bytes
+                .ok_or_else(|| refusal("was edited in the very words that differ between the pack and its copy"))?;
+            Ok(Some(PatchedFile { bytes, ..edited }))
+        }
+        (.., edited) => Ok(edited),
+    }
+}
