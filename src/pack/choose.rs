@@ -2,16 +2,18 @@
 //!
 //! An id is known only from a skill's `SKILL.md`, so as few of those are asked for as will do.
 
-use std::collections::{BTreeSet, HashMap};
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use super::copies::{Head, Twin, copies, rank};
 use super::index::NameIndex;
 use super::pattern::is_glob;
-use super::{Discovery, Found, is_skill};
+use super::{Discovery, Found, Skipped, is_skill};
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::git::Snapshot;
-use crate::model::{RelPath, SkillId, fold};
+use crate::model::fold;
 use crate::project::Choice;
 
 /// For how many entries that match nothing a likely spelling is sought. Each search tries every skill.
@@ -26,18 +28,41 @@ pub struct Candidate<'a> {
     pub likely: bool,
 }
 
-/// Gives each candidate's id, or `None` where it cannot have one.
-pub type Declared<'a> = dyn FnMut(&[Candidate<'_>]) -> Result<Vec<Option<SkillId>>> + 'a;
+/// Reads each candidate's `SKILL.md`, or gives `None` where it cannot.
+pub type Declared<'a> = dyn FnMut(&[Candidate<'_>]) -> Result<Vec<Option<Head>>> + 'a;
+
+/// A skill that a choice takes.
+#[derive(Debug)]
+pub struct Chosen {
+    /// Its folder, whose path no one has checked yet.
+    pub path: String,
+    /// Whether it was asked for by name or is pinned, so that it may not be left out.
+    pub is_required: bool,
+    /// Whether its `SKILL.md` could be read.
+    pub is_readable: bool,
+}
 
 /// The outcome of a choice.
 #[derive(Debug, Default)]
 pub struct Selection {
-    /// The folders of the chosen skills, in order.
-    pub paths: Vec<RelPath>,
+    /// The chosen skills, in path order.
+    pub chosen: Vec<Chosen>,
+    /// The skills that a rule kept out, in path order.
+    pub skipped: Vec<(String, Skipped)>,
     /// For each entry of `skills` that matched nothing, the error that says so.
     pub unmatched: Vec<Error>,
     /// Entries of `exclude` that matched nothing.
     pub idle_excludes: Vec<String>,
+}
+
+/// How an entry of `skills` means a skill, from the loosest to the strictest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Asked {
+    /// With others, by a glob or a folder.
+    Loosely,
+    ByName,
+    /// By its own path, which means that copy and no other.
+    ByPath,
 }
 
 /// Chooses among the skills of `discovery`.
@@ -62,35 +87,51 @@ pub fn choose(
         sources: choice.rename.iter().rev().map(|(from, to)| (to.as_str(), from.as_str())).collect(),
         choice,
         declared,
-        ids: HashMap::new(),
+        heads: HashMap::new(),
     };
     let mut selection = Selection::default();
-    let mut chosen = BTreeSet::new();
+    let mut asked = BTreeMap::new();
     match &choice.skills {
-        None => chosen.extend(defaults(discovery.found.iter()).map(|skill| skill.path.clone())),
+        None => asked.extend(defaults(discovery.found.iter()).map(|skill| (skill.path.clone(), Asked::Loosely))),
         Some(patterns) => {
-            let likely: Vec<_> = patterns.iter().flat_map(|pattern| chooser.in_folders_named(pattern)).collect();
-            chooser.learn(likely.iter().map(|skill| skill.path.as_str()), true)?;
+            let named: Vec<_> = patterns.iter().flat_map(|pattern| chooser.in_folders_named(pattern)).collect();
+            chooser.learn_likely(&named, true)?;
             for pattern in patterns {
-                let matched = chooser.matching(pattern)?;
+                let (matched, how) = chooser.matching(pattern)?;
                 if matched.is_empty() {
                     let suggests = selection.unmatched.len() < MOST_SUGGESTIONS;
                     selection.unmatched.push(chooser.no_match(pattern, suggests));
                 }
-                chosen.extend(matched);
+                for path in matched {
+                    asked.entry(path).and_modify(|before: &mut Asked| *before = how.max(*before)).or_insert(how);
+                }
             }
         }
     }
+    if let Some(how) = choice.path.as_ref().and_then(|scope| asked.get_mut(scope.as_str())) {
+        *how = Asked::ByPath;
+    }
+    // Copies go before `exclude` is applied, so that none takes the place of a skill that is left out.
+    let mut skipped = chooser.unwanted(&asked)?;
+    let mut chosen: BTreeSet<_> = asked.keys().filter(|path| !skipped.contains_key(*path)).cloned().collect();
     if !choice.exclude.is_empty() {
         selection.idle_excludes = chooser.exclude(&mut chosen)?;
     }
-    let checked = |path: &String| path.parse().map_err(|error: Error| error.hint(Remedy::ExcludeSkill));
-    selection.paths = chosen.iter().map(checked).collect::<Result<_>>()?;
+    let others = discovery.found.iter().filter(|skill| choice.skills.is_none() && !asked.contains_key(&skill.path));
+    skipped.extend(others.filter_map(|skill| Some((skill.path.clone(), skill.skipped?))));
+    selection.skipped = skipped.into_iter().collect();
+    let pinned: HashSet<_> = discovery.found.iter().filter(|skill| skill.is_pinned).map(|skill| &skill.path).collect();
+    let take = |path: String| Chosen {
+        is_required: asked.get(&path) > Some(&Asked::Loosely) || pinned.contains(&path),
+        is_readable: chooser.head(&path).is_some(),
+        path,
+    };
+    selection.chosen = chosen.into_iter().map(take).collect();
     Ok(selection)
 }
 
 fn defaults<'a>(found: impl Iterator<Item = &'a Found>) -> impl Iterator<Item = &'a Found> {
-    found.filter(|skill| skill.passed_over.is_none())
+    found.filter(|skill| skill.skipped.is_none() || skill.is_pinned)
 }
 
 fn with_paths<'a>(found: impl Iterator<Item = &'a Found>) -> Vec<(&'a str, &'a Found)> {
@@ -101,7 +142,7 @@ fn with_paths<'a>(found: impl Iterator<Item = &'a Found>) -> Vec<(&'a str, &'a F
 fn preferred<'a>(matches: &[&'a Found]) -> Vec<&'a Found> {
     let chosen: Vec<_> = defaults(matches.iter().copied()).collect();
     if chosen.is_empty() {
-        matches.iter().copied().min_by_key(|skill| skill.rank()).into_iter().collect()
+        matches.iter().copied().min_by_key(|skill| rank(skill)).into_iter().collect()
     } else {
         chosen
     }
@@ -109,8 +150,17 @@ fn preferred<'a>(matches: &[&'a Found]) -> Vec<&'a Found> {
 
 /// The defaults among `matches`; without any, all of them, since an explicit path beats every rule.
 fn defaults_or_all(matches: &[&Found]) -> Vec<String> {
-    let any_default = defaults(matches.iter().copied()).next().is_some();
-    matches.iter().filter(|skill| !any_default || skill.passed_over.is_none()).map(|skill| skill.path.clone()).collect()
+    let best = matches.iter().map(|skill| skill.skipped).min().flatten();
+    // A skill that lies inside another comes with that one.
+    let is_taken = |skill: &Found| match skill.skipped {
+        Some(Skipped::Inside) => best == Some(Skipped::Inside),
+        skipped => skipped.is_none() || best.is_some(),
+    };
+    matches.iter().filter(|skill| skill.is_pinned || is_taken(skill)).map(|skill| skill.path.clone()).collect()
+}
+
+fn paths(skills: &[&Found]) -> Vec<String> {
+    skills.iter().map(|skill| skill.path.clone()).collect()
 }
 
 struct Chooser<'a, 'd> {
@@ -125,24 +175,56 @@ struct Chooser<'a, 'd> {
     sources: HashMap<&'a str, &'a str>,
     choice: &'a Choice,
     declared: &'a mut Declared<'d>,
-    /// The folded id of each skill that was asked about.
-    ids: HashMap<String, Option<String>>,
+    /// For each skill that was asked about.
+    heads: HashMap<String, Option<Head>>,
 }
 
 impl<'a> Chooser<'a, '_> {
-    fn learn<'p>(&mut self, paths: impl Iterator<Item = &'p str>, likely: bool) -> Result<()> {
-        let unknown: Vec<_> =
-            paths.filter(|path| !self.ids.contains_key(*path)).map(|path| Candidate { path, likely }).collect();
+    fn learn<'p>(&mut self, skills: impl Iterator<Item = Candidate<'p>>) -> Result<()> {
+        let unknown: Vec<_> = skills.filter(|skill| !self.heads.contains_key(skill.path)).collect();
         if !unknown.is_empty() {
-            for (candidate, id) in unknown.iter().zip((self.declared)(&unknown)?) {
-                self.ids.insert(candidate.path.to_owned(), id.map(|id| id.key().into_owned()));
-            }
+            let heads = (self.declared)(&unknown)?;
+            self.heads.extend(unknown.iter().map(|skill| skill.path.to_owned()).zip(heads));
         }
         Ok(())
     }
 
-    fn id(&self, path: &str) -> Option<&str> {
-        self.ids.get(path)?.as_deref()
+    /// If they are `wanted`, all the files of the best of each folder name come in the same request.
+    fn learn_likely(&mut self, skills: &[&Found], wanted: bool) -> Result<()> {
+        let (mut skills, mut names) = (skills.to_vec(), HashSet::new());
+        skills.sort_by_cached_key(|skill| (!skill.is_pinned, rank(skill)));
+        self.learn(
+            skills.iter().map(|skill| Candidate { path: &skill.path, likely: wanted && names.insert(skill.folder()) }),
+        )
+    }
+
+    fn head(&self, path: &str) -> Option<&Head> {
+        self.heads.get(path)?.as_ref()
+    }
+
+    fn id(&self, path: &str) -> Option<Cow<'_, str>> {
+        self.head(path).map(|head| head.id.key())
+    }
+
+    /// Those of `asked` that are internal, or are copies of another of them.
+    fn unwanted(&mut self, asked: &BTreeMap<String, Asked>) -> Result<BTreeMap<String, Skipped>> {
+        let how = |skill: &Found| asked.get(&skill.path).copied().filter(|how| *how != Asked::ByPath);
+        let open: Vec<_> = self.found.iter().filter(|skill| how(skill).is_some()).collect();
+        if open.iter().all(|skill| skill.is_pinned) {
+            return Ok(BTreeMap::new());
+        }
+        self.learn_likely(&open, self.choice.exclude.is_empty())?;
+        let twin = |skill: &'a Found| Twin {
+            skill,
+            head: self.head(&skill.path),
+            is_named: how(skill) == Some(Asked::ByName),
+        };
+        let twins: Vec<_> = open.into_iter().map(twin).collect();
+        let is_internal = |twin: &&Twin<'_>| {
+            !twin.is_named && !twin.skill.is_pinned && twin.head.is_some_and(|head| head.is_internal)
+        };
+        let internal = twins.iter().filter(is_internal).map(|twin| (twin.skill.path.clone(), Skipped::Internal));
+        Ok(copies(&twins).into_iter().map(|path| (path.to_owned(), Skipped::Copy)).chain(internal).collect())
     }
 
     /// What a pattern stands for, once a new id from `rename` is traced back.
@@ -157,20 +239,20 @@ impl<'a> Chooser<'a, '_> {
         preferred(self.by_folder.get(&*fold(self.source(name))).map_or(&[], Vec::as_slice))
     }
 
-    fn matching(&mut self, pattern: &str) -> Result<Vec<String>> {
+    fn matching(&mut self, pattern: &str) -> Result<(Vec<String>, Asked)> {
         let pattern = self.source(pattern);
         let is_path = pattern.contains('/') || pattern == ".";
         if !is_path && !is_glob(pattern) {
             let matched = self.with_id(&fold(pattern))?;
             if !matched.is_empty() {
-                return Ok(matched.iter().map(|skill| skill.path.clone()).collect());
+                return Ok((paths(&matched), Asked::ByName));
             }
         }
         let in_scope = self.choice.path.as_ref().map(|scope| format!("{scope}/{pattern}"));
         for path in [Some(pattern), in_scope.as_deref()].into_iter().flatten() {
             let path = path.trim_matches('/');
             if is_skill(self.snapshot, path) {
-                return Ok(vec![path.to_owned()]);
+                return Ok((vec![path.to_owned()], Asked::ByPath));
             }
             let matches = match path {
                 "." => self.found.iter().collect(),
@@ -178,20 +260,20 @@ impl<'a> Chooser<'a, '_> {
                 _ => self.by_path.within(path)?,
             };
             if !matches.is_empty() {
-                return Ok(defaults_or_all(&matches));
+                return Ok((defaults_or_all(&matches), Asked::Loosely));
             }
         }
         if is_glob(pattern) && !is_path {
-            return Ok(self.defaults_matching(pattern)?.iter().map(|skill| skill.path.clone()).collect());
+            return Ok((paths(&self.defaults_matching(pattern)?), Asked::Loosely));
         }
-        Ok(self.in_folders_named(pattern).iter().map(|skill| skill.path.clone()).collect())
+        Ok((paths(&self.in_folders_named(pattern)), Asked::ByName))
     }
 
     /// A folder that has the id for its name settles it; otherwise every skill has to be read.
     fn with_id(&mut self, id: &str) -> Result<Vec<&'a Found>> {
         let mut matches = self.in_folders_named(id);
-        self.learn(matches.iter().map(|skill| skill.path.as_str()), false)?;
-        matches.retain(|skill| self.id(&skill.path) == Some(id));
+        self.learn_likely(&matches, false)?;
+        matches.retain(|skill| self.id(&skill.path).as_deref() == Some(id));
         if matches.is_empty() {
             let index = self.by_id.take().map_or_else(|| self.index_ids(with_paths(self.found.iter())), Ok)?;
             matches = self.by_id.insert(index).named(id)?;
@@ -211,7 +293,7 @@ impl<'a> Chooser<'a, '_> {
 
     /// The value of each path, under the id of the skill there.
     fn index_ids<T: Copy>(&mut self, skills: Vec<(&str, T)>) -> Result<NameIndex<T>> {
-        self.learn(skills.iter().map(|(path, _)| *path), false)?;
+        self.learn(skills.iter().map(|(path, _)| Candidate { path, likely: false }))?;
         Ok(NameIndex::new(skills.into_iter().filter_map(|(path, value)| Some((self.id(path)?, value)))))
     }
 
@@ -244,7 +326,7 @@ impl<'a> Chooser<'a, '_> {
                     }
                 }
             }
-            if chosen.len() == before && self.matching(written)?.is_empty() {
+            if chosen.len() == before && self.matching(written)?.0.is_empty() {
                 idle.push(written.clone());
             }
         }
@@ -252,8 +334,12 @@ impl<'a> Chooser<'a, '_> {
     }
 
     fn no_match(&self, pattern: &str, suggests: bool) -> Error {
-        let names =
-            self.ids.values().flatten().map(String::as_str).chain(self.found.iter().map(|skill| skill.path.as_str()));
+        let names = self
+            .heads
+            .values()
+            .flatten()
+            .map(|head| head.id.as_str())
+            .chain(self.found.iter().map(|skill| skill.path.as_str()));
         let hint = match suggests.then(|| text::nearest(pattern, names)).flatten() {
             Some(name) => format!("did you mean `{}`?", text::line(name)).into(),
             None => Remedy::ListSourceSkills,

@@ -1,48 +1,60 @@
-//! Finds the skills of a commit, and says which are passed over by default.
+//! Finds the skills of a commit, and says from their places which are skipped by default.
 
 use std::collections::HashSet;
 use std::fmt;
 
-use super::pattern::is_within;
-use super::plugin::{Blobs, Plugin, plugins};
+use super::files::LONGEST_PATH;
+use super::links::real_folder;
+use super::pattern::{above, is_within};
+use super::plugin::{Blobs, PLUGIN_MANIFEST, Plugin, plugins};
+use super::walk::walk;
 use crate::base::error::Result;
-use crate::base::limits;
-use crate::git::{ItemKind, Snapshot};
-use crate::model::{GitId, RelPath, SKILL_FILE};
+use crate::git::Snapshot;
+use crate::model::{GitId, RelPath};
 
-/// Skills under these are samples, not offers.
-const SAMPLE_FOLDERS: [&str; 11] = [
-    "test",
-    "tests",
-    "fixture",
-    "fixtures",
-    "template",
-    "templates",
-    "example",
-    "examples",
-    "assets",
-    "node_modules",
-    ".system",
+/// Where a skill keeps its own files. A `SKILL.md` there is a part of it.
+const OWN_FOLDERS: [&str; 12] = [
+    "agents",
+    "doc",
+    "docs",
+    "evals",
+    "helpers",
+    "prompts",
+    "reference",
+    "references",
+    "resources",
+    "scripts",
+    "third_party",
+    "vendor",
 ];
 
 /// Why a skill is not chosen by default. The likeliest to be wanted come first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum PassedOver {
-    /// `plugin.json` lists others.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Skipped {
+    /// It is a mirror, a translation or one agent's build of a chosen skill.
+    Copy,
+    /// The marketplace or `plugin.json` lists others.
     NotListed,
-    /// It is the root, and others lie below it.
-    Root,
+    /// It leads to the skills below it.
+    Above,
+    /// It is among another skill's files.
+    Inside,
+    /// Its `metadata.internal` is true.
+    Internal,
     /// It is in a top-level dot-folder.
     Hidden,
     /// It is a test, template or example.
     Sample,
 }
 
-impl fmt::Display for PassedOver {
+impl fmt::Display for Skipped {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::NotListed => "not listed in .claude-plugin/plugin.json",
-            Self::Root => "at the root, above other skills",
+            Self::Copy => "a copy of another skill",
+            Self::NotListed => "not listed in marketplace.json or plugin.json",
+            Self::Above => "above other skills",
+            Self::Inside => "inside another skill",
+            Self::Internal => "marked internal",
             Self::Hidden => "in a dot-folder",
             Self::Sample => "among tests, templates or examples",
         })
@@ -54,19 +66,23 @@ impl fmt::Display for PassedOver {
 pub struct Found {
     /// Its path, which no one has checked yet. The root is `.`.
     pub path: String,
-    /// Why it is not a default, if it is not.
-    pub passed_over: Option<PassedOver>,
+    /// Why it is not a default, if its place says so.
+    pub skipped: Option<Skipped>,
+    /// Whether the lock has it already, so that it stays whatever the defaults are.
+    pub is_pinned: bool,
+    /// Whether a plugin has it.
+    pub(super) is_listed: bool,
 }
 
 impl Found {
+    /// A skill that nothing lists or pins.
+    pub fn new(path: String, skipped: Option<Skipped>) -> Self {
+        Self { path, skipped, is_pinned: false, is_listed: false }
+    }
+
     /// The name of its folder.
     pub fn folder(&self) -> &str {
         self.path.rsplit('/').next().unwrap_or_default()
-    }
-
-    /// The order in which copies of one skill are preferred.
-    pub(super) fn rank(&self) -> impl Ord + '_ {
-        (self.passed_over, !is_within(&self.path, ".agents"), !is_within(&self.path, ".claude"), &self.path)
     }
 }
 
@@ -81,131 +97,108 @@ pub struct Discovery {
     pub submodules: Vec<(String, GitId)>,
     /// Folders too deep to search.
     pub too_deep: Vec<String>,
+    /// Links that are called `skills`, or lie in a folder that is.
+    pub(super) links: Vec<String>,
 }
 
-/// Whether the folder at `path` has a `SKILL.md`.
-pub fn is_skill(snapshot: &Snapshot, path: &str) -> bool {
-    matches!(snapshot.at(path), Some((ItemKind::Folder, id)) if has_skill_file(snapshot, id))
-}
-
-fn has_skill_file(snapshot: &Snapshot, folder: GitId) -> bool {
-    let kind = snapshot.child(folder, SKILL_FILE.as_bytes()).map(|item| item.kind);
-    matches!(kind, Some(ItemKind::File | ItemKind::Executable | ItemKind::Link))
-}
-
-/// Searches `scope`, or the whole commit.
+/// Searches `scope`, or the whole commit. Only the latter needs the `blobs` of [`manifests`](super::manifests).
 pub fn discover(snapshot: &Snapshot, scope: Option<&RelPath>, blobs: &Blobs) -> Result<Discovery> {
-    let start = scope.map_or(".", RelPath::as_str);
-    let mut walk = Walk {
-        snapshot,
-        discovery: Discovery::default(),
-        visited: 0,
-        noted: 0,
-        noted_bytes: 0,
-        barren: HashSet::new(),
-    };
-    let Some((ItemKind::Folder, folder)) = snapshot.at(start) else { return Ok(walk.discovery) };
-    let starts_at_skill = has_skill_file(snapshot, folder);
-    if scope.is_none() || !starts_at_skill {
-        walk.search(folder, &mut if start == "." { String::new() } else { format!("{start}/") }, 0, None)?;
+    let mut discovery = walk(snapshot, scope.map_or(".", RelPath::as_str))?;
+    let Discovery { found, links, .. } = &mut discovery;
+    let paths: HashSet<_> = found.iter().map(|skill| skill.path.clone()).collect();
+    let leads_to =
+        |parent: &str, path: &str| scope.is_none_or(|scope| scope.as_str() != parent) && routes(snapshot, parent, path);
+    for skill in found.iter_mut().filter(|skill| skill.skipped.is_none()) {
+        let is_inside = above(&skill.path).any(|parent| paths.contains(parent) && !leads_to(parent, &skill.path));
+        skill.skipped = is_inside.then_some(Skipped::Inside);
     }
-    let found = &mut walk.discovery.found;
-    let places = |plugin: &Plugin| {
-        let listed = plugin.listed_skills();
-        let default = plugin.default_skills().filter(|_| listed.is_empty() && !plugin.entry.is_null());
-        listed.into_iter().chain(default)
-    };
-    let at_root = |plugin: &&Plugin| plugin.folder.as_deref() == Some(".");
-    let listed: HashSet<_> = plugins(snapshot, blobs).iter().filter(at_root).flat_map(places).collect();
-    let is_listed = |path: &str| {
-        let above = path.match_indices('/').map(|(at, _)| &path[..at]);
-        !listed.is_empty() && above.chain([path, "."]).any(|folder| listed.contains(folder))
-    };
-    let has_default = |found: &[Found]| found.iter().any(|skill| skill.passed_over.is_none());
-    if found.iter().any(|skill| is_listed(&skill.path)) {
+    if scope.is_none() {
+        let short = |id| blobs.get(&id).filter(|target| target.len() <= LONGEST_PATH).cloned();
+        let target = |link: &String| real_folder(snapshot, link, |id| Ok(short(id))).ok()?;
+        // Installers leave links to other people's skills in `.agents`.
+        let linked = links.iter().filter_map(target).filter(|path| !is_within(path, ".agents"));
+        Listing::of(&plugins(snapshot, blobs)?, linked).mark(found);
+    }
+    let defaults = found.iter().filter(|skill| skill.skipped.is_none());
+    let routed = defaults
+        .flat_map(|skill| above(&skill.path).filter(|parent| paths.contains(*parent) && leads_to(parent, &skill.path)));
+    let routers: HashSet<_> = routed.map(str::to_owned).collect();
+    for skill in found.iter_mut().filter(|skill| routers.contains(&skill.path)) {
+        skill.skipped = Some(Skipped::Above);
+    }
+    if found.iter().all(|skill| skill.skipped.is_some()) {
+        for skill in found.iter_mut().filter(|skill| skill.skipped == Some(Skipped::Hidden)) {
+            skill.skipped = above(&skill.path).any(|parent| paths.contains(parent)).then_some(Skipped::Inside);
+        }
+    }
+    Ok(discovery)
+}
+
+/// Whether the skill at `parent` only leads to the one at `path`, which is then a skill of its own.
+fn routes(snapshot: &Snapshot, parent: &str, path: &str) -> bool {
+    let below = if parent == "." { Some(path) } else { path.get(parent.len() + 1..) };
+    let first = below.and_then(|below| below.split('/').next()).unwrap_or_default();
+    match parent.rsplit('/').next() {
+        Some("." | "skills") => !OWN_FOLDERS.contains(&first),
+        _ => first == "skills" && snapshot.at(&format!("{parent}/{PLUGIN_MANIFEST}")).is_some(),
+    }
+}
+
+/// The places that a commit's plugins take skills from.
+#[derive(Default)]
+struct Listing {
+    /// Skills, and folders of skills, that are written out or linked to.
+    named: HashSet<String>,
+    /// Folders whose skills are taken at any depth.
+    deep: HashSet<String>,
+    /// Folders whose skills are taken from one level down.
+    shallow: HashSet<String>,
+    /// Whether what is not listed is skipped. A `plugin.json` without a list says nothing about that.
+    is_binding: bool,
+    has_root_plugin: bool,
+}
+
+impl Listing {
+    fn of(plugins: &[Plugin], linked: impl Iterator<Item = String>) -> Self {
+        let mut listing = Self { named: linked.collect(), ..Self::default() };
+        let mut bare = HashSet::new();
+        let mut with_list = HashSet::new();
+        for (plugin, folder) in plugins.iter().filter_map(|plugin| Some((plugin, plugin.folder.as_deref()?))) {
+            let listed = plugin.listed_skills();
+            listing.is_binding |= !listed.is_empty() || !plugin.entry.is_null();
+            listing.has_root_plugin |= folder == ".";
+            if listed.is_empty() { &mut bare } else { &mut with_list }.insert(folder);
+            listing.shallow.extend(plugin.default_skills());
+            listing.deep.extend(listed.iter().cloned());
+            listing.named.extend(listed);
+        }
+        let whole = |folder: &&str| if *folder == "." { "skills" } else { folder }.to_owned();
+        listing.deep.extend(bare.difference(&with_list).map(whole));
+        // An entry may name this very repository by its address.
+        let elsewhere = plugins.iter().filter_map(|plugin| plugin.entry["source"]["path"].as_str());
+        listing
+            .deep
+            .extend(elsewhere.map(|path| format!("{}/skills", path.trim_start_matches("./").trim_end_matches('/'))));
+        listing
+    }
+
+    fn mark(&self, found: &mut [Found]) {
         for skill in found.iter_mut() {
-            let is_named = listed.contains(&skill.path);
-            skill.passed_over = match skill.passed_over {
-                Some(PassedOver::Sample) if !is_named => Some(PassedOver::Sample),
-                Some(PassedOver::Hidden) if listed.contains(".") && !is_named => Some(PassedOver::Hidden),
-                _ => Some(PassedOver::NotListed).filter(|_| !is_listed(&skill.path)),
-            };
+            let parent = above(&skill.path).next().filter(|parent| *parent != ".");
+            let is_in = |folders: &HashSet<String>| parent.is_some_and(|parent| folders.contains(parent));
+            let is_named =
+                self.named.contains(&skill.path) || (is_in(&self.named) && skill.skipped != Some(Skipped::Inside));
+            let is_below = above(&skill.path).chain([&*skill.path]).any(|folder| self.deep.contains(folder));
+            skill.is_listed = is_named || is_below || is_in(&self.shallow);
+            skill.skipped = skill.skipped.filter(|_| !is_named);
         }
-    }
-    if starts_at_skill {
-        found.push(Found { path: start.to_owned(), passed_over: has_default(found).then_some(PassedOver::Root) });
-    }
-    if !has_default(found) {
-        found.sort_by(|a, b| a.rank().cmp(&b.rank()));
-        let mut names = HashSet::new();
-        for skill in found.iter_mut().filter(|skill| skill.passed_over == Some(PassedOver::Hidden)) {
-            if names.insert(skill.folder().to_lowercase()) {
-                skill.passed_over = None;
+        if self.is_binding && found.iter().any(|skill| skill.is_listed && skill.skipped.is_none()) {
+            // Every installer reads `skills/`, and a marketplace beside it often repackages only a few of those.
+            let is_offered =
+                |skill: &Found| skill.is_listed || (!self.has_root_plugin && is_within(&skill.path, "skills"));
+            for skill in found.iter_mut().filter(|skill| skill.skipped.is_none() && !is_offered(skill)) {
+                skill.skipped = Some(Skipped::NotListed);
             }
         }
-    }
-    found.sort_by(|a, b| a.path.cmp(&b.path));
-    Ok(walk.discovery)
-}
-
-struct Walk<'a> {
-    snapshot: &'a Snapshot,
-    discovery: Discovery,
-    visited: u64,
-    /// How many paths the discovery holds, and their length together.
-    noted: usize,
-    noted_bytes: usize,
-    /// Folders that held nothing of interest at some depth. Git can repeat one a billion times.
-    barren: HashSet<(GitId, u64)>,
-}
-
-impl Walk<'_> {
-    /// `path` is empty or ends in `/`. `below` is why skills under this folder are passed over.
-    fn search(&mut self, folder: GitId, path: &mut String, depth: u64, below: Option<PassedOver>) -> Result<()> {
-        if self.barren.contains(&(folder, depth)) {
-            return Ok(());
-        }
-        let (items, noted_before, path_len) = (self.snapshot.items(folder), self.noted, path.len());
-        self.visited += items.len() as u64;
-        limits::SEARCHED_NAMES.check(self.visited, "the repository")?;
-        for item in items {
-            let is_near_miss =
-                item.name.eq_ignore_ascii_case(SKILL_FILE.as_bytes()) && *item.name != *SKILL_FILE.as_bytes();
-            if !is_near_miss && !matches!(item.kind, ItemKind::Folder | ItemKind::Submodule) {
-                continue;
-            }
-            // One byte past the longest name is enough for the path to be refused later.
-            let name = String::from_utf8_lossy(item.name.get(..256).unwrap_or(&item.name));
-            path.truncate(path_len);
-            path.push_str(&name);
-            let here = match &*name {
-                "template" | "template-skill" if depth == 0 => Some(PassedOver::Sample),
-                _ if depth == 0 && name.starts_with('.') => Some(PassedOver::Hidden),
-                _ => below,
-            };
-            let found = &mut self.discovery;
-            match item.kind {
-                ItemKind::Submodule => found.submodules.push((path.clone(), item.id)),
-                ItemKind::Folder if has_skill_file(self.snapshot, item.id) => {
-                    found.found.push(Found { path: path.clone(), passed_over: here });
-                }
-                ItemKind::Folder if depth >= limits::DEPTH.max => found.too_deep.push(path.clone()),
-                ItemKind::Folder => {
-                    let inside = if SAMPLE_FOLDERS.contains(&&*name) { Some(PassedOver::Sample) } else { here };
-                    path.push('/');
-                    self.search(item.id, path, depth + 1, inside)?;
-                    continue;
-                }
-                _ => found.near_misses.push(path.clone()),
-            }
-            self.noted += 1;
-            self.noted_bytes += path.len();
-            limits::PACK_FILES.check(self.noted, "the number of skills")?;
-            limits::LISTING_BYTES.check(self.noted_bytes, "the list of skills")?;
-        }
-        if self.noted == noted_before {
-            self.barren.insert((folder, depth));
-        }
-        Ok(())
     }
 }

@@ -12,10 +12,10 @@ use crate::model::{GitId, RelPath, fold};
 use crate::skill::licence;
 
 /// As many links as Linux follows for one path.
-const MOST_HOPS: u32 = 40;
+pub(super) const MOST_HOPS: u32 = 40;
 
 /// The longest path, in bytes, that macOS can open.
-const LONGEST_PATH: usize = 1024;
+pub(super) const LONGEST_PATH: usize = 1024;
 
 /// What a tree's line holds besides the path.
 const LINE_BYTES: usize = 80;

@@ -3,16 +3,20 @@
 //! Everything here is decided from git trees. Nothing reads a disk or a network.
 
 mod choose;
+mod copies;
 mod discover;
 mod files;
 mod index;
 mod links;
 mod pattern;
 mod plugin;
+mod walk;
 
-pub use choose::{Candidate, choose};
-pub use discover::{Discovery, Found, discover, is_skill};
+pub use choose::{Candidate, Chosen, Selection, choose};
+pub use copies::{Head, the_one};
+pub use discover::{Discovery, Found, Skipped, discover};
 pub use files::{Lister, Planned, licence_includes};
-pub use links::{manifests, with_links};
-pub use pattern::is_glob;
+pub use links::{manifests, real_folder, with_links};
+pub use pattern::{above, is_glob, is_within};
 pub use plugin::Blobs;
+pub use walk::is_skill;

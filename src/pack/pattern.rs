@@ -22,6 +22,11 @@ pub(super) fn glob(pattern: &str) -> Result<GlobMatcher> {
 }
 
 /// Whether `path` is `folder` or lies below it. The folder `.` holds everything.
-pub(super) fn is_within(path: &str, folder: &str) -> bool {
+pub fn is_within(path: &str, folder: &str) -> bool {
     folder == "." || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// The folders above `path`, from its parent up to the root, which is `.`.
+pub fn above(path: &str) -> impl Iterator<Item = &str> {
+    path.rmatch_indices('/').map(|(at, _)| &path[..at]).chain((path != ".").then_some("."))
 }

@@ -2,11 +2,13 @@
 //!
 //! A file that is not valid JSON, and an entry or a path that Claude Code would refuse, count as absent.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use crate::base::json;
+use super::files::LONGEST_PATH;
+use crate::base::error::Result;
+use crate::base::{json, limits};
 use crate::git::{ItemKind, Snapshot};
 use crate::model::GitId;
 
@@ -30,8 +32,8 @@ pub struct Plugin {
     own_skills: Vec<String>,
 }
 
-/// The plugins of the marketplace, in its order. Without one, the root is a plugin if it has a manifest.
-pub fn plugins(snapshot: &Snapshot, blobs: &Blobs) -> Vec<Plugin> {
+/// The plugins of the marketplace, in its order. The root is one too, if it has a manifest.
+pub fn plugins(snapshot: &Snapshot, blobs: &Blobs) -> Result<Vec<Plugin>> {
     let mut marketplace = read(snapshot, blobs, MARKETPLACE);
     let entries = match marketplace.get_mut("plugins").map(Value::take) {
         Some(Value::Array(entries)) => entries,
@@ -45,20 +47,26 @@ pub fn plugins(snapshot: &Snapshot, blobs: &Blobs) -> Vec<Plugin> {
         let places = if source.starts_with('.') { [from_root, under_base] } else { [under_base, from_root] };
         places.into_iter().flatten().find(|folder| matches!(snapshot.at(folder), Some((ItemKind::Folder, _))))
     };
-    let mut plugins: Vec<_> =
+    let mut places: Vec<_> =
         entries.into_iter().filter(Value::is_object).map(|entry| (folder_of(&entry), entry)).collect();
-    if plugins.iter().all(|(folder, _)| folder.is_none()) && snapshot.at(PLUGIN_MANIFEST).is_some() {
-        plugins.push((Some(".".to_owned()), Value::Null));
+    if places.iter().all(|(folder, _)| folder.as_deref() != Some(".")) && snapshot.at(PLUGIN_MANIFEST).is_some() {
+        places.push((Some(".".to_owned()), Value::Null));
     }
-    // Many entries may share a folder, whose manifest is read once, for the first of them.
-    let mut seen = std::collections::HashSet::new();
-    let plugin = |(folder, entry): (Option<String>, Value)| {
-        let first = folder.as_ref().filter(|folder| seen.insert((*folder).clone()));
-        let own =
-            |folder: &String| paths(folder, &read(snapshot, blobs, &format!("{folder}/{PLUGIN_MANIFEST}"))["skills"]);
-        Plugin { own_skills: first.map(own).unwrap_or_default(), folder, entry }
-    };
-    plugins.into_iter().map(plugin).collect()
+    let (mut plugins, mut seen, mut bytes_read, mut listed) = (Vec::new(), HashSet::new(), 0, 0);
+    for (folder, entry) in places {
+        let mut own_skills = Vec::new();
+        // Many entries may share a folder, whose manifest is read once, for the first of them.
+        if let Some(folder) = folder.as_ref().filter(|folder| seen.insert((*folder).clone())) {
+            let path = format!("{folder}/{PLUGIN_MANIFEST}");
+            bytes_read += content(snapshot, blobs, &path).map_or(0, <[u8]>::len);
+            limits::LISTING_BYTES.check(bytes_read, "the size of the plugins' manifests")?;
+            own_skills = paths(folder, &read(snapshot, blobs, &path)["skills"]);
+            listed += own_skills.len();
+            limits::PACK_FILES.check(listed, "the number of skills that plugins list")?;
+        }
+        plugins.push(Plugin { folder, entry, own_skills });
+    }
+    Ok(plugins)
 }
 
 impl Plugin {
@@ -76,9 +84,13 @@ impl Plugin {
     }
 }
 
+fn content<'a>(snapshot: &Snapshot, blobs: &'a Blobs, path: &str) -> Option<&'a [u8]> {
+    let (_, id) = snapshot.at(path).filter(|(kind, _)| matches!(kind, ItemKind::File | ItemKind::Executable))?;
+    blobs.get(&id).map(Vec::as_slice)
+}
+
 fn read(snapshot: &Snapshot, blobs: &Blobs, path: &str) -> Value {
-    let file = snapshot.at(path).filter(|(kind, _)| matches!(kind, ItemKind::File | ItemKind::Executable));
-    file.and_then(|(_, id)| json::parse(blobs.get(&id)?).ok()).unwrap_or_default()
+    content(snapshot, blobs, path).and_then(|bytes| json::parse(bytes).ok()).unwrap_or_default()
 }
 
 /// A path or a list of paths in `folder`, each from the root.
@@ -93,6 +105,6 @@ fn join(folder: &str, path: &str) -> Option<String> {
     let mut parts: Vec<_> =
         folder.split('/').chain(path.split('/')).filter(|part| !matches!(*part, "" | ".")).collect();
     parts.pop_if(|last| *last == "SKILL.md");
-    let stays = !path.starts_with('/') && !parts.contains(&"..");
+    let stays = folder.len() + path.len() <= LONGEST_PATH && !path.starts_with('/') && !parts.contains(&"..");
     stays.then(|| if parts.is_empty() { ".".to_owned() } else { parts.join("/") })
 }

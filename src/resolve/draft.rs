@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::select::upstream_id;
+use super::heads::upstream_id;
 use crate::adapt::{self, Disarm, Steps};
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;

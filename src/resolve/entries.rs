@@ -65,7 +65,7 @@ pub(super) fn of(
 pub fn preview(fetcher: &Fetcher<'_>, pin: Pin<'_>, rev: Option<String>, commit: GitId) -> Result<LockedPack> {
     let (Pin { name, pack, .. }, project) = (pin, fetcher.project);
     let (mut ingest, mut choice) = (fetcher.open(&pack.source, commit, Some(pack))?, pack.choice.clone());
-    let paths = select_elsewhere(&mut ingest, name, &mut choice, &pack.pin.paths(), fetcher.observer)?;
+    let paths = select_elsewhere(&mut ingest, name, &mut choice, &(&pack.pin).into(), Some(pack), fetcher.observer)?;
     let mut draft = Draft::build(&mut ingest, name, &paths, &choice.include, !choice.include.is_empty())?;
     let naming = Naming { pack: name, draft: &draft, rename: &choice.rename, previous: Some(&pack.pin) };
     let ids = ids_for(naming, project.lock.packs.iter().filter(|(other, _)| *other != name))?;
@@ -108,6 +108,9 @@ fn report_paths(name: &PackName, Pinned { draft, moves, .. }: &Pinned, observer:
     }
     for (old, new) in &moves.paths {
         note(format!("`{}` moved to `{}`", text::line(old), text::line(new)));
+    }
+    for (path, id) in &moves.ids {
+        note(format!("`{id}` has another name at `{}`, and keeps its id here", text::line(path)));
     }
     if !draft.linked.is_empty() {
         note(format!("included {} that its skills link to", text::count(draft.linked.len(), "shared file")));

@@ -9,8 +9,10 @@ use crate::model::{GitId, PackName};
 use crate::project::{Lock, LockedPack, Manifest, PatchFiles};
 
 mod draft;
+mod earlier;
 mod entries;
 mod follow;
+mod heads;
 mod ids;
 mod lints;
 mod patches;
@@ -20,6 +22,7 @@ mod select;
 mod tests;
 
 pub use draft::Draft;
+pub use earlier::Earlier;
 pub use entries::preview;
 pub use select::{Offer, Strictness, offers, select};
 

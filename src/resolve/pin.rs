@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::follow::{Moves, follow_moves};
-use super::{Draft, Request, Strictness, Target, lints, select};
+use super::follow::{Known, Moves, follow_moves};
+use super::{Draft, Earlier, Request, Strictness, Target, lints, select};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::events::Observer;
 use crate::base::remedy::Remedy;
@@ -16,6 +16,7 @@ pub(super) struct Pinned {
     /// The manifest's choice, with the paths that this commit has and the files that its skills link to.
     pub choice: Choice,
     pub moves: Moves,
+    commit: GitId,
     pub draft: Draft,
     pub kept: Vec<Kept>,
     /// Whether the pin is at a commit that it was not at before.
@@ -60,12 +61,14 @@ pub(super) fn pin(fetcher: &Fetcher<'_>, request: &Request, name: &PackName, spe
         fetcher.gate.admit_age(&spec.source, commit, ingest.snapshot().time())?;
     }
     let (mut choice, left) = (spec.choice.clone(), old.map(|old| &old.pin).filter(|_| is_moved));
-    let moves = left.map(|left| follow_moves(&mut ingest, &mut choice, &left.paths())).transpose()?.unwrap_or_default();
-    let paths = select_all(&mut ingest, name, &choice, left, fetcher.observer)?;
+    let earlier = Earlier::of(name, target.exported.iter().chain(old), &choice, commit);
+    let moves =
+        left.map(|left| follow_moves(&mut ingest, name, &mut choice, &left.into())).transpose()?.unwrap_or_default();
+    let paths = select_all(&mut ingest, name, &choice, &earlier, left, fetcher.observer)?;
     let draft = Draft::build(&mut ingest, name, &paths, &choice.include, target.fills_include)?;
     lints::warn_of_idle_entries(&mut ingest, name, &choice, &draft, fetcher.observer)?;
     choice.include.extend(draft.linked.iter().cloned());
-    let mut pinned = Pinned { choice, moves, draft, kept: Vec::new(), is_moved, fetched: ingest.fetched() };
+    let mut pinned = Pinned { choice, moves, commit, draft, kept: Vec::new(), is_moved, fetched: ingest.fetched() };
     let carries_over = !request.rebuilds && old.is_some_and(|old| selects_alike(&old.choice, &spec.choice));
     for rev in &spec.choice.keep {
         keep(fetcher, (name, spec), rev, old, carries_over, &mut pinned)?;
@@ -78,13 +81,14 @@ fn select_all(
     ingest: &mut Ingest<'_>,
     name: &PackName,
     choice: &Choice,
+    earlier: &Earlier,
     left: Option<&Revision>,
     observer: &dyn Observer,
 ) -> Result<Vec<RelPath>> {
-    select(ingest, name, choice, Strictness::Strict, observer).map_err(|error: Error| {
+    select(ingest, name, choice, earlier, Strictness::Strict, observer).map_err(|error: Error| {
         let mut lost = || {
             let left = left.filter(|_| error.kind() == ErrorKind::Input)?;
-            let found = select(ingest, name, choice, Strictness::Lenient, observer).ok()?;
+            let found = select(ingest, name, choice, earlier, Strictness::Lenient, observer).ok()?;
             let names: BTreeSet<_> = found.iter().map(RelPath::name).collect();
             left.units.iter().find(|(_, unit)| !names.contains(unit.path.name())).map(|(id, _)| id)
         };
@@ -120,8 +124,9 @@ fn keep(
             (by_path.keys().cloned().collect(), Some(by_path.into_values().collect()))
         }
         None => {
-            let current: Vec<_> = pinned.draft.units.iter().map(|unit| unit.path.clone()).collect();
-            (select_elsewhere(&mut ingest, name, &mut choice, &current, fetcher.observer)?, None)
+            let skills = pinned.draft.units.iter().map(|unit| (&unit.upstream, &unit.path, unit.tree.digest()));
+            let current = Known { commit: pinned.commit, skills: skills.collect() };
+            (select_elsewhere(&mut ingest, name, &mut choice, &current, old, fetcher.observer)?, None)
         }
     };
     let draft = Draft::build(&mut ingest, name, &paths, &pinned.choice.include, false)?;
@@ -130,16 +135,18 @@ fn keep(
     Ok(())
 }
 
-/// What `choice` picks at some other commit, where the units that lie at `known` may have moved or be absent.
+/// What `choice` picks at some other commit, where the `known` skills may have moved or be absent.
 pub(super) fn select_elsewhere(
     ingest: &mut Ingest<'_>,
     name: &PackName,
     choice: &mut Choice,
-    known: &[RelPath],
+    known: &Known<'_>,
+    entry: Option<&LockedPack>,
     observer: &dyn Observer,
 ) -> Result<Vec<RelPath>> {
-    follow_moves(ingest, choice, known)?;
-    select(ingest, name, choice, Strictness::Lenient, observer)
+    let earlier = Earlier::of(name, entry, choice, ingest.snapshot().commit());
+    follow_moves(ingest, name, choice, known)?;
+    select(ingest, name, choice, &earlier, Strictness::Lenient, observer)
 }
 
 fn selects_alike(a: &Choice, b: &Choice) -> bool {

@@ -1,18 +1,18 @@
 //! Decides which folders of a commit are pinned, fetching only what the decision needs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde::Serialize;
 
+use super::{Earlier, heads};
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::remedy::Remedy;
-use crate::base::{limits, parallel, text};
-use crate::fetch::{Ingest, read_stored};
-use crate::model::{PackName, RelPath, SKILL_FILE, SkillId};
-use crate::pack::{self, Candidate, Discovery};
+use crate::base::text;
+use crate::fetch::Ingest;
+use crate::model::{PackName, RelPath, fold};
+use crate::pack::{self, Candidate, Chosen, Discovery, Found, Selection, Skipped};
 use crate::project::Choice;
-use crate::skill::Frontmatter;
 
 /// How many characters of a description an offer keeps: four times what the specification allows.
 const LONGEST_DESCRIPTION: usize = 4096;
@@ -37,71 +37,48 @@ pub struct Offer {
     pub description: String,
     /// Its declared version.
     pub version: Option<String>,
-    /// Why it is not chosen by default, if it is not.
+    /// Why it is skipped by default, if it is.
     pub passed_over: Option<String>,
-}
-
-/// The id of the skill at `path`: its declared name, or else its folder's, or else its pack's.
-pub(super) fn upstream_id(head: &Frontmatter, path: &RelPath, pack: &PackName) -> Result<SkillId> {
-    head.id().map_or_else(|| if path.is_root() { pack.as_str() } else { path.name() }.parse(), Ok)
 }
 
 pub(super) fn discover(ingest: &mut Ingest<'_>, scope: Option<&RelPath>) -> Result<Discovery> {
     let snapshot = ingest.snapshot();
-    let manifests = if scope.is_none() { pack::manifests(&snapshot) } else { Vec::new() };
-    pack::discover(&snapshot, scope, &ingest.small_blobs(manifests)?)
-}
-
-/// What `take` keeps of each candidate's frontmatter. One that cannot be pinned has none, and fails only if chosen.
-fn heads<T: Send>(
-    ingest: &mut Ingest<'_>,
-    candidates: &[Candidate<'_>],
-    take: impl Fn(&RelPath, &Frontmatter) -> Option<T> + Send + Sync,
-) -> Result<Vec<Option<T>>> {
-    let listed = ingest.list(|lister| {
-        let mut files_of = |candidate: &Candidate<'_>| {
-            let Ok(folder) = candidate.path.parse::<RelPath>() else { return Ok(None) };
-            let head = folder.child(SKILL_FILE)?;
-            let files = lister.list(if candidate.likely { &folder } else { &head })?;
-            Ok(files.iter().position(|file| file.path == head).map(|head| (folder, files, head)))
-        };
-        candidates.iter().map(&mut files_of).collect::<Result<Vec<_>>>()
-    })?;
-    ingest.look_at(listed.iter().flatten().flat_map(|(_, files, _)| files))?;
-    let facts = |(folder, files, head): (RelPath, Vec<_>, usize)| Some((folder, ingest.facts(files.get(head)?).ok()?));
-    let stored: Vec<_> = listed.into_iter().map(|listed| facts(listed?)).collect();
-    limits::PACK_BYTES.check(stored.iter().flatten().map(|(_, facts)| facts.size).sum::<u64>(), "the pack")?;
-    let store = ingest.store();
-    Ok(parallel::map(&stored, |stored| {
-        let (folder, facts) = stored.as_ref().filter(|(_, facts)| facts.size <= limits::SKILL_FILE_BYTES.max)?;
-        take(folder, &Frontmatter::parse(&read_stored(store, facts.digest).ok()?).ok()?)
-    }))
+    let Some(scope) = scope else {
+        return pack::discover(&snapshot, None, &ingest.small_blobs(pack::manifests(&snapshot))?);
+    };
+    let real = heads::behind_link(ingest, scope.as_str())?.map(|real| real.parse()).transpose()?;
+    pack::discover(&snapshot, real.as_ref().or(Some(scope)), &HashMap::new())
 }
 
 /// Every skill under `scope`, for a user to choose from.
 pub fn offers(ingest: &mut Ingest<'_>, pack: &PackName, scope: Option<&RelPath>) -> Result<Vec<Offer>> {
     let discovery = discover(ingest, scope)?;
     if discovery.found.is_empty() {
-        return Err(nothing_found(&discovery, scope));
+        return Err(nothing_found(&discovery, &[], scope));
     }
     let candidates: Vec<_> =
         discovery.found.iter().map(|skill| Candidate { path: &skill.path, likely: false }).collect();
-    let heads = heads(ingest, &candidates, |path, head| {
-        let description = head.description().chars().take(LONGEST_DESCRIPTION).collect();
-        Some((upstream_id(head, path, pack).ok(), description, head.version().map(str::to_owned)))
+    let read = heads::read(ingest, &candidates, |file| {
+        let description = file.frontmatter.description().chars().take(LONGEST_DESCRIPTION).collect::<String>();
+        Some((file.head(pack), description, file.frontmatter.version().map(str::to_owned)))
     })?;
     ingest.record(&[]);
-    let offer = |(skill, head): (&pack::Found, Option<(Option<SkillId>, _, _)>)| {
-        let (id, description, version) = head.unwrap_or_default();
+    let mut read: HashMap<_, _> =
+        candidates.iter().zip(read).map(|(skill, read)| (skill.path, read.unwrap_or_default())).collect();
+    let mut known = |asked: &[Candidate<'_>]| Ok(asked.iter().map(|skill| read.get(skill.path)?.0.clone()).collect());
+    let selection = pack::choose(&ingest.snapshot(), &discovery, &Choice::default(), &mut known)?;
+    let skipped: HashMap<_, _> = selection.skipped.into_iter().collect();
+    let offer = |skill: &Found| {
+        let (head, description, version) = read.remove(skill.path.as_str()).unwrap_or_default();
         Offer {
-            id: id.map_or_else(|| skill.folder().to_owned(), |id| id.to_string()),
+            id: head.map_or_else(|| skill.folder().to_owned(), |head| head.id.to_string()),
             path: skill.path.clone(),
             description,
             version,
-            passed_over: skill.passed_over.map(|why| why.to_string()),
+            passed_over: skipped.get(&skill.path).map(Skipped::to_string),
         }
     };
-    Ok(discovery.found.iter().zip(heads).map(offer).collect())
+    Ok(discovery.found.iter().map(offer).collect())
 }
 
 /// The folders that `choice` picks, in order.
@@ -109,60 +86,119 @@ pub fn select(
     ingest: &mut Ingest<'_>,
     pack: &PackName,
     choice: &Choice,
+    earlier: &Earlier,
     strictness: Strictness,
     observer: &dyn Observer,
 ) -> Result<Vec<RelPath>> {
-    let snapshot = ingest.snapshot();
-    let is_strict = strictness == Strictness::Strict;
+    let (snapshot, is_strict) = (ingest.snapshot(), strictness == Strictness::Strict);
+    let is_there = |path: &RelPath| pack::is_skill(&snapshot, path.as_str());
+    let settled = earlier.settled.as_ref().filter(|(paths, _)| paths.iter().all(is_there));
     let scope = choice.path.as_ref().filter(|scope| is_strict || snapshot.at(scope.as_str()).is_some());
-    let discovery = discover(ingest, scope)?;
-    let mut declared =
-        |candidates: &[Candidate<'_>]| heads(ingest, candidates, |path, head| upstream_id(head, path, pack).ok());
-    let selection = pack::choose(&snapshot, &discovery, choice, &mut declared)?;
-    if !is_strict {
-        return Ok(selection.paths);
-    }
-    let has_default = discovery.found.iter().any(|skill| skill.passed_over.is_none());
-    if selection.paths.is_empty() && (discovery.found.is_empty() || (choice.skills.is_none() && !has_default)) {
-        return Err(nothing_found(&discovery, scope));
-    }
-    if let Some(error) = selection.unmatched.into_iter().next() {
-        return Err(error);
-    }
-    for pattern in &selection.idle_excludes {
-        observer.note(
-            Level::Warning,
-            &format!("{pack}: `exclude` names `{}`, which matches no skill", text::line(pattern)),
-        );
-    }
-    if choice.skills.is_none() {
-        for line in left_out(&discovery, 3) {
-            observer.note(Level::Status, &format!("{pack}: {line}"));
+    let (discovery, asked) = match settled {
+        // No search, so it needs no network, and gives what the release that made the lock gave.
+        Some((paths, exclude)) => {
+            let mut discovery = Discovery::default();
+            discovery.found.extend(paths.iter().map(|path| Found::new(path.to_string(), None)));
+            discovery.found.iter_mut().for_each(|skill| skill.is_pinned = true);
+            (discovery, Choice { skills: None, exclude: exclude.clone(), ..choice.clone() })
         }
-        for skill in &discovery.found {
-            if let Some(why) = skill.passed_over {
-                observer.note(Level::Detail, &format!("passed over {}: {why}", text::line(&skill.path)));
+        None => {
+            let mut discovery = discover(ingest, scope)?;
+            for skill in discovery.found.iter_mut().filter(|skill| skill.skipped != Some(Skipped::Sample)) {
+                skill.is_pinned = earlier.paths.contains(&skill.path);
+            }
+            let asked = without_links(ingest, &discovery, choice)?;
+            (discovery, asked)
+        }
+    };
+    let mut declared = |candidates: &[Candidate<'_>]| heads::read(ingest, candidates, |file| file.head(pack));
+    let selection = pack::choose(&snapshot, &discovery, &asked, &mut declared)?;
+    if is_strict {
+        let has_none =
+            discovery.found.is_empty() || (asked.skills.is_none() && selection.skipped.len() == discovery.found.len());
+        if selection.chosen.is_empty() && has_none && settled.is_none() {
+            return Err(nothing_found(&discovery, &selection.skipped, scope));
+        }
+        if let Some(error) = selection.unmatched.first() {
+            return Err(error.clone());
+        }
+        report(pack, &discovery, &selection, asked.skills.is_none(), observer);
+    }
+    pinnable(ingest, pack, &selection.chosen, observer)
+}
+
+/// `choice`, with the real folder in place of each entry that names a link.
+fn without_links(ingest: &mut Ingest<'_>, discovery: &Discovery, choice: &Choice) -> Result<Choice> {
+    if (choice.skills.is_none() && choice.exclude.is_empty()) || !ingest.snapshot().has_links() {
+        return Ok(choice.clone());
+    }
+    let folders: HashSet<_> = discovery.found.iter().map(|skill| fold(skill.folder())).collect();
+    let scope = choice.path.as_ref().map_or("skills", RelPath::as_str);
+    let mut real = |entry: &String| {
+        for path in [entry.clone(), format!("{scope}/{entry}")].iter().filter(|_| !folders.contains(&fold(entry))) {
+            let holds_skills = |real: &String| discovery.found.iter().any(|skill| pack::is_within(&skill.path, real));
+            if let Some(real) = heads::behind_link(ingest, path)?.filter(holds_skills) {
+                return Ok(real);
             }
         }
+        Ok(entry.clone())
+    };
+    let skills = choice.skills.as_ref().map(|skills| skills.iter().map(&mut real).collect::<Result<BTreeSet<_>>>());
+    let exclude = choice.exclude.iter().map(&mut real).collect::<Result<_>>()?;
+    Ok(Choice { skills: skills.transpose()?, exclude, ..choice.clone() })
+}
+
+/// Leaves out, with a warning, each skill that cannot be pinned and that nobody asked for by name.
+fn pinnable(
+    ingest: &mut Ingest<'_>,
+    pack: &PackName,
+    chosen: &[Chosen],
+    observer: &dyn Observer,
+) -> Result<Vec<RelPath>> {
+    let optional: Vec<_> = chosen.iter().filter(|skill| !skill.is_required).collect();
+    let faults = optional.iter().zip(heads::faults(ingest, &optional)?);
+    let mut faults: BTreeMap<_, _> = faults.filter_map(|(skill, fault)| Some((&skill.path, fault?))).collect();
+    if faults.len() == chosen.len() {
+        // With nothing left, pinning fails and names every fault.
+        faults.clear();
     }
-    Ok(selection.paths)
+    if !faults.is_empty() {
+        let lines = faults.iter().map(|(path, fault)| format!("{}: {fault}", text::line(path)));
+        let (count, lines) = (text::count(faults.len(), "skill"), text::indented(lines, 20));
+        observer.note(Level::Warning, &format!("{pack}: left out {count} that cannot be pinned:{lines}"));
+    }
+    let checked = |skill: &Chosen| skill.path.parse().map_err(|error: Error| error.hint(Remedy::ExcludeSkill));
+    chosen.iter().filter(|skill| !faults.contains_key(&skill.path)).map(checked).collect()
+}
+
+fn report(pack: &PackName, discovery: &Discovery, selection: &Selection, takes_all: bool, observer: &dyn Observer) {
+    for pattern in &selection.idle_excludes {
+        let pattern = text::line(pattern);
+        observer.note(Level::Warning, &format!("{pack}: `exclude` names `{pattern}`, which matches no skill"));
+    }
+    if takes_all {
+        for line in left_out(discovery, &selection.skipped, 3) {
+            observer.note(Level::Status, &format!("{pack}: {line}"));
+        }
+    }
+    for (path, why) in &selection.skipped {
+        observer.note(Level::Detail, &format!("skipped {}: {why}", text::line(path)));
+    }
 }
 
 /// A line for each reason that something was not chosen.
-fn left_out(discovery: &Discovery, most: usize) -> Vec<String> {
+fn left_out(discovery: &Discovery, skipped: &[(String, Skipped)], most: usize) -> Vec<String> {
     let mut reasons: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for skill in &discovery.found {
-        if let Some(why) = skill.passed_over {
-            reasons.entry(why).or_default().push(&skill.path);
-        }
+    for (path, why) in skipped {
+        reasons.entry(why).or_default().push(path);
     }
-    let passed = |(why, paths): (_, Vec<_>)| {
-        format!("passed over {} {why}: {}", text::count(paths.len(), "skill"), text::some_of(paths, most))
+    let line = |(why, paths): (_, Vec<_>)| {
+        format!("skipped {} ({why}): {}", text::count(paths.len(), "skill"), text::some_of(paths, most))
     };
-    let mut lines: Vec<_> = reasons.into_iter().map(passed).collect();
+    let mut lines: Vec<_> = reasons.into_iter().map(line).collect();
     let submodules: Vec<_> = discovery.submodules.iter().map(|(path, commit)| format!("{path} at {commit}")).collect();
     for (paths, what) in [
-        (&discovery.near_misses, "passed over files not named exactly SKILL.md"),
+        (&discovery.near_misses, "skipped files not named exactly SKILL.md"),
         (&submodules, "did not search submodules (add their repositories as packs)"),
         (&discovery.too_deep, "did not search past the limit of 64 levels"),
     ] {
@@ -173,8 +209,9 @@ fn left_out(discovery: &Discovery, most: usize) -> Vec<String> {
     lines
 }
 
-fn nothing_found(discovery: &Discovery, scope: Option<&RelPath>) -> Error {
+fn nothing_found(discovery: &Discovery, skipped: &[(String, Skipped)], scope: Option<&RelPath>) -> Error {
     let place = scope.map_or_else(|| "in this revision".to_owned(), |scope| format!("under `{scope}`"));
-    let reasons: String = left_out(discovery, 5).iter().map(|line| format!("\n  {line}")).collect();
-    Error::input(format!("no skills were found {place}{reasons}")).hint(Remedy::CheckSelection)
+    let reasons: String = left_out(discovery, skipped, 5).iter().map(|line| format!("\n  {line}")).collect();
+    Error::input(format!("no skills were found {place}{reasons}"))
+        .hint("a skill is a folder with a SKILL.md; check --rev and --path, or choose one with --skill PATH")
 }

@@ -98,7 +98,7 @@ impl AddArgs {
         }
         let mut table = Table::new(["ID", "PATH", "DESCRIPTION"]);
         for offer in &offers {
-            let remark = offer.passed_over.as_ref().map(|why| format!("(passed over: {why}) ")).unwrap_or_default();
+            let remark = offer.passed_over.as_ref().map(|why| format!("(skipped: {why}) ")).unwrap_or_default();
             table.row([&offer.id, &offer.path, &(remark + &offer.description)]);
         }
         context.print(table.render())

@@ -11,7 +11,7 @@ use crate::git::Address;
 use crate::model::{PackName, RelPath};
 use crate::plan::Intent;
 use crate::project::{Choice, Lock, LockedPack, PackSpec, Project, tidy_paths};
-use crate::resolve::{self, Strictness, Target};
+use crate::resolve::{self, Earlier, Strictness, Target};
 use crate::source::Source;
 
 /// Writes the pack that `add` names into the manifest. What `add` leaves open is as it was exported.
@@ -93,7 +93,11 @@ fn find<'a>(lock: &'a Lock, add: &Add, project: &Project) -> Result<(&'a PackNam
 fn compare(fetcher: &Fetcher<'_>, name: &PackName, choice: &mut Choice, pack: &LockedPack, add: &Add) -> Result<()> {
     let mut ingest = fetcher.open(&pack.source, pack.pin.commit, Some(pack))?;
     let exported = BTreeSet::from_iter(pack.pin.paths());
-    let mut select = |choice: &Choice| resolve::select(&mut ingest, name, choice, Strictness::Lenient, &Silent);
+    let old = fetcher.project.lock.packs.get(name);
+    let mut select = |choice: &Choice| {
+        let earlier = Earlier::of(name, [pack].into_iter().chain(old), choice, pack.pin.commit);
+        resolve::select(&mut ingest, name, choice, &earlier, Strictness::Lenient, &Silent)
+    };
     let chosen = BTreeSet::from_iter(select(choice)?);
     let typed = select(&Choice { skills: Some(tidy_paths(&add.skills)), ..choice.clone() })?;
     let (mut staying, mut missing) = (Vec::new(), Vec::new());
@@ -104,7 +108,6 @@ fn compare(fetcher: &Fetcher<'_>, name: &PackName, choice: &mut Choice, pack: &L
         return Err(Error::mismatch(format!("`{path}` was not exported"))
             .hint("choose among the skills that were exported, or export more"));
     }
-    let old = fetcher.project.lock.packs.get(name);
     let units = [pack].into_iter().chain(old).flat_map(|pack| &pack.pin.units);
     let ids: BTreeMap<_, _> = units.map(|(id, unit)| (&unit.path, id.as_str())).collect();
     let warn = |what: &str, paths: &[&RelPath]| {
