@@ -9,6 +9,7 @@ use super::unversioned::Unversioned;
 use super::{Fetcher, access, local};
 use crate::base::error::{Error, Result};
 use crate::base::events::Level;
+use crate::git::Address;
 use crate::model::SKILL_FILE;
 use crate::net::GitConfig;
 use crate::source::archive::{public_part, without_ending};
@@ -16,9 +17,6 @@ use crate::source::{ArchiveUrl, Source};
 
 /// Hosts on which `/OWNER/NAME` is a repository, whatever its name ends in, and which have no index.
 const FORGES: [&str; 5] = ["github.com", "www.github.com", "gitlab.com", "codeberg.org", "bitbucket.org"];
-
-/// What comes between a repository and a file in the address of a forge's page.
-const PAGES: [&str; 5] = ["/blob/", "/tree/", "/src/branch/", "/src/tag/", "/src/commit/"];
 
 impl Fetcher<'_> {
     /// The folder or archive that the user means, or `None` for what can only be a git repository.
@@ -66,14 +64,19 @@ impl Fetcher<'_> {
     fn typed_url(&self, url: &Url) -> Result<Option<Source>> {
         let (path, host) = (url.path().trim_end_matches('/'), url.host_str().unwrap_or_default());
         let is_forge = FORGES.contains(&host);
-        let is_page =
-            PAGES.iter().any(|page| path.contains(page)) || (host == "bitbucket.org" && path.contains("/src/"));
+        let is_page = Address::parse(url.as_str(), Path::new(""), Path::new("")).is_ok_and(|page| page.names_a_part());
         let name = path.rsplit('/').next().unwrap_or_default().to_ascii_lowercase();
         let is_archive = without_ending(&name).is_some() && !(is_forge && path.matches('/').count() <= 2);
         if is_archive || (!is_page && ["skill.md", "index.json"].contains(&&*name)) {
             return self.web_source(url).map(Some);
         }
-        if is_forge || is_page || path.ends_with(".git") || path.contains(".git/") || name.contains('@') {
+        if is_forge
+            || is_page
+            || path.ends_with(".git")
+            || path.contains(".git/")
+            || path.contains("/_git/")
+            || name.contains('@')
+        {
             return Ok(None);
         }
         // No repository is at the top of a site, so there it matters why no index was found.
@@ -111,6 +114,9 @@ impl Fetcher<'_> {
         let (url, mut typed) = (public_part(typed), typed.clone());
         let source = Source::Archive(url.as_str().parse()?);
         self.gate.admit_source(&source)?;
+        if typed.fragment().is_some_and(|fragment| !fragment.is_empty()) {
+            self.observer.note(Level::Status, "Ignored what follows `#` in the address: a download has no revisions");
+        }
         typed.set_fragment(None);
         if typed != url {
             let warning =

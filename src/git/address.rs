@@ -4,15 +4,13 @@ use std::fmt;
 use std::path::{Component, Path};
 
 use gix::url::Scheme;
-use percent_encoding::percent_decode_str;
 
+use self::page::Page;
 use super::url::{self, GitUrl};
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::text;
 
-/// What follows the repository in a forge's page address, before the revision.
-const VIEWS: [&str; 8] =
-    ["/-/tree/", "/-/blob/", "/src/branch/", "/src/tag/", "/src/commit/", "/tree/", "/blob/", "/commit/"];
+mod page;
 
 /// A user name and password for HTTP, which is never shown.
 #[derive(Clone, PartialEq, Eq)]
@@ -41,12 +39,16 @@ impl fmt::Debug for Login {
 pub struct Address {
     /// The repository.
     pub url: GitUrl,
-    /// The revision after `@`.
+    /// What follows `@` or `#`: a revision, or else `SKILL` or `REV@SKILL`.
     pub rev: Option<String>,
     /// The tail of a forge's page address, for [`Refs::split`](super::Refs::split).
     pub rev_and_path: Option<String>,
     /// The folder after `owner/repo`.
     pub path: Option<String>,
+    /// The skill that a directory's page is about.
+    pub skill: Option<String>,
+    /// The parts that mean nothing for a pack, in words.
+    pub unused: Vec<&'static str>,
     pub(super) login: Option<Login>,
 }
 
@@ -72,9 +74,16 @@ impl Address {
             }
         };
         if source.rev.as_deref() == Some("") {
-            return Err(Error::input("nothing follows the `@`").hint("name a tag, branch or commit, or leave it out"));
+            return Err(
+                Error::input("nothing follows the `@` or `#`").hint("name a tag, branch or commit, or leave it out")
+            );
         }
         Ok(source)
+    }
+
+    /// Whether it is a page that shows a part of the repository.
+    pub fn names_a_part(&self) -> bool {
+        self.rev_and_path.is_some() || self.path.is_some() || self.skill.is_some()
     }
 
     /// Whether a credential was typed. It serves this run only, and is not part of [`Address::url`].
@@ -83,7 +92,15 @@ impl Address {
     }
 
     fn new(url: &str, rev: Option<&str>) -> Result<Self> {
-        Ok(Self { url: url.parse()?, rev: rev.map(str::to_owned), rev_and_path: None, path: None, login: None })
+        Ok(Self {
+            url: url.parse()?,
+            rev: rev.map(str::to_owned),
+            rev_and_path: None,
+            path: None,
+            skill: None,
+            unused: Vec::new(),
+            login: None,
+        })
     }
 
     fn from_url(scheme: &str, rest: &str) -> Result<Self> {
@@ -99,14 +116,20 @@ impl Address {
             let (path, rev) = split_rev(path);
             return Self::new(&format!("{scheme}://{authority}{path}"), rev);
         }
-        let host = authority.rsplit('@').next().unwrap_or(authority);
-        let host = if host == "www.github.com" { "github.com" } else { host };
-        let path = path.split(['?', '#']).next().unwrap_or(path).trim_end_matches('/');
-        let (path, rev, tail) = match split_view(host, path) {
-            Some((repository, tail)) => (repository, None, Some(percent_decode_str(tail).decode_utf8_lossy().into())),
-            None => (split_rev(path).0, split_rev(path).1, None),
-        };
-        Ok(Self { rev_and_path: tail, login, ..Self::new(&format!("{scheme}://{host}{path}"), rev)? })
+        let Page { repository, mut revs, rev_and_path, path, skill, unused } =
+            Page::read(authority.rsplit('@').next().unwrap_or(authority), path);
+        revs.dedup();
+        if revs.len() > 1 {
+            return Err(Error::input("the address names two revisions").hint("give one of them"));
+        }
+        Ok(Self {
+            rev_and_path,
+            path,
+            skill,
+            unused,
+            login,
+            ..Self::new(&format!("{scheme}://{repository}"), revs.first().map(String::as_str))?
+        })
     }
 
     fn from_shorthand(typed: &str) -> Result<Self> {
@@ -143,34 +166,20 @@ impl Address {
     }
 }
 
-/// Splits at the first `@` that does not start a name. A revision may hold `@` and `/` itself.
+/// Splits at the first `@` or `#` that does not start a name. A revision may hold `@` and `/` itself.
 fn split_rev(path: &str) -> (&str, Option<&str>) {
-    let mut splits = path.match_indices('@').map(|(at, _)| path.split_at(at));
-    splits.find(|(before, _)| !before.ends_with('/')).map_or((path, None), |(path, rev)| (path, rev.get(1..)))
+    let mut splits = path.match_indices(['@', '#']).map(|(at, _)| path.split_at(at));
+    splits
+        .find(|(before, rev)| !before.ends_with('/') || rev.starts_with('#'))
+        .map_or((path, None), |(path, rev)| (path, rev.get(1..)))
 }
 
 /// Splits after the longest start of `typed` that is a folder, since a path may hold `@` too.
 fn split_existing<'a>(typed: &'a str, cwd: &Path) -> Option<(&'a str, Option<&'a str>)> {
-    let ends = [typed.len()].into_iter().chain(typed.rmatch_indices('@').map(|(at, _)| at));
+    let ends = [typed.len()].into_iter().chain(typed.rmatch_indices(['@', '#']).map(|(at, _)| at));
     let (path, rev) =
         ends.map(|at| typed.split_at(at)).find(|(path, _)| !path.is_empty() && cwd.join(path).is_dir())?;
     Some((path, rev.get(1..)))
-}
-
-/// Splits the path of a forge's page into the repository and what is shown of it.
-fn split_view<'a>(host: &str, path: &'a str) -> Option<(&'a str, &'a str)> {
-    // An owner or a repository may itself be called `tree`.
-    let (after_repository, _) = path.match_indices('/').nth(2)?;
-    let own: &[&str] = match host {
-        "bitbucket.org" => &["/src/"],
-        "github.com" => &["/releases/tag/"],
-        _ => &[],
-    };
-    let rest = path.get(after_repository..)?;
-    let found = VIEWS.iter().chain(own).filter_map(|view| Some((after_repository + rest.find(view)?, view.len())));
-    let (at, len) = found.min()?;
-    let repository = path.get(..at).filter(|repository| split_rev(repository).1.is_none())?;
-    Some((repository, path.get(at + len..)?))
 }
 
 /// The way from `root` to `folder`, written with `/` on every system.
@@ -212,6 +221,18 @@ mod tests {
             ("https://codeberg.org/o/r/src/branch/main/s", "https://codeberg.org/o/r||main/s|"),
             ("https://bitbucket.org/o/r/src/main/s/", "https://bitbucket.org/o/r||main/s|"),
             ("https://me:SECRET@example.com/@o/r.git@v1", "https://example.com/@o/r.git|v1||"),
+            ("https://github.com/o/r.git#v1", "https://github.com/o/r.git|v1||"),
+            ("https://github.com/o/r/#fix%2Fx", "https://github.com/o/r|fix/x||"),
+            ("https://github.com/o/r?ref=v1#v1", "https://github.com/o/r|v1||"),
+            ("https://github.com/o/r/pull/7/files", "https://github.com/o/r|refs/pull/7/head||"),
+            ("https://raw.githubusercontent.com/o/r/v1/a/SKILL.md?token=x", "https://github.com/o/r||v1/a/SKILL.md|"),
+            ("https://gitlab.com/g/r/-/raw/v1/a/SKILL.md", "https://gitlab.com/g/r||v1/a/SKILL.md|"),
+            (
+                "https://dev.azure.com/o/p/_git/r?path=%2Fs%2Fa&version=GBfix/x&_a=contents",
+                "https://dev.azure.com/o/p/_git/r|fix/x||s/a",
+            ),
+            ("ssh://git@example.com/p/r#v1", "ssh://git@example.com/p/r|v1||"),
+            ("git@example.com:p/r.git#v1", "git@example.com:p/r.git|v1||"),
             ("git+ssh://git@example.com:7999/p/r.git@v1", "ssh://git@example.com:7999/p/r.git|v1||"),
             ("git@example.com:p/r.git@v1", "git@example.com:p/r.git|v1||"),
             ("git@example.com:r@v1", "git@example.com:r|v1||"),
@@ -242,6 +263,7 @@ mod tests {
             "https://me:SECRET/x@example.com/r",
             "https://me:SECRET#x@example.com/r",
             "https://example.com/r?token=SECRET",
+            "https://example.com/r?SECRET",
             "htps://me:SECRET@example.com/r",
             "me:SECRET@example.com/r",
             "SECRET@example.com/r",

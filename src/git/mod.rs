@@ -10,6 +10,7 @@ mod remote;
 mod snapshot;
 #[cfg(test)]
 mod tests;
+mod uncommitted;
 mod url;
 mod wire;
 pub mod work_tree;
@@ -19,4 +20,5 @@ pub use origin::{Blob, BlobSink, Origin, Wanted};
 pub use refs::{Refs, Resolved, RevKind};
 pub use remote::{Access, Remote};
 pub use snapshot::{Item, ItemKind, Snapshot};
+pub use uncommitted::uncommitted;
 pub use url::GitUrl;

@@ -23,7 +23,7 @@ fn top_of(path: &Path) -> Option<&Path> {
 }
 
 /// Only the index, refs and objects are read and nothing is run, so the owner does not matter.
-fn open(top: &Path) -> Option<gix::Repository> {
+pub(super) fn open(top: &Path) -> Option<gix::Repository> {
     gix::open_opts(top, gix::open::Options::isolated().with_trust(gix::sec::Trust::Full)).ok()
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use self::address::{Parts, only_one, warn_of_uncommitted};
 use crate::base::error::{Error, Result};
 use crate::base::events::Observer;
 use crate::base::remedy::Remedy;
@@ -15,6 +16,7 @@ use crate::project::{Choice, LockedPack, Manifest, PackSpec, Project, Settings, 
 use crate::resolve::{self, Offer, Target};
 use crate::source::Source;
 
+pub(super) mod address;
 pub(super) mod agents;
 mod from;
 
@@ -52,6 +54,8 @@ pub struct Add {
     pub agents: Vec<String>,
     /// Consent to grants.
     pub allow: Vec<Consent>,
+    /// Whether to take the defaults instead of asking. That gives no consent.
+    pub yes: bool,
     /// How copies are installed.
     pub install: install::Options,
 }
@@ -62,6 +66,10 @@ struct RequestedPack {
     source: Source,
     rev: Option<String>,
     path: Option<RelPath>,
+    /// The skill that the address names.
+    skill: Option<String>,
+    /// What `rev` names now, if that is known already.
+    commit: Option<GitId>,
 }
 
 /// Plans to add a pack, or to change one that the project has.
@@ -90,15 +98,27 @@ pub fn list(settings: Settings, add: &Add, observer: &dyn Observer) -> Result<Ve
     }
     let project = Project::open(settings, observer)?;
     let fetcher = Fetcher::new(&project, observer)?;
-    Ok(RequestedPack::of(&fetcher, add)?.offers(&fetcher)?.1)
+    let wanted = RequestedPack::of(&fetcher, add)?;
+    warn_of_uncommitted(&fetcher, &wanted.name, &wanted.source, wanted.rev.as_deref());
+    let mut offers = wanted.offers(&fetcher)?.1;
+    let is_it = |offer: &Offer, name: &str| offer.id.eq_ignore_ascii_case(name) || offer.path.ends_with(name);
+    offers.retain(|offer| wanted.skill.as_deref().is_none_or(|name| is_it(offer, name)));
+    Ok(offers)
 }
 
 /// Writes the pack into the manifest, as its own source has it.
 fn choose(fetcher: &Fetcher<'_>, intent: &mut Intent, add: &mut Add) -> Result<(PackName, Target)> {
     let (wanted, observer) = (RequestedPack::of(fetcher, add)?, fetcher.observer);
-    let (name, mut commit) = (&wanted.name, None);
+    let (name, mut commit) = (&wanted.name, wanted.commit);
     let existing = fetcher.project.manifest.packs.get(name);
-    if observer.interactive() && existing.is_none() && add.skills.is_empty() && add.exclude.is_empty() {
+    add.skills.extend(wanted.skill.clone());
+    warn_of_uncommitted(
+        fetcher,
+        name,
+        &wanted.source,
+        wanted.rev.as_deref().or(existing.and_then(|spec| spec.rev.as_deref())),
+    );
+    if observer.interactive() && !add.yes && existing.is_none() && add.skills.is_empty() && add.exclude.is_empty() {
         let (resolved, offers) = wanted.offers(fetcher)?;
         (commit, add.skills) = (Some(resolved), pick(name, offers, observer)?);
     }
@@ -123,22 +143,16 @@ impl RequestedPack {
         if let Some(source) = fetcher.typed_source(&add.source)? {
             let path = folder(add.path.as_ref())?;
             let name = name(&project.manifest, &source, path.as_ref(), add.name.as_ref())?;
-            return Ok(Self { name, source, rev: add.rev.clone(), path });
+            return Ok(Self { name, source, rev: add.rev.clone(), path, skill: None, commit: None });
         }
         let address = Address::parse(&add.source, &project.settings.base, &project.root)?;
         let source = fetcher.source_at(&address)?;
-        let (rev, path) = match &address.rev_and_path {
-            Some(tail) => fetcher.refs(&source)?.split(tail).map(|(rev, path)| (Some(rev), path))?,
-            None => (address.rev, address.path),
-        };
-        if let Some((first, second)) = rev.as_ref().zip(add.rev.as_ref()).filter(|(first, second)| first != second) {
-            let (first, second) = (text::line(first), text::line(second));
-            return Err(Error::input(format!("two revisions were given: `{first}` in the source, and `{second}`"))
-                .hint("give one of them"));
-        }
-        let path = folder(add.path.as_ref().or(path.as_ref()))?;
+        let Parts { rev, path, skill, commit } = Parts::of(fetcher, &source, address)?;
+        let rev = only_one("revisions", rev.as_deref(), add.rev.as_deref().map(str::trim))?;
+        let path = only_one("folders", path.as_deref().map(tidy_path), add.path.as_deref().map(tidy_path))?;
+        let path = folder(path.as_ref())?;
         let name = name(&project.manifest, &source, path.as_ref(), add.name.as_ref())?;
-        Ok(Self { name, source, rev: rev.or_else(|| add.rev.as_ref().map(|rev| rev.trim().to_owned())), path })
+        Ok(Self { name, source, rev, path, skill, commit })
     }
 
     fn offers(&self, fetcher: &Fetcher<'_>) -> Result<(GitId, Vec<Offer>)> {

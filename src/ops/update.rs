@@ -1,9 +1,10 @@
 //! `update`: moves pins, all or nothing.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::add::address::warn_of_uncommitted;
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::parallel;
@@ -16,6 +17,9 @@ use crate::plan::{Intent, LockReading, MovedTag, Plan, Question, Transaction};
 use crate::project::{LockedPack, PackSpec, Revision, Settings};
 use crate::resolve::Target;
 use crate::source::versions;
+
+mod latest;
+mod named;
 
 /// Where a pin is to go.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -32,7 +36,7 @@ pub enum Goal {
 /// What to update, and how.
 #[derive(Debug, Clone, Default)]
 pub struct Update {
-    /// The packs. Empty means all.
+    /// The packs, each by its name, its source or one of its skills. Empty means all.
     pub packs: Vec<String>,
     /// Where their pins go.
     pub goal: Goal,
@@ -64,15 +68,14 @@ pub(super) struct Destination {
 }
 
 /// Plans to move the pins of the project that `settings` finds.
-pub fn update(settings: Settings, update: Update, observer: &dyn Observer) -> Result<(Plan, TagNews)> {
+pub fn update(settings: Settings, mut update: Update, observer: &dyn Observer) -> Result<(Plan, TagNews)> {
     let mut news = TagNews::default();
     let transaction = Transaction::edit("update", settings, LockReading::Salvaging, observer)?;
     let plan = transaction.plan(observer, |fetcher, intent| {
         fetcher.allow_outside(update.install.allow_outside);
         let project = fetcher.project;
         project.require()?;
-        let named =
-            update.packs.iter().map(|typed| project.pack_name(typed).cloned()).collect::<Result<BTreeSet<_>>>()?;
+        let named = named::packs(fetcher, &update.packs, &mut update.goal)?;
         let packs: Vec<_> =
             project.manifest.packs.iter().filter(|(name, _)| named.is_empty() || named.contains(*name)).collect();
         if matches!(update.goal, Goal::Rev(_)) && packs.len() != 1 {
@@ -135,13 +138,14 @@ pub(super) fn destination(
     let rev = match goal {
         Goal::Same => spec.rev.clone(),
         Goal::Rev(rev) => Some(rev.trim().to_owned()),
-        Goal::Latest => latest(fetcher, name, spec)?,
+        Goal::Latest => latest::latest(fetcher, name, spec, old)?,
     };
     // Listing every ref first spares `resolve` a request of its own.
     let versioned = rev.as_deref().filter(|rev| *goal == Goal::Same && versions::is_version(rev));
     let newer =
         versioned.map(|rev| fetcher.refs(&spec.source).map(|refs| versions::newer_tags(&refs, rev))).transpose()?;
     let found = fetcher.resolve(&spec.source, rev.as_deref())?;
+    warn_of_uncommitted(fetcher, name, &spec.source, rev.as_deref());
     let is_tag = found.kind == RevKind::Tag;
     let earlier = old.filter(|old| is_tag && old.source == spec.source).into_iter().flat_map(LockedPack::revisions);
     let tag_of = |rev: &Option<String>| rev.as_deref().map(|rev| rev.trim_start_matches("refs/tags/").to_owned());
@@ -154,24 +158,6 @@ pub(super) fn destination(
         fetcher.observer.note(Level::Warning, &moved.warning());
     }
     Ok(Destination { rev, commit: found.commit, moved_tag, newer: newer.filter(|_| is_tag).unwrap_or_default() })
-}
-
-/// The highest version tag, and never one below the pack's own. Without any, the pack keeps its `rev`.
-fn latest(fetcher: &Fetcher<'_>, name: &PackName, spec: &PackSpec) -> Result<Option<String>> {
-    let refs = fetcher.refs(&spec.source)?;
-    let own =
-        spec.rev.as_deref().map(|rev| rev.parse().ok().and_then(|id| versions::version_at(&refs, id)).unwrap_or(rev));
-    if let Some(own) = own.filter(|own| versions::is_version(own) && !refs.branches.contains_key(*own)) {
-        return Ok(versions::newer_tags(&refs, own).into_iter().next().or_else(|| spec.rev.clone()));
-    }
-    let highest = versions::highest(&refs).map(str::to_owned);
-    if highest.is_none() {
-        fetcher.observer.note(
-            Level::Warning,
-            &format!("{name} has no version tags to choose the highest from, so its `rev` stays as it is"),
-        );
-    }
-    Ok(highest.or_else(|| spec.rev.clone()))
 }
 
 /// What `keep` calls the revision that is left: its tag while that still means it, and otherwise its commit.

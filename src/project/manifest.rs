@@ -13,6 +13,26 @@ use crate::git::GitUrl;
 use crate::model::{Consents, PackName, RelPath, SkillId, obeys_specification};
 use crate::source::{ArchiveUrl, LocalPath, Source};
 
+/// A repository whose name has only these words needs its owner's name too.
+const COMMON_WORDS: [&str; 16] = [
+    "agent",
+    "agentic",
+    "agents",
+    "ai",
+    "awesome",
+    "claude",
+    "cli",
+    "code",
+    "codex",
+    "docs",
+    "dotfiles",
+    "marketplace",
+    "plugin",
+    "plugins",
+    "skill",
+    "skills",
+];
+
 /// A parsed `packs.toml`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
@@ -140,12 +160,14 @@ impl Manifest {
 
     /// A name for a new pack from `source` that no pack has. `folder` tells it from others of that source.
     pub fn free_name(&self, source: &Source, folder: Option<&RelPath>) -> Result<PackName> {
-        let (repo, canonical) = (source.name(), source.canonical());
         let taken: BTreeSet<_> = self.packs.keys().map(PackName::key).collect();
-        let owned = format!("{}-{repo}", canonical.rsplit(['/', ':']).nth(1).unwrap_or("pack"));
+        let repo = word(source.name()).unwrap_or("pack");
+        let owned = owner(source).map_or_else(|| repo.to_owned(), |owner| format!("{owner}-{repo}"));
+        let is_common = repo.to_lowercase().split(['-', '_', '.']).all(|word| COMMON_WORDS.contains(&word));
+        let first = if is_common && source.is_git() { owned.clone() } else { repo.to_owned() };
         let numbered = (2..taken.len() + 3).map(|number| format!("{owned}-{number}"));
-        let plain =
-            [Some(repo.to_owned()), folder.map(|folder| format!("{repo}-{}", folder.name())), Some(owned.clone())];
+        let in_folder = folder.and_then(|folder| word(folder.name())).map(|folder| format!("{first}-{folder}"));
+        let plain = [Some(first), in_folder, Some(owned.clone())];
         let mut names = plain.into_iter().flatten().chain(numbered).filter_map(|name| name.parse::<PackName>().ok());
         names
             .find(|name| !taken.contains(&name.key()))
@@ -159,6 +181,18 @@ impl Manifest {
             None => vec!["agents"],
         }
     }
+}
+
+/// `text` without the punctuation around it, if anything is left.
+fn word(text: &str) -> Option<&str> {
+    Some(text.trim_matches(|c: char| !c.is_alphanumeric())).filter(|word| !word.is_empty())
+}
+
+/// What comes before a source's own name in its address: an account, a host or a folder.
+fn owner(source: &Source) -> Option<String> {
+    let canonical = source.canonical();
+    let before = canonical.rsplit(['/', '\\']).skip(1).find(|part| *part != "_git")?;
+    word(before.rsplit('@').next()?.split(':').next()?).map(str::to_lowercase)
 }
 
 impl PackSpec {

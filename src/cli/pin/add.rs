@@ -3,16 +3,22 @@
 use clap::Args;
 use serde_json::json;
 
+use self::late_source::LateSource;
 use super::{InstallFlags, questions, summary};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::cli::{Context, Table};
 use crate::model::{Consent, Digest, PackName};
 use crate::ops::add;
 
+mod late_source;
+
 #[derive(Args)]
 pub struct AddArgs {
+    // First, because the fields below take their values out of the matches.
+    #[command(flatten)]
+    late_source: LateSource,
     /// owner/repo, a git URL, a forge's page, a folder, an archive, a SKILL.md, or a site with an index
-    #[arg(value_name = "SOURCE[@REV]", required_unless_present = "from")]
+    #[arg(value_name = "SOURCE[@REV]", required_unless_present_any = ["from", "skills", "exclude", "agents"])]
     source: Option<String>,
     /// Take the pack from an archive or a mirror; SOURCE may then be its name there
     #[arg(long, value_name = "PLACE", conflicts_with = "list")]
@@ -23,17 +29,17 @@ pub struct AddArgs {
     /// A tag, branch or commit [default: the default branch]
     #[arg(long)]
     rev: Option<String>,
-    /// The pack's name in this project [default: the repository's]
+    /// The pack's name in this project [default: the repository's, after its owner's if it is a common one]
     #[arg(long)]
     name: Option<PackName>,
     /// Search only this folder of the repository
     #[arg(long, value_name = "FOLDER")]
     path: Option<String>,
     /// Take only these skills, by id, path or glob
-    #[arg(short, long = "skill", value_name = "SKILL")]
+    #[arg(short, long = "skill", value_name = "SKILL", num_args = 1..)]
     skills: Vec<String>,
     /// Leave out these skills, by id, path or glob
-    #[arg(long, value_name = "SKILL")]
+    #[arg(long, value_name = "SKILL", num_args = 1..)]
     exclude: Vec<String>,
     /// Give a skill another id
     #[arg(long, value_name = "OLD=NEW", value_parser = old_and_new)]
@@ -48,14 +54,17 @@ pub struct AddArgs {
     #[arg(long)]
     category: Option<String>,
     /// Who gets copies: an agent's name, a folder, or none
-    #[arg(short, long = "agent", value_name = "AGENT", value_delimiter = ',')]
+    #[arg(short, long = "agent", value_name = "AGENT", num_args = 1..)]
     agents: Vec<String>,
     /// Consent to tools, hooks, shell, plugins or all; KIND:SKILL for one skill
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
     allow: Vec<Consent>,
     /// List what the source offers, and add nothing
-    #[arg(long, conflicts_with_all = ["skills", "exclude"])]
+    #[arg(short, long, conflicts_with_all = ["skills", "exclude"])]
     list: bool,
+    /// Take the defaults and ask nothing. This gives no consent
+    #[arg(short, long)]
+    yes: bool,
     #[command(flatten)]
     install: InstallFlags,
 }
@@ -70,7 +79,14 @@ fn split(patterns: Vec<String>) -> Vec<String> {
 }
 
 impl AddArgs {
-    pub fn run(self, context: &Context) -> Result<()> {
+    pub fn run(mut self, context: &Context) -> Result<()> {
+        if let Some((list, place)) = self.late_source.0 {
+            let lists = [&mut self.skills, &mut self.exclude, &mut self.agents];
+            self.source = lists.into_iter().nth(list).map(|words| words.remove(place));
+        }
+        if self.source.is_none() && self.from.is_none() {
+            return Err(Error::input("no source was given").hint("name one: `skillhold add OWNER/REPO`"));
+        }
         let options = add::Add {
             source: self.source.unwrap_or_default(),
             from: self.from,
@@ -84,13 +100,15 @@ impl AddArgs {
             include: self.include,
             label: self.label,
             category: self.category,
-            agents: self.agents,
+            agents: split(self.agents),
             allow: self.allow,
+            yes: self.yes,
             install: self.install.into(),
         };
         if !self.list {
             let plan = add::add(context.settings()?, options, &context.ui)?;
-            return summary::report(&questions::apply(plan, context)?, context);
+            let outcome = if self.yes { plan.apply(&context.ui) } else { questions::apply(plan, context) };
+            return summary::report(&outcome?, context);
         }
         let offers = add::list(context.settings()?, &options, &context.ui)?;
         if context.wants_json()? {

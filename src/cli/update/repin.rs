@@ -17,7 +17,7 @@ const MOST_NOTICES: usize = 12;
 
 #[derive(Args)]
 pub struct UpdateArgs {
-    /// Only these packs
+    /// Only these packs, each by its name, its source or one of its skills
     #[arg(value_name = "PACK")]
     packs: Vec<String>,
     #[command(flatten)]
@@ -34,6 +34,9 @@ pub struct UpdateArgs {
     /// Change packs.toml and packs.lock, but no copies
     #[arg(long)]
     no_install: bool,
+    /// Ask nothing. This gives no consent
+    #[arg(short, long)]
+    yes: bool,
     #[command(flatten)]
     install: InstallFlags,
 }
@@ -65,11 +68,13 @@ struct Updated {
 
 impl UpdateArgs {
     pub fn run(self, context: &Context) -> Result<()> {
-        let Self { packs, goal, keep, allow, dry_run, no_install, install } = self;
+        let Self { packs, goal, keep, allow, dry_run, no_install, yes, install } = self;
         let wants_json = context.wants_json()?;
         let options = update::Update { packs, goal: goal.into(), keep, allow, no_install, install: install.into() };
         let (plan, tags) = update::update(context.settings_unless(dry_run)?, options, &context.ui)?;
-        let updated = Updated { outcome: questions::apply_unless(dry_run, plan, context)?, tags };
+        let outcome =
+            if yes && !dry_run { plan.apply(&context.ui) } else { questions::apply_unless(dry_run, plan, context) };
+        let updated = Updated { outcome: outcome?, tags };
         let lines = if wants_json { Vec::new() } else { lines(&updated) };
         summary::report_as(&updated.outcome, &updated, &lines, context)?;
         for pack in &updated.outcome.packs {

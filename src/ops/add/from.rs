@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Add, RequestedPack, folder, name};
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Silent};
+use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::fetch::Fetcher;
 use crate::git::Address;
@@ -41,7 +42,8 @@ pub(super) fn choose(
     let theirs = files.manifest().ok().and_then(|mut manifest| manifest.packs.remove(their_name));
     let spec = intent.request.manifest.packs.entry(name.clone()).or_insert_with(|| as_exported(&pack, theirs, add));
     spec.rev.clone_from(&pack.pin.rev);
-    RequestedPack { name: name.clone(), source: pack.source.clone(), rev: None, path }.write(intent, add)?;
+    RequestedPack { name: name.clone(), source: pack.source.clone(), rev: None, path, skill: None, commit: None }
+        .write(intent, add)?;
     if let Some(spec) = intent.request.manifest.packs.get_mut(&name) {
         compare(fetcher, &name, &mut spec.choice, &pack, add).map_err(|error| error.about(&name))?;
     }
@@ -73,6 +75,9 @@ fn find<'a>(lock: &'a Lock, add: &Add, project: &Project) -> Result<(&'a PackNam
     if found.is_empty()
         && let Ok(address) = Address::parse(typed, &project.settings.base, &project.root)
     {
+        if address.names_a_part() {
+            return Err(Error::input("the address names a part of the repository").hint(Remedy::SplitAddress));
+        }
         let source = Source::Git(address.url);
         (found, rev) = (lock.packs.iter().filter(|(_, pack)| pack.source.is_same(&source)).collect(), address.rev);
     }

@@ -3,13 +3,13 @@
 use super::adding;
 use crate::support::{Repo, Sandbox, skill_text};
 
-fn paths(sandbox: &Sandbox) -> Vec<String> {
+pub fn paths(sandbox: &Sandbox) -> Vec<String> {
     let list = sandbox.json("list");
     list["skills"].as_array().unwrap().iter().map(|skill| skill["path"].as_str().unwrap().to_owned()).collect()
 }
 
 #[track_caller]
-fn finds(build: impl FnOnce(&mut Repo) -> &mut Repo, flags: &str, expected: &[&str]) -> String {
+pub fn finds(build: impl FnOnce(&mut Repo) -> &mut Repo, flags: &str, expected: &[&str]) -> String {
     let (sandbox, add) = adding(build);
     let run = sandbox.ok(&format!("{add} {flags}"));
     assert_eq!(paths(&sandbox), expected);
@@ -29,8 +29,8 @@ fn visible_folders_win_over_dot_folders_and_samples() {
     let build: fn(&mut Repo) -> &mut Repo =
         |repo| repo.skill("mine/a").skill(".agents/skills/b").skill("tests/x/c").skill("template").skill("skills/test");
     let said = finds(build, "", &["mine/a", "skills/test"]);
-    assert!(said.contains("passed over 1 skill in a dot-folder: .agents/skills/b"), "{said}");
-    assert!(said.contains("passed over 2 skills among tests"), "{said}");
+    assert!(said.contains("skipped 1 skill (in a dot-folder): .agents/skills/b"), "{said}");
+    assert!(said.contains("skipped 2 skills (among tests"), "{said}");
     finds(build, "--skill tests/x/c --skill b", &[".agents/skills/b", "tests/x/c"]);
     finds(build, "--path tests", &["tests/x/c"]);
 }
@@ -51,9 +51,10 @@ fn a_root_skill_is_the_whole_tree_unless_others_lie_below() {
     assert_eq!(sandbox.read(".agents/skills/pack/docs/x.md"), "x");
 
     let build: fn(&mut Repo) -> &mut Repo = |repo| repo.file("SKILL.md", skill_text("top")).skill("skills/a");
-    assert!(finds(build, "", &["skills/a"]).contains("at the root"));
+    assert!(finds(build, "", &["skills/a"]).contains("above other skills"));
     finds(build, "--path .", &["."]);
     finds(build, "--skill .", &["."]);
+    finds(|repo| repo.file("SKILL.md", skill_text("top")).skill("references/style"), "", &["."]);
 }
 
 #[test]
@@ -61,6 +62,48 @@ fn a_nested_skill_stays_inside_its_parent_with_a_warning() {
     let said = finds(|repo| repo.skill("a").skill("a/x"), "", &["a"]);
     assert!(said.contains("a/x/SKILL.md"), "{said}");
     finds(|repo| repo.skill("a").skill("a/x"), "--skill a/x", &["a/x"]);
+    finds(|repo| repo.skill("a").skill("a/x"), "--skill x", &["a/x"]);
+}
+
+#[test]
+fn a_skill_above_the_others_hides_none() {
+    let build: fn(&mut Repo) -> &mut Repo = |repo| repo.skill("skills").skill("skills/a").skill("skills/b");
+    finds(build, "", &["skills/a", "skills/b"]);
+    finds(build, "--skill skills", &["skills"]);
+}
+
+#[test]
+fn an_internal_skill_is_taken_only_by_name() {
+    let build: fn(&mut Repo) -> &mut Repo =
+        |repo| repo.skill("a").file("b/SKILL.md", "---\nname: b\ndescription: d\nmetadata:\n  internal: true\n---\n");
+    assert!(finds(build, "", &["a"]).contains("(marked internal): b"));
+    finds(build, "--skill '*'", &["a"]);
+    finds(build, "--skill b", &["b"]);
+}
+
+#[test]
+fn the_marketplace_and_its_plugins_say_what_is_offered() {
+    let offers = |files: &[(&str, &str)], expected: &[&str]| {
+        let (sandbox, add) = adding(|repo| {
+            repo.skill("skills/a").skill("skills/old/b").skill("extra/c").skill("p/x/skills/d").skill("p/x/more/e");
+            files.iter().fold(repo, |repo, (path, text)| repo.file(path, text))
+        });
+        sandbox.ok(&add);
+        assert_eq!(sandbox.ids(), expected, "{files:?}");
+    };
+    let (market, plugin) = (".claude-plugin/marketplace.json", ".claude-plugin/plugin.json");
+    offers(&[(plugin, "\u{feff}{\"skills\": \"./extra/\"}")], &["a", "c"]);
+    offers(&[(plugin, r#"{"name": "n"}"#)], &["a", "b", "c", "d", "e"]);
+    offers(&[(market, "not JSON")], &["a", "b", "c", "d", "e"]);
+    offers(
+        &[(market, r#"{"plugins": [{"source": {"source": "github", "repo": "o/r"}}]}"#)],
+        &["a", "b", "c", "d", "e"],
+    );
+    offers(&[(market, r#"{"plugins": [{"source": "./"}]}"#)], &["a", "b"]);
+    offers(&[(market, r#"{"plugins": [{"source": "./", "skills": ["./extra/c", "../skills"]}]}"#)], &["c"]);
+    let by_name = (market, r#"{"metadata": {"pluginRoot": "./p"}, "plugins": [{"source": "x"}]}"#);
+    offers(&[by_name], &["a", "b", "d", "e"]);
+    offers(&[by_name, ("p/x/.claude-plugin/plugin.json", r#"{"skills": "./skills"}"#)], &["a", "b", "d"]);
 }
 
 #[test]
@@ -71,7 +114,7 @@ fn plugin_json_gives_the_default_set() {
             .skill("s/c")
             .file(".claude-plugin/plugin.json", r#"{"skills": ["./s/one/a", "./s/two/"]}"#)
     };
-    assert!(finds(build, "", &["s/one/a", "s/two/b"]).contains("not listed in .claude-plugin/plugin.json: s/c"));
+    assert!(finds(build, "", &["s/one/a", "s/two/b"]).contains("not listed in marketplace.json or plugin.json): s/c"));
     finds(build, "--skill c", &["s/c"]);
 }
 

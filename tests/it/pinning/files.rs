@@ -30,7 +30,7 @@ const FAULTS: [Fault; 13] = [
 fn what_no_system_can_hold_is_refused_by_path_inside_a_chosen_skill_only() {
     for (path, fault) in FAULTS {
         let (sandbox, add) = adding(|repo| fault(repo.skill("good").skill("bad")));
-        let run = sandbox.refuses(&add, 2).snapshot().names(path);
+        let run = sandbox.refuses(&format!("{add} --skill good bad"), 2).snapshot().names(path);
         assert!(!run.stderr.contains('\x1b') && !sandbox.path("packs.lock").exists());
         sandbox.ok(&format!("{add} --exclude bad"));
         assert_eq!(sandbox.ids(), ["good"], "{path}");
@@ -112,7 +112,7 @@ fn hidden_characters_are_flagged_and_never_reach_the_terminal_raw() {
 #[test]
 fn every_skill_that_cannot_be_pinned_is_named_at_once() {
     let (sandbox, add) = adding(|repo| repo.skill("a").link("a/l", "/x").skill("b").skill("c").submodule("c/s"));
-    sandbox.refuses(&add, 2).snapshot();
+    sandbox.refuses(&format!("{add} --skill a b c"), 2).snapshot();
 }
 
 #[test]

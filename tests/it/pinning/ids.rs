@@ -39,8 +39,11 @@ fn a_newcomer_whose_id_is_taken_gets_a_qualified_one() {
 
 #[test]
 fn twins_in_one_pack_are_told_apart_by_path() {
-    let (sandbox, add) =
-        adding(|repo| repo.skill("plugins/db/skills/a").skill("plugins/web/skills/a").file("A/SKILL.md", "x"));
+    let (sandbox, add) = adding(|repo| {
+        repo.skill("plugins/db/skills/a")
+            .file("plugins/web/skills/a/SKILL.md", skill_text("a") + "Web.")
+            .file("A/SKILL.md", "x")
+    });
     sandbox.ok(&add);
     assert_eq!(sandbox.ids(), ["A", "db-a", "web-a"]);
     assert!(sandbox.read("packs.toml").contains(r#""plugins/web/skills/a" = "web-a""#));
@@ -66,5 +69,5 @@ fn two_repositories_with_one_name_get_two_pack_names() {
         sandbox.ok(&format!("add {}", repo.url()));
     }
     let packs = sandbox.json("packs");
-    assert_eq!((&packs["packs"][0]["name"], &packs["packs"][1]["name"]), (&"skills".into(), &"two-skills".into()));
+    assert_eq!((&packs["packs"][0]["name"], &packs["packs"][1]["name"]), (&"one-skills".into(), &"two-skills".into()));
 }

@@ -1,6 +1,7 @@
 //! Pinning and reading: discovery, files, the lock, the store, and failing closed.
 
 mod closed;
+mod copies_of_one;
 mod discovery;
 mod files;
 mod format;
@@ -8,6 +9,7 @@ mod ids;
 mod index;
 mod lock;
 mod manifest;
+mod pasted;
 mod reading;
 mod samples;
 

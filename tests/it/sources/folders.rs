@@ -144,7 +144,7 @@ fn a_cloned_manifest_reaches_nothing_through_links_or_in_git() {
         "dir = '.git/a'",
         "url = '.git/a.zip'",
         "dir = '.'",
-        "dir = 'skills'",
+        "dir = 'skills'\nskills = ['a']",
         "dir = 'a'\ngit = 'o/r'",
     ] {
         sandbox.write("packs.toml", format!("[packs.x]\n{keys}\n"));
