@@ -35,6 +35,10 @@ impl Fetcher<'_> {
 
     /// Refuses a source on this machine that may not be read.
     pub(super) fn admit_path(&self, source: &Source) -> Result<()> {
+        // A repository beside the project may be named, but a link in the project must not lead to one.
+        if matches!(source, Source::Git(_)) && source.as_str().starts_with("./") {
+            self.project.checkout().resolve(source.as_str())?;
+        }
         let Some(path) = source.local_path() else { return Ok(()) };
         let real = self.project.checkout().resolve(path.as_str())?;
         if self.project.root.starts_with(&real) {

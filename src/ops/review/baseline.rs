@@ -7,7 +7,7 @@ use crate::base::events::Level;
 use crate::catalog::{Catalog, Pin};
 use crate::fetch::Fetcher;
 use crate::model::{Digest, GitId, RelPath};
-use crate::project::Project;
+use crate::project::{LockedUnit, Project};
 use crate::resolve::Draft;
 use crate::trust::{Gate, ReviewStatus, Subject};
 
@@ -39,10 +39,13 @@ impl<'g> History<'g> {
         Ok(Self { gate, versions })
     }
 
-    /// The newest version at `path` in `source` that has every approval it needs. A skill may have moved.
-    pub fn last(&self, source: &str, path: Option<&RelPath>) -> Result<Option<Baseline<'g>>> {
+    /// The newest version of `unit` in `source` that has every approval it needs. A skill may have moved.
+    ///
+    /// The base of a patch comes before any other, since only the patch is then left to read.
+    pub fn last(&self, source: &str, unit: Option<&LockedUnit>) -> Result<Option<Baseline<'g>>> {
+        let (path, base) = (unit.map(|unit| &unit.path), unit.and_then(|unit| unit.base));
         let mut versions = self.versions.get(&(source, path.map(RelPath::name))).cloned().unwrap_or_default();
-        versions.sort_by_key(|version| version.path != path);
+        versions.sort_by_key(|version| (Some(version.subject.digest()) != base, version.path != path));
         for version in versions {
             if self.gate.review_state(version.subject)?.status == ReviewStatus::Approved {
                 return Ok(Some(version));

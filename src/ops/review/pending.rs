@@ -89,7 +89,7 @@ pub fn pending<'a>(
             let subject = skill.map_or(Subject::Shared(pin.revision.shared), |skill| Subject::Skill(skill.locked.tree));
             let state = gate.review_state(subject)?;
             if state.status != ReviewStatus::Approved && seen.insert((pin.name, subject)) {
-                lacking.push((skill, subject, state, history.last(&source, skill.map(|skill| &skill.locked.path))?));
+                lacking.push((skill, subject, state, history.last(&source, skill.map(|skill| skill.locked))?));
             }
         }
         baseline::fetch(&fetcher, pin, lacking.iter().filter_map(|(.., last)| *last));

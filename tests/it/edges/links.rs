@@ -78,3 +78,13 @@ fn the_users_own_set_may_be_linked_to_their_dotfiles() {
     assert!(sandbox.read("../dotfiles/packs.toml").contains("[packs.pack]"));
     sandbox.ok("verify -g");
 }
+
+#[test]
+fn a_link_does_not_lead_to_a_repository_outside() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("private");
+    repo.skill("a").commit();
+    std::os::unix::fs::symlink(&repo.dir, sandbox.path("vendor")).unwrap();
+    sandbox.write("packs.toml", "[packs.kit]\ngit = \"./vendor\"\n");
+    sandbox.refuses("sync", 2).snapshot();
+}

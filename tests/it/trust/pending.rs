@@ -92,3 +92,21 @@ fn each_file_is_printed_once_and_images_are_only_named() {
     });
     team.ok("review --pending pack").snapshot();
 }
+
+#[test]
+#[ignore = "needs OpenSSH"]
+fn a_patch_needs_its_own_review_and_is_all_there_is_to_read() {
+    let team = Team::new();
+    team.require_review().review("ann", "pack");
+    for line in ["first", "second"] {
+        team.ok("sync");
+        team.write(&format!(".agents/skills/alpha/{line}.md"), line);
+        team.ok("patch alpha");
+        team.refuses("show alpha", 4);
+        let files = column(&team, "", "files");
+        let paths: Vec<_> = files[0].as_array().unwrap().iter().map(|file| file["path"].as_str().unwrap()).collect();
+        assert_eq!(paths.join(" "), if line == "first" { "first.md" } else { "first.md second.md" });
+        team.review("ann", "alpha");
+        team.ok("show alpha");
+    }
+}
