@@ -58,6 +58,7 @@ pub use crate::{
     ops::verify::verify,
     plan::{MovedTag, Outcome, PackChange, Plan, Question},
     project::{Project, Settings},
+    resolve::{Gap, GapKind, GapSite},
     search::{Filter, PromptBlock, PromptSkill, search},
 };
 

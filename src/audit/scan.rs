@@ -152,11 +152,7 @@ fn scan_file(tree: &Tree, context: &PackContext<'_>, entry: &Entry, bytes: &[u8]
 
 /// Whether `tree` has a file or a folder at `path`. The empty path is its root.
 pub(super) fn holds(tree: &Tree, path: &str) -> bool {
-    let (entries, folder) = (tree.entries(), format!("{path}/"));
-    let first_inside = entries.get(entries.partition_point(|entry| entry.path.as_str() < folder.as_str()));
-    path.is_empty()
-        || tree.get(path).is_some()
-        || first_inside.is_some_and(|entry| entry.path.as_str().starts_with(&folder))
+    path.is_empty() || tree.get(path).is_some() || !tree.below(path).is_empty()
 }
 
 /// One finding for each place, with all the tools of one `allowed-tools` together.

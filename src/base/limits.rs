@@ -25,6 +25,10 @@ pub const PACK_FILES: Limit = Limit { max: 200_000, name: "200,000 files a pack"
 pub const DOWNLOAD_BYTES: Limit = Limit { max: 256 << 20, name: "256 MiB a download" };
 /// The downloads that a site's index calls for.
 pub const INDEX_DOWNLOADS: Limit = Limit { max: 10_000, name: "10,000 downloads" };
+/// The size of the files that one copy carries from outside its skill. It is part of the format.
+pub const CARRIED_BYTES: Limit = Limit { max: 4 << 20, name: "4 MiB carried" };
+/// The number of those files. It is part of the format.
+pub const CARRIED_FILES: Limit = Limit { max: 1000, name: "1,000 files carried" };
 /// The nesting of folders, and of frontmatter.
 pub const DEPTH: Limit = Limit { max: 64, name: "64 levels" };
 /// The size of a tree, or of a commit's git trees together.

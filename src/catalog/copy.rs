@@ -1,8 +1,10 @@
 //! The copy of a pinned skill that its project gets, and the grants of the skill and of that copy.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
-use super::{Files, PinnedSkill};
+use super::{Files, Pin, PinnedSkill};
+use crate::adapt::carry::{Surroundings, Trace};
 use crate::adapt::{Disarm, Steps};
 use crate::base::error::Result;
 use crate::model::{Digest, Grant};
@@ -49,10 +51,19 @@ impl<'a> PinnedSkill<'a> {
 
     /// A digest is derived and never believed, because reviews cover only the pinned tree.
     fn copy(&self, disarm: Option<Disarm>) -> Result<Files<'a>> {
-        match self.locked.copy_digest(disarm) {
-            expected if expected == self.locked.tree => self.files(),
-            expected => self.files()?.adapted(Steps { disarm, ..self.locked.steps(self.id) }, expected),
+        self.traced_copy(disarm).map(|(files, _)| files)
+    }
+
+    /// Also what the copy took from outside the skill.
+    pub(super) fn traced_copy(&self, disarm: Option<Disarm>) -> Result<(Files<'a>, Trace)> {
+        let (expected, Pin { store, revision, .. }) = (self.locked.copy_digest(disarm), self.pin);
+        if expected == self.locked.tree {
+            return Ok((self.files()?, Trace::default()));
         }
+        let tree = |digest| Ok(Arc::new(Files::open(store, format!("pack {}", self.pin.name), digest)?.into_tree()));
+        let (folder, shared) = (&self.locked.path, revision.shared);
+        let around = || Surroundings { folder, skills: revision.units.folders(), shared, tree: &tree };
+        self.files()?.adapted(Steps { disarm, ..self.locked.steps(self.id, around) }, expected)
     }
 
     /// The grants of its copy, from that copy's bytes.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Deref;
 
+use crate::adapt::carry::Trace;
 use crate::adapt::{self, Adapted, Steps};
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
@@ -60,12 +61,12 @@ impl<'a> Files<'a> {
         Ok(Self { store, subject, tree, changed: BTreeMap::new() })
     }
 
-    /// The copy that `steps` make of these files, if it has the digest `expected`.
-    pub(super) fn adapted(self, steps: Steps<'_>, expected: Digest) -> Result<Self> {
-        let read = |entry: &Entry| self.content(entry).map(Verified::into_bytes);
-        let Adapted { tree, changed } = adapt::copy(self.tree.clone(), steps, read)?;
+    /// The copy that `steps` make of these files, if it has the digest `expected`, and what it took from outside.
+    pub(super) fn adapted(self, steps: Steps<'_>, expected: Digest) -> Result<(Self, Trace)> {
+        let read = |entry: &Entry| self.stored(entry).map(Verified::into_bytes);
+        let Adapted { tree, changed, trace } = adapt::copy(self.tree.clone(), steps, read)?;
         match tree.digest() {
-            found if found == expected => Ok(Self { tree, changed, ..self }),
+            found if found == expected => Ok((Self { tree, changed, ..self }, trace)),
             found => Err(Error::mismatch(format!(
                 "{}: the lock's digest of its copy is wrong\n  expected {expected}\n  found    {found}",
                 self.subject
@@ -77,6 +78,10 @@ impl<'a> Files<'a> {
     /// The list of files.
     pub fn tree(&self) -> &Tree {
         &self.tree
+    }
+
+    pub(super) fn into_tree(self) -> Tree {
+        self.tree
     }
 
     /// The file at `path`.
@@ -95,10 +100,15 @@ impl<'a> Files<'a> {
 
     /// The content of an entry of this tree.
     pub fn content(&self, entry: &Entry) -> Result<Verified> {
-        let Entry { path, digest, .. } = self
+        let entry = self
             .tree
             .get(entry.path.as_str())
             .ok_or_else(|| Error::input(format!("{} has no file `{}`", self.subject, entry.path)))?;
+        self.stored(entry)
+    }
+
+    /// The content of an entry of any verified tree.
+    fn stored(&self, Entry { path, digest, .. }: &Entry) -> Result<Verified> {
         if let Some(bytes) = self.changed.get(digest) {
             return Ok(Verified { bytes: bytes.clone(), digest: *digest });
         }

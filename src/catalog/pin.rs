@@ -14,7 +14,7 @@ use crate::trust::{Gate, GateRequest, Subject};
 /// One pinned revision of a pack.
 #[derive(Debug, Clone, Copy)]
 pub struct Pin<'a> {
-    store: &'a Store,
+    pub(super) store: &'a Store,
     /// The project's consent to the pack's grants.
     pub(super) allow: &'a Consents,
     /// The pack's name.
@@ -126,10 +126,20 @@ impl<'a> PinnedSkill<'a> {
 
     /// Whether policy lets it be delivered.
     pub fn admit(&self, gate: &Gate) -> Result<()> {
-        // Reviews cover the upstream tree, so a copy's digest is derived and not believed.
-        if gate.is_active() && self.installed() != self.locked.tree {
-            self.installed_files()?;
+        if !gate.is_active() || self.installed() == self.locked.tree {
+            return self.admit_alone(gate);
         }
+        // Reviews cover the upstream tree, so a copy's digest is derived and not believed.
+        let (_, trace) = self.traced_copy(self.disarm())?;
+        self.admit_alone(gate)?;
+        // The copy holds shared files and the ids of other skills, which its own review does not cover.
+        let shared = trace.carried().next().map(|_| self.pin.admit_shared(gate));
+        let renamed = trace.renamed.iter().filter_map(|id| self.pin.skill(id.as_str()));
+        let mut needed = shared.into_iter().chain(renamed.map(|skill| skill.admit_alone(gate)));
+        needed.try_for_each(|admitted| admitted.map_err(|error| error.about(format_args!("needed by {}", self.id))))
+    }
+
+    fn admit_alone(&self, gate: &Gate) -> Result<()> {
         gate.admit(&GateRequest {
             name: &self.pin.qualify(self.id.as_str()),
             url: &self.pin.pack.source,

@@ -101,7 +101,7 @@ impl Opened<'_> {
         let (locator, pack) = (Locator::Skill(id, path.clone()), Some(self.skill.pack().to_owned()));
         match (self.skill, &self.files, path.as_str()) {
             (Skill::Pinned(skill), Some(files), path) => {
-                let renamed = self.is_renamed && path == SKILL_FILE;
+                let renamed = self.is_renamed && (path == SKILL_FILE || skill.locked.carries());
                 Ok(Document { renamed, patch: skill.locked.patch, ..pinned(locator, &skill.pin, files.read(path)?) })
             }
             (Skill::Loose(skill), _, SKILL_FILE) => {

@@ -75,6 +75,7 @@ impl Comparer {
             from: Some(from),
             grants: GrantChange::between(&skill.grants()?, &scan.map(Scan::grants).transpose()?.unwrap_or_default()),
             files: self.files(Some(&skill.installed_files()?), scan)?,
+            steps: Vec::new(),
             copy: Some(InstalledCopy {
                 path: format!("{}/{}", folder.name, skill.id),
                 strays: strays.map(str::to_owned).collect(),

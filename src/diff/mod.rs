@@ -4,11 +4,13 @@
 
 use serde::Serialize;
 
+mod adapted;
 mod copies;
 mod files;
 mod lines;
 mod packs;
 
+pub use adapted::adapted;
 pub use copies::{InstalledCopy, copies};
 pub use files::{FileDiff, FileState, NoPatch, files};
 pub use lines::Lines;

@@ -72,6 +72,9 @@ pub struct SkillDiff {
     /// The copy that is the new side, when that is not a pin.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub copy: Option<InstalledCopy>,
+    /// The steps that make the new side from the old, when that is the difference.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<&'static str>,
 }
 
 /// One side of a [`SkillDiff`].
@@ -142,6 +145,7 @@ impl Comparer {
             grants: GrantChange::between(&grants(old)?, &grants(new)?),
             files: self.files(before.as_ref(), after.as_ref())?,
             copy: None,
+            steps: Vec::new(),
         }))
     }
 }

@@ -2,15 +2,17 @@
 //!
 //! Restoring and proving are one walk: a proof is a restore with nowhere to fetch from.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::route::{Fallback, NoFallback};
 use super::{Artifact, Ingest, Listing, read_stored};
+use crate::adapt::carry::Surroundings;
 use crate::adapt::{self, Steps};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::parallel;
 use crate::base::remedy::Remedy;
-use crate::model::{Digest, RelPath, Tree};
+use crate::model::{Digest, RelPath, SkillId, Tree};
 use crate::pack::{self, Planned};
 use crate::project::{LockedPack, Revision};
 use crate::store::{BlobHints, IndexedSkill, Store, Writer};
@@ -34,7 +36,7 @@ pub(super) fn restore<'a>(
             // Only discovery reads these, so nothing below would notice their damage.
             pack::manifests(&ingest.snapshot()).iter().for_each(|manifest| writer.discard_if_damaged(manifest.id));
         }
-        restore_revision(&mut ingest, revision, &pack.choice.include)?;
+        restore_revision(&mut ingest, revision, &revision.shared_paths(&pack.choice))?;
         fetched += ingest.fetched();
         fallback = ingest.into_fallback();
     }
@@ -45,7 +47,7 @@ pub(super) fn restore<'a>(
 pub(super) fn stored_hints(store: &Store, pack: &LockedPack) -> BlobHints {
     let of_revision = |revision: &Revision| {
         let mut ingest = Ingest::restoring(store, None, Box::new(NoFallback), revision.commit).ok()?;
-        let listing = list(&mut ingest, revision, &pack.choice.include).ok()?;
+        let listing = list(&mut ingest, revision, &revision.shared_paths(&pack.choice)).ok()?;
         Some(hints_of(&folders(store, revision, &listing)))
     };
     pack.revisions().filter_map(of_revision).flatten().collect()
@@ -97,40 +99,41 @@ fn restore_revision(ingest: &mut Ingest<'_>, revision: &Revision, include: &BTre
     let folders = folders(store, revision, &listing);
     ingest.hint(hints_of(&folders));
     ingest.ensure(folders.iter().flat_map(|folder| folder.files))?;
-    let mut missing = Vec::new();
+    let check = |unit: Option<&SkillId>, expected: Digest, found: Digest| {
+        if expected == found {
+            return Ok(());
+        }
+        let subject = unit.map_or_else(|| "the files outside skills".to_owned(), |id| format!("skill {id}"));
+        let commit = revision.commit.short();
+        Err(forged(format!(
+            "the lock's digest of {subject} does not follow from commit {commit}\n  expected {expected}\n  found    {found}"
+        )))
+    };
+    let (mut trees, mut missing) = (BTreeMap::new(), Vec::new());
     for (folder, unit) in folders.iter().zip(revision.units.iter().map(Some).chain([None])) {
-        let tree = ingest.tree(folder.files, &folder.path)?;
-        let check = |expected: Digest, found: Digest| {
-            if expected == found {
-                return Ok(());
-            }
-            let subject = unit.map_or_else(|| "the files outside skills".to_owned(), |(id, _)| format!("skill {id}"));
-            let commit = revision.commit.short();
-            Err(forged(format!(
-                "the lock's digest of {subject} does not follow from commit {commit}\n  expected {expected}\n  found    {found}"
-            )))
-        };
+        let tree = Arc::new(ingest.tree(folder.files, &folder.path)?);
         if folder.stored.as_ref() != Some(&tree) {
-            check(folder.expected, tree.digest())?;
+            check(unit.map(|(id, _)| id), folder.expected, tree.digest())?;
         }
         if let Some((id, unit)) = unit {
             let patched = unit.patch.map(|patch| ingest.patched(&tree, &folder.path, patch)).transpose()?;
-            check(unit.tree, patched.as_ref().map_or(folder.expected, Tree::digest))?;
-            let tree = patched.as_ref().unwrap_or(&tree);
-            for (disarm, expected) in unit.copies().filter(|(_, digest)| *digest != unit.tree) {
-                let steps = Steps { disarm, ..unit.steps(id) };
-                check(
-                    expected,
-                    adapt::copy(tree.clone(), steps, |entry| read_stored(store, entry.digest))?.tree.digest(),
-                )?;
-            }
+            check(Some(id), unit.tree, patched.as_ref().map_or(folder.expected, Tree::digest))?;
+            trees.extend(patched.map(|patched| (unit.tree, Arc::new(patched))));
         }
-        if folder.stored.is_none() {
-            missing.push(tree);
-        }
+        missing.extend(folder.stored.is_none().then(|| Arc::clone(&tree)));
+        trees.insert(folder.expected, tree);
     }
+    let copies = revision.units.iter().flat_map(|(id, unit)| unit.copies().map(move |copy| (id, unit, copy)));
+    let copies: Vec<_> = copies.filter(|(_, unit, (_, digest))| *digest != unit.tree).collect();
+    parallel::try_map(&copies, |&(id, unit, (disarm, expected))| {
+        let tree = |digest| Ok(trees.get(&digest).cloned().unwrap_or_default());
+        let (folder, shared) = (&unit.path, revision.shared);
+        let around = || Surroundings { folder, skills: revision.units.folders(), shared, tree: &tree };
+        let (steps, own) = (Steps { disarm, ..unit.steps(id, around) }, Tree::clone(&*tree(unit.tree)?));
+        check(Some(id), expected, adapt::copy(own, steps, |entry| read_stored(store, entry.digest))?.tree.digest())
+    })?;
     // Trees go last: without one, nothing of a unit can be read.
-    ingest.put_trees(&Vec::from_iter(&missing))?;
+    ingest.put_trees(&Vec::from_iter(missing.iter().map(Arc::as_ref)))?;
     if ingest.fetched() > 0 || !missing.is_empty() || !store.index().exists() {
         let indexed = revision.units.iter().map(|(id, unit)| IndexedSkill {
             id: id.to_string(),

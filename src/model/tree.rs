@@ -40,6 +40,13 @@ impl Tree {
         self.0.get(self.0.binary_search_by(|entry| entry.path.as_str().cmp(path)).ok()?)
     }
 
+    /// The files below `folder`.
+    pub fn below(&self, folder: &str) -> &[Entry] {
+        let start = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+        let from = &self.0[self.0.partition_point(|entry| entry.path.as_str() < start.as_str())..];
+        &from[..from.partition_point(|entry| entry.path.as_str().starts_with(&start))]
+    }
+
     /// The same tree with other content at `path`.
     #[must_use]
     pub fn with_content(mut self, path: &str, bytes: &[u8]) -> Self {

@@ -75,6 +75,7 @@ struct RequestedPack {
 /// Plans to add a pack, or to change one that the project has.
 pub fn add(settings: Settings, mut add: Add, observer: &dyn Observer) -> Result<Plan> {
     Transaction::edit("add", settings, LockReading::AsWritten, observer)?.plan(observer, |fetcher, intent| {
+        intent.offers_siblings = observer.interactive() && !add.yes && add.from.is_none();
         let agents = agents::checked(fetcher.project, &add.agents)?;
         let (name, target) = match add.from.take() {
             Some(place) => from::choose(fetcher, intent, &place, &add)?,
@@ -131,10 +132,7 @@ fn choose(fetcher: &Fetcher<'_>, intent: &mut Intent, add: &mut Add) -> Result<(
         let has_some = spec.choice.skills.is_some() && add.skills.is_empty();
         observer.suggest(&Remedy::UpdateExisting { pack: name.to_string(), is_partial: has_some });
     }
-    Ok((
-        wanted.name,
-        Target { commit, exported: None, merges: false, fills_include: existing.is_none() || !add.skills.is_empty() },
-    ))
+    Ok((wanted.name, Target { commit, ..Target::default() }))
 }
 
 impl RequestedPack {

@@ -82,6 +82,14 @@ pub fn installed(project: &Project, packs: &[String], depth: Depth, observer: &d
     })
 }
 
+/// Compares the pinned files with the copies that are made of them.
+pub fn adapted(project: &Project, packs: &[String], depth: Depth, observer: &dyn Observer) -> Result<Diff> {
+    each_pack(project, packs, observer, |fetcher, pin| {
+        fetcher.restore(pin.name, pin.pack)?;
+        diff::adapted(pin, depth)
+    })
+}
+
 fn each_pack(
     project: &Project,
     packs: &[String],

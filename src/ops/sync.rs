@@ -64,8 +64,7 @@ fn follow_own_folders(fetcher: &Fetcher<'_>, intent: &mut Intent) -> Result<()> 
             if !request.rebuilds {
                 old.check_intact(name)?;
             }
-            let fills_include = !spec.choice.include.is_empty();
-            request.targets.insert(name.clone(), Target { commit: Some(commit), fills_include, ..Target::default() });
+            request.targets.insert(name.clone(), Target { commit: Some(commit), ..Target::default() });
         }
     }
     Ok(())

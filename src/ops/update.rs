@@ -120,10 +120,7 @@ fn aim(intent: &mut Intent, name: &PackName, to: &Destination, kept: Option<Stri
         |old: &LockedPack| old.pin.commit == to.commit && old.is_fresh(spec) && old.check_intact(name).is_ok();
     let stays = request.earlier.packs.get(name).is_some_and(is_there);
     if !stays || repins_anyway {
-        let fills_include = !stays && !spec.choice.include.is_empty();
-        request
-            .targets
-            .insert(name.clone(), Target { commit: Some(to.commit), exported: None, merges: true, fills_include });
+        request.targets.insert(name.clone(), Target { commit: Some(to.commit), exported: None, merges: true });
     }
 }
 

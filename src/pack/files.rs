@@ -47,7 +47,7 @@ enum Dead {
     Unread(GitId),
 }
 
-/// The entries that `include` needs for every licence file of the root to be pinned, such as `MIT-LICENSE`.
+/// The licence files of the root that are pinned only by name, such as `MIT-LICENSE`.
 ///
 /// Add them only to a new pin, so that the shared tree of an existing lock stays what it was.
 pub fn licence_includes(snapshot: &Snapshot, skills: &[RelPath]) -> Vec<String> {

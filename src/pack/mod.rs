@@ -18,5 +18,5 @@ pub use discover::{Discovery, Found, Skipped, discover};
 pub use files::{Lister, Planned, licence_includes};
 pub use links::{manifests, real_folder, with_links};
 pub use pattern::{above, is_glob, is_within};
-pub use plugin::Blobs;
+pub use plugin::{Blobs, PLUGIN_MANIFEST};
 pub use walk::is_skill;

@@ -7,7 +7,7 @@ use crate::catalog::{Catalog, Pin};
 use crate::install::{self, Folder, State};
 use crate::model::{Consent, PackName, RelPath, SkillId};
 use crate::project::{Lock, PatchFiles, Project, ProjectGuard};
-use crate::resolve::Request;
+use crate::resolve::{Gap, Request};
 use crate::store::Writer;
 use crate::transfer::ProjectFiles;
 use crate::trust::Gate;
@@ -38,6 +38,8 @@ pub struct Intent {
     pub is_locked: bool,
     /// Whether a folder of the project's that has a new skill's id is written under `overrides`.
     pub keeps_own_folders: bool,
+    /// Whether to ask about the skills that the chosen ones refer to.
+    pub offers_siblings: bool,
     /// The folders that the user has just typed. One outside the project needs no more consent.
     pub typed_folders: Vec<Folder>,
     /// What the command itself needs the user to agree to.
@@ -85,6 +87,7 @@ pub struct Plan {
     /// The packs that the store has whole, with the number of files that were fetched for each.
     pub(crate) fetched: BTreeMap<PackName, usize>,
     pub(crate) failures: Vec<Error>,
+    pub(crate) gaps: Vec<Gap>,
     /// The record of copies, with the folders that were agreed to.
     pub(crate) state: State,
     pub(crate) questions: Vec<Question>,
@@ -143,7 +146,7 @@ impl Plan {
                 self.agreed.extend(grants.into_iter().map(|grant| grant.id));
             }
             Question::Folder(folder) => self.state.allow_outside(&folder),
-            Question::MovedTag(_) => {}
+            Question::MovedTag(_) | Question::Siblings { .. } => {}
         }
     }
 
@@ -153,7 +156,7 @@ impl Plan {
     }
 
     pub(crate) fn into_outcome(self, installed: install::Installed) -> Outcome {
-        let (packs, Self { earlier, after, failures, .. }) = (self.packs(), self);
-        Outcome { packs, installed, dry_run: false, failures, before: earlier, project: after }
+        let (packs, Self { earlier, after, failures, gaps, .. }) = (self.packs(), self);
+        Outcome { packs, installed, gaps, dry_run: false, failures, before: earlier, project: after }
     }
 }

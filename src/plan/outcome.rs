@@ -8,6 +8,7 @@ use crate::diff::{self, Depth, PackDiff};
 use crate::install::Installed;
 use crate::model::{GitId, PackName, SkillId};
 use crate::project::{Lock, Project};
+use crate::resolve::Gap;
 use crate::source::Source;
 
 /// The result of a change that was saved, though some of it may not have been installed.
@@ -17,6 +18,8 @@ pub struct Outcome {
     pub packs: Vec<PackChange>,
     /// What happened to the copies.
     pub installed: Installed,
+    /// What the skills that are new or changed need, and their copies do not have.
+    pub gaps: Vec<Gap>,
     /// Whether nothing was saved.
     pub dry_run: bool,
     /// Why some packs could not be restored.

@@ -1,5 +1,6 @@
 //! What a user has to agree to before a plan is applied.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::Serialize;
@@ -9,6 +10,8 @@ use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::install::{Folder, SkillGrant};
 use crate::model::{Consent, GitId, Grant, PackName};
+use crate::project::Manifest;
+use crate::resolve::{Gap, GapKind};
 
 /// Something that only the user can decide. Its text says what, with the pack's own words escaped.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -29,6 +32,15 @@ pub enum Question {
         grant: Grant,
         /// What each skill asks for.
         grants: Vec<SkillGrant>,
+    },
+    /// Chosen skills refer to skills that are not chosen. To take those too, drop the plan and add `skills`.
+    Siblings {
+        /// The pack.
+        pack: PackName,
+        /// The folders of the skills that are not chosen.
+        missing: Vec<String>,
+        /// The choice that has them, and all that is chosen now.
+        skills: Vec<String>,
     },
     /// A version tag names another commit than it did when it was pinned.
     MovedTag(MovedTag),
@@ -62,6 +74,16 @@ impl MovedTag {
 }
 
 impl Question {
+    /// The question about the skills that the first of `gaps` to need one is missing.
+    pub(super) fn siblings(gaps: &[Gap], manifest: &Manifest) -> Option<Self> {
+        let unchosen = || gaps.iter().filter(|gap| gap.site.kind == GapKind::Unchosen);
+        let pack = unchosen().next()?.pack.clone();
+        let missing: BTreeSet<_> =
+            unchosen().filter(|gap| gap.pack == pack).map(|gap| gap.site.target.clone()).collect();
+        let chosen = manifest.packs.get(&pack)?.choice.skills.clone().unwrap_or_else(|| ["*".to_owned()].into());
+        Some(Self::Siblings { pack, skills: Vec::from_iter(&chosen | &missing), missing: Vec::from_iter(missing) })
+    }
+
     /// Why the plan cannot be applied while this is open, unless it can.
     pub fn refusal(&self) -> Option<Error> {
         let error = Error::policy(self.to_string());
@@ -73,7 +95,7 @@ impl Question {
                 error.hint(Remedy::TakeMovedTag { pack: pack.to_string(), tag: tag.clone() })
             }
             Self::Folder(_) => error.hint(Remedy::RetryAllowingOutside),
-            Self::Offer { .. } => return None,
+            Self::Offer { .. } | Self::Siblings { .. } => return None,
         })
     }
 }
@@ -87,6 +109,10 @@ impl fmt::Display for Question {
             Self::Offer { pack, grant, grants } => {
                 let (count, effect) = (text::count(grants.len(), "skill"), grant.effect());
                 write!(f, "{pack} has {count} with `{grant}`, which {effect}:{}", SkillGrant::list(grants))
+            }
+            Self::Siblings { pack, missing, .. } => {
+                let folders = text::some_of(missing.iter().map(|folder| text::line(folder)), 8);
+                write!(f, "{pack}: the skills that you chose refer to {folders}")
             }
             Self::MovedTag(moved) => write!(f, "{}: the tag `{}` has moved", moved.pack, text::line(&moved.tag)),
             Self::Folder(Folder { name, left_through: Some(link), .. }) => {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Chores, Intent, Plan, consent, folders, links, patches};
+use super::{Chores, Intent, Plan, Question, consent, folders, links, patches};
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::remedy::Remedy;
@@ -77,7 +77,16 @@ impl Transaction {
         let mut fetcher = Fetcher::new(&self.project, observer)?;
         let mut intent = self.first_intent(observer);
         intend(&mut fetcher, &mut intent)?;
-        let Intent { mut request, allow, is_locked, keeps_own_folders, typed_folders, mut questions, chores } = intent;
+        let Intent {
+            mut request,
+            allow,
+            is_locked,
+            keeps_own_folders,
+            offers_siblings,
+            typed_folders,
+            mut questions,
+            chores,
+        } = intent;
         if is_locked {
             Catalog::new(&self.project).pins()?;
         }
@@ -100,6 +109,7 @@ impl Transaction {
         if keeps_own_folders && !rebuilds {
             folders::keep_own(&self.project, &mut after, &earlier, &resolution.pinned, &state, observer)?;
         }
+        questions.extend(Question::siblings(&resolution.gaps, &after.manifest).filter(|_| offers_siblings));
         let worked_on = resolution.fetched.keys();
         patches::add_received(&after, worked_on.clone(), &mut patch_files)?;
         questions.extend(consent::check(
@@ -132,6 +142,7 @@ impl Transaction {
             is_whole,
             fetched,
             failures,
+            gaps: resolution.gaps,
             state,
             questions,
             agreed,
@@ -148,6 +159,7 @@ impl Transaction {
             allow: Vec::new(),
             is_locked: settings.locked,
             keeps_own_folders: false,
+            offers_siblings: false,
             typed_folders: Vec::new(),
             questions: Vec::new(),
             chores: Chores::default(),

@@ -1,6 +1,6 @@
 //! `packs.lock`: what is pinned. It is the only root of trust.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
@@ -8,7 +8,8 @@ use serde::Deserialize;
 
 use super::toml_text::conflict_line;
 use super::{Choice, LOCK_FILE, PackSpec, parse_toml};
-use crate::adapt::{Disarm, Steps};
+use crate::adapt::carry::Surroundings;
+use crate::adapt::{Disarm, Step, Steps};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::remedy::Remedy;
 use crate::git::GitUrl;
@@ -81,6 +82,9 @@ pub struct Revision {
     pub commit: GitId,
     /// The tree of the files outside any skill.
     pub shared: Digest,
+    /// The files and folders that this tree has besides those of `include`: what skills refer to, and licences.
+    #[serde(default)]
+    pub linked: BTreeSet<String>,
     /// The units, by id.
     #[serde(default, rename = "skills")]
     pub units: Units,
@@ -100,6 +104,9 @@ pub struct LockedUnit {
     pub base: Option<Digest>,
     /// The patch file.
     pub patch: Option<Digest>,
+    /// The steps that make its copy. Without any, a `copy` is made by a rename.
+    #[serde(default)]
+    pub steps: Vec<Step>,
     /// The tree of its copy, where a step makes that differ.
     pub copy: Option<Digest>,
     /// The trees of the copies that do without some of its grants.
@@ -123,6 +130,8 @@ struct PackTable {
     artifact: Option<Digest>,
     commit: GitId,
     shared: Digest,
+    #[serde(default)]
+    linked: BTreeSet<String>,
     digest: Digest,
     #[serde(default)]
     choice: Choice,
@@ -136,8 +145,8 @@ impl TryFrom<PackTable> for LockedPack {
     type Error = &'static str;
 
     fn try_from(table: PackTable) -> Result<Self, Self::Error> {
-        let PackTable { git, dir, url, rev, artifact, commit, shared, digest, choice, skills, kept } = table;
-        let pin = Revision { rev, artifact, commit, shared, units: skills };
+        let PackTable { git, dir, url, rev, artifact, commit, shared, linked, digest, choice, skills, kept } = table;
+        let pin = Revision { rev, artifact, commit, shared, linked, units: skills };
         Ok(Self { source: Source::from_keys(git, dir, url)?, choice, pin, kept, digest, intact: OnceLock::new() })
     }
 }
@@ -321,6 +330,11 @@ impl Revision {
         self.units.values().flat_map(|unit| unit.base.into_iter().chain([unit.tree])).chain([self.shared])
     }
 
+    /// What names its shared files, for a pack that has this `choice`.
+    pub fn shared_paths(&self, choice: &Choice) -> BTreeSet<String> {
+        &choice.include | &self.linked
+    }
+
     /// The folder of each unit.
     pub fn paths(&self) -> Vec<RelPath> {
         self.units.values().map(|unit| unit.path.clone()).collect()
@@ -344,8 +358,20 @@ impl LockedUnit {
     }
 
     /// The steps that make its copy with every grant, when it is called `id`.
-    pub fn steps<'a>(&self, id: &'a SkillId) -> Steps<'a> {
-        Steps { rename: self.copy.map(|_| id), disarm: None }
+    pub fn steps<'a>(&self, id: &'a SkillId, around: impl FnOnce() -> Surroundings<'a>) -> Steps<'a> {
+        let renames = self.steps.is_empty() || self.steps.contains(&Step::Rename);
+        Steps { rename: self.copy.filter(|_| renames).map(|_| id), carry: self.carries().then(around), disarm: None }
+    }
+
+    /// The words for those steps.
+    pub fn step_names(&self) -> impl Iterator<Item = &'static str> {
+        let implied = self.copy.filter(|_| self.steps.is_empty()).map(|_| Step::Rename);
+        implied.into_iter().chain(self.steps.iter().copied()).map(Step::name)
+    }
+
+    /// Whether its copy depends on the shared files or on other units.
+    pub fn carries(&self) -> bool {
+        self.copy.is_some() && self.steps.contains(&Step::Carry)
     }
 
     /// The digest of its copy that does without `disarm`, or else of the one with every grant.

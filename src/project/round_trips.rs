@@ -4,7 +4,7 @@ use proptest::collection::{btree_map, btree_set, vec};
 use proptest::option;
 use proptest::prelude::*;
 
-use crate::adapt::Disarm;
+use crate::adapt::{Disarm, Step};
 use crate::model::{Digest, Grant, PackName};
 use crate::project::{Choice, Lock, LockedPack, LockedUnit, Manifest, PackSpec, Revision, rewrite, tidy_path};
 use crate::source::Source;
@@ -27,6 +27,7 @@ fn revision() -> impl Strategy<Value = Revision> {
             tree,
             base: copy,
             patch: copy,
+            steps: [Step::Carry, Step::Rename].into_iter().take(grants.len()).collect(),
             copy,
             disarmed: Disarm::ALL.into_iter().take(grants.len()).map(|disarm| (disarm, tree)).collect(),
             unseen: grants.iter().copied().step_by(2).collect(),
@@ -36,6 +37,7 @@ fn revision() -> impl Strategy<Value = Revision> {
     let skills = btree_map(NAME.prop_map(|id| id.parse().unwrap()), skill, 0..4);
     (option::of(TEXT), "[0-9a-f]{40}", digest(), skills).prop_map(|(rev, commit, shared, units)| Revision {
         artifact: rev.is_none().then_some(shared),
+        linked: rev.iter().cloned().collect(),
         rev,
         commit: commit.parse().unwrap(),
         shared,

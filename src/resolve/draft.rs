@@ -1,19 +1,23 @@
 //! A revision whose files are stored, and whose units have no ids in the project yet.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
 
+use super::gaps::GapSite;
 use super::heads::upstream_id;
-use crate::adapt::{self, Disarm, Steps};
+use super::linked::{self, Layout};
+use crate::adapt::carry::Surroundings;
+use crate::adapt::{self, Disarm, Step, Steps};
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
-use crate::base::{limits, parallel, text};
+use crate::base::{limits, parallel};
 use crate::fetch::{Artifact, Ingest, Listing, read_stored};
-use crate::git::{ItemKind, Snapshot};
-use crate::model::{Digest, Entry, GitId, Grant, PackName, RelPath, SKILL_FILE, SkillId, Tree};
-use crate::pack::{is_skill, licence_includes};
+use crate::git::Snapshot;
+use crate::model::{Digest, Entry, Grant, PackName, RelPath, SKILL_FILE, SkillId, Tree};
+use crate::pack::licence_includes;
 use crate::project::{LockedUnit, Revision};
 use crate::skill::grants::{self, GrantUse};
-use crate::skill::{Frontmatter, SpecViolation, links};
+use crate::skill::{Frontmatter, SpecViolation};
 use crate::store::{IndexedSkill, Store};
 
 /// A unit of a [`Draft`].
@@ -23,9 +27,14 @@ pub struct DraftUnit {
     pub path: RelPath,
     /// The id it has unless it is renamed.
     pub upstream: SkillId,
-    pub(super) tree: Tree,
     /// The tree as committed and the patch file, if `tree` is patched.
     patch: Option<(Digest, Digest)>,
+    pub(super) tree: Arc<Tree>,
+    pub(super) digest: Digest,
+    /// Whether a path in it leads to a shared file, or to a skill by its folder.
+    pub(super) refers_out: bool,
+    /// The paths in it that will not resolve from its copy.
+    pub(super) gaps: Vec<GapSite>,
     version: Option<String>,
     grants: Vec<GrantUse>,
     pub(super) problems: Vec<SpecViolation>,
@@ -34,27 +43,23 @@ pub struct DraftUnit {
 /// The chosen content of one commit.
 #[derive(Debug)]
 pub struct Draft {
-    commit: GitId,
-    artifact: Option<Digest>,
+    pub(super) snapshot: Arc<Snapshot>,
     /// The units, in path order.
     pub units: Vec<DraftUnit>,
-    shared: Digest,
-    /// Files outside any skill that were added because chosen skills link to them.
-    pub linked: BTreeSet<String>,
+    shared: Tree,
+    /// What the shared tree has besides the files of `include`.
+    linked: BTreeSet<String>,
     /// Where there are hidden characters: file, line and the first of them.
     pub(super) hidden: Vec<(RelPath, usize, char)>,
 }
 
 impl Draft {
-    /// Stores the skills at `paths` and the files that `include` names.
-    ///
-    /// With `follow_links`, it also stores the files outside any skill that those skills link to.
+    /// Stores the skills at `paths`, the files that they refer to, and those that `include` names.
     pub fn build(
         ingest: &mut Ingest<'_>,
         pack: &PackName,
         paths: &[RelPath],
         include: &BTreeSet<String>,
-        follow_links: bool,
     ) -> Result<Self> {
         let mut listing = ingest.listing(paths, include)?;
         ingest.ensure(listing.units.iter().flatten().chain(&listing.shared))?;
@@ -73,29 +78,24 @@ impl Draft {
         let trees = paths.iter().zip(&listing.units).map(|(path, files)| Ok((path, ingest.tree(files, path)?)));
         let trees = trees.collect::<Result<Vec<_>>>()?;
         let (store, snapshot) = (ingest.store(), ingest.snapshot());
-        let read = parallel::try_map(&trees, |(path, tree)| {
-            let skill = DraftUnit::read(store, pack, path, tree)
-                .map_err(|error| error.about(format_args!("the skill at `{path}`")))?;
-            let linked = if follow_links { skill.outside_links(store, &snapshot, &climbing)? } else { Vec::new() };
-            Ok((skill, linked))
+        let mut skills = parallel::try_map(&trees, |(path, tree)| {
+            DraftUnit::read(store, pack, path, tree).map_err(|error| error.about(format_args!("the skill at `{path}`")))
         })?;
-        let (skills, linked): (Vec<_>, Vec<_>) = read.into_iter().unzip();
-        let licences = follow_links.then(|| licence_includes(&snapshot, paths));
-        let linked =
-            Self::add_linked(ingest, &mut listing, paths, linked.into_iter().chain(licences).flatten().collect())?;
+        let mut linked = linked::find(ingest, &mut skills, &listing.shared, &climbing)?;
+        linked.extend(licence_includes(&snapshot, paths));
+        let linked = Self::add_linked(ingest, &mut listing, paths, linked)?;
         let shared = ingest.tree(&listing.shared, &RelPath::root())?;
         limits::PACK_BYTES.check(total + shared.entries().iter().map(|entry| entry.size).sum::<u64>(), "the pack")?;
-        ingest.put_trees(&skills.iter().map(|skill| &skill.tree).chain([&shared]).collect::<Vec<_>>())?;
+        ingest.put_trees(&skills.iter().map(|skill| &*skill.tree).chain([&shared]).collect::<Vec<_>>())?;
         let commit = snapshot.commit();
         let indexed = |skill: &DraftUnit| IndexedSkill {
             id: skill.upstream.to_string(),
             version: skill.version.clone(),
             commit: commit.to_string(),
-            tree: skill.tree.digest(),
+            tree: skill.digest,
         };
         ingest.record(&skills.iter().map(indexed).collect::<Vec<_>>());
-        let artifact = Artifact::of(&snapshot).map(|artifact| artifact.digest);
-        Ok(Self { commit, artifact, units: skills, shared: shared.digest(), linked, hidden })
+        Ok(Self { snapshot, units: skills, shared, linked, hidden })
     }
 
     /// Adds those of `linked` that the listing lacks, and gives them.
@@ -110,8 +110,10 @@ impl Draft {
         }
         if !linked.is_empty() {
             let folders = skills.iter().map(RelPath::as_str).collect();
-            let more = ingest.list(|lister| lister.shared(&linked, &folders))?;
-            ingest.ensure(&more)?;
+            let mut more = ingest.list(|lister| lister.shared(&linked, &folders))?;
+            ingest.look_at(&more)?;
+            // An export may lack a licence file.
+            more.retain(|file| ingest.facts(file).is_ok() || !linked.remove(file.path.as_str()));
             listing.shared.extend(more);
         }
         Ok(linked)
@@ -120,18 +122,24 @@ impl Draft {
     /// The revision in which each unit has the id at its place in `ids`.
     pub fn to_revision(&self, rev: Option<String>, ids: &[SkillId], store: &Store) -> Result<Revision> {
         let named: Vec<_> = self.units.iter().zip(ids).collect();
-        let lines = parallel::try_map(&named, |(unit, id)| Ok(((*id).clone(), unit.to_line(id, store)?)))?;
+        let layout = Layout::new(&self.units, ids, self.shared.clone());
+        let line = |(unit, id): &(&DraftUnit, &SkillId)| {
+            Ok(((*id).clone(), layout.around(&unit.path, |around| unit.to_line(id, around, store))?))
+        };
+        let units = parallel::try_map(&named, line)?.into_iter().collect();
+        let artifact = Artifact::of(&self.snapshot).map(|artifact| artifact.digest);
         Ok(Revision {
             rev,
-            artifact: self.artifact,
-            commit: self.commit,
-            shared: self.shared,
-            units: lines.into_iter().collect(),
+            artifact,
+            commit: self.snapshot.commit(),
+            shared: layout.shared,
+            linked: self.linked.clone(),
+            units,
         })
     }
 }
 
-fn skill_file(store: &Store, tree: &Tree) -> Result<Vec<u8>> {
+pub(super) fn skill_file(store: &Store, tree: &Tree) -> Result<Vec<u8>> {
     let entry =
         tree.get(SKILL_FILE).ok_or_else(|| Error::input("its SKILL.md is not a file").hint(Remedy::ExcludeSkill))?;
     limits::SKILL_FILE_BYTES.check(entry.size, SKILL_FILE)?;
@@ -141,24 +149,33 @@ fn skill_file(store: &Store, tree: &Tree) -> Result<Vec<u8>> {
 impl DraftUnit {
     /// Takes `tree`, which the `patch` file made of this unit, in its place.
     pub(super) fn patch(&mut self, store: &Store, pack: &PackName, tree: &Tree, patch: Digest) -> Result<()> {
-        let Self { tree, version, grants, problems, .. } = Self::read(store, pack, &self.path, tree)?;
-        self.patch = Some((self.tree.digest(), patch));
+        let Self { tree, digest, version, grants, problems, .. } = Self::read(store, pack, &self.path, tree)?;
+        self.patch = Some((std::mem::replace(&mut self.digest, digest), patch));
+        self.refers_out = true;
         (self.tree, self.version, self.grants, self.problems) = (tree, version, grants, problems);
         Ok(())
     }
 
-    fn to_line(&self, id: &SkillId, store: &Store) -> Result<LockedUnit> {
+    fn to_line(&self, id: &SkillId, around: Surroundings<'_>, store: &Store) -> Result<LockedUnit> {
         let read = |entry: &Entry| read_stored(store, entry.digest);
+        let rename = Steps { rename: (*id != self.upstream).then_some(id), ..Steps::default() };
+        let renamed = adapt::copy(Tree::clone(&self.tree), rename, read)?;
+        let carry = Steps { carry: self.refers_out.then_some(around), ..Steps::default() };
+        let armed = renamed.clone().then(carry, read)?;
+        let steps = match (renamed.tree != *self.tree, armed.tree != renamed.tree) {
+            (_, false) => Vec::new(),
+            (false, true) => vec![Step::Carry],
+            (true, true) => vec![Step::Rename, Step::Carry],
+        };
         let make = |disarm| {
-            let copy =
-                adapt::copy(self.tree.clone(), Steps { rename: (*id != self.upstream).then_some(id), disarm }, read)?;
-            let uses = match copy.tree == self.tree {
+            let copy = armed.clone().then(Steps { disarm, ..Steps::default() }, read)?;
+            let uses = match copy.tree == *self.tree {
                 true => self.grants.clone(),
                 false => grants::find(&copy.tree, |entry| copy.content(entry, read))?,
             };
             Ok::<_, Error>((copy.tree.digest(), uses))
         };
-        let (tree, (copy, mut uses)) = (self.tree.digest(), make(None)?);
+        let (tree, (copy, mut uses)) = (self.digest, make(None)?);
         uses.extend(self.grants.iter().cloned());
         let grants = grants::kinds(&uses);
         // A command that is meant to run may be why the tools are allowed, and the skill would not load without them.
@@ -179,6 +196,7 @@ impl DraftUnit {
             tree,
             base: self.patch.map(|(base, _)| base),
             patch: self.patch.map(|(_, patch)| patch),
+            steps,
             copy: Some(copy).filter(|copy| *copy != tree),
             disarmed,
             grants,
@@ -198,36 +216,12 @@ impl DraftUnit {
             version: head.version().map(str::to_owned),
             grants: uses,
             path: path.clone(),
-            tree: tree.clone(),
             patch: None,
+            tree: Arc::new(tree.clone()),
+            digest: tree.digest(),
+            refers_out: false,
+            gaps: Vec::new(),
             upstream,
         })
-    }
-
-    /// The files outside any skill that this skill's Markdown points at.
-    fn outside_links(&self, store: &Store, snapshot: &Snapshot, climbing: &HashSet<Digest>) -> Result<Vec<String>> {
-        let is_shared = |path: &String| {
-            matches!(snapshot.at(path), Some((ItemKind::File | ItemKind::Executable, _)))
-                && path.parse::<RelPath>().is_ok()
-                && !path.match_indices('/').any(|(at, _)| is_skill(snapshot, &path[..at]))
-        };
-        let mut found = Vec::new();
-        for entry in self.tree.entries().iter().filter(|_| !self.path.is_root()) {
-            let is_head = entry.path.as_str() == SKILL_FILE;
-            let is_markdown = entry.path.as_str().ends_with(".md") && entry.size <= limits::SKILL_FILE_BYTES.max;
-            let may_link_out = is_head || (is_markdown && climbing.contains(&entry.digest));
-            if !may_link_out {
-                continue;
-            }
-            let from = self.path.join(&entry.path);
-            for link in links::relative(&text::decode(&read_stored(store, entry.digest)?)) {
-                let beside = links::resolve(from.as_str(), &link.target).filter(|path| snapshot.at(path).is_some());
-                // Some packs name their shared documents from the repository's root.
-                let names_document = is_head && link.target.contains('/') && link.target.ends_with(".md");
-                let from_root = || links::resolve(SKILL_FILE, &link.target).filter(|_| names_document);
-                found.extend(beside.or_else(from_root).filter(is_shared));
-            }
-        }
-        Ok(found)
     }
 }

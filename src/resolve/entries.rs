@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::ids::{Naming, assign_ids};
 use super::patches::Patching;
 use super::pin::{Kept, Pinned, select_elsewhere};
-use super::{Draft, Request};
+use super::{Draft, Gap, GapKind, Request};
 use crate::base::error::Result;
 use crate::base::events::{Level, Observer};
 use crate::base::text;
@@ -23,6 +23,7 @@ pub(super) fn of(
     request: &mut Request,
     pinned: &mut BTreeMap<PackName, Pinned>,
     others: &Entries,
+    gaps: &mut Vec<Gap>,
 ) -> Result<Entries> {
     let (store, observer, mut entries) = (&fetcher.project.store, fetcher.observer, Entries::new());
     if pinned.is_empty() {
@@ -47,6 +48,11 @@ pub(super) fn of(
         let pin = pinned.draft.to_revision(spec.rev.clone(), &named.ids, store)?;
         if pinned.is_moved || previous(name).is_some_and(|old| !request.rebuilds && old.units.len() < pin.units.len()) {
             pinned.draft.warn(name, observer);
+            gaps.extend(pinned.draft.gaps(name, &named.ids, store, spec.source.name())?);
+        } else if let Some(old) = previous(name).filter(|old| old.units.len() > pin.units.len()) {
+            let has_left = |gap: &Gap| old.units.folders().contains_key(gap.site.target.as_str());
+            let all = pinned.draft.gaps(name, &named.ids, store, spec.source.name())?.into_iter();
+            gaps.extend(all.filter(|gap| gap.site.kind == GapKind::Unchosen && has_left(gap)));
         }
         spec.choice = pinned.choice.clone();
         for (from, id, owner) in named.qualified {
@@ -66,7 +72,7 @@ pub fn preview(fetcher: &Fetcher<'_>, pin: Pin<'_>, rev: Option<String>, commit:
     let (Pin { name, pack, .. }, project) = (pin, fetcher.project);
     let (mut ingest, mut choice) = (fetcher.open(&pack.source, commit, Some(pack))?, pack.choice.clone());
     let paths = select_elsewhere(&mut ingest, name, &mut choice, &(&pack.pin).into(), Some(pack), fetcher.observer)?;
-    let mut draft = Draft::build(&mut ingest, name, &paths, &choice.include, !choice.include.is_empty())?;
+    let mut draft = Draft::build(&mut ingest, name, &paths, &choice.include)?;
     let naming = Naming { pack: name, draft: &draft, rename: &choice.rename, previous: Some(&pack.pin) };
     let ids = ids_for(naming, project.lock.packs.iter().filter(|(other, _)| *other != name))?;
     let patching = Patching { fetcher, name, merges_from: Some(pack), exported: None, files: &mut PatchFiles::new() };
@@ -100,8 +106,8 @@ fn ids_of<'a>(
     packs.flat_map(|(name, pack)| pack.pin.units.keys().map(move |id| (id, name)))
 }
 
-/// Says which paths the manifest gains or changes.
-fn report_paths(name: &PackName, Pinned { draft, moves, .. }: &Pinned, observer: &dyn Observer) {
+/// Says which paths the manifest changes.
+fn report_paths(name: &PackName, Pinned { moves, .. }: &Pinned, observer: &dyn Observer) {
     let note = |text: String| observer.note(Level::Status, &format!("{name}: {text}"));
     if let Some(scope) = &moves.scope {
         note(format!("its skills moved to `{}`", scope.clone().unwrap_or_else(RelPath::root)));
@@ -111,8 +117,5 @@ fn report_paths(name: &PackName, Pinned { draft, moves, .. }: &Pinned, observer:
     }
     for (path, id) in &moves.ids {
         note(format!("`{id}` has another name at `{}`, and keeps its id here", text::line(path)));
-    }
-    if !draft.linked.is_empty() {
-        note(format!("included {} that its skills link to", text::count(draft.linked.len(), "shared file")));
     }
 }

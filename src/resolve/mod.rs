@@ -12,8 +12,10 @@ mod draft;
 mod earlier;
 mod entries;
 mod follow;
+mod gaps;
 mod heads;
 mod ids;
+mod linked;
 mod lints;
 mod patches;
 mod pin;
@@ -24,6 +26,7 @@ mod tests;
 pub use draft::Draft;
 pub use earlier::Earlier;
 pub use entries::preview;
+pub use gaps::{Gap, GapKind, GapSite};
 pub use select::{Offer, Strictness, offers, select};
 
 /// A pack that is to be pinned again, even if its entry is fresh.
@@ -35,14 +38,12 @@ pub struct Target {
     pub exported: Option<LockedPack>,
     /// Whether patches are merged with what upstream has changed. Otherwise they must fit exactly.
     pub merges: bool,
-    /// Whether `include` gets the files outside any skill that the chosen skills link to.
-    pub fills_include: bool,
 }
 
 /// What to resolve.
 #[derive(Debug, Clone)]
 pub struct Request {
-    /// The manifest. Resolving adds the ids, moved paths and shared files that it settles on.
+    /// The manifest. Resolving adds the ids and moved paths that it settles on.
     pub manifest: Manifest,
     /// The patch files to write or remove. Resolving adds those that it merges.
     pub files: PatchFiles,
@@ -65,6 +66,8 @@ pub struct Resolution {
     pub pinned: BTreeSet<PackName>,
     /// Each pack that the store now has whole, with the number of files that were fetched for it.
     pub fetched: BTreeMap<PackName, usize>,
+    /// What the skills that are new or changed need, and do not have.
+    pub gaps: Vec<Gap>,
     /// Why the other packs could not be restored.
     pub failures: Vec<Error>,
 }
@@ -115,7 +118,8 @@ pub fn resolve(fetcher: &Fetcher<'_>, request: &mut Request) -> Result<Resolutio
     packs.retain(|name, _| {
         !pinned.contains_key(name) && (request.manifest.packs.contains_key(name) || !request.covers(name))
     });
-    let entries = entries::of(fetcher, request, &mut pinned, &packs)?;
+    let mut gaps = Vec::new();
+    let entries = entries::of(fetcher, request, &mut pinned, &packs, &mut gaps)?;
     packs.extend(entries);
-    Ok(Resolution { packs, pinned: pinned.into_keys().collect(), fetched, failures })
+    Ok(Resolution { packs, pinned: pinned.into_keys().collect(), fetched, gaps, failures })
 }

@@ -13,7 +13,7 @@ use crate::project::{Choice, LockedPack, PackSpec, Revision};
 
 /// A pack whose content is stored, and whose ids are still open.
 pub(super) struct Pinned {
-    /// The manifest's choice, with the paths that this commit has and the files that its skills link to.
+    /// The manifest's choice, with the paths that this commit has.
     pub choice: Choice,
     pub moves: Moves,
     commit: GitId,
@@ -65,9 +65,8 @@ pub(super) fn pin(fetcher: &Fetcher<'_>, request: &Request, name: &PackName, spe
     let moves =
         left.map(|left| follow_moves(&mut ingest, name, &mut choice, &left.into())).transpose()?.unwrap_or_default();
     let paths = select_all(&mut ingest, name, &choice, &earlier, left, fetcher.observer)?;
-    let draft = Draft::build(&mut ingest, name, &paths, &choice.include, target.fills_include)?;
+    let draft = Draft::build(&mut ingest, name, &paths, &choice.include)?;
     lints::warn_of_idle_entries(&mut ingest, name, &choice, &draft, fetcher.observer)?;
-    choice.include.extend(draft.linked.iter().cloned());
     let mut pinned = Pinned { choice, moves, commit, draft, kept: Vec::new(), is_moved, fetched: ingest.fetched() };
     let carries_over = !request.rebuilds && old.is_some_and(|old| selects_alike(&old.choice, &spec.choice));
     for rev in &spec.choice.keep {
@@ -129,7 +128,7 @@ fn keep(
             (select_elsewhere(&mut ingest, name, &mut choice, &current, old, fetcher.observer)?, None)
         }
     };
-    let draft = Draft::build(&mut ingest, name, &paths, &pinned.choice.include, false)?;
+    let draft = Draft::build(&mut ingest, name, &paths, &pinned.choice.include)?;
     pinned.kept.push(Kept { rev: rev.to_owned(), draft, ids, rename: choice.rename });
     pinned.fetched += ingest.fetched();
     Ok(())

@@ -87,7 +87,7 @@ impl AddArgs {
         if self.source.is_none() && self.from.is_none() {
             return Err(Error::input("no source was given").hint("name one: `skillhold add OWNER/REPO`"));
         }
-        let options = add::Add {
+        let mut options = add::Add {
             source: self.source.unwrap_or_default(),
             from: self.from,
             expect: self.expect,
@@ -106,7 +106,13 @@ impl AddArgs {
             install: self.install.into(),
         };
         if !self.list {
-            let plan = add::add(context.settings()?, options, &context.ui)?;
+            let plan = loop {
+                let plan = add::add(context.settings()?, options.clone(), &context.ui)?;
+                match questions::with_siblings(&plan, context).filter(|skills| *skills != options.skills) {
+                    Some(skills) => options.skills = skills,
+                    None => break plan,
+                }
+            };
             let outcome = if self.yes { plan.apply(&context.ui) } else { questions::apply(plan, context) };
             return summary::report(&outcome?, context);
         }

@@ -8,6 +8,7 @@ use crate::install;
 
 mod add;
 mod allow;
+mod gaps;
 mod grants;
 mod link;
 mod patch;

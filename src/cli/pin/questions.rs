@@ -16,6 +16,7 @@ pub fn apply(mut plan: Plan, context: &Context) -> Result<Outcome> {
             Question::Offer { grant, .. } => format!("Allow `{grant}`?"),
             Question::MovedTag(moved) => format!("Follow the moved tag {} of {}?", moved.tag, moved.pack),
             Question::Folder(_) => "Write copies there?".to_owned(),
+            Question::Siblings { .. } => continue,
         };
         ui.explain(&question.to_string());
         if ui.confirm(&prompt) {
@@ -26,6 +27,16 @@ pub fn apply(mut plan: Plan, context: &Context) -> Result<Outcome> {
         }
     }
     plan.apply(ui)
+}
+
+/// The choice of skills to plan again with, if the user wants those that the chosen ones refer to.
+pub fn with_siblings(plan: &Plan, context: &Context) -> Option<Vec<String>> {
+    plan.questions().iter().find_map(|question| {
+        let Question::Siblings { missing, skills, .. } = question else { return None };
+        context.ui.explain(&question.to_string());
+        let prompt = if missing.len() == 1 { "Add it too?" } else { "Add them too?" };
+        context.ui.confirm(prompt).then(|| skills.clone())
+    })
 }
 
 /// Like [`apply`], but a dry run only warns of what would be asked.

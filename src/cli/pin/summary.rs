@@ -63,6 +63,7 @@ fn show_unless(
         context.ui.warn(&format!("moved {path} to {}", text::path(backup)));
     }
     grants::report(&outcome.installed, context);
+    super::gaps::report(outcome, context);
     Ok(())
 }
 

@@ -32,6 +32,9 @@ pub struct Compare {
     /// Compare the pins with the copies in the agents' folders
     #[arg(long, conflicts_with = "goal")]
     installed: bool,
+    /// Show what skillhold changes when it makes the copies: names, paths and grants
+    #[arg(long, conflicts_with_all = ["goal", "revs", "since", "installed"])]
+    adapted: bool,
     /// Count the lines of each file instead of showing them
     #[arg(long)]
     stat: bool,
@@ -63,6 +66,7 @@ impl Compare {
         let depth = if self.stat { Depth::Counts } else { Depth::Lines };
         match (&self.since, packs, &self.revs[..], self.goal.into()) {
             (Some(since), ..) => diff::since(project, since, packs, depth, ui),
+            _ if self.adapted => diff::adapted(project, packs, depth, ui),
             _ if self.installed => diff::installed(project, packs, depth, ui),
             (_, [pack], [from, to], _) => diff::between(project, pack, [from, to], depth, ui),
             (_, _, [rev], _) => diff::upstream(project, packs, &Goal::Rev(rev.clone()), depth, ui),
@@ -111,7 +115,8 @@ fn summary(pack: &PackDiff, stat: bool, paint: Paint) -> String {
         };
         let version = notices::version(skill).map(|version| format!(" {version}")).unwrap_or_default();
         let (status, label, amount) = (skill.status.name(), notices::label(skill), notices::amount(&skill.files));
-        paint.line(&mut out, style, &format!("  {status:8}{label}{version} ({amount})"));
+        let steps = if skill.steps.is_empty() { String::new() } else { format!(": {}", skill.steps.join(", ")) };
+        paint.line(&mut out, style, &format!("  {status:8}{label}{version} ({amount}){steps}"));
         details(&mut out, "          ", notices::of_skill(pack, skill), &skill.files);
     }
     paint.line(&mut out, Style::new(), &format!("  {}", notices::totals(pack)));

@@ -95,6 +95,7 @@ pub fn span(pack: &PackDiff) -> String {
     };
     match (&pack.from, &pack.to) {
         (Some(from), _) if pack.skills.iter().any(|skill| skill.copy.is_some()) => format!("{} -> installed", at(from)),
+        (Some(from), _) if pack.skills.iter().any(|skill| !skill.steps.is_empty()) => format!("{} -> copies", at(from)),
         (Some(from), Some(to)) => format!("{} -> {}", at(from), at(to)),
         (from, to) => {
             format!("{} at {}", pack.status.name(), to.as_ref().or(from.as_ref()).map(at).unwrap_or_default())

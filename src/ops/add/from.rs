@@ -48,7 +48,7 @@ pub(super) fn choose(
         compare(fetcher, &name, &mut spec.choice, &pack, add).map_err(|error| error.about(&name))?;
     }
     intent.chores.reviews = Some(files);
-    Ok((name, Target { commit: Some(pack.pin.commit), exported: Some(pack), merges: false, fills_include: false }))
+    Ok((name, Target { commit: Some(pack.pin.commit), exported: Some(pack), merges: false }))
 }
 
 /// The table of a new pack. Consent, agents and overrides are this project's to decide.

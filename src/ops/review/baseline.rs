@@ -65,12 +65,16 @@ pub(super) fn fetch<'g>(fetcher: &Fetcher<'_>, pin: Pin<'_>, baselines: impl Ite
     let project = fetcher.project;
     let mut wanted: BTreeMap<GitId, BTreeSet<RelPath>> = BTreeMap::new();
     for baseline in baselines.filter(|baseline| !is_stored(project, baseline.subject.digest())) {
-        wanted.entry(baseline.commit).or_default().extend(baseline.path.cloned());
+        // The shared files are those that all the skills refer to.
+        let paths = baseline.path.map_or_else(|| pin.revision.paths(), |path| vec![path.clone()]);
+        wanted.entry(baseline.commit).or_default().extend(paths);
     }
     for (commit, paths) in wanted {
         let fetch = || {
             let mut ingest = fetcher.open(&pin.pack.source, commit, Some(pin.pack))?;
-            Draft::build(&mut ingest, pin.name, &Vec::from_iter(paths), &pin.pack.choice.include, false)
+            let snapshot = ingest.snapshot();
+            let paths: Vec<_> = paths.into_iter().filter(|path| snapshot.at(path.as_str()).is_some()).collect();
+            Draft::build(&mut ingest, pin.name, &paths, &pin.pack.choice.include)
         };
         if let Err(error) = fetch() {
             let failure = format!("{}: cannot fetch the approved commit {}: {error}", pin.name, commit.short());

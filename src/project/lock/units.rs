@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 
 use super::{Lock, LockedUnit};
+use crate::adapt::carry::SkillFolders;
 use crate::base::error::Result;
 use crate::model::{PackName, SkillId};
 
@@ -20,6 +21,7 @@ pub struct Units {
     at_hand: Lines,
     /// Unless all are at hand: the whole lock, and the pack and revision that these are of.
     rest: Option<(Arc<Rest>, PackName, usize)>,
+    folders: OnceLock<Arc<SkillFolders>>,
 }
 
 /// What a lock that was read in part has left for later.
@@ -38,7 +40,14 @@ impl Rest {
 
 impl Units {
     pub(super) fn in_part(at_hand: Lines, rest: &Arc<Rest>, pack: PackName, revision: usize) -> Self {
-        Self { at_hand, rest: Some((Arc::clone(rest), pack, revision)) }
+        Self { at_hand, rest: Some((Arc::clone(rest), pack, revision)), folders: OnceLock::new() }
+    }
+
+    /// The id and the tree of each unit, by its folder.
+    pub fn folders(&self) -> &SkillFolders {
+        self.folders.get_or_init(|| {
+            Arc::new(self.iter().map(|(id, unit)| (unit.path.clone(), (id.clone(), unit.tree))).collect())
+        })
     }
 
     /// The unit with exactly this id.
@@ -79,13 +88,14 @@ impl DerefMut for Units {
         if self.rest.is_some() {
             *self = Lines::clone(self).into();
         }
+        self.folders.take();
         &mut self.at_hand
     }
 }
 
 impl From<Lines> for Units {
     fn from(at_hand: Lines) -> Self {
-        Self { at_hand, rest: None }
+        Self { at_hand, rest: None, folders: OnceLock::new() }
     }
 }
 

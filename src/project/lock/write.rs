@@ -96,6 +96,9 @@ impl Text {
             self.raw("artifact = ").digest(artifact).raw("\n");
         }
         self.raw("commit = ").string(&revision.commit.to_string()).raw("\nshared = ").digest(revision.shared).raw("\n");
+        if !revision.linked.is_empty() {
+            self.raw("linked = ").list(revision.linked.iter().map(String::as_str)).raw("\n");
+        }
     }
 
     fn choice(&mut self, choice: &Choice) {
@@ -132,6 +135,9 @@ impl Text {
                 if let Some(digest) = digest {
                     self.raw(key).digest(digest);
                 }
+            }
+            if !skill.steps.is_empty() {
+                self.raw(", steps = ").list(skill.steps.iter().map(|step| step.name()));
             }
             if let Some(copy) = skill.copy {
                 self.raw(", copy = ").digest(copy);

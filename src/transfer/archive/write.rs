@@ -238,7 +238,7 @@ fn link_targets(store: &Store, snapshot: &Snapshot, pins: &[Pin<'_>]) -> Result<
         let folders = pin.revision.paths();
         let listing = |lister: &mut Lister<'_>| {
             folders.iter().try_for_each(|folder| lister.list(folder).map(drop))?;
-            lister.shared(&pin.pack.choice.include, &folders.iter().map(RelPath::as_str).collect())
+            lister.shared(&pin.revision.shared_paths(&pin.pack.choice), &folders.iter().map(RelPath::as_str).collect())
         };
         pack::with_links(snapshot, &mut targets, listing, stored_targets(store))?;
     }

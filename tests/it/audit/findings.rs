@@ -76,12 +76,12 @@ fn a_mention_is_listed_later_and_still_fails() {
 
 #[test]
 fn a_link_out_of_a_skill_is_broken_unless_its_target_is_pinned() {
-    let (sandbox, _) = project();
+    let (sandbox, mut repo) = project();
     let audit = sandbox.json("audit --rule broken-link,settings-file");
     assert_eq!(places(&audit), ["settings-file docs/guide.md:1"]);
     assert_eq!(audit["findings"][0]["skill"], json!(null));
-    sandbox.edit("packs.toml", "include = ", "# include = ");
-    sandbox.ok("sync");
+    let commit = repo.remove("docs/guide.md").commit();
+    sandbox.ok(&format!("update --rev {commit}"));
     assert_eq!(
         places(&sandbox.json("audit --rule broken-link,settings-file")),
         ["broken-link skills/setup/SKILL.md:12"]

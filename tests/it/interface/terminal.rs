@@ -128,3 +128,15 @@ fn review_walks_through_what_is_pending_and_signs_at_the_end() {
     team.refuses("show alpha", 4);
     assert!(team.refuses("show beta", 4).stderr.contains("rejected by ann: Downloads"));
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn add_offers_the_skills_that_the_chosen_one_refers_to() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("pack");
+    repo.file("a/SKILL.md", crate::support::skill_text("a") + "Read ../b/SKILL.md.\n").skill("b").skill("c").commit();
+    let terminal = Terminal::start(&sandbox, &format!("add {} --skill a --agent agents", repo.url()));
+    terminal.on("Add it too?", &["y", "Enter"]);
+    terminal.on("exit 0", &[]);
+    assert_eq!(sandbox.ids(), ["a", "b"]);
+}

@@ -86,16 +86,15 @@ fn files_that_skills_link_to_are_included() {
             .file("LICENSE.txt", "terms")
     });
     sandbox.ok(&format!("{add} --skill a"));
-    assert!(sandbox.read("packs.toml").contains(r#"include = ["shared/list.md", "tools/t x.md"]"#));
+    assert!(sandbox.read("packs.lock").contains(r#"linked = ["shared/list.md", "tools/t x.md"]"#));
     assert_eq!(sandbox.ok("resource 'repo:tools/t x.md'").text(), "tool");
     assert_eq!(sandbox.ok("resource repo:LICENSE.txt").text(), "terms");
     sandbox.refuses("resource repo:other.md", 2).snapshot();
-    sandbox.edit("packs.toml", "\"shared/list.md\"", "\"*.md\"");
+    sandbox.edit("packs.toml", "skills = ", "include = [\"*.md\"]\nskills = ");
     sandbox.ok("sync");
     let colleague = sandbox.colleague();
     colleague.ok("sync --locked");
     assert_eq!(colleague.ok("resource repo:other.md").text(), "no");
-    colleague.refuses("resource repo:shared/list.md", 2);
 }
 
 #[test]
@@ -122,8 +121,13 @@ fn a_licence_file_of_any_name_is_pinned_and_a_lock_without_it_still_proves() {
     repo.skill("skills/a").file("MIT-LICENSE", "Terms.").file("NOTICE", "Notes.").commit();
     sandbox.ok(&format!("add {}", repo.url()));
     sandbox.ok("resource repo:MIT-LICENSE").prints("Terms.");
-    sandbox.edit("packs.toml", "include = [\"MIT-LICENSE\"]", "");
-    sandbox.ok("sync");
+    // An earlier release pinned only `NOTICE`, as it does when there is nothing else.
+    let shared = |lock: &str| lock.lines().find(|line| line.starts_with("shared = ")).unwrap().to_owned();
+    let (lock, other) = (sandbox.read("packs.lock"), crate::support::Sandbox::new());
+    repo.remove("MIT-LICENSE").commit();
+    other.ok(&format!("add {}", repo.url()));
+    let old = lock.replace(&shared(&lock), &shared(&other.read("packs.lock")));
+    sandbox.write("packs.lock", crate::support::resealed(&old.replace("linked = [\"MIT-LICENSE\"]\n", "")));
     std::fs::remove_dir_all(sandbox.store()).unwrap();
     sandbox.ok("sync --locked");
     sandbox.ok("resource repo:NOTICE");

@@ -1,0 +1,86 @@
+//! Says what the skills that were just pinned need and do not have, with the command that mends each.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::base::text;
+use crate::cli::Context;
+use crate::model::PackName;
+use crate::plan::Outcome;
+use crate::resolve::{Gap, GapKind};
+
+pub fn report(outcome: &Outcome, context: &Context) {
+    let (ui, project) = (&context.ui, &outcome.project);
+    let is_global = project.settings.global.is_some();
+    let mut groups: BTreeMap<_, Vec<&Gap>> = BTreeMap::new();
+    for gap in outcome.gaps.iter().filter(|gap| !(is_global && gap.site.kind == GapKind::HomePath)) {
+        groups.entry((&gap.pack, gap.site.kind)).or_default().push(gap);
+    }
+    for ((pack, kind), gaps) in &groups {
+        ui.warn(&format!("{pack}: {}", sentence(*kind, gaps)));
+        for site in gaps.iter().map(|gap| &gap.site).filter(|_| *kind != GapKind::PluginPart) {
+            ui.detail(&format!("{}:{}: {}", text::line(&site.file), site.line, text::line(&site.target)));
+        }
+        let Some(spec) = project.manifest.packs.get(*pack) else { continue };
+        let add = format!("skillhold add{} {}", if is_global { " -g" } else { "" }, quoted(&spec.source.to_string()));
+        let is_last_of_plugins = groups.keys().rfind(|(own, _)| own == pack) == Some(&(*pack, *kind));
+        match kind {
+            GapKind::PluginRoot | GapKind::PluginName | GapKind::PluginPart if is_last_of_plugins => {
+                ui.hint("to get these too, install the plugin itself in your agent");
+            }
+            _ => remedy(*kind, gaps, &add, pack).iter().for_each(|hint| ui.hint(hint)),
+        }
+    }
+}
+
+fn quoted(word: &str) -> String {
+    let word = text::line(word);
+    shlex::try_quote(&word).map_or_else(|_| word.to_string(), Into::into)
+}
+
+fn sentence(kind: GapKind, gaps: &[&Gap]) -> String {
+    let skills: BTreeSet<_> = gaps.iter().map(|gap| &gap.skill).collect();
+    let targets: BTreeSet<_> = gaps.iter().map(|gap| text::line(&gap.site.target)).collect();
+    let (who, s) = match skills.first() {
+        Some(only) if skills.len() == 1 => (text::line(only.as_str()).into_owned(), "s"),
+        _ => (format!("{} skills ({})", skills.len(), text::some_of(&skills, 2)), ""),
+    };
+    let (what, some) = (text::some_of(&targets, 3), if targets.len() == 1 { "a skill" } else { "skills" });
+    match kind {
+        GapKind::Unchosen => format!("{who} refer{s} to {some} that you did not choose: {what}"),
+        GapKind::OddId => format!("{who} refer{s} to {some} whose id cannot be written in a path: {what}"),
+        GapKind::TooLarge => format!("{who} refer{s} to more than a copy carries (4 MiB, 1,000 files): {what}"),
+        GapKind::NotCarried => {
+            format!("{who} refer{s} to files that are in Git LFS, were not exported or cannot be copied: {what}")
+        }
+        GapKind::HomePath => format!("{who} look{s} for files in your home folder, and not in the project: {what}"),
+        GapKind::PluginRoot => format!("{who} use{s} {what}, which is set only for a plugin"),
+        GapKind::PluginName => format!("{who} use{s} names that only a plugin has: {what}"),
+        GapKind::PluginPart => {
+            let plugins: BTreeSet<_> = gaps.iter().filter_map(|gap| gap.plugin.as_deref()).map(text::line).collect();
+            let (noun, names) = (if plugins.len() == 1 { "plugin" } else { "plugins" }, text::some_of(&plugins, 3));
+            format!("only skills were taken from the {noun} {names}; left out: {}", text::some_of(&targets, 6))
+        }
+    }
+}
+
+/// `add` is the start of the command that changes the pack.
+fn remedy(kind: GapKind, gaps: &[&Gap], add: &str, pack: &PackName) -> Option<String> {
+    let targets: BTreeSet<_> = gaps.iter().map(|gap| gap.site.target.as_str()).collect();
+    let (first, name) = (targets.first()?, quoted(pack.as_str()));
+    Some(match kind {
+        GapKind::Unchosen => {
+            let flags: Vec<_> = targets.iter().map(|folder| format!("--skill {}", quoted(folder))).collect();
+            format!("run `{add} --name {name} {}`", flags.join(" "))
+        }
+        GapKind::OddId => format!("run `{add} --name {name} --rename {}=NEW-ID`", quoted(first)),
+        GapKind::TooLarge => {
+            let files = quoted(first);
+            format!("`{add} --name {name} --include {files}` pins it, and `skillhold resource repo:PATH` then reads it")
+        }
+        GapKind::HomePath => {
+            let agent = first.strip_prefix("~/.")?.split('/').next()?;
+            format!("`{add} -g --agent {agent}` installs the pack there")
+        }
+        _ => return None,
+    })
+}

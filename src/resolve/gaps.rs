@@ -1,0 +1,176 @@
+//! What a skill needs, and its copy does not have.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde::Serialize;
+
+use super::Draft;
+use super::draft::{DraftUnit, skill_file};
+use crate::adapt::carry::ancestors;
+use crate::base::error::Result;
+use crate::base::{json, parallel, text};
+use crate::git::Snapshot;
+use crate::model::{PackName, SKILL_FILE, SkillId, obeys_specification};
+use crate::pack::PLUGIN_MANIFEST;
+use crate::store::Store;
+
+/// What a plugin has besides skills, by where it lies.
+const PLUGIN_PARTS: [(&str, &str); 6] = [
+    ("agents", "subagents"),
+    ("commands", "commands"),
+    ("hooks/hooks.json", "hooks"),
+    (".mcp.json", "MCP servers"),
+    (".lsp.json", "language servers"),
+    ("bin", "bin/"),
+];
+
+/// Where agents keep the user's own skills, from the home folder.
+const HOME_FOLDERS: [&str; 4] = ["/.claude/skills/", "/.agents/skills/", "/.codex/skills/", "/.cursor/skills/"];
+
+/// Why something that a skill refers to is missing from its copy.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum GapKind {
+    /// A path leads into a skill that is not chosen. The target is that skill's folder.
+    Unchosen,
+    /// A path leads into a skill whose id breaks the specification. The target is that skill's folder.
+    OddId,
+    /// A file or folder is past the limit on what one copy carries.
+    TooLarge,
+    /// A file is in Git LFS, was not exported, or has a name that no copy can hold.
+    NotCarried,
+    /// A path starts in the user's own folder of skills. The target is its start.
+    HomePath,
+    /// `CLAUDE_PLUGIN_ROOT`, which is set only for a plugin.
+    PluginRoot,
+    /// A name such as `plugin:skill`.
+    PluginName,
+    /// The skill's plugin has this kind of part, which a copy leaves out.
+    PluginPart,
+}
+
+/// One thing that a skill needs, and that its copy does not have.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Gap {
+    /// The pack.
+    pub pack: PackName,
+    /// The skill.
+    pub skill: SkillId,
+    /// The name of the plugin that the skill is part of.
+    pub plugin: Option<String>,
+    /// What is missing.
+    #[serde(flatten)]
+    pub site: GapSite,
+}
+
+/// Where a pack first mentions something that is missing.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct GapSite {
+    /// Why it is missing.
+    pub kind: GapKind,
+    /// The file, from the pack's root.
+    pub file: String,
+    /// The line, from 1.
+    pub line: usize,
+    /// What is missing, as the pack wrote it.
+    pub target: String,
+}
+
+struct PluginFacts {
+    name: String,
+    /// Where each part lies, and what it is.
+    parts: Vec<(String, &'static str)>,
+}
+
+impl Draft {
+    /// What is missing from the copies, when each unit has the id at its place in `ids`.
+    pub fn gaps(&self, pack: &PackName, ids: &[SkillId], store: &Store, repository: &str) -> Result<Vec<Gap>> {
+        let named: Vec<_> = self.units.iter().zip(ids).collect();
+        let by_folder: BTreeMap<_, _> = named.iter().map(|(unit, id)| (unit.path.as_str(), *id)).collect();
+        let names: HashSet<_> = named.iter().flat_map(|(unit, _)| [unit.upstream.as_str(), unit.path.name()]).collect();
+        let mut plugins = BTreeMap::new();
+        for folder in self.units.iter().filter_map(|unit| plugin_folder(&self.snapshot, unit)) {
+            plugins.entry(folder).or_insert_with(|| PluginFacts::read(&self.snapshot, store, folder, pack));
+        }
+        let of_unit = |(unit, id): &(&DraftUnit, &SkillId)| {
+            let plugin = plugin_folder(&self.snapshot, unit).and_then(|folder| plugins.get(folder));
+            let is_mended = |site: &&GapSite| {
+                let id = by_folder.get(site.target.as_str());
+                site.kind == GapKind::OddId && id.is_some_and(|id| obeys_specification(id.as_str()))
+            };
+            let mut sites: Vec<_> = unit.gaps.iter().filter(|site| !is_mended(site)).cloned().collect();
+            let is_ours = |name: &str| names.contains(name) || name == repository;
+            sites.extend(in_text(unit, &text::decode(&skill_file(store, &unit.tree)?), plugin, is_ours));
+            for (file, what) in plugin.iter().flat_map(|plugin| &plugin.parts) {
+                sites.push(GapSite {
+                    kind: GapKind::PluginPart,
+                    file: file.clone(),
+                    line: 1,
+                    target: (*what).to_owned(),
+                });
+            }
+            let plugin = plugin.map(|plugin| plugin.name.clone());
+            let gap = |site| Gap { pack: pack.clone(), skill: (*id).clone(), plugin: plugin.clone(), site };
+            Ok(sites.into_iter().map(gap).collect::<Vec<_>>())
+        };
+        Ok(parallel::try_map(&named, of_unit)?.concat())
+    }
+}
+
+/// The nearest plugin above a skill. A skill that is a plugin itself has its parts in its copy.
+fn plugin_folder<'a>(snapshot: &Snapshot, unit: &'a DraftUnit) -> Option<&'a str> {
+    let mut above = ancestors(unit.path.as_str()).skip(1).filter(|_| !unit.path.is_root());
+    above.find(|folder| snapshot.at(&format!("{folder}/{PLUGIN_MANIFEST}")).is_some())
+}
+
+impl PluginFacts {
+    fn read(snapshot: &Snapshot, store: &Store, folder: &str, pack: &PackName) -> Self {
+        let path = |part: &str| format!("{folder}/{part}").trim_start_matches('/').to_owned();
+        let stored = snapshot.at(&path(PLUGIN_MANIFEST)).and_then(|(_, id)| store.blob(id).ok());
+        let manifest: serde_json::Value = stored.and_then(|bytes| json::parse(&bytes).ok()).unwrap_or_default();
+        let folder_name = folder.rsplit('/').next().filter(|name| !name.is_empty());
+        let name = manifest["name"].as_str().or(folder_name).unwrap_or(pack.as_str()).to_owned();
+        let on_disk = PLUGIN_PARTS.map(|(part, what)| (path(part), what));
+        let mut parts: Vec<_> = on_disk.into_iter().filter(|(path, _)| snapshot.at(path).is_some()).collect();
+        for (key, what) in [("hooks", "hooks"), ("mcpServers", "MCP servers"), ("lspServers", "language servers")] {
+            if !manifest[key].is_null() && parts.iter().all(|part| part.1 != what) {
+                parts.push((path(PLUGIN_MANIFEST), what));
+            }
+        }
+        Self { name, parts }
+    }
+}
+
+/// The first of each kind in a `SKILL.md`. `is_ours` says whether a folder of that name would hold this pack's skills.
+fn in_text(unit: &DraftUnit, text: &str, plugin: Option<&PluginFacts>, is_ours: impl Fn(&str) -> bool) -> Vec<GapSite> {
+    let is_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
+    let name_at = |at: usize| text[at..].split(|c| !is_name(c)).next().unwrap_or_default();
+    let find = |needle: &str, target: &dyn Fn(usize) -> Option<String>| {
+        memchr::memmem::find_iter(text.as_bytes(), needle).find_map(|at| Some((at, target(at)?)))
+    };
+    let root = find("CLAUDE_PLUGIN_ROOT", &|at| {
+        text[..at].trim_end_matches('{').ends_with('$').then(|| "${CLAUDE_PLUGIN_ROOT}".to_owned())
+    });
+    let home = HOME_FOLDERS.iter().find_map(|folder| {
+        find(folder, &|at| {
+            let name = name_at(at + folder.len());
+            let is_home = ["~", "$HOME", "${HOME}"].iter().any(|home| text[..at].ends_with(home));
+            (is_home && is_ours(name)).then(|| format!("~{folder}{name}"))
+        })
+    });
+    let name = plugin.and_then(|plugin| {
+        let prefix = format!("{}:", plugin.name);
+        find(&prefix, &|at| {
+            let name = name_at(at + prefix.len());
+            (!text[..at].ends_with(is_name) && name.starts_with(char::is_alphabetic)).then(|| format!("{prefix}{name}"))
+        })
+    });
+    let file = if unit.path.is_root() { SKILL_FILE.to_owned() } else { format!("{}/{SKILL_FILE}", unit.path) };
+    let site = |(kind, found): (GapKind, Option<(usize, String)>)| {
+        let (at, target) = found?;
+        Some(GapSite { kind, file: file.clone(), line: text[..at].matches('\n').count() + 1, target })
+    };
+    let found = [(GapKind::HomePath, home), (GapKind::PluginRoot, root), (GapKind::PluginName, name)];
+    found.into_iter().filter_map(site).collect()
+}
