@@ -6,7 +6,7 @@ use anstyle::Style;
 
 /// Every command, under the job it serves.
 pub const GROUPS: [(&str, &[&str]); 5] = [
-    ("Pin", &["add", "remove", "sync", "verify", "outdated", "update", "allow", "patch", "link", "import"]),
+    ("Pin", &["add", "remove", "sync", "verify", "outdated", "update", "allow", "patch", "link", "lint", "import"]),
     ("Read", &["packs", "list", "search", "show", "resource", "versions", "path", "get"]),
     ("Deliver", &["context", "receipts", "worker", "mcp", "hook"]),
     ("Review", &["diff", "audit", "review", "report", "sbom"]),

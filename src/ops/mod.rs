@@ -9,6 +9,7 @@ pub mod export;
 pub mod gc;
 pub mod import;
 pub mod link;
+pub mod lint;
 pub mod outdated;
 pub mod patch;
 pub mod remove;

@@ -6,5 +6,5 @@ mod sbom;
 mod uri;
 
 pub use page::{Changes, PageInput, page};
-pub use sarif::sarif;
+pub use sarif::{Remark, sarif, sarif_of_remarks};
 pub use sbom::sbom;

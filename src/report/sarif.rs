@@ -1,5 +1,8 @@
 //! Findings as SARIF 2.1.0, for code-scanning services and editors.
 
+use std::collections::BTreeMap;
+
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::uri;
@@ -23,6 +26,42 @@ pub fn sarif(packs: &[PackAudit], findings: &[FindingGroup<'_>]) -> Value {
         "versionControlProvenance": provenance.collect::<Value>(),
     });
     run["results"] = findings.iter().flat_map(|group| &group.places).map(result).collect();
+    log_of(run)
+}
+
+/// A finding in a file on this machine, with its own words.
+#[derive(Debug, Clone, Serialize)]
+pub struct Remark {
+    /// How much it matters.
+    pub level: Severity,
+    /// Its kind.
+    pub rule: &'static str,
+    /// The file.
+    pub path: String,
+    /// The line, from 1.
+    pub line: usize,
+    /// What is wrong, on one line and with hidden characters escaped.
+    pub message: String,
+}
+
+/// A SARIF log of `remarks`.
+pub fn sarif_of_remarks(remarks: &[Remark]) -> Value {
+    let rules: BTreeMap<_, _> = remarks.iter().map(|remark| (remark.rule, json!({"id": remark.rule}))).collect();
+    let result = |remark: &Remark| {
+        let place =
+            json!({"artifactLocation": {"uri": uri::of_path(&remark.path)}, "region": {"startLine": remark.line}});
+        json!({
+            "ruleId": remark.rule,
+            "level": severity(remark.level),
+            "message": {"text": plain(&remark.message)},
+            "locations": [{"physicalLocation": place}],
+        })
+    };
+    let driver = json!({"name": "skillhold", "version": env!("CARGO_PKG_VERSION"), "rules": Value::from_iter(rules.into_values())});
+    log_of(json!({"tool": {"driver": driver}, "results": Value::from_iter(remarks.iter().map(result))}))
+}
+
+fn log_of(run: Value) -> Value {
     let mut log = json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0"});
     log["runs"] = Value::Array(vec![run]);
     log

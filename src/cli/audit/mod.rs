@@ -1,4 +1,4 @@
-//! Commands: audit, report and sbom.
+//! Commands: audit, lint, report and sbom.
 
 use clap::Subcommand;
 
@@ -6,6 +6,7 @@ use super::Context;
 use crate::base::error::Result;
 
 mod findings;
+mod lint;
 mod listing;
 mod report;
 mod sbom;
@@ -21,6 +22,9 @@ pub enum Command {
   skillhold audit scanpy --all
   skillhold audit ./skills --fail-on high --format sarif")]
     Audit(findings::AuditArgs),
+    /// Tell an author what `add` would do with a folder, and what would break
+    #[command(after_help = "Examples:\n  skillhold lint\n  skillhold lint ./skills --fail-on medium --format sarif")]
+    Lint(lint::LintArgs),
     /// Write one HTML page on which to read skills and decide on them
     #[command(after_help = "Examples:
   skillhold report review.html
@@ -36,6 +40,7 @@ impl Command {
     pub fn run(self, context: &Context) -> Result<()> {
         match self {
             Self::Audit(command) => command.run(context),
+            Self::Lint(command) => command.run(context),
             Self::Report(command) => command.run(context),
             Self::Sbom(command) => command.run(context),
         }

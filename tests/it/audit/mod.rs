@@ -3,6 +3,7 @@
 mod browser;
 mod findings;
 mod folder;
+mod lint;
 mod page;
 mod schemas;
 

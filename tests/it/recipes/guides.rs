@@ -60,7 +60,7 @@ fn a_ci_run_repeats_after_its_upstream_is_gone() {
 #[test]
 fn an_author_writes_changes_and_links_skills() {
     let (author, mut page) = (Sandbox::new(), Page::read("docs/authoring.md"));
-    sh(&author, &page.take(&["Write a skill", "Change it"])).prints("+Then list");
+    sh(&author, &page.take(&["Write a skill", "Change it", "Check it"])).prints("+Then list");
     assert_eq!(author.read(".claude/skills/release-notes/SKILL.md"), author.read("skills/release-notes/SKILL.md"));
 
     author.repo("kit").skill("skills/deploy").commit();
