@@ -87,6 +87,7 @@ mod pack;
 mod patch;
 mod plan;
 mod project;
+#[cfg(feature = "cli")]
 mod report;
 mod resolve;
 mod search;

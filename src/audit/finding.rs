@@ -64,7 +64,7 @@ pub(super) fn quote(line: &str, at: usize) -> String {
 
 /// One match in a file.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Match {
+pub(super) struct RuleMatch {
     /// Its position, in bytes.
     pub at: usize,
     pub rule: Rule,
@@ -78,7 +78,7 @@ pub(super) struct Matches<'a> {
     pub text: &'a str,
     /// Tokens that no finding may quote in full: findings end up in logs.
     pub secrets: BTreeSet<String>,
-    found: Vec<Match>,
+    found: Vec<RuleMatch>,
     counts: [usize; Rule::ALL.len()],
     named: BTreeSet<(Rule, String)>,
 }
@@ -88,7 +88,7 @@ impl<'a> Matches<'a> {
         Self { text, secrets: BTreeSet::new(), found: Vec::new(), counts: [0; Rule::ALL.len()], named: BTreeSet::new() }
     }
 
-    pub fn push(&mut self, found: Match) {
+    pub fn push(&mut self, found: RuleMatch) {
         let count = &mut self.counts[found.rule as usize];
         *count += 1;
         if *count <= MOST_IN_A_FILE {
@@ -96,14 +96,14 @@ impl<'a> Matches<'a> {
         } else if *count == MOST_IN_A_FILE + 1 {
             // It stands for matches that nobody looked at, so the line does not make it a mention.
             let detail = format!("more from here on: only {MOST_IN_A_FILE} a file are listed");
-            self.found.push(Match { detail, placement: Placement::OtherFile, ..found });
+            self.found.push(RuleMatch { detail, placement: Placement::OtherFile, ..found });
         }
     }
 
     pub fn add(&mut self, rule: Rule, at: usize, detail: impl Into<String>) {
         let detail = detail.into();
         let repeat_key = Digest::of_file(detail.as_bytes());
-        self.push(Match { at, rule, detail, placement: Placement::OtherFile, repeat_key });
+        self.push(RuleMatch { at, rule, detail, placement: Placement::OtherFile, repeat_key });
     }
 
     /// Adds the first use of `name` in the file.
@@ -148,7 +148,7 @@ impl<'a> Matches<'a> {
     pub fn into_findings(mut self, path: &RelPath) -> Vec<Finding> {
         self.found.sort();
         let (mut line, mut counted) = (1, 0);
-        let finding = |Match { at, rule, detail, placement, repeat_key }| {
+        let finding = |RuleMatch { at, rule, detail, placement, repeat_key }| {
             let mask = |detail: String, secret: &String| detail.replace(secret, &format!("{secret:.10}…"));
             line += memchr::memchr_iter(b'\n', &self.text.as_bytes()[counted..at]).count();
             counted = at;

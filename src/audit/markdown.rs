@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Tag};
 
-use super::finding::{Match, Matches, quote};
+use super::finding::{Matches, RuleMatch, quote};
 use super::patterns::{ALARMING_COMMENT, INSTRUCTING_COMMENT};
 use super::{Rule, placement};
 use crate::base::error::Result;
@@ -79,7 +79,7 @@ impl<'a> Markdown<'a> {
                     let comment = &text[range.clone()];
                     let (placement, repeat_key) =
                         (placement::of_comment(*rule, comment)?, Digest::of_file(comment.as_bytes()));
-                    matches.push(Match {
+                    matches.push(RuleMatch {
                         at: range.start,
                         rule: *rule,
                         detail: quote(comment, 0),

@@ -3,7 +3,7 @@
 use std::net::Ipv4Addr;
 
 use super::Rule;
-use super::finding::{Match, Matches};
+use super::finding::{Matches, RuleMatch};
 use super::patterns::CONTACTING;
 use super::placement::Surroundings;
 use crate::base::error::Result;
@@ -84,7 +84,7 @@ fn add_unusual_host(matches: &mut Matches<'_>, at: usize, host: &str, is_prose: 
         let line = matches.line_at(at);
         let (above, before, after) = (&text[..line.start], &text[line.start..at], &text[at..line.end]);
         let placement = Surroundings { above, before, found: "", after, is_prose }.placement(rule)?;
-        matches.push(Match {
+        matches.push(RuleMatch {
             at,
             rule,
             detail: matches.quote_at(at),

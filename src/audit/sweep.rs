@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError};
 
-use super::finding::{Match, Matches, quote};
+use super::finding::{Matches, RuleMatch, quote};
 use super::kind::FileKind;
 use super::markdown::Markdown;
 use super::patterns::{LINE_RULES, LineRule};
@@ -109,7 +109,7 @@ fn search_line(matches: &mut Matches<'_>, rule: &LineRule, range: Range<usize>, 
         written.contains('\n').then(|| written.replace("\\\r\n", "   ").replace("\\\n", "  ").replace('\n', " "));
     let line = joined.as_deref().unwrap_or(written);
     let (above, next_line) = (&matches.text[..range.start], matches.after(range.end + 1, 100));
-    let (mut best, mut examined) = (None::<Match>, 0);
+    let (mut best, mut examined) = (None::<RuleMatch>, 0);
     for (start, found) in rule.pattern.find_all(line)? {
         let (before, after) = (&line[..start], &line[start + found.len()..]);
         match rule.rule {
@@ -127,7 +127,7 @@ fn search_line(matches: &mut Matches<'_>, rule: &LineRule, range: Range<usize>, 
             let repeat_key =
                 Digest::of_file(url.filter(|_| rule.rule == Rule::DownloadAndRun).unwrap_or(found).as_bytes());
             let detail = quote(line, start);
-            best = Some(Match { at: range.start + start, rule: rule.rule, detail, placement, repeat_key });
+            best = Some(RuleMatch { at: range.start + start, rule: rule.rule, detail, placement, repeat_key });
         }
     }
     if let Some(best) = best {

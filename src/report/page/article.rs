@@ -26,7 +26,8 @@ pub(super) fn article(unit: &PageUnit<'_>, files: &[FileInfo], is_complete: bool
             (banners(unit, is_complete))
             div .card {
                 div .about {
-                    p { (audit.description()) }
+                    // It is in the file in full, and must not push the findings out of sight.
+                    p .description { (audit.description()) }
                     p .soft {
                         code { (audit.root) } " · " (text::count(audit.tree.entries().len(), "file")) ", " (size)
                         @if let Some(facts) = audit.facts() {

@@ -43,7 +43,7 @@ pub(super) struct Texts {
     left_out: HashSet<Digest>,
 }
 
-enum Piece<'a> {
+enum TextSource<'a> {
     File(&'a Files<'a>, &'a Entry),
     Patch(&'a str),
 }
@@ -64,10 +64,10 @@ impl Texts {
                     && entry.size <= FILE_BYTES
                     && !binaries.contains(&entry.path)
             });
-            let files = files.map(|entry| (entry.digest, entry.size, Piece::File(tree, entry)));
+            let files = files.map(|entry| (entry.digest, entry.size, TextSource::File(tree, entry)));
             let patches = unit.comparison.iter().flat_map(|comparison| comparison.files).filter_map(patch);
             let patches =
-                patches.map(|patch| (Digest::of_file(patch.as_bytes()), patch.len() as u64, Piece::Patch(patch)));
+                patches.map(|patch| (Digest::of_file(patch.as_bytes()), patch.len() as u64, TextSource::Patch(patch)));
             let mut own = HashSet::new();
             let new: Vec<_> =
                 files.chain(patches).filter(|(key, ..)| !seen.contains(key) && own.insert(*key)).collect();
@@ -123,12 +123,12 @@ fn patch(file: &FileDiff) -> Option<&str> {
 }
 
 /// One chunk, and where each of its pieces ends.
-fn compress(pieces: &[(Digest, Piece<'_>)]) -> Result<(String, Vec<usize>)> {
+fn compress(pieces: &[(Digest, TextSource<'_>)]) -> Result<(String, Vec<usize>)> {
     let (mut plain, mut ends) = (String::new(), Vec::new());
     for (_, piece) in pieces {
         match piece {
-            Piece::File(files, entry) => plain.push_str(&text::lossless(&files.content(entry)?)),
-            Piece::Patch(patch) => plain.push_str(patch),
+            TextSource::File(files, entry) => plain.push_str(&text::lossless(&files.content(entry)?)),
+            TextSource::Patch(patch) => plain.push_str(patch),
         }
         ends.push(plain.len());
     }

@@ -318,6 +318,37 @@ fn pack_text_stays_text_and_nothing_is_loaded() {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
+fn the_rows_of_any_diff_spell_both_versions() {
+    let (sandbox, mut repo) = project();
+    let mut random = fastrand::Rng::with_seed(7);
+    let pieces =
+        ["a\n", "a\n", "a\n", "a\n", "a\n", "a\n", "b c\n", "\n", "@@ -1 +9 @@\n", "-\n", "é\r\n", "\\", "\u{feff}"];
+    let mut text = || (0..random.usize(..30)).map(|_| random.choice(pieces).unwrap()).collect::<String>();
+    let files: Vec<_> = (100..250).map(|number| (format!("{number}.txt"), [text(), text()])).collect();
+    for (side, (from, to)) in [("\"v1\"", "\"v2\""), ("\"v2\"", "\"v3\"")].into_iter().enumerate() {
+        sandbox.write("old.lock", sandbox.read("packs.lock"));
+        for (name, versions) in &files {
+            repo.file(&format!("skills/notes/{name}"), &versions[side]);
+        }
+        repo.tag(to.trim_matches('"'));
+        sandbox.edit("packs.toml", from, to);
+        sandbox.ok("sync");
+    }
+    sandbox.ok("report r.html --since old.lock");
+    let spelled = Page::open(&sandbox, "r.html", 1280).go("unit=tools/notes").browser.eval(
+        "Promise.all(viewer.views().map(async ({file}) => {
+            const rows = texts.rowsOf(await texts.load(file.text), await texts.load(file.patch));
+            return [file.path, ['old', 'now'].map(side => rows.filter(row => row[side]).map(row => [row[side], row.text]))];
+        })).then(Object.fromEntries)",
+    );
+    for (name, versions) in &files {
+        let numbered = versions.each_ref().map(|text| (1..).zip(text.split_terminator('\n')).collect::<Vec<_>>());
+        assert_eq!(spelled[name], json!(numbered), "{versions:?}");
+    }
+}
+
+#[test]
 fn identical_files_are_stored_once_and_names_narrow_the_page() {
     let (sandbox, mut repo) = project();
     let mut random = fastrand::Rng::with_seed(1);
