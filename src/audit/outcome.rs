@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Finding, Rule, Severity, SkillFacts};
-use crate::model::{Digest, GitId, Grant, PackName, RelPath, Tree};
+use crate::model::{Digest, GitId, Grant, PackName, RelPath, SKILL_FILE, Tree};
 use crate::skill::grants;
 use crate::skill::licence::Licence;
 use crate::source::Source;
@@ -84,6 +84,11 @@ impl UnitAudit {
     /// Whether a trusted review covers these bytes, and so their findings.
     pub fn is_accepted(&self) -> bool {
         self.status() == ReviewStatus::Approved
+    }
+
+    /// Whether it is a plugin and not also a skill.
+    pub fn is_plugin(&self) -> bool {
+        self.skill.is_some() && self.tree.get(SKILL_FILE).is_none()
     }
 
     /// What it is for.

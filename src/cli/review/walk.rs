@@ -155,6 +155,9 @@ fn render(
     let (paint, mut out, plain) = (Paint::for_stdout(), String::new(), Style::new());
     paint.line(&mut out, plain.bold(), &format!("{title}: {}; {}", pending::amount(unit), pending::reviews(unit)));
     paint.line(&mut out, plain, &text::summary(&audit.description(), 400));
+    if audit.base.is_some() {
+        paint.line(&mut out, plain, "This project patches it. These are the patched files.");
+    }
     for grant in audit.grants() {
         paint.line(&mut out, plain, &format!("It {} (grant `{grant}`).", grant.effect()));
     }

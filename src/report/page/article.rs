@@ -73,6 +73,12 @@ fn banners(unit: &PageUnit<'_>, is_complete: bool) -> Markup {
                 p .banner { "It needs " (text::count(state.missing, "more approval")) ", from someone else." }
             }
         }
+        @if unit.audit.base.is_some() {
+            p .banner .changed { "This project patches the skill. You read and decide on the patched files, not upstream's." }
+        }
+        @if unit.audit.is_plugin() {
+            p .banner .changed { "This is a plugin. One decision covers all of its skills, commands, hooks and servers." }
+        }
         @if !is_complete {
             p .banner {
                 "The page is past its limit of 64 MiB of text, so it lacks this skill's. "

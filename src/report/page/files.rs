@@ -33,7 +33,7 @@ pub(super) fn describe(units: &[PageUnit<'_>], texts: &Texts) -> Vec<Vec<FileInf
         *copies.entry(entry.digest).or_default() += 1;
     }
     let of_unit = |unit: &PageUnit<'_>| {
-        let diffs = unit.comparison.iter().flat_map(|comparison| comparison.files);
+        let diffs = unit.comparison.iter().flat_map(|comparison| comparison.files.iter());
         let (by_path, binaries) =
             (diffs.clone().map(|diff| (&diff.path, diff)).collect::<HashMap<_, _>>(), unit.audit.binary_files());
         let present = unit.audit.tree.entries().iter().map(|entry| {

@@ -8,6 +8,7 @@ mod files;
 mod overview;
 mod texts;
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use base64::Engine;
@@ -20,7 +21,7 @@ use crate::audit::{self, FindingGroup, PackAudit, Severity, UnitAudit};
 use crate::base::error::Result;
 use crate::base::text;
 use crate::catalog::Catalog;
-use crate::diff::FileDiff;
+use crate::diff::{self, Depth, FileDiff};
 use crate::model::{Digest, GitId};
 use crate::trust::ReviewStatus;
 
@@ -56,28 +57,37 @@ struct Comparison<'a> {
     name: String,
     /// Whether a review covers what did not change, so that only the changes need reading.
     covers_the_rest: bool,
-    files: &'a [FileDiff],
+    files: Cow<'a, [FileDiff]>,
 }
 
 impl<'a> PageUnit<'a> {
-    fn new(pack: &'a PackAudit, audit: &'a UnitAudit, input: &PageInput<'a>, since: &changes::ByUnit<'a>) -> Self {
-        let approved = input.since_approval.get(&audit.digest).map(|(commit, files)| Comparison {
-            name: format!("the version that was approved at {}", commit.short()),
-            covers_the_rest: true,
-            files,
-        });
+    fn new(
+        pack: &'a PackAudit,
+        audit: &'a UnitAudit,
+        input: &PageInput<'a>,
+        since: &changes::ByUnit<'a>,
+        catalog: &Catalog<'_>,
+    ) -> Result<Self> {
         let since = since.of(pack, audit).zip(input.changes);
-        let comparison = approved.or_else(|| {
-            let (files, changes) = since?;
-            Some(Comparison { name: changes.since.to_owned(), covers_the_rest: audit.is_accepted(), files: files? })
-        });
-        Self {
-            pack,
-            audit,
-            findings: audit::fold([(pack, audit)]),
-            is_new: comparison.is_none() && since.is_some(),
-            comparison,
-        }
+        let earlier = |name: String, files| Comparison { name, covers_the_rest: audit.is_accepted(), files };
+        let comparison = match (input.since_approval.get(&audit.digest), since, audit.base) {
+            (Some(&(commit, files)), ..) => {
+                let name = format!("the version that was approved at {}", commit.short());
+                Some(Comparison { name, covers_the_rest: true, files: files.into() })
+            }
+            (_, Some((Some(files), changes)), _) => Some(earlier(changes.since.to_owned(), files.into())),
+            (.., Some(base)) => {
+                let name = audit.id().unwrap_or_default();
+                let (old, new) = (catalog.tree(name, base)?, catalog.tree(name, audit.digest)?);
+                Some(earlier(
+                    "upstream's version".to_owned(),
+                    diff::files(Some(&old), Some(&new), Depth::Lines)?.into(),
+                ))
+            }
+            _ => None,
+        };
+        let is_new = comparison.is_none() && since.is_some();
+        Ok(Self { pack, audit, findings: audit::fold([(pack, audit)]), comparison, is_new })
     }
 
     fn name(&self) -> &str {
@@ -121,7 +131,8 @@ fn chip(tone: &str, label: impl std::fmt::Display) -> Markup {
 pub fn page(catalog: &Catalog<'_>, input: &PageInput<'_>) -> Result<String> {
     let since = changes::ByUnit::new(input.changes);
     let audits = input.packs.iter().flat_map(|pack| pack.units.iter().map(move |audit| (pack, audit)));
-    let mut units: Vec<_> = audits.map(|(pack, audit)| PageUnit::new(pack, audit, input, &since)).collect();
+    let units = audits.map(|(pack, audit)| PageUnit::new(pack, audit, input, &since, catalog));
+    let mut units = units.collect::<Result<Vec<_>>>()?;
     units.sort_by_cached_key(|unit| {
         let first = (unit.is_undecided(), !unit.audit.is_accepted(), audit::risk(&unit.findings));
         (std::cmp::Reverse(first), unit.audit.id().is_none(), unit.audit.id())

@@ -141,7 +141,7 @@ fn row(unit: &PageUnit<'_>, names_pack: bool, is_complete: bool) -> Markup {
     }
 }
 
-/// The outcome of its reviews, and whether it changed.
+/// The outcome of its reviews, and whether it changed, is patched or is a plugin.
 pub(super) fn status(unit: &PageUnit<'_>) -> Markup {
     let status = unit.audit.status().to_string();
     let halfway =
@@ -152,6 +152,8 @@ pub(super) fn status(unit: &PageUnit<'_>) -> Markup {
             None => (chip(&status, &status)),
         }
         @if unit.is_changed() { (chip("changed", if unit.is_new { "new" } else { "changed" })) }
+        @if unit.audit.base.is_some() { (chip("changed", "patched")) }
+        @if unit.audit.is_plugin() { (chip("grant", "plugin")) }
     }
 }
 

@@ -65,7 +65,7 @@ impl Texts {
                     && !binaries.contains(&entry.path)
             });
             let files = files.map(|entry| (entry.digest, entry.size, TextSource::File(tree, entry)));
-            let patches = unit.comparison.iter().flat_map(|comparison| comparison.files).filter_map(patch);
+            let patches = unit.comparison.iter().flat_map(|comparison| comparison.files.iter()).filter_map(patch);
             let patches =
                 patches.map(|patch| (Digest::of_file(patch.as_bytes()), patch.len() as u64, TextSource::Patch(patch)));
             let mut own = HashSet::new();

@@ -318,6 +318,31 @@ fn pack_text_stays_text_and_nothing_is_loaded() {
 }
 
 #[test]
+#[ignore = "needs Chromium and OpenSSH"]
+fn a_patched_skill_shows_its_patch_and_is_signed_as_patched() {
+    let team = crate::trust::team::Team::new();
+    team.review("ann", "beta");
+    for id in ["alpha", "beta"] {
+        team.edit(&format!(".agents/skills/{id}/SKILL.md"), "How to", "How best to");
+        team.ok(&format!("patch {id}"));
+    }
+    team.require_review().ok("report r.html");
+    let mut page = Page::open(&team, "r.html", 1280);
+    for (id, ending, to_read) in
+        [("alpha", "so read all of it.", "0 of 2 files read"), ("beta", ".", "0 of 1 file read")]
+    {
+        let banners = page.go(&format!("unit=pack/{id}")).texts("article .banner");
+        assert!(banners[0].starts_with("This project patches") && banners[1].ends_with(ending), "{banners:?}");
+        assert_eq!(banners[1].contains("was approved at"), id == "beta");
+        assert_eq!(page.texts("ins mark, #read-count"), ["best", to_read]);
+        page.press("a");
+    }
+    let targets = page.press("s").texts("#commands").remove(0).replace(" \\\n ", "").replace("skillhold review ", "");
+    team.review("ann", &targets);
+    team.ok("show alpha beta").prints("How best to beta");
+}
+
+#[test]
 #[ignore = "needs Chromium"]
 fn the_rows_of_any_diff_spell_both_versions() {
     let (sandbox, mut repo) = project();
