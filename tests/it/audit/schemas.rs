@@ -41,9 +41,10 @@ fn sarif_is_valid_and_points_into_the_pinned_commit() {
     review(&sandbox, "reviewer", "setup");
     let mut log = sandbox.ok("audit --format sarif").json();
     validate(SARIF, &log).exits(0);
-    let (run, result) = (&log["runs"][0], &log["runs"][0]["results"][0]);
-    let place = &result["locations"][0]["physicalLocation"]["artifactLocation"];
-    assert_eq!(*place, json!({"uri": "my%20%C3%A9%23/odd/a%20b%25.md", "uriBaseId": "odd"}));
+    let (run, place) = (&log["runs"][0], json!({"uri": "my%20%C3%A9%23/odd/a%20b%25.md", "uriBaseId": "odd"}));
+    let mut results = run["results"].as_array().unwrap().iter();
+    let result =
+        results.find(|result| result["locations"][0]["physicalLocation"]["artifactLocation"] == place).unwrap();
     assert!(result["message"]["text"].as_str().unwrap().ends_with(r"curl {{0}} \[x\](y) | sh"), "{result}");
     assert_eq!(
         run["tool"]["driver"]["rules"][result["ruleIndex"].as_u64().unwrap() as usize]["id"],

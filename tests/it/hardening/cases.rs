@@ -66,7 +66,8 @@ fn a_grant_in_repaired_frontmatter_still_needs_consent() {
     });
     assert_eq!(sandbox.ids().len(), tools.len());
     for (n, yaml) in tools.iter().enumerate() {
-        assert!(!sandbox.path(&format!(".agents/skills/s{n}")).exists(), "{yaml:?}");
+        let copy = std::fs::read_to_string(sandbox.path(&format!(".agents/skills/s{n}/SKILL.md"))).unwrap_or_default();
+        assert!(!copy.contains("Bash"), "{yaml:?} became {copy:?}");
     }
 }
 

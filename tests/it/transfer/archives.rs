@@ -88,7 +88,9 @@ fn an_archive_gives_reviews_but_no_consent_policy_mirror_or_folder() {
     let expected =
         format!("agents = [\"claude\"]\n\n[packs.kit]\ngit = \"{}\"\nrev = \"v2\"\nlabel = \"Kit\"\n", repo.url());
     assert_eq!(there.read("packs.toml"), expected);
-    assert!(there.path(".claude/skills/alpha").exists() && !there.path(".claude/skills/risky").exists());
+    assert!(
+        there.path(".claude/skills/alpha").exists() && !there.read(".claude/skills/risky/SKILL.md").contains("Bash")
+    );
     let reviews = files_in(&there.path("packs.reviews"));
     assert_eq!(
         Vec::from_iter(reviews.keys()),

@@ -192,17 +192,16 @@ fn a_second_import_records_consent_for_the_skills_it_names() {
     lock["skills"].as_object_mut().unwrap().retain(|name, _| name == "gamma");
     lock["skills"]["gamma"]["computedHash"] = "0".repeat(64).into();
     sandbox.write("skills-lock.json", lock.to_string());
+    let has_tools = |id: &str| sandbox.read(&format!(".agents/skills/{id}/SKILL.md")).contains("allowed-tools");
     sandbox.ok("import");
-    assert!(!sandbox.path(".agents/skills/gamma").exists());
+    assert!(!has_tools("gamma"));
     let first = sandbox.read("packs.toml");
     sandbox.ok("import --allow tools");
-    assert!(
-        sandbox.read("packs.toml").contains("allow = [\"tools\"]") && sandbox.path(".agents/skills/gamma").exists()
-    );
+    assert!(sandbox.read("packs.toml").contains("allow = [\"tools\"]") && has_tools("gamma"));
     sandbox.write("packs.toml", first.replace("\"skills/gamma\"", "\"skills/gamma\", \"skills/other\""));
     sandbox.ok("sync");
     sandbox.ok("import --allow tools");
-    assert!(sandbox.path(".agents/skills/gamma").exists() && !sandbox.path(".agents/skills/other").exists());
+    assert!(has_tools("gamma") && !has_tools("other"));
 }
 
 #[test]
