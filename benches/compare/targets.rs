@@ -50,6 +50,7 @@ pub const SECTIONS: &[(&str, &[Target])] = &[
             Target(SCIENTIFIC, "show", Time, AtMost(2.0, GitShow)),
             Target(TEN_THOUSAND, "show", Time, AtMost(1.75, HundredSkills)),
             Target(TEN_THOUSAND, "library show", Time, AtMost(2.0, HundredSkills)),
+            Target(SCIENTIFIC, "show, patched", Time, AddsUnder(1.0 * MS, NoPatch)),
             Target(SCIENTIFIC, "resource", Time, AtMost(2.0, GitShow)),
             Target(SCIENTIFIC, "list", Time, AtMost(5.0, GitShow)),
         ],

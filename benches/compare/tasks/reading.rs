@@ -1,13 +1,17 @@
 //! Reading what is pinned.
 
-use super::Who::{GitShow, HundredSkills, Ours, Skillcask, Skills};
-use super::{Task, baselines, query, rivals};
+use std::fs;
+
+use super::Who::{GitShow, HundredSkills, NoPatch, Ours, Skillcask, Skills};
+use super::{Scope, Task, baselines, query, rivals};
 use crate::Result;
 use crate::job::Job;
+use crate::place::COPIES;
 use crate::subject::Subject;
 
 pub const TASKS: &[Task] = &[
     Task::new("show", &[(Ours, show), (GitShow, baselines::git_show), (HundredSkills, |s| show(s.hundred()))]),
+    Task::new("show, patched", &[(Ours, show_patched), (NoPatch, show)]).on(Scope::Nowhere),
     Task::new("resource", &[(Ours, resource), (GitShow, git_show_resource)]),
     Task::new(
         "list",
@@ -25,6 +29,15 @@ pub const TASKS: &[Task] = &[
 pub fn show(subject: &Subject) -> Result<Job<'_>> {
     let probe = subject.probe()?;
     Ok(query(subject, &format!("show {}", probe.id))?.printing(&probe.text))
+}
+
+fn show_patched(subject: &Subject) -> Result<Job<'_>> {
+    let (place, probe) = (subject.pinned()?.second_checkout()?, subject.probe()?);
+    place.skillhold("sync").run()?;
+    let edited = [&probe.text[..], b"A line of our own.\n"].concat();
+    fs::write(place.path(COPIES).join(&probe.id).join("SKILL.md"), &edited)?;
+    place.skillhold("patch").arg(&probe.id).run()?;
+    Ok(Job::of(place.skillhold("show").arg(&probe.id)).printing(edited))
 }
 
 fn resource(subject: &Subject) -> Result<Job<'_>> {
