@@ -6,10 +6,12 @@
 
 use crate::base::error::{IoContext, Result};
 use crate::base::events::{Level, Observer};
+use crate::base::remedy::Remedy;
 use crate::base::{sys, text};
 use crate::catalog::Catalog;
 use crate::deliver::Library;
 use crate::fetch::proved;
+use crate::git::work_tree;
 use crate::install::{self, Installed, State};
 use crate::plan::{Outcome, Plan, Question};
 use crate::project::{LockedPack, Project};
@@ -62,6 +64,10 @@ impl Plan {
         }
         if !self.before.exists {
             observer.note(Level::Status, &format!("Started a project in {}", text::path(&self.after.root)));
+            let root = &self.after.root;
+            if let Some(top) = work_tree::top_of(root).filter(|top| top != root && self.after.is_in_git()) {
+                observer.suggest(&Remedy::StartAtTop(text::path(top)));
+            }
         }
         if let Err(error) = self.writer.keep_project(&self.after.root, self.after.lock.roots()) {
             observer.note(Level::Warning, &format!("`store gc` will not know this project: {error}"));
@@ -107,6 +113,7 @@ impl Plan {
         installed.granted.retain(|grant| !self.agreed.contains(&grant.id));
         self.failures.extend(install::keep_agents_md(project).err());
         self.state.links.warn(observer);
+        install::warn_of_unreached(project, &pins, &installed, observer);
         Library::new(project).warn_of_idle_overrides(observer);
         Ok(installed)
     }

@@ -46,6 +46,30 @@ pub enum Remedy {
     RetryWithForce,
     /// Agree to a pack being read from outside the project.
     AllowReading,
+    /// Give an agent copies too.
+    AddAgent {
+        /// The agent.
+        agent: String,
+        /// The pack, unless all are meant.
+        pack: Option<String>,
+        /// Whether this is the user's own set.
+        is_global: bool,
+    },
+    /// Take an agent away by its name.
+    RemoveAgent,
+    /// Give a skill an id that no agent reserves.
+    RenameReserved {
+        /// The pack.
+        pack: String,
+        /// The skill's folder in it.
+        path: String,
+        /// The reserved id.
+        id: String,
+    },
+    /// Commit these files although git ignores them, or have it ignore the copies whole.
+    CommitIgnored(Vec<String>),
+    /// Start the project in this folder, the top of the repository, if agents start there.
+    StartAtTop(String),
     /// Ask for the files that git ignores.
     AllowIgnored,
     /// Consent to what an installed skill asks for, or force a sync to remove it.

@@ -37,6 +37,24 @@ pub fn words(remedy: &Remedy) -> String {
         Remedy::RetryWithForce => "move it away, or add --force, which moves it to a backup",
         Remedy::UndoLink(pack) => &format!("`skillhold link --undo {pack}` brings the pin back"),
         Remedy::AllowReading => "if you trust packs.toml, run `skillhold sync --allow-outside` once",
+        Remedy::AddAgent { agent, pack, is_global } => &format!(
+            "`skillhold add {}{}--agent {agent}` gives it copies",
+            if *is_global { "-g " } else { "" },
+            pack.as_ref().map(|pack| quoted([pack]) + " ").unwrap_or_default()
+        ),
+        Remedy::RemoveAgent => "name the pack, or take an agent away with `skillhold remove --agent AGENT`",
+        Remedy::RenameReserved { pack, path, id } => {
+            let rename = format!("{path}={}-skill", id.to_lowercase());
+            &format!("`skillhold add {} --rename {}` gives it another", quoted([pack]), quoted([&rename]))
+        }
+        Remedy::CommitIgnored(paths) => &format!(
+            "commit them with `git add --force {}`, or have git ignore all copies with `skillhold add --ignore-copies`",
+            quoted(paths)
+        ),
+        Remedy::StartAtTop(top) => &format!(
+            "agents that start at the top of the repository will not see its skills; for those, add packs with `-C {}`",
+            quoted([top])
+        ),
         Remedy::AllowIgnored => {
             "to read it anyway, use `resource --allow-ignored`, or set SKILLHOLD_ALLOW_IGNORED=true"
         }
@@ -149,6 +167,12 @@ pub fn words(remedy: &Remedy) -> String {
         ),
     };
     fixed.to_owned()
+}
+
+/// Words as a shell has to be given them.
+fn quoted<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
+    let quoted = words.into_iter().map(|word| shlex::try_quote(&text::line(word)).unwrap_or_default().into_owned());
+    quoted.collect::<Vec<_>>().join(" ")
 }
 
 fn review(name: &str, missing: usize, reviewers: &[String]) -> String {

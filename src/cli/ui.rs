@@ -50,6 +50,12 @@ impl Ui {
         self.write("", Style::new(), text);
     }
 
+    /// Asks a yes-or-no question, to which enter gives the `usual` answer.
+    pub fn confirm_or(&self, question: &str, usual: bool) -> bool {
+        let ask = || answered(inquire::Confirm::new(&text::line(question)).with_default(usual).prompt());
+        self.interactive() && self.without_progress(ask).unwrap_or(false)
+    }
+
     /// Shows an error and its next step, even when quiet.
     pub fn error(&self, error: &Error) {
         let (message, hint) = (error.to_string(), error.next_step().map(hints::words));
@@ -136,8 +142,7 @@ impl Observer for Ui {
     }
 
     fn confirm(&self, question: &str) -> bool {
-        let ask = || answered(inquire::Confirm::new(&text::line(question)).with_default(false).prompt());
-        self.interactive() && self.without_progress(ask).unwrap_or(false)
+        self.confirm_or(question, false)
     }
 
     fn ask(&self, question: &str, echo: Echo) -> Option<String> {

@@ -170,8 +170,8 @@ pub(super) fn unpinned(project: &Project) -> Vec<Loose> {
     let mut roots: Vec<_> = settings.pack_roots.iter().map(|root| (root.clone(), Source::ExternalPack)).collect();
     if settings.discover.unwrap_or(!project.exists) {
         let in_home = |folder| Some(settings.home.as_ref()?.join(folder));
-        let ambient =
-            || [".agents/skills", ".codex/skills", ".claude/skills"].into_iter().filter_map(in_home).collect();
+        let owners = [in_home(".agents"), in_home(".codex"), crate::install::CLAUDE.user_folder(settings)];
+        let ambient = || owners.into_iter().flatten().map(|own| own.join("skills")).collect();
         let sibling = project.root.parent().map(|parent| parent.join(SIBLING));
         let discovered = sibling.into_iter().chain(settings.agent_roots.clone().unwrap_or_else(ambient));
         roots.extend(discovered.map(|root| (root, Source::Discovered)));

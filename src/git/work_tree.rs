@@ -1,6 +1,6 @@
 //! What the user's own git checkout says of its files. Nothing here runs git.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use gix::bstr::{BString, ByteSlice};
@@ -10,7 +10,7 @@ use gix_ignore::search::Ignore;
 
 use crate::base::error::{IoContext, Result};
 use crate::base::{limits, sys};
-use crate::model::GitId;
+use crate::model::{GitId, RelPath};
 use crate::net::GitConfig;
 
 /// Whether a work tree starts at `folder`.
@@ -18,7 +18,8 @@ pub fn is_top(folder: &Path) -> bool {
     folder.join(".git").symlink_metadata().is_ok()
 }
 
-fn top_of(path: &Path) -> Option<&Path> {
+/// The top of the work tree that holds `path`.
+pub fn top_of(path: &Path) -> Option<&Path> {
     path.ancestors().find(|folder| is_top(folder))
 }
 
@@ -153,6 +154,34 @@ impl Ignored {
             let entry = index.entry_by_path(git_path(&self.top, file).as_ref());
             entry.is_some_and(|entry| entry.mode == gix::index::entry::Mode::SYMLINK)
         })
+    }
+
+    /// Those of the `files` in `folder` that `git add` would leave out.
+    ///
+    /// [`Self::has`] must have been asked about a file in that folder.
+    pub fn left_out<'p>(&mut self, folder: &Path, files: impl Iterator<Item = &'p RelPath>) -> Result<Vec<RelPath>> {
+        let folds = |own: &gix::Repository| own.config_snapshot().boolean("core.ignoreCase") == Some(true);
+        let case = if self.repository.as_ref().is_some_and(folds) { Case::Fold } else { Case::Sensitive };
+        let (mut excluded, mut left_out) = (HashMap::new(), Vec::new());
+        for file in files {
+            let name = file.as_str();
+            for step in name.match_indices('/').map(|(at, _)| &name[..at]).chain([name]) {
+                if !excluded.contains_key(step) {
+                    let on_disk = folder.join(step);
+                    self.read_folder(on_disk.parent().unwrap_or(folder))?;
+                    let path = git_path(&self.top, &on_disk);
+                    let found = self.patterns.pattern_matching_relative_path(path.as_ref(), Some(step != name), case);
+                    excluded.insert(step, found.is_some_and(|found| !found.pattern.is_negative()));
+                }
+                if excluded.get(step) == Some(&true) {
+                    if self.has(&file.under(folder))? {
+                        left_out.push(file.clone());
+                    }
+                    break;
+                }
+            }
+        }
+        Ok(left_out)
     }
 
     fn read_folder(&mut self, folder: &Path) -> Result<()> {

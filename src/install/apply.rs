@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::record::copies_of_others;
 use super::slots::{Purpose, SHARED, Slot, slots};
 use super::stage::Stage;
-use super::{Change, Scan, SkillGrant, State, Withheld, check_copy};
+use super::{Change, Scan, SkillGrant, State, Withheld, check_copy, git_ignore};
 use crate::base::error::{Error, ErrorKind, IoContext, Result, optional};
 use crate::base::remedy::Remedy;
 use crate::base::{parallel, sys, text};
@@ -21,7 +21,7 @@ use crate::skill::grants::{self, GrantUse};
 use crate::trust::Gate;
 
 /// How to treat what is in the way.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Options {
     /// Move an edited or foreign folder to a backup instead of skipping it.
     pub force: bool,
@@ -48,6 +48,9 @@ pub struct Installed {
     pub folders: BTreeSet<String>,
     /// Copies written or replaced.
     pub written: usize,
+    /// The skills that those are copies of.
+    #[serde(skip)]
+    pub(super) fresh: HashSet<SkillId>,
     /// Copies that were already right.
     pub unchanged: usize,
     /// Copies removed.
@@ -169,6 +172,12 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
     }
     report.granted.sort_by(|a, b| (&a.id, a.grant).cmp(&(&b.id, b.grant)));
     report.granted.dedup_by(|a, b| (&a.id, a.grant) == (&b.id, b.grant));
+    state.note_profiles(project);
+    let folders: BTreeSet<_> = slots.iter().map(|slot| &slot.folder).collect();
+    for folder in folders.into_iter().filter(|folder| project.settings.global.is_none() && !folder.is_outside(project)) {
+        let ids = if project.manifest.ignore_copies { state.ids(folder) } else { BTreeSet::new() };
+        report.failures.extend(git_ignore::ignore(folder, &ids).err());
+    }
     // A folder that the record forgets is never visited again, so its stage goes first.
     if let Err(error) = stages.values().try_for_each(Stage::clear) {
         report.failures.push(error);
@@ -312,6 +321,7 @@ impl Installed {
         match done {
             Done::Written(grants) => {
                 self.written += 1;
+                self.fresh.insert(slot.id.clone());
                 self.granted.extend(grants);
             }
             Done::Unchanged => self.unchanged += 1,

@@ -24,13 +24,13 @@ impl Folder {
     /// The folder of an agent's name or a path.
     pub fn of_agent(project: &Project, agent: &str) -> Result<Self> {
         let in_home = project.settings.global.is_some();
-        let home =
-            || project.settings.home.as_deref().ok_or_else(|| Error::input("there is no home folder").hint("set HOME"));
-        let base = if in_home { home()? } else { &project.root };
+        let no_home = || Error::input("there is no home folder").hint("set HOME");
+        let home = || project.settings.home.as_deref().ok_or_else(no_home);
         let written = match (Agent::named(agent), agent.strip_prefix("~/")) {
-            (Some(known), _) => base.join(known.skills_folder(in_home)),
+            (Some(known), _) if in_home => known.user_folder(&project.settings).ok_or_else(no_home)?.join("skills"),
+            (Some(known), _) => project.root.join(known.project).join("skills"),
             (None, Some(below_home)) => home()?.join(below_home),
-            (None, None) if agent.contains(['/', '\\']) || agent.starts_with('.') => base.join(agent),
+            (None, None) if agent.contains(['/', '\\']) || agent.starts_with('.') => (if in_home { home()? } else { &project.root }).join(agent),
             (None, None) => return Err(unknown(agent)),
         };
         let mut folder = Self::at(project, &written)?;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::record::{Claims, Record};
 use super::slots::Sources;
-use super::{Folder, Links};
+use super::{AGENTS, Agent, Folder, Links};
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
 use crate::base::{sys, text};
@@ -26,15 +26,17 @@ pub struct State {
     copies: Claims,
     /// The names given to a `remove` that has not finished, so that the same command can finish it.
     pub(crate) removing: BTreeSet<String>,
+    /// For the user's own set: by agent, the folders that the environment has given it.
+    profiles: BTreeMap<String, BTreeSet<String>>,
 }
 
 impl State {
     /// Reads a project's records. One that is missing, damaged or committed is empty.
     pub fn load(project: &Project) -> Result<Self> {
-        let Record { mut copies, removing, .. } = Record::in_checkout(&project.root)?;
+        let Record { mut copies, removing, profiles, .. } = Record::in_checkout(&project.root)?;
         let users = Record::with_user(project.settings.state.as_deref(), &project.root)?;
         if project.settings.global.is_some() {
-            return Ok(Self { links: users.links, copies, removing, ..Self::default() });
+            return Ok(Self { links: users.links, copies, removing, profiles, ..Self::default() });
         }
         // The checkout cannot prove a claim on a folder outside, so it may only say which pin a pinned skill had there.
         let is_pinned = |id: &SkillId| project.lock.packs.values().any(|pack| pack.pin.units.contains_key(id));
@@ -45,7 +47,8 @@ impl State {
             !ids.is_empty()
         });
         copies.extend(users.copies);
-        Ok(Self { followed: users.followed, readable: users.readable, links: users.links, copies, removing })
+        let profiles = BTreeMap::new();
+        Ok(Self { followed: users.followed, readable: users.readable, links: users.links, copies, removing, profiles })
     }
 
     /// Writes what differs from `saved`, which then becomes the same.
@@ -75,7 +78,7 @@ impl State {
                 copies: agreed,
                 ..Record::default()
             },
-            Record { removing: self.removing.clone(), copies: rest, ..Record::default() },
+            Record { removing: self.removing.clone(), profiles: self.profiles.clone(), copies: rest, ..Record::default() },
         ]
     }
 
@@ -131,16 +134,22 @@ impl State {
     /// Each recorded folder that is still where it was and may be written, with its ids.
     pub fn folders(&self, project: &Project) -> Vec<(Folder, Vec<SkillId>)> {
         let recorded = |(name, copies): (&String, &BTreeMap<SkillId, _>)| {
-            let folder = Folder::at(project, &project.root.join(sys::path_from_text(name)?)).ok()?;
-            (folder.name == *name && self.may_write(project, &folder))
-                .then(|| (folder, copies.keys().cloned().collect()))
+            let folder = recorded_folder(project, name).filter(|folder| self.may_write(project, folder))?;
+            Some((folder, copies.keys().cloned().collect()))
         };
         self.copies.iter().filter_map(recorded).collect()
     }
 
     /// The folders that get copies of a pack. One outside the project is not even read until the user agrees to it.
     pub fn folders_of(&self, project: &Project, spec: &PackSpec) -> Result<Vec<Folder>> {
-        let folders = Folder::of_pack(project, spec)?;
+        let mut folders = Folder::of_pack(project, spec)?;
+        let profiles = project.manifest.agents_of(spec).into_iter().filter_map(Agent::named);
+        let profiles = profiles.filter_map(|agent| self.profiles.get(agent.name())).flatten();
+        for folder in profiles.filter_map(|name| recorded_folder(project, name)) {
+            if folder.path.is_dir() && folders.iter().all(|own| own.path != folder.path) {
+                folders.push(folder);
+            }
+        }
         match folders.iter().find(|folder| !self.may_write(project, folder)) {
             Some(folder) => Err(Error::policy(format!(
                 "copies go to {}, which is outside the project, and you have not agreed to that",
@@ -149,6 +158,22 @@ impl State {
             .hint(Remedy::AllowOutside)),
             None => Ok(folders),
         }
+    }
+
+    /// Notes where the environment has put the agents' folders, so that a run under another profile keeps these too.
+    pub(super) fn note_profiles(&mut self, project: &Project) {
+        for agent in AGENTS.iter().filter(|agent| project.settings.global.is_some() && agent.is_movable()) {
+            let folder = Folder::of_agent(project, agent.name()).ok().map(|folder| folder.name);
+            let folders = self.profiles.entry(agent.name().to_owned()).or_default();
+            folders.extend(folder);
+            folders.retain(|folder| self.copies.contains_key(folder));
+        }
+        self.profiles.retain(|_, folders| !folders.is_empty());
+    }
+
+    /// The ids that have a copy in `folder`.
+    pub(super) fn ids(&self, folder: &Folder) -> BTreeSet<&SkillId> {
+        self.copies.get(&folder.name).into_iter().flat_map(BTreeMap::keys).collect()
     }
 
     /// Whether `folder` is in the project, or the user agreed to have copies written there.
@@ -170,4 +195,9 @@ impl State {
     pub fn allow_outside(&mut self, folder: &Folder) {
         self.followed.insert(folder.name.clone());
     }
+}
+
+/// The folder that a record names, if it is still where it was.
+fn recorded_folder(project: &Project, name: &str) -> Option<Folder> {
+    Folder::at(project, &project.root.join(sys::path_from_text(name)?)).ok().filter(|folder| folder.name == name)
 }

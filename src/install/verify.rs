@@ -77,11 +77,10 @@ fn lossy<S: serde::Serializer>(paths: &[PathBuf], serializer: S) -> Result<S::Ok
 
 /// The user-level folders, under a project, whose skills win over the project's.
 pub fn masking_folders(project: &Project) -> Vec<PathBuf> {
-    let home = project.settings.home.iter().filter(|home| project.settings.global.is_none() && **home != project.root);
-    home.flat_map(|home| {
-        AGENTS.iter().filter(|agent| agent.user_wins).map(|agent| home.join(agent.skills_folder(true)))
-    })
-    .collect()
+    let Project { settings, root, .. } = project;
+    let is_users_own = settings.global.is_some() || settings.home.as_ref() == Some(root);
+    let winners = AGENTS.iter().filter(|agent| agent.user_wins && !is_users_own);
+    winners.filter_map(|agent| Some(agent.user_folder(settings)?.join("skills"))).collect()
 }
 
 /// Checks that the folder at `path` is a copy of `skill`, and gives its litter.

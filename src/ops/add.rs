@@ -24,7 +24,7 @@ mod from;
 const LARGE_PACK: usize = 24;
 
 /// What to add, and how.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Add {
     /// `SOURCE` or `SOURCE@REV`. With `from`, a pack's name there will do, or nothing if it has only one.
     pub source: String,
@@ -52,6 +52,8 @@ pub struct Add {
     pub category: Option<String>,
     /// Who gets copies: names, paths, or `none`. Empty leaves that to the project.
     pub agents: Vec<String>,
+    /// Whether git is to ignore the project's copies.
+    pub ignore_copies: bool,
     /// Consent to grants.
     pub allow: Vec<Consent>,
     /// Whether to take the defaults instead of asking. That gives no consent.
@@ -77,19 +79,35 @@ pub fn add(settings: Settings, mut add: Add, observer: &dyn Observer) -> Result<
     Transaction::edit("add", settings, LockReading::AsWritten, observer)?.plan(observer, |fetcher, intent| {
         intent.offers_siblings = observer.interactive() && !add.yes && add.from.is_none();
         let agents = agents::checked(fetcher.project, &add.agents)?;
+        // Whoever types a path in the project may not know that it is a link.
+        let typed = add.agents.iter().filter_map(|agent| Folder::of_agent(fetcher.project, agent.trim()).ok());
+        intent.typed_folders = typed.filter(|folder| folder.left_through.is_none()).collect();
+        intent.request.manifest.ignore_copies |= add.ignore_copies;
+        if add.source.is_empty() && add.from.is_none() {
+            return change_project(fetcher.project, intent, add, agents);
+        }
         let (name, target) = match add.from.take() {
             Some(place) => from::choose(fetcher, intent, &place, &add)?,
             None => choose(fetcher, intent, &mut add)?,
         };
-        agents::set(fetcher.project, &mut intent.request.manifest, &name, agents, observer);
-        // Whoever types a path in the project may not know that it is a link.
-        let typed = add.agents.iter().filter_map(|agent| Folder::of_agent(fetcher.project, agent.trim()).ok());
-        intent.typed_folders = typed.filter(|folder| folder.left_through.is_none()).collect();
-        intent.request.only = Some([name.clone()].into());
+        agents::set(fetcher.project, intent, &name, agents, observer);
+        agents::offer_to_ignore(fetcher.project, intent, observer);
+        intent.request.only = Some([name.clone()].into()).filter(|_| !add.ignore_copies);
         intent.request.targets.insert(name, target);
         (intent.allow, intent.chores.install, intent.keeps_own_folders) = (add.allow, add.install, true);
         Ok(())
     })
+}
+
+/// `add` with no source changes where the copies of every pack go.
+fn change_project(project: &Project, intent: &mut Intent, add: Add, agents: Option<Vec<String>>) -> Result<()> {
+    let plain = Add { agents: add.agents.clone(), ignore_copies: add.ignore_copies, install: add.install, ..Add::default() };
+    if add != plain || (agents.is_none() && !add.ignore_copies) {
+        return Err(Error::input("no pack was named").hint("give a source, or the name of a pinned pack"));
+    }
+    project.require()?;
+    intent.chores.install = add.install;
+    agents.map_or(Ok(()), |agents| agents::add_everywhere(project, &mut intent.request.manifest, &agents))
 }
 
 /// The skills that a source offers. Nothing in the project changes.
@@ -128,7 +146,7 @@ fn choose(fetcher: &Fetcher<'_>, intent: &mut Intent, add: &mut Add) -> Result<(
         intent.request.manifest.packs.get(name).map(|spec| fetcher.own_folder_commit(spec)).transpose()?.flatten()
     {
         commit = Some(own);
-    } else if let Some(spec) = existing.filter(|spec| wanted.rev.is_none() || wanted.rev == spec.rev) {
+    } else if let Some(spec) = existing.filter(|spec| add.agents.is_empty() && (wanted.rev.is_none() || wanted.rev == spec.rev)) {
         let has_some = spec.choice.skills.is_some() && add.skills.is_empty();
         observer.suggest(&Remedy::UpdateExisting { pack: name.to_string(), is_partial: has_some });
     }
@@ -138,6 +156,10 @@ fn choose(fetcher: &Fetcher<'_>, intent: &mut Intent, add: &mut Add) -> Result<(
 impl RequestedPack {
     fn of(fetcher: &Fetcher<'_>, add: &Add) -> Result<Self> {
         let project = fetcher.project;
+        if let Some((name, spec)) = project.manifest.packs.get_key_value(add.source.trim()).filter(|_| add.name.is_none()) {
+            let (rev, path) = (add.rev.as_ref().map(|rev| rev.trim().to_owned()), folder(add.path.as_ref())?);
+            return Ok(Self { name: name.clone(), source: spec.source.clone(), rev, path });
+        }
         if let Some(source) = fetcher.typed_source(&add.source)? {
             let path = folder(add.path.as_ref())?;
             let name = name(&project.manifest, &source, path.as_ref(), add.name.as_ref())?;

@@ -154,7 +154,7 @@ fn write_packs(
     intent: &mut Intent,
     found: Vec<FoundSource>,
 ) -> Result<Vec<(PackName, Located)>> {
-    let (project, request, mut placed) = (fetcher.project, &mut intent.request, Vec::new());
+    let (project, mut placed) = (fetcher.project, Vec::new());
     let with_copies = agents_with_copies(project, found.iter().flat_map(|found| &found.located));
     for mut found in found {
         let mut by_commit: BTreeMap<_, Vec<_>> = BTreeMap::new();
@@ -162,10 +162,10 @@ fn write_packs(
         let mut by_commit = Vec::from_iter(by_commit);
         by_commit.sort_by_key(|(_, skills)| std::cmp::Reverse(skills.len()));
         for (commit, skills) in by_commit {
-            let name = found.pack.clone().map_or_else(|| write_pack(&mut request.manifest, &found, &skills), Ok)?;
+            let name = found.pack.clone().map_or_else(|| write_pack(&mut intent.request.manifest, &found, &skills), Ok)?;
             if found.pack.is_none() {
-                agents::set(project, &mut request.manifest, &name, with_copies.clone(), fetcher.observer);
-                request.targets.insert(name.clone(), Target { commit: Some(commit), ..Target::default() });
+                agents::set(project, intent, &name, with_copies.clone(), fetcher.observer);
+                intent.request.targets.insert(name.clone(), Target { commit: Some(commit), ..Target::default() });
             }
             placed.extend(skills.into_iter().map(|skill| (name.clone(), skill)));
         }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use super::add::agents::take_away;
 use crate::base::error::Result;
 use crate::base::events::{Level, Observer};
 use crate::catalog::{Catalog, Pin, PinnedSkill};
@@ -16,16 +17,26 @@ use crate::project::{Choice, Project, Settings};
 pub struct Remove {
     /// Packs or skills. `pack:NAME` and `skill:NAME` say which, and otherwise a pack wins.
     pub names: Vec<String>,
+    /// Agents to take away instead, from the packs in `names` or else from the whole project.
+    pub agents: Vec<String>,
     /// How copies are removed.
     pub install: install::Options,
 }
 
 /// Plans to remove packs or skills.
-pub fn remove(settings: Settings, Remove { names, install }: Remove, observer: &dyn Observer) -> Result<Plan> {
+pub fn remove(settings: Settings, Remove { names, agents, install }: Remove, observer: &dyn Observer) -> Result<Plan> {
     Transaction::edit("remove", settings, LockReading::AsWritten, observer)?.plan(observer, |fetcher, intent| {
-        let (project, specs) = (fetcher.project, &mut intent.request.manifest.packs);
+        let project = fetcher.project;
         project.require()?;
+        if !agents.is_empty() {
+            let packs = names.iter().map(|name| project.pack_name(name.strip_prefix("pack:").unwrap_or(name)));
+            let packs = packs.collect::<Result<Vec<_>>>()?;
+            intent.request.only = Some(packs.iter().copied().cloned().collect()).filter(|_| !packs.is_empty());
+            intent.chores.install = install;
+            return take_away(&mut intent.request.manifest, &packs, &agents);
+        }
         let unfinished = State::load(project)?.removing;
+        let specs = &mut intent.request.manifest.packs;
         let (mut packs, mut skills, mut resumes) = (BTreeSet::new(), BTreeMap::new(), false);
         for name in &names {
             match named(project, name, observer) {

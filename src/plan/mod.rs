@@ -146,7 +146,19 @@ impl Plan {
                 self.agreed.extend(grants.into_iter().map(|grant| grant.id));
             }
             Question::Folder(folder) => self.state.allow_outside(&folder),
-            Question::MovedTag(_) | Question::Siblings { .. } => {}
+            Question::IgnoreCopies => self.after.manifest.ignore_copies = true,
+            Question::MovedTag(_) | Question::Siblings { .. } | Question::Agent { .. } => {}
+        }
+    }
+
+    /// Records that the user says no. A question that has a [`refusal`](Question::refusal) stays open.
+    pub fn decline(&mut self, question: &Question) {
+        if !self.questions.contains(question) || question.refusal().is_some() {
+            return;
+        }
+        self.questions.retain(|own| own != question);
+        if let Question::Agent { name, .. } = question {
+            self.after.manifest.agents.iter_mut().for_each(|agents| agents.retain(|agent| agent != name));
         }
     }
 

@@ -42,6 +42,15 @@ pub enum Question {
         /// The choice that has them, and all that is chosen now.
         skills: Vec<String>,
     },
+    /// An agent seems to be in use, though the project shows no sign of it. It gets copies unless this is declined.
+    Agent {
+        /// Its name in `agents`.
+        name: String,
+        /// What was found, in words.
+        found: String,
+    },
+    /// A new project is in git, which could ignore its copies. Without an answer it does not.
+    IgnoreCopies,
     /// A version tag names another commit than it did when it was pinned.
     MovedTag(MovedTag),
     /// Copies would be written outside the project.
@@ -95,7 +104,7 @@ impl Question {
                 error.hint(Remedy::TakeMovedTag { pack: pack.to_string(), tag: tag.clone() })
             }
             Self::Folder(_) => error.hint(Remedy::RetryAllowingOutside),
-            Self::Offer { .. } | Self::Siblings { .. } => return None,
+            Self::Offer { .. } | Self::Siblings { .. } | Self::Agent { .. } | Self::IgnoreCopies => return None,
         })
     }
 }
@@ -114,6 +123,10 @@ impl fmt::Display for Question {
                 let folders = text::some_of(missing.iter().map(|folder| text::line(folder)), 8);
                 write!(f, "{pack}: the skills that you chose refer to {folders}")
             }
+            Self::Agent { found, .. } => f.write_str(found),
+            Self::IgnoreCopies => f.write_str(
+                "Copies can be committed, so that everyone has them, or ignored, so that each clone syncs its own",
+            ),
             Self::MovedTag(moved) => write!(f, "{}: the tag `{}` has moved", moved.pack, text::line(&moved.tag)),
             Self::Folder(Folder { name, left_through: Some(link), .. }) => {
                 write!(f, "{} leads out of the project, to {}", text::line(link), text::line(name))

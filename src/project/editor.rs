@@ -20,6 +20,9 @@ pub fn rewrite(text: &str, old: &Manifest, new: &Manifest) -> Result<Option<Stri
     let mut document: DocumentMut =
         text.parse().map_err(|error: toml_edit::TomlError| Error::input(error.message()).about(MANIFEST_FILE))?;
     Keys(document.as_table_mut()).sequence("agents", old.agents.as_ref(), new.agents.as_ref());
+    if old.ignore_copies != new.ignore_copies {
+        Keys(document.as_table_mut()).put("ignore-copies", Some(new.ignore_copies.into()));
+    }
     for name in old.packs.keys().filter(|name| !new.packs.contains_key(*name)) {
         remove_pack(&mut document, name);
     }

@@ -42,6 +42,9 @@ pub struct Manifest {
     /// Whether `sync` keeps a block in `AGENTS.md` that points to the built-in skill.
     #[serde(default)]
     pub agents_md: bool,
+    /// Whether `sync` keeps a `.gitignore` in each agent's folder that names the copies there.
+    #[serde(default)]
+    pub ignore_copies: bool,
     /// Places tried before git.
     #[serde(default)]
     pub mirrors: Vec<String>,
@@ -176,10 +179,12 @@ impl Manifest {
 
     /// The agents that get copies of a pack.
     pub fn agents_of<'a>(&'a self, pack: &'a PackSpec) -> Vec<&'a str> {
-        match pack.agents.as_ref().or(self.agents.as_ref()) {
-            Some(agents) => agents.iter().map(|agent| agent.trim()).collect(),
-            None => vec!["agents"],
-        }
+        pack.agents.as_ref().map_or_else(|| self.default_agents(), |own| own.iter().map(|agent| agent.trim()).collect())
+    }
+
+    /// The agents of each pack that names none of its own.
+    pub fn default_agents(&self) -> Vec<&str> {
+        self.agents.as_ref().map_or_else(|| vec!["agents"], |agents| agents.iter().map(|agent| agent.trim()).collect())
     }
 }
 

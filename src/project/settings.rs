@@ -22,6 +22,12 @@ pub struct Settings {
     pub store: PathBuf,
     /// The user's home, which holds the agents' user-level folders.
     pub home: Option<PathBuf>,
+    /// Claude Code's user-level folder, if `CLAUDE_CONFIG_DIR` moves it.
+    pub claude_config: Option<PathBuf>,
+    /// What `XDG_CONFIG_HOME` puts in the place of `~/.config`, where some agents have their folders.
+    pub xdg_config: Option<PathBuf>,
+    /// The agent that started this program, by its name in `agents`.
+    pub host: Option<String>,
     /// The folder of the user's own set, whether or not it is used.
     pub config: Option<PathBuf>,
     /// A folder of the user's for what can be made again.
@@ -59,6 +65,9 @@ impl Settings {
             base: start.to_owned(),
             store: std::path::absolute(&store).at("find", &store)?,
             home: folders.as_ref().map(|folders| folders.home_dir().to_owned()),
+            claude_config: path("CLAUDE_CONFIG_DIR").and_then(|folder| std::path::absolute(folder).ok()),
+            xdg_config: path("XDG_CONFIG_HOME").filter(|folder| folder.is_absolute()),
+            host: host().map(str::to_owned),
             config: folders.as_ref().map(|folders| folders.config_dir().join("skillhold")),
             cache: folders.as_ref().map(|folders| folders.cache_dir().join("skillhold")),
             state: folders
@@ -84,6 +93,12 @@ impl Settings {
         let folder = self.config.clone().ok_or_else(|| Error::input("-g needs a home folder").hint("set HOME"))?;
         Ok(Self { global: Some(folder), ..self })
     }
+}
+
+/// Only the agents that need copies of their own are told apart.
+fn host() -> Option<&'static str> {
+    let is_kiro = || variable("TERM_PROGRAM").is_some_and(|program| program.eq_ignore_ascii_case("kiro"));
+    variable("CLAUDECODE").map(|_| "claude").or_else(|| is_kiro().then_some("kiro"))
 }
 
 fn variable(name: &str) -> Option<String> {

@@ -134,6 +134,11 @@ impl Project {
         self.manifest.policy.is_some() || self.settings.policy.is_some()
     }
 
+    /// Whether it is a project, and not the user's own set, in a git work tree.
+    pub(crate) fn is_in_git(&self) -> bool {
+        self.settings.global.is_none() && work_tree::top_of(&self.root).is_some()
+    }
+
     /// Every pack that the manifest or the lock names, in order.
     pub fn pack_names(&self) -> Vec<&PackName> {
         let mut names: Vec<_> = self.manifest.packs.keys().chain(self.lock.packs.keys()).collect();

@@ -10,45 +10,34 @@ use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::catalog::{Catalog, PinnedSkill};
 use crate::deliver::{Library, Skill};
-use crate::install::{Folder, Scan, check_copy};
+use crate::install::{CLAUDE, Folder, Scan, check_copy};
 use crate::model::fold;
 use crate::project::{Project, Settings, find_root};
 use crate::skill::grants;
 
 const SKILLS: &str = ".claude/skills";
 
-/// Where Claude Code is.
-#[derive(Debug, Clone, Default)]
-pub struct Places {
-    /// Its current folder, which may have left the one it started in.
-    pub cwd: Option<PathBuf>,
-    /// Its user-level folder, if that is not `~/.claude`.
-    pub config: Option<PathBuf>,
-}
-
 /// Passes `name` unless the lock names it and what would be loaded is not the pinned, permitted copy.
 ///
-/// Both the project of `settings` and that of the current folder have a say.
-pub fn admit(settings: Settings, places: &Places, name: &str, observer: &dyn Observer) -> Result<()> {
+/// Both the project of `settings` and that of `cwd`, Claude Code's current folder, have a say.
+pub fn admit(settings: Settings, cwd: Option<&Path>, name: &str, observer: &dyn Observer) -> Result<()> {
     let project = Project::open(settings.clone(), observer)?;
-    let cwd = places.cwd.as_ref().and_then(|cwd| dunce::canonicalize(cwd).ok());
-    let places = Places { cwd, config: places.config.clone() };
-    admit_in(&project, &places, name)?;
-    let nearest = places.cwd.clone().map(|start| find_root(&Settings { start, ..settings.clone() })).transpose()?;
+    let cwd = cwd.and_then(|cwd| dunce::canonicalize(cwd).ok());
+    admit_in(&project, cwd.as_deref(), name)?;
+    let nearest = cwd.clone().map(|start| find_root(&Settings { start, ..settings.clone() })).transpose()?;
     match nearest.filter(|root| *root != project.root) {
-        Some(start) => admit_in(&Project::open(Settings { start, ..settings }, observer)?, &places, name),
+        Some(start) => admit_in(&Project::open(Settings { start, ..settings }, observer)?, cwd.as_deref(), name),
         None => Ok(()),
     }
 }
 
-fn admit_in(project: &Project, places: &Places, name: &str) -> Result<()> {
+fn admit_in(project: &Project, cwd: Option<&Path>, name: &str) -> Result<()> {
     if !project.exists {
         return Ok(());
     }
-    let user = places.config.as_ref().map(|config| config.join("skills"));
-    let user = user.or_else(|| Some(project.settings.home.as_ref()?.join(SKILLS)));
+    let user = CLAUDE.user_folder(&project.settings).map(|own| own.join("skills"));
     let own = Folder::of_agent(project, "claude")?.path;
-    let cwd = places.cwd.iter().flat_map(|cwd| cwd.ancestors()).take_while(|cwd| cwd.starts_with(&project.root));
+    let cwd = cwd.into_iter().flat_map(Path::ancestors).take_while(|cwd| cwd.starts_with(&project.root));
     // For the user's own set, a project's skill is no concern: the user's copy wins.
     let nested = cwd.filter(|_| project.settings.global.is_none()).map(|folder| folder.join(SKILLS));
     let mut others: Vec<_> = user.into_iter().chain(nested).filter_map(|path| dunce::canonicalize(path).ok()).collect();

@@ -6,5 +6,5 @@ mod gate;
 mod settings;
 
 pub use event::{Action, Event};
-pub use gate::{Places, admit};
+pub use gate::admit;
 pub use settings::install;

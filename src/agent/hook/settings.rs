@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Serialize;
 use serde_json::ser::{PrettyFormatter, Serializer};
@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::base::error::{Error, IoContext, Result, optional};
 use crate::base::{sys, text};
+use crate::install::CLAUDE;
 use crate::project::Project;
 
 /// Each event, what it must match, and whether a failure of the hook itself is to block.
@@ -21,16 +22,12 @@ const EVENTS: [(&str, Option<&str>, bool); 3] = [
 
 /// Adds what is missing to the settings of the project, or of the user for their own set.
 ///
-/// `config` replaces `~/.claude`. Gives the file, and whether it changed.
-pub fn install(project: &Project, config: Option<&Path>) -> Result<(PathBuf, bool)> {
+/// Gives the file, and whether it changed.
+pub fn install(project: &Project) -> Result<(PathBuf, bool)> {
     project.require()?;
     let is_global = project.settings.global.is_some();
-    let folder = match (config, &project.settings.home) {
-        _ if !is_global => project.root.join(".claude"),
-        (Some(config), _) => config.to_owned(),
-        (None, Some(home)) => home.join(".claude"),
-        (None, None) => return Err(Error::input("there is no home folder").hint("set HOME")),
-    };
+    let folder = if is_global { CLAUDE.user_folder(&project.settings) } else { Some(project.root.join(CLAUDE.project)) };
+    let folder = folder.ok_or_else(|| Error::input("there is no home folder").hint("set HOME"))?;
     let written = folder.join("settings.json");
     let path = project.checkout().resolve(written)?;
     let old = optional(fs::read(&path)).at("read", &path)?.unwrap_or_default();

@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use super::read_input;
-use crate::agent::hook::{self, Action, Event, Places};
+use crate::agent::hook::{self, Action, Event};
 use crate::base::error::{ErrorKind, Result};
 use crate::base::text;
 use crate::cli::{Context, hints};
@@ -34,12 +34,12 @@ fn folder_in(variable: &str) -> Option<PathBuf> {
 
 impl Hook {
     pub fn run(self, context: &Context) -> Result<()> {
-        let (Host::Claude, config) = (self.host, folder_in("CLAUDE_CONFIG_DIR"));
+        let Host::Claude = self.host;
         if self.install {
-            return install(config.as_deref(), context);
+            return install(context);
         }
         block_on_panic();
-        answer(config, context).map_err(|error| error.about("skillhold").as_kind(ErrorKind::Input))
+        answer(context).map_err(|error| error.about("skillhold").as_kind(ErrorKind::Input))
     }
 }
 
@@ -53,7 +53,7 @@ fn block_on_panic() {
     }));
 }
 
-fn answer(config: Option<PathBuf>, context: &Context) -> Result<()> {
+fn answer(context: &Context) -> Result<()> {
     let Event { action, cwd } = Event::parse(&read_input("-".as_ref())?)?;
     let mut settings = context.settings()?;
     if settings.start == Path::new(".") {
@@ -62,7 +62,7 @@ fn answer(config: Option<PathBuf>, context: &Context) -> Result<()> {
     }
     match action {
         Action::Pass => Ok(()),
-        Action::Gate(name) => hook::admit(settings, &Places { cwd, config }, &name, &context.ui),
+        Action::Gate(name) => hook::admit(settings, cwd.as_deref(), &name, &context.ui),
         Action::Sync => start_session(Settings { locked: true, ..settings }, context),
     }
 }
@@ -81,17 +81,17 @@ fn start_session(settings: Settings, context: &Context) -> Result<()> {
     context.print_json(&reply)
 }
 
-fn install(config: Option<&Path>, context: &Context) -> Result<()> {
+fn install(context: &Context) -> Result<()> {
     let is_json = context.wants_json()?;
     let project = context.project()?;
-    let (path, changed) = hook::install(&project, config)?;
+    let (path, changed) = hook::install(&project)?;
     let done = if changed { "Added the hook to" } else { "The hook is already in" };
     context.ui.status(&format!("{done} {}", text::path(&path)));
     let claude = Folder::of_agent(&project, "claude")?.path;
     let mut folders =
         project.manifest.packs.values().flat_map(|spec| Folder::of_pack(&project, spec).unwrap_or_default());
     if !folders.any(|folder| folder.path == claude) {
-        context.ui.hint("no pack is copied to Claude Code's folder: add \"claude\" to `agents` in packs.toml");
+        context.ui.hint(&format!("no pack is copied to Claude Code's folder: run `skillhold add{} --agent claude`", if project.settings.global.is_some() { " -g" } else { "" }));
     }
     if project.settings.policy.is_some() {
         context.ui.hint("the hook applies a policy file only if SKILLHOLD_POLICY names it when Claude Code starts");

@@ -17,8 +17,8 @@ pub struct AddArgs {
     // First, because the fields below take their values out of the matches.
     #[command(flatten)]
     late_source: LateSource,
-    /// owner/repo, a git URL, a forge's page, a folder, an archive, a SKILL.md, or a site with an index
-    #[arg(value_name = "SOURCE[@REV]", required_unless_present_any = ["from", "skills", "exclude", "agents"])]
+    /// owner/repo, a git URL, a forge's page, a folder, an archive, a SKILL.md, a site with an index, or a pinned pack
+    #[arg(value_name = "SOURCE[@REV]", required_unless_present_any = ["from", "skills", "exclude", "agents", "ignore_copies"])]
     source: Option<String>,
     /// Take the pack from an archive or a mirror; SOURCE may then be its name there
     #[arg(long, value_name = "PLACE", conflicts_with = "list")]
@@ -53,9 +53,12 @@ pub struct AddArgs {
     /// The group that the pack's skills are listed under
     #[arg(long)]
     category: Option<String>,
-    /// Who gets copies: an agent's name, a folder, or none
+    /// Who gets copies: an agent's name, a folder, or none. Adds to a pinned pack's, or with no SOURCE to every pack's
     #[arg(short, long = "agent", value_name = "AGENT", num_args = 1..)]
     agents: Vec<String>,
+    /// Have git ignore the copies
+    #[arg(long)]
+    ignore_copies: bool,
     /// Consent to tools, hooks, shell, plugins or all; KIND:SKILL for one skill
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
     allow: Vec<Consent>,
@@ -101,6 +104,7 @@ impl AddArgs {
             label: self.label,
             category: self.category,
             agents: split(self.agents),
+            ignore_copies: self.ignore_copies,
             allow: self.allow,
             yes: self.yes,
             install: self.install.into(),

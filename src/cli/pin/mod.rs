@@ -28,7 +28,7 @@ pub enum Command {
   skillhold add https://github.com/obra/superpowers/tree/main/skills --list")]
     Add(Box<add::AddArgs>),
     /// Unpin packs or skills, and remove their unchanged copies
-    #[command(alias = "rm", after_help = "Example:\n  skillhold remove scientific-agent-skills")]
+    #[command(alias = "rm", after_help = "Examples:\n  skillhold remove scientific-agent-skills\n  skillhold remove --agent claude")]
     Remove(remove::RemoveArgs),
     /// Make the lock, the store and the copies follow packs.toml
     #[command(

@@ -14,16 +14,20 @@ pub fn apply(mut plan: Plan, context: &Context) -> Result<Outcome> {
         let prompt = match question {
             Question::Grants { .. } => "Install them?".to_owned(),
             Question::Offer { grant, .. } => format!("Allow `{grant}`?"),
+            Question::Agent { .. } => "Copy skills to its folder too?".to_owned(),
+            Question::IgnoreCopies => "Have git ignore them?".to_owned(),
             Question::MovedTag(moved) => format!("Follow the moved tag {} of {}?", moved.tag, moved.pack),
             Question::Folder(_) => "Write copies there?".to_owned(),
             Question::Siblings { .. } => continue,
         };
         ui.explain(&question.to_string());
-        if ui.confirm(&prompt) {
+        if ui.confirm_or(&prompt, matches!(question, Question::Agent { .. })) {
             plan.agree(question);
         } else if let Some(refusal) = question.refusal() {
             let declined = Error::policy("you declined");
             return Err(refusal.next_step().into_iter().fold(declined, Error::hint));
+        } else {
+            plan.decline(question);
         }
     }
     plan.apply(ui)

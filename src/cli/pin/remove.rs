@@ -10,8 +10,11 @@ use crate::ops::remove;
 #[derive(Args)]
 pub struct RemoveArgs {
     /// Packs, or single skills; write pack:NAME or skill:NAME where both have a name
-    #[arg(required = true, value_name = "PACK|ID")]
+    #[arg(required_unless_present = "agents", value_name = "PACK|ID")]
     names: Vec<String>,
+    /// Keep the pins, and take away this agent's copies: of the packs named, or of all
+    #[arg(short, long = "agent", value_name = "AGENT", value_delimiter = ',')]
+    agents: Vec<String>,
     #[command(flatten)]
     install: InstallFlags,
 }
@@ -20,7 +23,7 @@ impl RemoveArgs {
     pub fn run(self, context: &Context) -> Result<()> {
         let plan = remove::remove(
             context.settings()?,
-            remove::Remove { names: self.names, install: self.install.into() },
+            remove::Remove { names: self.names, agents: self.agents, install: self.install.into() },
             &context.ui,
         )?;
         summary::report(&questions::apply(plan, context)?, context)

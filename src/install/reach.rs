@@ -1,0 +1,85 @@
+//! Warns when copies that were just written will not reach an agent, or a clone.
+
+use std::collections::BTreeSet;
+
+use super::{AGENTS, Agent, Folder, Installed};
+use crate::base::events::{Level, Observer};
+use crate::base::remedy::Remedy;
+use crate::base::{sys, text};
+use crate::catalog::Pin;
+use crate::git::work_tree::Ignored;
+use crate::model::SKILL_FILE;
+use crate::project::Project;
+
+/// A pack, and the folders that get its copies.
+type Placed<'a> = (Pin<'a>, Vec<Folder>);
+
+/// Says what stands between the new copies of `pins` and those who are to use them.
+pub fn warn_of_unreached(project: &Project, pins: &[Pin<'_>], installed: &Installed, observer: &dyn Observer) {
+    if installed.fresh.is_empty() {
+        return;
+    }
+    let placed: Vec<Placed<'_>> = pins
+        .iter()
+        .filter(|pin| pin.skills().any(|skill| installed.fresh.contains(skill.id)))
+        .filter_map(|pin| Some((*pin, Folder::of_pack(project, project.manifest.packs.get(pin.name)?).ok()?)))
+        .collect();
+    for agent in AGENTS.iter().filter(|agent| agent.apart.is_some()) {
+        let Ok(own) = Folder::of_agent(project, agent.name()) else { continue };
+        let (seen, unseen): (Vec<_>, Vec<_>) =
+            placed.iter().partition(|(_, folders)| folders.iter().any(|folder| folder.path == own.path));
+        warn_of_unseen(project, agent, &own, &unseen, observer);
+        for skill in seen.iter().flat_map(|(pin, _)| pin.skills()) {
+            if agent.reserved.contains(&&*skill.id.key()) && installed.fresh.contains(skill.id) {
+                let (pack, id) = (skill.pin.name.to_string(), skill.id.to_string());
+                let warning = format!("{pack}: {} reserves the id `{id}`, and will not load that copy", agent.title());
+                observer.note(Level::Warning, &warning);
+                observer.suggest(&Remedy::RenameReserved { pack, path: skill.locked.path.to_string(), id });
+            }
+        }
+    }
+    if project.is_in_git() && !project.manifest.ignore_copies {
+        warn_of_ignored(project, &placed, installed, observer);
+    }
+}
+
+fn warn_of_unseen(project: &Project, agent: &Agent, own: &Folder, unseen: &[&Placed<'_>], observer: &dyn Observer) {
+    let Some(((first, _), more)) = unseen.split_first().filter(|_| agent.sign(project).is_some()) else { return };
+    let packs = text::some_of(unseen.iter().map(|(pin, _)| pin.name), 3);
+    let warning = format!("{} will not see {packs}: it reads only {}", agent.title(), text::line(&own.name));
+    observer.note(Level::Warning, &warning);
+    observer.suggest(&Remedy::AddAgent {
+        agent: agent.name().to_owned(),
+        pack: more.is_empty().then(|| first.name.to_string()),
+        is_global: project.settings.global.is_some(),
+    });
+}
+
+/// A copy that git takes only part of is broken in every clone.
+fn warn_of_ignored(project: &Project, placed: &[Placed<'_>], installed: &Installed, observer: &dyn Observer) {
+    let Ok(mut ignored) = Ignored::new(&project.root) else { return };
+    let mut hidden = BTreeSet::new();
+    for (pin, folders) in placed {
+        for skill in pin.skills().filter(|skill| installed.fresh.contains(skill.id)) {
+            for folder in folders.iter().filter(|folder| !folder.is_outside(project)) {
+                let copy = folder.copy(skill.id);
+                if ignored.has(&copy.join(SKILL_FILE)).unwrap_or(true) {
+                    continue;
+                }
+                let Ok(files) = skill.installed_files() else { continue };
+                let paths = files.tree().entries().iter().map(|entry| &entry.path);
+                hidden.extend(ignored.left_out(&copy, paths).unwrap_or_default().iter().map(|path| path.under(&copy)));
+            }
+        }
+    }
+    if hidden.is_empty() {
+        return;
+    }
+    // The command has to work from the folder that the user is in.
+    let here = dunce::canonicalize(".").unwrap_or_default();
+    let paths = hidden.iter().map(|path| sys::with_slashes(&text::path(path.strip_prefix(&here).unwrap_or(path))));
+    let paths: Vec<_> = paths.collect();
+    let warning = "git ignores these pinned files, so a committed copy would be missing them in every clone";
+    observer.note(Level::Warning, &format!("{warning}:{}", text::indented(&paths, 10)));
+    observer.suggest(&Remedy::CommitIgnored(paths));
+}
