@@ -111,9 +111,9 @@ impl Plan {
         }
         let mut installed = install::install(project, &pins, &self.gate, self.chores.install)?;
         installed.granted.retain(|grant| !self.agreed.contains(&grant.id));
+        install::warn_of_unreached(project, &pins, &installed, observer);
         self.failures.extend(install::keep_agents_md(project).err());
         self.state.links.warn(observer);
-        install::warn_of_unreached(project, &pins, &installed, observer);
         Library::new(project).warn_of_idle_overrides(observer);
         Ok(installed)
     }

@@ -30,6 +30,15 @@ pub enum Remedy {
     MendPatch(String),
     /// Take the clashing edits out of this skill's patch, and update again.
     ResolvePatch(String),
+    /// Delete the added files that can never be the user's, or force a sync, which backs them up.
+    RemoveAdded,
+    /// Declare these paths, each `ID/PATH`, as writable; or force a sync, which backs them up.
+    DeclareWritable {
+        /// The entries for `writable`.
+        paths: Vec<String>,
+        /// Whether this is the user's own set.
+        is_global: bool,
+    },
     /// Stop git from converting line endings, then force a sync.
     KeepLineEndings,
     /// Force a sync over a folder that skillhold has no record of; or keep it as an override.

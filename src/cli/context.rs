@@ -87,9 +87,9 @@ impl Context {
 
     /// The settings of `sync` and `verify`, for which `CI` implies `--locked` unless `SKILLHOLD_LOCKED` is set.
     pub fn settings_for_ci(&self) -> Result<Settings> {
-        let is_on = |value: String| !["", "0", "false", "no", "off"].contains(&value.to_ascii_lowercase().as_str());
-        let implied = std::env::var("CI").is_ok_and(is_on) && std::env::var_os("SKILLHOLD_LOCKED").is_none();
-        self.settings().map(|settings| Settings { locked: settings.locked || implied, ..settings })
+        let settings = self.settings()?;
+        let implied = settings.ci && std::env::var_os("SKILLHOLD_LOCKED").is_none();
+        Ok(Settings { locked: settings.locked || implied, ..settings })
     }
 
     /// The settings of a command that may be a dry run, which `--locked` does not forbid.

@@ -27,6 +27,14 @@ pub fn words(remedy: &Remedy) -> String {
             "nothing was changed. In the copy, make those lines read as upstream's do, run `skillhold patch {id}`, and update again; \
              or run `skillhold patch --drop {id}`"
         ),
+        Remedy::RemoveAdded => {
+            "delete what was added, or `skillhold sync --force` moves it to a backup and keeps your other files"
+        }
+        Remedy::DeclareWritable { paths, is_global } => &format!(
+            "if the skill is meant to keep that, run `skillhold allow {global}--writable {}`; if not, `skillhold sync {global}--force` moves it to a backup",
+            quoted(paths),
+            global = if *is_global { "-g " } else { "" }
+        ),
         Remedy::KeepLineEndings => {
             "git may be converting line endings: add `**/skills/** -text` to .gitattributes, then run `skillhold sync --force`"
         }

@@ -8,7 +8,7 @@ use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::catalog::{Catalog, PinnedSkill};
 use crate::git::work_tree::Ignored;
-use crate::install::{Folder, Scan, check_scan};
+use crate::install::{Folder, Room, Scan, check_scan};
 use crate::model::{Digest, RelPath, fold};
 
 impl Library<'_> {
@@ -50,10 +50,9 @@ impl Library<'_> {
         let unpinned = || {
             Error::mismatch(format!("`{}` is not a pinned file of {}", text::line(inside), skill.id)).hint(Remedy::Sync)
         };
-        let scan = Scan::of(copy)?.ok_or_else(unpinned)?;
-        let litter = check_scan(self.project, skill, &scan)?;
-        let entry = scan.tree.get(inside).filter(|entry| !litter.contains(&entry.path));
-        entry.filter(|entry| entry.digest == Digest::of_file(bytes)).map(drop).ok_or_else(unpinned)
+        let scan = Scan::of(copy, &Room::of(self.project, skill))?.ok_or_else(unpinned)?;
+        check_scan(self.project, skill, &scan)?;
+        scan.tree.get(inside).filter(|entry| entry.digest == Digest::of_file(bytes)).map(drop).ok_or_else(unpinned)
     }
 }
 

@@ -7,7 +7,7 @@ use super::{Depth, DiffStatus, GrantChange, PackDiff, PackState, SkillDiff, Skil
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::{limits, parallel, sys, text};
 use crate::catalog::{Pin, PinnedSkill};
-use crate::install::{Folder, Scan, State};
+use crate::install::{Folder, Room, Scan, State};
 use crate::model::{Digest, Entry, Tree};
 use crate::project::Project;
 
@@ -43,14 +43,11 @@ pub fn copies(project: &Project, pin: Pin<'_>, depth: Depth) -> Result<Option<Pa
     let skills = parallel::try_map(&slots, |&(skill, folder)| {
         let path = folder.copy(skill.id);
         let is_twin = |real| folders.iter().any(|other| other != folder && other.copy(skill.id) == real);
-        let scan = Scan::of(&path)?;
+        let scan = Scan::of(&path, &Room::of(project, &skill))?;
         let is_as_pinned = match &scan {
             // A skill that was held back, or never installed, has not been edited.
             None => state.digests(folder, skill.id).is_none(),
-            Some(scan) => {
-                scan.matches(skill.installed(), &project.store).is_some()
-                    || dunce::canonicalize(&path).is_ok_and(is_twin)
-            }
+            Some(scan) => scan.matches(skill.installed()) || dunce::canonicalize(&path).is_ok_and(is_twin),
         };
         if is_as_pinned { Ok(None) } else { comparer.copy(skill, folder, scan.as_ref()).map(Some) }
     })?;

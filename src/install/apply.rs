@@ -1,7 +1,6 @@
 //! Brings the agents' folders in line with the lock. Only unchanged copies are replaced or removed.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -11,11 +10,11 @@ use super::record::copies_of_others;
 use super::slots::{Purpose, SHARED, Slot, slots};
 use super::stage::Stage;
 use super::{Change, Scan, SkillGrant, State, Withheld, check_copy, git_ignore};
-use crate::base::error::{Error, ErrorKind, IoContext, Result, optional};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::remedy::Remedy;
-use crate::base::{parallel, sys, text};
+use crate::base::{parallel, text};
 use crate::catalog::{Pin, PinnedSkill};
-use crate::model::{Grant, RelPath, SkillId};
+use crate::model::{Grant, SkillId};
 use crate::project::Project;
 use crate::skill::grants::{self, GrantUse};
 use crate::trust::Gate;
@@ -136,6 +135,7 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
             state.claim(&slot.folder, &slot.id, skill.installed());
         }
     }
+    state.note_writable(project);
     state.save(project, &mut saved)?;
     let others = OnceLock::new();
     // Removals go first: where case is ignored, an old id and a new one can be one folder.
@@ -144,11 +144,12 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
             let stage = stages.get(&slot.folder.name).ok_or_else(|| Error::io("a folder has no stage"))?;
             let mut work =
                 Work { project, slot, stage, others: &others, force: options.force && !slot.is_source, backup: None };
+            let earlier_backup = stage.resume(&slot.room, &slot.folder.copy(&slot.id))?;
             let done = match (skill, standings.get(&slot.id)) {
                 (Some(skill), Some(Standing::Allowed(uses))) => work.put(skill, uses),
                 _ => work.withdraw(is_refused),
             };
-            match (done, work.backup) {
+            match (done, work.backup.or(earlier_backup)) {
                 (Err(error), Some(backup)) => {
                     Err(error.also(format_args!("what was there is now at {}", text::path(&backup))))
                 }
@@ -174,7 +175,8 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
     report.granted.dedup_by(|a, b| (&a.id, a.grant) == (&b.id, b.grant));
     state.note_profiles(project);
     let folders: BTreeSet<_> = slots.iter().map(|slot| &slot.folder).collect();
-    for folder in folders.into_iter().filter(|folder| project.settings.global.is_none() && !folder.is_outside(project)) {
+    for folder in folders.into_iter().filter(|folder| project.settings.global.is_none() && !folder.is_outside(project))
+    {
         let ids = if project.manifest.ignore_copies { state.ids(folder) } else { BTreeSet::new() };
         report.failures.extend(git_ignore::ignore(folder, &ids).err());
     }
@@ -185,6 +187,10 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
     }
     if report.failures.is_empty() {
         state.removing.clear();
+        if report.conflicts.is_empty() {
+            state.writable.clear();
+            state.note_writable(project);
+        }
     }
     state.save(project, &mut saved)?;
     Ok(report)
@@ -242,14 +248,14 @@ impl Work<'_> {
             let before = old.and_then(|old| old.grants().ok()).unwrap_or_default();
             Done::Written(SkillGrant::since(&skill, uses, &before, true))
         };
-        let Some(scan) = Scan::of(&target)? else {
+        let Some(scan) = slot.scan()? else {
             let placed = stage.place(&build()?, &target).map(|()| written(None));
             // Another project that shares this folder may have just written the same copy.
             return placed
-                .or_else(|error| check_copy(project, &skill, &target).map(|_| Done::Unchanged).or(Err(error)));
+                .or_else(|error| check_copy(project, &skill, &target).map(|()| Done::Unchanged).or(Err(error)));
         };
-        if let Some(litter) = scan.matches(skill.installed(), &project.store) {
-            return clear(&scan, &litter).map(|()| Done::Unchanged);
+        if scan.matches(skill.installed()) {
+            return scan.clear_litter().map(|()| Done::Unchanged);
         }
         if slot.links_to_twin(&scan, project) {
             return Ok(Done::Unchanged);
@@ -258,16 +264,15 @@ impl Work<'_> {
             let changes = scan.changes(skill.installed(), Some(skill.installed_files()?.tree()));
             return Ok(Done::Skipped(changes, SHARED.into()));
         }
-        if slot.is_unchanged(&scan, project) || scan.is_empty() {
-            self.backup = stage.replace(project, &build()?, &scan)?;
+        if slot.is_unchanged(&scan) || scan.is_empty() {
+            self.backup = stage.replace(&slot.room, &build()?, &scan)?;
             return Ok(written(Some(&scan)));
         }
         if !self.force {
-            return Ok(if slot.is_armed(&scan, project) { Done::Unconsented } else { self.skip(&scan) });
+            return Ok(if slot.is_armed(&scan) { Done::Unconsented } else { self.skip(&scan) });
         }
         let built = build()?;
-        self.backup = Some(self.stage.back_up(self.project, &target)?);
-        self.stage.place(&built, &target).map(|()| written(None))
+        self.stage.force(&self.slot.room, &built, &scan, &mut self.backup).map(|()| written(None))
     }
 
     fn withdraw(&mut self, is_refused: bool) -> Result<Done> {
@@ -276,13 +281,13 @@ impl Work<'_> {
         if !is_known {
             return Ok(Done::Nothing);
         }
-        let Some(scan) = Scan::of(&target)? else { return Ok(Done::Nothing) };
-        let is_pinned = matches!(slot.purpose, Purpose::Skill(skill, _) if scan.matches(skill.installed(), &project.store).is_some());
+        let Some(scan) = slot.scan()? else { return Ok(Done::Nothing) };
+        let is_pinned = matches!(slot.purpose, Purpose::Skill(skill, _) if scan.matches(skill.installed()));
         if slot.is_source || self.is_shared(&target) {
             return Ok(if is_pinned { Done::Unconsented } else { Done::Nothing });
         }
-        if slot.is_unchanged(&scan, project) || (is_pinned && is_refused) {
-            self.backup = stage.remove(project, &scan)?;
+        if slot.is_unchanged(&scan) || (is_pinned && is_refused) {
+            self.backup = stage.remove(&slot.room, &scan)?;
             return Ok(Done::Removed);
         }
         match slot.purpose {
@@ -296,19 +301,6 @@ impl Work<'_> {
             _ => Ok(self.skip(&scan)),
         }
     }
-}
-
-/// Python can run a planted bytecode cache in place of the pinned script.
-fn clear(scan: &Scan, litter: &[RelPath]) -> Result<()> {
-    for file in litter.iter().map(|path| path.under(&scan.root)) {
-        sys::make_writable(file.parent().unwrap_or(&scan.root));
-        optional(fs::remove_file(&file)).at("remove", &file)?;
-        if let Some(cache) = file.parent().filter(|dir| dir.ends_with("__pycache__")) {
-            // This fails until the last file is gone.
-            let _ = fs::remove_dir(cache);
-        }
-    }
-    Ok(())
 }
 
 impl Installed {

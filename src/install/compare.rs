@@ -1,12 +1,14 @@
 //! Says how a folder differs from what it should be.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use memchr::memmem;
 use serde::Serialize;
 
 use super::Scan;
-use super::scan::is_litter;
+use super::leaf::{Kind, folders};
+use super::shadow::Taken;
 use crate::base::{limits, sys, text};
 use crate::model::{Digest, Entry, Tree};
 
@@ -31,6 +33,16 @@ pub enum ChangeKind {
     Link,
 }
 
+/// Why an added file can never be the user's.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Danger {
+    /// An agent would load it by itself.
+    Loaded,
+    /// It would be used in place of a pinned file.
+    Shadows,
+}
+
 /// A difference in one file, or in the whole folder if `path` is empty.
 #[derive(Debug, Clone, Serialize)]
 pub struct Change {
@@ -44,6 +56,12 @@ pub struct Change {
     /// The digest that was found instead.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub found: Option<Digest>,
+    /// Why an added file cannot be declared as writable.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub danger: Option<Danger>,
+    /// If it can, the path to declare: its own, or the highest folder that holds nothing pinned.
+    #[serde(skip)]
+    pub(super) to_declare: Option<String>,
 }
 
 impl fmt::Display for Change {
@@ -57,7 +75,11 @@ impl fmt::Display for Change {
             ChangeKind::Mode => "has another mode (its executable bit changed)",
             ChangeKind::Link => "is a link",
         };
-        write!(f, "{subject} {what}")?;
+        let why = self.danger.map_or("", |danger| match danger {
+            Danger::Loaded => ", and an agent would load it by itself",
+            Danger::Shadows => ", and would be used in place of a pinned file",
+        });
+        write!(f, "{subject} {what}{why}")?;
         self.expected
             .zip(self.found)
             .map_or(Ok(()), |(expected, found)| write!(f, " (expected {expected}, found {found})"))
@@ -65,7 +87,7 @@ impl fmt::Display for Change {
 }
 
 fn change(path: &str, kind: ChangeKind) -> Change {
-    Change { path: path.to_owned(), kind, expected: None, found: None }
+    Change { path: path.to_owned(), kind, expected: None, found: None, danger: None, to_declare: None }
 }
 
 impl Scan {
@@ -83,11 +105,29 @@ impl Scan {
         }
         changes.sort_by(|a, b| a.path.cmp(&b.path));
         changes.dedup_by(|a, b| a.path == b.path);
+        self.judge_added(&mut changes);
         changes
     }
 
+    fn judge_added(&self, changes: &mut [Change]) {
+        let is_added = |change: &Change| change.kind == ChangeKind::Added && !change.path.is_empty();
+        let added: HashSet<_> = changes.iter().filter(|change| is_added(change)).map(|change| &*change.path).collect();
+        let paths = self.tree.entries().iter().map(|entry| &entry.path);
+        let taken = Taken::by(paths.filter(|path| !added.contains(path.as_str())));
+        for change in changes.iter_mut().filter(|change| is_added(change)) {
+            if self.rules.is_loaded(&change.path, Kind::File) {
+                change.danger = Some(Danger::Loaded);
+            } else if taken.is_shadowed_by(&change.path) {
+                change.danger = Some(Danger::Shadows);
+            } else {
+                let top = folders(&change.path).find(|folder| !taken.has_folder(folder));
+                change.to_declare = Some(top.unwrap_or(&change.path).to_owned());
+            }
+        }
+    }
+
     fn changes_from<'a>(&'a self, tree: &'a Tree) -> impl Iterator<Item = Change> + 'a {
-        let is_added = |entry: &&Entry| tree.get(entry.path.as_str()).is_none() && !is_litter(&entry.path);
+        let is_added = |entry: &&Entry| tree.get(entry.path.as_str()).is_none();
         let added =
             self.tree.entries().iter().filter(is_added).map(|entry| change(entry.path.as_str(), ChangeKind::Added));
         added.chain(tree.entries().iter().filter_map(|pinned| {
@@ -124,7 +164,7 @@ impl Scan {
 
     /// Undoes the commonest accidents until one gives the pinned digest.
     fn guess(&self, digest: Digest) -> Change {
-        let entries: Vec<_> = self.tree.entries().iter().filter(|entry| !is_litter(&entry.path)).cloned().collect();
+        let entries = self.tree.entries().to_vec();
         let gives_digest = |entries: Vec<Entry>| Tree::new(entries).digest() == digest;
         let (lf, crlf): (Vec<_>, Vec<_>) = entries.iter().map(|entry| self.with_other_endings(entry).into()).unzip();
         for (place, (entry, converted)) in entries.iter().zip(&crlf).enumerate().take(MOST_GUESSES) {

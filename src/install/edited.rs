@@ -1,7 +1,6 @@
 //! The copy of a skill that the user has edited on purpose.
 
-use super::scan::is_litter;
-use super::{Folder, Scan, State};
+use super::{Folder, Room, Scan, State};
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::remedy::Remedy;
 use crate::base::{limits, sys, text};
@@ -25,8 +24,9 @@ impl EditedCopy {
         let (state, id, copied) = (State::load(project)?, skill.id, skill.installed_files()?);
         let mut found: Option<Self> = None;
         for folder in state.folders_of(project, project.entry(skill.pin.name)?.0)? {
-            let scan = Scan::of(&folder.copy(id))?.filter(|scan| !scan.is_empty() && !scan.root.is_symlink());
-            let Some(scan) = scan.filter(|scan| scan.matches(skill.installed(), &project.store).is_none()) else {
+            let scan = Scan::of(&folder.copy(id), &Room::of(project, skill))?
+                .filter(|scan| !scan.is_empty() && !scan.root.is_symlink());
+            let Some(scan) = scan.filter(|scan| !scan.matches(skill.installed())) else {
                 continue;
             };
             let shown = folder.shown(id);
@@ -38,7 +38,7 @@ impl EditedCopy {
             }
             if let Some((path, _)) = scan.strays.first() {
                 return Err(Error::input(format!(
-                    "{shown}: `{}` is a link, or has a name that a skill cannot hold",
+                    "{shown}: `{}` is a link, has a name that a skill cannot hold, or was left by using the skill",
                     text::line(path)
                 ))
                 .hint("a patch holds ordinary files only: remove or rename it"));
@@ -50,9 +50,9 @@ impl EditedCopy {
                 } else {
                     pinned.is_some_and(|pinned| pinned.executable)
                 };
-                (pinned.is_some() || !is_litter(&entry.path)).then(|| Entry { executable, ..entry.clone() })
+                Entry { executable, ..entry.clone() }
             };
-            let tree = Tree::new(scan.tree.entries().iter().filter_map(own).collect());
+            let tree = Tree::new(scan.tree.entries().iter().map(own).collect());
             match &mut found {
                 None => found = Some(Self { id: id.clone(), folders: vec![folder], tree }),
                 Some(first) if first.tree == tree => first.folders.push(folder),

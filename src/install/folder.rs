@@ -30,7 +30,9 @@ impl Folder {
             (Some(known), _) if in_home => known.user_folder(&project.settings).ok_or_else(no_home)?.join("skills"),
             (Some(known), _) => project.root.join(known.project).join("skills"),
             (None, Some(below_home)) => home()?.join(below_home),
-            (None, None) if agent.contains(['/', '\\']) || agent.starts_with('.') => (if in_home { home()? } else { &project.root }).join(agent),
+            (None, None) if agent.contains(['/', '\\']) || agent.starts_with('.') => {
+                (if in_home { home()? } else { &project.root }).join(agent)
+            }
             (None, None) => return Err(unknown(agent)),
         };
         let mut folder = Self::at(project, &written)?;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::record::{Record, copies_of_others};
 use super::stage::Stage;
-use super::{Folder, Installed, Scan, State};
+use super::{Folder, Installed, Room, Scan, State};
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::remedy::Remedy;
@@ -129,15 +129,22 @@ impl Place {
         (sys::path_to_text(&self.folder.copy(&self.id)), sys::path_to_text(&self.target))
     }
 
+    fn room<'a>(&self, project: &'a Project, state: &State) -> Room<'a> {
+        let written = state.digests(&self.folder, &self.id).into_iter().flatten().copied();
+        Room::unpinned(project, &self.id, state.writable.iter()).after(written)
+    }
+
     /// What is here, unless that is nothing or a link of ours, with whether it is an unchanged copy.
     fn occupant(&self, project: &Project, state: &State) -> Result<Option<(Scan, bool)>> {
         let (path, key) = (self.folder.copy(&self.id), self.key());
         let is_ours = |target: PathBuf| {
             target == self.target || state.links.made.contains(&(key.0.clone(), sys::path_to_text(&target)))
         };
-        let Some(scan) = Scan::of(&path)?.filter(|_| !fs::read_link(&path).is_ok_and(is_ours)) else { return Ok(None) };
-        let written = state.digests(&self.folder, &self.id).into_iter().flatten();
-        let is_copy = scan.is_empty() || written.copied().any(|digest| scan.matches(digest, &project.store).is_some());
+        let room = self.room(project, state);
+        let Some(scan) = Scan::of(&path, &room)?.filter(|_| !fs::read_link(&path).is_ok_and(is_ours)) else {
+            return Ok(None);
+        };
+        let is_copy = scan.is_empty() || room.earlier.iter().any(|digest| scan.matches(*digest));
         Ok(Some((scan, is_copy)))
     }
 
@@ -197,7 +204,7 @@ pub(super) fn follow(
             let backup = match place.occupant(project, state)? {
                 None if path.is_symlink() => continue,
                 None => None,
-                Some((scan, true)) => stage.remove(project, &scan)?,
+                Some((scan, true)) => stage.remove(&place.room(project, state), &scan)?,
                 Some(_) if force => Some(stage.back_up(project, &path)?),
                 Some(_) => {
                     report.failures.push(place.in_the_way());

@@ -1,34 +1,37 @@
 //! A verified folder for a skill whose scripts are to be run, wherever the skill is delivered from.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use super::handover::hand_over;
 use super::stage::Stage;
-use super::{Folder, Scan, State};
+use super::{Folder, Room, Scan, State};
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::sys::{self, Sharing};
 use crate::base::text;
 use crate::catalog::PinnedSkill;
+use crate::model::Digest;
 use crate::project::Project;
 
-/// A folder that was just found, or made, to hold exactly the files of `skill`.
+/// A folder that was just found, or made, to hold the files of `skill`, and no others but the user's.
 pub fn verified_folder(project: &Project, skill: &PinnedSkill<'_>, observer: &dyn Observer) -> Result<PathBuf> {
     let expected = skill.installed();
     // A copy's digest is derived, not believed: reviews cover only the upstream tree.
     if skill.installed() != skill.locked.tree {
         skill.installed_files()?;
     }
-    let is_exact = |scan: &Scan| scan.matches(expected, &project.store).is_some_and(|litter| litter.is_empty());
+    let room = Room::of(project, skill);
+    let is_exact = |scan: &Scan| scan.matches(expected) && scan.clear_litter().is_ok();
     let is_agreed = |folder: &Folder| {
         !folder.is_outside(project) || State::load(project).is_ok_and(|state| state.may_write(project, folder))
     };
     for folder in Folder::of_pack(project, project.entry(skill.pin.name)?.0)?.into_iter().filter(is_agreed) {
-        if Scan::of(&folder.copy(skill.id)).is_ok_and(|scan| scan.as_ref().is_some_and(is_exact)) {
+        if Scan::of(&folder.copy(skill.id), &room).is_ok_and(|scan| scan.as_ref().is_some_and(is_exact)) {
             return Ok(folder.copy(skill.id));
         }
     }
-    let name = format!("{:.16}", &*expected.hex());
+    let name = folder_name(expected);
     let in_project = project.create_local_dir("copies").and_then(|base| own_folder(base.join(&name)));
     let folder = match (in_project, &project.settings.cache) {
         (Ok(folder), _) if !sys::is_closed(&folder) => folder,
@@ -38,25 +41,47 @@ pub fn verified_folder(project: &Project, skill: &PinnedSkill<'_>, observer: &dy
     };
     let target = folder.join(skill.id.as_str());
     let _held = sys::lock_folder(&folder, Sharing::Exclusive, format_args!("copying {}", skill.id), observer)?;
-    let scan = Scan::of(&target)?;
-    if scan.as_ref().is_some_and(is_exact) {
-        return Ok(target);
-    }
     let stage = Stage::new(project, &folder)?;
-    let built = stage.build(&skill.installed_files()?)?;
-    let backup = match scan {
-        None => stage.place(&built, &target).map(|()| None)?,
-        Some(scan) if scan.matches(expected, &project.store).is_some() => stage.replace(project, &built, &scan)?,
-        Some(_) => {
-            let backup = stage.back_up(project, &target)?;
-            stage.place(&built, &target).map(|()| Some(backup))?
+    let mut backup = stage.resume(&room, &target)?;
+    match Scan::of(&target, &room)? {
+        Some(scan) if is_exact(&scan) => {}
+        Some(scan) if scan.matches(expected) => {
+            backup = stage.replace(&room, &stage.build(&skill.installed_files()?)?, &scan)?;
         }
-    };
+        Some(scan) => stage.force(&room, &stage.build(&skill.installed_files()?)?, &scan, &mut backup)?,
+        None => {
+            stage.place(&stage.build(&skill.installed_files()?)?, &target)?;
+            if skill.pin.is_current() && folder.starts_with(&project.root) {
+                inherit(skill, &room, &folder)?;
+            }
+        }
+    }
     if let Some(backup) = backup {
         let moved = format!("the last copy of {} was changed, and is now at {}", skill.id, text::path(&backup));
         observer.note(Level::Warning, &moved);
     }
     Ok(target)
+}
+
+fn folder_name(copy: Digest) -> String {
+    format!("{:.16}", &*copy.hex())
+}
+
+/// Moves the user's files into the new copy in `folder`, from the private copies of pins that the project has left.
+fn inherit(skill: &PinnedSkill<'_>, room: &Room<'_>, folder: &Path) -> Result<()> {
+    let pinned = skill.pin.revisions().filter_map(|pin| pin.skill(skill.id.as_str()));
+    let pinned: Vec<_> = pinned.map(|skill| folder_name(skill.installed())).collect();
+    for other in folder.parent().into_iter().flat_map(Path::read_dir).flatten().flatten() {
+        if other.file_type().is_ok_and(|kind| kind.is_dir())
+            && !pinned.iter().any(|name| other.file_name() == **name)
+            && let Ok(Some(old)) = Scan::of(&other.path().join(skill.id.as_str()), room)
+            && other.file_name() == *folder_name(old.tree.digest())
+            && let Some(new) = Scan::of(&folder.join(skill.id.as_str()), room)?
+        {
+            hand_over(&old, &new)?;
+        }
+    }
+    Ok(())
 }
 
 fn own_folder(folder: PathBuf) -> Result<PathBuf> {

@@ -38,6 +38,9 @@ pub(super) struct Record {
     pub copies: Claims,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub removing: BTreeSet<String>,
+    /// The entries of `writable` under which the copies were last used.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub writable: BTreeSet<String>,
     /// For the user's own set: by agent, the folders that the environment has given it.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub profiles: BTreeMap<String, BTreeSet<String>>,

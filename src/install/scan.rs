@@ -1,107 +1,160 @@
-//! Hashes a folder on disk, so that it can be held against a tree digest.
+//! Hashes a folder on disk, so that it can be held against a tree digest, and sets the user's files apart.
 
 use std::collections::HashMap;
 use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
 
-use walkdir::WalkDir;
-
+use super::leaf::{Hashed, Leaf, hash, highest, name_of};
+use super::room::{Room, Rules};
+use super::shadow::Taken;
+use super::spare::Spare;
 use crate::base::error::{IoContext, Result, optional};
 use crate::base::{limits, parallel, sys};
-use crate::model::{Digest, Entry, RelPath, Tree};
+use crate::model::{Digest, Entry, Tree};
 use crate::skill::grants::{self, GrantUse};
-use crate::store::Store;
 
-/// Everything in a folder, hashed.
+/// Everything in a folder, sorted by whose it is.
 #[derive(Debug)]
 pub struct Scan {
     /// The folder.
     pub root: PathBuf,
-    /// Its regular files.
+    /// Its regular files, hashed, but for the user's and the litter.
     pub tree: Tree,
-    /// What no tree can hold, each with whether it is a link. An empty path is the folder itself.
+    /// What can be neither pinned nor the user's, each with whether it is a link. An empty path is the folder itself.
     pub strays: Vec<(String, bool)>,
-    /// The bytes that were hashed, for the files that grants are found in.
+    /// The user's files.
+    pub(super) kept: Vec<Leaf>,
+    /// Bytecode and Finder files that are not pinned.
+    pub(super) litter: Vec<Leaf>,
+    pub(super) rules: Rules,
+    /// The bytes that were hashed, for the files that grants and rules are found in.
     heads: HashMap<Digest, Vec<u8>>,
-}
-
-/// What Python leaves beside a script that it imported.
-fn is_bytecode(path: &RelPath) -> bool {
-    path.name().ends_with(".pyc") && path.components().rev().nth(1) == Some("__pycache__")
-}
-
-fn is_finder_file(path: &RelPath) -> bool {
-    path.name() == ".DS_Store"
-}
-
-/// Whether a program, and not a person, makes this file.
-pub(super) fn is_litter(path: &RelPath) -> bool {
-    is_bytecode(path) || is_finder_file(path)
 }
 
 impl Scan {
     /// Hashes the folder at `root` without following any link. `None` if nothing is there.
-    pub fn of(root: &Path) -> Result<Option<Self>> {
+    pub fn of(root: &Path, room: &Room<'_>) -> Result<Option<Self>> {
         let Some(found) = optional(fs::symlink_metadata(root)).at("read", root)? else { return Ok(None) };
-        let (mut paths, mut strays) = (Vec::new(), Vec::new());
-        if found.is_dir() {
-            for entry in WalkDir::new(root).min_depth(1) {
-                let entry = entry.at("list", root)?;
-                if entry.file_type().is_dir() {
-                    continue;
-                }
-                let inside = entry.path().strip_prefix(root).unwrap_or(entry.path());
-                let written = sys::with_slashes(&inside.to_string_lossy());
-                match written.parse::<RelPath>() {
-                    Ok(path) if entry.file_type().is_file() && inside.to_str().is_some() => {
-                        paths.push((path, entry.into_path()))
-                    }
-                    _ => strays.push((written, entry.file_type().is_symlink())),
-                }
-            }
-        } else {
-            strays.push((String::new(), found.is_symlink()));
+        let (tree, strays, kept, litter, heads) = Default::default();
+        let mut scan = Self { root: root.to_owned(), tree, strays, kept, litter, rules: room.rules(), heads };
+        if !found.is_dir() {
+            scan.strays.push((String::new(), found.is_symlink()));
+            return Ok(Some(scan));
         }
-        strays.sort_unstable();
-        let hashed = parallel::try_map(&paths, |(path, on_disk)| hash(path, on_disk).at("read", on_disk))?;
-        let mut heads = HashMap::new();
-        let keep = |(entry, head): (Entry, Option<Vec<u8>>)| {
-            heads.extend(head.map(|bytes| (entry.digest, bytes)));
-            entry
-        };
-        let tree = Tree::new(hashed.into_iter().map(keep).collect());
-        Ok(Some(Self { root: root.to_owned(), tree, strays, heads }))
+        let (mut hashed, leaves) = scan.read_rules(Leaf::all_in(root)?)?;
+        let (mut paths, mut spare) = (Vec::new(), Vec::new());
+        for leaf in leaves {
+            let may_be_spare = leaf.litter_of().is_some() || scan.rules.reason(&leaf.name).is_some();
+            if may_be_spare && !scan.rules.is_loaded(&leaf.name, leaf.kind) {
+                spare.push(leaf);
+            } else if let Some(path) = leaf.path() {
+                paths.push(path);
+            } else {
+                scan.strays.push((leaf.name.clone(), leaf.is_link()));
+            }
+        }
+        hashed.extend(parallel::try_map(&paths, |path| hash(root, path).at("read", &path.under(root)))?);
+        let entries = hashed.into_iter().map(|hashed| scan.keep_head(hashed)).collect();
+        let (tree, pinned, spare) = Spare::new(root, Tree::new(entries), spare, &scan.rules).settle(room);
+        scan.heads.extend(pinned.into_iter().filter_map(|(entry, head)| Some((entry.digest, head?))));
+        scan.tree = tree;
+        scan.sort_out(spare);
+        scan.strays.sort_unstable();
+        Ok(Some(scan))
     }
 
-    /// Whether it holds nothing that could be lost.
+    fn keep_head(&mut self, (entry, head): Hashed) -> Entry {
+        self.heads.extend(head.map(|bytes| (entry.digest, bytes)));
+        entry
+    }
+
+    /// Hashes the files that have rules in them, outermost first, and gives the other leaves.
+    fn read_rules(&mut self, leaves: Vec<Leaf>) -> Result<(Vec<Hashed>, Vec<Leaf>)> {
+        let (mut files, mut others): (Vec<_>, Vec<_>) = leaves.into_iter().partition(|leaf| Rules::are_in(&leaf.name));
+        files.sort_by_key(|leaf| leaf.name.matches('/').count());
+        let mut hashed = Vec::new();
+        for leaf in files {
+            let is_spare = self.rules.reason(&leaf.name).is_some() && !self.rules.is_loaded(&leaf.name, leaf.kind);
+            match leaf.path().filter(|_| !is_spare) {
+                Some(path) => {
+                    let (entry, head) = hash(&self.root, &path).at("read", &path.under(&self.root))?;
+                    self.rules.read(&leaf.name, head.as_deref().unwrap_or_default());
+                    hashed.push((entry, head));
+                }
+                None => others.push(leaf),
+            }
+        }
+        Ok((hashed, others))
+    }
+
+    /// Tells the user's files from litter, and from what may not stay.
+    fn sort_out(&mut self, spare: Vec<Leaf>) {
+        if spare.is_empty() {
+            return;
+        }
+        let (taken, mut refused) = (self.taken(), Vec::new());
+        for leaf in spare {
+            let is_covered = self.rules.reason(&leaf.name).is_some();
+            if leaf.litter_of().is_some_and(|folder| !is_covered || taken.has_folder(folder)) {
+                self.litter.push(leaf);
+            } else if self.admits(&leaf, &taken) {
+                self.kept.push(leaf);
+            } else if taken.is_shadowed_by(&leaf.name) {
+                self.strays.push((leaf.name, false));
+            } else {
+                refused.push(leaf);
+            }
+        }
+        let tops = highest(refused.iter(), self.fixed().chain(self.kept.iter().map(|leaf| &*leaf.name)));
+        self.strays.extend(tops.iter().map(|top| (name_of(top), false)));
+    }
+
+    pub(super) fn taken(&self) -> Taken {
+        Taken::by(self.tree.entries().iter().map(|entry| &entry.path))
+    }
+
+    /// Whether `leaf` would be the user's in this folder.
+    pub(super) fn admits(&self, leaf: &Leaf, taken: &Taken) -> bool {
+        self.rules.reason(&leaf.name).is_some_and(|(reason, _)| self.rules.accepts(reason))
+            && !self.rules.is_loaded(&leaf.name, leaf.kind)
+            && !taken.is_shadowed_by(&leaf.name)
+    }
+
+    /// The names of all that is not the user's.
+    pub(super) fn fixed(&self) -> impl Iterator<Item = &str> {
+        let others = self.strays.iter().map(|(name, _)| &**name).chain(self.litter.iter().map(|leaf| &*leaf.name));
+        self.tree.entries().iter().map(|entry| entry.path.as_str()).chain(others)
+    }
+
+    /// The highest files and folders that are wholly the user's.
+    pub(super) fn kept_names(&self) -> Vec<String> {
+        if self.kept.is_empty() {
+            return Vec::new();
+        }
+        highest(self.kept.iter(), self.fixed()).iter().map(|top| name_of(top)).collect()
+    }
+
+    /// Whether it holds nothing but the user's files and litter.
     pub fn is_empty(&self) -> bool {
         self.strays.is_empty() && self.tree.entries().is_empty()
     }
 
-    /// If the folder is the tree `digest` but for litter, that litter.
-    ///
-    /// The store is asked only when a pack itself tracks files that look like litter.
-    pub fn matches(&self, digest: Digest, store: &Store) -> Option<Vec<RelPath>> {
-        let without = |is_extra: &dyn Fn(&RelPath) -> bool, known: Option<&Tree>| {
-            let (extra, mut own): (Vec<_>, Vec<_>) =
-                self.tree.entries().iter().cloned().partition(|entry| is_extra(&entry.path));
-            for entry in own.iter_mut().filter(|_| !sys::HAS_EXECUTABLE_BIT) {
-                entry.executable =
-                    known.and_then(|tree| tree.get(entry.path.as_str())).is_some_and(|known| known.executable);
+    /// Whether the folder is the tree `digest`, but for the user's files and litter.
+    pub fn matches(&self, digest: Digest) -> bool {
+        self.strays.is_empty() && self.tree.digest() == digest
+    }
+
+    /// Deletes the litter. Python can run a planted bytecode cache in place of the pinned script.
+    pub(super) fn clear_litter(&self) -> Result<()> {
+        for file in self.litter.iter().map(|leaf| self.root.join(&leaf.inside)) {
+            sys::make_writable(file.parent().unwrap_or(&self.root));
+            optional(fs::remove_file(&file)).at("remove", &file)?;
+            if let Some(cache) = file.parent().filter(|dir| dir.ends_with("__pycache__")) {
+                // This fails until the last file is gone.
+                let _ = fs::remove_dir(cache);
             }
-            (Tree::new(own).digest() == digest).then(|| extra.into_iter().map(|entry| entry.path).collect())
-        };
-        if !self.strays.is_empty() {
-            return None;
         }
-        if self.tree.digest() == digest {
-            return Some(Vec::new());
-        }
-        [is_litter, is_bytecode, is_finder_file].iter().find_map(|is_extra| without(is_extra, None)).or_else(|| {
-            let known = store.tree(digest).ok()?;
-            without(&|path| is_litter(path) && known.get(path.as_str()).is_none(), Some(&known))
-        })
+        Ok(())
     }
 
     /// The grants in the folder, from the very bytes that were hashed.
@@ -111,17 +164,4 @@ impl Scan {
             Ok(self.heads.get(&entry.digest).map_or(&[][..], Vec::as_slice))
         })
     }
-}
-
-fn hash(path: &RelPath, on_disk: &Path) -> io::Result<(Entry, Option<Vec<u8>>)> {
-    let (file, found) = sys::open_regular(on_disk)?;
-    let entry = |digest, size| Entry { path: path.clone(), executable: sys::is_executable(&found), size, digest };
-    if found.len() > limits::SKILL_FILE_BYTES.max {
-        let mut hasher = blake3::Hasher::new();
-        // No pinned file is longer, so the rest cannot make this one match.
-        hasher.update_reader(io::Read::take(file, limits::FILE_BYTES.max + 1))?;
-        return Ok((entry(hasher.finalize().into(), hasher.count()), None));
-    }
-    let bytes = sys::read_opened(file, &found, limits::SKILL_FILE_BYTES.max)?;
-    Ok((entry(Digest::of_file(&bytes), bytes.len() as u64), grants::reads(path).then_some(bytes)))
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::{Change, ChangeKind, Folder, Scan, State};
+use super::{Change, ChangeKind, Folder, Room, Scan, State};
 use crate::base::error::Result;
 use crate::base::remedy::Remedy;
 use crate::catalog::{Pin, PinnedSkill};
@@ -30,6 +30,8 @@ pub(super) struct Slot<'a> {
     pub purpose: Purpose<'a>,
     /// The digests of what skillhold wrote here.
     pub ours: BTreeSet<Digest>,
+    /// What the folder here is held against.
+    pub room: Room<'a>,
     /// Whether the folder here is where the skill is written, in a checkout of its own pack.
     pub is_source: bool,
 }
@@ -74,14 +76,24 @@ pub(super) fn slots<'a>(project: &'a Project, pins: &[Pin<'a>], state: &State) -
         for (id, purpose) in copies.into_iter().filter(|(id, _)| !state.links.has(id)) {
             let is_source = matches!(purpose, Purpose::Skill(skill, _)
                 if sources.has(&folder.copy(&id), &skill.locked.path, skill.pin.revision.commit));
-            let ours = state.digests(&folder, &id).filter(|_| !is_source).cloned().unwrap_or_default();
-            slots.push(Slot { folder: folder.clone(), id, purpose, ours, is_source });
+            let ours: BTreeSet<_> = state.digests(&folder, &id).filter(|_| !is_source).cloned().unwrap_or_default();
+            let room = match purpose {
+                Purpose::Skill(skill, _) => Room::of(project, &skill),
+                _ => Room::unpinned(project, &id, state.writable.iter()),
+            };
+            let room = room.after(ours.iter().copied());
+            slots.push(Slot { folder: folder.clone(), id, purpose, ours, room, is_source });
         }
     }
     Ok(slots)
 }
 
 impl<'a> Slot<'a> {
+    /// What is here, if anything is.
+    pub fn scan(&self) -> Result<Option<Scan>> {
+        Scan::of(&self.folder.copy(&self.id), &self.room)
+    }
+
     /// Whether a skill's real folder is here. skillhold writes nothing else, whatever a record says.
     pub fn holds_skill(&self) -> bool {
         let path = self.folder.copy(&self.id);
@@ -89,16 +101,16 @@ impl<'a> Slot<'a> {
     }
 
     /// Whether the folder here is a copy that skillhold wrote and nobody changed.
-    pub fn is_unchanged(&self, scan: &Scan, project: &Project) -> bool {
+    pub fn is_unchanged(&self, scan: &Scan) -> bool {
         // Only skillhold makes a disarmed copy, so one that came by a clone is known with no record.
         let disarmed = self.skill().into_iter().flat_map(|skill| skill.locked.disarmed.values());
-        self.ours.iter().chain(disarmed).any(|digest| scan.matches(*digest, &project.store).is_some())
+        self.ours.iter().chain(disarmed).any(|digest| scan.matches(*digest))
     }
 
     /// Whether the folder here is the skill with all its grants, where its copy has to do without some.
-    pub fn is_armed(&self, scan: &Scan, project: &Project) -> bool {
+    pub fn is_armed(&self, scan: &Scan) -> bool {
         let skill = self.skill().filter(|skill| skill.disarm().is_some());
-        skill.is_some_and(|skill| scan.matches(skill.locked.copy_digest(None), &project.store).is_some())
+        skill.is_some_and(|skill| scan.matches(skill.locked.copy_digest(None)))
     }
 
     fn skill(&self) -> Option<PinnedSkill<'a>> {
@@ -134,10 +146,10 @@ impl<'a> Slot<'a> {
         match self.purpose {
             _ if self.is_source => Remedy::UpdateFromSource,
             Purpose::Leftover => Remedy::MoveLeftover,
-            _ if self.ours.is_empty() && changes.iter().all(|change| change.kind != ChangeKind::LineEndings) => {
-                Remedy::ReplaceUnrecorded
-            }
-            _ => mending(changes.iter()),
+            _ => match mending(self.room.project, &self.id, changes) {
+                Remedy::ReplaceEdited if self.ours.is_empty() => Remedy::ReplaceUnrecorded,
+                remedy => remedy,
+            },
         }
     }
 }
@@ -146,11 +158,24 @@ impl<'a> Slot<'a> {
 pub(super) const SHARED: &str = "another of your projects, or your -g set, has its copy there: pin the same commit in both, \
                                  or rename the skill in one";
 
-/// The next step for copies with these changes.
-pub(super) fn mending<'a>(mut changes: impl Iterator<Item = &'a Change>) -> Remedy {
-    if changes.any(|change| change.kind == ChangeKind::LineEndings) {
-        Remedy::KeepLineEndings
-    } else {
-        Remedy::ReplaceEdited
+/// The next step for a copy of `id` with these changes.
+pub(super) fn mending(project: &Project, id: &SkillId, changes: &[Change]) -> Remedy {
+    if changes.iter().any(|change| change.kind == ChangeKind::LineEndings) {
+        return Remedy::KeepLineEndings;
     }
+    if !changes.is_empty() && changes.iter().all(|change| change.danger.is_some()) {
+        return Remedy::RemoveAdded;
+    }
+    let entries = changes.iter().map(|change| Some(escaped(&format!("{id}/{}", change.to_declare.as_ref()?))));
+    match entries.collect::<Option<BTreeSet<_>>>().filter(|entries| !entries.is_empty()) {
+        Some(entries) => {
+            Remedy::DeclareWritable { paths: Vec::from_iter(entries), is_global: project.settings.global.is_some() }
+        }
+        None => Remedy::ReplaceEdited,
+    }
+}
+
+/// The glob that matches only `path`.
+fn escaped(path: &str) -> String {
+    path.chars().flat_map(|c| "*?[\\".contains(c).then_some('\\').into_iter().chain([c])).collect()
 }

@@ -9,14 +9,18 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use walkdir::WalkDir;
 
-use super::Scan;
-use crate::base::error::{IoContext, Result};
+use super::handover::hand_over;
+use super::{Room, Scan};
+use crate::base::error::{IoContext, Result, optional};
 use crate::base::sys::{self, Mode};
 use crate::catalog::Files;
 use crate::model::Digest;
 use crate::project::Project;
 
-/// Scratch space on the same file system as one folder of skills. Nothing of the user's stays in it.
+/// Scratch space on the same file system as one folder of skills.
+///
+/// The next run deletes the scratch folder. So a copy with the user's files in it is swapped in a folder next to
+/// that, where the next run finishes what a killed one began.
 #[derive(Debug)]
 pub(super) struct Stage {
     folder: PathBuf,
@@ -24,6 +28,8 @@ pub(super) struct Stage {
     beside: PathBuf,
     /// Where it stays if nothing can be renamed out of the folder, as when that is a mount point.
     inside: PathBuf,
+    /// The folders of swaps that a killed run left.
+    interrupted: Vec<PathBuf>,
     scratch: OnceLock<Result<PathBuf>>,
     next: AtomicUsize,
 }
@@ -36,10 +42,22 @@ impl Stage {
         let name = format!("{}{:.12}", sys::TEMP_PREFIX, &*Digest::of_file(&owner).hex());
         let parent = folder.parent().filter(|_| folder != project.root).unwrap_or(folder);
         let (beside, inside) = (parent.join(&name), folder.join(&name));
+        let mut interrupted = Vec::new();
         for left in [&beside, &inside] {
             sys::remove_any(left).at("remove", left)?;
+            let swaps = swaps_of(left);
+            if is_kept_folder(&swaps)? {
+                interrupted.push(swaps);
+            }
         }
-        Ok(Self { folder: folder.to_owned(), beside, inside, scratch: OnceLock::new(), next: AtomicUsize::new(0) })
+        Ok(Self {
+            folder: folder.to_owned(),
+            beside,
+            inside,
+            interrupted,
+            scratch: OnceLock::new(),
+            next: AtomicUsize::new(0),
+        })
     }
 
     fn spare_path(&self) -> Result<PathBuf> {
@@ -74,20 +92,70 @@ impl Stage {
         fs::rename(built, target).at("create", target)
     }
 
-    /// Swaps a built copy for the one that was `seen`, which is deleted.
+    /// Swaps a built copy for the one that was `seen`, and moves the user's files over.
     ///
-    /// One that has been edited since is backed up instead, and the backup is given.
-    pub fn replace(&self, project: &Project, built: &Path, seen: &Scan) -> Result<Option<PathBuf>> {
-        let old = self.spare_path()?;
-        sys::make_writable(&seen.root);
-        sys::swap_into_place(built, &seen.root, &old).at("replace", &seen.root)?;
-        self.discard(project, &old, seen).inspect_err(|_| drop(sys::swap_into_place(&old, &seen.root, built)))
+    /// What is left is deleted if it is an unchanged copy. Otherwise it is backed up, and the backup is given.
+    pub fn replace(&self, room: &Room<'_>, built: &Path, seen: &Scan) -> Result<Option<PathBuf>> {
+        let target = &seen.root;
+        sys::make_writable(target);
+        if seen.kept.is_empty() {
+            let old = self.spare_path()?;
+            sys::swap_into_place(built, target, &old).at("replace", target)?;
+            return self.discard(room, &old, target).inspect_err(|_| drop(sys::swap_into_place(&old, target, built)));
+        }
+        let swap = swaps_of(built.parent().unwrap_or(built)).join(target.file_name().unwrap_or_default());
+        let [old, new] = SIDES.map(|side| swap.join(side));
+        fs::create_dir_all(&swap).and_then(|()| fs::rename(built, &new)).at("write to", &swap)?;
+        sys::swap_into_place(&new, target, &old).at("replace", target)?;
+        self.finish(room, &swap, target)
     }
 
-    /// Like [`Stage::replace`], with nothing in its place. The copy leaves the agent's sight in one step.
-    pub fn remove(&self, project: &Project, seen: &Scan) -> Result<Option<PathBuf>> {
+    /// Finishes the swap at `target` that a killed run began, if there is one. Gives the backup that this needed.
+    pub fn resume(&self, room: &Room<'_>, target: &Path) -> Result<Option<PathBuf>> {
+        let mut backup = None;
+        for swap in self.interrupted.iter().map(|swaps| swaps.join(target.file_name().unwrap_or_default())) {
+            if is_kept_folder(&swap)? {
+                backup = self.finish(room, &swap, target)?.or(backup);
+            }
+        }
+        Ok(backup)
+    }
+
+    /// Until a swap is over, either of its sides may be the old copy.
+    fn finish(&self, room: &Room<'_>, swap: &Path, target: &Path) -> Result<Option<PathBuf>> {
+        let mut backup = None;
+        for side in SIDES.map(|side| swap.join(side)) {
+            let Some(old) = Scan::of(&side, room)? else { continue };
+            let Some(new) = Scan::of(target, room)? else {
+                fs::create_dir_all(&self.folder).at("create", &self.folder)?;
+                self.place(&side, target)?;
+                continue;
+            };
+            if hand_over(&old, &new)? && is_disposable(&old, room) {
+                backup = self.discard(room, &self.take_out(&side)?, target)?.or(backup);
+            } else {
+                backup = Some(self.back_up_as(room.project, &side, target)?);
+            }
+        }
+        fs::remove_dir(swap).at("remove", swap).map(|()| backup)
+    }
+
+    /// Takes away the copy that was `seen`, in one step. If the user has files in it, it is backed up.
+    pub fn remove(&self, room: &Room<'_>, seen: &Scan) -> Result<Option<PathBuf>> {
+        if !seen.kept.is_empty() {
+            return self.back_up(room.project, &seen.root).map(Some);
+        }
         let old = self.take_out(&seen.root)?;
-        self.discard(project, &old, seen).inspect_err(|_| drop(fs::rename(&old, &seen.root)))
+        self.discard(room, &old, &seen.root).inspect_err(|_| drop(fs::rename(&old, &seen.root)))
+    }
+
+    /// Puts a built copy in the place of whatever was `seen`, which is backed up but for the user's files.
+    pub fn force(&self, room: &Room<'_>, built: &Path, seen: &Scan, backup: &mut Option<PathBuf>) -> Result<()> {
+        if !seen.kept.is_empty() {
+            return self.replace(room, built, seen).map(|made| *backup = made);
+        }
+        *backup = Some(self.back_up(room.project, &seen.root)?);
+        self.place(built, &seen.root)
     }
 
     fn take_out(&self, target: &Path) -> Result<PathBuf> {
@@ -97,13 +165,13 @@ impl Stage {
     }
 
     /// Editors take no lock, so only a look after the move shows that nothing is lost. On failure `old` is whole.
-    fn discard(&self, project: &Project, old: &Path, seen: &Scan) -> Result<Option<PathBuf>> {
-        if Scan::of(old)?.is_some_and(|now| now.tree != seen.tree || now.strays != seen.strays) {
-            return self.back_up_as(project, old, &seen.root).map(Some);
+    fn discard(&self, room: &Room<'_>, old: &Path, target: &Path) -> Result<Option<PathBuf>> {
+        if Scan::of(old, room)?.is_some_and(|now| !now.kept.is_empty() || !is_disposable(&now, room)) {
+            return self.back_up_as(room.project, old, target).map(Some);
         }
         // Another user's files in it would keep the stage from being cleared. Whatever else stays goes with the stage.
         if sys::remove_any(old).is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied) {
-            let _ = self.back_up_as(project, old, &seen.root);
+            let _ = self.back_up_as(room.project, old, target);
         }
         Ok(None)
     }
@@ -130,8 +198,14 @@ impl Stage {
 
     /// Removes the scratch folder.
     pub fn clear(&self) -> Result<()> {
-        let Some(Ok(scratch)) = self.scratch.get() else { return Ok(()) };
-        sys::remove_any(scratch).at("remove", scratch)
+        let scratch = self.scratch.get().and_then(|scratch| scratch.as_ref().ok());
+        for swaps in self.interrupted.iter().cloned().chain(scratch.map(|scratch| swaps_of(scratch))) {
+            // One that is not empty waits for a run that works on that skill.
+            if swaps.read_dir().is_ok_and(|mut left| left.next().is_none()) {
+                fs::remove_dir(&swaps).at("remove", &swaps)?;
+            }
+        }
+        scratch.map_or(Ok(()), |scratch| sys::remove_any(scratch).at("remove", scratch))
     }
 }
 
@@ -152,6 +226,26 @@ impl Drop for Stage {
     fn drop(&mut self) {
         let _ = self.clear();
     }
+}
+
+/// The folders of one swap.
+const SIDES: [&str; 2] = ["old", "new"];
+
+fn swaps_of(scratch: &Path) -> PathBuf {
+    scratch.with_added_extension("swap")
+}
+
+/// Whether a real folder is at `path`. Anything else there is removed: a clone could have brought a link.
+fn is_kept_folder(path: &Path) -> Result<bool> {
+    match optional(path.symlink_metadata()).at("read", path)? {
+        Some(found) if !found.is_dir() => fs::remove_file(path).at("remove", path).map(|()| false),
+        found => Ok(found.is_some()),
+    }
+}
+
+/// Whether all that is not the user's in a folder can be made again.
+fn is_disposable(scan: &Scan, room: &Room<'_>) -> bool {
+    scan.is_empty() || room.earlier.iter().chain(&room.current()).any(|digest| scan.matches(*digest))
 }
 
 /// In the project, or with the user if the project is closed to them.

@@ -26,6 +26,8 @@ pub struct State {
     copies: Claims,
     /// The names given to a `remove` that has not finished, so that the same command can finish it.
     pub(crate) removing: BTreeSet<String>,
+    /// The entries of `writable` under which the copies were last used. They outlive their pack, for its leftovers.
+    pub(super) writable: BTreeSet<String>,
     /// For the user's own set: by agent, the folders that the environment has given it.
     profiles: BTreeMap<String, BTreeSet<String>>,
 }
@@ -33,10 +35,10 @@ pub struct State {
 impl State {
     /// Reads a project's records. One that is missing, damaged or committed is empty.
     pub fn load(project: &Project) -> Result<Self> {
-        let Record { mut copies, removing, profiles, .. } = Record::in_checkout(&project.root)?;
+        let Record { mut copies, removing, writable, profiles, .. } = Record::in_checkout(&project.root)?;
         let users = Record::with_user(project.settings.state.as_deref(), &project.root)?;
         if project.settings.global.is_some() {
-            return Ok(Self { links: users.links, copies, removing, profiles, ..Self::default() });
+            return Ok(Self { links: users.links, copies, removing, writable, profiles, ..Self::default() });
         }
         // The checkout cannot prove a claim on a folder outside, so it may only say which pin a pinned skill had there.
         let is_pinned = |id: &SkillId| project.lock.packs.values().any(|pack| pack.pin.units.contains_key(id));
@@ -48,7 +50,15 @@ impl State {
         });
         copies.extend(users.copies);
         let profiles = BTreeMap::new();
-        Ok(Self { followed: users.followed, readable: users.readable, links: users.links, copies, removing, profiles })
+        Ok(Self {
+            followed: users.followed,
+            readable: users.readable,
+            links: users.links,
+            copies,
+            removing,
+            writable,
+            profiles,
+        })
     }
 
     /// Writes what differs from `saved`, which then becomes the same.
@@ -78,7 +88,13 @@ impl State {
                 copies: agreed,
                 ..Record::default()
             },
-            Record { removing: self.removing.clone(), profiles: self.profiles.clone(), copies: rest, ..Record::default() },
+            Record {
+                removing: self.removing.clone(),
+                writable: self.writable.clone(),
+                profiles: self.profiles.clone(),
+                copies: rest,
+                ..Record::default()
+            },
         ]
     }
 
@@ -86,6 +102,7 @@ impl State {
     ///
     /// Committed copies arrive by a clone or a pull, with no record, and must still be known once the lock has moved on.
     pub fn claim_copies_of(&mut self, project: &Project) {
+        self.note_writable(project);
         let mut sources = Sources::default();
         for (name, pack) in &project.lock.packs {
             let (Some(spec), Ok(pin)) = (project.manifest.packs.get(name), Pin::current(&project.store, name, pack))
@@ -169,6 +186,10 @@ impl State {
             folders.retain(|folder| self.copies.contains_key(folder));
         }
         self.profiles.retain(|_, folders| !folders.is_empty());
+    }
+
+    pub(super) fn note_writable(&mut self, project: &Project) {
+        self.writable.extend(project.manifest.packs.values().flat_map(|spec| &spec.writable).cloned());
     }
 
     /// The ids that have a copy in `folder`.

@@ -3,13 +3,12 @@
 use std::fs;
 use std::io::Write;
 
-use super::{Folder, Scan};
+use super::{Folder, Room, Scan};
 use crate::base::error::{IoContext, Result};
 use crate::base::sys::{self, Mode};
 use crate::catalog::PinnedSkill;
 use crate::model::{Entry, RelPath, SKILL_FILE, Tree};
 use crate::project::Project;
-use crate::store::Store;
 
 /// Whether `skills` or apm leaves this file out of its copies.
 fn is_omitted(path: &RelPath) -> bool {
@@ -21,11 +20,11 @@ fn is_omitted(path: &RelPath) -> bool {
 /// Any other copy is left exactly as it is.
 pub fn take_over(project: &Project, skill: PinnedSkill<'_>) -> Result<()> {
     let folders = Folder::of_pack(project, project.entry(skill.pin.name)?.0)?;
-    folders.iter().try_for_each(|folder| complete_copy(skill, folder, &project.store))
+    folders.iter().try_for_each(|folder| complete_copy(skill, folder, &Room::of(project, &skill)))
 }
 
-fn complete_copy(skill: PinnedSkill<'_>, folder: &Folder, store: &Store) -> Result<()> {
-    let Some(mut scan) = Scan::of(&folder.copy(skill.id))? else { return Ok(()) };
+fn complete_copy(skill: PinnedSkill<'_>, folder: &Folder, room: &Room<'_>) -> Result<()> {
+    let Some(mut scan) = Scan::of(&folder.copy(skill.id), room)? else { return Ok(()) };
     let (upstream, files) = (skill.files()?, skill.installed_files()?);
     let is_due = |entry: &&Entry| match scan.tree.get(entry.path.as_str()) {
         None => is_omitted(&entry.path),
@@ -36,7 +35,7 @@ fn complete_copy(skill: PinnedSkill<'_>, folder: &Folder, store: &Store) -> Resu
     };
     let due: Vec<_> = files.tree().entries().iter().filter(is_due).cloned().collect();
     scan.tree = Tree::new(due.iter().chain(scan.tree.entries()).cloned().collect());
-    if scan.matches(skill.installed(), store).is_none() {
+    if !scan.matches(skill.installed()) {
         return Ok(());
     }
     // Each file is written outside the folder that agents scan, so a kill leaves no half of one there.

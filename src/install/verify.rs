@@ -7,12 +7,12 @@ use serde::Serialize;
 
 use super::apply::Standing;
 use super::slots::{Purpose, Slot, mending, slots};
-use super::{AGENTS, Change, Scan, State};
+use super::{AGENTS, Change, Room, Scan, State};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::remedy::Remedy;
 use crate::base::{parallel, text};
 use crate::catalog::{Pin, PinnedSkill};
-use crate::model::{PackName, RelPath, SKILL_FILE, SkillId};
+use crate::model::{PackName, SKILL_FILE, SkillId};
 use crate::project::Project;
 use crate::trust::Gate;
 
@@ -64,6 +64,8 @@ pub struct Verdict {
     /// The packs for which agents read a working folder, which is not checked.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub linked: Vec<PackName>,
+    /// The user's own files and folders in the copies.
+    pub kept: Vec<String>,
     /// Bytecode caches and Finder files that are not pinned.
     pub litter: Vec<String>,
     /// User-level folders that some agents load instead of the pinned skill.
@@ -83,24 +85,25 @@ pub fn masking_folders(project: &Project) -> Vec<PathBuf> {
     winners.filter_map(|agent| Some(agent.user_folder(settings)?.join("skills"))).collect()
 }
 
-/// Checks that the folder at `path` is a copy of `skill`, and gives its litter.
-pub fn check_copy(project: &Project, skill: &PinnedSkill<'_>, path: &Path) -> Result<Vec<RelPath>> {
+/// Checks that the folder at `path` is a copy of `skill`.
+pub fn check_copy(project: &Project, skill: &PinnedSkill<'_>, path: &Path) -> Result<()> {
     let missing = || Error::mismatch(format!("{} is missing", text::path(path))).hint(Remedy::Sync);
-    check_scan(project, skill, &Scan::of(path)?.ok_or_else(missing)?)
+    check_scan(project, skill, &Scan::of(path, &Room::of(project, skill))?.ok_or_else(missing)?)
 }
 
 /// The same, for a folder that has been hashed.
-pub fn check_scan(project: &Project, skill: &PinnedSkill<'_>, scan: &Scan) -> Result<Vec<RelPath>> {
+pub fn check_scan(project: &Project, skill: &PinnedSkill<'_>, scan: &Scan) -> Result<()> {
     let (expected, shown) = (skill.installed(), text::path(&scan.root));
-    scan.matches(expected, &project.store).ok_or_else(|| {
-        let changes = scan.changes(expected, skill.installed_files().ok().as_ref().map(|files| files.tree()));
-        Error::mismatch(format!("{shown} differs from the lock:{}", text::indented(&changes, 10)))
-            .hint(mending(changes.iter()))
-    })
+    if scan.matches(expected) {
+        return Ok(());
+    }
+    let changes = scan.changes(expected, skill.installed_files().ok().as_ref().map(|files| files.tree()));
+    let error = Error::mismatch(format!("{shown} differs from the lock:{}", text::indented(&changes, 10)));
+    Err(error.hint(mending(project, skill.id, &changes)))
 }
 
 enum Seen {
-    Copy(Vec<RelPath>),
+    Copy { kept: Vec<String>, litter: Vec<String> },
     Nothing,
     Wrong(Problem),
 }
@@ -113,9 +116,11 @@ pub fn verify_copies(project: &Project, pins: &[Pin<'_>], gate: &Gate, also_stor
     let mut delivered = HashSet::new();
     for (slot, seen) in slots.iter().zip(parallel::map_heavy(&slots, |slot| look(project, slot, gate))) {
         match seen? {
-            Seen::Copy(litter) => {
+            Seen::Copy { kept, litter } => {
                 verdict.copies += 1;
-                verdict.litter.extend(litter.iter().map(|file| format!("{}/{file}", slot.folder.shown(&slot.id))));
+                let shown = |file: &String| format!("{}/{file}", slot.folder.shown(&slot.id));
+                verdict.kept.extend(kept.iter().map(shown));
+                verdict.litter.extend(litter.iter().map(shown));
                 delivered.insert(&slot.id);
             }
             Seen::Wrong(problem) => {
@@ -163,37 +168,38 @@ fn look(project: &Project, slot: &Slot<'_>, gate: &Gate) -> Result<Seen> {
     let skill = match slot.purpose {
         Purpose::Skill(skill, _) => skill,
         Purpose::Leftover if slot.holds_skill() => {
-            let is_unchanged =
-                Scan::of(&slot.folder.copy(&slot.id))?.is_some_and(|scan| slot.is_unchanged(&scan, project));
+            let is_unchanged = slot.scan()?.is_some_and(|scan| slot.is_unchanged(&scan));
             let hint = if is_unchanged { Remedy::Sync } else { Remedy::BackUpLeftover };
             return Ok(Seen::Wrong(wrong("is a leftover copy that the lock and `agents` no longer call for", hint)));
         }
         _ => return Ok(Seen::Nothing),
     };
-    let Some(scan) = Scan::of(&slot.folder.copy(&slot.id))? else {
+    let Some(scan) = slot.scan()? else {
         let is_due = is_due(&skill, gate);
         return Ok(if is_due { Seen::Wrong(wrong("is missing", Remedy::Sync)) } else { Seen::Nothing });
     };
-    let Some(litter) = scan.matches(skill.installed(), &project.store) else {
+    if !scan.matches(skill.installed()) {
         if slot.links_to_twin(&scan, project) {
             return Ok(Seen::Nothing);
         }
-        if slot.is_armed(&scan, project) {
+        if slot.is_armed(&scan) {
             let grants = text::some_of(skill.lacks_consent(&skill.locked.grants), 4);
             return Ok(Seen::Wrong(wrong(
                 &format!("is installed without consent to {grants}"),
                 Remedy::ConsentOrRemove,
             )));
         }
-        if slot.is_unchanged(&scan, project) {
+        if slot.is_unchanged(&scan) {
             return Ok(Seen::Wrong(wrong("was copied for an earlier pin, or under other consent", Remedy::Sync)));
         }
         let changes = slot.changes(&scan, project);
         let problem = wrong(&format!("differs from the lock:{}", text::indented(&changes, 20)), slot.mending(&changes));
         return Ok(Seen::Wrong(Problem { changes, ..problem }));
-    };
+    }
+    let mut litter: Vec<_> = scan.litter.iter().map(|leaf| leaf.name.clone()).collect();
+    litter.sort_unstable();
     Ok(match Standing::of(&skill, &scan.grants()?, gate) {
-        Ok(Standing::Allowed(_)) => Seen::Copy(litter),
+        Ok(Standing::Allowed(_)) => Seen::Copy { kept: scan.kept_names(), litter },
         Ok(Standing::HeldBack(grants)) => Seen::Wrong(wrong(
             &format!("is installed without consent to {}", text::some_of(grants, 4)),
             Remedy::ConsentOrRemove,

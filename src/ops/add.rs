@@ -101,7 +101,8 @@ pub fn add(settings: Settings, mut add: Add, observer: &dyn Observer) -> Result<
 
 /// `add` with no source changes where the copies of every pack go.
 fn change_project(project: &Project, intent: &mut Intent, add: Add, agents: Option<Vec<String>>) -> Result<()> {
-    let plain = Add { agents: add.agents.clone(), ignore_copies: add.ignore_copies, install: add.install, ..Add::default() };
+    let Add { ignore_copies, yes, install, .. } = add;
+    let plain = Add { agents: add.agents.clone(), ignore_copies, yes, install, ..Add::default() };
     if add != plain || (agents.is_none() && !add.ignore_copies) {
         return Err(Error::input("no pack was named").hint("give a source, or the name of a pinned pack"));
     }
@@ -146,7 +147,9 @@ fn choose(fetcher: &Fetcher<'_>, intent: &mut Intent, add: &mut Add) -> Result<(
         intent.request.manifest.packs.get(name).map(|spec| fetcher.own_folder_commit(spec)).transpose()?.flatten()
     {
         commit = Some(own);
-    } else if let Some(spec) = existing.filter(|spec| add.agents.is_empty() && (wanted.rev.is_none() || wanted.rev == spec.rev)) {
+    } else if let Some(spec) =
+        existing.filter(|spec| add.agents.is_empty() && (wanted.rev.is_none() || wanted.rev == spec.rev))
+    {
         let has_some = spec.choice.skills.is_some() && add.skills.is_empty();
         observer.suggest(&Remedy::UpdateExisting { pack: name.to_string(), is_partial: has_some });
     }
@@ -156,9 +159,11 @@ fn choose(fetcher: &Fetcher<'_>, intent: &mut Intent, add: &mut Add) -> Result<(
 impl RequestedPack {
     fn of(fetcher: &Fetcher<'_>, add: &Add) -> Result<Self> {
         let project = fetcher.project;
-        if let Some((name, spec)) = project.manifest.packs.get_key_value(add.source.trim()).filter(|_| add.name.is_none()) {
+        if let Some((name, spec)) =
+            project.manifest.packs.get_key_value(add.source.trim()).filter(|_| add.name.is_none())
+        {
             let (rev, path) = (add.rev.as_ref().map(|rev| rev.trim().to_owned()), folder(add.path.as_ref())?);
-            return Ok(Self { name: name.clone(), source: spec.source.clone(), rev, path });
+            return Ok(Self { name: name.clone(), source: spec.source.clone(), rev, path, skill: None, commit: None });
         }
         if let Some(source) = fetcher.typed_source(&add.source)? {
             let path = folder(add.path.as_ref())?;

@@ -162,7 +162,8 @@ fn write_packs(
         let mut by_commit = Vec::from_iter(by_commit);
         by_commit.sort_by_key(|(_, skills)| std::cmp::Reverse(skills.len()));
         for (commit, skills) in by_commit {
-            let name = found.pack.clone().map_or_else(|| write_pack(&mut intent.request.manifest, &found, &skills), Ok)?;
+            let name =
+                found.pack.clone().map_or_else(|| write_pack(&mut intent.request.manifest, &found, &skills), Ok)?;
             if found.pack.is_none() {
                 agents::set(project, intent, &name, with_copies.clone(), fetcher.observer);
                 intent.request.targets.insert(name.clone(), Target { commit: Some(commit), ..Target::default() });

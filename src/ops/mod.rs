@@ -17,3 +17,4 @@ pub mod review;
 pub mod sync;
 pub mod update;
 pub mod verify;
+pub mod writable;

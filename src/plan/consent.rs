@@ -12,7 +12,7 @@ use crate::base::error::Result;
 use crate::base::parallel;
 use crate::catalog::{Catalog, Pin, PinnedSkill};
 use crate::fetch::Fetcher;
-use crate::install::{Folder, Scan, SkillGrant};
+use crate::install::{Folder, Room, Scan, SkillGrant};
 use crate::model::{Consent, Consents, Grant, PackName, SkillId};
 use crate::project::{Lock, LockedPack, PackSpec, Project};
 
@@ -165,8 +165,11 @@ impl<'r> Review<'r, '_> {
             return Ok(Vec::new());
         }
         parallel::try_map(skills, |skill| {
-            let scan = copy_of(skill.id).map(|copy| Scan::of(&copy)).transpose()?.flatten();
-            let is_same = |scan: &Scan| scan.matches(skill.installed(), &self.fetcher.project.store).is_some();
+            let scan = copy_of(skill.id)
+                .map(|copy| Scan::of(&copy, &Room::of(self.fetcher.project, skill)))
+                .transpose()?
+                .flatten();
+            let is_same = |scan: &Scan| scan.matches(skill.installed());
             let before = scan.as_ref().and_then(|scan| scan.grants().ok()).unwrap_or_default();
             let mut changed = SkillGrant::since(skill, &skill.grants()?, &before, !scan.as_ref().is_some_and(is_same));
             changed.retain(|changed| skill.is_allowed(changed.grant));

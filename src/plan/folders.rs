@@ -6,7 +6,8 @@ use super::Question;
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::text;
-use crate::install::{Folder, Scan, State};
+use crate::catalog::Pin;
+use crate::install::{Folder, Room, Scan, State};
 use crate::model::{PackName, SkillId};
 use crate::project::{Lock, LockedPack, Project};
 use crate::source::Source;
@@ -80,17 +81,16 @@ fn own_folders(project: &Project, name: &PackName, old: Option<&LockedPack>, sta
     folders.extend(shared.filter(|shared| folders.iter().all(|folder| folder.path != shared.path)));
     folders.retain(|folder| folder.path.is_dir());
     let mut own = Vec::new();
-    for (id, unit) in entry.pin.units.iter().filter(|(id, _)| old.is_none_or(|old| !old.pin.units.contains_key(*id))) {
+    let skills = Pin::current(&project.store, name, entry)?.skills();
+    for skill in skills.filter(|skill| old.is_none_or(|old| !old.pin.units.contains_key(skill.id))) {
+        let (id, unit) = (skill.id, skill.locked);
         for folder in folders.iter().filter(|folder| state.digests(folder, id).is_none() && !state.links.has(id)) {
-            let Some(scan) = Scan::of(&folder.copy(id))? else { continue };
+            let Some(scan) = Scan::of(&folder.copy(id), &Room::of(project, &skill))? else { continue };
             let is_twin = || {
                 gix::path::realpath(&scan.root)
                     .is_ok_and(|real| folders.iter().any(|other| other != folder && other.copy(id) == real))
             };
-            if !scan.is_empty()
-                && unit.copies().all(|(_, copy)| scan.matches(copy, &project.store).is_none())
-                && !is_twin()
-            {
+            if !scan.is_empty() && unit.copies().all(|(_, copy)| !scan.matches(copy)) && !is_twin() {
                 own.push(id.clone());
                 break;
             }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use toml_edit::{DocumentMut, InlineTable, Item, Table, TableLike, Value};
 
-use super::{Choice, MANIFEST_FILE, Manifest, PackSpec, tidy_path};
+use super::{Choice, MANIFEST_FILE, Manifest, PackSpec, tidy_path, writable_entry};
 use crate::base::error::{Error, Result};
 use crate::model::{Consent, PackName, RelPath};
 
@@ -97,6 +97,7 @@ impl Keys<'_> {
         self.set("keep", &old.choice.keep, keep, |typed| typed.trim().to_owned());
         self.set("overrides", &old.choice.overrides, overrides, str::to_owned);
         self.map("patches", &old.choice.patches, patches);
+        self.set("writable", &old.writable, &new.writable, |typed| writable_entry(typed).unwrap_or_default());
         let as_consent = |typed: &str| typed.parse::<Consent>().map(|read| read.to_string()).unwrap_or_default();
         self.set("allow", old.allow.iter(), new.allow.iter(), as_consent);
     }

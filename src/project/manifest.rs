@@ -71,6 +71,8 @@ pub struct PackSpec {
     pub category: Option<String>,
     /// Consent to grants.
     pub allow: Consents,
+    /// What skills may keep in their own folders, each as `ID/PATH`.
+    pub writable: BTreeSet<String>,
     /// Replaces the project's `agents` for this pack.
     pub agents: Option<Vec<String>>,
 }
@@ -98,6 +100,8 @@ struct SpecTable {
     keep: Vec<String>,
     #[serde(default)]
     allow: Consents,
+    #[serde(default, deserialize_with = "writable")]
+    writable: BTreeSet<String>,
     agents: Option<Vec<String>>,
     #[serde(default)]
     overrides: BTreeSet<SkillId>,
@@ -126,6 +130,7 @@ impl TryFrom<SpecTable> for PackSpec {
             label: table.label,
             category: table.category,
             allow: table.allow,
+            writable: table.writable,
             agents: table.agents,
         })
     }
@@ -203,8 +208,8 @@ fn owner(source: &Source) -> Option<String> {
 impl PackSpec {
     /// A pack that takes the default skills of the default branch of `source`.
     pub fn new(source: Source) -> Self {
-        let (choice, allow) = Default::default();
-        Self { source, rev: None, choice, label: None, category: None, allow, agents: None }
+        let (choice, allow, writable) = Default::default();
+        Self { source, rev: None, choice, label: None, category: None, allow, writable, agents: None }
     }
 }
 
@@ -219,6 +224,21 @@ pub fn tidy_path(typed: &str) -> &str {
     let path = path.strip_suffix("/SKILL.md").unwrap_or(path);
     let path = path.strip_suffix('/').filter(|path| !path.is_empty()).unwrap_or(path);
     path.strip_prefix("./").unwrap_or(path)
+}
+
+/// An entry of `writable`, without the blanks and slashes that people type around it.
+pub fn writable_entry(typed: &str) -> Result<String> {
+    let entry = typed.trim().trim_start_matches("./").trim_end_matches('/');
+    if !entry.contains('/') || entry.split('/').any(|name| ["", ".", ".."].contains(&name)) {
+        return Err(Error::input(format!("`{}` is not a skill's id and a path in it", text::line(typed)))
+            .hint("write it like `pdf/cache` or `pdf/*.log`"));
+    }
+    Ok(entry.to_owned())
+}
+
+fn writable<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeSet<String>, D::Error> {
+    let checked = |typed: &String| writable_entry(typed).map_err(|error| format!("{error}, such as `pdf/cache`"));
+    Vec::<String>::deserialize(deserializer)?.iter().map(checked).collect::<Result<_, _>>().map_err(D::Error::custom)
 }
 
 fn folder<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<RelPath>, D::Error> {

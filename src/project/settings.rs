@@ -36,6 +36,8 @@ pub struct Settings {
     pub state: Option<PathBuf>,
     /// Change neither manifest nor lock, and use no unpinned pack.
     pub locked: bool,
+    /// Whether this is a CI job, where a copy may hold no more of the user's files than `writable` names.
+    pub ci: bool,
     /// Use no network.
     pub offline: bool,
     /// Deliver even the files of the project that git ignores.
@@ -73,6 +75,8 @@ impl Settings {
             state: folders
                 .as_ref()
                 .map(|folders| folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("skillhold")),
+            ci: variable("CI")
+                .is_some_and(|value| !["0", "false", "no", "off"].contains(&&*value.to_ascii_lowercase())),
             policy: path("SKILLHOLD_POLICY"),
             mirrors: variable("SKILLHOLD_MIRRORS").iter().flat_map(|list| items(list)).map(str::to_owned).collect(),
             pack_roots: paths("SKILLHOLD_PACKS").unwrap_or_default(),

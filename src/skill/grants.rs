@@ -12,7 +12,7 @@ use crate::base::text;
 use crate::model::{Entry, Grant, RelPath, SKILL_FILE, Tree};
 
 /// The manifest that makes a folder a plugin.
-const PLUGIN_MANIFEST: &str = ".claude-plugin/plugin.json";
+pub const PLUGIN_MANIFEST: &str = ".claude-plugin/plugin.json";
 
 /// What such a folder loads without an install step.
 const PLUGIN_PARTS: [&str; 10] = [
@@ -156,6 +156,15 @@ pub fn find<B: AsRef<[u8]>>(tree: &Tree, mut read: impl FnMut(&Entry) -> Result<
 fn is_only_metadata(manifest: &[u8]) -> bool {
     let keys = serde_json::from_str::<BTreeMap<String, serde::de::IgnoredAny>>(&text::decode(manifest));
     keys.is_ok_and(|keys| keys.keys().all(|key| PLUGIN_METADATA.contains(&key.as_str())))
+}
+
+/// The starts of the paths that a plugin with this `manifest` loads: the usual ones, and those that it names.
+pub fn plugin_parts(manifest: &[u8]) -> Vec<String> {
+    let keys: BTreeMap<String, serde_json::Value> = serde_json::from_str(&text::decode(manifest)).unwrap_or_default();
+    let values = keys.iter().filter(|(key, _)| !PLUGIN_METADATA.contains(&key.as_str())).map(|(_, value)| value);
+    let named = values.flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
+    let named = named.filter_map(|path| Some(path.as_str()?.trim_start_matches("./")));
+    PLUGIN_PARTS.into_iter().chain(named).map(str::to_owned).collect()
 }
 
 /// Whether one of the `plugins`, each a folder in lower case, loads this file.

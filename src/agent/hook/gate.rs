@@ -10,7 +10,7 @@ use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::catalog::{Catalog, PinnedSkill};
 use crate::deliver::{Library, Skill};
-use crate::install::{CLAUDE, Folder, Scan, check_copy};
+use crate::install::{CLAUDE, Folder, Room, Scan, check_copy};
 use crate::model::fold;
 use crate::project::{Project, Settings, find_root};
 use crate::skill::grants;
@@ -116,8 +116,8 @@ impl HookCheck<'_> {
         };
         let twin = path.is_symlink().then(|| dunce::canonicalize(path).ok()).flatten().filter(is_twin);
         let path = twin.as_deref().unwrap_or(path);
-        let matches = |scan: &Scan| scan.matches(skill.installed(), &self.project.store).is_some();
-        let Some(scan) = Scan::of(path)?.filter(matches) else {
+        let matches = |scan: &Scan| scan.matches(skill.installed());
+        let Some(scan) = Scan::of(path, &Room::of(self.project, skill))?.filter(matches) else {
             let changing = || Error::mismatch(format!("{} is being changed", text::path(path))).hint("try again");
             return Err(check_copy(self.project, skill, path).err().unwrap_or_else(changing));
         };

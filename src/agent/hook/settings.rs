@@ -26,7 +26,8 @@ const EVENTS: [(&str, Option<&str>, bool); 3] = [
 pub fn install(project: &Project) -> Result<(PathBuf, bool)> {
     project.require()?;
     let is_global = project.settings.global.is_some();
-    let folder = if is_global { CLAUDE.user_folder(&project.settings) } else { Some(project.root.join(CLAUDE.project)) };
+    let folder =
+        if is_global { CLAUDE.user_folder(&project.settings) } else { Some(project.root.join(CLAUDE.project)) };
     let folder = folder.ok_or_else(|| Error::input("there is no home folder").hint("set HOME"))?;
     let written = folder.join("settings.json");
     let path = project.checkout().resolve(written)?;

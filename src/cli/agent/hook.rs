@@ -91,7 +91,10 @@ fn install(context: &Context) -> Result<()> {
     let mut folders =
         project.manifest.packs.values().flat_map(|spec| Folder::of_pack(&project, spec).unwrap_or_default());
     if !folders.any(|folder| folder.path == claude) {
-        context.ui.hint(&format!("no pack is copied to Claude Code's folder: run `skillhold add{} --agent claude`", if project.settings.global.is_some() { " -g" } else { "" }));
+        context.ui.hint(&format!(
+            "no pack is copied to Claude Code's folder: run `skillhold add{} --agent claude`",
+            if project.settings.global.is_some() { " -g" } else { "" }
+        ));
     }
     if project.settings.policy.is_some() {
         context.ui.hint("the hook applies a policy file only if SKILLHOLD_POLICY names it when Claude Code starts");

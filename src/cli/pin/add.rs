@@ -87,7 +87,10 @@ impl AddArgs {
             let lists = [&mut self.skills, &mut self.exclude, &mut self.agents];
             self.source = lists.into_iter().nth(list).map(|words| words.remove(place));
         }
-        if self.source.is_none() && self.from.is_none() {
+        if self.source.is_none()
+            && self.from.is_none()
+            && (self.list || (self.agents.is_empty() && !self.ignore_copies))
+        {
             return Err(Error::input("no source was given").hint("name one: `skillhold add OWNER/REPO`"));
         }
         let mut options = add::Add {

@@ -8,12 +8,16 @@ use crate::base::error::{Error, Result};
 use crate::cli::{Context, Table};
 use crate::model::Consent;
 use crate::ops::allow;
+use crate::ops::writable::{Writable, writable};
 
 #[derive(Args)]
 pub struct AllowArgs {
     /// A pack, then kinds (tools, hooks, shell, plugins, all), each alone or as KIND:SKILL
     #[arg(value_name = "PACK|KIND")]
     words: Vec<String>,
+    /// Let a skill keep this file or folder in its copy; both parts may be globs
+    #[arg(long, value_name = "ID/PATH", num_args = 1.., conflicts_with = "words")]
+    writable: Vec<String>,
     /// Take the consent back, and remove the copies that needed it
     #[arg(long)]
     revoke: bool,
@@ -23,6 +27,11 @@ pub struct AllowArgs {
 
 impl AllowArgs {
     pub fn run(mut self, context: &Context) -> Result<()> {
+        if !self.writable.is_empty() {
+            let options = Writable { paths: self.writable, revoke: self.revoke, install: self.install.into() };
+            let plan = writable(context.settings()?, options, &context.ui)?;
+            return summary::report(&questions::apply(plan, context)?, context);
+        }
         let project = context.project()?;
         let is_kinds = |word: &str| word.contains(':') || word.split(',').all(|kind| kind.parse::<Consent>().is_ok());
         // A pack may be called `tools`; it is a pack when a kind follows.

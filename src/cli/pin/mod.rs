@@ -28,7 +28,10 @@ pub enum Command {
   skillhold add https://github.com/obra/superpowers/tree/main/skills --list")]
     Add(Box<add::AddArgs>),
     /// Unpin packs or skills, and remove their unchanged copies
-    #[command(alias = "rm", after_help = "Examples:\n  skillhold remove scientific-agent-skills\n  skillhold remove --agent claude")]
+    #[command(
+        alias = "rm",
+        after_help = "Examples:\n  skillhold remove scientific-agent-skills\n  skillhold remove --agent claude"
+    )]
     Remove(remove::RemoveArgs),
     /// Make the lock, the store and the copies follow packs.toml
     #[command(
@@ -47,7 +50,8 @@ pub enum Command {
   skillhold allow                      # what each skill asks for
   skillhold allow superpowers tools    # a kind, for a whole pack
   skillhold allow hooks:lint           # a kind, for one skill
-  skillhold allow --revoke hooks:lint")]
+  skillhold allow --revoke hooks:lint
+  skillhold allow --writable pdf/cache # what a skill may keep in its folder")]
     Allow(allow::AllowArgs),
     /// Keep your edits to a skill's copy as a patch that survives updates
     #[command(after_help = "Examples:\n  skillhold patch scanpy\n  skillhold patch --drop scanpy")]

@@ -56,6 +56,9 @@ impl Verify {
             let ids = text::some_of(verdict.refused.iter().map(|problem| &problem.id), 5);
             context.ui.warn(&format!("policy refuses {ids}, which fails `verify --deep`: {}", first.message));
         }
+        if !verdict.kept.is_empty() {
+            context.ui.status(&format!("Your own files, so not checked:{}", text::indented(&verdict.kept, 10)));
+        }
         if !verdict.unpinned.is_empty() {
             context.ui.status(&format!("Not pinned, so not checked: {}", text::some_of(&verdict.unpinned, 5)));
         }

@@ -4,6 +4,8 @@ mod carry;
 mod consent;
 mod folders;
 mod own;
+mod reach;
+mod room;
 mod safety;
 mod verify;
 

@@ -67,6 +67,25 @@ fn add_asks_for_consent_and_ctrl_c_changes_nothing() {
 
 #[test]
 #[ignore = "needs tmux"]
+fn the_first_add_asks_about_an_agent_of_the_users_and_about_git() {
+    for (keys, agents, ignores) in
+        [(&["Enter"][..], true, false), (&["n", "Enter"], false, false), (&["y", "Enter"], true, true)]
+    {
+        let sandbox = Sandbox::new();
+        sandbox.shell("git init -q; mkdir ~/.claude");
+        let mut repo = sandbox.repo("pack");
+        repo.skill("a").commit();
+        let terminal = Terminal::start(&sandbox, &format!("add {}", repo.url()));
+        terminal.on("its folder too?", keys);
+        terminal.on("Have git ignore them?", keys);
+        terminal.on("exit 0", &[]);
+        let exists = [".claude/skills/a", ".agents/skills/.gitignore"].map(|path| sandbox.path(path).exists());
+        assert_eq!(exists, [agents, ignores]);
+    }
+}
+
+#[test]
+#[ignore = "needs tmux"]
 fn a_large_pack_gets_a_searchable_picker_and_tables_fit_the_screen() {
     let sandbox = Sandbox::new();
     let mut repo = sandbox.repo("a-pack-with-quite-a-long-name");

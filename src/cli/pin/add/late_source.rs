@@ -2,6 +2,8 @@
 
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 
+use crate::install::Agent;
+
 /// The options that take several words.
 const LISTS: [&str; 3] = ["skills", "exclude", "agents"];
 
@@ -15,7 +17,9 @@ impl FromArgMatches for LateSource {
             let mut count = 0;
             for words in matches.get_occurrences::<String>(id).into_iter().flatten().map(Vec::from_iter) {
                 count += words.len();
-                if let [_, .., last] = words[..] {
+                if let [_, .., last] = words[..]
+                    && (*id != "agents" || Agent::named(last).is_none())
+                {
                     let likeness = (last.contains(':'), last.contains(['/', '.']));
                     last_words.push((likeness, (list, count - 1)));
                 }
