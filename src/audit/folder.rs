@@ -164,7 +164,16 @@ impl AuthorFolder<'_> {
         let review = listing.unread.is_empty().then(|| gate.review_state(Subject::Skill(digest))).transpose()?;
         let id = facts.head.id().map_or_else(|| name.to_string(), |id| id.to_string());
         let root = relative(listing.root, self.top)?;
-        Ok(UnitAudit { skill: Some((id, facts)), root, tree: contents.tree, digest, base: None, findings, review })
+        Ok(UnitAudit {
+            skill: Some((id, facts)),
+            root,
+            tree: contents.tree,
+            digest,
+            build: None,
+            base: None,
+            findings,
+            review,
+        })
     }
 }
 

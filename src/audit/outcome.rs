@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Finding, Rule, Severity, SkillFacts};
-use crate::model::{Digest, GitId, Grant, PackName, RelPath, SKILL_FILE, Tree};
+use crate::model::{Digest, GitId, Grant, PackName, RelPath, SKILL_FILE, Tree, build_label};
 use crate::skill::grants;
 use crate::skill::licence::Licence;
 use crate::source::Source;
@@ -46,6 +46,8 @@ pub struct PackOrigin {
 pub struct UnitAudit {
     /// The skill's id and what it says about itself. Shared files have none.
     pub skill: Option<(String, SkillFacts)>,
+    /// The agent that gets these files in place of the skill's own, if they are a build.
+    pub build: Option<String>,
     /// Its folder in the pack.
     pub root: RelPath,
     /// Its files.
@@ -64,6 +66,11 @@ impl UnitAudit {
     /// The skill's id.
     pub fn id(&self) -> Option<&str> {
         self.skill.as_ref().map(|(id, _)| id.as_str())
+    }
+
+    /// The skill's id, with the agent if this is a build.
+    pub fn label(&self) -> Option<String> {
+        self.id().map(|id| build_label(id, self.build.as_deref()))
     }
 
     /// What the skill says about itself.
@@ -108,7 +115,7 @@ impl UnitAudit {
 impl PackAudit {
     /// Its skills.
     pub fn skills(&self) -> impl Iterator<Item = &UnitAudit> {
-        self.units.iter().filter(|unit| unit.skill.is_some())
+        self.units.iter().filter(|unit| unit.skill.is_some() && unit.build.is_none())
     }
 }
 

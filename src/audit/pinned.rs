@@ -48,6 +48,7 @@ pub(super) fn open<'a>(project: &Project, pin: catalog::Pin<'a>) -> Result<(Pack
         root,
         tree: files.tree().clone(),
         digest,
+        build: None,
         base: None,
         findings: Vec::new(),
         review: None,
@@ -56,9 +57,9 @@ pub(super) fn open<'a>(project: &Project, pin: catalog::Pin<'a>) -> Result<(Pack
         let files = skill.files()?;
         let facts = SkillFacts::read(files.tree(), licence.as_ref(), |entry| files.content(entry))?;
         let unit = unit(Some((skill.id.to_string(), facts)), skill.locked.path.clone(), skill.locked.tree, &files);
-        Ok((UnitAudit { base: skill.locked.base, ..unit }, files))
+        Ok((UnitAudit { build: skill.built_for().map(str::to_owned), base: skill.locked.base, ..unit }, files))
     };
-    let mut units = parallel::try_map(&Vec::from_iter(pin.skills()), of_skill)?;
+    let mut units = parallel::try_map(&Vec::from_iter(pin.skills_and_builds()), of_skill)?;
     let shared = pin.shared()?;
     if !shared.tree().entries().is_empty() {
         units.push((unit(None, RelPath::root(), pin.revision.shared, &shared), shared));

@@ -62,7 +62,7 @@ impl<'a> PinnedSkill<'a> {
         }
         let tree = |digest| Ok(Arc::new(Files::open(store, format!("pack {}", self.pin.name), digest)?.into_tree()));
         let (folder, shared) = (&self.locked.path, revision.shared);
-        let around = || Surroundings { folder, skills: revision.units.folders(), shared, tree: &tree };
+        let around = || Surroundings { folder, skills: revision.folders(), shared, tree: &tree };
         self.files()?.adapted(Steps { disarm, ..self.locked.steps(self.id, around) }, expected)
     }
 

@@ -68,6 +68,11 @@ impl<'a> Pin<'a> {
         self.revision.units.iter().map(move |(id, locked)| PinnedSkill { pin: self, id, locked })
     }
 
+    /// The skills, then what single agents get in their place.
+    pub fn skills_and_builds(self) -> impl Iterator<Item = PinnedSkill<'a>> {
+        self.revision.lines().map(move |(id, locked)| PinnedSkill { pin: self, id, locked })
+    }
+
     /// The skill with exactly this id.
     pub fn skill(self, id: &str) -> Option<PinnedSkill<'a>> {
         self.revision.units.get_key_value(id).map(|(id, locked)| PinnedSkill { pin: self, id, locked })
@@ -107,6 +112,23 @@ impl<'a> Pin<'a> {
 }
 
 impl<'a> PinnedSkill<'a> {
+    /// The build of it that was made for `agent`.
+    pub fn build_for(self, agent: &str) -> Option<Self> {
+        Some(Self { locked: self.pin.revision.builds.get(agent)?.get(self.id)?, ..self })
+    }
+
+    /// Itself, then its builds.
+    pub fn with_builds(self) -> impl Iterator<Item = Self> {
+        [self].into_iter().chain(self.pin.revision.builds.keys().filter_map(move |agent| self.build_for(agent)))
+    }
+
+    /// The agent that it was made for, if it is a build.
+    pub fn built_for(&self) -> Option<&'a str> {
+        let is_it =
+            |agent: &&String| self.build_for(agent).is_some_and(|build| std::ptr::eq(build.locked, self.locked));
+        self.pin.revision.builds.keys().find(is_it).map(String::as_str)
+    }
+
     /// Its files as committed, without its patch.
     pub fn upstream_files(&self) -> Result<Files<'a>> {
         Files::open(self.pin.store, format!("skill {}", self.id), self.locked.base())

@@ -8,7 +8,7 @@ use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::catalog::{Catalog, PinnedSkill};
 use crate::git::work_tree::Ignored;
-use crate::install::{Folder, Room, Scan, check_scan};
+use crate::install::{Folder, Room, Scan, build_at, check_scan};
 use crate::model::{Digest, RelPath, fold};
 
 impl Library<'_> {
@@ -46,6 +46,7 @@ impl Library<'_> {
 
     /// The whole copy is hashed, so that committed copies need no store.
     fn check_file(&self, skill: &PinnedSkill<'_>, copy: &Path, inside: &str, bytes: &[u8]) -> Result<()> {
+        let skill = &build_at(self.project, *skill, copy);
         skill.admit(self.gate()?)?;
         let unpinned = || {
             Error::mismatch(format!("`{}` is not a pinned file of {}", text::line(inside), skill.id)).hint(Remedy::Sync)

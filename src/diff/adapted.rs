@@ -21,11 +21,12 @@ pub fn adapted(pin: Pin<'_>, depth: Depth) -> Result<Option<PackDiff>> {
             from: Some(from),
             grants: GrantChange::between(&before, &skill.installed_grants()?),
             files: comparer.files(Some(&pinned), Some(&skill.installed_files()?))?,
+            build: skill.built_for().map(str::to_owned),
             copy: None,
             steps: steps.collect(),
         })
     };
-    let changed: Vec<_> = pin.skills().filter(|skill| skill.installed() != skill.locked.tree).collect();
+    let changed: Vec<_> = pin.skills_and_builds().filter(|skill| skill.installed() != skill.locked.tree).collect();
     if changed.is_empty() {
         return Ok(None);
     }

@@ -38,8 +38,9 @@ impl Side for Scan {
 pub fn copies(project: &Project, pin: Pin<'_>, depth: Depth) -> Result<Option<PackDiff>> {
     let (state, comparer) = (State::load(project)?, Comparer::new(depth));
     let folders = state.folders_of(project, project.entry(pin.name)?.0)?;
-    let skills = pin.skills().filter(|skill| !pin.pack.choice.overrides.contains(skill.id));
-    let slots: Vec<_> = skills.flat_map(|skill| folders.iter().map(move |folder| (skill, folder))).collect();
+    let slots = folders.iter().flat_map(|folder| folder.skills(project, pin).map(move |skill| (skill, folder)));
+    let mut slots: Vec<_> = slots.filter(|(skill, _)| !pin.pack.choice.overrides.contains(skill.id)).collect();
+    slots.sort_by_key(|(skill, _)| skill.id);
     let skills = parallel::try_map(&slots, |&(skill, folder)| {
         let path = folder.copy(skill.id);
         let is_twin = |real| folders.iter().any(|other| other != folder && other.copy(skill.id) == real);
@@ -73,6 +74,7 @@ impl Comparer {
             grants: GrantChange::between(&skill.grants()?, &scan.map(Scan::grants).transpose()?.unwrap_or_default()),
             files: self.files(Some(&skill.installed_files()?), scan)?,
             steps: Vec::new(),
+            build: skill.built_for().map(str::to_owned),
             copy: Some(InstalledCopy {
                 path: format!("{}/{}", folder.name, skill.id),
                 strays: strays.map(str::to_owned).collect(),

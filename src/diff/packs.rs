@@ -9,7 +9,7 @@ use super::{Depth, DiffStatus, FileDiff, InstalledCopy};
 use crate::base::error::Result;
 use crate::base::parallel;
 use crate::catalog::{Pin, PinnedSkill};
-use crate::model::{Digest, GitId, Grant, PackName, RelPath, SkillId};
+use crate::model::{Digest, GitId, Grant, PackName, RelPath, SkillId, build_label};
 use crate::skill::grants::GrantUse;
 use crate::source::Source;
 
@@ -69,6 +69,9 @@ pub struct SkillDiff {
     pub grants: Vec<GrantChange>,
     /// The files that differ.
     pub files: Vec<FileDiff>,
+    /// The agent whose build of the skill this is about, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub build: Option<String>,
     /// The copy that is the new side, when that is not a pin.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub copy: Option<InstalledCopy>,
@@ -101,6 +104,13 @@ pub struct GrantChange {
     pub added: Vec<String>,
     /// What only the old side asked for.
     pub removed: Vec<String>,
+}
+
+impl SkillDiff {
+    /// Its id, with the agent if it is about a build.
+    pub fn label(&self) -> String {
+        build_label(self.id.as_str(), self.build.as_deref())
+    }
 }
 
 impl PackDiff {
@@ -144,6 +154,7 @@ impl Comparer {
             to: new.map(SkillState::of).transpose()?,
             grants: GrantChange::between(&grants(old)?, &grants(new)?),
             files: self.files(before.as_ref(), after.as_ref())?,
+            build: old.iter().chain(&new).find_map(PinnedSkill::built_for).map(str::to_owned),
             copy: None,
             steps: Vec::new(),
         }))
@@ -163,7 +174,20 @@ fn differing<'a>(old: Option<Pin<'a>>, new: Option<Pin<'a>>) -> Vec<Pair<'a>> {
             pairs.insert(skill.id, (before, Some(skill)));
         }
     }
-    pairs.into_values().collect()
+    let agents: BTreeSet<_> = old.iter().chain(&new).flat_map(|pin| pin.revision.builds.keys()).collect();
+    let mut builds = Vec::new();
+    for skill in new.into_iter().flat_map(Pin::skills) {
+        let before = in_pin(old, skill.id);
+        // What the agent had, against what it gets.
+        for agent in &agents {
+            let [was, is] = [before, Some(skill)].map(|skill| skill?.build_for(agent));
+            let pair = (was.or(before), is.or(Some(skill)));
+            builds.extend(
+                was.or(is).filter(|_| pair.0.map(|was| was.locked) != pair.1.map(|is| is.locked)).map(|_| pair),
+            );
+        }
+    }
+    pairs.into_values().chain(builds).collect()
 }
 
 impl PackState {

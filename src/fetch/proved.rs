@@ -31,8 +31,9 @@ pub fn note(project: &Project, pack: &LockedPack) {
 pub(super) fn is_whole(project: &Project, name: &PackName, pack: &LockedPack) -> bool {
     let is_proved = mark(project, pack).is_some_and(|mark| mark.exists());
     let Some(pin) = Pin::current(&project.store, name, pack).ok().filter(|_| is_proved) else { return false };
-    let parts =
-        pin.revisions().flat_map(|pin| [None].into_iter().chain(pin.skills().map(Some)).map(move |skill| (pin, skill)));
+    let parts = pin
+        .revisions()
+        .flat_map(|pin| [None].into_iter().chain(pin.skills_and_builds().map(Some)).map(move |skill| (pin, skill)));
     let sound = parallel::map(&parts.collect::<Vec<_>>(), |(pin, skill)| match skill {
         Some(skill) if skill.locked.patch.is_some() => {
             skill.locked.patch.is_some_and(|patch| project.store.file(patch).is_ok())

@@ -62,7 +62,7 @@ struct LockedFolder<'a> {
 }
 
 fn list(ingest: &mut Ingest<'_>, revision: &Revision, include: &BTreeSet<String>) -> Result<Listing> {
-    ingest.listing(&revision.paths(), include).map_err(|error| match error.kind() {
+    ingest.listing(&revision.all_paths(), include).map_err(|error| match error.kind() {
         ErrorKind::Input => {
             forged(format!("packs.lock names what commit {} cannot give: {error}", revision.commit.short()))
         }
@@ -72,8 +72,11 @@ fn list(ingest: &mut Ingest<'_>, revision: &Revision, include: &BTreeSet<String>
 
 /// The units in the order of their ids, then the shared files.
 fn folders<'a>(store: &Store, revision: &Revision, listing: &'a Listing) -> Vec<LockedFolder<'a>> {
-    let units =
-        revision.units.values().zip(&listing.units).map(|(unit, files)| (unit.path.clone(), files, unit.base()));
+    let units = revision
+        .lines()
+        .map(|(_, unit)| unit)
+        .zip(&listing.units)
+        .map(|(unit, files)| (unit.path.clone(), files, unit.base()));
     let all: Vec<_> = units.chain([(RelPath::root(), &listing.shared, revision.shared)]).collect();
     parallel::map(&all, |(path, files, expected)| LockedFolder {
         path: path.clone(),
@@ -110,7 +113,7 @@ fn restore_revision(ingest: &mut Ingest<'_>, revision: &Revision, include: &BTre
         )))
     };
     let (mut trees, mut missing) = (BTreeMap::new(), Vec::new());
-    for (folder, unit) in folders.iter().zip(revision.units.iter().map(Some).chain([None])) {
+    for (folder, unit) in folders.iter().zip(revision.lines().map(Some).chain([None])) {
         let tree = Arc::new(ingest.tree(folder.files, &folder.path)?);
         if folder.stored.as_ref() != Some(&tree) {
             check(unit.map(|(id, _)| id), folder.expected, tree.digest())?;
@@ -123,12 +126,12 @@ fn restore_revision(ingest: &mut Ingest<'_>, revision: &Revision, include: &BTre
         missing.extend(folder.stored.is_none().then(|| Arc::clone(&tree)));
         trees.insert(folder.expected, tree);
     }
-    let copies = revision.units.iter().flat_map(|(id, unit)| unit.copies().map(move |copy| (id, unit, copy)));
+    let copies = revision.lines().flat_map(|(id, unit)| unit.copies().map(move |copy| (id, unit, copy)));
     let copies: Vec<_> = copies.filter(|(_, unit, (_, digest))| *digest != unit.tree).collect();
     parallel::try_map(&copies, |&(id, unit, (disarm, expected))| {
         let tree = |digest| Ok(trees.get(&digest).cloned().unwrap_or_default());
         let (folder, shared) = (&unit.path, revision.shared);
-        let around = || Surroundings { folder, skills: revision.units.folders(), shared, tree: &tree };
+        let around = || Surroundings { folder, skills: revision.folders(), shared, tree: &tree };
         let (steps, own) = (Steps { disarm, ..unit.steps(id, around) }, Tree::clone(&*tree(unit.tree)?));
         check(Some(id), expected, adapt::copy(own, steps, |entry| read_stored(store, entry.digest))?.tree.digest())
     })?;

@@ -123,7 +123,7 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
         if !stages.contains_key(&slot.folder.name) {
             stages.insert(&slot.folder.name, Stage::new(project, &slot.folder.path)?);
         }
-        match (slot.purpose, standings.get(&slot.id)) {
+        match (slot.purpose, standings.get(&slot.build())) {
             (Purpose::Skill(skill, _), Some(Standing::Allowed(_))) => wanted.push((slot, Some(skill), false)),
             (Purpose::Skill(..), None) => {}
             (_, standing) => unwanted.push((slot, None, matches!(standing, Some(Standing::Refused(_))))),
@@ -145,7 +145,7 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
             let mut work =
                 Work { project, slot, stage, others: &others, force: options.force && !slot.is_source, backup: None };
             let earlier_backup = stage.resume(&slot.room, &slot.folder.copy(&slot.id))?;
-            let done = match (skill, standings.get(&slot.id)) {
+            let done = match (skill, standings.get(&slot.build())) {
                 (Some(skill), Some(Standing::Allowed(uses))) => work.put(skill, uses),
                 _ => work.withdraw(is_refused),
             };
@@ -172,7 +172,7 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
         }
     }
     report.granted.sort_by(|a, b| (&a.id, a.grant).cmp(&(&b.id, b.grant)));
-    report.granted.dedup_by(|a, b| (&a.id, a.grant) == (&b.id, b.grant));
+    report.granted.dedup_by(|a, b| (&a.id, a.grant, &a.details) == (&b.id, b.grant, &b.details));
     state.note_profiles(project);
     let folders: BTreeSet<_> = slots.iter().map(|slot| &slot.folder).collect();
     for folder in folders.into_iter().filter(|folder| project.settings.global.is_none() && !folder.is_outside(project))
@@ -196,10 +196,14 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
     Ok(report)
 }
 
-/// Judges each skill once, however many folders it goes to. One that cannot be read has no standing.
-fn standings<'a>(slots: &[Slot<'a>], gate: &Gate, report: &mut Installed) -> HashMap<&'a SkillId, Standing> {
+/// Judges each build of a skill once, however many folders it goes to. One that cannot be read has no standing.
+fn standings<'a>(
+    slots: &[Slot<'a>],
+    gate: &Gate,
+    report: &mut Installed,
+) -> HashMap<Option<(&'a SkillId, &'a RelPath)>, Standing> {
     let skills = slots.iter().filter_map(|slot| match slot.purpose {
-        Purpose::Skill(skill, _) => Some((skill.id, skill)),
+        Purpose::Skill(skill, _) => Some((slot.build(), skill)),
         _ => None,
     });
     let skills: Vec<_> = skills.collect::<BTreeMap<_, _>>().into_values().collect();
@@ -214,8 +218,11 @@ fn standings<'a>(slots: &[Slot<'a>], gate: &Gate, report: &mut Installed) -> Has
             Ok(Standing::Refused(error)) => report.refused.push((skill.id.clone(), error.clone())),
             Err(error) => report.failures.push(error.clone()),
         }
-        standings.extend(standing.ok().map(|standing| (skill.id, standing)));
+        standings.extend(standing.ok().map(|standing| (Some((skill.id, &skill.locked.path)), standing)));
     }
+    report.disarmed.dedup_by(|a, b| (&a.id, &a.grants) == (&b.id, &b.grants));
+    report.held_back.dedup_by(|a, b| (&a.id, &a.grants) == (&b.id, &b.grants));
+    report.refused.dedup_by(|a, b| a.0 == b.0);
     standings
 }
 

@@ -3,6 +3,7 @@
 mod agents;
 mod agents_md;
 mod apply;
+mod builds;
 mod compare;
 mod edited;
 mod folder;
@@ -28,6 +29,7 @@ mod verify;
 pub use agents::{AGENTS, Agent, CLAUDE, Sign};
 pub use agents_md::keep_agents_md;
 pub use apply::{Installed, Options, install};
+pub use builds::build_at;
 pub use compare::{Change, ChangeKind};
 pub use edited::EditedCopy;
 pub use folder::Folder;

@@ -55,8 +55,9 @@ pub(super) fn slots<'a>(project: &'a Project, pins: &[Pin<'a>], state: &State) -
     for pin in pins {
         let spec = project.entry(pin.name)?.0;
         for folder in state.folders_of(project, spec)? {
+            let skills = folder.skills(project, *pin);
             let copies = &mut purposes.entry(folder.name.clone()).or_insert_with(|| (folder, BTreeMap::new())).1;
-            copies.extend(pin.skills().map(|skill| {
+            copies.extend(skills.map(|skill| {
                 let is_overridden = pin.pack.choice.overrides.contains(skill.id);
                 (skill.id.clone(), if is_overridden { Purpose::Overridden } else { Purpose::Skill(skill, spec) })
             }));
@@ -111,6 +112,11 @@ impl<'a> Slot<'a> {
     pub fn is_armed(&self, scan: &Scan) -> bool {
         let skill = self.skill().filter(|skill| skill.disarm().is_some());
         skill.is_some_and(|skill| scan.matches(skill.locked.copy_digest(None)))
+    }
+
+    /// What tells its skill from other builds of it.
+    pub fn build(&self) -> Option<(&'a SkillId, &'a RelPath)> {
+        self.skill().map(|skill| (skill.id, &skill.locked.path))
     }
 
     fn skill(&self) -> Option<PinnedSkill<'a>> {

@@ -114,7 +114,7 @@ impl State {
                 |folder: &Folder| project.lock.packs.values().any(|pack| folder.overlaps(project, &pack.source));
             folders.retain(|folder| self.may_write(project, folder) && !is_source(folder));
             for folder in folders {
-                for skill in pin.with_consent(&spec.allow).skills() {
+                for skill in folder.skills(project, pin.with_consent(&spec.allow)) {
                     let was_wanted = !pack.choice.overrides.contains(skill.id) && skill.has_allowed_copy();
                     if sources.has(&folder.copy(skill.id), &skill.locked.path, pack.pin.commit) {
                         self.set(&folder, skill.id, BTreeSet::new());

@@ -132,8 +132,14 @@ pub fn verify_copies(project: &Project, pins: &[Pin<'_>], gate: &Gate, also_stor
     }
     let skills: Vec<_> = pins.iter().flat_map(|pin| pin.skills()).collect();
     let kept = pins.iter().flat_map(|pin| pin.revisions().skip(1)).flat_map(|pin| pin.skills()).filter(|_| also_store);
-    let in_store: Vec<_> =
-        skills.iter().copied().filter(|skill| also_store || !delivered.contains(skill.id)).chain(kept).collect();
+    let builds = skills.iter().flat_map(|skill| skill.with_builds().skip(1)).filter(|_| also_store);
+    let in_store: Vec<_> = skills
+        .iter()
+        .copied()
+        .filter(|skill| also_store || !delivered.contains(skill.id))
+        .chain(kept)
+        .chain(builds)
+        .collect();
     let damage = parallel::map_heavy(&in_store, |skill| {
         Some(Problem::new(skill.id, "store", &skill.files().and_then(|files| files.check()).err()?))
     });
@@ -240,7 +246,8 @@ fn masked(project: &Project, skills: &[PinnedSkill<'_>]) -> Vec<PathBuf> {
         let names: HashSet<_> = skill_folders(&folder).collect();
         for skill in skills.iter().filter(|skill| names.contains(skill.id)) {
             let path = folder.join(skill.id.as_str());
-            if check_copy(project, skill, &dunce::canonicalize(&path).unwrap_or_else(|_| path.clone())).is_err() {
+            let real = dunce::canonicalize(&path).unwrap_or_else(|_| path.clone());
+            if skill.with_builds().all(|build| check_copy(project, &build, &real).is_err()) {
                 masked.insert(path);
             }
         }

@@ -12,7 +12,7 @@ mod tree;
 pub use digest::{Digest, sha256_hex};
 pub use git_id::GitId;
 pub use grant::{Consent, Consents, Grant};
-pub use names::{PackName, SkillId, obeys_specification};
+pub use names::{PackName, SkillId, build_label, obeys_specification};
 pub use path::{RelPath, fold};
 pub use tree::{Entry, Tree};
 

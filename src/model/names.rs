@@ -73,3 +73,8 @@ impl SkillId {
     /// The id of the built-in skill, which no pack may take.
     pub const RESERVED: &str = "skillhold";
 }
+
+/// What people call the build of the skill `id` that was made for `agent`, or without one the skill itself.
+pub fn build_label(id: &str, agent: Option<&str>) -> String {
+    agent.map_or_else(|| id.to_owned(), |agent| format!("{id} (for {})", text::line(agent)))
+}

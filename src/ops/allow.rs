@@ -8,7 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::base::events::Observer;
 use crate::base::remedy::Remedy;
 use crate::base::{parallel, text};
-use crate::catalog::{Catalog, Pin};
+use crate::catalog::{Catalog, Pin, PinnedSkill};
 use crate::install::{self, SkillGrant};
 use crate::model::{Consent, Consents, Grant};
 use crate::plan::{LockReading, Plan, Transaction};
@@ -29,13 +29,18 @@ pub fn list(project: &Project, packs: &[String]) -> Result<Vec<Granted>> {
     project.require()?;
     let mut granted = Vec::new();
     for pin in Catalog::new(project).pins_named(packs)? {
-        let skills: Vec<_> = pin.skills().collect();
+        let skills: Vec<_> = pin.skills().flat_map(PinnedSkill::with_builds).collect();
         for (skill, uses) in skills.iter().zip(parallel::try_map(&skills, |skill| skill.grants())?) {
             let with_consent =
                 |asked: SkillGrant| Granted { allowed: skill.lacks_consent(&[asked.grant]).is_empty(), asked };
             granted.extend(SkillGrant::of(skill, &uses).into_iter().map(with_consent));
         }
     }
+    // Builds of one skill often ask for the same.
+    let mut seen = BTreeSet::new();
+    granted.retain(|Granted { asked, allowed }| {
+        seen.insert((asked.id.clone(), asked.grant, asked.details.clone(), *allowed))
+    });
     Ok(granted)
 }
 
@@ -114,9 +119,10 @@ fn without(allow: &Consents, revoked: &Consent, pin: &Pin<'_>) -> Vec<Consent> {
             if revoked.grant.is_some_and(|own| own != grant) {
                 left.push(Consent { grant: Some(grant), skill: entry.skill.clone() });
             } else if entry.skill.is_none() {
-                let others = pin
-                    .skills()
-                    .filter(|skill| skill.locked.grants.contains(&grant) && !revoked.covers(grant, skill.id));
+                let others = pin.skills().filter(|skill| {
+                    skill.with_builds().any(|build| build.locked.grants.contains(&grant))
+                        && !revoked.covers(grant, skill.id)
+                });
                 left.extend(others.map(|skill| Consent { grant: Some(grant), skill: Some(skill.id.clone()) }));
             }
         }

@@ -7,7 +7,7 @@ use crate::base::events::Observer;
 use crate::base::remedy::Remedy;
 use crate::catalog::{Catalog, Files, PinnedSkill, Verified};
 use crate::fetch::{Fetcher, read_patch};
-use crate::install::{self, EditedCopy};
+use crate::install::{self, EditedCopy, Folder};
 use crate::model::{Consent, Entry, RelPath};
 use crate::patch::{self, Edits, PATCHES_DIR, PatchedFile};
 use crate::plan::{Intent, LockReading, Plan, Transaction};
@@ -51,6 +51,19 @@ fn keep_edits(fetcher: &Fetcher<'_>, intent: &mut Intent, id: &str) -> Result<()
     let project = fetcher.project;
     let skill = Catalog::new(project).skill(id)?;
     let name = skill.pin.name;
+    let folders = Folder::of_pack(project, project.entry(name)?.0)?;
+    let mut copies = folders.iter().map(|folder| install::build_at(project, skill, &folder.copy(skill.id)));
+    if let Some(build) = copies.find(|copy| copy.built_for().is_some()) {
+        let hint = format!(
+            "to patch one, choose it by its path under `skills` in packs.toml, such as `{}`",
+            build.locked.path
+        );
+        return Err(Error::input(format!(
+            "the copies of {} are different builds, and a patch fits only one",
+            skill.id
+        ))
+        .hint(hint));
+    }
     crate::plan::check_patch_files(project, name, skill.pin.pack)?;
     fetcher.restore(name, skill.pin.pack)?;
     let copy = EditedCopy::of(project, &skill)?;

@@ -95,7 +95,7 @@ pub fn sign<'a>(project: &'a Project, signing: &Signing, observer: &dyn Observer
             pack: scope.pin.name,
             commit: statement.commit,
             verdict: statement.verdict,
-            skills: scope.skills.iter().map(|skill| skill.id).collect(),
+            skills: scope.skills.chunk_by(|a, b| a.id == b.id).filter_map(|builds| Some(builds.first()?.id)).collect(),
             shared_files,
             file: signed.file.to_string_lossy().into_owned(),
             key: signed.fingerprint,

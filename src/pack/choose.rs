@@ -38,6 +38,8 @@ pub struct Chosen {
     pub path: String,
     /// Whether it was asked for by name or is pinned, so that it may not be left out.
     pub is_required: bool,
+    /// Whether it was asked for by its own path.
+    pub is_exact: bool,
     /// Whether its `SKILL.md` could be read.
     pub is_readable: bool,
 }
@@ -123,6 +125,7 @@ pub fn choose(
     let pinned: HashSet<_> = discovery.found.iter().filter(|skill| skill.is_pinned).map(|skill| &skill.path).collect();
     let take = |path: String| Chosen {
         is_required: asked.get(&path) > Some(&Asked::Loosely) || pinned.contains(&path),
+        is_exact: asked.get(&path) == Some(&Asked::ByPath),
         is_readable: chooser.head(&path).is_some(),
         path,
     };

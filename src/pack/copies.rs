@@ -65,6 +65,10 @@ pub struct Head {
     pub description: Option<Digest>,
     /// Whether `metadata.internal` is true.
     pub is_internal: bool,
+    /// Whether it has the path of its own folder, as a build has that must lie there.
+    pub names_own_folder: bool,
+    /// Whether it has a variable or a path that works only in Claude Code.
+    pub needs_claude: bool,
 }
 
 /// A skill that may be a copy of another.

@@ -2,6 +2,7 @@
 //!
 //! Everything here is decided from git trees. Nothing reads a disk or a network.
 
+pub mod builds;
 mod choose;
 mod copies;
 mod discover;

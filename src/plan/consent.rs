@@ -4,6 +4,7 @@
 //! `unseen` in the lock, so that no later edit or merge of `allow` can release it either.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use super::Question;
@@ -12,9 +13,9 @@ use crate::base::error::Result;
 use crate::base::parallel;
 use crate::catalog::{Catalog, Pin, PinnedSkill};
 use crate::fetch::Fetcher;
-use crate::install::{Folder, Room, Scan, SkillGrant};
-use crate::model::{Consent, Consents, Grant, PackName, SkillId};
-use crate::project::{Lock, LockedPack, PackSpec, Project};
+use crate::install::{Folder, Room, Scan, SkillGrant, build_at};
+use crate::model::{Consent, Consents, Grant, PackName, RelPath};
+use crate::project::{Lock, LockedPack, PackSpec, Project, Revision};
 
 /// Past this many, accepting a whole kind is shorter than naming each skill.
 const MOST_NAMED: usize = 3;
@@ -36,19 +37,22 @@ pub(super) fn check<'n>(
         // An entry that was salvaged without its units tells nothing.
         let old = earlier.packs.get(name).filter(|old| !old.pin.units.is_empty());
         let old = old.map(|old| old.clone().edited(name, |_| ()));
-        let review = Review { fetcher, pin, spec, given: &given, folders: &folders };
+        let review = Review { fetcher, project: after, pin, spec, given: &given, folders: &folders };
         let findings = review.findings(old.as_ref())?;
         if old.is_none() && !folders.is_empty() && fetcher.observer.interactive() {
             questions.extend(review.offers()?);
         }
         let mut marks = BTreeMap::new();
-        for (id, finding) in findings {
+        for (path, finding) in findings {
             asked.extend(finding.asked);
-            marks.insert(id, finding.unseen);
+            marks.insert(path, finding.unseen);
         }
         if let Some(entry) = after.lock.packs.remove(name) {
             let mark = |entry: &mut LockedPack| {
-                entry.pin.units.iter_mut().for_each(|(id, unit)| unit.unseen = marks.remove(id).unwrap_or_default());
+                let Revision { units, builds, .. } = &mut entry.pin;
+                for unit in [units].into_iter().chain(builds.values_mut()).flat_map(|units| units.values_mut()) {
+                    unit.unseen = marks.get(&unit.path).cloned().unwrap_or_default();
+                }
             };
             after.lock.packs.insert(name.clone(), entry.edited(name, mark));
         }
@@ -102,6 +106,8 @@ struct MissingConsent {
 /// The grants of one pack, against what was there before.
 struct Review<'r, 'f> {
     fetcher: &'r Fetcher<'f>,
+    /// The project as it will be.
+    project: &'r Project,
     pin: Pin<'r>,
     spec: &'r PackSpec,
     given: &'r Consents,
@@ -110,22 +116,25 @@ struct Review<'r, 'f> {
 
 impl<'r> Review<'r, '_> {
     fn skills(&self) -> Vec<PinnedSkill<'r>> {
-        self.pin.skills().filter(|skill| !skill.locked.grants.is_empty()).collect()
+        self.pin.skills_and_builds().filter(|skill| !skill.locked.grants.is_empty()).collect()
     }
 
     fn is_agreed(&self, skill: &PinnedSkill<'_>, grant: Grant) -> bool {
         skill.is_allowed(grant) && self.given.covers(grant, skill.id)
     }
 
-    fn findings(&self, old: Option<&LockedPack>) -> Result<Vec<(SkillId, MissingConsent)>> {
+    fn findings(&self, old: Option<&LockedPack>) -> Result<Vec<(RelPath, MissingConsent)>> {
         let (skills, store) = (self.skills(), &self.fetcher.project.store);
         let Some(old) = old else { return self.findings_without_entry(&skills) };
         let old_pin = Pin::current(store, self.pin.name, old)?;
-        let by_path: HashMap<_, _> = old_pin.skills().map(|skill| (&skill.locked.path, skill)).collect();
+        let by_path: HashMap<_, _> = old_pin.skills_and_builds().map(|skill| (&skill.locked.path, skill)).collect();
         let restored = OnceLock::new();
         // One at a time, since reading the old revision may mean fetching it.
         let finding = |skill: &PinnedSkill<'_>| {
-            let was = by_path.get(&skill.locked.path).copied().or_else(|| old_pin.skill(skill.id.as_str()));
+            let was = by_path.get(&skill.locked.path).copied().or_else(|| {
+                let was = old_pin.skill(skill.id.as_str())?;
+                skill.built_for().and_then(|agent| was.build_for(agent)).or(Some(was))
+            });
             let read = |was: PinnedSkill<'_>| {
                 was.grants().or_else(|_| {
                     restored.get_or_init(|| self.fetcher.restore(self.pin.name, old));
@@ -151,13 +160,13 @@ impl<'r> Review<'r, '_> {
                     Vec::new()
                 }
             };
-            Ok((skill.id.clone(), self.finding(skill, changed, &unseen)))
+            Ok((skill.locked.path.clone(), self.finding(skill, changed, &unseen)))
         };
         skills.iter().map(finding).collect()
     }
 
     /// Where the lock was deleted, the copies show what was agreed to. With none, this is a first install.
-    fn findings_without_entry(&self, skills: &[PinnedSkill<'_>]) -> Result<Vec<(SkillId, MissingConsent)>> {
+    fn findings_without_entry(&self, skills: &[PinnedSkill<'_>]) -> Result<Vec<(RelPath, MissingConsent)>> {
         let copy_of = |id| self.folders.iter().map(|folder| folder.copy(id)).find(|copy| copy.is_dir());
         let had_consent =
             self.fetcher.project.manifest.packs.get(self.pin.name).is_some_and(|old| !old.allow.is_empty());
@@ -165,15 +174,17 @@ impl<'r> Review<'r, '_> {
             return Ok(Vec::new());
         }
         parallel::try_map(skills, |skill| {
-            let scan = copy_of(skill.id)
-                .map(|copy| Scan::of(&copy, &Room::of(self.fetcher.project, skill)))
-                .transpose()?
-                .flatten();
+            let own = self.pin.skill(skill.id.as_str()).unwrap_or(*skill);
+            let holds_it =
+                |copy: &PathBuf| copy.is_dir() && build_at(self.project, own, copy).locked.path == skill.locked.path;
+            let copy =
+                self.folders.iter().map(|folder| folder.copy(skill.id)).find(holds_it).or_else(|| copy_of(skill.id));
+            let scan = copy.map(|copy| Scan::of(&copy, &Room::of(self.fetcher.project, skill))).transpose()?.flatten();
             let is_same = |scan: &Scan| scan.matches(skill.installed());
             let before = scan.as_ref().and_then(|scan| scan.grants().ok()).unwrap_or_default();
             let mut changed = SkillGrant::since(skill, &skill.grants()?, &before, !scan.as_ref().is_some_and(is_same));
             changed.retain(|changed| skill.is_allowed(changed.grant));
-            Ok((skill.id.clone(), self.finding(skill, changed, &[])))
+            Ok((skill.locked.path.clone(), self.finding(skill, changed, &[])))
         })
     }
 
@@ -184,7 +195,12 @@ impl<'r> Review<'r, '_> {
         let stays_unseen = |grant: &Grant| unseen.contains(grant) && !self.is_agreed(skill, *grant);
         let lacking: Vec<_> = grants().filter(|grant| !skill.is_allowed(*grant) || stays_unseen(grant)).collect();
         let can_do_without = Disarm::of(&lacking).is_some_and(|disarm| skill.locked.disarmed.contains_key(&disarm));
-        let is_copied = !self.folders.is_empty()
+        let gets_it = |folder: &Folder| {
+            let own = self.pin.skill(skill.id.as_str()).unwrap_or(*skill);
+            skill.built_for().is_none()
+                || build_at(self.project, own, &folder.copy(skill.id)).locked.path == skill.locked.path
+        };
+        let is_copied = self.folders.iter().any(gets_it)
             && !self.spec.choice.overrides.contains(skill.id)
             && (lacking.is_empty() || can_do_without);
         let (asked, marked): (Vec<_>, Vec<_>) =
@@ -196,9 +212,12 @@ impl<'r> Review<'r, '_> {
     /// For each kind, the skills of a new pack that `allow` does not cover.
     fn offers(&self) -> Result<Vec<Question>> {
         let all = parallel::try_map(&self.skills(), |skill| Ok(SkillGrant::of(skill, &skill.grants()?)))?;
-        let mut by_kind: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        let (mut by_kind, mut seen) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
         for found in all.into_iter().flatten().filter(|found| !self.spec.allow.covers(found.grant, &found.id)) {
-            by_kind.entry(found.grant).or_default().push(found);
+            // Builds of one skill often ask for the same.
+            if seen.insert((found.id.clone(), found.grant, found.details.clone())) {
+                by_kind.entry(found.grant).or_default().push(found);
+            }
         }
         Ok(by_kind
             .into_iter()

@@ -7,7 +7,7 @@ use crate::catalog::Pin;
 use crate::diff::{self, Depth, PackDiff};
 use crate::install::Installed;
 use crate::model::{GitId, PackName, SkillId};
-use crate::project::{Lock, Project};
+use crate::project::{Lock, LockedPack, Project};
 use crate::resolve::Gap;
 use crate::source::Source;
 
@@ -83,6 +83,10 @@ impl PackChange {
         let known = old.filter(|old| old.pin.units.is_empty() && old.check_intact(name).is_err()).and(new).or(old);
         let [was, is] = [known, new].map(|pack| pack.map_or(&none, |pack| &pack.pin.units));
         let either = new.or(old)?;
+        let builds = |pack: Option<&LockedPack>, id: &SkillId| {
+            let builds = pack.iter().flat_map(|pack| &pack.pin.builds);
+            builds.filter_map(|(agent, units)| Some((agent.clone(), units.get(id)?.tree))).collect::<Vec<_>>()
+        };
         Some(Self {
             name: name.clone(),
             url: either.source.clone(),
@@ -94,7 +98,9 @@ impl PackChange {
             removed: was.keys().filter(|id| !is.contains_key(*id)).cloned().collect(),
             changed: is
                 .iter()
-                .filter(|(id, now)| was.get(*id).is_some_and(|then| then.tree != now.tree))
+                .filter(|(id, now)| {
+                    was.get(*id).is_some_and(|then| then.tree != now.tree || builds(known, id) != builds(new, id))
+                })
                 .map(|(id, _)| id.clone())
                 .collect(),
             fetched,

@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::toml_text::conflict_line;
 use super::{Choice, LOCK_FILE, PackSpec, parse_toml};
+use crate::adapt::carry::SkillFolders;
 use crate::adapt::carry::Surroundings;
 use crate::adapt::{Disarm, Step, Steps};
 use crate::base::error::{Error, ErrorKind, Result};
@@ -88,6 +89,9 @@ pub struct Revision {
     /// The units, by id.
     #[serde(default, rename = "skills")]
     pub units: Units,
+    /// What single agents get in place of some of the units.
+    #[serde(default)]
+    pub builds: BTreeMap<String, Units>,
 }
 
 /// The line of a unit: what is reviewed, consented to, verified and exported whole.
@@ -138,6 +142,8 @@ struct PackTable {
     #[serde(default)]
     skills: Units,
     #[serde(default)]
+    builds: BTreeMap<String, Units>,
+    #[serde(default)]
     kept: Vec<Revision>,
 }
 
@@ -145,8 +151,9 @@ impl TryFrom<PackTable> for LockedPack {
     type Error = &'static str;
 
     fn try_from(table: PackTable) -> Result<Self, Self::Error> {
-        let PackTable { git, dir, url, rev, artifact, commit, shared, linked, digest, choice, skills, kept } = table;
-        let pin = Revision { rev, artifact, commit, shared, linked, units: skills };
+        let PackTable { git, dir, url, rev, artifact, commit, shared, linked, digest, choice, skills, builds, kept } =
+            table;
+        let pin = Revision { rev, artifact, commit, shared, linked, units: skills, builds };
         Ok(Self { source: Source::from_keys(git, dir, url)?, choice, pin, kept, digest, intact: OnceLock::new() })
     }
 }
@@ -327,7 +334,22 @@ impl Revision {
 
     /// The trees of each unit, and that of the shared files.
     pub fn trees(&self) -> impl Iterator<Item = Digest> {
-        self.units.values().flat_map(|unit| unit.base.into_iter().chain([unit.tree])).chain([self.shared])
+        self.lines().flat_map(|(_, unit)| unit.base.into_iter().chain([unit.tree])).chain([self.shared])
+    }
+
+    /// The units in the order of their ids, then their builds.
+    pub fn lines(&self) -> impl Iterator<Item = (&SkillId, &LockedUnit)> {
+        self.units.iter().chain(self.builds.values().flatten())
+    }
+
+    /// The id and the tree of each of its [`lines`](Self::lines), by folder.
+    pub fn folders(&self) -> &SkillFolders {
+        self.units.folders(&self.builds)
+    }
+
+    /// The folder of each of its [`lines`](Self::lines).
+    pub fn all_paths(&self) -> Vec<RelPath> {
+        self.lines().map(|(_, unit)| unit.path.clone()).collect()
     }
 
     /// What names its shared files, for a pack that has this `choice`.

@@ -41,6 +41,7 @@ fn revision() -> impl Strategy<Value = Revision> {
         rev,
         commit: commit.parse().unwrap(),
         shared,
+        builds: units.keys().take(2).map(|id: &crate::model::SkillId| (id.to_string(), units.clone().into())).collect(),
         units: units.into(),
     })
 }

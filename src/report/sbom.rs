@@ -99,7 +99,7 @@ fn of_part(pack: &PackAudit, unit: &UnitAudit, purl: &str, with_files: bool) -> 
 
 /// No id holds a `:`, so the shared files cannot clash with a skill.
 fn reference(pack: &PackAudit, unit: &UnitAudit) -> String {
-    format!("{}/{}", pack.name, unit.id().unwrap_or(":shared"))
+    format!("{}/{}", pack.name, unit.label().as_deref().unwrap_or(":shared"))
 }
 
 fn hashes(digest: Digest) -> Value {

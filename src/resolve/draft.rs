@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
+use super::Picked;
 use super::gaps::GapSite;
 use super::heads::upstream_id;
 use super::linked::{self, Layout};
@@ -14,8 +15,9 @@ use crate::base::{limits, parallel};
 use crate::fetch::{Artifact, Ingest, Listing, read_stored};
 use crate::git::Snapshot;
 use crate::model::{Digest, Entry, Grant, PackName, RelPath, SKILL_FILE, SkillId, Tree};
+use crate::pack::builds::Build;
 use crate::pack::licence_includes;
-use crate::project::{LockedUnit, Revision};
+use crate::project::{LockedUnit, Revision, Units};
 use crate::skill::grants::{self, GrantUse};
 use crate::skill::{Frontmatter, SpecViolation};
 use crate::store::{IndexedSkill, Store};
@@ -27,6 +29,8 @@ pub struct DraftUnit {
     pub path: RelPath,
     /// The id it has unless it is renamed.
     pub upstream: SkillId,
+    /// What it is a build of, if it is one.
+    pub(super) build: Option<Build>,
     /// The tree as committed and the patch file, if `tree` is patched.
     patch: Option<(Digest, Digest)>,
     pub(super) tree: Arc<Tree>,
@@ -54,6 +58,25 @@ pub struct Draft {
 }
 
 impl Draft {
+    /// Like [`Self::build`], for skills and their builds.
+    pub(super) fn with_builds(
+        ingest: &mut Ingest<'_>,
+        pack: &PackName,
+        Picked { skills: mut paths, mut builds }: Picked,
+        include: &BTreeSet<String>,
+    ) -> Result<Self> {
+        paths.extend(builds.keys().cloned());
+        paths.sort_by(|a, b| a.as_str().cmp(b.as_str()));
+        let mut draft = Self::build(ingest, pack, &paths, include)?;
+        draft.units.iter_mut().for_each(|unit| unit.build = builds.remove(&unit.path));
+        Ok(draft)
+    }
+
+    /// The units that are no builds.
+    pub(super) fn skills(&self) -> impl Iterator<Item = &DraftUnit> {
+        self.units.iter().filter(|unit| unit.build.is_none())
+    }
+
     /// Stores the skills at `paths`, the files that they refer to, and those that `include` names.
     pub fn build(
         ingest: &mut Ingest<'_>,
@@ -122,11 +145,24 @@ impl Draft {
     /// The revision in which each unit has the id at its place in `ids`.
     pub fn to_revision(&self, rev: Option<String>, ids: &[SkillId], store: &Store) -> Result<Revision> {
         let named: Vec<_> = self.units.iter().zip(ids).collect();
-        let layout = Layout::new(&self.units, ids, self.shared.clone());
+        let mut layout = Layout::new(&self.units, ids, self.shared.clone());
+        // The project's patch is for every agent, so a patched skill has no builds.
+        let patched: HashSet<_> = named.iter().filter(|(unit, _)| unit.patch.is_some()).map(|(_, id)| *id).collect();
+        let (dropped, named): (Vec<_>, Vec<_>) =
+            named.into_iter().partition(|(unit, id)| unit.build.is_some() && patched.contains(id));
+        for (unit, _) in dropped {
+            layout.skills.remove(&unit.path);
+        }
         let line = |(unit, id): &(&DraftUnit, &SkillId)| {
             Ok(((*id).clone(), layout.around(&unit.path, |around| unit.to_line(id, around, store))?))
         };
-        let units = parallel::try_map(&named, line)?.into_iter().collect();
+        let (mut units, mut builds) = (Vec::new(), BTreeMap::<_, Units>::new());
+        for ((unit, _), (id, line)) in named.iter().zip(parallel::try_map(&named, line)?) {
+            match &unit.build {
+                None => units.push((id, line)),
+                Some(build) => drop(builds.entry(build.agent.clone()).or_default().insert(id, line)),
+            }
+        }
         let artifact = Artifact::of(&self.snapshot).map(|artifact| artifact.digest);
         Ok(Revision {
             rev,
@@ -134,7 +170,8 @@ impl Draft {
             commit: self.snapshot.commit(),
             shared: layout.shared,
             linked: self.linked.clone(),
-            units,
+            units: units.into_iter().collect(),
+            builds,
         })
     }
 }
@@ -222,6 +259,7 @@ impl DraftUnit {
             refers_out: false,
             gaps: Vec::new(),
             upstream,
+            build: None,
         })
     }
 }

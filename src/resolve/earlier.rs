@@ -1,10 +1,11 @@
 //! What a lock already has of a pack. A pinned skill stays until the manifest lets it go, whatever the defaults are.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use crate::model::{GitId, PackName, RelPath, SkillId, fold};
+use crate::pack::builds::Build;
 use crate::pack::{is_glob, is_within};
-use crate::project::{Choice, LockedPack, Revision};
+use crate::project::{Choice, LockedPack, LockedUnit, Revision};
 
 /// The pinned skills that a choice still asks for.
 #[derive(Debug, Default)]
@@ -13,6 +14,8 @@ pub struct Earlier {
     pub(super) paths: HashSet<String>,
     /// If the choice can only be the same or narrower: the skills that are left, and the new entries of `exclude`.
     pub(super) settled: Option<(Vec<RelPath>, BTreeSet<String>)>,
+    /// The builds that those skills have.
+    pub(super) builds: BTreeMap<RelPath, Build>,
 }
 
 impl Earlier {
@@ -33,7 +36,9 @@ impl Earlier {
                 let exclude = choice.exclude.difference(&entry.choice.exclude).cloned().collect();
                 choice.exclude.is_superset(&entry.choice.exclude).then_some((paths, exclude))
             });
-            earlier.settled = earlier.settled.or(settled);
+            if let Some(revision) = same.filter(|_| settled.is_some() && earlier.settled.is_none()) {
+                (earlier.settled, earlier.builds) = (settled, builds_of(revision));
+            }
             if !dropped.iter().any(|pattern| is_glob(pattern)) {
                 let dropped: HashSet<_> = dropped.into_iter().map(|pattern| meaning(&entry.choice, pattern)).collect();
                 let units = same.unwrap_or(&entry.pin).units.iter();
@@ -44,6 +49,14 @@ impl Earlier {
         }
         earlier
     }
+}
+
+fn builds_of(revision: &Revision) -> BTreeMap<RelPath, Build> {
+    let builds = revision.builds.iter().flat_map(|(agent, units)| units.iter().map(move |line| (agent, line)));
+    let build = |(agent, (id, unit)): (&String, (&SkillId, &LockedUnit))| {
+        Some((unit.path.clone(), Build { agent: agent.clone(), of: revision.units.get(id)?.path.to_string() }))
+    };
+    builds.filter_map(build).collect()
 }
 
 fn patterns(choice: &Choice) -> BTreeSet<&str> {

@@ -50,7 +50,7 @@ pub(super) fn of(
             pinned.draft.warn(name, observer);
             gaps.extend(pinned.draft.gaps(name, &named.ids, store, spec.source.name())?);
         } else if let Some(old) = previous(name).filter(|old| old.units.len() > pin.units.len()) {
-            let has_left = |gap: &Gap| old.units.folders().contains_key(gap.site.target.as_str());
+            let has_left = |gap: &Gap| old.folders().contains_key(gap.site.target.as_str());
             let all = pinned.draft.gaps(name, &named.ids, store, spec.source.name())?.into_iter();
             gaps.extend(all.filter(|gap| gap.site.kind == GapKind::Unchosen && has_left(gap)));
         }
@@ -71,8 +71,8 @@ pub(super) fn of(
 pub fn preview(fetcher: &Fetcher<'_>, pin: Pin<'_>, rev: Option<String>, commit: GitId) -> Result<LockedPack> {
     let (Pin { name, pack, .. }, project) = (pin, fetcher.project);
     let (mut ingest, mut choice) = (fetcher.open(&pack.source, commit, Some(pack))?, pack.choice.clone());
-    let paths = select_elsewhere(&mut ingest, name, &mut choice, &(&pack.pin).into(), Some(pack), fetcher.observer)?;
-    let mut draft = Draft::build(&mut ingest, name, &paths, &choice.include)?;
+    let picked = select_elsewhere(&mut ingest, name, &mut choice, &(&pack.pin).into(), Some(pack), fetcher.observer)?;
+    let mut draft = Draft::with_builds(&mut ingest, name, picked, &choice.include)?;
     let naming = Naming { pack: name, draft: &draft, rename: &choice.rename, previous: Some(&pack.pin) };
     let ids = ids_for(naming, project.lock.packs.iter().filter(|(other, _)| *other != name))?;
     let patching = Patching { fetcher, name, merges_from: Some(pack), exported: None, files: &mut PatchFiles::new() };

@@ -118,8 +118,8 @@ fn fixed_part(pattern: &str) -> String {
 
 fn stored_head(ingest: &Ingest<'_>, pack: &PackName, folder: &RelPath, tree: Digest) -> Option<Head> {
     let digest = ingest.store().tree(tree).ok()?.get(SKILL_FILE)?.digest;
-    SkillFile { folder, digest, frontmatter: Frontmatter::parse(&read_stored(ingest.store(), digest).ok()?).ok()? }
-        .head(pack)
+    let bytes = read_stored(ingest.store(), digest).ok()?;
+    SkillFile { folder, digest, bytes: &bytes, frontmatter: Frontmatter::parse(&bytes).ok()? }.head(pack)
 }
 
 /// Where a skill is now.

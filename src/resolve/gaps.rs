@@ -86,7 +86,7 @@ struct PluginFacts {
 impl Draft {
     /// What is missing from the copies, when each unit has the id at its place in `ids`.
     pub fn gaps(&self, pack: &PackName, ids: &[SkillId], store: &Store, repository: &str) -> Result<Vec<Gap>> {
-        let named: Vec<_> = self.units.iter().zip(ids).collect();
+        let named: Vec<_> = self.units.iter().zip(ids).filter(|(unit, _)| unit.build.is_none()).collect();
         let by_folder: BTreeMap<_, _> = named.iter().map(|(unit, id)| (unit.path.as_str(), *id)).collect();
         let names: HashSet<_> = named.iter().flat_map(|(unit, _)| [unit.upstream.as_str(), unit.path.name()]).collect();
         let mut plugins = BTreeMap::new();

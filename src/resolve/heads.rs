@@ -17,17 +17,21 @@ pub(super) fn upstream_id(head: &Frontmatter, path: &RelPath, pack: &PackName) -
 pub(super) struct SkillFile<'a> {
     pub folder: &'a RelPath,
     pub digest: Digest,
+    pub bytes: &'a [u8],
     pub frontmatter: Frontmatter,
 }
 
 impl SkillFile<'_> {
     pub fn head(&self, pack: &PackName) -> Option<Head> {
-        let Self { folder, digest, frontmatter } = self;
+        let Self { folder, digest, bytes, frontmatter } = self;
+        let has = |text: &str| memchr::memmem::find(bytes, text.as_bytes()).is_some();
         let internal = frontmatter.field("metadata").and_then(|metadata| metadata.value.get("internal")?.text());
         let description = Some(frontmatter.description()).filter(|description| !description.is_empty());
         Some(Head {
             id: upstream_id(frontmatter, folder, pack).ok()?,
             file: *digest,
+            names_own_folder: has(folder.as_str()),
+            needs_claude: has("${CLAUDE_") || has(&format!(".claude/skills/{}", folder.name())),
             description: description.map(|description| Digest::of_file(description.as_bytes())),
             is_internal: internal.is_some_and(|value| value.trim().eq_ignore_ascii_case("true")),
         })
@@ -56,8 +60,8 @@ pub(super) fn read<T: Send>(
     let store = ingest.store();
     Ok(parallel::map(&stored, |stored| {
         let (folder, facts) = stored.as_ref().filter(|(_, facts)| facts.size <= limits::SKILL_FILE_BYTES.max)?;
-        let frontmatter = Frontmatter::parse(&read_stored(store, facts.digest).ok()?).ok()?;
-        take(SkillFile { folder, digest: facts.digest, frontmatter })
+        let bytes = read_stored(store, facts.digest).ok()?;
+        take(SkillFile { folder, digest: facts.digest, bytes: &bytes, frontmatter: Frontmatter::parse(&bytes).ok()? })
     }))
 }
 

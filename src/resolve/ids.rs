@@ -48,7 +48,7 @@ pub fn assign_ids<'a>(
     owners.insert(SkillId::RESERVED.to_owned(), "the built-in skill".to_owned());
     let mut claims = Vec::new();
     for (pack, naming) in packs.iter().enumerate() {
-        for (place, skill) in naming.draft.units.iter().enumerate() {
+        for (place, skill) in naming.draft.units.iter().enumerate().filter(|(_, unit)| unit.build.is_none()) {
             let renamed = naming.rename.get(skill.path.as_str()).or_else(|| naming.rename.get(skill.upstream.as_str()));
             let wanted = renamed.unwrap_or(&skill.upstream);
             let before = naming.previous.and_then(|revision| revision.units.get(wanted));
@@ -103,6 +103,14 @@ pub fn assign_ids<'a>(
         let from = if is_twin { skill.path.to_string() } else { skill.upstream.to_string() };
         named[*pack].qualified.push((from, id.clone(), owner));
         named[*pack].ids[*place] = id;
+    }
+    for (naming, Named { ids, .. }) in packs.iter().zip(&mut named) {
+        let units = &naming.draft.units;
+        for (place, build) in units.iter().enumerate().filter_map(|(place, unit)| Some((place, unit.build.as_ref()?))) {
+            if let Ok(skill) = units.binary_search_by(|unit| unit.path.as_str().cmp(&build.of)) {
+                ids[place] = ids[skill].clone();
+            }
+        }
     }
     Ok(named)
 }

@@ -15,7 +15,7 @@ impl Draft {
     /// Warns about departures from the specification, nested skills and hidden characters.
     pub(super) fn warn(&self, pack: &PackName, observer: &dyn Observer) {
         let mut places: BTreeMap<(&str, &str), Vec<String>> = BTreeMap::new();
-        for skill in &self.units {
+        for skill in self.skills() {
             let head =
                 if skill.path.is_root() { SKILL_FILE.to_owned() } else { format!("{}/{SKILL_FILE}", skill.path) };
             for problem in &skill.problems {

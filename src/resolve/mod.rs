@@ -27,7 +27,7 @@ pub use draft::Draft;
 pub use earlier::Earlier;
 pub use entries::preview;
 pub use gaps::{Gap, GapKind, GapSite};
-pub use select::{Offer, Strictness, offers, select};
+pub use select::{Offer, Picked, Strictness, offers, select};
 
 /// A pack that is to be pinned again, even if its entry is fresh.
 #[derive(Debug, Clone, Default)]

@@ -26,7 +26,8 @@ impl Patching<'_, '_> {
     pub fn apply(mut self, choice: &mut Choice, draft: &mut Draft, ids: &[SkillId]) -> Result<()> {
         for (id, file) in choice.patches.clone() {
             let about = |error: Error| error.about(format_args!("{}: {file}", self.name));
-            let found = ids.iter().position(|own| *own == id).and_then(|place| draft.units.get_mut(place));
+            let mut units = draft.units.iter_mut().zip(ids);
+            let found = units.find(|(unit, own)| **own == id && unit.build.is_none()).map(|(unit, _)| unit);
             let unit = found.ok_or_else(|| {
                 about(
                     Error::input(format!("the pack has no skill `{id}` to patch"))

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::follow::{Known, Moves, follow_moves};
-use super::{Draft, Earlier, Request, Strictness, Target, lints, select};
+use super::{Draft, Earlier, Picked, Request, Strictness, Target, lints, select};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::events::Observer;
 use crate::base::remedy::Remedy;
@@ -64,8 +64,8 @@ pub(super) fn pin(fetcher: &Fetcher<'_>, request: &Request, name: &PackName, spe
     let earlier = Earlier::of(name, target.exported.iter().chain(old), &choice, commit);
     let moves =
         left.map(|left| follow_moves(&mut ingest, name, &mut choice, &left.into())).transpose()?.unwrap_or_default();
-    let paths = select_all(&mut ingest, name, &choice, &earlier, left, fetcher.observer)?;
-    let draft = Draft::build(&mut ingest, name, &paths, &choice.include)?;
+    let picked = select_all(&mut ingest, name, &choice, &earlier, left, fetcher.observer)?;
+    let draft = Draft::with_builds(&mut ingest, name, picked, &choice.include)?;
     lints::warn_of_idle_entries(&mut ingest, name, &choice, &draft, fetcher.observer)?;
     let mut pinned = Pinned { choice, moves, commit, draft, kept: Vec::new(), is_moved, fetched: ingest.fetched() };
     let carries_over = !request.rebuilds && old.is_some_and(|old| selects_alike(&old.choice, &spec.choice));
@@ -83,12 +83,12 @@ fn select_all(
     earlier: &Earlier,
     left: Option<&Revision>,
     observer: &dyn Observer,
-) -> Result<Vec<RelPath>> {
+) -> Result<Picked> {
     select(ingest, name, choice, earlier, Strictness::Strict, observer).map_err(|error: Error| {
         let mut lost = || {
             let left = left.filter(|_| error.kind() == ErrorKind::Input)?;
             let found = select(ingest, name, choice, earlier, Strictness::Lenient, observer).ok()?;
-            let names: BTreeSet<_> = found.iter().map(RelPath::name).collect();
+            let names: BTreeSet<_> = found.skills.iter().map(RelPath::name).collect();
             left.units.iter().find(|(_, unit)| !names.contains(unit.path.name())).map(|(id, _)| id)
         };
         match lost() {
@@ -123,9 +123,9 @@ fn keep(
             (by_path.keys().cloned().collect(), Some(by_path.into_values().collect()))
         }
         None => {
-            let skills = pinned.draft.units.iter().map(|unit| (&unit.upstream, &unit.path, unit.tree.digest()));
+            let skills = pinned.draft.skills().map(|unit| (&unit.upstream, &unit.path, unit.tree.digest()));
             let current = Known { commit: pinned.commit, skills: skills.collect() };
-            (select_elsewhere(&mut ingest, name, &mut choice, &current, old, fetcher.observer)?, None)
+            (select_elsewhere(&mut ingest, name, &mut choice, &current, old, fetcher.observer)?.skills, None)
         }
     };
     let draft = Draft::build(&mut ingest, name, &paths, &pinned.choice.include)?;
@@ -142,7 +142,7 @@ pub(super) fn select_elsewhere(
     known: &Known<'_>,
     entry: Option<&LockedPack>,
     observer: &dyn Observer,
-) -> Result<Vec<RelPath>> {
+) -> Result<Picked> {
     let earlier = Earlier::of(name, entry, choice, ingest.snapshot().commit());
     follow_moves(ingest, name, choice, known)?;
     select(ingest, name, choice, &earlier, Strictness::Lenient, observer)

@@ -11,6 +11,7 @@ use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::fetch::Ingest;
 use crate::model::{PackName, RelPath, fold};
+use crate::pack::builds::{Build, builds};
 use crate::pack::{self, Candidate, Chosen, Discovery, Found, Selection, Skipped};
 use crate::project::Choice;
 
@@ -39,6 +40,15 @@ pub struct Offer {
     pub version: Option<String>,
     /// Why it is skipped by default, if it is.
     pub passed_over: Option<String>,
+}
+
+/// What a choice picks.
+#[derive(Debug, Default)]
+pub struct Picked {
+    /// The folders of the skills, in order.
+    pub skills: Vec<RelPath>,
+    /// Their builds for single agents, by folder.
+    pub builds: BTreeMap<RelPath, Build>,
 }
 
 pub(super) fn discover(ingest: &mut Ingest<'_>, scope: Option<&RelPath>) -> Result<Discovery> {
@@ -81,7 +91,7 @@ pub fn offers(ingest: &mut Ingest<'_>, pack: &PackName, scope: Option<&RelPath>)
     Ok(discovery.found.iter().map(offer).collect())
 }
 
-/// The folders that `choice` picks, in order.
+/// Makes `choice` at the commit of `ingest`.
 pub fn select(
     ingest: &mut Ingest<'_>,
     pack: &PackName,
@@ -89,7 +99,7 @@ pub fn select(
     earlier: &Earlier,
     strictness: Strictness,
     observer: &dyn Observer,
-) -> Result<Vec<RelPath>> {
+) -> Result<Picked> {
     let (snapshot, is_strict) = (ingest.snapshot(), strictness == Strictness::Strict);
     let is_there = |path: &RelPath| pack::is_skill(&snapshot, path.as_str());
     let settled = earlier.settled.as_ref().filter(|(paths, _)| paths.iter().all(is_there));
@@ -112,7 +122,14 @@ pub fn select(
         }
     };
     let mut declared = |candidates: &[Candidate<'_>]| heads::read(ingest, candidates, |file| file.head(pack));
-    let selection = pack::choose(&snapshot, &discovery, &asked, &mut declared)?;
+    let mut selection = pack::choose(&snapshot, &discovery, &asked, &mut declared)?;
+    let mut builds = match settled {
+        Some(_) => earlier.builds.iter().map(|(path, build)| (path.to_string(), build.clone())).collect(),
+        None => builds(&snapshot, &discovery, &selection.chosen, &mut declared)?,
+    };
+    let is_excluded = |path: &str| pack::above(path).chain([path]).any(|folder| choice.exclude.contains(folder));
+    builds.retain(|path, _| !is_excluded(path) && pack::is_skill(&snapshot, path));
+    selection.skipped.retain(|(path, _)| !builds.contains_key(path));
     if is_strict {
         let has_none =
             discovery.found.is_empty() || (asked.skills.is_none() && selection.skipped.len() == discovery.found.len());
@@ -124,7 +141,13 @@ pub fn select(
         }
         report(pack, &discovery, &selection, asked.skills.is_none(), observer);
     }
-    pinnable(ingest, pack, &selection.chosen, observer)
+    let skills = pinnable(ingest, pack, &selection.chosen, true, observer)?;
+    let paths: HashSet<_> = skills.iter().map(RelPath::as_str).collect();
+    builds.retain(|_, build| paths.contains(build.of.as_str()));
+    let optional = |path: &String| Chosen { path: path.clone(), is_required: false, is_exact: true, is_readable: true };
+    let sound = pinnable(ingest, pack, &Vec::from_iter(builds.keys().map(optional)), false, observer)?;
+    let builds = sound.into_iter().filter_map(|path| builds.remove(path.as_str()).map(|build| (path, build))).collect();
+    Ok(Picked { skills, builds })
 }
 
 /// `choice`, with the real folder in place of each entry that names a link.
@@ -153,12 +176,13 @@ fn pinnable(
     ingest: &mut Ingest<'_>,
     pack: &PackName,
     chosen: &[Chosen],
+    needs_one: bool,
     observer: &dyn Observer,
 ) -> Result<Vec<RelPath>> {
     let optional: Vec<_> = chosen.iter().filter(|skill| !skill.is_required).collect();
     let faults = optional.iter().zip(heads::faults(ingest, &optional)?);
     let mut faults: BTreeMap<_, _> = faults.filter_map(|(skill, fault)| Some((&skill.path, fault?))).collect();
-    if faults.len() == chosen.len() {
+    if needs_one && faults.len() == chosen.len() {
         // With nothing left, pinning fails and names every fault.
         faults.clear();
     }

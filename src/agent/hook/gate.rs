@@ -10,7 +10,7 @@ use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::catalog::{Catalog, PinnedSkill};
 use crate::deliver::{Library, Skill};
-use crate::install::{CLAUDE, Folder, Room, Scan, check_copy};
+use crate::install::{CLAUDE, Folder, Room, Scan, build_at, check_copy};
 use crate::model::fold;
 use crate::project::{Project, Settings, find_root};
 use crate::skill::grants;
@@ -79,7 +79,9 @@ impl HookCheck<'_> {
         let (mut meant, mut strangers) = (Vec::new(), Vec::new());
         for FoundCopy { name, path } in found {
             match if is_locked(&name) { self.locked(&name)? } else { None } {
-                Some(skill) => self.check_own(&skill, &path).map(|()| meant.push(skill))?,
+                Some(skill) => {
+                    self.check_own(&skill, &path).map(|()| meant.push(build_at(self.project, skill, &path)))?
+                }
                 None => strangers.push(path),
             }
         }
@@ -108,7 +110,6 @@ impl HookCheck<'_> {
 
     /// A copy must pass policy, match the lock, and have consent for its grants.
     fn check_own(&self, skill: &PinnedSkill<'_>, path: &Path) -> Result<()> {
-        skill.admit(self.library.gate()?)?;
         let spec = self.project.entry(skill.pin.name)?.0;
         // A user may link one of the pack's folders to its copy in another.
         let is_twin = |target: &PathBuf| {
@@ -116,6 +117,8 @@ impl HookCheck<'_> {
         };
         let twin = path.is_symlink().then(|| dunce::canonicalize(path).ok()).flatten().filter(is_twin);
         let path = twin.as_deref().unwrap_or(path);
+        let skill = &build_at(self.project, *skill, path);
+        skill.admit(self.library.gate()?)?;
         let matches = |scan: &Scan| scan.matches(skill.installed());
         let Some(scan) = Scan::of(path, &Room::of(self.project, skill))?.filter(matches) else {
             let changing = || Error::mismatch(format!("{} is being changed", text::path(path))).hint("try again");
@@ -138,10 +141,11 @@ impl HookCheck<'_> {
         let spec = self.project.entry(skill.pin.name)?.0;
         for folder in Folder::of_pack(self.project, spec)? {
             let path = folder.copy(skill.id);
+            let build = build_at(self.project, *skill, &path);
             if path.symlink_metadata().is_ok() {
                 self.check_own(skill, &path)?;
             } else if folder.path == self.own
-                && skill.lacks_consent(&grants::kinds(&skill.installed_grants()?)).is_empty()
+                && build.lacks_consent(&grants::kinds(&build.installed_grants()?)).is_empty()
             {
                 return Err(Error::mismatch(format!("{} is missing", folder.shown(skill.id))).hint(Remedy::Sync));
             }

@@ -100,7 +100,8 @@ pub fn amount(item: &Pending<'_>) -> String {
 }
 
 pub fn name(item: &Pending<'_>) -> String {
-    let name = item.id.map_or("(shared files)", |id| id.as_str());
+    let name =
+        &item.id.map_or_else(|| "(shared files)".to_owned(), |id| crate::model::build_label(id.as_str(), item.build));
     if item.current { name.to_owned() } else { format!("{name}@{}", item.commit.short()) }
 }
 

@@ -89,7 +89,7 @@ fn print(diff: &Diff, stat: bool, paint: Paint, context: &Context) -> Result<()>
         files.chunks(1).try_for_each(|file| context.print(patch::unified(folder, file, paint)))
     };
     for pack in &diff.packs {
-        pack.skills.iter().try_for_each(|skill| print_files(notices::label(skill), &skill.files))?;
+        pack.skills.iter().try_for_each(|skill| print_files(&notices::label(skill), &skill.files))?;
         print_files(&format!("{SHARED}/{}", pack.name), &pack.shared)?;
     }
     Ok(())

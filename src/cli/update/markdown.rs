@@ -25,7 +25,7 @@ pub fn render(diff: &Diff, stat: bool) -> String {
     let lines = summaries.split_inclusive('\n').filter(|line| overflows(line)).count();
     let mut files = 0;
     for pack in diff.packs.iter().filter(|_| !stat) {
-        let skills = pack.skills.iter().map(|skill| (notices::label(skill).to_owned(), &skill.files));
+        let skills = pack.skills.iter().map(|skill| (notices::label(skill), &skill.files));
         for (folder, changed) in skills.chain([(format!("{SHARED}/{}", pack.name), &pack.shared)]) {
             files += changed.iter().filter(|file| overflows(&details(&folder, file))).count();
         }
@@ -51,7 +51,8 @@ fn summary(pack: &PackDiff) -> String {
     list(&mut out, "", notices::of_pack(pack));
     for skill in &pack.skills {
         let version = notices::version(skill).map(|version| format!(" {}", code(&version))).unwrap_or_default();
-        let (status, label, amount) = (skill.status.name(), code(notices::label(skill)), notices::amount(&skill.files));
+        let (status, label, amount) =
+            (skill.status.name(), code(&notices::label(skill)), notices::amount(&skill.files));
         let _ = writeln!(out, "- {status} {label}{version} ({amount})");
         list(&mut out, "  ", notices::of_skill(pack, skill));
     }

@@ -81,7 +81,7 @@ pub fn gains(pack: &PackDiff) -> impl Iterator<Item = String> {
     let skills = pack
         .skills
         .iter()
-        .flat_map(|skill| of_skill(pack, skill).into_iter().map(|notice| (format!("{} ", skill.id), notice)));
+        .flat_map(|skill| of_skill(pack, skill).into_iter().map(|notice| (format!("{} ", skill.label()), notice)));
     own.chain(skills)
         .filter(|(_, notice)| notice.is_gain)
         .map(|(id, Notice { what, detail, .. })| format!("{id}{what}: {detail}"))
@@ -110,8 +110,8 @@ pub fn version(skill: &SkillDiff) -> Option<String> {
 }
 
 /// What a skill is called in a diff, which is also the folder that its files are shown in.
-pub fn label(skill: &SkillDiff) -> &str {
-    skill.copy.as_ref().map_or(skill.id.as_str(), |copy| &copy.path)
+pub fn label(skill: &SkillDiff) -> String {
+    skill.copy.as_ref().map_or_else(|| skill.label(), |copy| copy.path.clone())
 }
 
 /// How many skills, files and lines changed.

@@ -101,7 +101,7 @@ fn compare(fetcher: &Fetcher<'_>, name: &PackName, choice: &mut Choice, pack: &L
     let old = fetcher.project.lock.packs.get(name);
     let mut select = |choice: &Choice| {
         let earlier = Earlier::of(name, [pack].into_iter().chain(old), choice, pack.pin.commit);
-        resolve::select(&mut ingest, name, choice, &earlier, Strictness::Lenient, &Silent)
+        resolve::select(&mut ingest, name, choice, &earlier, Strictness::Lenient, &Silent).map(|picked| picked.skills)
     };
     let chosen = BTreeSet::from_iter(select(choice)?);
     let typed = select(&Choice { skills: Some(tidy_paths(&add.skills)), ..choice.clone() })?;

@@ -22,6 +22,9 @@ pub struct Pending<'a> {
     pub id: Option<&'a SkillId>,
     /// The skill's folder in the pack.
     pub path: Option<&'a RelPath>,
+    /// The agent that gets these files in place of the skill's own, if they are a build.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub build: Option<&'a str>,
     /// The pack.
     pub pack: &'a PackName,
     /// The commit.
@@ -101,6 +104,7 @@ pub fn pending<'a>(
             all.push(Pending {
                 id: skill.map(|skill| skill.id),
                 path: skill.map(|skill| &skill.locked.path),
+                build: skill.and_then(|skill| skill.built_for()),
                 pack: pin.name,
                 commit: pin.revision.commit,
                 current: pin.is_current(),

@@ -6,7 +6,7 @@ use crate::catalog::{Catalog, Pin, PinnedSkill};
 use crate::model::Digest;
 use crate::project::Project;
 
-/// Some skills of one pinned revision.
+/// Some skills of one pinned revision, with their builds.
 pub(super) struct ReviewScope<'a> {
     pub pin: Pin<'a>,
     pub skills: Vec<PinnedSkill<'a>>,
@@ -27,7 +27,7 @@ pub(super) enum SharedFiles {
 
 impl<'a> ReviewScope<'a> {
     pub fn whole(pin: Pin<'a>) -> Self {
-        Self { pin, skills: pin.skills().collect(), shared: SharedFiles::Named }
+        Self { pin, skills: pin.skills().flat_map(PinnedSkill::with_builds).collect(), shared: SharedFiles::Named }
     }
 
     /// One scope for each revision that `names` touches.
@@ -44,8 +44,8 @@ impl<'a> ReviewScope<'a> {
             }
         }
         for scope in &mut scopes {
-            scope.skills.sort_by_key(|skill| skill.id);
-            scope.skills.dedup_by_key(|skill| skill.id);
+            scope.skills.sort_by_key(|skill| (skill.id, &skill.locked.path));
+            scope.skills.dedup_by_key(|skill| (skill.id, &skill.locked.path));
         }
         Ok(scopes)
     }
@@ -58,8 +58,11 @@ impl<'a> ReviewScope<'a> {
         {
             return Self::exact(project, name, digest);
         }
-        let single =
-            |skill: PinnedSkill<'a>| Self { pin: skill.pin, skills: vec![skill], shared: SharedFiles::Implied };
+        let single = |skill: PinnedSkill<'a>| Self {
+            pin: skill.pin,
+            skills: skill.with_builds().collect(),
+            shared: SharedFiles::Implied,
+        };
         if let Some(name) = typed.strip_prefix("pack:") {
             return pack(project, name).map(Self::whole);
         }
@@ -82,7 +85,9 @@ impl<'a> ReviewScope<'a> {
     /// The skill, or the pack's shared files, with exactly this tree.
     fn exact(project: &'a Project, name: &str, digest: Digest) -> Result<Self> {
         for pin in Catalog::new(project).pins()?.into_iter().flat_map(Pin::revisions) {
-            if let Some(skill) = pin.skill(name).filter(|skill| skill.locked.tree == digest) {
+            if let Some(skill) =
+                pin.skill(name).and_then(|skill| skill.with_builds().find(|build| build.locked.tree == digest))
+            {
                 return Ok(Self { pin, skills: vec![skill], shared: SharedFiles::LeftOut });
             }
             if pin.name.as_str() == name && pin.revision.shared == digest {

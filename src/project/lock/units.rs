@@ -43,10 +43,11 @@ impl Units {
         Self { at_hand, rest: Some((Arc::clone(rest), pack, revision)), folders: OnceLock::new() }
     }
 
-    /// The id and the tree of each unit, by its folder.
-    pub fn folders(&self) -> &SkillFolders {
+    /// The id and the tree of each unit and of each of their `builds`, by its folder.
+    pub(super) fn folders(&self, builds: &BTreeMap<String, Self>) -> &SkillFolders {
         self.folders.get_or_init(|| {
-            Arc::new(self.iter().map(|(id, unit)| (unit.path.clone(), (id.clone(), unit.tree))).collect())
+            let lines = self.iter().chain(builds.values().flatten());
+            Arc::new(lines.map(|(id, unit)| (unit.path.clone(), (id.clone(), unit.tree))).collect())
         })
     }
 

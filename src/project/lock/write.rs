@@ -5,7 +5,7 @@
 
 use std::fmt::Write;
 
-use super::{Choice, Digest, Lock, LockedPack, PackName, Revision};
+use super::{Choice, Digest, Lock, LockedPack, PackName, Revision, Units};
 
 const HEADER: &str = "# Written by skillhold. To change it, edit packs.toml and run `skillhold sync`.\n";
 
@@ -37,10 +37,12 @@ pub(super) fn pack(name: &PackName, pack: &LockedPack, digest: Option<Digest>) -
     if pack.choice != Choice::default() {
         out.raw("\n[").raw(&table).raw(".choice]\n").choice(&pack.choice);
     }
-    out.raw("\n[").raw(&table).raw(".skills]\n").skills(&pack.pin);
+    out.raw("\n[").raw(&table).raw(".skills]\n").skills(&pack.pin.units);
+    out.builds(&table, &pack.pin);
     for kept in &pack.kept {
         out.raw("\n[[").raw(&table).raw(".kept]]\n").source(kept);
-        out.raw("\n[").raw(&table).raw(".kept.skills]\n").skills(kept);
+        out.raw("\n[").raw(&table).raw(".kept.skills]\n").skills(&kept.units);
+        out.builds(&format!("{table}.kept"), kept);
     }
     out.0
 }
@@ -124,8 +126,14 @@ impl Text {
         }
     }
 
-    fn skills(&mut self, revision: &Revision) {
-        for (id, skill) in &revision.units {
+    fn builds(&mut self, table: &str, revision: &Revision) {
+        for (agent, units) in &revision.builds {
+            self.raw("\n[").raw(table).raw(".builds.").key(agent).raw("]\n").skills(units);
+        }
+    }
+
+    fn skills(&mut self, units: &Units) {
+        for (id, skill) in units {
             self.key(id.as_str()).raw(" = { path = ").string(skill.path.as_str());
             if let Some(version) = &skill.version {
                 self.raw(", version = ").string(version);

@@ -25,12 +25,12 @@ impl<'a> ByUnit<'a> {
     pub fn new(changes: Option<Changes<'a>>) -> Self {
         let mut units = HashMap::new();
         for pack in changes.iter().flat_map(|changes| &changes.diff.packs) {
-            let skills = pack.skills.iter().map(|skill| (Some(skill.id.as_str()), skill.status, &skill.files));
+            let skills = pack.skills.iter().map(|skill| (Some(skill.label()), skill.status, &skill.files));
             for (id, status, files) in
                 skills.chain((!pack.shared.is_empty()).then_some((None, pack.status, &pack.shared)))
             {
                 units.insert(
-                    unit_key(pack.name.as_str(), id),
+                    unit_key(pack.name.as_str(), id.as_deref()),
                     (status == DiffStatus::Changed).then_some(files.as_slice()),
                 );
             }
@@ -39,7 +39,7 @@ impl<'a> ByUnit<'a> {
     }
 
     pub fn of(&self, pack: &PackAudit, unit: &UnitAudit) -> Option<Option<&'a [FileDiff]>> {
-        self.0.get(&unit_key(&pack.name, unit.id())).copied()
+        self.0.get(&unit_key(&pack.name, unit.label().as_deref())).copied()
     }
 }
 
@@ -56,10 +56,10 @@ pub(super) fn section(changes: Changes<'_>, units: &[PageUnit<'_>], is_narrowed:
             @for pack in &packs {
                 (pack_facts(pack))
                 @for skill in sorted(&pack.skills) {
-                    @let key = key_on_page(pack, Some(skill.id.as_str()));
+                    @let key = key_on_page(pack, Some(&skill.label()));
                     @if key.is_some() || !is_narrowed {
                         div .change {
-                            (heading(skill.id.as_str(), key, skill.status, &skill.files)) (skill_facts(skill))
+                            (heading(&skill.label(), key, skill.status, &skill.files)) (skill_facts(skill))
                         }
                     }
                 }

@@ -90,13 +90,13 @@ impl<'a> PageUnit<'a> {
         Ok(Self { pack, audit, findings: audit::fold([(pack, audit)]), comparison, is_new })
     }
 
-    fn name(&self) -> &str {
-        self.audit.id().unwrap_or("Shared files")
+    fn name(&self) -> String {
+        self.audit.label().unwrap_or_else(|| "Shared files".to_owned())
     }
 
     /// Its name in the address.
     fn key(&self) -> String {
-        unit_key(&self.pack.name, self.audit.id())
+        unit_key(&self.pack.name, self.audit.label().as_deref())
     }
 
     fn is_undecided(&self) -> bool {

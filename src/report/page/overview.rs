@@ -12,7 +12,7 @@ use crate::trust::ReviewStatus;
 const LEVELS: [Severity; 3] = [Severity::High, Severity::Medium, Severity::Low];
 
 pub(super) fn overview(input: &PageInput<'_>, units: &[PageUnit<'_>], texts: &Texts) -> Markup {
-    let skills = units.iter().filter(|unit| unit.audit.id().is_some()).count();
+    let skills = units.iter().filter(|unit| unit.audit.id().is_some() && unit.audit.build.is_none()).count();
     html! {
         div .in-list {
             noscript { p .banner { "Scripts are off. You can read the findings below, but not the files." } }

@@ -51,7 +51,7 @@ enum TextSource<'a> {
 impl Texts {
     /// Reads the text of `units`, in their order, for as long as there is room.
     pub fn collect(catalog: &Catalog<'_>, units: &[PageUnit<'_>], with_approved: bool) -> Result<Self> {
-        let trees = parallel::try_map(units, |unit| catalog.tree(unit.name(), unit.audit.digest))?;
+        let trees = parallel::try_map(units, |unit| catalog.tree(&unit.name(), unit.audit.digest))?;
         let (mut texts, mut seen, mut room) = (Self::default(), HashSet::new(), PAGE_BYTES);
         let (mut chunks, mut filled) = (Vec::<Vec<_>>::new(), CHUNK_BYTES);
         for (unit, tree) in units.iter().zip(&trees) {

@@ -226,8 +226,9 @@ impl Archive<'_> {
 
 /// Each skill and the shared files: folder, tree digest and files.
 fn parts(pin: Pin<'_>) -> Result<Vec<(RelPath, Digest, Files<'_>)>> {
-    let skills =
-        pin.skills().map(|skill| Ok((skill.locked.path.clone(), skill.locked.base(), skill.upstream_files()?)));
+    let skills = pin
+        .skills_and_builds()
+        .map(|skill| Ok((skill.locked.path.clone(), skill.locked.base(), skill.upstream_files()?)));
     skills.chain([pin.shared().map(|files| (RelPath::root(), pin.revision.shared, files))]).collect()
 }
 
@@ -235,7 +236,7 @@ fn parts(pin: Pin<'_>) -> Result<Vec<(RelPath, Digest, Files<'_>)>> {
 fn link_targets(store: &Store, snapshot: &Snapshot, pins: &[Pin<'_>]) -> Result<HashMap<GitId, Vec<u8>>> {
     let mut targets = HashMap::new();
     for pin in pins {
-        let folders = pin.revision.paths();
+        let folders = pin.revision.all_paths();
         let listing = |lister: &mut Lister<'_>| {
             folders.iter().try_for_each(|folder| lister.list(folder).map(drop))?;
             lister.shared(&pin.revision.shared_paths(&pin.pack.choice), &folders.iter().map(RelPath::as_str).collect())

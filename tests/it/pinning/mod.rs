@@ -1,5 +1,6 @@
 //! Pinning and reading: discovery, files, the lock, the store, and failing closed.
 
+mod builds;
 mod closed;
 mod copies_of_one;
 mod discovery;
