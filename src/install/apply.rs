@@ -14,7 +14,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::remedy::Remedy;
 use crate::base::{parallel, text};
 use crate::catalog::{Pin, PinnedSkill};
-use crate::model::{Grant, SkillId};
+use crate::model::{Grant, RelPath, SkillId};
 use crate::project::Project;
 use crate::skill::grants::{self, GrantUse};
 use crate::trust::Gate;

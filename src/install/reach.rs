@@ -66,7 +66,7 @@ fn warn_of_ignored(project: &Project, placed: &[Placed<'_>], installed: &Install
                 if ignored.has(&copy.join(SKILL_FILE)).unwrap_or(true) {
                     continue;
                 }
-                let Ok(files) = skill.installed_files() else { continue };
+                let Ok(files) = super::build_at(project, skill, &copy).installed_files() else { continue };
                 let paths = files.tree().entries().iter().map(|entry| &entry.path);
                 hidden.extend(ignored.left_out(&copy, paths).unwrap_or_default().iter().map(|path| path.under(&copy)));
             }
