@@ -105,7 +105,9 @@ fn add(folder: &Path, scratch: &Path) -> Result<(Outcome, Vec<Remark>)> {
         let name: PackName = source.name().parse().or_else(|_| "pack".parse())?;
         let mut ingest = fetcher.open(&source, fetcher.resolve(&source, None)?.commit, None)?;
         let mut spec = PackSpec::new(source.clone());
-        for Offer { path, passed_over, .. } in resolve::offers(&mut ingest, &name, None)? {
+        let offers = resolve::offers(&mut ingest, &name, None)
+            .map_err(|error| error.hint("a skill is a folder with a SKILL.md; name one, or a folder of them"))?;
+        for Offer { path, passed_over, .. } in offers {
             let mut refusal = || path.parse().and_then(|path| ingest.listing(&[path], &BTreeSet::new())).err();
             if let Some(why) = passed_over {
                 findings.push(remark(Severity::Low, "skipped", skill_file(&path), 1, format!("not installed: {why}")));

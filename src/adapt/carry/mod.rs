@@ -218,7 +218,7 @@ impl Walk<'_> {
         bases.extend((!word.is_anchored).then_some((parent(holder.source), parent(holder.place), false)));
         bases.extend((holder.is_own || word.is_anchored).then_some((folder, "", false)));
         let plain = word.path.strip_prefix("./").unwrap_or(&word.path);
-        let may_be_above = holder.is_text && (holder.is_own || is_markdown(plain)) && !word.is_anchored;
+        let may_be_above = holder.is_text && !word.is_anchored;
         if may_be_above && plain.contains('/') && !word.climbs() && !has_loaded_name(parent(plain)) {
             bases.extend(ancestors(folder).skip(1).map(|above| (above, "", true)));
         }
@@ -277,6 +277,10 @@ impl Walk<'_> {
         let Reading { holder, word, target, above, .. } = *reading;
         // A bare `CLAUDE.md` means the user's own.
         if !word.climbs() && !word.is_link && has_loaded_name(word.path.trim_start_matches("./")) {
+            return Ok(None);
+        }
+        // Documents name many files of their repository in passing.
+        if above.is_some() && !holder.is_own && !is_markdown(target) && !self.places.first.contains_key(target) {
             return Ok(None);
         }
         let shared = self.tree(self.around.shared)?;

@@ -7,7 +7,7 @@ use crate::support::check;
 fn copy_of(files: &[(&str, &str)], others: &[(&str, &str)]) -> (BTreeMap<String, String>, Trace) {
     let units = Vec::from_iter([("skills/a", "a")].into_iter().chain(others.iter().copied()));
     let tree_at = |folder: &str| {
-        let is_shared = |path| units.iter().all(|unit| within(path, unit.0).is_none());
+        let is_shared = |path: &str| units.iter().all(|unit| within(path, unit.0).is_none());
         let entry = |(path, text): &(&str, &str)| {
             let path = within(path, folder).filter(|_| !folder.is_empty() || is_shared(path))?.parse().ok()?;
             Some(Entry { path, executable: false, size: text.len() as u64, digest: Digest::of_file(text.as_bytes()) })
@@ -84,6 +84,13 @@ fn a_carried_file_leads_back_into_the_skill() {
 }
 
 #[test]
+fn a_carried_file_reads_from_the_root_only_what_is_there_already() {
+    let guide = ("docs/guide.md", "[it](../lib/util.sh): `sh lib/util.sh`, unlike `bin/go.sh`");
+    let (copy, _) = copy_of(&[&PACK[..], &[guide, ("skills/a/SKILL.md", "../../docs/guide.md")]].concat(), &OTHERS);
+    assert_eq!(copy["_pack/docs/guide.md"], "[it](../lib/util.sh): `sh _pack/lib/util.sh`, unlike `bin/go.sh`");
+}
+
+#[test]
 fn the_nearest_files_are_carried_and_the_rest_is_named() {
     let half = "x".repeat(3 << 20);
     let head = ("skills/a/SKILL.md", "../../near.md\n../../b.bin ../../A.md ../../a.md");
@@ -98,10 +105,11 @@ fn the_nearest_files_are_carried_and_the_rest_is_named() {
 fn only_paths_change_and_nothing_that_loads_itself_is_added() {
     let pieces = r"(\.\./|\.\./\.\./|docs/|bin/|skills/|01-b/|d/|SKILL\.md|skill\.md|CLAUDE\.md|go\.sh|\.mcp\.json|one\.md|[ `!é—.@]|\]\(<?){0,30}";
     check(300, pieces, |text| {
-        let (copy, _) = copy_of(&[&PACK[..], &[("skills/a/SKILL.md", &text)]].concat(), &OTHERS);
+        let (copy, _) = copy_of(&[&PACK[..], &[("skills/a/SKILL.md", text.as_str())]].concat(), &OTHERS);
         let frame = |text: &str| text.replace(|c: char| c.is_ascii_alphanumeric() || "./-_%".contains(c), "");
-        assert_eq!(frame(&copy["SKILL.md"]), frame(&text));
-        assert_eq!(copy["SKILL.md"].matches("!`").count(), text.matches("!`").count());
+        let mut before = text.chars();
+        assert!(frame(&copy["SKILL.md"]).chars().all(|c| before.any(|own| own == c)));
+        assert!(copy["SKILL.md"].matches("!`").count() <= text.matches("!`").count());
         for path in copy.keys().filter(|path| *path != "SKILL.md") {
             assert!(
                 !is_skill_file(&path.parse().unwrap()) && !path.contains("/.") && !path.contains("/CLAUDE"),

@@ -23,9 +23,16 @@ pub fn report(outcome: &Outcome, context: &Context) {
         let Some(spec) = project.manifest.packs.get(*pack) else { continue };
         let add = format!("skillhold add{} {}", if is_global { " -g" } else { "" }, quoted(&spec.source.to_string()));
         let is_last_of_plugins = groups.keys().rfind(|(own, _)| own == pack) == Some(&(*pack, *kind));
+        let names_skill = |path: &str| {
+            let id = path.rsplit('/').next().unwrap_or_default();
+            project.lock.packs.get(*pack).is_some_and(|entry| entry.pin.units.contains_key(id))
+        };
         match kind {
             GapKind::PluginRoot | GapKind::PluginName | GapKind::PluginPart if is_last_of_plugins => {
                 ui.hint("to get these too, install the plugin itself in your agent");
+            }
+            GapKind::HomePath if !gaps.iter().any(|gap| names_skill(&gap.site.target)) => {
+                ui.hint("the skills expect their whole repository there: follow the pack's own steps to install it");
             }
             _ => remedy(*kind, gaps, &add, pack).iter().for_each(|hint| ui.hint(hint)),
         }

@@ -39,8 +39,8 @@ fn every_route_gives_a_working_copy_and_the_same_lock() {
     assert!(lock.contains(r#"linked = ["MIT-LICENSE", "docs/done.md", "docs/more.md", "lib", "scripts"]"#), "{lock}");
     assert!(!sandbox.read("packs.toml").contains("include"));
     assert_eq!(sandbox.ok("show plan").text(), skill_text("plan") + PLAN);
-    sandbox.ok("export ../pack.tar");
-    let archive = sandbox.root.join("pack.tar");
+    sandbox.ok("export ../pack.tar.zst");
+    let archive = sandbox.root.join("pack.tar.zst");
 
     let (restored, by_hand, received) = (sandbox.colleague(), sandbox.colleague(), Sandbox::new());
     restored.ok("sync --locked");
