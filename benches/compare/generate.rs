@@ -7,6 +7,7 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 
 use fastrand::Rng;
+use serde_json::json;
 
 use crate::lab::Lab;
 use crate::{Result, pack};
@@ -24,19 +25,49 @@ const CHANGED: usize = 100;
 
 /// Serves as `name` a repository of `count` skills, with the tag `v1.0.0` one commit back.
 pub fn serve_library(lab: &Lab, name: &str, count: usize) -> Result<()> {
+    let edition = |edition, step| (0..count).step_by(step).flat_map(|n| Author::new(n).skill(n, edition)).collect();
+    import(lab, name, [edition(0, 1), edition(1, CHANGED)])?;
+    pack::git(lab, name, "tag v1.0.0 main~").run().map(drop)
+}
+
+/// Serves as `name` a marketplace of 50 plugins, each with three skills, a command, a subagent and a hook.
+pub fn serve_marketplace(lab: &Lab, name: &str) -> Result<()> {
+    let (mut files, mut entries) = (Vec::new(), Vec::new());
+    for number in 0..50 {
+        let (plugin, mut author) = (format!("plugin-{number}"), Author::new(number));
+        let mut prompt =
+            || format!("---\nname: helper\ndescription: {}.\n---\n{}", author.words(8..25), author.document());
+        let hooks = json!({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "true"}]}]}});
+        let parts = [
+            (".claude-plugin/plugin.json", json!({"name": plugin, "version": "1.0.0"}).to_string()),
+            ("hooks/hooks.json", hooks.to_string()),
+            ("commands/run.md", prompt()),
+            ("agents/helper.md", prompt()),
+        ];
+        let skills = (3 * number..3 * number + 3).flat_map(|n| Author::new(n).skill(n, 0));
+        let parts = parts.into_iter().map(|(path, text)| (path.to_owned(), text)).chain(skills);
+        files.extend(parts.map(|(path, text)| (format!("plugins/{plugin}/{path}"), text)));
+        entries.push(json!({"name": plugin, "source": format!("./plugins/{plugin}")}));
+    }
+    let marketplace = json!({"name": name, "owner": {"name": "Benchmark"}, "plugins": entries});
+    files.push((".claude-plugin/marketplace.json".to_owned(), marketplace.to_string()));
+    import(lab, name, [files])
+}
+
+/// Serves as `name` a commit for each list of paths and texts.
+fn import(lab: &Lab, name: &str, commits: impl IntoIterator<Item = Vec<(String, String)>>) -> Result<()> {
     pack::init(lab, name)?;
     let path = lab.scratch().join("import");
     let mut stream = BufWriter::new(File::create(&path)?);
     let commit = "commit refs/heads/main\ncommitter Benchmark <benchmark@example.com> 1700000000 +0000\ndata 0";
-    for (edition, step) in [(0, 1), (1, CHANGED)] {
+    for files in commits {
         writeln!(stream, "{commit}")?;
-        for (path, text) in (0..count).step_by(step).flat_map(|number| Author::new(number).skill(number, edition)) {
+        for (path, text) in files {
             writeln!(stream, "M 100644 inline {path}\ndata {}\n{text}", text.len())?;
         }
     }
     stream.flush()?;
     pack::git(lab, name, "fast-import --quiet").stdin(path).run()?;
-    pack::git(lab, name, "tag v1.0.0 main~").run()?;
     pack::git(lab, name, "repack -adq --window=0").run().map(drop)
 }
 

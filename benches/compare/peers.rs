@@ -21,9 +21,11 @@ impl Peers {
         let inherited = std::env::var_os("PATH").unwrap_or_default();
         let path = std::env::join_paths([tools.join("node/bin")].into_iter().chain(std::env::split_paths(&inherited)))?;
         let peers = Self { bin: tools.join("bin"), path };
-        for (name, installer, args) in
-            [("skillcask", "cargo", "install skillcask --root"), ("skills", "npm", "install --global skills --prefix")]
-        {
+        for (name, installer, args) in [
+            ("skillcask", "cargo", "install skillcask --root"),
+            ("skills", "npm", "install --global skills --prefix"),
+            ("claude", "npm", "install --global @anthropic-ai/claude-code@2.1.358 --prefix"),
+        ] {
             if !peers.bin.join(name).exists() {
                 let mut install = Command::new(installer);
                 install.args(args.split(' ')).arg(&tools).env("PATH", &peers.path).stdout(std::io::stderr());
@@ -49,6 +51,13 @@ impl Place {
             .env("SKILLCASK_MIN_RELEASE_AGE", "0")
             .env("SKILLCASK_PACKAGIST", "false")
             .env("SKILLCASK_AGENT", "0"))
+    }
+
+    pub fn claude(&self, args: &str) -> Result<Call> {
+        Ok(self
+            .peer("claude", args)?
+            .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
+            .env("DISABLE_AUTOUPDATER", "1"))
     }
 
     pub fn skills(&self, args: &str) -> Result<Call> {

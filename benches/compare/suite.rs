@@ -15,6 +15,7 @@ pub const SLIM: &str = "scientific-slim";
 pub const TOGETHER: &str = "all-samples";
 pub const CLONE: &str = "a-clean-clone";
 pub const TWO_HUNDRED: &str = "generated-200";
+pub const MARKETPLACE: &str = "generated-marketplace";
 pub const THOUSAND: &str = "generated-1000";
 pub const TEN_THOUSAND: &str = "generated-10000";
 
@@ -29,6 +30,10 @@ pub fn subjects(lab: &Rc<Lab>) -> Result<Vec<Subject>> {
     if options.samples.is_some() || options.repositories.is_empty() {
         let mut own_folder = generated(lab, TWO_HUNDRED, 200);
         own_folder.depth = Depth::TargetsOnly;
+        subjects.push(Subject::new(lab, MARKETPLACE, Depth::TargetsOnly, |lab| {
+            generate::serve_marketplace(lab, MARKETPLACE)?;
+            Ok(vec![Pack::inspect(lab, MARKETPLACE)?])
+        }));
         subjects.extend([own_folder, generated(lab, THOUSAND, 1_000), generated(lab, TEN_THOUSAND, 10_000)]);
     }
     if options.samples.is_some() {

@@ -8,8 +8,9 @@ use serde::Deserialize;
 
 use crate::base::error::{Error, Result};
 use crate::base::limits;
-use crate::model::{Digest, Entry, SKILL_FILE, SkillId, Tree};
+use crate::model::{Digest, Entry, RelPath, SKILL_FILE, SkillId, Tree};
 use crate::skill::grants::is_skill_file;
+use crate::skill::plugin::is_only_plugin;
 
 pub mod carry;
 mod disarm;
@@ -46,7 +47,7 @@ pub struct Steps<'a> {
     pub rename: Option<&'a SkillId>,
     /// What the paths that leave the skill lead to.
     pub carry: Option<carry::Surroundings<'a>>,
-    /// The grants that are taken out of every `SKILL.md`.
+    /// The grants that are taken out of every `SKILL.md`, and out of a plugin's commands.
     pub disarm: Option<Disarm>,
 }
 
@@ -77,7 +78,10 @@ impl Adapted {
         }
         if let Some(disarm) = steps.disarm {
             let paths = self.tree.entries().iter().map(|entry| entry.path.clone());
-            for path in paths.filter(is_skill_file).collect::<Vec<_>>() {
+            let is_plugin = is_only_plugin(&self.tree);
+            let is_command =
+                |path: &RelPath| is_plugin && path.as_str().starts_with("commands/") && path.as_str().ends_with(".md");
+            for path in paths.filter(|path| is_skill_file(path) || is_command(path)).collect::<Vec<_>>() {
                 self.edit(path.as_str(), &read, |bytes| disarm.apply(bytes))?;
             }
         }

@@ -170,6 +170,12 @@ static ATTACK_PATH: Pattern =
 
 static SECURITY_SKILL: Pattern = Pattern::new("security|scanner|audit|pentest|threat|vuln|hardening");
 
+/// In a unit with no `SKILL.md` of its own, whether an agent loads this file as it does a skill's.
+fn is_loaded_from_plugin(path: &str, skill_text: &str) -> bool {
+    let is_prompt = ["commands/", "agents/"].iter().any(|top| path.starts_with(top)) && path.ends_with(".md");
+    skill_text.is_empty() && (is_prompt || (path.starts_with("skills/") && path.ends_with("/SKILL.md")))
+}
+
 /// Adds what the file of each finding says about its placement. `skill_text` is the `SKILL.md` in `folder`.
 pub(super) fn place_by_file(findings: &mut [Finding], folder: &str, skill_text: &str) -> Result<()> {
     let words = skill_text.split(|c: char| !(c.is_alphanumeric() || "._-".contains(c)));
@@ -179,7 +185,7 @@ pub(super) fn place_by_file(findings: &mut [Finding], folder: &str, skill_text: 
         let (path, can_be_lower) = (found.path.as_str(), can_be_a_mention(found.rule));
         // The notes of a security skill quote attacks, but install their tools as any other does.
         let may_quote = can_be_lower && found.rule != Rule::DownloadAndRun && path.ends_with(".md");
-        found.placement = if path == SKILL_FILE {
+        found.placement = if path == SKILL_FILE || (!folder.is_empty() && is_loaded_from_plugin(path, skill_text)) {
             Placement::SkillFile
         } else if (can_be_lower && ATTACK_PATH.is_in(path)?) || (may_quote && SECURITY_SKILL.is_in(folder)?) {
             Placement::Explanation

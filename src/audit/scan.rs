@@ -11,7 +11,7 @@ use crate::base::{parallel, text};
 use crate::model::{Digest, Entry, Grant, RelPath, SKILL_FILE, Tree};
 use crate::skill::grants::{self, GrantUse};
 use crate::skill::licence::{self, Licence};
-use crate::skill::{Frontmatter, links};
+use crate::skill::{Frontmatter, links, plugin};
 
 /// Programs that run whatever they are given, so that allowing one allows anything.
 const RUNS_ANYTHING: [&str; 14] =
@@ -46,8 +46,7 @@ impl SkillFacts {
         pack_licence: Option<&Licence>,
         read: impl Fn(&Entry) -> Result<B>,
     ) -> Result<Self> {
-        let parse = |entry| Frontmatter::parse(read(entry)?.as_ref()).map_err(|error| error.about(SKILL_FILE));
-        let head = tree.get(SKILL_FILE).map(parse).transpose()?.unwrap_or_default();
+        let head = plugin::head(tree, &read)?;
         let licence = licence::of_skill(&head, tree, &read, pack_licence)?;
         Ok(Self { head, licence, grants: grants::find(tree, &read)? })
     }
@@ -63,11 +62,16 @@ pub fn scan_skill<B: AsRef<[u8]>>(
 ) -> Result<Vec<Finding>> {
     let mut findings = scan_each(tree, context, &read)?;
     findings.extend(grant_findings(grants));
-    let main: RelPath = SKILL_FILE.parse()?;
-    for problem in head.problems(folder) {
+    let manifest = plugin::manifest_in(tree).filter(|_| plugin::is_only_plugin(tree));
+    let main: RelPath = manifest.map_or_else(|| SKILL_FILE.parse(), |manifest| Ok(manifest.path.clone()))?;
+    for problem in head.problems(folder).into_iter().filter(|_| manifest.is_none()) {
         findings.push(Finding::new(Rule::Specification, &main, problem.line, problem.message));
     }
-    for nested in tree.entries().iter().filter(|entry| entry.path != main && grants::is_skill_file(&entry.path)) {
+    for nested in tree
+        .entries()
+        .iter()
+        .filter(|entry| manifest.is_none() && entry.path != main && grants::is_skill_file(&entry.path))
+    {
         let detail = "a further SKILL.md, which some agents load as a skill of its own";
         findings.push(Finding::new(Rule::Specification, &nested.path, 1, detail));
     }
@@ -76,7 +80,7 @@ pub fn scan_skill<B: AsRef<[u8]>>(
         Some(Licence::Other(terms)) => Some(format!("not recognised: {terms}")),
         Some(known) => known.is_restrictive().then(|| format!("copyleft or limited in use: {known}")),
     };
-    let line = head.field("license").map_or(1, |field| field.line);
+    let line = head.field("license").filter(|_| manifest.is_none()).map_or(1, |field| field.line);
     findings.extend(concern.map(|detail| Finding::new(Rule::Licence, &main, line, &detail)));
     let skill_file = tree.get(SKILL_FILE).map(&read).transpose()?;
     place_by_file(&mut findings, folder, &text::decode(skill_file.as_ref().map_or(&[], AsRef::as_ref)))?;

@@ -93,6 +93,8 @@ pub enum Remedy {
     ListPacks,
     /// List the skills that the source has.
     ListSourceSkills,
+    /// List the plugins that the source has.
+    ListSourcePlugins,
     /// List the receipts.
     ListReceipts,
     /// Say which pack is meant.
@@ -145,6 +147,8 @@ pub enum Remedy {
     InstallHook,
     /// Let the MCP server read the project's files.
     AllowProjectFiles,
+    /// Read a skill of this plugin, or one of its files.
+    ReadPluginFile(String),
     /// Leave out the skill at this path, or pin another revision.
     ExcludePath(String),
     /// List the sections. This heading, if any, is close to the one asked for.

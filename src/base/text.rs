@@ -117,6 +117,15 @@ pub fn count(n: usize, noun: &str) -> String {
     }
 }
 
+/// "2 skills", "1 plugin", "2 skills and 1 plugin".
+pub fn units(skills: usize, plugins: usize) -> String {
+    match (skills, plugins) {
+        (_, 0) => count(skills, "skill"),
+        (0, _) => count(plugins, "plugin"),
+        _ => format!("{} and {}", count(skills, "skill"), count(plugins, "plugin")),
+    }
+}
+
 /// The first `most` items joined by commas, and how many more there are.
 pub fn some_of<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
     let mut items = items.into_iter();

@@ -13,7 +13,7 @@ use crate::skill::grants::{self, GrantUse};
 impl<'a> PinnedSkill<'a> {
     /// Whether the pack's `allow` covers this grant of it.
     pub fn is_allowed(&self, grant: Grant) -> bool {
-        self.pin.allow.covers(grant, self.id)
+        self.pin.allow.covers(grant, self.unit().id)
     }
 
     /// Those of `grants` that `allow` does not cover, or that the lock says nobody has seen.

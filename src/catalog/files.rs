@@ -8,7 +8,7 @@ use crate::adapt::{self, Adapted, Steps};
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
 use crate::base::{parallel, text};
-use crate::model::{Digest, Entry, Tree};
+use crate::model::{Digest, Entry, RelPath, Tree};
 use crate::store::{Fault, Store};
 
 /// The content of a pinned file, in the buffer that was hashed.
@@ -72,6 +72,20 @@ impl<'a> Files<'a> {
                 self.subject
             ))
             .hint(Remedy::RestoreLock)),
+        }
+    }
+
+    /// The files below `folder`, by their paths from there.
+    pub(super) fn below(&self, folder: &RelPath) -> Self {
+        let (entries, start) =
+            (self.tree.entries(), if folder.is_root() { String::new() } else { format!("{folder}/") });
+        let from = &entries[entries.partition_point(|entry| entry.path.as_str() < start.as_str())..];
+        let below = from.iter().map_while(|entry| Some(Entry { path: entry.path.below(folder)?, ..entry.clone() }));
+        Self {
+            store: self.store,
+            subject: self.subject.clone(),
+            tree: Tree::new(below.collect()),
+            changed: self.changed.clone(),
         }
     }
 

@@ -4,6 +4,7 @@ mod copy;
 mod files;
 mod lookup;
 mod pin;
+mod plugin;
 mod versions;
 
 pub use files::{Files, Verified};

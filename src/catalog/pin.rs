@@ -3,11 +3,10 @@
 use super::Files;
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
-use crate::model::{Consents, PackName, SKILL_FILE, SkillId};
+use crate::model::{Consents, Digest, PackName, SKILL_FILE, SkillId};
 use crate::project::{LockedPack, LockedUnit, Revision};
-use crate::skill::Frontmatter;
-use crate::skill::grants;
 use crate::skill::licence::{self, Licence};
+use crate::skill::{grants, plugin};
 use crate::store::Store;
 use crate::trust::{Gate, GateRequest, Subject};
 
@@ -131,23 +130,45 @@ impl<'a> PinnedSkill<'a> {
 
     /// Its files as committed, without its patch.
     pub fn upstream_files(&self) -> Result<Files<'a>> {
-        Files::open(self.pin.store, format!("skill {}", self.id), self.locked.base())
+        self.open(LockedUnit::base)
     }
 
     /// Its files as committed, and patched if there is a patch.
     pub fn files(&self) -> Result<Files<'a>> {
-        Files::open(self.pin.store, format!("skill {}", self.id), self.locked.tree)
+        self.open(|unit| unit.tree)
+    }
+
+    fn open(&self, tree: fn(&LockedUnit) -> Digest) -> Result<Files<'a>> {
+        let unit = self.unit();
+        let noun = if unit.locked.is_plugin() { "plugin" } else { "skill" };
+        let files = Files::open(self.pin.store, format!("{noun} {}", unit.id), tree(unit.locked))?;
+        Ok(match self.folder_in_plugin() {
+            Some(folder) => files.below(folder),
+            None => files,
+        })
+    }
+
+    /// Its `SKILL.md`. For a plugin that has none, frontmatter that says what its manifest says.
+    pub fn head(&self) -> Result<Vec<u8>> {
+        let files = self.files()?;
+        match self.locked.is_plugin() {
+            true => plugin::head_text(files.tree(), |entry| files.content(entry)),
+            false => Ok(files.read(SKILL_FILE)?.into_bytes()),
+        }
     }
 
     /// Its licence, or else the pack's.
     pub fn licence(&self) -> Result<Option<Licence>> {
         let files = self.files()?;
-        let head = Frontmatter::parse(&files.read(SKILL_FILE)?)?;
+        let head = plugin::head(files.tree(), |entry| files.content(entry))?;
         licence::of_skill(&head, files.tree(), |entry| files.content(entry), self.pin.licence()?.as_ref())
     }
 
     /// Whether policy lets it be delivered.
     pub fn admit(&self, gate: &Gate) -> Result<()> {
+        if self.folder_in_plugin().is_some() {
+            return self.unit().admit(gate);
+        }
         if !gate.is_active() || self.installed() == self.locked.tree {
             return self.admit_alone(gate);
         }

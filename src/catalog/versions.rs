@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{Catalog, Pin, PinnedSkill};
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::model::{Digest, GitId, PackName, RelPath, SKILL_FILE, SkillId, fold};
+use crate::model::{Digest, GitId, PackName, RelPath, SkillId, fold};
 use crate::skill::Frontmatter;
 
 /// One pinned version of a skill.
@@ -81,7 +81,7 @@ impl<'a> PinnedSkill<'a> {
     }
 
     fn version(&self) -> Result<Version<'a>> {
-        let head = Frontmatter::parse(&self.files()?.read(SKILL_FILE)?)?;
+        let head = Frontmatter::parse(&self.head()?)?;
         Ok(Version {
             id: self.id,
             version: head.version().map(str::to_owned),

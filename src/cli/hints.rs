@@ -80,6 +80,10 @@ pub fn words(remedy: &Remedy) -> String {
         Remedy::AddUserPack => "pin one with `skillhold add -g OWNER/REPO`",
         Remedy::ListPacks => "`skillhold packs` lists them",
         Remedy::ListSourceSkills => "`skillhold add SOURCE --list` shows what the pack has",
+        Remedy::ListSourcePlugins => "`skillhold add SOURCE --list` shows the plugins that it has",
+        Remedy::ReadPluginFile(plugin) => &format!(
+            "`skillhold show {plugin}:SKILL` prints a skill, and `skillhold resource skill:{plugin}/PATH` any file"
+        ),
         Remedy::ListReceipts => "`skillhold receipts list` lists them",
         Remedy::ChoosePack => "choose one with --pack",
         Remedy::ChooseLines => "choose one with --lines",

@@ -55,6 +55,9 @@ pub struct SkillInfo {
     pub category: String,
     /// Where it comes from.
     pub source: Source,
+    /// Whether it is a whole plugin, and not a skill.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub plugin: bool,
     /// Whether the lock vouches for its bytes.
     pub pinned: bool,
     /// Its folder in the pack.

@@ -94,8 +94,10 @@ impl<'a> Library<'a> {
             |pack: &&str| self.project.pack_name(pack).is_ok() || !skills.iter().any(|skill| skill.pack() == *pack);
         let locked: Vec<_> = packs.iter().map(AsRef::as_ref).filter(is_locked).collect();
         if packs.is_empty() || !locked.is_empty() {
-            let pinned = self.catalog.pins_named(&locked)?.into_iter().flat_map(Pin::skills);
-            skills.extend(pinned.filter(|skill| self.override_of(skill).is_none()).map(Skill::Pinned));
+            for pin in self.catalog.pins_named(&locked)? {
+                let pinned = pin.readable_skills()?.into_iter();
+                skills.extend(pinned.filter(|skill| self.override_of(skill).is_none()).map(Skill::Pinned));
+            }
         }
         skills.sort_by_key(Skill::id);
         Ok(skills)
@@ -108,8 +110,8 @@ impl<'a> Library<'a> {
         }
         let (mut skills, mut faults) = (Vec::new(), Vec::new());
         for name in self.project.pack_names() {
-            match self.catalog.pin(name) {
-                Ok(pin) => pin.skills().for_each(|skill| match self.find(skill.id.as_str()) {
+            match self.catalog.pin(name).and_then(Pin::readable_skills) {
+                Ok(own) => own.iter().for_each(|skill| match self.find(skill.id.as_str()) {
                     Ok(skill) => skills.push(skill),
                     Err(fault) => faults.push(fault),
                 }),
@@ -129,14 +131,23 @@ impl<'a> Library<'a> {
         if let Some((id, version)) = typed.split_once('@').filter(|_| !is_id() && self.loose_with(typed).is_none()) {
             return self.find_version(id, version);
         }
+        if let Some(skill) = self.catalog.find_in_plugin(typed, None)? {
+            return Ok(Skill::Pinned(skill));
+        }
         match self.catalog.find(typed)? {
             Some(skill) => Ok(self.override_of(&skill).map_or(Skill::Pinned(skill), Skill::Loose)),
-            None => self.loose_with(typed).map(Skill::Loose).ok_or_else(|| self.unknown(typed)),
+            None => match self.loose_with(typed) {
+                Some(skill) => Ok(Skill::Loose(skill)),
+                None => self.catalog.find_in_any_plugin(typed)?.map(Skill::Pinned).ok_or_else(|| self.unknown(typed)),
+            },
         }
     }
 
     /// The skill `id` at a version.
     pub fn find_version(&self, id: &str, version: &str) -> Result<Skill<'_>> {
+        if let Some(skill) = self.catalog.find_in_plugin(id, Some(version))? {
+            return Ok(Skill::Pinned(skill));
+        }
         if let Some(skill) = self.catalog.find_version(id, version)? {
             return Ok(Skill::Pinned(skill));
         }
@@ -234,9 +245,18 @@ impl<'a> Library<'a> {
         Ok(self.info(skill, &Frontmatter::parse(&skill.head()?)?))
     }
 
-    /// Describes the skills of the named packs, or of all.
+    /// Describes the skills and the plugins of the named packs, or of all.
     pub fn list(&self, packs: &[impl AsRef<str>]) -> Result<Vec<SkillInfo>> {
-        self.describe_all(&self.skills(packs)?)
+        let mut skills = self.skills(packs)?;
+        let is_named =
+            |name: &PackName| packs.is_empty() || packs.iter().any(|pack| fold(pack.as_ref().trim()) == name.key());
+        for (name, _) in
+            self.project.lock.packs.iter().filter(|(name, pack)| !pack.choice.plugins.is_empty() && is_named(name))
+        {
+            skills.extend(self.catalog.pin(name)?.skills().filter(|unit| unit.locked.is_plugin()).map(Skill::Pinned));
+        }
+        skills.sort_by_key(Skill::id);
+        self.describe_all(&skills)
     }
 
     pub(crate) fn describe_all(&self, skills: &[Skill<'_>]) -> Result<Vec<SkillInfo>> {
@@ -260,6 +280,7 @@ impl<'a> Library<'a> {
             label,
             category,
             source,
+            plugin: pinned.is_some_and(|skill| skill.locked.is_plugin()),
             pinned: pinned.is_some(),
             path,
             digest: pinned.map(|skill| skill.locked.tree),
@@ -322,7 +343,11 @@ impl<'a> Library<'a> {
 
     /// The `SKILL.md` of `ID` or `ID@VERSION`, with its description.
     pub fn show(&self, typed: &str) -> Result<(SkillInfo, Document)> {
-        let skill = self.find(typed)?;
+        let skill = match self.find(typed)? {
+            // A plugin often has one skill of its own name, and that is what there is to read.
+            Skill::Pinned(unit) => Skill::Pinned(unit.inner_skill(unit.id.as_str())?.unwrap_or(unit)),
+            other => other,
+        };
         let document = self.open(skill)?.head()?;
         Ok((self.info(&skill, &Frontmatter::parse(&document.bytes)?), document))
     }
@@ -376,7 +401,9 @@ impl<'a> Library<'a> {
     pub fn folder(&self, skill: Skill<'_>, observer: &dyn Observer) -> Result<PathBuf> {
         match skill {
             Skill::Pinned(skill) => {
-                skill.admit(self.gate()?).and_then(|()| install::verified_folder(self.project, &skill, observer))
+                skill.admit(self.gate()?)?;
+                let unit = install::verified_folder(self.project, &skill.unit(), observer)?;
+                Ok(skill.folder_in_plugin().map_or(unit.clone(), |folder| folder.under(&unit)))
             }
             Skill::Loose(skill) => Ok(skill.folder.clone()),
             Skill::BuiltIn => Err(Error::input("the built-in skill has no folder").hint(Remedy::ShowBuiltIn)),

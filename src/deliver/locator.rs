@@ -47,7 +47,7 @@ impl FromStr for Locator {
             Some((_, rest)) if rest.starts_with("//") => Err(Error::input("a URL is never fetched").hint(forms)),
             Some(("skill", rest)) => {
                 let (id, path) = rest.split_once('/').unwrap_or((rest, SKILL_FILE));
-                file(id)?;
+                id.splitn(2, ':').try_for_each(|name| file(name).map(drop))?;
                 Ok(Self::Skill(id.to_owned(), file(path)?))
             }
             Some(("repo", path)) => file(path).map(Self::Repo),

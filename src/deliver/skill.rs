@@ -50,7 +50,7 @@ impl<'a> Skill<'a> {
     /// Its `SKILL.md`, verified if it is pinned, for describing and indexing. Policy is not asked.
     pub(crate) fn head(&self) -> Result<Vec<u8>> {
         match self {
-            Self::Pinned(skill) => Ok(skill.files()?.read(SKILL_FILE)?.into_bytes()),
+            Self::Pinned(skill) => skill.head(),
             Self::Loose(skill) => Ok(skill.head.clone()),
             Self::BuiltIn => Ok(BUILT_IN.into()),
         }
@@ -89,7 +89,10 @@ impl Opened<'_> {
 
     /// Its `SKILL.md`.
     pub fn head(&self) -> Result<Document> {
-        self.read(&SKILL_FILE.parse()?)
+        match self.skill {
+            Skill::Pinned(unit) if unit.locked.is_plugin() => Err(unit.with_skills(format!("{} is a plugin", unit.id))),
+            _ => self.read(&SKILL_FILE.parse()?),
+        }
     }
 
     /// One of its files.

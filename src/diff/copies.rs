@@ -7,7 +7,7 @@ use super::{Depth, DiffStatus, GrantChange, PackDiff, PackState, SkillDiff, Skil
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::{limits, parallel, sys, text};
 use crate::catalog::{Pin, PinnedSkill};
-use crate::install::{Folder, Room, Scan, State};
+use crate::install::{Folder, Placement, Room, Scan, State};
 use crate::model::{Digest, Entry, Tree};
 use crate::project::Project;
 
@@ -35,11 +35,14 @@ impl Side for Scan {
 }
 
 /// How the copies of a pack differ from its pin, if any does.
-pub fn copies(project: &Project, pin: Pin<'_>, depth: Depth) -> Result<Option<PackDiff>> {
+pub fn copies<'a>(project: &'a Project, pin: Pin<'a>, depth: Depth) -> Result<Option<PackDiff>> {
     let (state, comparer) = (State::load(project)?, Comparer::new(depth));
     let folders = state.folders_of(project, project.entry(pin.name)?.0)?;
-    let slots = folders.iter().flat_map(|folder| folder.skills(project, pin).map(move |skill| (skill, folder)));
-    let mut slots: Vec<_> = slots.filter(|(skill, _)| !pin.pack.choice.overrides.contains(skill.id)).collect();
+    let (placement, mut slots) = (Placement::of(project), Vec::new());
+    for folder in &folders {
+        slots.extend(placement.units(project, folder, pin)?.into_iter().map(|skill| (skill, folder)));
+    }
+    slots.retain(|(skill, _)| !pin.pack.choice.overrides.contains(skill.id));
     slots.sort_by_key(|(skill, _)| skill.id);
     let skills = parallel::try_map(&slots, |&(skill, folder)| {
         let path = folder.copy(skill.id);

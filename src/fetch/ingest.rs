@@ -129,6 +129,15 @@ impl<'a> Ingest<'a> {
         self.hints.extend(hints);
     }
 
+    pub(super) fn is_choosing(&self) -> bool {
+        self.is_choosing
+    }
+
+    /// Stores a file that was made from the commit's.
+    pub(super) fn put_file(&self, bytes: &[u8]) -> Result<Digest> {
+        self.writer.map_or_else(|| Ok(Digest::of_file(bytes)), |writer| writer.put_file(bytes))
+    }
+
     /// Whether a choice is being made among only what was exported of the commit.
     fn is_partial(&self) -> bool {
         self.is_choosing && self.fallback.is_confined()

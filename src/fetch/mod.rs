@@ -12,6 +12,7 @@ mod made_up;
 #[cfg(test)]
 pub mod memory;
 mod patches;
+mod plugin;
 pub mod proved;
 mod restore;
 mod route;

@@ -2,19 +2,19 @@
 //!
 //! Restoring and proving are one walk: a proof is a restore with nowhere to fetch from.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::route::{Fallback, NoFallback};
-use super::{Artifact, Ingest, Listing, read_stored};
+use super::{Artifact, Ingest, Listing, plugin, read_stored};
 use crate::adapt::carry::Surroundings;
 use crate::adapt::{self, Steps};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::parallel;
 use crate::base::remedy::Remedy;
 use crate::model::{Digest, RelPath, SkillId, Tree};
-use crate::pack::{self, Planned};
-use crate::project::{LockedPack, Revision};
+use crate::pack::{self, Planned, PluginEntry};
+use crate::project::{Choice, LockedPack, Revision};
 use crate::store::{BlobHints, IndexedSkill, Store, Writer};
 
 /// Checks, from the store alone and without writing, that each digest of a pack follows from its commit.
@@ -36,7 +36,7 @@ pub(super) fn restore<'a>(
             // Only discovery reads these, so nothing below would notice their damage.
             pack::manifests(&ingest.snapshot()).iter().for_each(|manifest| writer.discard_if_damaged(manifest.id));
         }
-        restore_revision(&mut ingest, revision, &revision.shared_paths(&pack.choice))?;
+        restore_revision(&mut ingest, revision, &pack.choice)?;
         fetched += ingest.fetched();
         fallback = ingest.into_fallback();
     }
@@ -47,7 +47,7 @@ pub(super) fn restore<'a>(
 pub(super) fn stored_hints(store: &Store, pack: &LockedPack) -> BlobHints {
     let of_revision = |revision: &Revision| {
         let mut ingest = Ingest::restoring(store, None, Box::new(NoFallback), revision.commit).ok()?;
-        let listing = list(&mut ingest, revision, &revision.shared_paths(&pack.choice)).ok()?;
+        let (listing, _) = list(&mut ingest, revision, &pack.choice).ok()?;
         Some(hints_of(&folders(store, revision, &listing)))
     };
     pack.revisions().filter_map(of_revision).flatten().collect()
@@ -61,8 +61,16 @@ struct LockedFolder<'a> {
     stored: Option<Tree>,
 }
 
-fn list(ingest: &mut Ingest<'_>, revision: &Revision, include: &BTreeSet<String>) -> Result<Listing> {
-    ingest.listing(&revision.all_paths(), include).map_err(|error| match error.kind() {
+fn list(
+    ingest: &mut Ingest<'_>,
+    revision: &Revision,
+    choice: &Choice,
+) -> Result<(Listing, HashMap<usize, PluginEntry>)> {
+    let mut list = || {
+        let mut listing = ingest.listing(&revision.all_paths(), &revision.shared_paths(choice))?;
+        plugin::arrange(ingest, revision, choice, &mut listing).map(|entries| (listing, entries))
+    };
+    list().map_err(|error: Error| match error.kind() {
         ErrorKind::Input => {
             forged(format!("packs.lock names what commit {} cannot give: {error}", revision.commit.short()))
         }
@@ -93,12 +101,12 @@ fn hints_of(folders: &[LockedFolder<'_>]) -> BlobHints {
     folders.iter().flat_map(|folder| folder.files.iter().filter_map(move |file| pair(folder, file))).collect()
 }
 
-fn restore_revision(ingest: &mut Ingest<'_>, revision: &Revision, include: &BTreeSet<String>) -> Result<()> {
+fn restore_revision(ingest: &mut Ingest<'_>, revision: &Revision, choice: &Choice) -> Result<()> {
     let store = ingest.store();
     if Artifact::of(&ingest.snapshot()).map(|artifact| artifact.digest) != revision.artifact {
         return Err(forged(format!("the lock's `artifact` does not follow from commit {}", revision.commit.short())));
     }
-    let listing = list(ingest, revision, include)?;
+    let (listing, entries) = list(ingest, revision, choice)?;
     let folders = folders(store, revision, &listing);
     ingest.hint(hints_of(&folders));
     ingest.ensure(folders.iter().flat_map(|folder| folder.files))?;
@@ -113,8 +121,10 @@ fn restore_revision(ingest: &mut Ingest<'_>, revision: &Revision, include: &BTre
         )))
     };
     let (mut trees, mut missing) = (BTreeMap::new(), Vec::new());
-    for (folder, unit) in folders.iter().zip(revision.lines().map(Some).chain([None])) {
-        let tree = Arc::new(ingest.tree(folder.files, &folder.path)?);
+    for (place, (folder, unit)) in folders.iter().zip(revision.lines().map(Some).chain([None])).enumerate() {
+        let tree = ingest.tree(folder.files, &folder.path)?;
+        let tree =
+            Arc::new(entries.get(&place).map(|entry| ingest.with_manifest(&tree, entry)).transpose()?.unwrap_or(tree));
         if folder.stored.as_ref() != Some(&tree) {
             check(unit.map(|(id, _)| id), folder.expected, tree.digest())?;
         }

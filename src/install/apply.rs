@@ -220,8 +220,11 @@ fn standings<'a>(
         }
         standings.extend(standing.ok().map(|standing| (Some((skill.id, &skill.locked.path)), standing)));
     }
-    report.disarmed.dedup_by(|a, b| (&a.id, &a.grants) == (&b.id, &b.grants));
-    report.held_back.dedup_by(|a, b| (&a.id, &a.grants) == (&b.id, &b.grants));
+    // The builds of a skill, and the skills of a plugin, are reported under one id.
+    for withheld in [&mut report.disarmed, &mut report.held_back] {
+        withheld.sort_by(|a, b| (&a.id, b.grants.len()).cmp(&(&b.id, a.grants.len())));
+        withheld.dedup_by(|a, b| a.id == b.id && a.grants.iter().all(|grant| b.grants.contains(grant)));
+    }
     report.refused.dedup_by(|a, b| a.0 == b.0);
     standings
 }

@@ -80,6 +80,9 @@ pub struct Withheld {
     pub pack: PackName,
     /// The skill.
     pub id: SkillId,
+    /// Whether it is a plugin.
+    #[serde(skip)]
+    pub plugin: bool,
     /// The grants.
     pub grants: Vec<Grant>,
     /// The fewest of them that have to be allowed: for a skill that is held back, those that no copy can do without.
@@ -102,6 +105,13 @@ impl Withheld {
 
     fn of(skill: &PinnedSkill<'_>, grants: &[Grant], needed: Vec<Grant>) -> Self {
         let unseen = grants.iter().all(|grant| skill.is_allowed(*grant));
-        Self { pack: skill.pin.name.clone(), id: skill.id.clone(), grants: grants.to_vec(), needed, unseen }
+        Self {
+            pack: skill.pin.name.clone(),
+            id: skill.unit().id.clone(),
+            plugin: skill.unit().locked.is_plugin(),
+            grants: grants.to_vec(),
+            needed,
+            unseen,
+        }
     }
 }

@@ -11,6 +11,7 @@ use crate::catalog::PinnedSkill;
 use crate::model::{Digest, SKILL_FILE, SkillId, Tree, fold};
 use crate::project::Project;
 use crate::skill::grants;
+use crate::skill::plugin::CLAUDE_MANIFEST;
 
 /// The folders that package managers fill.
 const PACKAGE_FOLDERS: [&str; 5] = ["node_modules", ".venv", "venv", "__pypackages__", ".pixi"];
@@ -196,6 +197,6 @@ fn package_folder(path: &str) -> Option<&str> {
 
 /// If `name` is a plugin's manifest, the start of the paths in that plugin.
 fn plugin_of(name: &str) -> Option<&str> {
-    let (folder, rest) = name.split_at_checked(name.len().checked_sub(grants::PLUGIN_MANIFEST.len())?)?;
-    rest.eq_ignore_ascii_case(grants::PLUGIN_MANIFEST).then_some(folder)
+    let (folder, rest) = name.split_at_checked(name.len().checked_sub(CLAUDE_MANIFEST.len())?)?;
+    rest.eq_ignore_ascii_case(CLAUDE_MANIFEST).then_some(folder)
 }

@@ -1,5 +1,6 @@
 //! Hashes a folder on disk, so that it can be held against a tree digest, and sets the user's files apart.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -8,8 +9,8 @@ use super::leaf::{Hashed, Leaf, hash, highest, name_of};
 use super::room::{Room, Rules};
 use super::shadow::Taken;
 use super::spare::Spare;
-use crate::base::error::{IoContext, Result, optional};
-use crate::base::{limits, parallel, sys};
+use crate::base::error::{Error, IoContext, Result, optional};
+use crate::base::{limits, parallel, sys, text};
 use crate::model::{Digest, Entry, Tree};
 use crate::skill::grants::{self, GrantUse};
 
@@ -161,7 +162,14 @@ impl Scan {
     pub fn grants(&self) -> Result<Vec<GrantUse>> {
         grants::find(&self.tree, |entry| {
             limits::SKILL_FILE_BYTES.check(entry.size, &entry.path)?;
-            Ok(self.heads.get(&entry.digest).map_or(&[][..], Vec::as_slice))
+            if let Some(bytes) = self.heads.get(&entry.digest) {
+                return Ok(Cow::Borrowed(&bytes[..]));
+            }
+            // A plugin's manifest can name any file.
+            let path = entry.path.under(&self.root);
+            let bytes = sys::read_regular(&path, limits::SKILL_FILE_BYTES.max).at("read", &path)?;
+            let changing = || Error::mismatch(format!("{} is being changed", text::path(&path))).hint("try again");
+            (Digest::of_file(&bytes) == entry.digest).then_some(Cow::Owned(bytes)).ok_or_else(changing)
         })
     }
 }

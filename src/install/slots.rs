@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::{Change, ChangeKind, Folder, Room, Scan, State};
+use super::{Change, ChangeKind, Folder, Placement, Room, Scan, State};
 use crate::base::error::Result;
 use crate::base::remedy::Remedy;
 use crate::catalog::{Pin, PinnedSkill};
 use crate::git::work_tree;
 use crate::model::{Digest, GitId, RelPath, SKILL_FILE, SkillId};
 use crate::project::{PackSpec, Project};
+use crate::skill::plugin::{CLAUDE_MANIFEST, STANDARD_MANIFEST};
 
 /// Why a slot exists.
 #[derive(Debug, Clone, Copy)]
@@ -51,20 +52,21 @@ impl Sources {
 
 /// The slots of `pins`, and of recorded copies that no other locked pack owns.
 pub(super) fn slots<'a>(project: &'a Project, pins: &[Pin<'a>], state: &State) -> Result<Vec<Slot<'a>>> {
-    let mut purposes = BTreeMap::new();
+    let (mut purposes, placement) = (BTreeMap::new(), Placement::of(project));
     for pin in pins {
         let spec = project.entry(pin.name)?.0;
         for folder in state.folders_of(project, spec)? {
-            let skills = folder.skills(project, *pin);
+            let units = placement.units(project, &folder, *pin)?;
             let copies = &mut purposes.entry(folder.name.clone()).or_insert_with(|| (folder, BTreeMap::new())).1;
-            copies.extend(skills.map(|skill| {
+            copies.extend(units.into_iter().map(|skill| {
                 let is_overridden = pin.pack.choice.overrides.contains(skill.id);
                 (skill.id.clone(), if is_overridden { Purpose::Overridden } else { Purpose::Skill(skill, spec) })
             }));
         }
     }
     let others = project.lock.packs.iter().filter(|(name, _)| !pins.iter().any(|pin| pin.name == *name));
-    let others: HashSet<_> = others.flat_map(|(_, pack)| pack.pin.units.keys()).collect();
+    let others: HashSet<_> =
+        others.flat_map(|(name, pack)| pack.pin.units.keys().chain(placement.skill_names(name))).collect();
     for (folder, ids) in state.folders(project) {
         let copies = &mut purposes.entry(folder.name.clone()).or_insert_with(|| (folder, BTreeMap::new())).1;
         for id in ids.into_iter().filter(|id| !others.contains(id)) {
@@ -95,10 +97,11 @@ impl<'a> Slot<'a> {
         Scan::of(&self.folder.copy(&self.id), &self.room)
     }
 
-    /// Whether a skill's real folder is here. skillhold writes nothing else, whatever a record says.
+    /// Whether the real folder of a skill or a plugin is here. skillhold writes nothing else, whatever a record says.
     pub fn holds_skill(&self) -> bool {
         let path = self.folder.copy(&self.id);
-        !path.is_symlink() && path.join(SKILL_FILE).symlink_metadata().is_ok()
+        let has = |file: &&str| path.join(file).symlink_metadata().is_ok();
+        !path.is_symlink() && [SKILL_FILE, CLAUDE_MANIFEST, STANDARD_MANIFEST].iter().any(has)
     }
 
     /// Whether the folder here is a copy that skillhold wrote and nobody changed.

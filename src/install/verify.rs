@@ -53,6 +53,9 @@ impl Problem {
 pub struct Verdict {
     /// Skills checked.
     pub skills: usize,
+    /// Plugins checked.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub plugins: usize,
     /// Copies that match the lock.
     pub copies: usize,
     /// What is wrong.
@@ -71,6 +74,10 @@ pub struct Verdict {
     /// User-level folders that some agents load instead of the pinned skill.
     #[serde(serialize_with = "lossy")]
     pub masked: Vec<PathBuf>,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 fn lossy<S: serde::Serializer>(paths: &[PathBuf], serializer: S) -> Result<S::Ok, S::Error> {
@@ -162,7 +169,8 @@ pub fn verify_copies(project: &Project, pins: &[Pin<'_>], gate: &Gate, also_stor
     }
     verdict.unpinned = unpinned(&slots);
     verdict.linked = state.links.packs.into_keys().collect();
-    verdict.skills = skills.len();
+    verdict.plugins = pins.iter().map(|pin| pin.revision.plugins()).sum();
+    verdict.skills = skills.len() - verdict.plugins;
     verdict.masked = masked(project, &skills);
     Ok(verdict)
 }

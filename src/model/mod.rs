@@ -5,6 +5,7 @@ mod git_id;
 mod grant;
 mod names;
 mod path;
+mod plugin;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -14,6 +15,7 @@ pub use git_id::GitId;
 pub use grant::{Consent, Consents, Grant};
 pub use names::{PackName, SkillId, build_label, obeys_specification};
 pub use path::{RelPath, fold};
+pub use plugin::PluginPart;
 pub use tree::{Entry, Tree};
 
 /// The file that makes a folder a skill.

@@ -72,6 +72,11 @@ name_type!(
 impl SkillId {
     /// The id of the built-in skill, which no pack may take.
     pub const RESERVED: &str = "skillhold";
+
+    /// `PLUGIN:SKILL`. No other id holds a colon, and this one never names a folder.
+    pub(crate) fn in_plugin(plugin: &Self, skill: &Self) -> Self {
+        Self(format!("{plugin}:{skill}"))
+    }
 }
 
 /// What people call the build of the skill `id` that was made for `agent`, or without one the skill itself.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use self::address::{Parts, only_one, warn_of_uncommitted};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::events::Observer;
 use crate::base::remedy::Remedy;
 use crate::base::text;
@@ -13,12 +13,13 @@ use crate::install::{self, Folder};
 use crate::model::{Consent, Digest, GitId, PackName, RelPath, obeys_specification};
 use crate::plan::{Intent, LockReading, Plan, Transaction};
 use crate::project::{Choice, LockedPack, Manifest, PackSpec, Project, Settings, tidy_path, tidy_paths};
-use crate::resolve::{self, Offer, Target};
+use crate::resolve::{self, Offer, PluginOffer, Target};
 use crate::source::Source;
 
 pub(super) mod address;
 pub(super) mod agents;
 mod from;
+mod plugins;
 
 /// On a terminal, a pack with more skills than this gets a picker.
 const LARGE_PACK: usize = 24;
@@ -40,6 +41,8 @@ pub struct Add {
     pub path: Option<String>,
     /// Ids, paths or globs to take. Empty means all.
     pub skills: Vec<String>,
+    /// The names of plugins to take whole, or `all`. With any, no skills are taken unless they are named.
+    pub plugins: Vec<String>,
     /// Ids, paths or globs to leave out.
     pub exclude: Vec<String>,
     /// Ids or paths, each with a new id.
@@ -111,8 +114,8 @@ fn change_project(project: &Project, intent: &mut Intent, add: Add, agents: Opti
     agents.map_or(Ok(()), |agents| agents::add_everywhere(project, &mut intent.request.manifest, &agents))
 }
 
-/// The skills that a source offers. Nothing in the project changes.
-pub fn list(settings: Settings, add: &Add, observer: &dyn Observer) -> Result<Vec<Offer>> {
+/// The skills and the plugins that a source offers. Nothing in the project changes.
+pub fn list(settings: Settings, add: &Add, observer: &dyn Observer) -> Result<(Vec<Offer>, Vec<PluginOffer>)> {
     if add.from.is_some() {
         return Err(Error::input("only a repository can be listed").hint("list an archive with `tar -tf`"));
     }
@@ -120,10 +123,14 @@ pub fn list(settings: Settings, add: &Add, observer: &dyn Observer) -> Result<Ve
     let fetcher = Fetcher::new(&project, observer)?;
     let wanted = RequestedPack::of(&fetcher, add)?;
     warn_of_uncommitted(&fetcher, &wanted.name, &wanted.source, wanted.rev.as_deref());
-    let mut offers = wanted.offers(&fetcher)?.1;
+    let plugins = if wanted.skill.is_none() { wanted.plugins(&fetcher, wanted.commit)?.1 } else { Vec::new() };
+    let mut offers = match wanted.offers(&fetcher) {
+        Err(error) if error.kind() == ErrorKind::Input && !plugins.is_empty() => Vec::new(),
+        skills => skills?.1,
+    };
     let is_it = |offer: &Offer, name: &str| offer.id.eq_ignore_ascii_case(name) || offer.path.ends_with(name);
     offers.retain(|offer| wanted.skill.as_deref().is_none_or(|name| is_it(offer, name)));
-    Ok(offers)
+    Ok((offers, plugins))
 }
 
 /// Writes the pack into the manifest, as its own source has it.
@@ -138,7 +145,14 @@ fn choose(fetcher: &Fetcher<'_>, intent: &mut Intent, add: &mut Add) -> Result<(
         &wanted.source,
         wanted.rev.as_deref().or(existing.and_then(|spec| spec.rev.as_deref())),
     );
-    if observer.interactive() && !add.yes && existing.is_none() && add.skills.is_empty() && add.exclude.is_empty() {
+    if plugins::wants_all(&add.plugins) {
+        let stays = existing.is_some_and(|spec| wanted.rev.is_none() || wanted.rev == spec.rev);
+        let pinned = fetcher.project.lock.packs.get(name).filter(|_| stays).map(|pack| pack.pin.commit);
+        let (resolved, offers) = wanted.plugins(fetcher, commit.or(pinned))?;
+        (commit, add.plugins) = (Some(resolved), plugins::all(offers, observer)?);
+    }
+    let has_chosen = !(add.skills.is_empty() && add.plugins.is_empty() && add.exclude.is_empty());
+    if observer.interactive() && !add.yes && existing.is_none() && !has_chosen {
         let (resolved, offers) = wanted.offers(fetcher)?;
         (commit, add.skills) = (Some(resolved), pick(name, offers, observer)?);
     }
@@ -150,7 +164,7 @@ fn choose(fetcher: &Fetcher<'_>, intent: &mut Intent, add: &mut Add) -> Result<(
     } else if let Some(spec) =
         existing.filter(|spec| add.agents.is_empty() && (wanted.rev.is_none() || wanted.rev == spec.rev))
     {
-        let has_some = spec.choice.skills.is_some() && add.skills.is_empty();
+        let has_some = spec.choice.skills.is_some() && add.skills.is_empty() && add.plugins.is_empty();
         observer.suggest(&Remedy::UpdateExisting { pack: name.to_string(), is_partial: has_some });
     }
     Ok((wanted.name, Target { commit, ..Target::default() }))
@@ -185,6 +199,12 @@ impl RequestedPack {
         Ok((commit, resolve::offers(&mut fetcher.open(&self.source, commit, None)?, &self.name, self.path.as_ref())?))
     }
 
+    fn plugins(&self, fetcher: &Fetcher<'_>, pinned: Option<GitId>) -> Result<(GitId, Vec<PluginOffer>)> {
+        let commit =
+            pinned.map_or_else(|| fetcher.resolve(&self.source, self.rev.as_deref()).map(|found| found.commit), Ok)?;
+        Ok((commit, resolve::plugin_offers(&mut fetcher.open(&self.source, commit, None)?, self.path.as_ref())?))
+    }
+
     /// Sets the keys that `add` gives, in a table that is made if the pack is new.
     fn write(&self, intent: &mut Intent, add: &Add) -> Result<()> {
         let packs = &mut intent.request.manifest.packs;
@@ -195,6 +215,7 @@ impl RequestedPack {
         spec.category = add.category.clone().or(spec.category.take());
         let choice = &mut spec.choice;
         choice.path = self.path.clone().or(choice.path.take());
+        plugins::take(choice, &add.plugins, !add.skills.is_empty(), is_new);
         take_skills(choice, tidy_paths(&add.skills), is_new, intent.request.earlier.packs.get(&self.name));
         choice.exclude.extend(tidy_paths(&add.exclude));
         choice.include.extend(tidy_paths(&add.include));
@@ -244,7 +265,11 @@ fn name(manifest: &Manifest, source: &Source, path: Option<&RelPath>, asked: Opt
             found => Ok(found.map_or(name, |(own, _)| own).clone()),
         };
     }
-    let same: Vec<_> = manifest.packs.iter().filter(|(_, spec)| spec.source.is_same(source)).collect();
+    let same: Vec<_> = manifest
+        .packs
+        .iter()
+        .filter(|(_, spec)| spec.source.is_same(source) && spec.choice.marketplace.is_none())
+        .collect();
     let at_path = same.iter().find(|(_, spec)| spec.choice.path.as_ref() == path);
     match at_path.or(same.first().filter(|_| same.len() == 1 && path.is_none())) {
         Some((name, _)) => Ok((*name).clone()),

@@ -49,11 +49,16 @@ pub fn remove(settings: Settings, Remove { names, agents, install }: Remove, obs
             }
         }
         for (pin, leaving) in skills.values() {
-            match specs.get_mut(pin.name).filter(|_| leaving.len() < pin.revision.units.len()) {
+            let lists_others = project.manifest.listed_by(pin.name).next().is_some();
+            match specs.get_mut(pin.name).filter(|_| leaving.len() < pin.revision.units.len() || lists_others) {
                 Some(spec) => leave_out(&mut spec.choice, pin, leaving),
                 None => packs.extend([pin.name]),
             }
         }
+        // A marketplace takes the packs that it lists along.
+        packs.extend(Vec::from_iter(
+            packs.iter().flat_map(|name| project.manifest.listed_by(name)).map(|(name, _)| name),
+        ));
         specs.retain(|name, _| !packs.contains(name));
         intent.request.only = (!resumes).then(|| packs.into_iter().chain(skills.into_keys()).cloned().collect());
         (intent.chores.removing, intent.chores.install) = (names.into_iter().collect(), install);
@@ -93,6 +98,8 @@ fn named<'a>(project: &'a Project, typed: &str, observer: &dyn Observer) -> Resu
 fn leave_out(choice: &mut Choice, pin: &Pin<'_>, leaving: &BTreeSet<&SkillId>) {
     choice.patches.retain(|id, _| !leaving.contains(id));
     let (gone, staying): (Vec<_>, Vec<_>) = pin.skills().partition(|skill| leaving.contains(skill.id));
+    let (plugins, gone): (Vec<_>, Vec<_>) = gone.into_iter().partition(|unit| unit.locked.is_plugin());
+    plugins.iter().for_each(|plugin| leave_out_plugin(choice, plugin));
     let (gone_names, staying_names) = (names_of(&gone), names_of(&staying));
     // An entry that is an id also chooses its twins, which `rename` tells apart by path.
     let has_twins = pin.skills().any(|skill| choice.rename.contains_key(skill.locked.path.as_str()));
@@ -109,6 +116,23 @@ fn leave_out(choice: &mut Choice, pin: &Pin<'_>, leaving: &BTreeSet<&SkillId>) {
         if means_others || is_glob(path) { format!("/{path}") } else { path.to_owned() }
     };
     choice.exclude.extend(gone.iter().map(entry));
+}
+
+fn leave_out_plugin(choice: &mut Choice, plugin: &PinnedSkill<'_>) {
+    let renamed = choice.rename.iter().find(|(_, id)| *id == plugin.id).map(|(from, _)| from.clone());
+    let name = renamed.as_deref().map_or(plugin.id.as_str(), |from| from.rsplit('/').next().unwrap_or(from));
+    if choice.takes_skills() && plugin.locked.has_skills() {
+        // Its skills would come back on their own.
+        let path = &plugin.locked.path;
+        choice.exclude.insert(if path.is_root() { "skills".to_owned() } else { path.to_string() });
+    }
+    if !choice.plugins.remove(name) {
+        choice.plugins.remove(plugin.locked.path.as_str());
+    }
+    choice.rename.retain(|_, id| id != plugin.id);
+    if choice.plugins.is_empty() {
+        choice.skills.get_or_insert_default();
+    }
 }
 
 fn names_of<'a>(skills: &[PinnedSkill<'a>]) -> HashSet<&'a str> {

@@ -14,8 +14,8 @@ use crate::git::RevKind;
 use crate::install;
 use crate::model::{Consent, GitId, PackName};
 use crate::plan::{Intent, LockReading, MovedTag, Plan, Question, Transaction};
-use crate::project::{LockedPack, PackSpec, Revision, Settings};
-use crate::resolve::Target;
+use crate::project::{LockedPack, Manifest, PackSpec, Revision, Settings};
+use crate::resolve::{Target, is_fixed_by_marketplace};
 use crate::source::versions;
 
 mod latest;
@@ -75,7 +75,7 @@ pub fn update(settings: Settings, mut update: Update, observer: &dyn Observer) -
         fetcher.allow_outside(update.install.allow_outside);
         let project = fetcher.project;
         project.require()?;
-        let named = named::packs(fetcher, &update.packs, &mut update.goal)?;
+        let mut named = named::packs(fetcher, &update.packs, &mut update.goal)?;
         let packs: Vec<_> =
             project.manifest.packs.iter().filter(|(name, _)| named.is_empty() || named.contains(*name)).collect();
         if matches!(update.goal, Goal::Rev(_)) && packs.len() != 1 {
@@ -83,9 +83,14 @@ pub fn update(settings: Settings, mut update: Update, observer: &dyn Observer) -
         }
         // Consent for the only pack is recorded even if its pin stays.
         let repins_anyway = intent.request.rebuilds || (packs.len() == 1 && !update.allow.is_empty());
+        let (asked, packs) = (named.clone(), with_listed(&project.manifest, packs, observer));
+        named.extend(packs.iter().filter(|_| !asked.is_empty()).map(|(name, _)| (*name).clone()));
         let found = parallel::map_io(packs, |(name, spec)| {
+            // A marketplace says which revision of a plugin it means.
+            let goal =
+                if spec.choice.marketplace.is_some() && !asked.contains(name) { &Goal::Same } else { &update.goal };
             let old = intent.request.earlier.packs.get(name);
-            let to = destination(fetcher, name, spec, old, &update.goal).map_err(|error| error.about(name))?;
+            let to = destination(fetcher, name, spec, old, goal).map_err(|error| error.about(name))?;
             let left = old.filter(|old| update.keep && old.pin.commit != to.commit);
             let kept =
                 left.map(|old| lasting_name(fetcher, spec, old).map_err(|error| error.about(name))).transpose()?;
@@ -108,6 +113,30 @@ pub fn update(settings: Settings, mut update: Update, observer: &dyn Observer) -
         Ok(())
     })?;
     Ok((plan, news))
+}
+
+/// `packs`, and the packs that their marketplaces list, but for those that only a marketplace can move.
+fn with_listed<'m>(
+    manifest: &'m Manifest,
+    packs: Vec<(&'m PackName, &'m PackSpec)>,
+    observer: &dyn Observer,
+) -> Vec<(&'m PackName, &'m PackSpec)> {
+    let mut all: BTreeMap<_, _> = packs.iter().copied().collect();
+    for (name, spec) in &manifest.packs {
+        let Some(marketplace) = spec.choice.marketplace.as_ref().filter(|own| manifest.packs.contains_key(*own)) else {
+            continue;
+        };
+        match (all.contains_key(marketplace), is_fixed_by_marketplace(spec)) {
+            (true, true) => drop(all.remove(name)),
+            (true, false) => drop(all.insert(name, spec)),
+            (false, true) if all.contains_key(name) => {
+                observer.note(Level::Status, &format!("{name} moves with the marketplace {marketplace}"));
+                observer.suggest(&Remedy::Update(marketplace.to_string()));
+            }
+            (false, _) => {}
+        }
+    }
+    all.into_iter().collect()
 }
 
 /// Points a pack at `to`, and keeps the revision that it leaves under the name `kept`.

@@ -13,7 +13,7 @@ use crate::git::{ItemKind, Snapshot};
 use crate::model::GitId;
 
 /// A plugin's own manifest, from the plugin's folder.
-pub const PLUGIN_MANIFEST: &str = ".claude-plugin/plugin.json";
+pub const PLUGIN_MANIFEST: &str = crate::skill::plugin::CLAUDE_MANIFEST;
 
 /// The list of plugins, from the root.
 pub const MARKETPLACE: &str = ".claude-plugin/marketplace.json";
@@ -89,18 +89,18 @@ fn content<'a>(snapshot: &Snapshot, blobs: &'a Blobs, path: &str) -> Option<&'a 
     blobs.get(&id).map(Vec::as_slice)
 }
 
-fn read(snapshot: &Snapshot, blobs: &Blobs, path: &str) -> Value {
+pub(super) fn read(snapshot: &Snapshot, blobs: &Blobs, path: &str) -> Value {
     content(snapshot, blobs, path).and_then(|bytes| json::parse(bytes).ok()).unwrap_or_default()
 }
 
 /// A path or a list of paths in `folder`, each from the root.
-fn paths(folder: &str, written: &Value) -> Vec<String> {
+pub(super) fn paths(folder: &str, written: &Value) -> Vec<String> {
     let list = written.as_array().map_or(std::slice::from_ref(written), Vec::as_slice);
     list.iter().filter_map(|path| join(folder, path.as_str()?)).collect()
 }
 
 /// `path` in `folder`, unless it leaves that. The root is `.`.
-fn join(folder: &str, path: &str) -> Option<String> {
+pub(super) fn join(folder: &str, path: &str) -> Option<String> {
     let path = path.trim();
     let mut parts: Vec<_> =
         folder.split('/').chain(path.split('/')).filter(|part| !matches!(*part, "" | ".")).collect();

@@ -65,14 +65,24 @@ pub struct PackChange {
     pub previous: Option<GitId>,
     /// How many skills it has.
     pub skills: usize,
-    /// Skills that are new.
+    /// How many plugins it has.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub plugins: usize,
+    /// How many of the removed ones are plugins.
+    #[serde(skip)]
+    pub(crate) removed_plugins: usize,
+    /// Skills and plugins that are new.
     pub added: Vec<SkillId>,
-    /// Skills that are gone.
+    /// Those that are gone.
     pub removed: Vec<SkillId>,
-    /// Skills whose files differ.
+    /// Those whose files differ.
     pub changed: Vec<SkillId>,
     /// How many files were fetched.
     pub fetched: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 impl PackChange {
@@ -82,7 +92,7 @@ impl PackChange {
         // An entry that was salvaged from a merge lists no skills, which does not make them all new.
         let known = old.filter(|old| old.pin.units.is_empty() && old.check_intact(name).is_err()).and(new).or(old);
         let [was, is] = [known, new].map(|pack| pack.map_or(&none, |pack| &pack.pin.units));
-        let either = new.or(old)?;
+        let (either, plugins) = (new.or(old)?, new.map_or(0, |pack| pack.pin.plugins()));
         let builds = |pack: Option<&LockedPack>, id: &SkillId| {
             let builds = pack.iter().flat_map(|pack| &pack.pin.builds);
             builds.filter_map(|(agent, units)| Some((agent.clone(), units.get(id)?.tree))).collect::<Vec<_>>()
@@ -93,7 +103,9 @@ impl PackChange {
             rev: either.pin.rev.clone(),
             commit: new.map(|pack| pack.pin.commit),
             previous: old.map(|pack| pack.pin.commit),
-            skills: is.len(),
+            skills: is.len() - plugins,
+            plugins,
+            removed_plugins: was.iter().filter(|(id, unit)| unit.is_plugin() && !is.contains_key(*id)).count(),
             added: is.keys().filter(|id| !was.contains_key(*id)).cloned().collect(),
             removed: was.keys().filter(|id| !is.contains_key(*id)).cloned().collect(),
             changed: is

@@ -81,15 +81,25 @@ struct Keys<'a>(&'a mut dyn TableLike);
 
 impl Keys<'_> {
     fn pack(&mut self, old: Option<&PackSpec>, new: &PackSpec) {
-        self.text(new.source.key(), old.map(|old| old.source.as_str()), Some(new.source.as_str()));
+        let written = old.map(|old| &old.source);
+        if let Some(other) = written.filter(|old| old.key() != new.source.key()) {
+            self.put(other.key(), None);
+        }
+        let written = written.filter(|old| old.key() == new.source.key());
+        self.text(new.source.key(), written.map(|old| old.as_str()), Some(new.source.as_str()));
         let blank = PackSpec::new(new.source.clone());
         let old = old.unwrap_or(&blank);
-        let Choice { path, skills, exclude, rename, include, keep, overrides, patches } = &new.choice;
+        let Choice { path, skills, plugins, marketplace, entry, exclude, rename, include, keep, overrides, patches } =
+            &new.choice;
         self.text("rev", old.rev.as_deref(), new.rev.as_deref());
         self.text("path", old.choice.path.as_ref().map(RelPath::as_str), path.as_ref().map(RelPath::as_str));
         self.text("label", old.label.as_deref(), new.label.as_deref());
         self.text("category", old.category.as_deref(), new.category.as_deref());
         self.optional_set("skills", old.choice.skills.as_ref(), skills.as_ref());
+        self.set("plugins", &old.choice.plugins, plugins, |typed| typed.trim().to_owned());
+        let listed_by = [&old.choice.marketplace, marketplace].map(|name| name.as_ref().map(PackName::as_str));
+        self.text("marketplace", listed_by[0], listed_by[1]);
+        self.text("entry", old.choice.entry.as_deref(), entry.as_deref());
         self.set("exclude", &old.choice.exclude, exclude, as_path);
         self.set("include", &old.choice.include, include, as_path);
         self.map("rename", &old.choice.rename, rename);

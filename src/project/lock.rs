@@ -14,16 +14,18 @@ use crate::adapt::{Disarm, Step, Steps};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::remedy::Remedy;
 use crate::git::GitUrl;
-use crate::model::{Digest, GitId, Grant, PackName, RelPath, SkillId};
+use crate::model::{Digest, GitId, Grant, PackName, PluginPart, RelPath, SkillId};
 use crate::source::versions::is_same_version;
 use crate::source::{ArchiveUrl, LocalPath, Source};
 use crate::store::Roots;
 
 mod index;
+mod kind;
 mod units;
 mod write;
 
 pub(super) use index::LockIndex;
+pub use kind::{InnerSkill, UnitKind};
 pub use units::Units;
 
 /// The domain in which an entry's digest is taken.
@@ -73,7 +75,7 @@ pub struct LockedPack {
 
 /// What is pinned from one commit.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(try_from = "RevisionTable")]
 pub struct Revision {
     /// What the manifest asked for.
     pub rev: Option<String>,
@@ -84,24 +86,58 @@ pub struct Revision {
     /// The tree of the files outside any skill.
     pub shared: Digest,
     /// The files and folders that this tree has besides those of `include`: what skills refer to, and licences.
-    #[serde(default)]
     pub linked: BTreeSet<String>,
     /// The units, by id.
-    #[serde(default, rename = "skills")]
     pub units: Units,
     /// What single agents get in place of some of the units.
-    #[serde(default)]
     pub builds: BTreeMap<String, Units>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RevisionTable {
+    rev: Option<String>,
+    artifact: Option<Digest>,
+    commit: GitId,
+    shared: Digest,
+    #[serde(default)]
+    linked: BTreeSet<String>,
+    #[serde(default)]
+    skills: Units,
+    #[serde(default)]
+    plugins: Units,
+    #[serde(default)]
+    builds: BTreeMap<String, Units>,
+}
+
+impl TryFrom<RevisionTable> for Revision {
+    type Error = &'static str;
+
+    fn try_from(table: RevisionTable) -> Result<Self, Self::Error> {
+        let RevisionTable { rev, artifact, commit, shared, linked, skills, plugins, builds } = table;
+        Ok(Self { rev, artifact, commit, shared, linked, units: Units::of_tables(skills, plugins)?, builds })
+    }
 }
 
 /// The line of a unit: what is reviewed, consented to, verified and exported whole.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LockedUnit {
+    /// What it is.
+    #[serde(skip)]
+    pub kind: UnitKind,
     /// Its folder in the repository.
     pub path: RelPath,
     /// The version that it declares.
     pub version: Option<String>,
+    /// For a plugin, the entry in a marketplace that its manifest was made from.
+    pub entry: Option<String>,
+    /// Whether it is a plugin of the Agent Plugins standard, with no manifest for Claude Code.
+    #[serde(default)]
+    pub standard: bool,
+    /// What a plugin holds. It only decides which folders get a copy.
+    #[serde(default)]
+    pub parts: Vec<PluginPart>,
     /// The tree of its files: as committed, or as its patch leaves them.
     pub tree: Digest,
     /// The tree as committed, if there is a patch.
@@ -132,6 +168,7 @@ struct PackTable {
     url: Option<ArchiveUrl>,
     rev: Option<String>,
     artifact: Option<Digest>,
+    marketplace: Option<PackName>,
     commit: GitId,
     shared: Digest,
     #[serde(default)]
@@ -142,6 +179,8 @@ struct PackTable {
     #[serde(default)]
     skills: Units,
     #[serde(default)]
+    plugins: Units,
+    #[serde(default)]
     builds: BTreeMap<String, Units>,
     #[serde(default)]
     kept: Vec<Revision>,
@@ -151,9 +190,10 @@ impl TryFrom<PackTable> for LockedPack {
     type Error = &'static str;
 
     fn try_from(table: PackTable) -> Result<Self, Self::Error> {
-        let PackTable { git, dir, url, rev, artifact, commit, shared, linked, digest, choice, skills, builds, kept } =
-            table;
-        let pin = Revision { rev, artifact, commit, shared, linked, units: skills, builds };
+        let PackTable { rev, artifact, commit, shared, linked, skills, plugins, builds, .. } = table;
+        let pin = RevisionTable { rev, artifact, commit, shared, linked, skills, plugins, builds }.try_into()?;
+        let PackTable { git, dir, url, marketplace, digest, choice, kept, .. } = table;
+        let choice = Choice { marketplace, ..choice };
         Ok(Self { source: Source::from_keys(git, dir, url)?, choice, pin, kept, digest, intact: OnceLock::new() })
     }
 }
@@ -352,6 +392,16 @@ impl Revision {
         self.lines().map(|(_, unit)| unit.path.clone()).collect()
     }
 
+    /// The units that are skills.
+    pub fn skills(&self) -> impl Iterator<Item = (&SkillId, &LockedUnit)> {
+        self.units.iter().filter(|(_, unit)| !unit.is_plugin())
+    }
+
+    /// How many of its units are plugins.
+    pub fn plugins(&self) -> usize {
+        self.units.values().filter(|unit| unit.is_plugin()).count()
+    }
+
     /// What names its shared files, for a pack that has this `choice`.
     pub fn shared_paths(&self, choice: &Choice) -> BTreeSet<String> {
         &choice.include | &self.linked
@@ -368,6 +418,13 @@ fn is_prefix(typed: &str, hex: &str) -> bool {
 }
 
 impl LockedUnit {
+    /// The line of a skill that is copied as it is, and takes no grants.
+    pub fn new(path: RelPath, tree: Digest) -> Self {
+        let (kind, version, entry, standard, parts) = Default::default();
+        let (base, patch, steps, copy, disarmed, grants, unseen) = Default::default();
+        Self { kind, path, version, entry, standard, parts, tree, base, patch, steps, copy, disarmed, grants, unseen }
+    }
+
     /// The tree of its files, as committed.
     pub fn base(&self) -> Digest {
         self.base.unwrap_or(self.tree)

@@ -91,6 +91,10 @@ struct SpecTable {
     category: Option<String>,
     skills: Option<Vec<String>>,
     #[serde(default)]
+    plugins: Vec<String>,
+    marketplace: Option<PackName>,
+    entry: Option<String>,
+    #[serde(default)]
     exclude: Vec<String>,
     #[serde(default, deserialize_with = "renames")]
     rename: BTreeMap<String, SkillId>,
@@ -116,6 +120,9 @@ impl TryFrom<SpecTable> for PackSpec {
         let choice = Choice {
             path: table.path,
             skills: table.skills.as_deref().map(tidy_paths),
+            plugins: table.plugins.iter().map(|name| name.trim().to_owned()).collect(),
+            marketplace: table.marketplace,
+            entry: table.entry,
             exclude: tidy_paths(&table.exclude),
             rename: table.rename,
             include: tidy_paths(&table.include),
@@ -142,8 +149,15 @@ impl TryFrom<SpecTable> for PackSpec {
 pub struct Choice {
     /// The only folder that is searched.
     pub path: Option<RelPath>,
-    /// Ids, paths or globs. Absent means every skill found.
+    /// Ids, paths or globs. Absent means every skill found, or none if there are `plugins`.
     pub skills: Option<BTreeSet<String>>,
+    /// The plugins that are taken whole.
+    pub plugins: BTreeSet<String>,
+    /// The pack whose marketplace lists this one, which is then a single plugin. A lock writes it beside the source.
+    #[serde(skip)]
+    pub marketplace: Option<PackName>,
+    /// What that marketplace adds to the plugin, as JSON.
+    pub entry: Option<String>,
     /// Ids, paths or globs to leave out.
     pub exclude: BTreeSet<String>,
     /// New ids, from an id or a path.
@@ -182,6 +196,11 @@ impl Manifest {
             .ok_or_else(|| Error::input(format!("{source} gives no usable pack name")).hint(Remedy::NamePack))
     }
 
+    /// The packs that the marketplace of the pack `name` lists.
+    pub fn listed_by<'a>(&'a self, name: &'a PackName) -> impl Iterator<Item = (&'a PackName, &'a PackSpec)> {
+        self.packs.iter().filter(move |(_, spec)| spec.choice.marketplace.as_ref() == Some(name))
+    }
+
     /// The agents that get copies of a pack.
     pub fn agents_of<'a>(&'a self, pack: &'a PackSpec) -> Vec<&'a str> {
         pack.agents.as_ref().map_or_else(|| self.default_agents(), |own| own.iter().map(|agent| agent.trim()).collect())
@@ -203,6 +222,13 @@ fn owner(source: &Source) -> Option<String> {
     let canonical = source.canonical();
     let before = canonical.rsplit(['/', '\\']).skip(1).find(|part| *part != "_git")?;
     word(before.rsplit('@').next()?.split(':').next()?).map(str::to_lowercase)
+}
+
+impl Choice {
+    /// Whether it takes any skill that is not in a plugin.
+    pub fn takes_skills(&self) -> bool {
+        self.skills.as_ref().map_or(self.plugins.is_empty(), |skills| !skills.is_empty())
+    }
 }
 
 impl PackSpec {

@@ -17,7 +17,7 @@ mod workspace;
 pub use checkout::Checkout;
 #[cfg(any(test, feature = "fuzz-targets"))]
 pub use editor::rewrite;
-pub use lock::{Lock, LockedPack, LockedUnit, Revision, Units};
+pub use lock::{InnerSkill, Lock, LockedPack, LockedUnit, Revision, UnitKind, Units};
 pub use manifest::{Choice, Manifest, PackSpec, tidy_path, tidy_paths, writable_entry};
 pub use merged_lock::salvage;
 pub use policy::PolicyTable;

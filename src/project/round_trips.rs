@@ -6,7 +6,9 @@ use proptest::prelude::*;
 
 use crate::adapt::{Disarm, Step};
 use crate::model::{Digest, Grant, PackName};
-use crate::project::{Choice, Lock, LockedPack, LockedUnit, Manifest, PackSpec, Revision, rewrite, tidy_path};
+use crate::project::{
+    Choice, Lock, LockedPack, LockedUnit, Manifest, PackSpec, Revision, UnitKind, rewrite, tidy_path,
+};
 use crate::source::Source;
 use crate::support::check;
 
@@ -22,9 +24,9 @@ fn revision() -> impl Strategy<Value = Revision> {
     let grants = prop::sample::subsequence(Grant::ALL.to_vec(), 0..=4);
     let skill = (NAME, option::of(TEXT), digest(), option::of(digest()), grants).prop_map(
         |(path, version, tree, copy, grants)| LockedUnit {
-            path: format!("a/{path}").parse().unwrap(),
+            kind: if path.len() % 2 == 0 { UnitKind::plugin() } else { UnitKind::Skill },
+            entry: version.clone().filter(|_| path.len() % 2 == 0),
             version,
-            tree,
             base: copy,
             patch: copy,
             steps: [Step::Carry, Step::Rename].into_iter().take(grants.len()).collect(),
@@ -32,6 +34,7 @@ fn revision() -> impl Strategy<Value = Revision> {
             disarmed: Disarm::ALL.into_iter().take(grants.len()).map(|disarm| (disarm, tree)).collect(),
             unseen: grants.iter().copied().step_by(2).collect(),
             grants,
+            ..LockedUnit::new(format!("a/{path}").parse().unwrap(), tree)
         },
     );
     let skills = btree_map(NAME.prop_map(|id| id.parse().unwrap()), skill, 0..4);

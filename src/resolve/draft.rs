@@ -7,18 +7,20 @@ use super::Picked;
 use super::gaps::GapSite;
 use super::heads::upstream_id;
 use super::linked::{self, Layout};
+use super::plugins::{self, DraftPlugins, PluginOffer};
 use crate::adapt::carry::Surroundings;
 use crate::adapt::{self, Disarm, Step, Steps};
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
-use crate::base::{limits, parallel};
+use crate::base::{limits, parallel, text};
 use crate::fetch::{Artifact, Ingest, Listing, read_stored};
 use crate::git::Snapshot;
 use crate::model::{Digest, Entry, Grant, PackName, RelPath, SKILL_FILE, SkillId, Tree};
 use crate::pack::builds::Build;
 use crate::pack::licence_includes;
-use crate::project::{LockedUnit, Revision, Units};
+use crate::project::{LockedUnit, Revision, UnitKind, Units};
 use crate::skill::grants::{self, GrantUse};
+use crate::skill::plugin::PluginFiles;
 use crate::skill::{Frontmatter, SpecViolation};
 use crate::store::{IndexedSkill, Store};
 
@@ -31,15 +33,13 @@ pub struct DraftUnit {
     pub upstream: SkillId,
     /// What it is a build of, if it is one.
     pub(super) build: Option<Build>,
-    /// The tree as committed and the patch file, if `tree` is patched.
-    patch: Option<(Digest, Digest)>,
     pub(super) tree: Arc<Tree>,
-    pub(super) digest: Digest,
+    /// Its line in the lock, without what depends on its id.
+    pub(super) line: LockedUnit,
     /// Whether a path in it leads to a shared file, or to a skill by its folder.
     pub(super) refers_out: bool,
     /// The paths in it that will not resolve from its copy.
     pub(super) gaps: Vec<GapSite>,
-    version: Option<String>,
     grants: Vec<GrantUse>,
     pub(super) problems: Vec<SpecViolation>,
 }
@@ -48,7 +48,7 @@ pub struct DraftUnit {
 #[derive(Debug)]
 pub struct Draft {
     pub(super) snapshot: Arc<Snapshot>,
-    /// The units, in path order.
+    /// The skills in path order, then the plugins.
     pub units: Vec<DraftUnit>,
     shared: Tree,
     /// What the shared tree has besides the files of `include`.
@@ -63,11 +63,15 @@ impl Draft {
         ingest: &mut Ingest<'_>,
         pack: &PackName,
         Picked { skills: mut paths, mut builds }: Picked,
+        plugins: &[PluginOffer],
         include: &BTreeSet<String>,
     ) -> Result<Self> {
+        let plugins = plugins::draft(ingest, plugins, include)?;
+        paths.retain(|path| !plugins.skills.contains(path));
+        builds.retain(|_, build| !build.of.parse().is_ok_and(|of: RelPath| plugins.skills.contains(&of)));
         paths.extend(builds.keys().cloned());
         paths.sort_by(|a, b| a.as_str().cmp(b.as_str()));
-        let mut draft = Self::build(ingest, pack, &paths, include)?;
+        let mut draft = Self::store(ingest, pack, &paths, plugins, include)?;
         draft.units.iter_mut().for_each(|unit| unit.build = builds.remove(&unit.path));
         Ok(draft)
     }
@@ -77,14 +81,27 @@ impl Draft {
         self.units.iter().filter(|unit| unit.build.is_none())
     }
 
-    /// Stores the skills at `paths`, the files that they refer to, and those that `include` names.
+    /// Stores `plugins`, the other skills at `paths`, the files that those refer to, and those that `include` names.
     pub fn build(
         ingest: &mut Ingest<'_>,
         pack: &PackName,
         paths: &[RelPath],
+        plugins: &[PluginOffer],
         include: &BTreeSet<String>,
     ) -> Result<Self> {
-        let mut listing = ingest.listing(paths, include)?;
+        Self::with_builds(ingest, pack, Picked { skills: paths.to_vec(), builds: Default::default() }, plugins, include)
+    }
+
+    fn store(
+        ingest: &mut Ingest<'_>,
+        pack: &PackName,
+        paths: &[RelPath],
+        plugins: DraftPlugins,
+        include: &BTreeSet<String>,
+    ) -> Result<Self> {
+        let folders = &Vec::from_iter(paths.iter().chain(plugins.units.iter().map(|unit| &unit.path)).cloned());
+        let mut listing = ingest.listing(folders, include)?;
+        listing.units.splice(paths.len().., plugins.files);
         ingest.ensure(listing.units.iter().flatten().chain(&listing.shared))?;
         let (mut hidden, mut climbing, mut total) = (Vec::new(), HashSet::new(), 0);
         for file in listing.units.iter().flatten() {
@@ -104,18 +121,19 @@ impl Draft {
         let mut skills = parallel::try_map(&trees, |(path, tree)| {
             DraftUnit::read(store, pack, path, tree).map_err(|error| error.about(format_args!("the skill at `{path}`")))
         })?;
+        skills.extend(plugins.units);
         let mut linked = linked::find(ingest, &mut skills, &listing.shared, &climbing)?;
-        linked.extend(licence_includes(&snapshot, paths));
-        let linked = Self::add_linked(ingest, &mut listing, paths, linked)?;
+        linked.extend(licence_includes(&snapshot, folders));
+        let linked = Self::add_linked(ingest, &mut listing, folders, linked)?;
         let shared = ingest.tree(&listing.shared, &RelPath::root())?;
         limits::PACK_BYTES.check(total + shared.entries().iter().map(|entry| entry.size).sum::<u64>(), "the pack")?;
         ingest.put_trees(&skills.iter().map(|skill| &*skill.tree).chain([&shared]).collect::<Vec<_>>())?;
         let commit = snapshot.commit();
         let indexed = |skill: &DraftUnit| IndexedSkill {
             id: skill.upstream.to_string(),
-            version: skill.version.clone(),
+            version: skill.line.version.clone(),
             commit: commit.to_string(),
-            tree: skill.digest,
+            tree: skill.line.tree,
         };
         ingest.record(&skills.iter().map(indexed).collect::<Vec<_>>());
         Ok(Self { snapshot, units: skills, shared, linked, hidden })
@@ -147,7 +165,8 @@ impl Draft {
         let named: Vec<_> = self.units.iter().zip(ids).collect();
         let mut layout = Layout::new(&self.units, ids, self.shared.clone());
         // The project's patch is for every agent, so a patched skill has no builds.
-        let patched: HashSet<_> = named.iter().filter(|(unit, _)| unit.patch.is_some()).map(|(_, id)| *id).collect();
+        let patched: HashSet<_> =
+            named.iter().filter(|(unit, _)| unit.line.patch.is_some()).map(|(_, id)| *id).collect();
         let (dropped, named): (Vec<_>, Vec<_>) =
             named.into_iter().partition(|(unit, id)| unit.build.is_some() && patched.contains(id));
         for (unit, _) in dropped {
@@ -186,16 +205,20 @@ pub(super) fn skill_file(store: &Store, tree: &Tree) -> Result<Vec<u8>> {
 impl DraftUnit {
     /// Takes `tree`, which the `patch` file made of this unit, in its place.
     pub(super) fn patch(&mut self, store: &Store, pack: &PackName, tree: &Tree, patch: Digest) -> Result<()> {
-        let Self { tree, digest, version, grants, problems, .. } = Self::read(store, pack, &self.path, tree)?;
-        self.patch = Some((std::mem::replace(&mut self.digest, digest), patch));
-        self.refers_out = true;
-        (self.tree, self.version, self.grants, self.problems) = (tree, version, grants, problems);
+        let Self { tree, line, grants, problems, .. } = match self.line.is_plugin() {
+            true => Self::read_plugin(store, self.upstream.clone(), &self.path, tree, self.line.entry.clone())?.0,
+            false => Self::read(store, pack, &self.path, tree)?,
+        };
+        self.line = LockedUnit { base: Some(self.line.tree), patch: Some(patch), ..line };
+        (self.tree, self.grants, self.problems, self.refers_out) = (tree, grants, problems, !self.line.is_plugin());
         Ok(())
     }
 
     fn to_line(&self, id: &SkillId, around: Surroundings<'_>, store: &Store) -> Result<LockedUnit> {
         let read = |entry: &Entry| read_stored(store, entry.digest);
-        let rename = Steps { rename: (*id != self.upstream).then_some(id), ..Steps::default() };
+        // A plugin keeps the name in its manifest, whatever its folder is called.
+        let rename =
+            Steps { rename: (*id != self.upstream && !self.line.is_plugin()).then_some(id), ..Steps::default() };
         let renamed = adapt::copy(Tree::clone(&self.tree), rename, read)?;
         let carry = Steps { carry: self.refers_out.then_some(around), ..Steps::default() };
         let armed = renamed.clone().then(carry, read)?;
@@ -212,7 +235,7 @@ impl DraftUnit {
             };
             Ok::<_, Error>((copy.tree.digest(), uses))
         };
-        let (tree, (copy, mut uses)) = (self.digest, make(None)?);
+        let (tree, (copy, mut uses)) = (self.line.tree, make(None)?);
         uses.extend(self.grants.iter().cloned());
         let grants = grants::kinds(&uses);
         // A command that is meant to run may be why the tools are allowed, and the skill would not load without them.
@@ -226,40 +249,45 @@ impl DraftUnit {
                 disarmed.insert(disarm, digest);
             }
         }
-        let (path, version) = (self.path.clone(), self.version.clone());
-        Ok(LockedUnit {
-            path,
-            version,
-            tree,
-            base: self.patch.map(|(base, _)| base),
-            patch: self.patch.map(|(_, patch)| patch),
-            steps,
-            copy: Some(copy).filter(|copy| *copy != tree),
-            disarmed,
-            grants,
-            unseen: Vec::new(),
-        })
+        Ok(LockedUnit { steps, copy: Some(copy).filter(|copy| *copy != tree), disarmed, grants, ..self.line.clone() })
+    }
+
+    /// The plugin that `tree` is, and the folders of its skills.
+    pub(super) fn read_plugin(
+        store: &Store,
+        name: SkillId,
+        path: &RelPath,
+        tree: &Tree,
+        entry: Option<String>,
+    ) -> Result<(Self, Vec<RelPath>)> {
+        let plugin = PluginFiles::of(tree, |entry| read_stored(store, entry.digest))?;
+        let plugin = plugin.ok_or_else(|| Error::input("it has no manifest that makes it a plugin"))?;
+        let line = LockedUnit {
+            kind: UnitKind::plugin(),
+            version: plugin.manifest["version"].as_str().map(|version| text::summary(version, 64)),
+            entry,
+            standard: plugin.is_standard(),
+            parts: plugin.parts(),
+            ..LockedUnit::new(path.clone(), tree.digest())
+        };
+        Ok((Self::new(store, name, tree, line)?, plugin.skills().iter().map(|skill| path.join(skill)).collect()))
     }
 
     fn read(store: &Store, pack: &PackName, path: &RelPath, tree: &Tree) -> Result<Self> {
         let head = Frontmatter::parse(&skill_file(store, tree)?).map_err(|error| error.about(SKILL_FILE))?;
         let upstream = upstream_id(&head, path, pack)?;
-        let uses = grants::find(tree, |entry| {
+        let problems = head.problems(if path.is_root() { upstream.as_str() } else { path.name() });
+        let version = head.version().map(str::to_owned);
+        let line = LockedUnit { version, ..LockedUnit::new(path.clone(), tree.digest()) };
+        Ok(Self { problems, ..Self::new(store, upstream, tree, line)? })
+    }
+
+    fn new(store: &Store, upstream: SkillId, tree: &Tree, line: LockedUnit) -> Result<Self> {
+        let grants = grants::find(tree, |entry| {
             limits::SKILL_FILE_BYTES.check(entry.size, &entry.path)?;
             read_stored(store, entry.digest)
         })?;
-        Ok(Self {
-            problems: head.problems(if path.is_root() { upstream.as_str() } else { path.name() }),
-            version: head.version().map(str::to_owned),
-            grants: uses,
-            path: path.clone(),
-            patch: None,
-            tree: Arc::new(tree.clone()),
-            digest: tree.digest(),
-            refers_out: false,
-            gaps: Vec::new(),
-            upstream,
-            build: None,
-        })
+        let (path, tree, (gaps, problems)) = (line.path.clone(), Arc::new(tree.clone()), Default::default());
+        Ok(Self { path, upstream, build: None, tree, line, refers_out: false, gaps, grants, problems })
     }
 }

@@ -31,17 +31,23 @@ impl Earlier {
             let same = entry.revisions().find(|revision| revision.commit == commit);
             let (before, now) = (patterns(&entry.choice), patterns(choice));
             let dropped: Vec<_> = before.difference(&now).copied().collect();
-            let settled = same.filter(|_| entry.check_intact(name).is_ok()).and_then(|revision| {
-                let paths = if before == now { revision.paths() } else { named(revision, &now)? };
-                let exclude = choice.exclude.difference(&entry.choice.exclude).cloned().collect();
-                choice.exclude.is_superset(&entry.choice.exclude).then_some((paths, exclude))
-            });
+            let settled = same
+                .filter(|_| entry.check_intact(name).is_ok() && entry.choice.plugins == choice.plugins)
+                .and_then(|revision| {
+                    let paths = if before == now {
+                        revision.skills().map(|(_, unit)| unit.path.clone()).collect()
+                    } else {
+                        named(revision, &now)?
+                    };
+                    let exclude = choice.exclude.difference(&entry.choice.exclude).cloned().collect();
+                    choice.exclude.is_superset(&entry.choice.exclude).then_some((paths, exclude))
+                });
             if let Some(revision) = same.filter(|_| settled.is_some() && earlier.settled.is_none()) {
                 (earlier.settled, earlier.builds) = (settled, builds_of(revision));
             }
             if !dropped.iter().any(|pattern| is_glob(pattern)) {
                 let dropped: HashSet<_> = dropped.into_iter().map(|pattern| meaning(&entry.choice, pattern)).collect();
-                let units = same.unwrap_or(&entry.pin).units.iter();
+                let units = same.unwrap_or(&entry.pin).skills();
                 let staying =
                     units.filter(|(id, unit)| !names(id, &unit.path, choice).any(|name| dropped.contains(&name)));
                 earlier.paths.extend(staying.map(|(_, unit)| unit.path.to_string()));
@@ -60,7 +66,10 @@ fn builds_of(revision: &Revision) -> BTreeMap<RelPath, Build> {
 }
 
 fn patterns(choice: &Choice) -> BTreeSet<&str> {
-    choice.skills.as_ref().map_or_else(|| ["*"].into(), |skills| skills.iter().map(String::as_str).collect())
+    choice.skills.as_ref().map_or_else(
+        || choice.takes_skills().then_some("*").into_iter().collect(),
+        |skills| skills.iter().map(String::as_str).collect(),
+    )
 }
 
 /// The id that a renamed skill has, or else the pattern.
@@ -79,10 +88,10 @@ fn names<'a>(id: &'a SkillId, path: &'a RelPath, choice: &'a Choice) -> impl Ite
 
 /// The skills that `patterns` name, if each is the id or the path of one whose folder has a name of its own.
 fn named(revision: &Revision, patterns: &BTreeSet<&str>) -> Option<Vec<RelPath>> {
-    let paths: BTreeSet<_> = revision.units.values().map(|unit| unit.path.as_str()).collect();
+    let paths: BTreeSet<_> = revision.skills().map(|(_, unit)| unit.path.as_str()).collect();
     let (mut seen, folders) = (HashSet::new(), revision.units.values().map(|unit| fold(unit.path.name())));
     let shared: HashSet<_> = folders.filter(|folder| !seen.insert(folder.clone())).collect();
-    let path = |pattern: &&str| match revision.units.get(*pattern) {
+    let path = |pattern: &&str| match revision.units.get(*pattern).filter(|unit| !unit.is_plugin()) {
         // An id also chooses its twins, which only a search finds.
         Some(unit) => Some(unit.path.clone()).filter(|_| !shared.contains(&fold(pattern))),
         None => paths.get(pattern)?.parse().ok(),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::ids::{Naming, assign_ids};
 use super::patches::Patching;
 use super::pin::{Kept, Pinned, select_elsewhere};
-use super::{Draft, Gap, GapKind, Request};
+use super::{Draft, Gap, GapKind, Request, Strictness, chosen_plugins};
 use crate::base::error::Result;
 use crate::base::events::{Level, Observer};
 use crate::base::text;
@@ -48,10 +48,10 @@ pub(super) fn of(
         let pin = pinned.draft.to_revision(spec.rev.clone(), &named.ids, store)?;
         if pinned.is_moved || previous(name).is_some_and(|old| !request.rebuilds && old.units.len() < pin.units.len()) {
             pinned.draft.warn(name, observer);
-            gaps.extend(pinned.draft.gaps(name, &named.ids, store, spec.source.name())?);
+            gaps.extend(pinned.draft.gaps(name, &named.ids, store, spec)?);
         } else if let Some(old) = previous(name).filter(|old| old.units.len() > pin.units.len()) {
             let has_left = |gap: &Gap| old.folders().contains_key(gap.site.target.as_str());
-            let all = pinned.draft.gaps(name, &named.ids, store, spec.source.name())?.into_iter();
+            let all = pinned.draft.gaps(name, &named.ids, store, spec)?.into_iter();
             gaps.extend(all.filter(|gap| gap.site.kind == GapKind::Unchosen && has_left(gap)));
         }
         spec.choice = pinned.choice.clone();
@@ -72,7 +72,8 @@ pub fn preview(fetcher: &Fetcher<'_>, pin: Pin<'_>, rev: Option<String>, commit:
     let (Pin { name, pack, .. }, project) = (pin, fetcher.project);
     let (mut ingest, mut choice) = (fetcher.open(&pack.source, commit, Some(pack))?, pack.choice.clone());
     let picked = select_elsewhere(&mut ingest, name, &mut choice, &(&pack.pin).into(), Some(pack), fetcher.observer)?;
-    let mut draft = Draft::with_builds(&mut ingest, name, picked, &choice.include)?;
+    let plugins = chosen_plugins(&mut ingest, &choice, Strictness::Lenient)?;
+    let mut draft = Draft::with_builds(&mut ingest, name, picked, &plugins, &choice.include)?;
     let naming = Naming { pack: name, draft: &draft, rename: &choice.rename, previous: Some(&pack.pin) };
     let ids = ids_for(naming, project.lock.packs.iter().filter(|(other, _)| *other != name))?;
     let patching = Patching { fetcher, name, merges_from: Some(pack), exported: None, files: &mut PatchFiles::new() };

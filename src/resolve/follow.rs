@@ -36,13 +36,16 @@ impl<'a> From<&'a Revision> for Known<'a> {
     fn from(revision: &'a Revision) -> Self {
         Self {
             commit: revision.commit,
-            skills: revision.units.iter().map(|(id, unit)| (id, &unit.path, unit.tree)).collect(),
+            skills: revision.skills().map(|(id, unit)| (id, &unit.path, unit.tree)).collect(),
         }
     }
 }
 
 /// Rewrites `choice` for the commit of `ingest`, and says what changed.
 pub fn follow_moves(ingest: &mut Ingest<'_>, pack: &PackName, choice: &mut Choice, known: &Known<'_>) -> Result<Moves> {
+    if !choice.takes_skills() {
+        return Ok(Moves::default());
+    }
     let snapshot = ingest.snapshot();
     let is_gone = |path: &str| !matches!(snapshot.at(path), Some((ItemKind::Folder, _)));
     let in_scope = |path: &str| choice.path.as_ref().is_some_and(|scope| !is_gone(&format!("{scope}/{path}")));

@@ -1,5 +1,6 @@
 //! What a skill needs, and its copy does not have.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
@@ -11,7 +12,8 @@ use crate::base::error::Result;
 use crate::base::{json, parallel, text};
 use crate::git::Snapshot;
 use crate::model::{PackName, SKILL_FILE, SkillId, obeys_specification};
-use crate::pack::PLUGIN_MANIFEST;
+use crate::pack::{Home, MARKETPLACE, Marketplace, PLUGIN_MANIFEST};
+use crate::project::PackSpec;
 use crate::store::Store;
 
 /// What a plugin has besides skills, by where it lies.
@@ -59,6 +61,8 @@ pub struct Gap {
     pub skill: SkillId,
     /// The name of the plugin that the skill is part of.
     pub plugin: Option<String>,
+    /// What to put under `plugins` to take that plugin whole.
+    pub whole: Option<String>,
     /// What is missing.
     #[serde(flatten)]
     pub site: GapSite,
@@ -79,19 +83,36 @@ pub struct GapSite {
 
 struct PluginFacts {
     name: String,
+    whole: String,
     /// Where each part lies, and what it is.
     parts: Vec<(String, &'static str)>,
 }
 
+impl Gap {
+    /// What to put under `plugins`, if taking its plugin whole mends this.
+    pub fn mending_plugin(&self) -> Option<&str> {
+        let is_of_plugin = matches!(self.site.kind, GapKind::PluginRoot | GapKind::PluginName | GapKind::PluginPart);
+        self.whole.as_deref().filter(|_| is_of_plugin)
+    }
+}
+
 impl Draft {
     /// What is missing from the copies, when each unit has the id at its place in `ids`.
-    pub fn gaps(&self, pack: &PackName, ids: &[SkillId], store: &Store, repository: &str) -> Result<Vec<Gap>> {
-        let named: Vec<_> = self.units.iter().zip(ids).filter(|(unit, _)| unit.build.is_none()).collect();
+    pub fn gaps(&self, pack: &PackName, ids: &[SkillId], store: &Store, spec: &PackSpec) -> Result<Vec<Gap>> {
+        let repository = spec.source.name();
+        let named: Vec<_> =
+            self.units.iter().zip(ids).filter(|(unit, _)| unit.build.is_none() && !unit.line.is_plugin()).collect();
         let by_folder: BTreeMap<_, _> = named.iter().map(|(unit, id)| (unit.path.as_str(), *id)).collect();
         let names: HashSet<_> = named.iter().flat_map(|(unit, _)| [unit.upstream.as_str(), unit.path.name()]).collect();
-        let mut plugins = BTreeMap::new();
+        let (mut plugins, listed) = (BTreeMap::new(), LazyCell::new(|| listed_names(&self.snapshot, store)));
         for folder in self.units.iter().filter_map(|unit| plugin_folder(&self.snapshot, unit)) {
-            plugins.entry(folder).or_insert_with(|| PluginFacts::read(&self.snapshot, store, folder, pack));
+            plugins.entry(folder).or_insert_with(|| {
+                let mut facts = PluginFacts::read(&self.snapshot, store, folder, pack);
+                // In a pack with a `path`, only its folder finds a plugin.
+                let by_name = listed.get(&facts.whole).or(folder.is_empty().then_some(&facts.name));
+                facts.whole = by_name.filter(|_| spec.choice.path.is_none()).unwrap_or(&facts.whole).clone();
+                facts
+            });
         }
         let of_unit = |(unit, id): &(&DraftUnit, &SkillId)| {
             let plugin = plugin_folder(&self.snapshot, unit).and_then(|folder| plugins.get(folder));
@@ -110,8 +131,14 @@ impl Draft {
                     target: (*what).to_owned(),
                 });
             }
-            let plugin = plugin.map(|plugin| plugin.name.clone());
-            let gap = |site| Gap { pack: pack.clone(), skill: (*id).clone(), plugin: plugin.clone(), site };
+            let (plugin, whole) = plugin.map(|plugin| (plugin.name.clone(), plugin.whole.clone())).unzip();
+            let gap = |site| Gap {
+                pack: pack.clone(),
+                skill: (*id).clone(),
+                plugin: plugin.clone(),
+                whole: whole.clone(),
+                site,
+            };
             Ok(sites.into_iter().map(gap).collect::<Vec<_>>())
         };
         Ok(parallel::try_map(&named, of_unit)?.concat())
@@ -122,6 +149,17 @@ impl Draft {
 fn plugin_folder<'a>(snapshot: &Snapshot, unit: &'a DraftUnit) -> Option<&'a str> {
     let mut above = ancestors(unit.path.as_str()).skip(1).filter(|_| !unit.path.is_root());
     above.find(|folder| snapshot.at(&format!("{folder}/{PLUGIN_MANIFEST}")).is_some())
+}
+
+/// The name that the marketplace gives to the plugin in each folder.
+fn listed_names(snapshot: &Snapshot, store: &Store) -> BTreeMap<String, String> {
+    let stored = snapshot.at(MARKETPLACE).and_then(|(_, id)| Some((id, store.blob(id).ok()?)));
+    let entries = Marketplace::read(snapshot, &stored.into_iter().collect()).unwrap_or_default().entries;
+    let named = entries.into_iter().rev().filter_map(|(entry, home)| match home {
+        Home::Here(folder) => Some((folder.to_string(), entry.name)),
+        _ => None,
+    });
+    named.collect()
 }
 
 impl PluginFacts {
@@ -138,7 +176,7 @@ impl PluginFacts {
                 parts.push((path(PLUGIN_MANIFEST), what));
             }
         }
-        Self { name, parts }
+        Self { name, whole: if folder.is_empty() { "." } else { folder }.to_owned(), parts }
     }
 }
 

@@ -29,8 +29,9 @@ pub struct Layout {
 
 impl Layout {
     pub fn new<'a>(units: &[DraftUnit], ids: impl IntoIterator<Item = &'a SkillId>, shared: Tree) -> Self {
-        let skills = units.iter().zip(ids).map(|(unit, id)| (unit.path.clone(), (id.clone(), unit.digest))).collect();
-        let trees = units.iter().map(|unit| (unit.digest, Arc::clone(&unit.tree))).collect();
+        let skills =
+            units.iter().zip(ids).map(|(unit, id)| (unit.path.clone(), (id.clone(), unit.line.tree))).collect();
+        let trees = units.iter().map(|unit| (unit.line.tree, Arc::clone(&unit.tree))).collect();
         Self { skills, shared: Tree::default().digest(), trees }.with_shared(shared)
     }
 
@@ -66,6 +67,8 @@ pub fn find(
     let (mut known, mut verdicts) = (included.to_vec(), BTreeMap::new());
     let mut layout = Layout::new(units, units.iter().map(|unit| &unit.upstream), ingest.tree(&known, &root)?);
     let (mut traces, mut pending) = (vec![Trace::default(); units.len()], Vec::from_iter(0..units.len()));
+    // A plugin is copied as it is.
+    pending.retain(|place| !units[*place].line.is_plugin());
     for round in 0..=MOST_ROUNDS {
         let run = |place: &usize| {
             let unit = &units[*place];

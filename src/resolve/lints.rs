@@ -22,7 +22,10 @@ impl Draft {
                 places.entry(("skill", problem.message)).or_default().push(format!("{head}:{}", problem.line));
             }
             let mut paths = skill.tree.entries().iter().map(|entry| &entry.path);
-            if let Some(inner) = paths.find(|path| path.as_str().contains('/') && is_skill_file(path)) {
+            if let Some(inner) = paths
+                .find(|path| path.as_str().contains('/') && is_skill_file(path))
+                .filter(|_| !skill.line.is_plugin())
+            {
                 let message = "another SKILL.md inside, which some agents load as a skill too";
                 places.entry(("skill", message)).or_default().push(skill.path.join(inner).to_string());
             }

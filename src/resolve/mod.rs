@@ -6,7 +6,7 @@ use crate::base::error::{Error, Result};
 use crate::base::parallel;
 use crate::fetch::Fetcher;
 use crate::model::{GitId, PackName};
-use crate::project::{Lock, LockedPack, Manifest, PatchFiles};
+use crate::project::{Lock, LockedPack, Manifest, PackSpec, PatchFiles};
 
 mod draft;
 mod earlier;
@@ -17,8 +17,10 @@ mod heads;
 mod ids;
 mod linked;
 mod lints;
+mod marketplace;
 mod patches;
 mod pin;
+mod plugins;
 mod select;
 #[cfg(test)]
 mod tests;
@@ -27,6 +29,8 @@ pub use draft::Draft;
 pub use earlier::Earlier;
 pub use entries::preview;
 pub use gaps::{Gap, GapKind, GapSite};
+pub use marketplace::is_fixed_by_marketplace;
+pub use plugins::{PluginOffer, chosen_plugins, plugin_offers};
 pub use select::{Offer, Picked, Strictness, offers, select};
 
 /// A pack that is to be pinned again, even if its entry is fresh.
@@ -95,16 +99,28 @@ enum Step {
 ///
 /// A pack that cannot be restored spoils no other. One that cannot be pinned stops the change.
 pub fn resolve(fetcher: &Fetcher<'_>, request: &mut Request) -> Result<Resolution> {
-    let specs: Vec<_> = request.manifest.packs.iter().filter(|(name, _)| request.covers(name)).collect();
-    let steps = parallel::map_io(specs, |(name, spec)| {
-        let step = match request.unchanged(name) {
-            Some(entry) => Step::Restored(entry.check_intact(name).and_then(|()| fetcher.restore(name, entry))),
-            None => Step::Pinned(pin::pin(fetcher, request, name, spec).map_err(|error| error.about(name))?.into()),
-        };
-        Ok((name.clone(), step))
-    });
+    // A marketplace that is being pinned may change the tables of the packs that it lists, so those come after it.
+    let is_pinned_now = |name: &PackName| {
+        request.manifest.packs.contains_key(name) && request.covers(name) && request.unchanged(name).is_none()
+    };
+    let waits = |spec: &PackSpec| spec.choice.marketplace.as_ref().is_some_and(is_pinned_now);
+    let covered = request.manifest.packs.iter().filter(|(name, _)| request.covers(name));
+    let (later, first): (Vec<_>, Vec<_>) = covered.partition(|(_, spec)| waits(spec));
+    let mut later: BTreeSet<_> = later.into_iter().map(|(name, _)| name.clone()).collect();
+    let mut steps = take_steps(fetcher, request, first)?;
+    for (name, step) in &steps {
+        if let Step::Pinned(pinned) = step {
+            later.extend(marketplace::follow(request, name, &pinned.plugins, fetcher)?);
+        }
+    }
+    request.only.iter_mut().for_each(|only| only.extend(later.iter().cloned()));
+    steps.extend(take_steps(
+        fetcher,
+        request,
+        request.manifest.packs.iter().filter(|(name, _)| later.contains(*name)).collect(),
+    )?);
     let (mut pinned, mut fetched, mut failures) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
-    for (name, step) in steps.into_iter().collect::<Result<Vec<_>>>()? {
+    for (name, step) in steps {
         match step {
             Step::Restored(Ok(files)) => drop(fetched.insert(name, files)),
             Step::Restored(Err(error)) => failures.push(error),
@@ -122,4 +138,19 @@ pub fn resolve(fetcher: &Fetcher<'_>, request: &mut Request) -> Result<Resolutio
     let entries = entries::of(fetcher, request, &mut pinned, &packs, &mut gaps)?;
     packs.extend(entries);
     Ok(Resolution { packs, pinned: pinned.into_keys().collect(), fetched, gaps, failures })
+}
+
+fn take_steps(
+    fetcher: &Fetcher<'_>,
+    request: &Request,
+    specs: Vec<(&PackName, &PackSpec)>,
+) -> Result<Vec<(PackName, Step)>> {
+    let steps = parallel::map_io(specs, |(name, spec)| {
+        let step = match request.unchanged(name) {
+            Some(entry) => Step::Restored(entry.check_intact(name).and_then(|()| fetcher.restore(name, entry))),
+            None => Step::Pinned(pin::pin(fetcher, request, name, spec).map_err(|error| error.about(name))?.into()),
+        };
+        Ok((name.clone(), step))
+    });
+    steps.into_iter().collect()
 }

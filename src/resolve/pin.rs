@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::follow::{Known, Moves, follow_moves};
-use super::{Draft, Earlier, Picked, Request, Strictness, Target, lints, select};
+use super::marketplace::{Listed, look_up};
+use super::{Draft, Earlier, Picked, Request, Strictness, Target, chosen_plugins, lints, select};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::events::Observer;
 use crate::base::remedy::Remedy;
@@ -17,6 +18,7 @@ pub(super) struct Pinned {
     pub choice: Choice,
     pub moves: Moves,
     commit: GitId,
+    pub plugins: Listed,
     pub draft: Draft,
     pub kept: Vec<Kept>,
     /// Whether the pin is at a commit that it was not at before.
@@ -61,13 +63,15 @@ pub(super) fn pin(fetcher: &Fetcher<'_>, request: &Request, name: &PackName, spe
         fetcher.gate.admit_age(&spec.source, commit, ingest.snapshot().time())?;
     }
     let (mut choice, left) = (spec.choice.clone(), old.map(|old| &old.pin).filter(|_| is_moved));
+    let plugins = look_up(&mut ingest, request, name, &mut choice, is_moved)?;
     let earlier = Earlier::of(name, target.exported.iter().chain(old), &choice, commit);
     let moves =
         left.map(|left| follow_moves(&mut ingest, name, &mut choice, &left.into())).transpose()?.unwrap_or_default();
     let picked = select_all(&mut ingest, name, &choice, &earlier, left, fetcher.observer)?;
-    let draft = Draft::with_builds(&mut ingest, name, picked, &choice.include)?;
+    let draft = Draft::with_builds(&mut ingest, name, picked, &plugins.here, &choice.include)?;
     lints::warn_of_idle_entries(&mut ingest, name, &choice, &draft, fetcher.observer)?;
-    let mut pinned = Pinned { choice, moves, commit, draft, kept: Vec::new(), is_moved, fetched: ingest.fetched() };
+    let mut pinned =
+        Pinned { choice, moves, commit, plugins, draft, kept: Vec::new(), is_moved, fetched: ingest.fetched() };
     let carries_over = !request.rebuilds && old.is_some_and(|old| selects_alike(&old.choice, &spec.choice));
     for rev in &spec.choice.keep {
         keep(fetcher, (name, spec), rev, old, carries_over, &mut pinned)?;
@@ -89,7 +93,7 @@ fn select_all(
             let left = left.filter(|_| error.kind() == ErrorKind::Input)?;
             let found = select(ingest, name, choice, earlier, Strictness::Lenient, observer).ok()?;
             let names: BTreeSet<_> = found.skills.iter().map(RelPath::name).collect();
-            left.units.iter().find(|(_, unit)| !names.contains(unit.path.name())).map(|(id, _)| id)
+            left.skills().find(|(_, unit)| !names.contains(unit.path.name())).map(|(id, _)| id)
         };
         match lost() {
             Some(id) => {
@@ -116,19 +120,24 @@ fn keep(
         None => fetcher.resolve(&spec.source, Some(rev))?.commit,
     };
     let (mut ingest, mut choice) = (fetcher.open(&spec.source, commit, old)?, pinned.choice.clone());
-    let (paths, ids) = match known.filter(|_| carries_over) {
+    let (paths, ids) = match known.filter(|known| carries_over && known.plugins() == 0 && choice.plugins.is_empty()) {
         Some(known) => {
             let by_path: BTreeMap<_, _> =
                 known.units.iter().map(|(id, unit)| (unit.path.clone(), id.clone())).collect();
             (by_path.keys().cloned().collect(), Some(by_path.into_values().collect()))
         }
         None => {
-            let skills = pinned.draft.skills().map(|unit| (&unit.upstream, &unit.path, unit.tree.digest()));
+            let skills = pinned
+                .draft
+                .skills()
+                .filter(|unit| !unit.line.is_plugin())
+                .map(|unit| (&unit.upstream, &unit.path, unit.tree.digest()));
             let current = Known { commit: pinned.commit, skills: skills.collect() };
             (select_elsewhere(&mut ingest, name, &mut choice, &current, old, fetcher.observer)?.skills, None)
         }
     };
-    let draft = Draft::build(&mut ingest, name, &paths, &pinned.choice.include)?;
+    let plugins = chosen_plugins(&mut ingest, &choice, Strictness::Lenient)?;
+    let draft = Draft::build(&mut ingest, name, &paths, &plugins, &pinned.choice.include)?;
     pinned.kept.push(Kept { rev: rev.to_owned(), draft, ids, rename: choice.rename });
     pinned.fetched += ingest.fetched();
     Ok(())

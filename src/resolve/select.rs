@@ -100,6 +100,9 @@ pub fn select(
     strictness: Strictness,
     observer: &dyn Observer,
 ) -> Result<Picked> {
+    if !choice.takes_skills() {
+        return Ok(Picked { skills: Vec::new(), builds: Default::default() });
+    }
     let (snapshot, is_strict) = (ingest.snapshot(), strictness == Strictness::Strict);
     let is_there = |path: &RelPath| pack::is_skill(&snapshot, path.as_str());
     let settled = earlier.settled.as_ref().filter(|(paths, _)| paths.iter().all(is_there));

@@ -6,13 +6,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::frontmatter::tool_list;
 use super::inline::{self, Placeholders};
+use super::plugin::{CLAUDE_MANIFEST, PluginFiles, is_only_plugin};
 use super::{Field, Frontmatter, Value};
 use crate::base::error::Result;
 use crate::base::text;
 use crate::model::{Entry, Grant, RelPath, SKILL_FILE, Tree};
 
-/// The manifest that makes a folder a plugin.
-pub const PLUGIN_MANIFEST: &str = ".claude-plugin/plugin.json";
+mod plugin;
 
 /// What such a folder loads without an install step.
 const PLUGIN_PARTS: [&str; 10] = [
@@ -116,7 +116,7 @@ pub fn is_skill_file(path: &RelPath) -> bool {
 
 /// Whether [`find`] needs the content of this file.
 pub fn reads(path: &RelPath) -> bool {
-    is_skill_file(path) || has_suffix(path, "agents/openai.yaml") || has_suffix(path, PLUGIN_MANIFEST)
+    is_skill_file(path) || has_suffix(path, "agents/openai.yaml") || has_suffix(path, CLAUDE_MANIFEST)
 }
 
 fn has_suffix(path: &RelPath, suffix: &str) -> bool {
@@ -124,20 +124,31 @@ fn has_suffix(path: &RelPath, suffix: &str) -> bool {
     suffix.rsplit('/').all(|part| own.next().is_some_and(|name| name.eq_ignore_ascii_case(part)))
 }
 
-/// Every grant in a skill. `read` gives the content of those files that [`reads`] names.
+/// Every grant in a skill or a plugin. Unless it has a plugin's manifest, only the files that [`reads`] names are read.
 pub fn find<B: AsRef<[u8]>>(tree: &Tree, mut read: impl FnMut(&Entry) -> Result<B>) -> Result<Vec<GrantUse>> {
     let folder_of =
-        |entry: &Entry| Some(entry.path.as_str().to_ascii_lowercase().strip_suffix(PLUGIN_MANIFEST)?.to_owned());
-    let plugins: BTreeSet<_> =
-        tree.entries().iter().filter(|entry| has_suffix(&entry.path, PLUGIN_MANIFEST)).filter_map(folder_of).collect();
+        |entry: &Entry| Some(entry.path.as_str().to_ascii_lowercase().strip_suffix(CLAUDE_MANIFEST)?.to_owned());
+    let mut plugins: BTreeSet<_> =
+        tree.entries().iter().filter(|entry| has_suffix(&entry.path, CLAUDE_MANIFEST)).filter_map(folder_of).collect();
     let mut found = Uses::default();
+    if let Some(files) = PluginFiles::of(tree, &mut read)? {
+        plugin::find(&files, &mut read, &mut found)?;
+    }
+    if is_only_plugin(tree) {
+        plugins.remove("");
+    } else {
+        // Consent to `plugins` covers all of a plugin that lies in a skill.
+        for inner in std::mem::take(&mut found).finish() {
+            found.add(Grant::Plugins, &inner.path, inner.line, &inner.detail, false);
+        }
+    }
     for entry in tree.entries() {
         let path = &entry.path;
         let configures = if is_skill_file(path) {
             in_skill_file(path, read(entry)?.as_ref(), &mut found).map_err(|error| error.about(path))?;
             false
-        } else if has_suffix(path, PLUGIN_MANIFEST) {
-            !is_only_metadata(read(entry)?.as_ref())
+        } else if has_suffix(path, CLAUDE_MANIFEST) {
+            folder_of(entry).is_some_and(|folder| plugins.contains(&folder)) && !is_only_metadata(read(entry)?.as_ref())
         } else if reads(path) {
             let yaml = text::decode(read(entry)?.as_ref()).to_lowercase();
             // An escape could spell either word.

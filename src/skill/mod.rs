@@ -8,6 +8,7 @@ pub mod inline;
 pub mod licence;
 pub mod links;
 pub mod markdown;
+pub mod plugin;
 pub mod sections;
 mod yaml;
 

@@ -10,6 +10,7 @@ mod interface;
 mod library;
 mod network;
 mod pinning;
+mod plugins;
 mod properties;
 mod recipes;
 mod released;

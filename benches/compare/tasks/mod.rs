@@ -10,6 +10,7 @@ mod library;
 mod mcp;
 mod mirrors;
 mod pinning;
+mod plugins;
 mod reading;
 mod review;
 mod rivals;
@@ -38,6 +39,7 @@ pub enum Who {
     HundredSkills,
     Skillcask,
     Skills,
+    Claude,
 }
 
 impl Who {
@@ -59,11 +61,12 @@ impl Who {
             Self::HundredSkills => "with 100 skills",
             Self::Skillcask => "skillcask",
             Self::Skills => "skills",
+            Self::Claude => "`claude plugin install`",
         }
     }
 
     pub fn is_peer(self) -> bool {
-        matches!(self, Self::Skillcask | Self::Skills)
+        matches!(self, Self::Skillcask | Self::Skills | Self::Claude)
     }
 }
 
@@ -102,6 +105,7 @@ impl Task {
 pub fn all() -> impl Iterator<Item = &'static Task> {
     [
         pinning::TASKS,
+        plugins::TASKS,
         copies::TASKS,
         folders::TASKS,
         updating::TASKS,

@@ -38,6 +38,9 @@ pub struct AddArgs {
     /// Take only these skills, by id, path or glob
     #[arg(short, long = "skill", value_name = "SKILL", num_args = 1..)]
     skills: Vec<String>,
+    /// Take these plugins whole, with their hooks, commands, subagents and servers; or all
+    #[arg(long = "plugin", value_name = "NAME", value_delimiter = ',')]
+    plugins: Vec<String>,
     /// Leave out these skills, by id, path or glob
     #[arg(long, value_name = "SKILL", num_args = 1..)]
     exclude: Vec<String>,
@@ -63,7 +66,7 @@ pub struct AddArgs {
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
     allow: Vec<Consent>,
     /// List what the source offers, and add nothing
-    #[arg(short, long, conflicts_with_all = ["skills", "exclude"])]
+    #[arg(short, long, conflicts_with_all = ["skills", "plugins", "exclude"])]
     list: bool,
     /// Take the defaults and ask nothing. This gives no consent
     #[arg(short, long)]
@@ -101,6 +104,7 @@ impl AddArgs {
             name: self.name,
             path: self.path,
             skills: split(self.skills),
+            plugins: self.plugins,
             exclude: split(self.exclude),
             rename: self.rename,
             include: self.include,
@@ -117,21 +121,23 @@ impl AddArgs {
                 let plan = add::add(context.settings()?, options.clone(), &context.ui)?;
                 match questions::with_siblings(&plan, context).filter(|skills| *skills != options.skills) {
                     Some(skills) => options.skills = skills,
+                    None if super::plugins::take_whole(&plan, &mut options, context) => {}
                     None => break plan,
                 }
             };
             let outcome = if self.yes { plan.apply(&context.ui) } else { questions::apply(plan, context) };
             return summary::report(&outcome?, context);
         }
-        let offers = add::list(context.settings()?, &options, &context.ui)?;
+        let (offers, plugins) = add::list(context.settings()?, &options, &context.ui)?;
         if context.wants_json()? {
-            return context.print_json(&json!({ "skills": offers }));
+            return context.print_json(&json!({ "skills": offers, "plugins": plugins }));
         }
         let mut table = Table::new(["ID", "PATH", "DESCRIPTION"]);
         for offer in &offers {
             let remark = offer.passed_over.as_ref().map(|why| format!("(skipped: {why}) ")).unwrap_or_default();
             table.row([&offer.id, &offer.path, &(remark + &offer.description)]);
         }
-        context.print(table.render())
+        let tables = [(!offers.is_empty()).then(|| table.render()), super::plugins::table(&plugins)];
+        context.print(tables.into_iter().flatten().collect::<Vec<_>>().join("\n"))
     }
 }

@@ -8,6 +8,9 @@ use crate::model::PackName;
 use crate::plan::Outcome;
 use crate::resolve::{Gap, GapKind};
 
+/// Up to this many plugins are named in a command.
+const MOST_NAMED: usize = 5;
+
 pub fn report(outcome: &Outcome, context: &Context) {
     let (ui, project) = (&context.ui, &outcome.project);
     let is_global = project.settings.global.is_some();
@@ -29,7 +32,18 @@ pub fn report(outcome: &Outcome, context: &Context) {
         };
         match kind {
             GapKind::PluginRoot | GapKind::PluginName | GapKind::PluginPart if is_last_of_plugins => {
-                ui.hint("to get these too, install the plugin itself in your agent");
+                let plugins = outcome.gaps.iter().filter(|gap| gap.pack == **pack).filter_map(Gap::mending_plugin);
+                let (plugins, name) = (plugins.collect::<BTreeSet<_>>(), quoted(pack.as_str()));
+                match plugins.len() {
+                    0 => {}
+                    ..=MOST_NAMED => {
+                        let plugins = quoted(&Vec::from_iter(plugins).join(","));
+                        ui.hint(&format!("to get these too, run `{add} --name {name} --plugin {plugins}`"));
+                    }
+                    _ => ui.hint(&format!(
+                        "to get these too, run `{add} --name {name} --plugin NAME`; --list has the names"
+                    )),
+                }
             }
             GapKind::HomePath if !gaps.iter().any(|gap| names_skill(&gap.site.target)) => {
                 ui.hint("the skills expect their whole repository there: follow the pack's own steps to install it");

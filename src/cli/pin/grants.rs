@@ -22,14 +22,13 @@ pub fn report(installed: &Installed, context: &Context) {
             Grant::Shell => "text that an agent could mistake for a command",
             _ => "`allowed-tools`, so the agent asks before it uses a tool",
         });
-        let (count, what) = (text::count(skills.len(), "skill"), Vec::from_iter(what).join(", or "));
+        let (count, what) = (count(&skills), Vec::from_iter(what).join(", or "));
         ui.status(&format!("{pack}: copied {count} without {what}; `{}` keeps it", command(pack, &skills)));
     }
     for (pack, skills) in by_pack(&installed.held_back, |_| true) {
         for grant in kinds(&skills, |skill| &skill.needed) {
-            let ids: Vec<_> =
-                skills.iter().filter(|skill| skill.needed.contains(&grant)).map(|skill| &skill.id).collect();
-            let (count, effect) = (text::count(ids.len(), "skill"), grant.effect());
+            let needing: Vec<_> = skills.iter().copied().filter(|skill| skill.needed.contains(&grant)).collect();
+            let (ids, count, effect) = (needing.iter().map(|skill| &skill.id), count(&needing), grant.effect());
             ui.warn(&format!("{pack}: held back {count} for `{grant}`, which {effect}: {}", text::some_of(ids, 3)));
         }
         skills
@@ -51,6 +50,11 @@ pub fn report(installed: &Installed, context: &Context) {
         let paths = text::some_of(&installed.unconsented, 3);
         ui.warn(&format!("already installed without consent, and left because skillhold did not write them: {paths}"));
     }
+}
+
+fn count(units: &[&Withheld]) -> String {
+    let plugins = units.iter().filter(|unit| unit.plugin).count();
+    text::units(units.len() - plugins, plugins)
 }
 
 fn by_pack(skills: &[Withheld], is_wanted: impl Fn(&Withheld) -> bool) -> BTreeMap<&PackName, Vec<&Withheld>> {

@@ -12,6 +12,7 @@ mod gaps;
 mod grants;
 mod link;
 mod patch;
+mod plugins;
 pub mod questions;
 mod remove;
 pub mod summary;

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use serde::Serialize;
 
-use super::grants;
+use super::{grants, plugins};
 use crate::base::error::Result;
 use crate::base::text;
 use crate::cli::Context;
@@ -44,7 +44,10 @@ fn show_unless(
     let packs = outcome.packs.iter().filter_map(|pack| pack_line(pack, outcome.dry_run));
     let mut lines: Vec<_> = packs.chain(more.iter().cloned()).chain(copies_line(&outcome.installed)).collect();
     if lines.is_empty() && !failed {
-        let skills = text::count(outcome.packs.iter().map(|pack| pack.skills).sum(), "skill");
+        let skills = text::units(
+            outcome.packs.iter().map(|pack| pack.skills).sum(),
+            outcome.packs.iter().map(|pack| pack.plugins).sum(),
+        );
         let copies = if outcome.dry_run {
             String::new()
         } else {
@@ -62,6 +65,7 @@ fn show_unless(
     for (path, backup) in &outcome.installed.backups {
         context.ui.warn(&format!("moved {path} to {}", text::path(backup)));
     }
+    plugins::report(outcome, context);
     grants::report(&outcome.installed, context);
     super::gaps::report(outcome, context);
     Ok(())
@@ -76,9 +80,14 @@ fn pack_line(pack: &PackChange, dry_run: bool) -> Option<String> {
     let PackChange { name, commit, previous, added, removed, changed, .. } = pack;
     let rev = pack.rev.as_ref().filter(|rev| commit.is_none_or(|commit| !commit.to_string().starts_with(*rev)));
     let at = |commit: String| rev.map_or_else(|| commit.clone(), |rev| format!("{} ({commit})", text::line(rev)));
-    let skills = text::count(pack.skills, "skill");
+    let skills = text::units(pack.skills, pack.plugins);
     let mut line = match (previous, commit) {
-        (_, None) => return Some(format!("{remove} {name}: {}", text::count(removed.len(), "skill"))),
+        (_, None) => {
+            return Some(format!(
+                "{remove} {name}: {}",
+                text::units(removed.len() - pack.removed_plugins, pack.removed_plugins)
+            ));
+        }
         (None, Some(commit)) => return Some(format!("{pin} {name} at {}: {skills}", at(commit.short()))),
         (Some(old), Some(new)) if old != new => {
             format!("{shift} {name} from {} to {}: {skills}", old.short(), at(new.short()))

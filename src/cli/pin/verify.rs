@@ -79,7 +79,7 @@ impl Verify {
             report["refused"] = with_hints(&verdict.refused);
             context.print_json(&report)?;
         } else if failure.is_none() {
-            let (skills, copies) = (text::count(verdict.skills, "skill"), text::count(verdict.copies, "copy"));
+            let (skills, copies) = (text::units(verdict.skills, verdict.plugins), text::count(verdict.copies, "copy"));
             let proof = if self.deep { ", the store and the commit proofs" } else { "" };
             context.print(format!("Verified {skills}, {copies}{proof}\n"))?;
         }

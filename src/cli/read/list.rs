@@ -40,7 +40,8 @@ pub fn print_skills(skills: &[SkillInfo], context: &Context) -> Result<()> {
     let mut table = Table::new(["ID", "PACK", "CATEGORY", "DESCRIPTION"]);
     for skill in skills {
         let pack = if skill.pinned { skill.pack.clone() } else { format!("{} (unpinned)", skill.pack) };
-        table.row([&skill.id, &pack, &skill.category, &skill.description]);
+        let description = format!("{}{}", if skill.plugin { "(plugin) " } else { "" }, skill.description);
+        table.row([&skill.id, &pack, &skill.category, &description]);
     }
     context.print(table.render())
 }

@@ -54,8 +54,8 @@ pub(super) fn choose(
 /// The table of a new pack. Consent, agents and overrides are this project's to decide.
 fn as_exported(pack: &LockedPack, theirs: Option<PackSpec>, add: &Add) -> PackSpec {
     let mut choice = Choice { overrides: BTreeSet::new(), ..pack.choice.clone() };
-    if !add.skills.is_empty() {
-        (choice.skills, choice.exclude) = (Some(BTreeSet::new()), BTreeSet::new());
+    if !add.skills.is_empty() || !add.plugins.is_empty() {
+        (choice.skills, choice.plugins, choice.exclude) = (Some(BTreeSet::new()), BTreeSet::new(), BTreeSet::new());
     }
     let (label, category) = theirs.map(|spec| (spec.label, spec.category)).unwrap_or_default();
     PackSpec { choice, label, category, ..PackSpec::new(pack.source.clone()) }
@@ -97,7 +97,9 @@ fn find<'a>(lock: &'a Lock, add: &Add, project: &Project) -> Result<(&'a PackNam
 /// A project keeps its own choice, so each way in which that differs from what was exported is named.
 fn compare(fetcher: &Fetcher<'_>, name: &PackName, choice: &mut Choice, pack: &LockedPack, add: &Add) -> Result<()> {
     let mut ingest = fetcher.open(&pack.source, pack.pin.commit, Some(pack))?;
-    let exported = BTreeSet::from_iter(pack.pin.paths());
+    let exported = BTreeSet::from_iter(pack.pin.skills().map(|(_, unit)| unit.path.clone()));
+    let plugins = Vec::from_iter(pack.pin.units.values().filter(|unit| unit.is_plugin()));
+    let is_outside_plugins = |path: &&RelPath| plugins.iter().all(|plugin| path.below(&plugin.path).is_none());
     let old = fetcher.project.lock.packs.get(name);
     let mut select = |choice: &Choice| {
         let earlier = Earlier::of(name, [pack].into_iter().chain(old), choice, pack.pin.commit);
@@ -106,7 +108,7 @@ fn compare(fetcher: &Fetcher<'_>, name: &PackName, choice: &mut Choice, pack: &L
     let chosen = BTreeSet::from_iter(select(choice)?);
     let typed = select(&Choice { skills: Some(tidy_paths(&add.skills)), ..choice.clone() })?;
     let (mut staying, mut missing) = (Vec::new(), Vec::new());
-    for path in chosen.difference(&exported) {
+    for path in chosen.difference(&exported).filter(is_outside_plugins) {
         if ingest.has_folder(path)? { staying.push(path) } else { missing.push(path) }
     }
     if let Some(path) = typed.iter().find(|path| missing.contains(path)) {

@@ -8,7 +8,7 @@ use crate::catalog::{Catalog, Pin};
 use crate::fetch::Fetcher;
 use crate::model::{Digest, GitId, RelPath};
 use crate::project::{LockedUnit, Project};
-use crate::resolve::Draft;
+use crate::resolve::{Draft, Strictness, chosen_plugins};
 use crate::trust::{Gate, ReviewStatus, Subject};
 
 /// A version that some statement approves.
@@ -73,8 +73,19 @@ pub(super) fn fetch<'g>(fetcher: &Fetcher<'_>, pin: Pin<'_>, baselines: impl Ite
         let fetch = || {
             let mut ingest = fetcher.open(&pin.pack.source, commit, Some(pin.pack))?;
             let snapshot = ingest.snapshot();
-            let paths: Vec<_> = paths.into_iter().filter(|path| snapshot.at(path.as_str()).is_some()).collect();
-            Draft::build(&mut ingest, pin.name, &paths, &pin.pack.choice.include)
+            let is_plugin =
+                |path: &RelPath| pin.skills().any(|unit| unit.locked.is_plugin() && unit.locked.path == *path);
+            let paths = paths.into_iter().filter(|path| snapshot.at(path.as_str()).is_some());
+            let (whole, skills): (Vec<_>, Vec<_>) = paths.partition(is_plugin);
+            let plugins =
+                (!whole.is_empty()).then(|| chosen_plugins(&mut ingest, &pin.pack.choice, Strictness::Lenient));
+            Draft::build(
+                &mut ingest,
+                pin.name,
+                &skills,
+                &plugins.transpose()?.unwrap_or_default(),
+                &pin.pack.choice.include,
+            )
         };
         if let Err(error) = fetch() {
             let failure = format!("{}: cannot fetch the approved commit {}: {error}", pin.name, commit.short());

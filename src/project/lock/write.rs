@@ -5,7 +5,7 @@
 
 use std::fmt::Write;
 
-use super::{Choice, Digest, Lock, LockedPack, PackName, Revision, Units};
+use super::{Choice, Digest, Lock, LockedPack, LockedUnit, PackName, Revision, SkillId};
 
 const HEADER: &str = "# Written by skillhold. To change it, edit packs.toml and run `skillhold sync`.\n";
 
@@ -30,19 +30,17 @@ pub(super) fn pack(name: &PackName, pack: &LockedPack, digest: Option<Digest>) -
         .raw(" = ")
         .string(pack.source.as_str())
         .raw("\n")
-        .source(&pack.pin);
+        .source(&pack.pin, pack.choice.marketplace.as_ref());
     if let Some(digest) = digest {
         out.raw("digest = ").digest(digest).raw("\n");
     }
     if pack.choice != Choice::default() {
         out.raw("\n[").raw(&table).raw(".choice]\n").choice(&pack.choice);
     }
-    out.raw("\n[").raw(&table).raw(".skills]\n").skills(&pack.pin.units);
-    out.builds(&table, &pack.pin);
+    out.units(&table, &pack.pin);
     for kept in &pack.kept {
-        out.raw("\n[[").raw(&table).raw(".kept]]\n").source(kept);
-        out.raw("\n[").raw(&table).raw(".kept.skills]\n").skills(&kept.units);
-        out.builds(&format!("{table}.kept"), kept);
+        out.raw("\n[[").raw(&table).raw(".kept]]\n").source(kept, None);
+        out.units(&format!("{table}.kept"), kept);
     }
     out.0
 }
@@ -90,12 +88,15 @@ impl Text {
         self.raw("]")
     }
 
-    fn source(&mut self, revision: &Revision) {
+    fn source(&mut self, revision: &Revision, marketplace: Option<&PackName>) {
         if let Some(rev) = &revision.rev {
             self.raw("rev = ").string(rev).raw("\n");
         }
         if let Some(artifact) = revision.artifact {
             self.raw("artifact = ").digest(artifact).raw("\n");
+        }
+        if let Some(marketplace) = marketplace {
+            self.raw("marketplace = ").string(marketplace.as_str()).raw("\n");
         }
         self.raw("commit = ").string(&revision.commit.to_string()).raw("\nshared = ").digest(revision.shared).raw("\n");
         if !revision.linked.is_empty() {
@@ -109,6 +110,12 @@ impl Text {
         }
         if let Some(skills) = &choice.skills {
             self.raw("skills = ").list(skills.iter().map(String::as_str)).raw("\n");
+        }
+        if !choice.plugins.is_empty() {
+            self.raw("plugins = ").list(choice.plugins.iter().map(String::as_str)).raw("\n");
+        }
+        if let Some(entry) = &choice.entry {
+            self.raw("entry = ").string(entry).raw("\n");
         }
         for (key, items) in [("exclude", &choice.exclude), ("include", &choice.include), ("keep", &choice.keep)] {
             if !items.is_empty() {
@@ -126,17 +133,31 @@ impl Text {
         }
     }
 
-    fn builds(&mut self, table: &str, revision: &Revision) {
+    fn units(&mut self, table: &str, revision: &Revision) {
+        self.raw("\n[").raw(table).raw(".skills]\n").lines(revision.skills());
+        if revision.plugins() > 0 {
+            self.raw("\n[")
+                .raw(table)
+                .raw(".plugins]\n")
+                .lines(revision.units.iter().filter(|(_, unit)| unit.is_plugin()));
+        }
         for (agent, units) in &revision.builds {
-            self.raw("\n[").raw(table).raw(".builds.").key(agent).raw("]\n").skills(units);
+            self.raw("\n[").raw(table).raw(".builds.").key(agent).raw("]\n").lines(units.iter());
         }
     }
 
-    fn skills(&mut self, units: &Units) {
+    fn lines<'a>(&mut self, units: impl Iterator<Item = (&'a SkillId, &'a LockedUnit)>) {
         for (id, skill) in units {
             self.key(id.as_str()).raw(" = { path = ").string(skill.path.as_str());
             if let Some(version) = &skill.version {
                 self.raw(", version = ").string(version);
+            }
+            if let Some(entry) = &skill.entry {
+                self.raw(", entry = ").string(entry);
+            }
+            self.raw(if skill.standard { ", standard = true" } else { "" });
+            if !skill.parts.is_empty() {
+                self.raw(", parts = ").list(skill.parts.iter().map(|part| part.name()));
             }
             self.raw(", tree = ").digest(skill.tree);
             for (key, digest) in [(", base = ", skill.base), (", patch = ", skill.patch)] {

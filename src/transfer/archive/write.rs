@@ -20,7 +20,7 @@ use crate::base::{parallel, sys};
 use crate::catalog::{Files, Pin};
 use crate::git::{Blob, Snapshot, Wanted};
 use crate::model::{Digest, GitId, RelPath};
-use crate::pack::{self, Lister};
+use crate::pack::{self, Lister, PluginEntry};
 use crate::project::Lock;
 use crate::store::{Fault, Store};
 use crate::transfer::ProjectFiles;
@@ -175,7 +175,8 @@ impl Archive<'_> {
             self.add(name(Part::Proof), false, &snapshot.encode())?;
         }
         let mut blobs: BTreeMap<_, _> = link_targets(store, &snapshot, pins)?.into_iter().collect();
-        let is_searched = pins.iter().any(|pin| pin.pack.choice.path.is_none());
+        let is_searched =
+            pins.iter().any(|pin| pin.pack.choice.path.is_none() && pin.pack.choice.marketplace.is_none());
         for Wanted { id, path } in pack::manifests(&snapshot).into_iter().filter(|_| is_searched) {
             match store.blob(id) {
                 Ok(bytes) => drop(blobs.insert(id, bytes)),
@@ -196,8 +197,11 @@ impl Archive<'_> {
         }
         let parts = pins.iter().map(|pin| parts(*pin)).collect::<Result<Vec<_>>>()?;
         let mut by_path = BTreeMap::new();
-        for (folder, tree, files) in parts.iter().flatten() {
-            by_path.extend(files.tree().entries().iter().map(|entry| (folder.join(&entry.path), (tree, files, entry))));
+        for PinnedPart { folder, tree, files, has_entry } in parts.iter().flatten() {
+            for entry in files.tree().entries() {
+                let path = if *has_entry { PluginEntry::committed_path(&entry.path) } else { Some(entry.path.clone()) };
+                by_path.extend(path.map(|path| (folder.join(&path), (tree, files, entry))));
+            }
         }
         let mut omitted = BTreeMap::new();
         for (path, (tree, files, entry)) in &by_path {
@@ -224,12 +228,22 @@ impl Archive<'_> {
     }
 }
 
-/// Each skill and the shared files: folder, tree digest and files.
-fn parts(pin: Pin<'_>) -> Result<Vec<(RelPath, Digest, Files<'_>)>> {
-    let skills = pin
-        .skills_and_builds()
-        .map(|skill| Ok((skill.locked.path.clone(), skill.locked.base(), skill.upstream_files()?)));
-    skills.chain([pin.shared().map(|files| (RelPath::root(), pin.revision.shared, files))]).collect()
+/// A unit, or the shared files.
+struct PinnedPart<'a> {
+    folder: RelPath,
+    tree: Digest,
+    files: Files<'a>,
+    /// Whether it is a plugin whose manifest was made from its entry in a marketplace.
+    has_entry: bool,
+}
+
+fn parts(pin: Pin<'_>) -> Result<Vec<PinnedPart<'_>>> {
+    let units = pin.skills_and_builds().map(|unit| {
+        let (folder, tree, has_entry) = (unit.locked.path.clone(), unit.locked.base(), unit.locked.entry.is_some());
+        Ok(PinnedPart { folder, tree, files: unit.upstream_files()?, has_entry })
+    });
+    let shared = |files| PinnedPart { folder: RelPath::root(), tree: pin.revision.shared, files, has_entry: false };
+    units.chain([pin.shared().map(shared)]).collect()
 }
 
 /// Exactly the links that the proof of `pins` follows, whatever else the store has.

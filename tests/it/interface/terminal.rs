@@ -159,3 +159,18 @@ fn add_offers_the_skills_that_the_chosen_one_refers_to() {
     terminal.on("exit 0", &[]);
     assert_eq!(sandbox.ids(), ["a", "b"]);
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn add_offers_the_whole_plugin_and_then_asks_about_its_hook() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("pack");
+    repo.file(".claude-plugin/plugin.json", r#"{"name": "kit"}"#).skill("skills/a");
+    repo.file("hooks/hooks.json", r#"{"hooks": {"Stop": [{"hooks": [{"command": "true"}]}]}}"#).commit();
+    let terminal = Terminal::start(&sandbox, &format!("add {} --agent claude", repo.url()));
+    terminal.on("Take the whole plugin?", &["y", "Enter"]);
+    terminal.on("Allow `hooks`?", &["y", "Enter"]);
+    terminal.on("exit 0", &[]);
+    assert_eq!(sandbox.ids(), ["kit", "kit:a"]);
+    assert!(sandbox.path(".claude/skills/kit/hooks/hooks.json").exists());
+}

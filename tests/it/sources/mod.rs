@@ -20,13 +20,13 @@ use crate::support::{Run, Sandbox, skill_text};
 type Answer = (String, Vec<u8>);
 
 /// A web server with static files.
-struct Site {
+pub struct Site {
     web: Web,
     files: Arc<Mutex<HashMap<String, Answer>>>,
 }
 
 impl Site {
-    fn start(sandbox: &Sandbox) -> Self {
+    pub fn start(sandbox: &Sandbox) -> Self {
         Self::with(sandbox, WebOptions::default())
     }
 
@@ -44,7 +44,7 @@ impl Site {
     }
 
     /// Serves `body` at `path`, and gives its address.
-    fn put(&self, path: &str, body: impl Into<Vec<u8>>) -> String {
+    pub fn put(&self, path: &str, body: impl Into<Vec<u8>>) -> String {
         self.answer(path, "200 OK", body)
     }
 
@@ -54,7 +54,7 @@ impl Site {
     }
 }
 
-fn zip<B: AsRef<[u8]>>(files: &[(&str, B)]) -> Vec<u8> {
+pub fn zip<B: AsRef<[u8]>>(files: &[(&str, B)]) -> Vec<u8> {
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
     let options = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Deflated);
     for (path, content) in files {
@@ -94,7 +94,7 @@ fn tar_gz(entries: &[Vec<u8>]) -> Vec<u8> {
     gzip(&[entries.concat(), vec![0; 1024]].concat())
 }
 
-fn sha256(bytes: impl AsRef<[u8]>) -> String {
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     faster_hex::hex_string(&Sha256::digest(bytes))
 }
 

@@ -1,0 +1,63 @@
+//! What each agent's folder gets of a plugin.
+
+use super::{names, shop};
+use crate::support::{Sandbox, skill_text};
+
+#[test]
+fn each_folder_gets_what_its_agents_can_load() {
+    let (sandbox, repo) = shop();
+    sandbox.ok(&format!("add {} --plugin kit,notes --agent agents,claude,gemini --allow hooks", repo.url())).snapshot();
+    assert_eq!(names(&sandbox, ".claude/skills"), ["kit", "notes"]);
+    assert_eq!(names(&sandbox, ".agents/skills"), ["kit"]);
+    assert_eq!(names(&sandbox, ".gemini/skills"), ["plan", "test"]);
+    assert_eq!(sandbox.read(".gemini/skills/plan/steps.md"), "first, think\n");
+    sandbox.ok("verify").snapshot();
+
+    // Work on another pack leaves those copies alone.
+    let mut other = sandbox.repo("other");
+    other.skill("extra").commit();
+    sandbox.ok(&format!("add {}", other.url()));
+    sandbox.write(".gemini/skills/plan/steps.md", "edited\n");
+    sandbox.refuses("verify", 3).snapshot();
+    sandbox.ok("sync --force");
+    sandbox.ok("remove shop");
+    assert_eq!(names(&sandbox, ".gemini/skills"), ["extra"]);
+}
+
+#[test]
+fn a_project_without_claude_code_is_told_what_it_misses() {
+    let (sandbox, repo) = shop();
+    sandbox.write("GEMINI.md", "");
+    sandbox.ok(&format!("add {} --plugin all --allow hooks", repo.url())).snapshot();
+}
+
+#[test]
+fn a_pinned_skill_keeps_its_folder_from_a_plugins_skill_of_that_name() {
+    let (sandbox, repo) = shop();
+    let mut other = sandbox.repo("other");
+    other.file("plan/SKILL.md", skill_text("plan") + "Ours.\n").commit();
+    sandbox.ok(&format!("add {} --agent gemini", other.url()));
+    sandbox.ok(&format!("add {} --plugin kit", repo.url())).snapshot();
+    assert!(sandbox.read(".gemini/skills/plan/SKILL.md").ends_with("Ours.\n"));
+    sandbox.ok("verify");
+}
+
+#[test]
+fn a_plugin_of_the_standard_is_not_translated_for_claude_code() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("std");
+    repo.file(
+        "plugin.json",
+        r#"{"$schema": "https://agent-plugins.org/schemas/1.0.0/plugin.schema.json", "name": "std"}"#,
+    )
+    .file("mcp.json", r#"{"$schema": "x", "mcpServers": {"db": {"type": "stdio", "command": "db"}}}"#)
+    .file("com.github.copilot/hooks/start.json", "{}")
+    .skill("skills/a")
+    .commit();
+    sandbox.ok(&format!("add {} --plugin std --agent agents,claude --allow all", repo.url())).snapshot();
+    assert_eq!(names(&sandbox, ".agents/skills/std"), ["com.github.copilot", "mcp.json", "plugin.json", "skills"]);
+    assert_eq!(names(&sandbox, ".claude/skills"), ["a"]);
+    sandbox.ok("verify --deep");
+    sandbox.ok("remove std");
+    assert!(names(&sandbox, ".agents/skills").is_empty());
+}
