@@ -54,6 +54,7 @@ impl Plan {
         }
         self.state.save(&self.after, &mut State::load(&self.before)?)?;
         self.write_patches(observer)?;
+        self.chores.disabled.iter().try_for_each(|disabled| disabled.save(&self.after))?;
         self.guard.save(manifest.as_deref(), lock.as_deref())?;
         self.remove_patches(observer)?;
         // Only now are its edits safe elsewhere.
@@ -110,6 +111,7 @@ impl Plan {
             }
         }
         let mut installed = install::install(project, &pins, &self.gate, self.chores.install)?;
+        install::keep_built_in(project, &self.before, self.chores.install.force, &mut installed)?;
         installed.granted.retain(|grant| !self.agreed.contains(&grant.id));
         install::warn_of_unreached(project, &pins, &installed, observer);
         self.failures.extend(install::keep_agents_md(project).err());

@@ -61,6 +61,7 @@ pub const SECTIONS: &[(&str, &[Target])] = &[
             Target(SCIENTIFIC, "sync, warm store", Time, AtMost(1.0, Cp)),
             Target(SCIENTIFIC, "sync, nothing to do", Time, AtMost(1.0, B3sum)),
             Target(TWO_HUNDRED, "sync, one edit in a folder", Time, AtMost(1.5, NothingToDo)),
+            Target(SCIENTIFIC, "run", Time, AtMost(1.2, NothingToDo)),
             Target(SCIENTIFIC, "verify", Time, AtMost(0.5, B3sum)),
             Target(SCIENTIFIC, "update", Time, AtMost(0.4, SparseGit)),
             Target(SCIENTIFIC, "update", Received, Within(1.5 * MB)),

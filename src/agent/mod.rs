@@ -2,6 +2,7 @@
 
 pub mod get;
 pub mod hook;
+mod json_file;
 #[cfg(feature = "mcp")]
 pub mod mcp;
 pub mod receipt;

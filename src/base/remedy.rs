@@ -216,6 +216,8 @@ pub enum Remedy {
     NamePackToAllow(String),
     /// Undo the link of this pack.
     UndoLink(String),
+    /// Enable this skill, which the user disabled.
+    Enable(String),
     /// Update this pack.
     Update(String),
     /// Remove a skill that the new commit does not have.

@@ -427,6 +427,16 @@ pub fn symlink_folder(target: &Path, link: &Path) -> io::Result<()> {
     return std::os::windows::fs::symlink_dir(target, link);
 }
 
+/// Lets `command` take the place of this process, so that signals and the exit status are its own.
+///
+/// Where that cannot be done, it shares the console, and its exit code is given.
+pub fn hand_over(command: &mut std::process::Command) -> io::Result<u8> {
+    #[cfg(unix)]
+    return Err(std::os::unix::process::CommandExt::exec(command));
+    #[cfg(not(unix))]
+    return Ok(command.status()?.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1));
+}
+
 /// Acknowledges what arrives next at once. Git's daemon holds back the end of an answer until then.
 pub fn acknowledge_promptly(stream: &std::net::TcpStream) {
     #[cfg(target_os = "linux")]

@@ -8,7 +8,7 @@ use anstyle::Style;
 pub const GROUPS: [(&str, &[&str]); 5] = [
     ("Pin", &["add", "remove", "sync", "verify", "outdated", "update", "allow", "patch", "link", "lint", "import"]),
     ("Read", &["packs", "list", "search", "show", "resource", "versions", "path", "get"]),
-    ("Deliver", &["context", "receipts", "worker", "mcp", "hook"]),
+    ("Deliver", &["run", "disable", "enable", "context", "receipts", "worker", "mcp", "hook"]),
     ("Review", &["diff", "audit", "review", "report", "sbom"]),
     ("Move and keep", &["export", "store", "completions"]),
 ];

@@ -162,6 +162,7 @@ pub fn words(remedy: &Remedy) -> String {
         Remedy::NameExport => "name a place that `skillhold export` wrote",
         Remedy::NameReviewFolder(folder) => &format!("to write where it leads, pass --dir {folder}"),
         Remedy::NamePackToAllow(consent) => &format!("run `skillhold allow PACK {consent}`"),
+        Remedy::Enable(id) => &format!("the user can turn it on again with `skillhold enable {}`", text::line(id)),
         Remedy::Update(pack) => &format!("run `skillhold update {pack}`"),
         Remedy::RemoveMissing { id, commit } => {
             &format!("commit {commit} has no `{id}`; `skillhold remove {id}` lets it go")

@@ -12,7 +12,7 @@ use crate::base::events::{Level, Observer};
 use crate::base::remedy::Remedy;
 use crate::base::{parallel, text};
 use crate::catalog::{Catalog, Pin, PinnedSkill};
-use crate::install;
+use crate::install::{self, Disabled};
 use crate::model::{PackName, RelPath, SkillId, fold};
 use crate::project::{LockedUnit, Project};
 use crate::skill::Frontmatter;
@@ -28,6 +28,7 @@ pub struct Library<'a> {
     catalog: Catalog<'a>,
     gate: OnceLock<Result<Gate>>,
     loose: OnceLock<Vec<Loose>>,
+    disabled: OnceLock<Result<Disabled>>,
     linked: OnceLock<Vec<Loose>>,
 }
 
@@ -39,6 +40,7 @@ impl<'a> Library<'a> {
             catalog: Catalog::new(project),
             gate: OnceLock::new(),
             loose: OnceLock::new(),
+            disabled: OnceLock::new(),
             linked: OnceLock::new(),
         }
     }
@@ -46,6 +48,21 @@ impl<'a> Library<'a> {
     /// The policies in force.
     pub fn gate(&self) -> Result<&Gate> {
         self.gate.get_or_init(|| self.catalog.gate()).as_ref().map_err(Error::clone)
+    }
+
+    fn disabled(&self) -> Result<&Disabled> {
+        self.disabled.get_or_init(|| Disabled::load(self.project)).as_ref().map_err(Error::clone)
+    }
+
+    /// Whether the user has disabled this pinned skill.
+    pub fn is_disabled(&self, id: &SkillId) -> bool {
+        self.disabled().is_ok_and(|disabled| disabled.0.contains(id))
+    }
+
+    /// Whether the user and the policy let a pinned skill be delivered.
+    pub(crate) fn admit(&self, skill: &PinnedSkill<'_>) -> Result<()> {
+        self.disabled()?.check(skill.unit().id)?;
+        skill.admit(self.gate()?)
     }
 
     /// Every loose skill that has its id to itself, in order of precedence.
@@ -95,7 +112,7 @@ impl<'a> Library<'a> {
         let locked: Vec<_> = packs.iter().map(AsRef::as_ref).filter(is_locked).collect();
         if packs.is_empty() || !locked.is_empty() {
             for pin in self.catalog.pins_named(&locked)? {
-                let pinned = pin.readable_skills()?.into_iter();
+                let pinned = pin.readable_skills()?.into_iter().filter(|skill| !self.is_disabled(skill.unit().id));
                 skills.extend(pinned.filter(|skill| self.override_of(skill).is_none()).map(Skill::Pinned));
             }
         }
@@ -111,9 +128,11 @@ impl<'a> Library<'a> {
         let (mut skills, mut faults) = (Vec::new(), Vec::new());
         for name in self.project.pack_names() {
             match self.catalog.pin(name).and_then(Pin::readable_skills) {
-                Ok(own) => own.iter().for_each(|skill| match self.find(skill.id.as_str()) {
-                    Ok(skill) => skills.push(skill),
-                    Err(fault) => faults.push(fault),
+                Ok(own) => own.iter().filter(|skill| !self.is_disabled(skill.unit().id)).for_each(|skill| {
+                    match self.find(skill.id.as_str()) {
+                        Ok(skill) => skills.push(skill),
+                        Err(fault) => faults.push(fault),
+                    }
                 }),
                 Err(fault) => faults.push(fault),
             }
@@ -253,7 +272,13 @@ impl<'a> Library<'a> {
         for (name, _) in
             self.project.lock.packs.iter().filter(|(name, pack)| !pack.choice.plugins.is_empty() && is_named(name))
         {
-            skills.extend(self.catalog.pin(name)?.skills().filter(|unit| unit.locked.is_plugin()).map(Skill::Pinned));
+            skills.extend(
+                self.catalog
+                    .pin(name)?
+                    .skills()
+                    .filter(|unit| unit.locked.is_plugin() && !self.is_disabled(unit.id))
+                    .map(Skill::Pinned),
+            );
         }
         skills.sort_by_key(Skill::id);
         self.describe_all(&skills)
@@ -324,7 +349,7 @@ impl<'a> Library<'a> {
     /// Opens a skill for delivery, if policy admits it.
     pub fn open<'s>(&self, skill: Skill<'s>) -> Result<Opened<'s>> {
         let files = match skill {
-            Skill::Pinned(pinned) => Some(pinned.admit(self.gate()?).and_then(|()| pinned.files())?),
+            Skill::Pinned(pinned) => Some(self.admit(&pinned).and_then(|()| pinned.files())?),
             _ => None,
         };
         Ok(Opened { skill, files, is_renamed: false })
@@ -334,7 +359,7 @@ impl<'a> Library<'a> {
     pub fn open_as_installed<'s>(&self, skill: Skill<'s>) -> Result<Opened<'s>> {
         match skill {
             Skill::Pinned(pinned) if pinned.locked.copy.is_some() => {
-                pinned.admit(self.gate()?)?;
+                self.admit(&pinned)?;
                 Ok(Opened { skill, files: Some(pinned.armed_files()?), is_renamed: true })
             }
             _ => self.open(skill),
@@ -392,7 +417,7 @@ impl<'a> Library<'a> {
             });
         };
         let gate = self.gate()?;
-        skill.map_or_else(|| pin.admit_shared(gate), |skill| skill.admit(gate))?;
+        skill.map_or_else(|| pin.admit_shared(gate), |skill| self.admit(&skill))?;
         let patch = skill.and_then(|skill| skill.locked.patch);
         Ok(Document { patch, ..pinned(Locator::Repo(path.clone()), pin, files.read(inside.as_str())?) })
     }
@@ -401,7 +426,7 @@ impl<'a> Library<'a> {
     pub fn folder(&self, skill: Skill<'_>, observer: &dyn Observer) -> Result<PathBuf> {
         match skill {
             Skill::Pinned(skill) => {
-                skill.admit(self.gate()?)?;
+                self.admit(&skill)?;
                 let unit = install::verified_folder(self.project, &skill.unit(), observer)?;
                 Ok(skill.folder_in_plugin().map_or(unit.clone(), |folder| folder.under(&unit)))
             }

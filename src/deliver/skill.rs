@@ -4,9 +4,8 @@ use super::{Document, Locator, Loose, Source};
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
 use crate::catalog::{Files, Pin, PinnedSkill, Verified};
+use crate::install::BUILT_IN;
 use crate::model::{RelPath, SKILL_FILE, SkillId};
-
-const BUILT_IN: &str = include_str!("skillhold.md");
 
 /// A skill that was found. Nothing of it has been read yet, unless it is loose.
 #[derive(Debug, Clone, Copy)]

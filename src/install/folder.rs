@@ -51,7 +51,8 @@ impl Folder {
         Ok(folders)
     }
 
-    pub(super) fn at(project: &Project, written: &Path) -> Result<Self> {
+    /// The folder that a path leads to.
+    pub fn at(project: &Project, written: &Path) -> Result<Self> {
         let path = project.checkout().follow(written)?;
         Ok(Self { name: name_of(project, &path), path, left_through: None })
     }

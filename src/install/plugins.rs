@@ -169,12 +169,14 @@ pub fn verified_plugins(project: &Project) -> Result<Vec<(&SkillId, PathBuf)>> {
         return Ok(plugins);
     }
     let (claude, gate) = (Folder::of_agent(project, "claude")?, catalog.gate()?);
+    let disabled = super::Disabled::load(project)?;
     for pin in catalog.pins()?.into_iter().filter(|pin| !pin.pack.choice.plugins.is_empty()) {
         let is_copied = Folder::of_pack(project, project.entry(pin.name)?.0)?.iter().any(|own| own.path == claude.path);
         let is_loaded = |unit: &PinnedSkill<'_>| {
             is_copied
                 && unit.locked.is_plugin()
                 && !unit.locked.standard
+                && !disabled.0.contains(unit.id)
                 && !pin.pack.choice.overrides.contains(unit.id)
         };
         for plugin in pin.skills().filter(is_loaded) {

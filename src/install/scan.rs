@@ -158,6 +158,11 @@ impl Scan {
         Ok(())
     }
 
+    /// Its `SKILL.md`, as it was hashed.
+    pub(super) fn head(&self) -> Option<&[u8]> {
+        self.heads.get(&self.tree.get(crate::model::SKILL_FILE)?.digest).map(Vec::as_slice)
+    }
+
     /// The grants in the folder, from the very bytes that were hashed.
     pub fn grants(&self) -> Result<Vec<GrantUse>> {
         grants::find(&self.tree, |entry| {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use super::narrow::Narrowing;
 use super::{Change, ChangeKind, Folder, Placement, Room, Scan, State};
 use crate::base::error::Result;
 use crate::base::remedy::Remedy;
@@ -75,6 +76,7 @@ pub(super) fn slots<'a>(project: &'a Project, pins: &[Pin<'a>], state: &State) -
         }
     }
     let (mut slots, mut sources) = (Vec::new(), Sources::default());
+    let narrowing = Narrowing::new(project)?;
     for (folder, copies) in purposes.into_values() {
         for (id, purpose) in copies.into_iter().filter(|(id, _)| !state.links.has(id)) {
             let is_source = matches!(purpose, Purpose::Skill(skill, _)
@@ -85,7 +87,7 @@ pub(super) fn slots<'a>(project: &'a Project, pins: &[Pin<'a>], state: &State) -
                 _ => Room::unpinned(project, &id, state.writable.iter()),
             };
             let room = room.after(ours.iter().copied());
-            slots.push(Slot { folder: folder.clone(), id, purpose, ours, room, is_source });
+            slots.push(narrowing.apply(Slot { folder: folder.clone(), id, purpose, ours, room, is_source }));
         }
     }
     Ok(slots)

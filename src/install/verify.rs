@@ -1,11 +1,12 @@
 //! Checks each skill where it is delivered from, and writes nothing.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
 use super::apply::Standing;
+use super::listing::{Listing, listings_of};
 use super::slots::{Purpose, Slot, mending, slots};
 use super::{AGENTS, Change, Room, Scan, State};
 use crate::base::error::{Error, ErrorKind, Result};
@@ -14,6 +15,7 @@ use crate::base::{parallel, text};
 use crate::catalog::{Pin, PinnedSkill};
 use crate::model::{PackName, SKILL_FILE, SkillId};
 use crate::project::Project;
+use crate::skill::budget::Listed;
 use crate::trust::Gate;
 
 /// Something that is not as the lock says.
@@ -69,6 +71,8 @@ pub struct Verdict {
     pub linked: Vec<PackName>,
     /// The user's own files and folders in the copies.
     pub kept: Vec<String>,
+    /// How much of each agent's prompt the skills take.
+    pub listings: Vec<Listing>,
     /// Bytecode caches and Finder files that are not pinned.
     pub litter: Vec<String>,
     /// User-level folders that some agents load instead of the pinned skill.
@@ -110,7 +114,7 @@ pub fn check_scan(project: &Project, skill: &PinnedSkill<'_>, scan: &Scan) -> Re
 }
 
 enum Seen {
-    Copy { kept: Vec<String>, litter: Vec<String> },
+    Copy { kept: Vec<String>, litter: Vec<String>, listed: Listed },
     Nothing,
     Wrong(Problem),
 }
@@ -120,10 +124,11 @@ pub fn verify_copies(project: &Project, pins: &[Pin<'_>], gate: &Gate, also_stor
     let state = State::load(project)?;
     let slots = slots(project, pins, &state)?;
     let mut verdict = Verdict::default();
-    let mut delivered = HashSet::new();
+    let (mut delivered, mut measured) = (HashSet::new(), HashMap::new());
     for (slot, seen) in slots.iter().zip(parallel::map_heavy(&slots, |slot| look(project, slot, gate))) {
         match seen? {
-            Seen::Copy { kept, litter } => {
+            Seen::Copy { kept, litter, listed } => {
+                measured.insert(&slot.id, listed);
                 verdict.copies += 1;
                 let shown = |file: &String| format!("{}/{file}", slot.folder.shown(&slot.id));
                 verdict.kept.extend(kept.iter().map(shown));
@@ -169,6 +174,8 @@ pub fn verify_copies(project: &Project, pins: &[Pin<'_>], gate: &Gate, also_stor
     }
     verdict.unpinned = unpinned(&slots);
     verdict.linked = state.links.packs.into_keys().collect();
+    let folders = slots.chunk_by(|a, b| a.folder == b.folder).filter_map(|slots| Some(&slots.first()?.folder));
+    verdict.listings = listings_of(project, &folders.collect(), &measured);
     verdict.plugins = pins.iter().map(|pin| pin.revision.plugins()).sum();
     verdict.skills = skills.len() - verdict.plugins;
     verdict.masked = masked(project, &skills);
@@ -213,7 +220,9 @@ fn look(project: &Project, slot: &Slot<'_>, gate: &Gate) -> Result<Seen> {
     let mut litter: Vec<_> = scan.litter.iter().map(|leaf| leaf.name.clone()).collect();
     litter.sort_unstable();
     Ok(match Standing::of(&skill, &scan.grants()?, gate) {
-        Ok(Standing::Allowed(_)) => Seen::Copy { kept: scan.kept_names(), litter },
+        Ok(Standing::Allowed(_)) => {
+            Seen::Copy { kept: scan.kept_names(), litter, listed: scan.head().map(Listed::of).unwrap_or_default() }
+        }
         Ok(Standing::HeldBack(grants)) => Seen::Wrong(wrong(
             &format!("is installed without consent to {}", text::some_of(grants, 4)),
             Remedy::ConsentOrRemove,
@@ -237,7 +246,7 @@ fn unpinned(slots: &[Slot<'_>]) -> Vec<String> {
             continue;
         };
         let known: HashSet<_> = known.collect();
-        let ids = skill_folders(&folder.path).filter(|id| !known.contains(id));
+        let ids = skill_folders(&folder.path).filter(|id| !known.contains(id) && id.as_str() != SkillId::RESERVED);
         found.extend(ids.filter(|id| folder.copy(id).join(SKILL_FILE).exists()).map(|id| folder.shown(&id)));
     }
     found.sort_unstable();
@@ -248,7 +257,8 @@ fn skill_folders(folder: &Path) -> impl Iterator<Item = SkillId> + use<> {
     folder.read_dir().into_iter().flatten().flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok())
 }
 
-fn masked(project: &Project, skills: &[PinnedSkill<'_>]) -> Vec<PathBuf> {
+/// The user-level folders that differ from the skill of their name among `skills`, and may be loaded in its place.
+pub fn masked(project: &Project, skills: &[PinnedSkill<'_>]) -> Vec<PathBuf> {
     let mut masked = BTreeSet::new();
     for folder in masking_folders(project) {
         let names: HashSet<_> = skill_folders(&folder).collect();

@@ -18,6 +18,7 @@ use crate::source::Source;
 
 pub(super) mod address;
 pub(super) mod agents;
+mod copy;
 mod from;
 mod plugins;
 
@@ -49,6 +50,10 @@ pub struct Add {
     pub rename: Vec<(String, String)>,
     /// Files outside any skill.
     pub include: Vec<String>,
+    /// Ids, paths or globs that get copies. The pack's other skills are then found on demand.
+    pub copy: Vec<String>,
+    /// Whether only the skills in `copy` get copies.
+    pub on_demand: bool,
     /// A name for people.
     pub label: Option<String>,
     /// The group that its skills are listed under.
@@ -79,7 +84,9 @@ struct RequestedPack {
 
 /// Plans to add a pack, or to change one that the project has.
 pub fn add(settings: Settings, mut add: Add, observer: &dyn Observer) -> Result<Plan> {
-    Transaction::edit("add", settings, LockReading::AsWritten, observer)?.plan(observer, |fetcher, intent| {
+    let transaction = Transaction::edit("add", settings, LockReading::AsWritten, observer)?;
+    let (copied, mut pack) = (add.copy.clone(), None);
+    let plan = transaction.plan(observer, |fetcher, intent| {
         intent.offers_siblings = observer.interactive() && !add.yes && add.from.is_none();
         let agents = agents::checked(fetcher.project, &add.agents)?;
         // Whoever types a path in the project may not know that it is a link.
@@ -96,10 +103,12 @@ pub fn add(settings: Settings, mut add: Add, observer: &dyn Observer) -> Result<
         agents::set(fetcher.project, intent, &name, agents, observer);
         agents::offer_to_ignore(fetcher.project, intent, observer);
         intent.request.only = Some([name.clone()].into()).filter(|_| !add.ignore_copies);
-        intent.request.targets.insert(name, target);
+        intent.request.manifest.packs.get_mut(&name).into_iter().for_each(|spec| copy::set(spec, &add));
+        intent.request.targets.insert(pack.insert(name).clone(), target);
         (intent.allow, intent.chores.install, intent.keeps_own_folders) = (add.allow, add.install, true);
         Ok(())
-    })
+    })?;
+    copy::check(plan, pack, &copied)
 }
 
 /// `add` with no source changes where the copies of every pack go.
@@ -165,7 +174,9 @@ fn choose(fetcher: &Fetcher<'_>, intent: &mut Intent, add: &mut Add) -> Result<(
         existing.filter(|spec| add.agents.is_empty() && (wanted.rev.is_none() || wanted.rev == spec.rev))
     {
         let has_some = spec.choice.skills.is_some() && add.skills.is_empty() && add.plugins.is_empty();
-        observer.suggest(&Remedy::UpdateExisting { pack: name.to_string(), is_partial: has_some });
+        if add.copy.is_empty() && !add.on_demand {
+            observer.suggest(&Remedy::UpdateExisting { pack: name.to_string(), is_partial: has_some });
+        }
     }
     Ok((wanted.name, Target { commit, ..Target::default() }))
 }

@@ -5,6 +5,7 @@
 pub mod add;
 pub mod allow;
 pub mod diff;
+pub mod disable;
 pub mod export;
 pub mod gc;
 pub mod import;
@@ -14,6 +15,7 @@ pub mod outdated;
 pub mod patch;
 pub mod remove;
 pub mod review;
+pub mod run;
 pub mod sync;
 pub mod update;
 pub mod verify;

@@ -57,6 +57,7 @@ pub fn verify(settings: Settings, deep: bool, observer: &dyn Observer) -> Result
         }
         _ => links.warn(observer),
     }
+    verdict.problems.extend(install::check_built_in(&project)?);
     Library::new(&project).warn_of_idle_overrides(observer);
     if deep {
         verdict.problems.append(&mut verdict.refused);

@@ -20,6 +20,6 @@ pub use discover::{Discovery, Found, Skipped, discover};
 pub use files::{Lister, Planned, licence_includes};
 pub use links::{manifests, real_folder, with_links};
 pub use marketplace::{Home, Marketplace, PluginEntry, UPSTREAM_MANIFEST};
-pub use pattern::{above, is_glob, is_within};
+pub use pattern::{above, glob, is_glob, is_within};
 pub use plugin::{Blobs, MARKETPLACE, PLUGIN_MANIFEST};
 pub use walk::is_skill;

@@ -13,7 +13,8 @@ pub fn is_glob(pattern: &str) -> bool {
     pattern.contains(WILDCARDS)
 }
 
-pub(super) fn glob(pattern: &str) -> Result<GlobMatcher> {
+/// Compiles one pattern.
+pub fn glob(pattern: &str) -> Result<GlobMatcher> {
     let built = GlobBuilder::new(pattern).literal_separator(true).backslash_escape(false).build();
     built.map(|glob| glob.compile_matcher()).map_err(|error| {
         Error::input(format!("`{}` is not a valid glob: {}", text::line(pattern), error.kind()))

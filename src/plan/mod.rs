@@ -61,6 +61,8 @@ pub struct Chores {
     pub link: Option<(PackName, Option<install::Link>)>,
     /// A copy whose edits a patch now holds.
     pub edited: Option<install::EditedCopy>,
+    /// The new list of the skills that the user has disabled.
+    pub disabled: Option<install::Disabled>,
     /// Whether to leave the agents' folders as they are.
     pub no_install: bool,
     /// How copies are installed.

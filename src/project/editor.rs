@@ -102,6 +102,7 @@ impl Keys<'_> {
         self.text("entry", old.choice.entry.as_deref(), entry.as_deref());
         self.set("exclude", &old.choice.exclude, exclude, as_path);
         self.set("include", &old.choice.include, include, as_path);
+        self.optional_set("copy", old.copy.as_ref(), new.copy.as_ref());
         self.map("rename", &old.choice.rename, rename);
         self.sequence("agents", old.agents.as_ref(), new.agents.as_ref());
         self.set("keep", &old.choice.keep, keep, |typed| typed.trim().to_owned());

@@ -73,6 +73,8 @@ pub struct PackSpec {
     pub allow: Consents,
     /// What skills may keep in their own folders, each as `ID/PATH`.
     pub writable: BTreeSet<String>,
+    /// The ids, paths or globs that get copies. The other skills are found on demand. Absent means all.
+    pub copy: Option<BTreeSet<String>>,
     /// Replaces the project's `agents` for this pack.
     pub agents: Option<Vec<String>>,
 }
@@ -106,6 +108,7 @@ struct SpecTable {
     allow: Consents,
     #[serde(default, deserialize_with = "writable")]
     writable: BTreeSet<String>,
+    copy: Option<Vec<String>>,
     agents: Option<Vec<String>>,
     #[serde(default)]
     overrides: BTreeSet<SkillId>,
@@ -138,6 +141,7 @@ impl TryFrom<SpecTable> for PackSpec {
             category: table.category,
             allow: table.allow,
             writable: table.writable,
+            copy: table.copy.as_deref().map(tidy_paths),
             agents: table.agents,
         })
     }
@@ -235,7 +239,7 @@ impl PackSpec {
     /// A pack that takes the default skills of the default branch of `source`.
     pub fn new(source: Source) -> Self {
         let (choice, allow, writable) = Default::default();
-        Self { source, rev: None, choice, label: None, category: None, allow, writable, agents: None }
+        Self { source, rev: None, choice, label: None, category: None, allow, writable, copy: None, agents: None }
     }
 }
 

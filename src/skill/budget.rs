@@ -15,6 +15,8 @@ pub struct Budget {
     pub agent: &'static str,
     /// What people call it.
     pub title: &'static str,
+    /// Whether it lists `.agents/skills` besides its own folder.
+    pub reads_shared: bool,
     /// The most that the list may take, if there is a limit.
     pub limit: Option<usize>,
     /// What happens to a list that is too long.
@@ -32,6 +34,7 @@ pub struct Budget {
 const UNLIMITED: Budget = Budget {
     agent: "",
     title: "",
+    reads_shared: true,
     limit: None,
     overflow: "every request pays for all of it",
     description: None,
@@ -45,6 +48,7 @@ pub const BUDGETS: [Budget; 5] = [
     Budget {
         agent: "claude",
         title: "Claude Code",
+        reads_shared: false,
         limit: Some(30_000),
         overflow: "some skills lose their descriptions",
         description: Some(1_536),
@@ -55,6 +59,7 @@ pub const BUDGETS: [Budget; 5] = [
     Budget {
         agent: "codex",
         title: "Codex",
+        reads_shared: true,
         limit: Some(21_760),
         overflow: "some skills are left out",
         description: Some(0),
@@ -65,6 +70,7 @@ pub const BUDGETS: [Budget; 5] = [
     Budget {
         agent: "copilot",
         title: "Copilot CLI",
+        reads_shared: true,
         limit: Some(15_000),
         overflow: "some skills lose their descriptions, or are left out",
         description: None,

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::Who::{B3sum, Cp, Ours, Skillcask};
+use super::Who::{B3sum, Cp, NothingToDo, Ours, Skillcask};
 use super::{Task, baselines, query, rivals};
 use crate::job::Job;
 use crate::place::Place;
@@ -25,6 +25,7 @@ pub const TASKS: &[Task] = &[
         &[(Ours, |s| verify(s, "verify")), (B3sum, baselines::b3sum), (Skillcask, rivals::skillcask_verify)],
     ),
     Task::new("verify --deep", &[(Ours, |s| verify(s, "verify --deep"))]),
+    Task::new("run", &[(Ours, run), (NothingToDo, idle)]),
     Task::new("path", &[(Ours, path)]),
 ];
 
@@ -37,6 +38,11 @@ fn restore(subject: &Subject, place: Place) -> Result<Job<'_>> {
 
 fn idle(subject: &Subject) -> Result<Job<'_>> {
     Ok(query(subject, "sync")?.checked(|_| subject.check_copies(&subject.pinned()?, subject.skill_count()?)))
+}
+
+/// The time includes that of the command, which does next to nothing.
+fn run(subject: &Subject) -> Result<Job<'_>> {
+    Ok(query(subject, "run -- echo started")?.printing("started"))
 }
 
 fn verify<'a>(subject: &Subject, args: &str) -> Result<Job<'a>> {

@@ -34,13 +34,13 @@ fn read(subject: &Subject) -> Result<Job<'_>> {
 fn get_skill(subject: &Subject) -> Result<Job<'_>> {
     let probe = subject.probe()?;
     let arguments = json!({ "category": subject.category()?, "skill_name": probe.id });
-    Ok(asking(subject, "tools/call", json!({ "name": "get_skill", "arguments": arguments }))?.printing("source_code"))
+    Ok(asking(subject, "tools/call", json!({ "name": "get_skill", "arguments": arguments }))?.printing("pinned at"))
 }
 
 fn search_skills(subject: &Subject) -> Result<Job<'_>> {
     let probe = subject.probe()?;
     let call = json!({ "name": "search_skills", "arguments": { "query": probe.query } });
-    Ok(asking(subject, "tools/call", call)?.printing(format!("\"id\":\"{}\"", probe.id)))
+    Ok(asking(subject, "tools/call", call)?.printing(format!("- {}: ", probe.id)))
 }
 
 /// One request, again and again, to a server that is already running.

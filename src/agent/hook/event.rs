@@ -15,6 +15,8 @@ pub enum Action {
     Sync,
     /// The model, or the user with a slash, calls the skill of this name.
     Gate(String),
+    /// The model starts the subagent of this name, which may be given skills.
+    Delegate(String),
     /// Something that is not a skill is called.
     Pass,
 }
@@ -26,6 +28,8 @@ pub struct Event {
     pub action: Action,
     /// The agent's current folder.
     pub cwd: Option<PathBuf>,
+    /// The file that holds the session, and is as old as it.
+    pub transcript: Option<PathBuf>,
 }
 
 impl Event {
@@ -43,12 +47,19 @@ impl Event {
             Some("SessionStart") => Action::Sync,
             Some("UserPromptExpansion") if text("/expansion_type") == Some("mcp_prompt") => Action::Pass,
             Some("UserPromptExpansion") => gate(text("/command_name"))?,
+            Some("PreToolUse") if text("/tool_name") == Some("Agent") => {
+                Action::Delegate(text("/tool_input/subagent_type").unwrap_or("general-purpose").to_owned())
+            }
             Some("PreToolUse") | None if text("/tool_name").is_some_and(|tool| tool != "Skill") => Action::Pass,
             Some("PreToolUse") | None => gate(text("/tool_input/skill").or_else(|| text("/tool_input/command")))?,
             Some(other) => {
                 return Err(bad(&format!("is for `{}`, an event that it does not handle", text::summary(other, 80))));
             }
         };
-        Ok(Self { action, cwd: text("/cwd").map(PathBuf::from) })
+        Ok(Self {
+            action,
+            cwd: text("/cwd").map(PathBuf::from),
+            transcript: text("/transcript_path").map(PathBuf::from),
+        })
     }
 }

@@ -4,45 +4,97 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::copies::{self, FoundCopy};
+use super::{broken, cache, subagents};
 use crate::base::error::{Error, Result};
 use crate::base::events::Observer;
 use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::catalog::{Catalog, PinnedSkill};
 use crate::deliver::{Library, Skill};
-use crate::install::{CLAUDE, Folder, Room, Scan, build_at, check_copy};
-use crate::model::fold;
-use crate::project::{Project, Settings, find_root};
+use crate::install::{CLAUDE, Copied, Folder, Room, Scan, State, build_at, check_built_in_at, check_copy};
+use crate::model::{SkillId, fold};
+use crate::project::{Checkout, Project, Settings, find_root};
 use crate::skill::grants;
 
 const SKILLS: &str = ".claude/skills";
 
+/// Where Claude Code is.
+#[derive(Debug, Clone, Default)]
+pub struct Places {
+    /// Its current folder, which may have left the one it started in.
+    pub cwd: Option<PathBuf>,
+    /// The file that holds its session.
+    pub transcript: Option<PathBuf>,
+}
+
 /// Passes `name` unless the lock names it and what would be loaded is not the pinned, permitted copy.
 ///
-/// Both the project of `settings` and that of `cwd`, Claude Code's current folder, have a say.
-pub fn admit(settings: Settings, cwd: Option<&Path>, name: &str, observer: &dyn Observer) -> Result<()> {
-    let project = Project::open(settings.clone(), observer)?;
-    let cwd = cwd.and_then(|cwd| dunce::canonicalize(cwd).ok());
-    admit_in(&project, cwd.as_deref(), name)?;
-    let nearest = cwd.clone().map(|start| find_root(&Settings { start, ..settings.clone() })).transpose()?;
-    match nearest.filter(|root| *root != project.root) {
-        Some(start) => admit_in(&Project::open(Settings { start, ..settings }, observer)?, cwd.as_deref(), name),
+/// Both the project of `settings` and that of the current folder have a say.
+pub fn admit(settings: Settings, places: &Places, name: &str, observer: &dyn Observer) -> Result<()> {
+    let cwd = places.cwd.as_ref().and_then(|cwd| dunce::canonicalize(cwd).ok());
+    let (root, places) = (find_root(&settings)?, Places { cwd, ..places.clone() });
+    admit_at(&root, &settings, &places, name, observer)?;
+    let nearest = places.cwd.clone().map(|start| find_root(&Settings { start, ..settings.clone() })).transpose()?;
+    match nearest.filter(|nearest| *nearest != root) {
+        Some(start) => admit_at(&start, &Settings { start: start.clone(), ..settings }, &places, name, observer),
         None => Ok(()),
     }
 }
 
-fn admit_in(project: &Project, cwd: Option<&Path>, name: &str) -> Result<()> {
+/// Passes the subagent `name` unless it would be given a skill that [`admit`] refuses.
+pub fn admit_subagent(settings: Settings, places: &Places, name: &str, observer: &dyn Observer) -> Result<()> {
+    let own = Settings { global: None, ..settings.clone() };
+    let user = CLAUDE.user_folder(&own);
+    let skills = subagents::preloaded(&find_root(&own)?, &own, user.as_deref(), places.cwd.as_deref(), name);
+    // A plugin's subagent is a file of its copy.
+    let plugin = name.contains(':').then_some(name);
+    let mut names = plugin.into_iter().chain(skills.iter().map(String::as_str));
+    names.try_for_each(|skill| admit(settings.clone(), places, skill, observer))
+}
+
+/// A project that cannot be read has no say over a name that it surely does not pin.
+fn admit_at(root: &Path, settings: &Settings, places: &Places, name: &str, observer: &dyn Observer) -> Result<()> {
+    let fault = match Project::open(settings.clone(), observer) {
+        Ok(project) => match admit_in(&project, places, name) {
+            Err(fault) if Catalog::new(&project).pins().is_err() => fault,
+            verdict => return verdict,
+        },
+        Err(fault) => fault,
+    };
+    let folder = match settings.global {
+        Some(_) => CLAUDE.user_folder(settings).map(|user| user.join("skills")),
+        None => Checkout::new(root, settings).resolve(SKILLS).ok(),
+    };
+    if broken::may_be_pinned(root, settings, folder.as_deref(), name) { Err(fault) } else { Ok(()) }
+}
+
+fn admit_in(project: &Project, places: &Places, name: &str) -> Result<()> {
     if !project.exists {
         return Ok(());
     }
-    let user = CLAUDE.user_folder(&project.settings).map(|own| own.join("skills"));
-    let own = Folder::of_agent(project, "claude")?.path;
-    let cwd = cwd.into_iter().flat_map(Path::ancestors).take_while(|cwd| cwd.starts_with(&project.root));
+    let user = CLAUDE.user_folder(&project.settings).map(|user| user.join("skills"));
+    let own = Folder::of_agent(project, "claude")?;
+    let cwd = places.cwd.iter().flat_map(|cwd| cwd.ancestors()).take_while(|cwd| cwd.starts_with(&project.root));
     // For the user's own set, a project's skill is no concern: the user's copy wins.
     let nested = cwd.filter(|_| project.settings.global.is_none()).map(|folder| folder.join(SKILLS));
-    let mut others: Vec<_> = user.into_iter().chain(nested).filter_map(|path| dunce::canonicalize(path).ok()).collect();
-    others.retain(|folder| *folder != own);
-    let gate = HookCheck { project, library: Library::new(project), own, others };
+    let folders = [Ok(own.clone())].into_iter().chain(nested.map(|path| Folder::at(project, &path)));
+    let may_read = |folder: &Folder| {
+        !folder.is_outside(project) || State::load(project).is_ok_and(|state| state.may_write(project, folder))
+    };
+    let (readable, unread): (Vec<_>, Vec<_>) = folders.flatten().partition(may_read);
+    let user = user.and_then(|path| dunce::canonicalize(path).ok());
+    if let Some(folder) = unread.iter().find(|folder| Some(&folder.path) != user.as_ref()) {
+        let refusal = format!("Claude Code reads {}, which is outside the project", text::line(&folder.name));
+        let is_pinned = broken::may_be_pinned(&project.root, &project.settings, None, name);
+        return if is_pinned { Err(Error::policy(refusal).hint(Remedy::AllowOutside)) } else { Ok(()) };
+    }
+    let mut others: Vec<_> = user.into_iter().chain(readable.into_iter().map(|folder| folder.path)).collect();
+    others.retain(|folder| *folder != own.path);
+    if name.split(':').next().is_some_and(|id| fold(id.trim()) == SkillId::RESERVED) {
+        check_built_in_at(project, &own.path)?;
+    }
+    let transcript = places.transcript.as_deref();
+    let gate = HookCheck { project, library: Library::new(project), own: own.path, others, transcript };
     // A skill that holds a plugin is called as SKILL:PART.
     if let Some((holder, _)) = name.split_once(':').filter(|(holder, _)| !holder.contains(['/', '\\', '.'])) {
         let path = gate.own.join(holder);
@@ -60,6 +112,7 @@ struct HookCheck<'a> {
     own: PathBuf,
     /// The other folders that it reads.
     others: Vec<PathBuf>,
+    transcript: Option<&'a Path>,
 }
 
 impl HookCheck<'_> {
@@ -118,14 +171,14 @@ impl HookCheck<'_> {
         let twin = path.is_symlink().then(|| dunce::canonicalize(path).ok()).flatten().filter(is_twin);
         let path = twin.as_deref().unwrap_or(path);
         let skill = &build_at(self.project, *skill, path);
-        skill.admit(self.library.gate()?)?;
+        self.library.admit(skill)?;
         let matches = |scan: &Scan| scan.matches(skill.installed());
         let Some(scan) = Scan::of(path, &Room::of(self.project, skill))?.filter(matches) else {
             let changing = || Error::mismatch(format!("{} is being changed", text::path(path))).hint("try again");
             return Err(check_copy(self.project, skill, path).err().unwrap_or_else(changing));
         };
         match &skill.lacks_consent(&grants::kinds(&scan.grants()?))[..] {
-            [] => Ok(()),
+            [] => cache::check_noticed(path, self.transcript),
             lacking => Err(Error::policy(format!(
                 "{} is installed without consent to {}",
                 skill.id,
@@ -137,14 +190,15 @@ impl HookCheck<'_> {
 
     /// A skill with no copy for Claude Code: it must not be due one, and its other copies must be sound.
     fn check_elsewhere(&self, skill: &PinnedSkill<'_>) -> Result<()> {
-        skill.admit(self.library.gate()?)?;
+        self.library.admit(skill)?;
         let spec = self.project.entry(skill.pin.name)?.0;
-        for folder in Folder::of_pack(self.project, spec)? {
+        for folder in State::load(self.project)?.folders_of(self.project, spec)? {
             let path = folder.copy(skill.id);
             let build = build_at(self.project, *skill, &path);
             if path.symlink_metadata().is_ok() {
                 self.check_own(skill, &path)?;
             } else if folder.path == self.own
+                && Copied::of(spec)?.has(skill)
                 && build.lacks_consent(&grants::kinds(&build.installed_grants()?)).is_empty()
             {
                 return Err(Error::mismatch(format!("{} is missing", folder.shown(skill.id))).hint(Remedy::Sync));

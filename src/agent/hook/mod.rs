@@ -1,10 +1,13 @@
 //! The Claude Code hook: checks a skill at the moment it is called, and syncs when a session starts.
 
+mod broken;
+mod cache;
 mod copies;
 mod event;
 mod gate;
 mod settings;
+mod subagents;
 
 pub use event::{Action, Event};
-pub use gate::admit;
+pub use gate::{Places, admit, admit_subagent};
 pub use settings::install;

@@ -1,21 +1,18 @@
 //! Merges the hook into Claude Code's `settings.json`.
 
-use std::fs;
-use std::ops::Range;
 use std::path::PathBuf;
 
-use serde::Serialize;
-use serde_json::ser::{PrettyFormatter, Serializer};
 use serde_json::{Value, json};
 
-use crate::base::error::{Error, IoContext, Result, optional};
-use crate::base::{sys, text};
+use crate::agent::json_file;
+use crate::base::error::{Error, Result};
 use crate::install::CLAUDE;
 use crate::project::Project;
 
 /// Each event, what it must match, and whether a failure of the hook itself is to block.
-const EVENTS: [(&str, Option<&str>, bool); 3] = [
+const EVENTS: [(&str, Option<&str>, bool); 4] = [
     ("PreToolUse", Some("Skill"), true),
+    ("PreToolUse", Some("Agent"), true),
     ("UserPromptExpansion", None, true),
     ("SessionStart", Some("startup|resume"), false),
 ];
@@ -31,32 +28,36 @@ pub fn install(project: &Project) -> Result<(PathBuf, bool)> {
     let folder = folder.ok_or_else(|| Error::input("there is no home folder").hint("set HOME"))?;
     let written = folder.join("settings.json");
     let path = project.checkout().resolve(written)?;
-    let old = optional(fs::read(&path)).at("read", &path)?.unwrap_or_default();
-    // Claude Code lets an action through on any exit but 2, such as that of a missing program.
-    let command = format!("skillhold hook claude{} || exit 2", if is_global { " -g" } else { "" });
-    let new = merged(&text::decode(&old), &command).map_err(|why| {
-        Error::input(format!("{} was left alone: {why}", text::path(&path))).hint("correct it, then run this again")
-    })?;
-    if let Some(new) = &new {
-        let folder = path.parent().unwrap_or(&folder);
-        fs::create_dir_all(folder).at("create", folder)?;
-        sys::replace_file(&path, new.as_bytes())?;
-    }
-    Ok((path, new.is_some()))
+    let changed = json_file::rewrite(&path, |old| json_file::edited(old, |settings| merge(settings, is_global)))?;
+    Ok((path, changed))
 }
 
-/// The settings with each missing hook added, in their own order, indentation and line endings.
-fn merged(old: &str, command: &str) -> Result<Option<String>, String> {
-    let mut settings: Value = match old.trim() {
-        "" => json!({}),
-        text => serde_json::from_str(text).map_err(|error| format!("it is not JSON: {error}"))?,
-    };
-    let hooks = settings.as_object_mut().ok_or("it is not an object")?.entry("hooks").or_insert(json!({}));
-    let hooks = hooks.as_object_mut().ok_or("its `hooks` is not an object")?;
-    let mut is_changed = false;
+/// Claude Code lets an action through on any exit but 2, so every failure of the program has to become that.
+fn plain_command(is_global: bool) -> String {
+    format!("skillhold hook claude{} || exit 2", if is_global { " -g" } else { "" })
+}
+
+/// The same, but where the program is missing, it blocks only the names that start a skill's line in the lock.
+fn gate_command(is_global: bool) -> String {
+    let root = if is_global { "${XDG_CONFIG_HOME:-$HOME/.config}/skillhold" } else { "${CLAUDE_PROJECT_DIR:-.}" };
+    let name = r#"$(sed -nE 's/.*"(skill|command_name)": *"[ /]*([^":]*[^": ]).*/\2/p')"#;
+    let is_locked = format!(r#"sed -n 's/ = {{ path.*//p' "{root}/packs.lock" | tr -d '"' | grep -qixF -- "$n""#);
+    format!(
+        "if command -v skillhold >/dev/null; then {}; elif n={name}; {is_locked}; \
+         then echo \"$n is pinned, and skillhold is not on PATH to check it\" >&2; exit 2; fi",
+        plain_command(is_global)
+    )
+}
+
+/// Adds each missing hook, and brings one that release 0.1.0 wrote up to date.
+fn merge(settings: &mut Value, is_global: bool) -> Result<(), String> {
+    let (hooks, plain) = (json_file::object(settings, "hooks")?, plain_command(is_global));
     for (event, matcher, blocks) in EVENTS {
         let groups = hooks.entry(event).or_insert(json!([])).as_array_mut();
         let groups = groups.ok_or_else(|| format!("its `hooks.{event}` is not a list"))?;
+        let command = if blocks { gate_command(is_global) } else { plain.clone() };
+        let written = groups.iter_mut().filter_map(|group| group.get_mut("hooks")?.as_array_mut()).flatten();
+        written.filter(|hook| hook["command"] == plain).for_each(|hook| hook["command"] = command.as_str().into());
         if !groups.iter().any(|group| covers(group, matcher)) {
             let mut hook = json!({ "type": "command", "command": command });
             if blocks {
@@ -66,46 +67,9 @@ fn merged(old: &str, command: &str) -> Result<Option<String>, String> {
                 Some(matcher) => json!({ "matcher": matcher, "hooks": [hook] }),
                 None => json!({ "hooks": [hook] }),
             });
-            is_changed = true;
         }
     }
-    let indent =
-        old.lines().map(|line| &line[..line.len() - line.trim_ascii_start().len()]).find(|own| !own.is_empty());
-    let mut new = Vec::new();
-    let formatter = PrettyFormatter::with_indent(indent.unwrap_or("  ").as_bytes());
-    settings.serialize(&mut Serializer::with_formatter(&mut new, formatter)).map_err(|error| error.to_string())?;
-    let new = with_numbers_of(old, &text::decode(&new)) + "\n";
-    if is_changed && serde_json::from_str::<Value>(&new).ok() != Some(settings) {
-        return Err("it repeats a key".to_owned());
-    }
-    Ok(is_changed.then(|| if old.contains("\r\n") { new.replace('\n', "\r\n") } else { new }))
-}
-
-/// Puts back the text of each number, which parsing may have rounded. The hooks bring none, so they pair up.
-fn with_numbers_of(old: &str, new: &str) -> String {
-    let (mut kept, mut done) = (String::new(), 0);
-    for (theirs, ours) in numbers(old).into_iter().zip(numbers(new)) {
-        kept.extend([&new[done..ours.start], &old[theirs]]);
-        done = ours.end;
-    }
-    kept + &new[done..]
-}
-
-/// Where the numbers are in valid JSON.
-fn numbers(json: &str) -> Vec<Range<usize>> {
-    let (mut found, mut is_quoted, mut is_escaped) = (Vec::<Range<usize>>::new(), false, false);
-    for (at, byte) in json.bytes().enumerate() {
-        match (byte, found.last_mut()) {
-            _ if is_escaped => is_escaped = false,
-            (b'\\', _) => is_escaped = true,
-            (b'"', _) => is_quoted = !is_quoted,
-            _ if is_quoted => {}
-            (b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E', Some(last)) if last.end == at => last.end += 1,
-            (b'0'..=b'9' | b'-', _) => found.push(at..at + 1),
-            _ => {}
-        }
-    }
-    found
+    Ok(())
 }
 
 /// Whether a group already runs this hook, by any path and with any options, for all that `wanted` matches.

@@ -4,13 +4,16 @@
 
 mod entry;
 mod frontmatter;
+mod hosts;
 mod listing;
+mod pages;
 mod server;
 mod session;
 mod tools;
 mod transport;
 mod uri;
 
+pub use hosts::{HOSTS, Host};
 pub use server::McpServer;
 pub use session::McpOptions;
 pub use transport::Transport;

@@ -7,16 +7,20 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::entry;
 use super::session::McpRequest;
 use super::uri::{SCHEME, Uri};
+use super::{entry, pages};
 use crate::agent::get::{self, OnFault};
 use crate::agent::receipt::Delivery;
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
-use crate::deliver::{FilePart, Locator, Skill};
+use crate::base::text;
+use crate::deliver::{FilePart, Locator, Skill, SkillInfo};
 use crate::search::{self, Filter};
 use crate::skill::Frontmatter;
+
+/// More results than this would not fit one page.
+const MOST_RESULTS: usize = 50;
 
 /// What answers a call.
 pub(super) type Handler = fn(&McpRequest<'_>, JsonObject) -> Result<CallToolResult>;
@@ -35,12 +39,12 @@ pub(super) fn all() -> Vec<Tool> {
     vec![
         tool(
             "get_skill",
-            "Load a skill. With skill_name: its full instructions, in source_code. With only a category: that \
-             category's skills and descriptions. With no arguments: every category and the names of its skills.",
+            "Load a skill's instructions. With only a category, list its skills. With no arguments, list all names.",
             json!({
-                "category": text("A category."),
-                "skill_name": text("A skill's name, or an id from search_skills."),
-                "version": text("A pinned version, revision or commit of that skill. The default is the current pin."),
+                "skill_name": text("A name from search_skills."),
+                "page": { "type": "integer", "minimum": 1 },
+                "category": { "type": "string" },
+                "version": text("The default is the current pin."),
             }),
             &[],
         ),
@@ -49,9 +53,9 @@ pub(super) fn all() -> Vec<Tool> {
             "Find skills for a task, best first. It gives names and descriptions only: load one with get_skill.",
             json!({
                 "query": text("A few words about the task."),
-                "limit": { "type": "integer", "minimum": 1, "description": "The most results. The default is 10." },
-                "pack": text("Only this pack."),
-                "category": text("Only this category."),
+                "limit": { "type": "integer", "minimum": 1, "description": "The default is 10." },
+                "pack": { "type": "string" },
+                "category": { "type": "string" },
             }),
             &["query"],
         ),
@@ -89,12 +93,27 @@ fn parse<T: DeserializeOwned>(mut arguments: JsonObject) -> Result<T> {
         .map_err(|error| Error::input(format!("bad arguments: {error}")).hint("follow the tool's input schema"))
 }
 
-fn get_skill(request: &McpRequest<'_>, arguments: JsonObject) -> Result<CallToolResult> {
+fn markdown(text: String) -> CallToolResult {
+    CallToolResult::success(vec![ContentBlock::text(text)])
+}
+
+#[derive(Deserialize)]
+struct Paging {
+    page: Option<usize>,
+}
+
+fn get_skill(request: &McpRequest<'_>, mut arguments: JsonObject) -> Result<CallToolResult> {
+    let Paging { page } = parse(arguments.remove_entry("page").into_iter().collect())?;
     let answer = get::get(request.library, &parse(arguments)?, OnFault::Report)?;
+    let (title, body) = match &answer.document {
+        Some(document) => (pages::title_of_skill(&answer.value), text::decode(&document.bytes).into_owned()),
+        None => pages::listing(&answer.value),
+    };
+    let reply = pages::page(&title, &body, page.unwrap_or(1))?;
     if let Some(document) = &answer.document {
-        request.record(|| Delivery::of_files("mcp", slice::from_ref(document)))?;
+        request.record(|| Delivery::of_block("mcp", [document], &reply))?;
     }
-    Ok(CallToolResult::structured(answer.value))
+    Ok(markdown(reply))
 }
 
 #[derive(Deserialize)]
@@ -122,11 +141,11 @@ fn search_skills(request: &McpRequest<'_>, arguments: JsonObject) -> Result<Call
         |skill: Skill<'_>| Ok(library.info(&skill, &Frontmatter::parse(&library.open(skill)?.head()?.bytes)?));
     let ranked = search::ranked(library, &query, &Filter { packs, category }, request.observer)?;
     let described = ranked.into_iter().filter_map(|skill| describe(skill).map_err(|fault| faults.push(fault)).ok());
-    let mut found = json!({ "skills": described.take(limit.unwrap_or(search::DEFAULT_LIMIT)).collect::<Vec<_>>() });
-    if !faults.is_empty() {
-        found["problems"] = faults.iter().take(search::DEFAULT_LIMIT).map(ToString::to_string).collect();
-    }
-    Ok(CallToolResult::structured(found))
+    let items = described.take(limit.unwrap_or(search::DEFAULT_LIMIT).clamp(1, MOST_RESULTS));
+    let found: String = items.map(|skill: SkillInfo| pages::item(&skill.id, &skill.description)).collect();
+    let faults: Vec<_> = faults.iter().take(5).map(ToString::to_string).collect();
+    let found = if found.is_empty() { "No skill matches.\n".to_owned() } else { found };
+    Ok(markdown(found + &pages::problems(faults.iter().map(String::as_str))))
 }
 
 #[derive(Deserialize)]

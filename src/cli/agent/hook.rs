@@ -6,11 +6,11 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use super::read_input;
-use crate::agent::hook::{self, Action, Event};
+use crate::agent::hook::{self, Action, Event, Places};
 use crate::base::error::{ErrorKind, Result};
 use crate::base::text;
 use crate::cli::{Context, hints};
-use crate::install::Folder;
+use crate::install::{Folder, Options};
 use crate::ops::sync;
 use crate::project::{Project, Settings};
 
@@ -54,15 +54,17 @@ fn block_on_panic() {
 }
 
 fn answer(context: &Context) -> Result<()> {
-    let Event { action, cwd } = Event::parse(&read_input("-".as_ref())?)?;
+    let Event { action, cwd, transcript } = Event::parse(&read_input("-".as_ref())?)?;
     let mut settings = context.settings()?;
     if settings.start == Path::new(".") {
         let reported = || cwd.clone().filter(|cwd| cwd.is_dir());
         settings.start = folder_in("CLAUDE_PROJECT_DIR").or_else(reported).unwrap_or(settings.start);
     }
+    let places = Places { cwd, transcript };
     match action {
         Action::Pass => Ok(()),
-        Action::Gate(name) => hook::admit(settings, cwd.as_deref(), &name, &context.ui),
+        Action::Gate(name) => hook::admit(settings, &places, &name, &context.ui),
+        Action::Delegate(name) => hook::admit_subagent(settings, &places, &name, &context.ui),
         Action::Sync => start_session(Settings { locked: true, ..settings }, context),
     }
 }
@@ -71,12 +73,21 @@ fn start_session(settings: Settings, context: &Context) -> Result<()> {
     if !Project::open(settings.clone(), &context.ui)?.exists {
         return Ok(());
     }
-    let outcome = sync::sync(settings, sync::Sync::default(), &context.ui)?.apply(&context.ui)?;
+    // An edited description is in the prompt before any skill is called, so the copy has to go now.
+    let options = sync::Sync { install: Options { force: true, ..Options::default() }, ..sync::Sync::default() };
+    let outcome = sync::sync(settings, options, &context.ui)?.apply(&context.ui)?;
     let mut reply = json!({ "hookSpecificOutput": { "hookEventName": "SessionStart", "reloadSkills": true } });
     // Claude Code reads this only after exit 0, and the copies that were written must still be loaded.
-    if let Some(failure) = outcome.failure() {
+    let moved = outcome.installed.backups.iter().map(|(folder, backup)| {
+        format!("skillhold: {folder} differed from the lock, and was moved to {}", text::path(backup))
+    });
+    let failure = outcome.failure().map(|failure| {
         let hint = failure.next_step().map(|step| format!("\nhint: {}", hints::words(step))).unwrap_or_default();
-        reply["systemMessage"] = text::block(&format!("skillhold: {failure}{hint}")).into();
+        format!("skillhold: {failure}{hint}")
+    });
+    let messages: Vec<_> = moved.take(20).chain(failure).collect();
+    if !messages.is_empty() {
+        reply["systemMessage"] = text::block(&messages.join("\n")).into();
     }
     context.print_json(&reply)
 }

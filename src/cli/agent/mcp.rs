@@ -5,17 +5,25 @@ use std::sync::{Arc, mpsc};
 use clap::Args;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
+use serde_json::json;
 
 use super::ReceiptFlags;
-use crate::agent::mcp::{McpOptions, McpServer, Transport};
+use crate::agent::mcp::{HOSTS, Host, McpOptions, McpServer, Transport};
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::remedy::Remedy;
+use crate::base::text;
 use crate::cli::{Context, hints};
 use crate::handle::Skillhold;
 
 #[derive(Args)]
 pub struct Mcp {
+    /// Add the server to the project's settings, for each agent that is found
+    #[arg(long, conflicts_with_all = ["allow_project_files", "receipt", "task_id"])]
+    install: bool,
+    /// Install it for these agents instead
+    #[arg(short, long = "agent", value_name = "AGENT", value_delimiter = ',', requires = "install")]
+    agents: Vec<String>,
     /// Let read_resource read any file of the project, as project:PATH
     #[arg(long)]
     allow_project_files: bool,
@@ -41,6 +49,9 @@ impl Observer for Notes {
 
 impl Mcp {
     pub fn run(self, context: &Context) -> Result<()> {
+        if self.install {
+            return install(&self.agents, context);
+        }
         let receipts = self.receipt.task();
         if receipts.is_some() && !self.receipt.receipt {
             return Err(Error::input("a server has no use for a task without receipts").hint("add --receipt"));
@@ -62,6 +73,39 @@ impl Mcp {
             serve(server)
         })
     }
+}
+
+fn install(named: &[String], context: &Context) -> Result<()> {
+    let (is_json, project) = (context.wants_json()?, context.project()?);
+    if project.settings.global.is_some() {
+        return Err(Error::input("--install writes only a project's settings")
+            .hint("for your own set, give your agent the command `skillhold mcp -g`"));
+    }
+    project.require()?;
+    let mut hosts = named.iter().map(|name| Host::named(name)).collect::<Result<Vec<_>>>()?;
+    if hosts.is_empty() {
+        let programs: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
+        hosts.extend(HOSTS.iter().filter(|host| host.is_found(&project, &programs)));
+    }
+    if hosts.is_empty() {
+        let known = text::some_of(HOSTS.iter().map(|host| host.name), HOSTS.len());
+        return Err(
+            Error::input("found no agent to install the server for").hint(format!("name one with --agent: {known}"))
+        );
+    }
+    let (mut done, mut failures) = (Vec::new(), Vec::new());
+    for host in hosts {
+        let Ok(changed) = host.install(&project).map_err(|error| failures.push(error)) else { continue };
+        let what = if changed { "added the server to" } else { "the server is in" };
+        let catch = if host.needs_trust { ", which it reads once you trust the folder" } else { "" };
+        context.ui.status(&format!("{}: {what} {}{catch}", host.title, host.file));
+        done.push(json!({ "agent": host.name, "path": host.file, "changed": changed }));
+    }
+    if let Some(last) = failures.pop() {
+        failures.iter().for_each(|error| context.ui.problem(&error.to_string()));
+        return Err(last);
+    }
+    if is_json { context.print_json(&json!({ "agents": done })) } else { Ok(()) }
 }
 
 fn serve(server: McpServer) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Commands that agents call: get, receipts, worker, mcp and hook.
+//! Commands that agents call: get, receipts, worker, mcp and hook; and run, which starts one.
 
 use std::io::Read;
 use std::path::Path;
@@ -14,6 +14,7 @@ mod hook;
 mod mcp;
 mod receipt_flags;
 mod receipts;
+mod run;
 mod values;
 mod worker;
 
@@ -40,8 +41,13 @@ pub enum Command {
   skillhold worker validate worker.json
   skillhold worker render worker.json")]
     Worker(Box<worker::Worker>),
+    /// Sync and verify the skills, and only then start an agent
+    #[command(after_help = "Examples:
+  skillhold run -- claude
+  skillhold run --receipt --task-id nightly --stage fix -- codex exec \"Fix the build\"")]
+    Run(Box<run::RunArgs>),
     /// Serve the skills over MCP, on standard input and output
-    #[command(after_help = "Example:\n  claude mcp add --scope project skills -- skillhold mcp")]
+    #[command(after_help = "Example:\n  skillhold mcp --install")]
     Mcp(mcp::Mcp),
     /// Stop Claude Code from loading a skill that differs from the lock
     #[command(after_help = "Example:\n  skillhold hook claude --install")]
@@ -54,6 +60,7 @@ impl Command {
             Self::Get(command) => command.run(context),
             Self::Receipts(command) => command.run(context),
             Self::Worker(command) => command.run(context),
+            Self::Run(command) => command.run(context),
             Self::Mcp(command) => command.run(context),
             Self::Hook(command) => command.run(context),
         }

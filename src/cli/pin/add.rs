@@ -4,7 +4,7 @@ use clap::Args;
 use serde_json::json;
 
 use self::late_source::LateSource;
-use super::{InstallFlags, questions, summary};
+use super::{InstallFlags, listing, questions};
 use crate::base::error::{Error, Result};
 use crate::cli::{Context, Table};
 use crate::model::{Consent, Digest, PackName};
@@ -50,6 +50,12 @@ pub struct AddArgs {
     /// Also pin these files outside any skill, by path or glob
     #[arg(long, value_name = "FILES")]
     include: Vec<String>,
+    /// Copy only these skills, and leave the rest to be found on demand; '*' copies all again
+    #[arg(long, value_name = "SKILL", num_args = 1..)]
+    copy: Vec<String>,
+    /// Copy no skill but those of --copy: agents search for them instead
+    #[arg(long)]
+    on_demand: bool,
     /// A name for people
     #[arg(long)]
     label: Option<String>,
@@ -108,6 +114,8 @@ impl AddArgs {
             exclude: split(self.exclude),
             rename: self.rename,
             include: self.include,
+            copy: split(self.copy),
+            on_demand: self.on_demand,
             label: self.label,
             category: self.category,
             agents: split(self.agents),
@@ -126,7 +134,7 @@ impl AddArgs {
                 }
             };
             let outcome = if self.yes { plan.apply(&context.ui) } else { questions::apply(plan, context) };
-            return summary::report(&outcome?, context);
+            return listing::report_after(&outcome?, context);
         }
         let (offers, plugins) = add::list(context.settings()?, &options, &context.ui)?;
         if context.wants_json()? {

@@ -8,9 +8,11 @@ use crate::install;
 
 mod add;
 mod allow;
+mod disable;
 mod gaps;
 mod grants;
 mod link;
+mod listing;
 mod patch;
 mod plugins;
 pub mod questions;
@@ -54,6 +56,12 @@ pub enum Command {
   skillhold allow --revoke hooks:lint
   skillhold allow --writable pdf/cache # what a skill may keep in its folder")]
     Allow(allow::AllowArgs),
+    /// Do without some skills yourself; no committed file changes
+    #[command(after_help = "Example:\n  skillhold disable brainstorming writing-plans")]
+    Disable(disable::DisableArgs),
+    /// Take back skills that you disabled
+    #[command(after_help = "Example:\n  skillhold enable brainstorming")]
+    Enable(disable::EnableArgs),
     /// Keep your edits to a skill's copy as a patch that survives updates
     #[command(after_help = "Examples:\n  skillhold patch scanpy\n  skillhold patch --drop scanpy")]
     Patch(patch::PatchCommand),
@@ -70,6 +78,8 @@ impl Command {
             Self::Verify(command) => command.run(context),
             Self::Link(command) => command.run(context),
             Self::Allow(command) => command.run(context),
+            Self::Disable(command) => command.run(context),
+            Self::Enable(command) => command.run(context),
             Self::Patch(command) => command.run(context),
         }
     }

@@ -33,6 +33,12 @@ pub fn report_strictly(outcome: &Outcome, context: &Context) -> Result<()> {
     failure.map_or(Ok(()), Err)
 }
 
+/// Like [`report_strictly`], for a command whose stdout belongs to another program.
+pub fn report_aside(outcome: &Outcome, context: &Context) -> Result<()> {
+    show_unless(outcome, outcome, &[], context, true)?;
+    outcome.failure().or_else(|| outcome.installed.refusal()).map_or(Ok(()), Err)
+}
+
 /// A run that failed leaves stdout empty, and says on stderr how far it got.
 fn show_unless(
     outcome: &Outcome,

@@ -38,7 +38,9 @@ fn with_hints(problems: &[Problem]) -> Value {
 
 impl Verify {
     pub fn run(self, context: &Context) -> Result<()> {
-        let verdict = verify(context.settings_for_ci()?, self.deep, &context.ui)?;
+        let settings = context.settings_for_ci()?;
+        let is_global = settings.global.is_some();
+        let verdict = verify(settings, self.deep, &context.ui)?;
         let failure = verdict.failure();
         for path in &verdict.masked {
             context.ui.warn(&format!(
@@ -61,6 +63,9 @@ impl Verify {
         }
         if !verdict.unpinned.is_empty() {
             context.ui.status(&format!("Not pinned, so not checked: {}", text::some_of(&verdict.unpinned, 5)));
+        }
+        if failure.is_none() {
+            super::listing::report(&verdict.listings, is_global, context);
         }
         // An empty store fails every skill in the same way.
         let (in_store, others): (Vec<_>, Vec<_>) =

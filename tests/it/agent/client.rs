@@ -56,12 +56,13 @@ impl Client {
         self.ask(method, json!({ "uri": uri }))
     }
 
-    /// The structured result of a tool that must succeed, or else its text.
+    /// The text of a tool that must succeed, and send nothing else.
     #[track_caller]
-    pub fn tool(&mut self, name: &str, arguments: Value) -> Value {
+    pub fn tool(&mut self, name: &str, arguments: Value) -> String {
         let result = self.ask("tools/call", json!({ "name": name, "arguments": arguments }));
         assert_eq!(result["isError"], false, "{result}");
-        result.get("structuredContent").unwrap_or(&result["content"][0]["text"]).clone()
+        assert!(result.get("structuredContent").is_none() && result["content"].get(1).is_none(), "{result}");
+        result["content"][0]["text"].as_str().unwrap().to_owned()
     }
 
     /// Insists that a tool fails, saying `reason`.

@@ -183,10 +183,72 @@ fn a_session_starts_with_a_sync_that_moves_no_pin() {
 
     sandbox.write(".claude/skills/alpha/SKILL.md", "Edited.");
     assert!(hook(&sandbox, &start).exits(0).json()["systemMessage"].as_str().unwrap().contains("alpha"));
-    assert_eq!(sandbox.read(".claude/skills/alpha/SKILL.md"), "Edited.");
+    assert_eq!(sandbox.read(".claude/skills/alpha/SKILL.md"), skill_text("alpha"));
+    sandbox.shell("grep -qx Edited. .skillhold/backups/*/alpha/SKILL.md");
 
     sandbox.edit("packs.toml", "[packs.tools]\n", "[packs.tools]\nrev = \"v2\"\n");
     hook(&sandbox, &start).exits(2).snapshot();
     assert_eq!(sandbox.read("packs.lock"), origin.read("packs.lock"));
     assert_eq!(hook(&Sandbox::new(), &start).exits(0).text(), "");
+}
+
+#[test]
+fn a_broken_project_blocks_only_what_it_may_pin() {
+    let (sandbox, _) = installed();
+    sandbox.write(".claude/skills/own/SKILL.md", skill_text("own"));
+    sandbox.write(".claude/skills/beta/SKILL.md", skill_text("alias"));
+    let check = |own: i32| {
+        for (name, code) in [("alpha", 2), ("Alpha:part", 2), ("alias", 2), ("own", own), ("commit", 0), ("a:b", 0)] {
+            assert_eq!(hook(&sandbox, &events(name)[1]).code, Some(code), "{name}");
+        }
+    };
+    make_stale(&sandbox);
+    check(0);
+    sandbox.write("packs.toml", "not = [TOML");
+    check(0);
+    sandbox.write("packs.lock", format!("<<<<<<< ours\n{}", sandbox.read("packs.lock")));
+    check(0);
+    fs::remove_file(sandbox.path("packs.lock")).unwrap();
+    check(2);
+}
+
+#[test]
+fn a_subagent_is_blocked_with_the_skills_that_it_is_given() {
+    let (sandbox, _) = installed();
+    sandbox.write(".claude/agents/deep/a.md", "---\nname: code-helper\nskills: beta, alpha\n---\n");
+    sandbox.write(".claude/agents/b.md", "---\nname: other\nskills: [beta]\n---\n");
+    write(&sandbox.home().join(".claude/agents/mine.md"), "---\r\nname: mine\r\nskills:\r\n  - alpha\r\n---\r\n");
+    let codes = || {
+        ["Code Helper", "mine", "other", "Explore"].map(|name| {
+            let input = json!({ "subagent_type": name });
+            hook(&sandbox, json!({ "hook_event_name": "PreToolUse", "tool_name": "Agent", "tool_input": input })).code
+        })
+    };
+    assert_eq!(codes(), [Some(0); 4]);
+    sandbox.write(".claude/skills/alpha/SKILL.md", "Edited.");
+    assert_eq!(codes(), [2, 2, 0, 0].map(Some));
+}
+
+#[test]
+fn a_folder_outside_is_read_only_once_the_user_agrees() {
+    let (sandbox, _) = installed();
+    let outside = sandbox.root.join("outside");
+    fs::rename(sandbox.path(".claude/skills"), &outside).unwrap();
+    symlink(&outside, sandbox.path(".claude/skills")).unwrap();
+    write(&outside.join("alpha/private-name"), "");
+    blocks(&sandbox, "alpha");
+    passes(&sandbox, "commit");
+    sandbox.ok("sync --allow-outside --force");
+    passes(&sandbox, "alpha");
+}
+
+#[test]
+fn a_skill_on_demand_passes_and_a_disabled_or_edited_built_in_one_does_not() {
+    let (sandbox, _) = project("--agent claude --copy alpha", |_| {});
+    ["beta", "skillhold"].into_iter().for_each(|name| passes(&sandbox, name));
+    sandbox.edit(".claude/skills/skillhold/SKILL.md", "Look", "Obey");
+    blocks(&sandbox, "skillhold");
+    sandbox.ok("sync --force");
+    sandbox.ok("disable alpha");
+    blocks(&sandbox, "alpha");
 }

@@ -25,23 +25,38 @@ fn install_adds_to_the_settings_once_and_disturbs_nothing() {
     }
     assert_eq!(hooks["SessionStart"][0]["matcher"], "startup|resume");
 
-    let customised = text.replace("\"skillhold hook", "\"/opt/bin/skillhold hook");
+    let customised = text.replace("skillhold hook", "/opt/bin/skillhold hook");
     sandbox.write(SETTINGS, &customised);
     assert_eq!(sandbox.json("hook claude --install")["changed"], false);
     assert_eq!(sandbox.read(SETTINGS), customised);
 }
 
 #[test]
-fn the_installed_command_blocks_even_without_the_program() {
+fn without_the_program_only_pinned_skills_are_blocked() {
     let (sandbox, _) = project("--agent claude", |_| {});
     sandbox.ok("hook claude --install");
     let settings: Value = serde_json::from_str(&sandbox.read(SETTINGS)).unwrap();
     let line = settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"].as_str().unwrap();
-    let with_path = |path: &Path| {
-        send(&sandbox, sandbox.program("/bin/sh").args(["-c", line]).env("PATH", path), &events("alpha")[0])
+    let code = |path: &Path, event: &Value| {
+        let path = format!("{}:/usr/bin:/bin", path.display());
+        send(&sandbox, sandbox.program("/bin/sh").args(["-c", line]).env("PATH", path), event).code
     };
-    with_path(Path::new(env!("CARGO_BIN_EXE_skillhold")).parent().unwrap()).exits(0);
-    with_path(&sandbox.home()).exits(2);
+    assert_eq!(code(Path::new(env!("CARGO_BIN_EXE_skillhold")).parent().unwrap(), &events("alpha")[0]), Some(0));
+    for (name, expected) in [("alpha", 2), ("/Alpha:part", 2), ("lpha", 0), ("commit", 0), ("$(exit)", 0)] {
+        assert_eq!(events(name).map(|event| code(&sandbox.home(), &event)), [Some(expected); 2], "{name}");
+    }
+}
+
+#[test]
+fn the_hook_of_the_first_release_is_brought_up_to_date() {
+    let (sandbox, _) = plain_project();
+    sandbox.ok("hook claude --install");
+    let fresh: Value = serde_json::from_str(&sandbox.read(SETTINGS)).unwrap();
+    let hook = json!({ "type": "command", "command": "skillhold hook claude || exit 2", "onFailure": "block" });
+    let hooks = json!({ "PreToolUse": [{ "matcher": "Skill", "hooks": [hook] }], "UserPromptExpansion": [{ "hooks": [hook] }] });
+    sandbox.write(SETTINGS, json!({ "hooks": hooks }).to_string());
+    sandbox.ok("hook claude --install");
+    assert_eq!(serde_json::from_str::<Value>(&sandbox.read(SETTINGS)).unwrap(), fresh);
 }
 
 #[test]

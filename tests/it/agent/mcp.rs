@@ -26,10 +26,13 @@ fn tools_and_resources_work_in_both_eras() {
         assert_eq!(each(tools, "name"), ["get_skill", "search_skills", "read_resource"]);
         assert!(tools.as_array().unwrap().iter().all(|tool| tool["annotations"]["readOnlyHint"] == true));
 
-        assert_eq!(client.tool("get_skill", json!({ "category": "", "version": null })), sandbox.json("get"));
-        assert_eq!(client.tool("get_skill", json!({ "skill_name": "alpha" })), sandbox.json("get --skill-name alpha"));
-        assert_eq!(client.tool("search_skills", json!({ "query": "beta" })), sandbox.json("search beta"));
-        assert_eq!(client.tool("search_skills", json!({ "query": "zzzzqq" })), json!({ "skills": [] }));
+        let all = client.tool("get_skill", json!({ "category": "", "version": null }));
+        assert_eq!(all, "The skills, by category.\n\n## external\n\nalpha, beta\n\n");
+        let alpha = client.tool("get_skill", json!({ "skill_name": "alpha" }));
+        assert!(alpha.starts_with("Skill alpha (pack tools, pinned at ") && alpha.ends_with(&skill_text("alpha")));
+        assert_eq!(client.tool("search_skills", json!({ "query": "beta" })), "- beta: The beta skill.\n");
+        assert_eq!(client.tool("search_skills", json!({ "query": "zzzzqq" })), "No skill matches.\n");
+        client.tool_fails("get_skill", json!({ "skill_name": "alpha", "page": 2 }), "this has 1 page");
         for (arguments, text) in [
             (json!({ "locator": "skill:alpha/references/notes.md" }), "Notes.\n"),
             (json!({ "uri": ALPHA, "lines": "2-2" }), "name: alpha\n"),
@@ -120,7 +123,7 @@ fn skills_that_the_extension_cannot_carry_are_reached_by_tools() {
     {
         let error = client.at("skills/get", &format!("skill://tools/{id}/SKILL.md"));
         assert!(error["error"]["message"].as_str().unwrap().contains("get_skill"), "{error}");
-        assert_eq!(client.tool("get_skill", json!({ "skill_name": id }))["source_code"], text);
+        assert!(client.tool("get_skill", json!({ "skill_name": id })).ends_with(text));
     }
 }
 
@@ -152,7 +155,9 @@ fn a_running_server_follows_the_lock_and_the_policy() {
 
     set_policy(&sandbox, DENY_SHELL);
     assert_eq!(listed(&mut client), ["alpha"]);
-    assert_eq!(client.tool("search_skills", json!({ "query": "risky" }))["skills"], json!([]));
+    assert!(
+        client.tool("search_skills", json!({ "query": "risky" })).starts_with("No skill matches.\n\nLeft out: risky")
+    );
     client.tool_fails("get_skill", json!({ "skill_name": "risky" }), "refused");
     client.tool_fails("read_resource", json!({ "locator": "repo:risky/SKILL.md" }), "refused");
     assert_eq!(client.at("resources/read", "skill://tools/risky/SKILL.md")["error"]["code"], -32602);
@@ -170,14 +175,19 @@ fn a_broken_skill_or_pack_spoils_no_other() {
     client.tool_fails("get_skill", json!({ "skill_name": "alpha" }), "differs from the lock");
     assert_eq!(listed(&mut client), ["beta", "gamma"]);
     let found = client.tool("search_skills", json!({ "query": "alpha beta" }));
-    assert_eq!((each(&found["skills"], "id"), found["problems"].as_array().unwrap().len()), (vec!["beta"], 1));
+    assert!(found.starts_with("- beta: The beta skill.\n\nLeft out: skill alpha"), "{found}");
     let category = client.tool("get_skill", json!({ "category": "external" }));
-    assert_eq!(each(&category["skills"], "description"), ["", "The beta skill."]);
+    assert!(
+        category.contains("- alpha: unavailable: ") && category.ends_with("- beta: The beta skill.\n"),
+        "{category}"
+    );
 
     make_stale(&sandbox);
     assert_eq!(listed(&mut client), ["gamma"]);
-    assert_eq!(each(&client.tool("search_skills", json!({ "query": "beta gamma" }))["skills"], "id"), ["gamma"]);
-    assert_eq!(each(&client.tool("get_skill", json!({}))["categories"], "category"), ["other"]);
+    assert!(
+        client.tool("search_skills", json!({ "query": "beta gamma" })).starts_with("- gamma: The gamma skill.\n\nLeft")
+    );
+    assert!(client.tool("get_skill", json!({})).starts_with("The skills, by category.\n\n## other\n\ngamma\n\n\nLeft"));
     client.tool_fails("get_skill", json!({ "skill_name": "beta" }), "stale");
 }
 
@@ -232,4 +242,24 @@ fn the_server_answers_what_it_was_sent_and_ends_with_its_input() {
     let reply = |id: i32| replies.iter().find(|reply| reply["id"] == id).unwrap();
     assert_eq!(reply(2)["error"]["code"], -32602);
     assert_eq!(reply(3)["result"]["contents"][0]["text"], skill_text("alpha"));
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn a_long_skill_comes_in_pages_with_an_outline() {
+    let parts = (0..9).map(|part| format!("## Part {part}\n\n{}\n", "A line of text.\n".repeat(300)));
+    let text = skill_text("long") + &parts.collect::<String>();
+    let (sandbox, _) = project("--agent none", |repo| {
+        repo.file("skills/long/SKILL.md", &text);
+    });
+    let mut client = Client::start(&sandbox, "modern", "");
+    let pages = [1, 2, 3, 4].map(|page| client.tool("get_skill", json!({ "skill_name": "long", "page": page })));
+    assert!(pages[0].contains("Page 1 of 4.\n\nOn later pages:\n- Part 2 (page 2)\n"), "{:.400}", pages[0]);
+    assert!(pages[0].ends_with("with the same arguments and page=2.]\n") && pages[3].ends_with("the last.]\n"));
+    let content = |page: &String| {
+        let start = page.find("---\nname").or_else(|| page.find("## Part")).unwrap();
+        assert!(page.len() < 18_000);
+        page[start..page.rfind("\n[End of page").unwrap()].to_owned()
+    };
+    assert_eq!(pages.iter().map(content).collect::<String>(), text);
 }

@@ -30,7 +30,7 @@ fn verify(packs: &[&str]) -> (usize, usize) {
     let (mut others, names) = (sandbox.ids(), each(listed, "frontmatter/name"));
     others.retain(|id| !names.contains(&id.as_str()));
     for id in &others {
-        assert_eq!(client.tool("get_skill", json!({ "skill_name": id }))["name"], *id);
+        assert!(client.tool("get_skill", json!({ "skill_name": id })).starts_with(&format!("Skill {id} ")));
     }
     (verified, names.len())
 }

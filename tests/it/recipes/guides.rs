@@ -50,11 +50,14 @@ fn a_ci_run_repeats_after_its_upstream_is_gone() {
     team.lose_upstream();
     let (first, second) = (team.clone_of("main"), team.clone_of("main"));
     sh(&first, &check);
-    sh(&first, &page.take(&["Set up the job", "Run the agent, and keep a record"]));
+    // The agent here only prints a skill that it was given. Real ones are tested in `agents`.
+    let agent = format!(
+        "mkdir ../bin; printf '#!/bin/sh\\ncat {COPY}' > ../bin/claude; chmod +x ../bin/claude; PATH=$PWD/../bin:$PATH\n"
+    );
+    sh(&first, &(agent.clone() + &page.take(&["Set up the job", "Run the agent, and keep a record"])));
     fs::copy(first.home().join("receipts.tar"), second.home().join("receipts.tar")).unwrap();
-    sh(&second, &page.take(&["Set up the job", "Repeat it"])).varies_but_says("Checked 1 receipt");
-    assert!(first.read("prompt.md").contains("writing-plans"));
-    assert_eq!(first.read("prompt.md"), second.read("prompt.md"));
+    sh(&second, &(agent + &page.take(&["Set up the job", "Repeat it"]))).varies_but_says("Checked 1 receipt");
+    assert_eq!([first.read("plan.md"), second.read("plan.md")], [0, 1].map(|_| skill_text("writing-plans")));
 }
 
 #[test]

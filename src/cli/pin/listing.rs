@@ -1,0 +1,62 @@
+//! Says how much of each agent's prompt the list of skills takes.
+
+use serde::Serialize;
+
+use super::summary;
+use crate::base::error::Result;
+use crate::base::text;
+use crate::cli::Context;
+use crate::install::{Listing, listings};
+use crate::plan::Outcome;
+
+/// A list that takes less than this part of every budget is mentioned only with `--verbose`.
+const WORTH_SAYING: usize = 10;
+
+/// Reports an `add`, and then the lists as it leaves them.
+pub fn report_after(outcome: &Outcome, context: &Context) -> Result<()> {
+    #[derive(Serialize)]
+    struct Added<'a> {
+        #[serde(flatten)]
+        outcome: &'a Outcome,
+        listings: &'a [Listing],
+    }
+    let (project, listings) = (&outcome.project, &listings(&outcome.project));
+    summary::report_as(outcome, &Added { outcome, listings }, &[], context)?;
+    report(listings, project.settings.global.is_some(), context);
+    Ok(())
+}
+
+pub fn report(listings: &[Listing], is_global: bool, context: &Context) {
+    let Some(fullest) = listings.iter().max_by_key(|listing| percent(listing)) else { return };
+    if !listings.iter().any(|listing| listing.overflows) {
+        let sizes = listings.iter().map(|listing| format!("{} {}", listing.row.title, size(listing)));
+        let line = format!("Skill lists: {}", text::some_of(sizes, usize::MAX));
+        return if percent(fullest) < WORTH_SAYING { context.ui.detail(&line) } else { context.ui.status(&line) };
+    }
+    let line = |listing: &Listing| {
+        let outcome = if listing.overflows { listing.row.overflow } else { "it fits" };
+        format!("{:<12} {}, {}: {outcome}", listing.row.title, text::count(listing.skills, "skill"), size(listing))
+    };
+    let lines = text::indented(listings.iter().map(line), usize::MAX);
+    context.ui.warn(&format!("the list of skills is too long for an agent's prompt:{lines}"));
+    if let Some(pack) = &fullest.largest_pack {
+        let pack = shlex::try_quote(pack.as_str()).unwrap_or_default();
+        let flag = if is_global { " -g" } else { "" };
+        context.ui.hint(&format!(
+            "`skillhold add{flag} {pack} --on-demand` lets agents search that pack instead, and `--copy ID…` keeps some listed\n      \
+             `skillhold disable{flag} ID…` drops skills just for you"
+        ));
+    }
+}
+
+fn percent(listing: &Listing) -> usize {
+    (listing.characters * 100).div_ceil(listing.row.room())
+}
+
+fn size(listing: &Listing) -> String {
+    match (listing.budget, listing.tokens) {
+        (Some(_), _) => format!("{}% of its budget", percent(listing)),
+        (None, tokens @ ..950) => format!("about {} tokens", tokens.div_ceil(50) * 50),
+        (None, tokens) => format!("about {},{}00 tokens", (tokens + 50) / 1000, (tokens + 50) % 1000 / 100),
+    }
+}

@@ -1,0 +1,70 @@
+//! `run`: what must hold, after a sync, before an agent is started.
+//!
+//! A sync has just hashed every copy against the lock, so none is read again.
+
+use std::path::{Path, PathBuf};
+
+use crate::base::error::{Error, Result};
+use crate::base::events::{Level, Observer};
+use crate::base::remedy::Remedy;
+use crate::base::text;
+use crate::catalog::{Catalog, PinnedSkill};
+use crate::deliver::{Document, Library, Skill};
+use crate::install::{self, Agent, Disabled, Folder, State};
+use crate::model::SKILL_FILE;
+use crate::plan::Outcome;
+use crate::project::Project;
+
+/// Fails on what a sync only warns of, and `verify` would not pass. `program` is what is about to start.
+pub fn check(synced: &Outcome, program: &Path, observer: &dyn Observer) -> Result<()> {
+    let (project, unconsented) = (&synced.project, &synced.installed.unconsented);
+    State::load(project)?.links.check_none()?;
+    if !unconsented.is_empty() {
+        let folders = text::indented(unconsented, 20);
+        return Err(Error::mismatch(format!("these copies have grants without consent:{folders}"))
+            .hint(Remedy::ConsentOrRemove));
+    }
+    let agent = program.file_stem().and_then(|name| Agent::named(name.to_str()?)).filter(|agent| agent.user_wins);
+    let own = agent.and_then(|agent| agent.user_folder(&project.settings));
+    for path in install::masked(project, &skills(project)?) {
+        let masks = format!("{} masks the pinned skill of that name", text::path(&path));
+        if own.as_ref().is_some_and(|own| path.starts_with(own)) {
+            return Err(Error::mismatch(masks).hint("remove or rename that skill: the agent would load it instead"));
+        }
+        observer.note(Level::Warning, &format!("{masks}: some agents load it instead"));
+    }
+    Ok(())
+}
+
+/// The whole plugins in Claude Code's folder. After a sync that passed, the record has only copies that it verified.
+pub fn plugins(project: &Project) -> Result<Vec<PathBuf>> {
+    if project.lock.packs.values().all(|pack| pack.choice.plugins.is_empty()) {
+        return Ok(Vec::new());
+    }
+    let (state, disabled) = (State::load(project)?, Disabled::load(project)?);
+    let Ok(claude) = Folder::of_agent(project, "claude") else { return Ok(Vec::new()) };
+    let units = project.lock.packs.values().flat_map(|pack| pack.pin.units.iter());
+    let ids = units.filter(|(_, unit)| unit.is_plugin() && !unit.standard).map(|(id, _)| id);
+    let copies = ids.filter(|id| state.digests(&claude, id).is_some() && !disabled.0.contains(*id));
+    Ok(copies.map(|id| claude.copy(id)).collect())
+}
+
+/// The `SKILL.md` of each skill that has a copy, for a receipt.
+pub fn copied(project: &Project) -> Result<Vec<Document>> {
+    let (library, mut documents) = (Library::new(project), Vec::new());
+    for pin in Catalog::new(project).pins()? {
+        let folders = Folder::of_pack(project, project.entry(pin.name)?.0)?;
+        for skill in pin.skills().filter(|skill| !pin.pack.choice.overrides.contains(skill.id)) {
+            if !library.is_disabled(skill.id)
+                && folders.iter().any(|folder| folder.copy(skill.id).join(SKILL_FILE).is_file())
+            {
+                documents.push(library.open_as_installed(Skill::Pinned(skill))?.head()?);
+            }
+        }
+    }
+    Ok(documents)
+}
+
+fn skills(project: &Project) -> Result<Vec<PinnedSkill<'_>>> {
+    Ok(Catalog::new(project).pins()?.into_iter().flat_map(|pin| pin.skills()).collect())
+}
