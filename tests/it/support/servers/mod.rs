@@ -8,6 +8,7 @@ mod sshd;
 mod web;
 
 pub use daemon::Daemon;
+pub use listener::Listener;
 pub use program::Program;
 pub use relay::{Fault, Relay, Traffic};
 pub use sshd::Sshd;

@@ -1,0 +1,9 @@
+//! What reaches the prompt of real agents. `scripts/test-agents` runs all of it, and `scripts/test` Claude Code's part.
+
+mod delivery;
+mod gate;
+mod model;
+mod session;
+
+pub use model::call;
+pub use session::{Agent, Session, offline, trust};
