@@ -58,7 +58,7 @@ pub use crate::{
     ops::sync::Sync as SyncOptions,
     ops::update::{Goal, Update},
     ops::verify::verify,
-    plan::{MovedTag, Outcome, PackChange, Plan, Question},
+    plan::{BaselineChange, MovedTag, Outcome, PackChange, Plan, Question},
     project::{Project, Settings},
     resolve::{Gap, GapKind, GapSite},
     search::{Filter, PromptBlock, PromptSkill, search},

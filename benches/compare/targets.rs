@@ -102,6 +102,14 @@ pub const SECTIONS: &[(&str, &[Target])] = &[
         ],
     ),
     ("Plugins", &[Target(MARKETPLACE, "add 20 plugins, HTTPS", Time, Better(5.0, Claude))]),
+    (
+        "Forty projects on one baseline",
+        &[
+            Target(TWO_HUNDRED, "update, 40 projects", Received, AtMost(1.05, OneProject)),
+            Target(TWO_HUNDRED, "verify --recursive, 40 projects", Time, AtMost(0.6, B3sum)),
+            Target(TWO_HUNDRED, "show, with a baseline", Time, AddsUnder(1.0 * MS, NoBaseline)),
+        ],
+    ),
     ("Getting started", &[Target(CLONE, "scripts/demo, 2 cores", Time, Within(240.0))]),
     (
         "Against skillcask",

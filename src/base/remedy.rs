@@ -89,6 +89,17 @@ pub enum Remedy {
     AddFirstPack,
     /// Pin a pack in the user's own set.
     AddUserPack,
+    /// Have the baseline's keepers sync and commit it.
+    MendBaseline,
+    /// Change an inherited pack in its baseline, or use the keys that are the project's.
+    ChangeBaseline {
+        /// The baseline.
+        baseline: String,
+        /// The pack.
+        pack: String,
+    },
+    /// Take what is banned out of the project.
+    RemoveBanned,
     /// List the packs.
     ListPacks,
     /// List the skills that the source has.

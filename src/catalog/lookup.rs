@@ -24,12 +24,18 @@ impl<'a> Catalog<'a> {
 
     /// The policies in force for the project.
     pub fn gate(&self) -> Result<Gate> {
+        self.gate_without_baselines()?.with_baselines(self.project.baselines()?, &[])
+    }
+
+    /// The policies that are known before the project's baselines are fetched.
+    pub fn gate_without_baselines(&self) -> Result<Gate> {
         let project = self.project;
         Gate::load(
             Some(project.root_for_policy()?),
             project.manifest.policy.as_ref(),
             project.settings.policy.as_deref(),
-        )
+        )?
+        .with_baselines(&[], &project.settings.fetched_policy)
     }
 
     /// The current revision of a pack, unless its entry is edited or stale.

@@ -5,6 +5,7 @@ use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
 use crate::model::{Consents, Digest, PackName, SKILL_FILE, SkillId};
 use crate::project::{LockedPack, LockedUnit, Revision};
+use crate::skill::Frontmatter;
 use crate::skill::licence::{self, Licence};
 use crate::skill::{grants, plugin};
 use crate::store::Store;
@@ -104,6 +105,7 @@ impl<'a> Pin<'a> {
             commit: self.revision.commit,
             subject: Subject::Shared(self.revision.shared),
             commit_time: &|| self.commit_time(),
+            names: &|| Ok(Vec::new()),
             grants: &|| Ok(Vec::new()),
             licence: &|| self.licence(),
         })
@@ -164,6 +166,19 @@ impl<'a> PinnedSkill<'a> {
         licence::of_skill(&head, files.tree(), |entry| files.content(entry), self.pin.licence()?.as_ref())
     }
 
+    /// Its id, and the folder and declared name of each skill in it as committed, which no rename or patch changes.
+    fn names(&self) -> Result<Vec<String>> {
+        let (files, path) = (self.upstream_files()?, &self.locked.path);
+        let folder = if path.is_root() { self.pin.pack.source.name() } else { path.name() };
+        let mut names = vec![self.id.to_string(), folder.to_owned(), path.to_string()];
+        for entry in files.tree().entries().iter().filter(|entry| entry.path.name() == SKILL_FILE) {
+            names.extend(entry.path.components().rev().nth(1).map(str::to_owned));
+            let head = Frontmatter::parse(&files.content(entry)?).ok();
+            names.extend(head.as_ref().and_then(Frontmatter::name).map(|name| name.trim().to_owned()));
+        }
+        Ok(names)
+    }
+
     /// Whether policy lets it be delivered.
     pub fn admit(&self, gate: &Gate) -> Result<()> {
         if self.folder_in_plugin().is_some() {
@@ -189,6 +204,7 @@ impl<'a> PinnedSkill<'a> {
             commit: self.pin.revision.commit,
             subject: Subject::Skill(self.locked.tree),
             commit_time: &|| self.pin.commit_time(),
+            names: &|| self.names(),
             grants: &|| Ok(grants::kinds(&self.grants()?)),
             licence: &|| self.licence(),
         })

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU8, Ordering};
 
 use clap::builder::FalseyValueParser;
@@ -11,6 +12,7 @@ use serde::Serialize;
 use super::output;
 use super::ui::Ui;
 use crate::base::error::{Error, Result};
+use crate::ops::baseline::with_fetched_policy;
 use crate::project::{Project, Settings};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -45,7 +47,7 @@ pub struct Global {
     /// Use no network
     #[arg(long, global = true, env = "SKILLHOLD_OFFLINE", hide_env = true, value_parser = FalseyValueParser::new())]
     offline: bool,
-    /// A policy that must pass besides the project's
+    /// A policy that must pass besides the project's: a file, or SOURCE@REV
     #[arg(long, global = true, value_name = "FILE")]
     policy: Option<PathBuf>,
     /// Use your own set of packs, not a project's
@@ -64,12 +66,14 @@ pub struct Context {
     global: Global,
     pub ui: Ui,
     exit_code: AtomicU8,
+    /// Kept, so that a policy is fetched once.
+    settings: OnceLock<Result<Settings>>,
 }
 
 impl Context {
     pub fn new(global: Global) -> Self {
         let ui = Ui::new(global.quiet, global.verbose, global.format == Some(Format::Json));
-        Self { ui, global, exit_code: AtomicU8::new(0) }
+        Self { ui, global, exit_code: AtomicU8::new(0), settings: OnceLock::new() }
     }
 
     pub fn settings(&self) -> Result<Settings> {
@@ -82,6 +86,7 @@ impl Context {
             policy: policy.clone().or(found.policy.clone()),
             ..found
         };
+        let settings = self.settings.get_or_init(|| with_fetched_policy(settings, &self.ui)).clone()?;
         if *global { settings.for_user() } else { Ok(settings) }
     }
 

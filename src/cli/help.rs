@@ -6,11 +6,17 @@ use anstyle::Style;
 
 /// Every command, under the job it serves.
 pub const GROUPS: [(&str, &[&str]); 5] = [
-    ("Pin", &["add", "remove", "sync", "verify", "outdated", "update", "allow", "patch", "link", "lint", "import"]),
+    (
+        "Pin",
+        &[
+            "add", "extend", "remove", "sync", "verify", "outdated", "update", "allow", "patch", "link", "lint",
+            "import",
+        ],
+    ),
     ("Read", &["packs", "list", "search", "show", "resource", "versions", "path", "get"]),
     ("Deliver", &["run", "disable", "enable", "context", "receipts", "worker", "mcp", "hook"]),
     ("Review", &["diff", "audit", "review", "report", "sbom"]),
-    ("Move and keep", &["export", "store", "completions"]),
+    ("Move and keep", &["export", "prune", "store", "completions"]),
 ];
 
 const EXAMPLE: &str = "Example:

@@ -78,6 +78,11 @@ pub fn words(remedy: &Remedy) -> String {
         Remedy::AddOrNameProject => "pin a pack with `skillhold add OWNER/REPO`, or name the project with -C DIR",
         Remedy::AddFirstPack => "there are no skills here yet; pin a pack with `skillhold add OWNER/REPO`",
         Remedy::AddUserPack => "pin one with `skillhold add -g OWNER/REPO`",
+        Remedy::MendBaseline => "mend that in the baseline, run `skillhold sync` there, and commit the result",
+        Remedy::ChangeBaseline { baseline, pack } => &format!(
+            "change it there, then run `skillhold update {baseline}`; to do without a skill, name it in `exclude` under [inherited.{pack}]"
+        ),
+        Remedy::RemoveBanned => "a ban covers every version; if it is pinned, `skillhold remove NAME` takes it out",
         Remedy::ListPacks => "`skillhold packs` lists them",
         Remedy::ListSourceSkills => "`skillhold add SOURCE --list` shows what the pack has",
         Remedy::ListSourcePlugins => "`skillhold add SOURCE --list` shows the plugins that it has",

@@ -15,6 +15,7 @@ mod hints;
 mod output;
 mod pin;
 mod read;
+mod recursive;
 mod review;
 mod search;
 mod store;

@@ -194,7 +194,7 @@ impl PackState {
     pub(super) fn of(pin: Pin<'_>) -> Result<Self> {
         Ok(Self {
             url: pin.pack.source.clone(),
-            rev: pin.revision.rev.clone(),
+            rev: pin.revision.git_name().map(str::to_owned),
             commit: pin.revision.commit,
             licence: pin.licence()?.map(|licence| licence.to_string()),
             kept: pin.pack.kept.iter().map(|kept| kept.commit).collect(),

@@ -5,15 +5,16 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::route::{Fallback, Route};
+use super::unversioned::Unversioned;
 use super::upstream::{self, Upstream};
-use super::{Ingest, patches, proved, restore};
+use super::{Ingest, baseline, patches, proved, restore};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::events::{Level, Observer};
 use crate::catalog::{Catalog, Pin};
 use crate::git::{Access, Address, Refs, Remote, Resolved};
 use crate::model::{GitId, PackName};
 use crate::project::{Lock, LockedPack, Project};
-use crate::source::Source;
+use crate::source::{Range, Source};
 use crate::store::Writer;
 use crate::transfer::{Place, PlaceReader, ProjectFiles, Unpacked};
 use crate::trust::Gate;
@@ -28,6 +29,8 @@ pub struct Fetcher<'a> {
     pub observer: &'a dyn Observer,
     /// The policies in force.
     pub gate: Gate,
+    /// Whether its sources are baselines, and not packs.
+    pub(super) reads_baselines: bool,
     writer: OnceLock<Writer>,
     connections: Mutex<HashMap<Source, SharedOrigin<'a>>>,
     pub(super) from: Option<PlaceReader>,
@@ -53,10 +56,15 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl<'a> Fetcher<'a> {
     /// The fetcher of `project`.
     pub fn new(project: &'a Project, observer: &'a dyn Observer) -> Result<Self> {
-        Ok(Self {
+        Ok(Self::with_gate(project, observer, Catalog::new(project).gate()?))
+    }
+
+    pub(super) fn with_gate(project: &'a Project, observer: &'a dyn Observer, gate: Gate) -> Self {
+        Self {
             project,
             observer,
-            gate: Catalog::new(project).gate()?,
+            gate,
+            reads_baselines: false,
             writer: OnceLock::new(),
             connections: Mutex::default(),
             from: None,
@@ -65,7 +73,7 @@ impl<'a> Fetcher<'a> {
             agreed: Mutex::default(),
             mirrors: OnceLock::new(),
             unpacked: Mutex::default(),
-        })
+        }
     }
 
     /// The store, held against collection from now on.
@@ -97,13 +105,22 @@ impl<'a> Fetcher<'a> {
 
     /// Asks a source, over the one connection to it. In CI the lock is a stranger's, so policy comes first.
     pub(super) fn ask<T>(&self, source: &Source, request: impl FnOnce(&mut dyn Upstream) -> Result<T>) -> Result<T> {
-        self.gate.admit_source(source)?;
+        // A baseline in a folder is a part of the same clone.
+        let is_baseline_folder = self.reads_baselines && matches!(source, Source::Folder(_));
+        if !is_baseline_folder {
+            self.gate.admit_source(source)?;
+        }
         if self.is_confined {
             return Err(Error::mismatch(format!(
                 "{source} would have to be asked, and only what was exported is used"
             )));
         }
-        self.admit_path(source)?;
+        if !is_baseline_folder {
+            self.admit_path(source)?;
+        } else if !locked(&self.connections).contains_key(source) {
+            let (project, folder) = (self.project, source.clone());
+            self.connect(source, Unversioned::new(source, move || baseline::load(project, &folder)));
+        }
         let open = || Arc::new(Mutex::new(upstream::open(source, self.project, access(self.project, self.observer))));
         let connection = Arc::clone(locked(&self.connections).entry(source.clone()).or_insert_with(open));
         request(locked(&connection).as_mut())
@@ -111,7 +128,9 @@ impl<'a> Fetcher<'a> {
 
     /// The revision of `source` that `rev` names now. `None` is the default one.
     pub fn resolve(&self, source: &Source, rev: Option<&str>) -> Result<Resolved> {
-        self.ask(source, |upstream| upstream.resolve(rev))
+        let tag = Range::of(rev)?.map(|range| self.tag_in(source, &range, None)).transpose()?;
+        let tag = tag.map(|tag| format!("refs/tags/{tag}"));
+        self.ask(source, |upstream| upstream.resolve(tag.as_deref().or(rev)))
     }
 
     /// The branches and tags of `source`.

@@ -4,6 +4,7 @@
 //! kind of source: a commit, its listing, and files that were proved to be the commit's.
 
 mod archive;
+mod baseline;
 mod fetcher;
 mod folder;
 mod ingest;
@@ -16,6 +17,7 @@ mod plugin;
 pub mod proved;
 mod restore;
 mod route;
+mod tags;
 mod typed;
 mod unversioned;
 mod upstream;

@@ -2,6 +2,9 @@
 //!
 //! Nothing in the project is written, and a skill that policy refuses is still shown: it has to be read to be reviewed.
 
+use std::collections::BTreeSet;
+
+use super::baseline;
 use super::update::{Goal, destination};
 use crate::base::error::Result;
 use crate::base::events::Observer;
@@ -9,7 +12,9 @@ use crate::base::parallel;
 use crate::catalog::{Catalog, Pin};
 use crate::diff::{self, Depth, Diff, PackDiff};
 use crate::fetch::Fetcher;
-use crate::project::{LockedPack, Project};
+use crate::model::PackName;
+use crate::plan::baseline::with_baseline;
+use crate::project::{LOCK_FILE, Lock, LockedPack, Project};
 use crate::resolve;
 
 mod earlier;
@@ -22,8 +27,22 @@ pub fn upstream(
     depth: Depth,
     observer: &dyn Observer,
 ) -> Result<Diff> {
+    let (project, is_for_all, mut packs) = (&*with_baseline(project, observer)?, packs.is_empty(), packs.to_vec());
+    let is_moved = baseline::is_named(project, &mut packs, goal);
+    let mut changes = if is_moved { baseline::preview(project, goal, depth, observer)? } else { Vec::new() };
+    if is_for_all || !packs.is_empty() {
+        changes.extend(own_packs(project, &packs, goal, depth, observer)?.packs);
+    }
+    Ok(Diff { packs: changes })
+}
+
+/// An inherited pack moves only with its baseline, but one that is named can be compared with its own source.
+fn own_packs(project: &Project, packs: &[String], goal: &Goal, depth: Depth, observer: &dyn Observer) -> Result<Diff> {
     each_pack(project, packs, observer, |fetcher, pin| {
         let Pin { name, pack, .. } = pin;
+        if pack.baseline.is_some() && packs.is_empty() {
+            return Ok(None);
+        }
         let new = match goal {
             Goal::Rev(rev) if project.settings.offline => at(fetcher, pin, rev)?,
             _ => match destination(fetcher, name, project.entry(name)?.0, Some(pack), goal)
@@ -49,17 +68,23 @@ pub fn between(project: &Project, pack: &str, revs: [&str; 2], depth: Depth, obs
 /// Compares an earlier lock with the project's. `since` is a lock file, or a revision of the project's repository.
 pub fn since(project: &Project, since: &str, packs: &[String], depth: Depth, observer: &dyn Observer) -> Result<Diff> {
     project.require()?;
+    let project = &*with_baseline(project, observer)?;
     Catalog::new(project).pins()?;
-    let earlier = earlier::read(project, since, observer)?;
-    let mut both = project.clone();
-    both.lock.packs.extend(earlier.packs.clone());
+    let (earlier, fetcher) = (earlier::read(project, since, observer)?, Fetcher::new(project, observer)?);
+    earlier::store_patches(&fetcher, &earlier, since)?;
+    locks(&fetcher, [&earlier, &project.lock], packs, depth)
+}
+
+/// Compares an earlier lock with a later one.
+pub(super) fn locks(fetcher: &Fetcher<'_>, sides: [&Lock; 2], packs: &[String], depth: Depth) -> Result<Diff> {
+    let (project, mut both) = (fetcher.project, fetcher.project.clone());
+    both.lock.packs.extend(sides.iter().flat_map(|lock| lock.packs.clone()));
     let named = packs.iter().map(|typed| both.pack_name(typed)).collect::<Result<Vec<_>>>()?;
     let names = both.pack_names().into_iter().filter(|name| named.is_empty() || named.contains(name));
-    let fetcher = Fetcher::new(project, observer)?;
-    earlier::store_patches(&fetcher, &earlier, since)?;
-    collect(parallel::map_io(names.collect(), |name| {
-        let [old, new] = [&earlier, &project.lock]
-            .map(|lock| lock.packs.get(name).map(|pack| Pin::current(&project.store, name, pack)).transpose());
+    let mut changes = if packs.is_empty() { baselines(fetcher, sides, depth)? } else { Vec::new() };
+    changes.extend(parallel::map_io(names.collect(), |name| {
+        let [old, new] =
+            sides.map(|lock| lock.packs.get(name).map(|pack| Pin::current(&project.store, name, pack)).transpose());
         let (old, new) = (old.map_err(|error| error.about("the earlier lock"))?, new?);
         if old.map(|pin| pin.pack.digest()) == new.map(|pin| pin.pack.digest()) {
             return Ok(None);
@@ -69,7 +94,31 @@ pub fn since(project: &Project, since: &str, packs: &[String], depth: Depth, obs
             fetcher.restore(name, pin.pack)?;
         }
         diff::pins(old, new, depth)
-    }))
+    }));
+    collect(changes)
+}
+
+/// How the baselines' own files differ: their policies, signers, reviews and patches. Their locks show as packs.
+fn baselines(fetcher: &Fetcher<'_>, sides: [&Lock; 2], depth: Depth) -> Result<Vec<Result<Option<PackDiff>>>> {
+    let names: BTreeSet<_> = sides.iter().flat_map(|lock| lock.baselines.keys()).collect();
+    if names.is_empty() {
+        return Ok(Vec::new());
+    }
+    let own = Fetcher::for_baselines(fetcher.project, fetcher.observer)?;
+    let compare = |name: &PackName| {
+        let [old, new] = sides.map(|lock| {
+            let entry = lock.baselines.get(name)?;
+            let restored = if fetcher.is_confined() { fetcher.restore(name, entry) } else { own.restore(name, entry) };
+            Some(restored.and_then(|_| Pin::current(&fetcher.project.store, name, entry)))
+        });
+        // A folder has only what it holds now, and its own history shows the rest.
+        let is_gone =
+            matches!(old, Some(Err(_))) && sides[0].baselines.get(name).is_some_and(|old| !old.source.is_git());
+        let mut changes = diff::pins(old.filter(|_| !is_gone).transpose()?, new.transpose()?, depth)?;
+        changes.iter_mut().for_each(|changes| changes.shared.retain(|file| file.path.as_str() != LOCK_FILE));
+        Ok(changes)
+    };
+    Ok(names.into_iter().map(compare).collect())
 }
 
 /// Compares the pins with their copies in the agents' folders.

@@ -1,7 +1,8 @@
 //! `export`: writes what a project pins to an archive or a mirror.
 
+use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
@@ -9,11 +10,11 @@ use crate::base::error::{Error, ErrorKind, IoContext, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::remedy::Remedy;
 use crate::base::text;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Pin};
 use crate::fetch::{self, access};
 use crate::model::Digest;
 use crate::project::{Lock, Project, Settings};
-use crate::transfer::{self, Contents, Inventory, Place, ProjectFiles, Written};
+use crate::transfer::{self, Contents, Inventory, Place, ProjectFiles, Pruned, Written};
 
 /// What an export did.
 #[derive(Debug, Serialize)]
@@ -36,7 +37,10 @@ pub fn export(settings: Settings, place: &str, since: Option<&Path>, observer: &
     let (project, _steady) = Project::open_steady(settings, observer)?;
     project.require()?;
     place.path().map(|path| project.checkout().resolve_typed(path)).transpose()?;
-    let (store, pins) = (&project.store, Catalog::new(&project).pins()?);
+    let (store, mut pins) = (&project.store, Catalog::new(&project).pins()?);
+    for (name, entry) in &project.lock.baselines {
+        pins.push(Pin::current(store, name, entry)?);
+    }
     let _uncollected = store.writer(observer);
     let held = match (since, &place) {
         (None, _) => None,
@@ -60,25 +64,38 @@ pub fn export(settings: Settings, place: &str, since: Option<&Path>, observer: &
             transfer::publish(&place, contents, access(&project, observer)).map_err(|error| error.about(&place))?
         }
     };
-    Ok(Exported { place: place.to_string(), lock: project.lock.digest(), packs: pins.len(), written })
+    Ok(Exported { place: place.to_string(), lock: project.lock.digest(), packs: project.lock.packs.len(), written })
 }
 
 /// What the other side has, as far as this store can tell.
 fn held_by(project: &Project, since: &Path, observer: &dyn Observer) -> Result<Inventory> {
-    let wrong = |why: &str| Error::input(format!("{} is not {why}", text::path(since))).hint(Remedy::GiveOtherLock);
-    if !since.is_file() {
-        return Err(wrong("a file"));
-    }
-    let lock = Lock::parse(&text::decode(&fs::read(since).at("read", since)?));
-    let held = lock.and_then(|lock| Inventory::of_lock(&project.store, &lock));
-    let (held, unknown) = held.map_err(|error| match error.kind() {
-        ErrorKind::Mismatch => wrong("a sound lock").also(error),
-        _ => error.about(text::path(since)),
-    })?;
+    let (held, unknown) = Inventory::of_lock(&project.store, &other_lock(since)?)?;
     if unknown > 0 {
         let skills = text::count(unknown, "file list");
         observer
             .note(Level::Warning, &format!("the store lacks {skills} of that lock, so more may be sent than needed"));
     }
     Ok(held)
+}
+
+/// The lock in `file`, with each entry intact.
+fn other_lock(file: &Path) -> Result<Lock> {
+    let wrong = |why: &str| Error::input(format!("{} is not {why}", text::path(file))).hint(Remedy::GiveOtherLock);
+    if !file.is_file() {
+        return Err(wrong("a file"));
+    }
+    let lock = Lock::parse(&text::decode(&fs::read(file).at("read", file)?));
+    lock.and_then(|lock| lock.check_intact().map(|()| lock)).map_err(|error| match error.kind() {
+        ErrorKind::Mismatch => wrong("a sound lock").also(error),
+        _ => error.about(text::path(file)),
+    })
+}
+
+/// Removes from the mirror in `folder` what none of `locks` needs.
+pub fn prune(folder: &Path, locks: &[PathBuf], dry_run: bool, observer: &dyn Observer) -> Result<Pruned> {
+    let mut commits = BTreeSet::new();
+    for file in locks {
+        commits.extend(other_lock(file)?.roots().commits);
+    }
+    transfer::prune(folder, commits, dry_run, observer)
 }

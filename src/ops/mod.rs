@@ -4,6 +4,7 @@
 
 pub mod add;
 pub mod allow;
+pub mod baseline;
 pub mod diff;
 pub mod disable;
 pub mod export;
@@ -13,6 +14,8 @@ pub mod link;
 pub mod lint;
 pub mod outdated;
 pub mod patch;
+pub mod propose;
+pub mod receive;
 pub mod remove;
 pub mod review;
 pub mod run;

@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use super::baseline;
+use super::update::Goal;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::events::Observer;
 use crate::base::parallel;
@@ -9,6 +11,7 @@ use crate::catalog::{Catalog, Pin};
 use crate::fetch::Fetcher;
 use crate::git::{Refs, Resolved, RevKind};
 use crate::model::{GitId, PackName};
+use crate::plan::baseline::with_baseline;
 use crate::project::Project;
 use crate::source::Source;
 use crate::source::versions::{newer_tags, version_at};
@@ -42,6 +45,9 @@ pub struct PackStatus {
     pub url: Source,
     /// Its tag, branch or commit.
     pub rev: Option<String>,
+    /// The tag that a range in `rev` resolved to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tag: Option<String>,
     /// The pinned commit.
     pub commit: GitId,
     /// How it stands.
@@ -58,11 +64,23 @@ pub struct PackStatus {
 /// Asks the repository of each named pack, or of every pack. One that fails spoils no other.
 pub fn outdated(project: &Project, packs: &[String], observer: &dyn Observer) -> Result<Vec<PackStatus>> {
     project.require()?;
-    let fetcher = Fetcher::new(project, observer)?;
-    Ok(parallel::map_io(Catalog::new(project).pins_named(packs)?, |pin| {
+    let (project, is_for_all, mut packs) = (&*with_baseline(project, observer)?, packs.is_empty(), packs.to_vec());
+    let fetchers = [Fetcher::for_baselines(project, observer)?, Fetcher::new(project, observer)?];
+    let mut asked = Vec::new();
+    if let Some((name, entry)) =
+        project.lock.baseline_of(None).filter(|_| baseline::is_named(project, &mut packs, &Goal::Same))
+    {
+        asked.push((&fetchers[0], Pin::current(&project.store, name, entry)?));
+    }
+    if is_for_all || !packs.is_empty() {
+        // An inherited pack moves only with its baseline.
+        let pins = Catalog::new(project).pins_named(&packs)?.into_iter();
+        asked.extend(pins.filter(|pin| !is_for_all || pin.pack.baseline.is_none()).map(|pin| (&fetchers[1], pin)));
+    }
+    Ok(parallel::map_io(asked, |(fetcher, pin)| {
         let ask = || {
             let refs = fetcher.refs(&pin.pack.source)?;
-            match fetcher.resolve(&pin.pack.source, pin.revision.rev.as_deref()) {
+            match fetcher.resolve(&pin.pack.source, pin.revision.git_name()) {
                 Err(error) if error.kind() == ErrorKind::Input => Ok((refs, None)),
                 found => Ok((refs, Some(found?))),
             }
@@ -72,7 +90,7 @@ pub fn outdated(project: &Project, packs: &[String], observer: &dyn Observer) ->
 }
 
 fn status(pin: Pin<'_>, answer: Result<(Refs, Option<Resolved>)>) -> PackStatus {
-    let (rev, commit) = (pin.revision.rev.as_deref(), pin.revision.commit);
+    let (rev, commit) = (pin.revision.git_name(), pin.revision.commit);
     let (refs, found) = answer.as_ref().map_or((None, None), |(refs, found)| (Some(refs), *found));
     let version = match found.map(|found| found.kind) {
         Some(RevKind::Head | RevKind::Branch) => None,
@@ -93,6 +111,7 @@ fn status(pin: Pin<'_>, answer: Result<(Refs, Option<Resolved>)>) -> PackStatus 
         name: pin.name.clone(),
         url: pin.pack.source.clone(),
         rev: pin.revision.rev.clone(),
+        tag: pin.revision.tag.clone(),
         commit,
         status,
         upstream: found.map(|found| found.commit),

@@ -29,11 +29,17 @@ pub struct Sync {
 
 /// Plans to sync the project that `settings` finds.
 pub fn sync(settings: Settings, options: Sync, observer: &dyn Observer) -> Result<Plan> {
-    let transaction = match options.relock {
+    let mut transaction = match options.relock {
         true => Transaction::edit("sync --relock", settings, LockReading::CommitsOnly, observer)?,
         false => Transaction::begin(settings, LockReading::AsWritten, observer)?,
     };
     let has_lock = transaction.has_lock();
+    if let Some(from) = &options.from {
+        transaction.settle_baseline(observer, |fetcher, intent| match has_lock {
+            true => fetcher.use_place(from).map(drop),
+            false => adopt::adopt_baseline(fetcher, intent, from, options.expect),
+        })?;
+    }
     transaction.plan(observer, |fetcher, intent| {
         (intent.allow, intent.chores.install) = (options.allow, options.install);
         fetcher.allow_outside(options.install.allow_outside);

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::add::address::warn_of_uncommitted;
+use super::baseline;
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::parallel;
@@ -13,10 +14,11 @@ use crate::fetch::Fetcher;
 use crate::git::RevKind;
 use crate::install;
 use crate::model::{Consent, GitId, PackName};
+use crate::plan::baseline::is_inherited;
 use crate::plan::{Intent, LockReading, MovedTag, Plan, Question, Transaction};
-use crate::project::{LockedPack, Manifest, PackSpec, Revision, Settings};
+use crate::project::{LockedPack, Manifest, PackSpec, Project, Settings};
 use crate::resolve::{Target, is_fixed_by_marketplace};
-use crate::source::versions;
+use crate::source::{Range, versions};
 
 mod latest;
 mod named;
@@ -46,6 +48,8 @@ pub struct Update {
     pub allow: Vec<Consent>,
     /// Whether to leave the agents' folders as they are.
     pub no_install: bool,
+    /// Whether new and changed grants are marked in the lock as unseen, and not asked about.
+    pub propose: bool,
     /// How copies are installed.
     pub install: install::Options,
 }
@@ -63,22 +67,36 @@ pub struct TagNews {
 pub(super) struct Destination {
     pub rev: Option<String>,
     pub commit: GitId,
-    moved_tag: Option<MovedTag>,
+    pub moved_tag: Option<MovedTag>,
     newer: Vec<String>,
 }
 
 /// Plans to move the pins of the project that `settings` finds.
 pub fn update(settings: Settings, mut update: Update, observer: &dyn Observer) -> Result<(Plan, TagNews)> {
     let mut news = TagNews::default();
-    let transaction = Transaction::edit("update", settings, LockReading::Salvaging, observer)?;
+    let mut transaction = Transaction::edit("update", settings, LockReading::Salvaging, observer)?;
+    let is_for_all = update.packs.is_empty();
+    if baseline::is_named(&transaction.project, &mut update.packs, &update.goal) {
+        if matches!(update.goal, Goal::Rev(_)) && !update.packs.is_empty() {
+            return Err(Error::input("a revision is for one pack").hint(Remedy::NamePackToUpdate));
+        }
+        transaction.settle_baseline(observer, |fetcher, intent| baseline::aim(fetcher, intent, &update.goal))?;
+    }
     let plan = transaction.plan(observer, |fetcher, intent| {
         fetcher.allow_outside(update.install.allow_outside);
         let project = fetcher.project;
         project.require()?;
         let mut named = named::packs(fetcher, &update.packs, &mut update.goal)?;
-        let packs: Vec<_> =
-            project.manifest.packs.iter().filter(|(name, _)| named.is_empty() || named.contains(*name)).collect();
-        if matches!(update.goal, Goal::Rev(_)) && packs.len() != 1 {
+        let (inherited, packs): (Vec<_>, Vec<_>) = project
+            .manifest
+            .packs
+            .iter()
+            .filter(|(name, _)| is_for_all || named.contains(*name))
+            .partition(|(_, spec)| spec.inherited.is_some());
+        if let Some((name, spec)) = inherited.first().filter(|_| !is_for_all) {
+            return Err(is_inherited(name, baseline::name(project).or(spec.baseline())));
+        }
+        if matches!(update.goal, Goal::Rev(_)) && packs.len() != 1 && (is_for_all || !named.is_empty()) {
             return Err(Error::input("a revision is for one pack").hint(Remedy::NamePackToUpdate));
         }
         // Consent for the only pack is recorded even if its pin stays.
@@ -109,6 +127,7 @@ pub fn update(settings: Settings, mut update: Update, observer: &dyn Observer) -
         }
         intent.request.only = Some(named).filter(|named| !named.is_empty());
         (intent.chores.no_install, intent.chores.install) = (update.no_install, update.install);
+        intent.marks_grants = update.propose;
         (intent.allow, intent.keeps_own_folders) = (update.allow, true);
         Ok(())
     })?;
@@ -139,6 +158,12 @@ fn with_listed<'m>(
     all.into_iter().collect()
 }
 
+/// The names that `update` takes.
+pub(super) fn movable(project: &Project) -> impl Iterator<Item = &PackName> {
+    let own = project.manifest.packs.iter().filter(|(_, spec)| spec.inherited.is_none());
+    baseline::name(project).into_iter().chain(own.map(|(name, _)| name))
+}
+
 /// Points a pack at `to`, and keeps the revision that it leaves under the name `kept`.
 fn aim(intent: &mut Intent, name: &PackName, to: &Destination, kept: Option<String>, repins_anyway: bool) {
     let request = &mut intent.request;
@@ -166,19 +191,21 @@ pub(super) fn destination(
         Goal::Rev(rev) => Some(rev.trim().to_owned()),
         Goal::Latest => latest::latest(fetcher, name, spec, old)?,
     };
+    let tag = Range::of(rev.as_deref())?.map(|range| fetcher.tag_in(&spec.source, &range, old)).transpose()?;
+    let git_name = tag.as_deref().or(rev.as_deref());
     // Listing every ref first spares `resolve` a request of its own.
-    let versioned = rev.as_deref().filter(|rev| *goal == Goal::Same && versions::is_version(rev));
+    let versioned = git_name.filter(|rev| *goal == Goal::Same && versions::is_version(rev));
     let newer =
         versioned.map(|rev| fetcher.refs(&spec.source).map(|refs| versions::newer_tags(&refs, rev))).transpose()?;
-    let found = fetcher.resolve(&spec.source, rev.as_deref())?;
+    let found = fetcher.resolve(&spec.source, git_name)?;
     warn_of_uncommitted(fetcher, name, &spec.source, rev.as_deref());
     let is_tag = found.kind == RevKind::Tag;
     let earlier = old.filter(|old| is_tag && old.source == spec.source).into_iter().flat_map(LockedPack::revisions);
-    let tag_of = |rev: &Option<String>| rev.as_deref().map(|rev| rev.trim_start_matches("refs/tags/").to_owned());
-    let earlier = earlier.into_iter().find(|earlier| tag_of(&earlier.rev) == tag_of(&rev));
+    let tag_of = |rev: Option<&str>| rev.map(|rev| rev.trim_start_matches("refs/tags/").to_owned());
+    let earlier = earlier.into_iter().find(|earlier| tag_of(earlier.git_name()) == tag_of(git_name));
     let moved_tag = earlier
         .filter(|earlier| earlier.commit != found.commit)
-        .zip(tag_of(&rev))
+        .zip(tag_of(git_name))
         .map(|(earlier, tag)| MovedTag { pack: name.clone(), tag, from: earlier.commit, to: found.commit });
     if let Some(moved) = &moved_tag {
         fetcher.observer.note(Level::Warning, &moved.warning());
@@ -192,7 +219,7 @@ fn lasting_name(fetcher: &Fetcher<'_>, spec: &PackSpec, old: &LockedPack) -> Res
         return Err(Error::input("its source has changed, and a revision of another one cannot be kept")
             .hint(Remedy::DoNotKeep));
     }
-    let Revision { rev, commit, .. } = &old.pin;
+    let (rev, commit) = (&old.pin.git_name().map(str::to_owned), &old.pin.commit);
     let is_taken = old.kept.iter().any(|kept| kept.rev == *rev && kept.commit != *commit);
     let found = fetcher.refs(&spec.source)?.resolve(rev.as_deref());
     let lasts = !is_taken && found.is_ok_and(|found| found.kind == RevKind::Tag && found.commit == *commit);

@@ -8,6 +8,7 @@ use crate::catalog::Catalog;
 use crate::deliver::Library;
 use crate::fetch::{self, Fetcher};
 use crate::install::{self, Problem, Verdict};
+use crate::plan::baseline::check_baseline;
 use crate::plan::check_patch_files;
 use crate::project::{Project, Settings};
 
@@ -17,6 +18,7 @@ use crate::project::{Project, Settings};
 pub fn verify(settings: Settings, deep: bool, observer: &dyn Observer) -> Result<Verdict> {
     let (project, _steady) = Project::open_steady(settings, observer)?;
     project.require()?;
+    check_baseline(&project, deep, observer)?;
     let catalog = Catalog::new(&project);
     let (mut pins, mut problems) = (Vec::new(), Vec::new());
     for name in project.pack_names() {

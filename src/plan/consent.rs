@@ -21,6 +21,8 @@ use crate::project::{Lock, LockedPack, PackSpec, Project, Revision};
 const MOST_NAMED: usize = 3;
 
 /// Records the consent that was `given` and the grants that stay unseen, and gives what is left to ask.
+///
+/// With `marks_all` nothing is asked, and every new or changed grant stays unseen.
 pub(super) fn check<'n>(
     fetcher: &Fetcher<'_>,
     earlier: &Lock,
@@ -28,6 +30,7 @@ pub(super) fn check<'n>(
     packs: impl Iterator<Item = &'n PackName>,
     pinned: &BTreeSet<PackName>,
     given: &[Consent],
+    marks_all: bool,
 ) -> Result<Vec<Question>> {
     record(after, earlier, pinned, given)?;
     let (given, mut asked, mut questions) = (Consents::from(given.to_vec()), Vec::new(), Vec::new());
@@ -37,9 +40,9 @@ pub(super) fn check<'n>(
         // An entry that was salvaged without its units tells nothing.
         let old = earlier.packs.get(name).filter(|old| !old.pin.units.is_empty());
         let old = old.map(|old| old.clone().edited(name, |_| ()));
-        let review = Review { fetcher, project: after, pin, spec, given: &given, folders: &folders };
+        let review = Review { fetcher, project: after, pin, spec, given: &given, folders: &folders, marks_all };
         let findings = review.findings(old.as_ref())?;
-        if old.is_none() && !folders.is_empty() && fetcher.observer.interactive() {
+        if old.is_none() && !marks_all && !folders.is_empty() && fetcher.observer.interactive() {
             questions.extend(review.offers()?);
         }
         let mut marks = BTreeMap::new();
@@ -112,6 +115,7 @@ struct Review<'r, 'f> {
     spec: &'r PackSpec,
     given: &'r Consents,
     folders: &'r [Folder],
+    marks_all: bool,
 }
 
 impl<'r> Review<'r, '_> {
@@ -204,7 +208,7 @@ impl<'r> Review<'r, '_> {
             && !self.spec.choice.overrides.contains(skill.id)
             && (lacking.is_empty() || can_do_without);
         let (asked, marked): (Vec<_>, Vec<_>) =
-            changed.into_iter().partition(|changed| is_copied && !lacking.contains(&changed.grant));
+            changed.into_iter().partition(|changed| !self.marks_all && is_copied && !lacking.contains(&changed.grant));
         let is_unseen = |grant: &Grant| stays_unseen(grant) || marked.iter().any(|marked| marked.grant == *grant);
         MissingConsent { asked, unseen: grants().filter(is_unseen).collect() }
     }

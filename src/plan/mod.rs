@@ -12,6 +12,7 @@ use crate::store::Writer;
 use crate::transfer::ProjectFiles;
 use crate::trust::Gate;
 
+pub mod baseline;
 mod consent;
 mod folders;
 mod links;
@@ -22,7 +23,7 @@ mod question;
 mod tests;
 mod transaction;
 
-pub use outcome::{Outcome, PackChange};
+pub use outcome::{BaselineChange, Outcome, PackChange};
 pub use patches::check_patch_files;
 pub use question::{MovedTag, Question};
 pub use transaction::{LockReading, Transaction};
@@ -34,6 +35,8 @@ pub struct Intent {
     pub request: Request,
     /// Consent given now. It is recorded for each pack that is pinned.
     pub allow: Vec<Consent>,
+    /// Whether a new or changed grant is marked as unseen, where it would otherwise be a question.
+    pub marks_grants: bool,
     /// Whether a stale lock is an error.
     pub is_locked: bool,
     /// Whether a folder of the project's that has a new skill's id is written under `overrides`.
@@ -170,7 +173,8 @@ impl Plan {
     }
 
     pub(crate) fn into_outcome(self, installed: install::Installed) -> Outcome {
-        let (packs, Self { earlier, after, failures, gaps, .. }) = (self.packs(), self);
-        Outcome { packs, installed, gaps, dry_run: false, failures, before: earlier, project: after }
+        let (packs, Self { before, earlier, after, failures, gaps, .. }) = (self.packs(), self);
+        let baseline = BaselineChange::between(&before.lock, &after.lock);
+        Outcome { baseline, packs, installed, gaps, dry_run: false, failures, before: earlier, project: after }
     }
 }

@@ -14,6 +14,9 @@ use crate::source::Source;
 /// The result of a change that was saved, though some of it may not have been installed.
 #[derive(Debug, Serialize)]
 pub struct Outcome {
+    /// How the baseline changed, if it did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<BaselineChange>,
     /// Each pack that was worked on.
     pub packs: Vec<PackChange>,
     /// What happened to the copies.
@@ -47,6 +50,28 @@ impl Outcome {
     /// Why the store and the copies do not yet follow the lock, if they do not.
     pub fn failure(&self) -> Option<Error> {
         Error::first_of(&self.failures, "failure").or_else(|| self.installed.failure())
+    }
+}
+
+/// How the pin of a project's baseline changed.
+#[derive(Debug, Clone, Serialize)]
+pub struct BaselineChange {
+    /// Its name.
+    pub name: PackName,
+    /// Its tag, branch or commit.
+    pub rev: Option<String>,
+    /// Its commit, unless the project no longer extends it.
+    pub commit: Option<GitId>,
+    /// Its commit before, unless it is new.
+    pub previous: Option<GitId>,
+}
+
+impl BaselineChange {
+    pub(super) fn between(before: &Lock, after: &Lock) -> Option<Self> {
+        let (old, new) = (before.baseline_of(None), after.baseline_of(None));
+        let [previous, commit] = [old, new].map(|side| side.map(|(_, entry)| entry.pin.commit));
+        let (name, either) = new.or(old).filter(|_| previous != commit)?;
+        Some(Self { name: name.clone(), rev: either.pin.git_name().map(str::to_owned), commit, previous })
     }
 }
 
@@ -100,7 +125,7 @@ impl PackChange {
         Some(Self {
             name: name.clone(),
             url: either.source.clone(),
-            rev: either.pin.rev.clone(),
+            rev: either.pin.git_name().map(str::to_owned),
             commit: new.map(|pack| pack.pin.commit),
             previous: old.map(|pack| pack.pin.commit),
             skills: is.len() - plugins,

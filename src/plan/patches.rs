@@ -9,7 +9,7 @@ use crate::resolve::Request;
 
 /// Refuses a pack whose patch files are missing, or are not those that it was pinned with.
 pub fn check_patch_files(project: &Project, name: &PackName, pack: &LockedPack) -> Result<()> {
-    for (id, file, digest) in pack.patches() {
+    for (id, file, digest) in pack.patches().filter(|_| pack.baseline.is_none()) {
         let missing =
             || Error::mismatch(format!("{name}: {file} is missing")).hint(Remedy::RestorePatch(id.to_string()));
         if Digest::of_file(&read_patch(project, file)?.ok_or_else(missing)?) != digest {
@@ -42,7 +42,8 @@ pub(super) fn add_received<'n>(
     packs: impl Iterator<Item = &'n PackName>,
     files: &mut PatchFiles,
 ) -> Result<()> {
-    for (_, file, digest) in packs.filter_map(|name| project.lock.packs.get(name)).flat_map(LockedPack::patches) {
+    let own = packs.filter_map(|name| project.lock.packs.get(name)).filter(|pack| pack.baseline.is_none());
+    for (_, file, digest) in own.flat_map(LockedPack::patches) {
         if !files.contains_key(file) && read_patch(project, file)?.is_none() {
             files.insert(file.clone(), Some(read_stored(&project.store, digest)?));
         }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::baseline::{self, BaselineIntent, Settled};
 use super::{Chores, Intent, Plan, Question, consent, folders, links, patches};
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
@@ -34,6 +35,8 @@ pub struct Transaction {
     is_salvaged: bool,
     /// The packs for which the two sides of a merge pin different commits.
     disputed: BTreeSet<PackName>,
+    /// The project under the baseline that the command asked for.
+    settled: Option<Settled>,
 }
 
 impl Transaction {
@@ -50,8 +53,15 @@ impl Transaction {
                     lock
                 }
             };
+            project.inherit();
         }
-        Ok(Self { guard, project, is_salvaged: disputed.is_some(), disputed: disputed.unwrap_or_default() })
+        Ok(Self {
+            guard,
+            project,
+            settled: None,
+            is_salvaged: disputed.is_some(),
+            disputed: disputed.unwrap_or_default(),
+        })
     }
 
     /// The same, for a `command` that exists to change the manifest or the lock, which `locked` forbids.
@@ -68,13 +78,29 @@ impl Transaction {
         self.guard.lock_text().is_some()
     }
 
+    /// Fetches the baseline that `intend` asks for. Without this call, the baseline stays as it is pinned.
+    pub fn settle_baseline(
+        &mut self,
+        observer: &dyn Observer,
+        intend: impl FnOnce(&mut Fetcher<'_>, &mut BaselineIntent) -> Result<()>,
+    ) -> Result<()> {
+        self.settled = baseline::settle(&self.project, observer, intend)?;
+        if let Some(settled) = self.settled.as_ref().filter(|settled| settled.was_aimed) {
+            self.disputed.retain(|name| !settled.project.lock.baselines.contains_key(name));
+        }
+        Ok(())
+    }
+
     /// Plans what `intend` asks for.
     pub fn plan(
-        self,
+        mut self,
         observer: &dyn Observer,
         intend: impl FnOnce(&mut Fetcher<'_>, &mut Intent) -> Result<()>,
     ) -> Result<Plan> {
-        let mut fetcher = Fetcher::new(&self.project, observer)?;
+        if self.settled.is_none() && !self.project.baselines().is_ok_and(<[_]>::is_empty) {
+            self.settle_baseline(observer, |_, _| Ok(()))?;
+        }
+        let mut fetcher = Fetcher::new(self.working(), observer)?;
         let mut intent = self.first_intent(observer);
         intend(&mut fetcher, &mut intent)?;
         let Intent {
@@ -83,12 +109,17 @@ impl Transaction {
             is_locked,
             keeps_own_folders,
             offers_siblings,
+            marks_grants,
             typed_folders,
             mut questions,
             chores,
         } = intent;
+        if let Some(settled) = &self.settled {
+            questions.extend_from_slice(&settled.questions);
+            baseline::follow(&fetcher, &mut request, &self.project.lock, is_locked)?;
+        }
         if is_locked {
-            Catalog::new(&self.project).pins()?;
+            Catalog::new(self.working()).pins()?;
         }
         if let Some(name) = self.disputed.iter().find(|name| !request.targets.contains_key(*name)) {
             let error = Error::mismatch("the two sides of the merge pin different commits").about(name);
@@ -99,9 +130,10 @@ impl Transaction {
         if let Some(failure) = Error::first_of(&resolution.failures, "pack").filter(|_| fetcher.is_confined()) {
             return Err(failure);
         }
+        baseline::check_unchanged(&request.manifest)?;
         let is_whole = request.rebuilds || request.only.is_none();
         let Request { manifest, files: mut patch_files, earlier, rebuilds, .. } = request;
-        let mut after = self.project.with(manifest, earlier.with_packs(resolution.packs));
+        let mut after = self.working().with(manifest, earlier.with_packs(resolution.packs));
         let mut state = State::load(&self.project)?;
         fetcher.agreed_paths().iter().for_each(|path| state.allow_reading(path));
         folders::keep_sources_apart(&after, &state)?;
@@ -119,6 +151,7 @@ impl Transaction {
             worked_on.clone(),
             &resolution.pinned,
             &allow,
+            marks_grants,
         )?);
         if !chores.no_install {
             let is_agreed = |folder: &_| chores.install.allow_outside || typed_folders.contains(folder);
@@ -150,13 +183,17 @@ impl Transaction {
         })
     }
 
+    fn working(&self) -> &Project {
+        self.settled.as_ref().map_or(&self.project, |settled| &settled.project)
+    }
+
     fn first_intent(&self, observer: &dyn Observer) -> Intent {
-        let Project { manifest, lock, settings, .. } = &self.project;
+        let Project { manifest, lock, settings, .. } = self.working();
         let earlier = if settings.locked { lock.clone() } else { self.follow_renamed_tables(observer) };
-        let (files, only, targets) = Default::default();
         Intent {
-            request: Request { manifest: manifest.clone(), files, earlier, rebuilds: self.is_salvaged, only, targets },
+            request: Request { rebuilds: self.is_salvaged, ..Request::new(manifest.clone(), earlier) },
             allow: Vec::new(),
+            marks_grants: false,
             is_locked: settings.locked,
             keeps_own_folders: false,
             offers_siblings: false,
@@ -168,7 +205,7 @@ impl Transaction {
 
     /// The lock, with the entry of each pack whose table was renamed under its new name. Its pin must not move.
     fn follow_renamed_tables(&self, observer: &dyn Observer) -> Lock {
-        let (Project { manifest, lock, .. }, mut packs) = (&self.project, self.project.lock.packs.clone());
+        let (Project { manifest, lock, .. }, mut packs) = (self.working(), self.project.lock.packs.clone());
         let likenesses: [fn(&LockedPack, &PackSpec) -> bool; 3] =
             [LockedPack::is_fresh, LockedPack::has_source_of, |entry, spec| entry.source.is_same(&spec.source)];
         for is_alike in likenesses {

@@ -6,19 +6,22 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use toml_edit::{DocumentMut, InlineTable, Item, Table, TableLike, Value};
 
-use super::{Choice, MANIFEST_FILE, Manifest, PackSpec, tidy_path, writable_entry};
+use super::{Choice, Extends, MANIFEST_FILE, Manifest, OwnKeys, PackSpec, tidy_path, writable_entry};
 use crate::base::error::{Error, Result};
 use crate::model::{Consent, PackName, RelPath};
+use crate::source::Source;
 
 mod lists;
 
 /// The text of `new`, given the `text` that `old` was read from. `None` if nothing differs.
 pub fn rewrite(text: &str, old: &Manifest, new: &Manifest) -> Result<Option<String>> {
+    let (old, new) = (&old.as_written(), &new.as_written());
     if old == new {
         return Ok(None);
     }
     let mut document: DocumentMut =
         text.parse().map_err(|error: toml_edit::TomlError| Error::input(error.message()).about(MANIFEST_FILE))?;
+    Keys(document.as_table_mut()).extends(old.extends.as_ref(), new.extends.as_ref());
     Keys(document.as_table_mut()).sequence("agents", old.agents.as_ref(), new.agents.as_ref());
     if old.ignore_copies != new.ignore_copies {
         Keys(document.as_table_mut()).put("ignore-copies", Some(new.ignore_copies.into()));
@@ -27,21 +30,28 @@ pub fn rewrite(text: &str, old: &Manifest, new: &Manifest) -> Result<Option<Stri
         remove_pack(&mut document, name);
     }
     for (name, spec) in new.packs.iter().filter(|(name, spec)| old.packs.get(*name) != Some(spec)) {
-        pack_table(&mut document, name)?.pack(old.packs.get(name), spec);
+        pack_table(&mut document, "packs", name)?.pack(old.packs.get(name), spec);
+    }
+    for name in old.inherited.keys().filter(|name| !new.inherited.contains_key(*name)) {
+        document.get_mut("inherited").and_then(Item::as_table_like_mut).map(|tables| tables.remove(name.as_str()));
+    }
+    for (name, keys) in new.inherited.iter().filter(|(name, keys)| old.inherited.get(*name) != Some(keys)) {
+        pack_table(&mut document, "inherited", name)?
+            .own_keys(old.inherited.get(name).unwrap_or(&OwnKeys::default()), keys);
     }
     let saved = document.to_string();
     Ok(Some(if text.contains("\r\n") { saved.replace("\r\n", "\n").replace('\n', "\r\n") } else { saved }))
 }
 
 /// The table of a pack, which is made if it is new.
-fn pack_table<'a>(document: &'a mut DocumentMut, name: &PackName) -> Result<Keys<'a>> {
+fn pack_table<'a>(document: &'a mut DocumentMut, group: &str, name: &PackName) -> Result<Keys<'a>> {
     let mut packs = Table::new();
     packs.set_implicit(true);
-    let packs = document.entry("packs").or_insert(Item::Table(packs));
+    let packs = document.entry(group).or_insert(Item::Table(packs));
     let new = if packs.is_inline_table() { Item::Value(InlineTable::new().into()) } else { toml_edit::table() };
     let table =
         packs.as_table_like_mut().and_then(|packs| packs.entry(name.as_str()).or_insert(new).as_table_like_mut());
-    table.map(Keys).ok_or_else(|| Error::input(format!("{MANIFEST_FILE}: `packs.{name}` is not a table")))
+    table.map(Keys).ok_or_else(|| Error::input(format!("{MANIFEST_FILE}: `{group}.{name}` is not a table")))
 }
 
 /// Comments above the pack stay, unless they touch its header.
@@ -81,12 +91,7 @@ struct Keys<'a>(&'a mut dyn TableLike);
 
 impl Keys<'_> {
     fn pack(&mut self, old: Option<&PackSpec>, new: &PackSpec) {
-        let written = old.map(|old| &old.source);
-        if let Some(other) = written.filter(|old| old.key() != new.source.key()) {
-            self.put(other.key(), None);
-        }
-        let written = written.filter(|old| old.key() == new.source.key());
-        self.text(new.source.key(), written.map(|old| old.as_str()), Some(new.source.as_str()));
+        self.source(old.map(|old| &old.source), &new.source);
         let blank = PackSpec::new(new.source.clone());
         let old = old.unwrap_or(&blank);
         let Choice { path, skills, plugins, marketplace, entry, exclude, rename, include, keep, overrides, patches } =
@@ -109,8 +114,33 @@ impl Keys<'_> {
         self.set("overrides", &old.choice.overrides, overrides, str::to_owned);
         self.map("patches", &old.choice.patches, patches);
         self.set("writable", &old.writable, &new.writable, |typed| writable_entry(typed).unwrap_or_default());
-        let as_consent = |typed: &str| typed.parse::<Consent>().map(|read| read.to_string()).unwrap_or_default();
         self.set("allow", old.allow.iter(), new.allow.iter(), as_consent);
+    }
+
+    fn own_keys(&mut self, old: &OwnKeys, new: &OwnKeys) {
+        self.set("exclude", &old.exclude, &new.exclude, as_path);
+        self.sequence("agents", old.agents.as_ref(), new.agents.as_ref());
+        self.set("overrides", &old.overrides, &new.overrides, str::to_owned);
+        self.set("allow", old.allow.iter(), new.allow.iter(), as_consent);
+    }
+
+    fn extends(&mut self, old: Option<&Extends>, new: Option<&Extends>) {
+        let Some(new) = new.filter(|new| old != Some(*new)) else { return };
+        let item = self.0.entry("extends").or_insert(Item::Value(InlineTable::new().into()));
+        if let Some(mut table) = item.as_table_like_mut().map(Keys) {
+            table.source(old.map(|old| &old.source), &new.source);
+            table.text("rev", old.and_then(|old| old.rev.as_deref()), new.rev.as_deref());
+        }
+        item.as_inline_table_mut().into_iter().for_each(InlineTable::fmt);
+    }
+
+    fn source(&mut self, old: Option<&Source>, new: &Source) {
+        if let Some(old) = old.filter(|old| old.key() != new.key()) {
+            self.put(old.key(), None);
+        }
+        if old != Some(new) {
+            self.put(new.key(), Some(new.as_str().into()));
+        }
     }
 
     fn text(&mut self, key: &str, old: Option<&str>, new: Option<&str>) {
@@ -208,6 +238,10 @@ impl Keys<'_> {
 fn replace(old: &mut Value, mut new: Value) {
     *new.decor_mut() = old.decor().clone();
     *old = new;
+}
+
+fn as_consent(typed: &str) -> String {
+    typed.parse::<Consent>().map(|read| read.to_string()).unwrap_or_default()
 }
 
 fn as_path(typed: &str) -> String {

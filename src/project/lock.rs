@@ -46,6 +46,9 @@ const SHORTEST_PREFIX: usize = 4;
 pub struct Lock {
     /// The format that it was read in. That is part of its text, and so of its digest.
     version: u64,
+    /// The baselines, by name. Each is an entry with no units, whose shared tree holds its files.
+    #[serde(default)]
+    pub baselines: BTreeMap<PackName, LockedPack>,
     /// The packs, by name.
     #[serde(default)]
     pub packs: BTreeMap<PackName, LockedPack>,
@@ -53,7 +56,7 @@ pub struct Lock {
 
 impl Default for Lock {
     fn default() -> Self {
-        Self { version: VERSION, packs: BTreeMap::new() }
+        Self { version: VERSION, baselines: BTreeMap::new(), packs: BTreeMap::new() }
     }
 }
 
@@ -63,6 +66,8 @@ impl Default for Lock {
 pub struct LockedPack {
     /// Where it comes from.
     pub source: Source,
+    /// The baseline that brought it, unless it is the project's own.
+    pub baseline: Option<PackName>,
     /// The manifest keys that chose the content.
     pub choice: Choice,
     /// The current revision.
@@ -79,6 +84,8 @@ pub struct LockedPack {
 pub struct Revision {
     /// What the manifest asked for.
     pub rev: Option<String>,
+    /// The tag that a range in `rev` resolved to.
+    pub tag: Option<String>,
     /// The bytes that were downloaded, if the commit was made up from them.
     pub artifact: Option<Digest>,
     /// What `rev` was when it was pinned.
@@ -97,6 +104,7 @@ pub struct Revision {
 #[serde(deny_unknown_fields)]
 struct RevisionTable {
     rev: Option<String>,
+    tag: Option<String>,
     artifact: Option<Digest>,
     commit: GitId,
     shared: Digest,
@@ -114,8 +122,8 @@ impl TryFrom<RevisionTable> for Revision {
     type Error = &'static str;
 
     fn try_from(table: RevisionTable) -> Result<Self, Self::Error> {
-        let RevisionTable { rev, artifact, commit, shared, linked, skills, plugins, builds } = table;
-        Ok(Self { rev, artifact, commit, shared, linked, units: Units::of_tables(skills, plugins)?, builds })
+        let RevisionTable { rev, tag, artifact, commit, shared, linked, skills, plugins, builds } = table;
+        Ok(Self { rev, tag, artifact, commit, shared, linked, units: Units::of_tables(skills, plugins)?, builds })
     }
 }
 
@@ -167,8 +175,10 @@ struct PackTable {
     dir: Option<LocalPath>,
     url: Option<ArchiveUrl>,
     rev: Option<String>,
+    tag: Option<String>,
     artifact: Option<Digest>,
     marketplace: Option<PackName>,
+    baseline: Option<PackName>,
     commit: GitId,
     shared: Digest,
     #[serde(default)]
@@ -190,11 +200,19 @@ impl TryFrom<PackTable> for LockedPack {
     type Error = &'static str;
 
     fn try_from(table: PackTable) -> Result<Self, Self::Error> {
-        let PackTable { rev, artifact, commit, shared, linked, skills, plugins, builds, .. } = table;
-        let pin = RevisionTable { rev, artifact, commit, shared, linked, skills, plugins, builds }.try_into()?;
-        let PackTable { git, dir, url, marketplace, digest, choice, kept, .. } = table;
+        let PackTable { rev, tag, artifact, commit, shared, linked, skills, plugins, builds, .. } = table;
+        let pin = RevisionTable { rev, tag, artifact, commit, shared, linked, skills, plugins, builds }.try_into()?;
+        let PackTable { git, dir, url, marketplace, baseline, digest, choice, kept, .. } = table;
         let choice = Choice { marketplace, ..choice };
-        Ok(Self { source: Source::from_keys(git, dir, url)?, choice, pin, kept, digest, intact: OnceLock::new() })
+        Ok(Self {
+            source: Source::from_keys(git, dir, url)?,
+            baseline,
+            choice,
+            pin,
+            kept,
+            digest,
+            intact: OnceLock::new(),
+        })
     }
 }
 
@@ -222,8 +240,8 @@ impl Lock {
     }
 
     /// Refuses a lock with any entry that is not intact.
-    pub(super) fn check_intact(&self) -> Result<()> {
-        self.packs.iter().try_for_each(|(name, pack)| pack.check_intact(name))
+    pub(crate) fn check_intact(&self) -> Result<()> {
+        self.entries().try_for_each(|(name, pack)| pack.check_intact(name))
     }
 
     /// Refuses a lock that was read in part, if more of it was needed and could not be read any more.
@@ -239,7 +257,26 @@ impl Lock {
     /// The lock with these entries. It stays in its format unless one of them differs.
     #[must_use]
     pub fn with_packs(&self, packs: BTreeMap<PackName, LockedPack>) -> Self {
-        let changed = Self { version: VERSION, packs };
+        self.changed_to(Self { version: VERSION, baselines: self.baselines.clone(), packs })
+    }
+
+    /// The same, for the entries of its baselines.
+    #[must_use]
+    pub fn with_baselines(&self, baselines: BTreeMap<PackName, LockedPack>) -> Self {
+        self.changed_to(Self { version: VERSION, baselines, packs: self.packs.clone() })
+    }
+
+    /// The entries of its baselines, then those of its packs.
+    pub fn entries(&self) -> impl Iterator<Item = (&PackName, &LockedPack)> {
+        self.baselines.iter().chain(&self.packs)
+    }
+
+    /// The baseline that the baseline `child` extends, or without one that the project does.
+    pub fn baseline_of(&self, child: Option<&PackName>) -> Option<(&PackName, &LockedPack)> {
+        self.baselines.iter().find(|(_, entry)| entry.baseline.as_ref() == child)
+    }
+
+    fn changed_to(&self, changed: Self) -> Self {
         if changed.has_entries_of(self) { Self { version: self.version, ..changed } } else { changed }
     }
 
@@ -248,7 +285,9 @@ impl Lock {
         let is_same = |(own, other): (&LockedPack, &LockedPack)| {
             own.digest == other.digest && own.pin == other.pin && own.kept == other.kept
         };
-        self.packs.keys().eq(other.packs.keys()) && self.packs.values().zip(other.packs.values()).all(is_same)
+        [(&self.baselines, &other.baselines), (&self.packs, &other.packs)]
+            .iter()
+            .all(|(own, other)| own.keys().eq(other.keys()) && own.values().zip(other.values()).all(is_same))
     }
 
     /// Refuses a lock whose digest is not the `expected` one.
@@ -265,7 +304,7 @@ impl Lock {
     /// The commits and trees that it names.
     pub fn roots(&self) -> Roots {
         let mut roots = Roots::default();
-        self.packs.values().for_each(|pack| roots.extend(pack.roots()));
+        self.entries().for_each(|(_, pack)| roots.extend(pack.roots()));
         roots
     }
 
@@ -278,7 +317,8 @@ impl Lock {
 impl LockedPack {
     /// An entry, sealed with its digest.
     pub fn new(name: &PackName, source: Source, choice: Choice, pin: Revision, kept: Vec<Revision>) -> Self {
-        let mut pack = Self { source, choice, digest: pin.shared, pin, kept, intact: OnceLock::from(true) };
+        let mut pack =
+            Self { source, baseline: None, choice, digest: pin.shared, pin, kept, intact: OnceLock::from(true) };
         pack.digest = pack.computed_digest(name);
         pack
     }
@@ -320,7 +360,7 @@ impl LockedPack {
 
     /// Whether this entry was made from the keys that `spec` has now.
     pub fn is_fresh(&self, spec: &PackSpec) -> bool {
-        self.has_source_of(spec) && self.choice == spec.choice
+        self.has_source_of(spec) && self.choice == spec.choice && self.baseline.as_ref() == spec.baseline()
     }
 
     /// The current revision, then the kept ones.
@@ -357,19 +397,25 @@ impl LockedPack {
     #[must_use]
     pub fn edited(mut self, name: &PackName, edit: impl FnOnce(&mut Self)) -> Self {
         edit(&mut self);
-        Self::new(name, self.source, self.choice, self.pin, self.kept)
+        Self { digest: self.computed_digest(name), intact: OnceLock::from(true), ..self }
     }
 }
 
 impl Revision {
     /// Whether `name` is what it was pinned by, give or take a `v`, or the start of its commit.
     pub fn is_called(&self, name: &str) -> bool {
-        self.rev.as_deref().is_some_and(|rev| is_same_version(rev, name)) || is_prefix(name, &self.commit.to_string())
+        self.rev.iter().chain(&self.tag).any(|rev| is_same_version(rev, name))
+            || is_prefix(name, &self.commit.to_string())
     }
 
     /// What people call it.
     pub fn name(&self) -> String {
-        self.rev.clone().unwrap_or_else(|| self.commit.short())
+        self.git_name().map_or_else(|| self.commit.short(), str::to_owned)
+    }
+
+    /// The tag, branch or commit that it was pinned by. For a range, that is its tag.
+    pub fn git_name(&self) -> Option<&str> {
+        self.tag.as_deref().or(self.rev.as_deref())
     }
 
     /// The trees of each unit, and that of the shared files.

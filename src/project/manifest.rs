@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
-use super::{MANIFEST_FILE, PolicyTable, parse_toml};
+use super::{Extends, Inheritance, MANIFEST_FILE, OwnKeys, PolicyTable, parse_toml};
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
 use crate::base::text;
@@ -37,6 +37,8 @@ const COMMON_WORDS: [&str; 16] = [
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Manifest {
+    /// The baseline whose packs and policy the project takes.
+    pub extends: Option<Extends>,
     /// Whose skill folders get copies: names or paths.
     pub agents: Option<Vec<String>>,
     /// Whether `sync` keeps a block in `AGENTS.md` that points to the built-in skill.
@@ -48,9 +50,12 @@ pub struct Manifest {
     /// Places tried before git.
     #[serde(default)]
     pub mirrors: Vec<String>,
-    /// The packs, by name.
+    /// The packs, by name. Once a project is open, those of its baseline are among them.
     #[serde(default)]
     pub packs: BTreeMap<PackName, PackSpec>,
+    /// What the project decides about packs of its baseline.
+    #[serde(default)]
+    pub inherited: BTreeMap<PackName, OwnKeys>,
     /// What a skill must satisfy to be delivered.
     pub policy: Option<PolicyTable>,
 }
@@ -63,6 +68,8 @@ pub struct PackSpec {
     pub source: Source,
     /// A tag, branch or commit. Absent means the default branch.
     pub rev: Option<String>,
+    /// Where it comes from, if a baseline brings it.
+    pub inherited: Option<Box<Inheritance>>,
     /// What is taken from it.
     pub choice: Choice,
     /// A name for people.
@@ -135,6 +142,7 @@ impl TryFrom<SpecTable> for PackSpec {
         };
         Ok(Self {
             source: Source::from_keys(table.git, table.dir, table.url)?,
+            inherited: None,
             rev: table.rev.map(|rev| rev.trim().to_owned()),
             choice,
             label: table.label,
@@ -239,7 +247,18 @@ impl PackSpec {
     /// A pack that takes the default skills of the default branch of `source`.
     pub fn new(source: Source) -> Self {
         let (choice, allow, writable) = Default::default();
-        Self { source, rev: None, choice, label: None, category: None, allow, writable, copy: None, agents: None }
+        Self {
+            source,
+            rev: None,
+            inherited: None,
+            choice,
+            label: None,
+            category: None,
+            allow,
+            writable,
+            copy: None,
+            agents: None,
+        }
     }
 }
 

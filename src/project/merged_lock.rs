@@ -12,7 +12,19 @@ use crate::model::PackName;
 pub fn salvage(text: &str, manifest: &Manifest) -> Result<(Lock, BTreeSet<PackName>)> {
     let [ours, theirs] = sides_of(text).map(|side| parse(&side));
     let (mut lock, mut disputed) = (ours?, BTreeSet::new());
-    for (name, their) in theirs?.packs {
+    let theirs = theirs?;
+    let named = |lock: &Lock| {
+        let found = lock
+            .baseline_of(None)
+            .filter(|(_, entry)| manifest.extends.as_ref().is_some_and(|own| own.is_pinned_by(entry)));
+        found.map(|(name, entry)| (name.clone(), entry.pin.commit))
+    };
+    match (named(&lock), named(&theirs)) {
+        (None, Some(_)) => lock.baselines = theirs.baselines,
+        (Some((name, our)), Some((_, their))) if our != their => drop(disputed.insert(name)),
+        _ => {}
+    }
+    for (name, their) in theirs.packs {
         let Some(spec) = manifest.packs.get(&name) else { continue };
         match lock.packs.get_mut(&name) {
             Some(our) if our.has_source_of(spec) && their.has_source_of(spec) => {

@@ -1,10 +1,13 @@
 //! A project: its manifest, its lock, and the settings it is opened with.
 
+mod baseline;
 mod checkout;
 mod editor;
+mod inherited;
 mod lock;
 mod manifest;
 mod merged_lock;
+mod nested;
 mod policy;
 mod reading;
 mod root;
@@ -14,13 +17,16 @@ mod settings;
 mod toml_text;
 mod workspace;
 
+pub use baseline::{Baseline, Chain, Extends, path_in_baseline};
 pub use checkout::Checkout;
 #[cfg(any(test, feature = "fuzz-targets"))]
 pub use editor::rewrite;
+pub use inherited::{Inheritance, OwnKeys};
 pub use lock::{InnerSkill, Lock, LockedPack, LockedUnit, Revision, UnitKind, Units};
 pub use manifest::{Choice, Manifest, PackSpec, tidy_path, tidy_paths, writable_entry};
 pub use merged_lock::salvage;
-pub use policy::PolicyTable;
+pub use nested::projects_below;
+pub use policy::{Ban, PolicyTable};
 pub use reading::read_lock;
 pub use root::find_root;
 pub use settings::Settings;

@@ -29,6 +29,9 @@ pub struct PolicyTable {
     /// Grants that no delivered skill may have, whatever `allow` says.
     #[serde(default)]
     pub deny: Vec<Grant>,
+    /// Skills, plugins and sources that are refused in every version.
+    #[serde(default)]
+    pub ban: Vec<Ban>,
     /// How old a commit must be before `add` and `update` pin it.
     pub min_age: Option<Age>,
     /// The licences that a skill may have. Absent allows any, and empty allows none.
@@ -40,6 +43,56 @@ impl PolicyTable {
     /// `reviews`, which is 1 when only `signers` is given: naming reviewers asks for a review.
     pub fn approvals_needed(&self) -> usize {
         self.reviews.unwrap_or(usize::from(self.signers.is_some()))
+    }
+}
+
+/// An entry of `ban`: `NAME`, `SOURCE` or `SOURCE#NAME`, alone or in a table with a reason.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "BanEntry")]
+pub struct Ban {
+    /// A pattern of sources. Absent means any.
+    pub source: Option<String>,
+    /// A pattern of the names of skills and plugins. Absent means the whole source.
+    pub unit: Option<String>,
+    /// Why, for whoever is refused.
+    pub reason: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, deny_unknown_fields, expecting = "a ban is a string, or a table with `name` and `reason`")]
+enum BanEntry {
+    Name(String),
+    Table { name: String, reason: Option<String> },
+}
+
+impl TryFrom<BanEntry> for Ban {
+    type Error = Error;
+
+    fn try_from(entry: BanEntry) -> Result<Self> {
+        match entry {
+            BanEntry::Name(name) => name.parse(),
+            BanEntry::Table { name, reason } => Ok(Self { reason, ..name.parse()? }),
+        }
+    }
+}
+
+impl FromStr for Ban {
+    type Err = Error;
+
+    fn from_str(written: &str) -> Result<Self> {
+        let parts = match written.split_once('#') {
+            Some((source, unit)) => [Some(source), Some(unit)],
+            None if written.contains(['/', ':']) => [Some(written), None],
+            None => [None, Some(written)],
+        };
+        let [source, unit] = parts.map(|part| part.map(|part| part.trim().to_owned()));
+        // Either would ban nothing, and look as if it did.
+        let has_version =
+            |part: &String| part.rsplit('/').next().is_some_and(|last| last.contains('@') && !last.contains(':'));
+        if source.iter().chain(&unit).any(|part| part.is_empty() || has_version(part)) {
+            return Err(Error::input("a ban is NAME, SOURCE or SOURCE#NAME, with no version: it covers them all"));
+        }
+        Ok(Self { source, unit, reason: None })
     }
 }
 
@@ -87,6 +140,9 @@ mod tests {
     #[test]
     fn a_slip_is_an_error_rather_than_a_looser_policy() {
         assert_eq!(table("min-age = '3d'").unwrap().min_age, Some(Age(Duration::from_secs(3 * 86_400))));
+        for slip in ["ban = ['']", "ban = ['a/b#']", "ban = ['a/b@v1']", "ban = [{ name = 'a', why = 'b' }]"] {
+            assert!(table(slip).is_err(), "{slip}");
+        }
         for slip in ["min_age = '3d'", "min-age = '3'", "deny = ['hook']", "reviews = -1", "signer = 's'"] {
             assert!(table(slip).is_err(), "{slip}");
         }

@@ -26,7 +26,7 @@ pub fn find_root(settings: &Settings) -> Result<PathBuf> {
         if !found.is_empty() {
             return Ok(folder.to_owned());
         }
-        if work_tree::is_top(folder) {
+        if settings.stays_in_start || work_tree::is_top(folder) {
             break;
         }
     }

@@ -41,6 +41,7 @@ fn revision() -> impl Strategy<Value = Revision> {
     (option::of(TEXT), "[0-9a-f]{40}", digest(), skills).prop_map(|(rev, commit, shared, units)| Revision {
         artifact: rev.is_none().then_some(shared),
         linked: rev.iter().cloned().collect(),
+        tag: rev.clone().filter(|rev| rev.len() % 2 == 0),
         rev,
         commit: commit.parse().unwrap(),
         shared,

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
 
+use super::Chain;
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::text;
 use crate::store::Cache;
@@ -14,6 +15,8 @@ use crate::store::Cache;
 pub struct Settings {
     /// The folder from which `packs.toml` is looked for, upwards.
     pub start: PathBuf,
+    /// Whether the project is in `start` itself, even if there is one above it.
+    pub stays_in_start: bool,
     /// The folder from which the relative paths of sources, archives and mirrors are taken.
     pub base: PathBuf,
     /// The folder of the user's own set, when that is used instead of a project.
@@ -44,6 +47,8 @@ pub struct Settings {
     pub allow_ignored: bool,
     /// A policy that must pass besides the manifest's.
     pub policy: Option<PathBuf>,
+    /// The same, as it was fetched from a repository.
+    pub fetched_policy: Chain,
     /// Places tried before the manifest's mirrors.
     pub mirrors: Vec<String>,
     /// Roots of unpinned packs.

@@ -7,7 +7,8 @@ use std::sync::{Arc, OnceLock};
 use super::lock::LockIndex;
 use super::reading::{has_hash, lock_index, read_lock_for};
 use super::{
-    Checkout, LOCK_FILE, Lock, LockedPack, MANIFEST_FILE, Manifest, PackSpec, REVIEWS_DIR, Settings, editor, find_root,
+    Baseline, Chain, Checkout, LOCK_FILE, Lock, LockedPack, MANIFEST_FILE, Manifest, PackSpec, REVIEWS_DIR, Settings,
+    editor, find_root,
 };
 use crate::base::error::{Error, ErrorKind, IoContext, Result};
 use crate::base::events::{Level, Observer};
@@ -37,6 +38,8 @@ pub struct Project {
     pub store: Store,
     /// Whether there is a `packs.toml`.
     pub exists: bool,
+    /// Its baselines, or why they cannot be read.
+    pub(crate) baselines: Result<Chain>,
     /// What `open` read.
     pub(crate) seen: Option<Arc<Seen>>,
 }
@@ -95,22 +98,48 @@ impl Project {
     }
 
     fn assemble(root: &Path, settings: &Settings, manifest: Option<&str>, lock: Lock) -> Result<Self> {
-        Ok(Self {
+        let mut project = Self {
             root: root.to_owned(),
             manifest: manifest.map(Manifest::parse).transpose()?.unwrap_or_default(),
             lock,
             store: Store::open(&settings.store)?,
             settings: settings.clone(),
             exists: manifest.is_some(),
+            baselines: Ok(Chain::new()),
             seen: None,
-        })
+        };
+        project.inherit();
+        Ok(project)
+    }
+
+    /// An empty project in the folder that `settings` start from, whatever lies there.
+    pub(crate) fn bare(settings: &Settings) -> Result<Self> {
+        let root = dunce::canonicalize(&settings.start).at("find", &settings.start)?;
+        Self::assemble(&root, settings, None, Lock::default())
+    }
+
+    /// Reads the baselines that the lock pins, and adds their packs to the manifest.
+    pub(crate) fn inherit(&mut self) {
+        self.baselines = Baseline::chain(self.manifest.extends.as_ref(), &self.lock, &self.store);
+        if let Ok(chain @ [_, ..]) = self.baselines.as_deref() {
+            let mut whole = self.manifest.as_written();
+            match whole.inherit(chain, false) {
+                Ok(()) => self.manifest = whole,
+                Err(error) => self.baselines = Err(error),
+            }
+        }
+    }
+
+    /// The baseline that it extends, then those behind that one. Nothing may be delivered without them.
+    pub(crate) fn baselines(&self) -> Result<&[Arc<Baseline>]> {
+        self.baselines.as_deref().map_err(Error::clone)
     }
 
     /// The same project with another manifest and lock.
     #[must_use]
     pub fn with(&self, manifest: Manifest, lock: Lock) -> Self {
         let (root, settings, store) = (self.root.clone(), self.settings.clone(), self.store.clone());
-        Self { root, settings, manifest, lock, store, exists: true, seen: None }
+        Self { root, settings, manifest, lock, store, exists: true, baselines: self.baselines.clone(), seen: None }
     }
 
     /// Refuses to go on outside a project.
@@ -131,7 +160,11 @@ impl Project {
 
     /// Whether any policy applies.
     pub fn has_policy(&self) -> bool {
-        self.manifest.policy.is_some() || self.settings.policy.is_some()
+        let any_in = |chain: &[Arc<Baseline>]| chain.iter().any(|baseline| baseline.manifest.policy.is_some());
+        self.manifest.policy.is_some()
+            || self.settings.policy.is_some()
+            || any_in(&self.settings.fetched_policy)
+            || self.baselines().map_or(true, any_in)
     }
 
     /// Whether it is a project, and not the user's own set, in a git work tree.
@@ -163,6 +196,7 @@ impl Project {
 
     /// A pack's entry, if it is intact and was made from what the manifest says now.
     pub fn entry(&self, name: &PackName) -> Result<(&PackSpec, &LockedPack)> {
+        self.baselines()?;
         let stale =
             |why: &str| Error::mismatch(format!("{LOCK_FILE} is stale: pack {name} {why}")).hint(Remedy::SyncUnlocked);
         let locked = self.lock.packs.get(name).ok_or_else(|| stale("is in packs.toml but is not pinned"))?;
@@ -172,7 +206,8 @@ impl Project {
     }
 
     fn is_fresh(&self) -> bool {
-        self.manifest.packs.len() == self.lock.packs.len()
+        self.baselines.is_ok()
+            && self.manifest.packs.len() == self.lock.packs.len()
             && self
                 .manifest
                 .packs

@@ -185,6 +185,7 @@ impl Draft {
         let artifact = Artifact::of(&self.snapshot).map(|artifact| artifact.digest);
         Ok(Revision {
             rev,
+            tag: None,
             artifact,
             commit: self.snapshot.commit(),
             shared: layout.shared,

@@ -45,7 +45,14 @@ pub(super) fn of(
         let exported = target.and_then(|target| target.exported.as_ref());
         let patching = Patching { fetcher, name, merges_from, exported, files: &mut request.files };
         patching.apply(&mut pinned.choice, &mut pinned.draft, &named.ids)?;
-        let pin = pinned.draft.to_revision(spec.rev.clone(), &named.ids, store)?;
+        let mut pin = pinned.draft.to_revision(spec.rev.clone(), &named.ids, store)?;
+        let exported = request.targets.get(name).and_then(|target| target.exported.as_ref());
+        pin.tag = fetcher.tag_at(
+            &spec.source,
+            spec.rev.as_deref(),
+            pin.commit,
+            [exported, request.earlier.packs.get(name)],
+        )?;
         if pinned.is_moved || previous(name).is_some_and(|old| !request.rebuilds && old.units.len() < pin.units.len()) {
             pinned.draft.warn(name, observer);
             gaps.extend(pinned.draft.gaps(name, &named.ids, store, spec)?);
@@ -62,7 +69,12 @@ pub(super) fn of(
         }
         let kept = pinned.kept.iter().map(|kept| kept_revision(name, kept, &spec.choice, &pin, store));
         let kept = kept.collect::<Result<_>>()?;
-        entries.insert(name.clone(), LockedPack::new(name, spec.source.clone(), spec.choice.clone(), pin, kept));
+        let entry = LockedPack::new(name, spec.source.clone(), spec.choice.clone(), pin, kept);
+        let entry = match spec.baseline() {
+            Some(baseline) => entry.edited(name, |entry| entry.baseline = Some(baseline.clone())),
+            None => entry,
+        };
+        entries.insert(name.clone(), entry);
     }
     Ok(entries)
 }
@@ -83,7 +95,8 @@ pub fn preview(fetcher: &Fetcher<'_>, pin: Pin<'_>, rev: Option<String>, commit:
             .observer
             .note(Level::Warning, &format!("{error}\n  the comparison is with upstream's files, without that patch"));
     }
-    let revision = draft.to_revision(rev, &ids, &project.store)?;
+    let mut revision = draft.to_revision(rev, &ids, &project.store)?;
+    revision.tag = fetcher.tag_at(&pack.source, revision.rev.as_deref(), commit, [Some(pack), None])?;
     Ok(pack.clone().edited(name, |pack| pack.pin = revision))
 }
 

@@ -8,6 +8,7 @@ use crate::fetch::Fetcher;
 use crate::model::{GitId, PackName};
 use crate::project::{Lock, LockedPack, Manifest, PackSpec, PatchFiles};
 
+pub mod baselines;
 mod draft;
 mod earlier;
 mod entries;
@@ -77,6 +78,11 @@ pub struct Resolution {
 }
 
 impl Request {
+    /// The request to make `earlier` follow `manifest`.
+    pub fn new(manifest: Manifest, earlier: Lock) -> Self {
+        Self { manifest, files: PatchFiles::new(), earlier, rebuilds: false, only: None, targets: BTreeMap::new() }
+    }
+
     /// Whether the pack is one to work on.
     pub fn covers(&self, name: &PackName) -> bool {
         self.rebuilds || self.only.as_ref().is_none_or(|only| only.contains(name))

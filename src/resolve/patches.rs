@@ -102,6 +102,8 @@ impl Patching<'_, '_> {
         let project = self.fetcher.project;
         let own = self.files.get(file).cloned().map_or_else(|| crate::fetch::read_patch(project, file), Ok)?;
         let exported = || project.store.file(self.exported?.pin.units.get(id)?.patch?).ok();
+        // The patch of an inherited pack is its baseline's file, whatever the project has at that path.
+        let own = own.filter(|_| project.manifest.packs.get(self.name).is_none_or(|spec| spec.inherited.is_none()));
         own.or_else(exported)
             .ok_or_else(|| Error::mismatch("there is no such file").hint(Remedy::RestorePatch(id.to_string())))
     }

@@ -74,7 +74,8 @@ pub(super) fn pin(fetcher: &Fetcher<'_>, request: &Request, name: &PackName, spe
         Pinned { choice, moves, commit, plugins, draft, kept: Vec::new(), is_moved, fetched: ingest.fetched() };
     let carries_over = !request.rebuilds && old.is_some_and(|old| selects_alike(&old.choice, &spec.choice));
     for rev in &spec.choice.keep {
-        keep(fetcher, (name, spec), rev, old, carries_over, &mut pinned)?;
+        let exported = target.exported.as_ref().filter(|exported| exported.revision(rev).is_some());
+        keep(fetcher, (name, spec), rev, exported.or(old), carries_over, &mut pinned)?;
     }
     Ok(pinned)
 }

@@ -8,10 +8,12 @@ use crate::git::GitUrl;
 
 pub mod archive;
 mod local;
+mod range;
 pub mod versions;
 
 pub use archive::ArchiveUrl;
 pub use local::LocalPath;
+pub use range::Range;
 
 /// Where a pack comes from. Only `fetch` treats the kinds differently.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -53,6 +53,18 @@ fn versions(refs: &Refs) -> Vec<(TagVersion<'_>, usize, &str)> {
     found
 }
 
+/// The version tags, highest first within each series.
+pub fn descending(refs: &Refs) -> impl Iterator<Item = &str> {
+    versions(refs).into_iter().rev().map(|(.., tag)| tag)
+}
+
+/// The series of a version tag, and its first three numbers.
+pub(super) fn as_semver(tag: &str) -> Option<(&str, semver::Version)> {
+    let TagVersion { series, numbers, pre } = TagVersion::parse(tag)?;
+    let [major, minor, patch] = [0, 1, 2].map(|place| numbers.get(place).copied().unwrap_or(0));
+    Some((series, semver::Version { pre, ..semver::Version::new(major, minor, patch) }))
+}
+
 /// The tags of the series of `rev` that are above it, highest first. Only a pre-release leads to pre-releases.
 pub fn newer_tags(refs: &Refs, rev: &str) -> Vec<String> {
     let Some(own) = TagVersion::parse(rev) else { return Vec::new() };
@@ -64,16 +76,17 @@ pub fn newer_tags(refs: &Refs, rev: &str) -> Vec<String> {
 
 /// The highest version tag at `commit`.
 pub fn version_at(refs: &Refs, commit: GitId) -> Option<&str> {
-    versions(refs).into_iter().rev().map(|(.., tag)| tag).find(|tag| refs.tags.get(*tag) == Some(&commit))
+    descending(refs).find(|tag| refs.tags.get(*tag) == Some(&commit))
 }
 
-/// The highest release of the plain series, or else of the only series that there is.
-pub fn highest(refs: &Refs) -> Option<&str> {
+/// The releases of the plain series, or else of the only series that there is, highest first.
+pub fn releases(refs: &Refs) -> Vec<String> {
     let mut releases = versions(refs);
     releases.retain(|(version, ..)| version.pre.is_empty());
-    let (first, last) = (releases.first()?.0.series, releases.last()?.0.series);
-    let series = Some(first).filter(|first| first.is_empty() || *first == last)?;
-    releases.iter().rfind(|(version, ..)| version.series == series).map(|(.., tag)| *tag)
+    let [first, last] = [releases.first(), releases.last()].map(|end| end.map(|(version, ..)| version.series));
+    let series = first.filter(|series| series.is_empty() || first == last);
+    let own = releases.iter().rev().filter(|(version, ..)| Some(version.series) == series);
+    own.map(|(.., tag)| (*tag).to_owned()).collect()
 }
 
 #[cfg(test)]
@@ -92,13 +105,13 @@ mod tests {
         assert_eq!(newer_tags(&refs, "refs/tags/v3.0.0-rc.2"), ["v3.0.0-rc.10"]);
         assert_eq!(newer_tags(&refs, "cli-v9.0.0"), ["cli-v9.1.0"]);
         assert!(newer_tags(&refs, "v2").is_empty() && newer_tags(&refs, "latest").is_empty());
-        assert_eq!(highest(&refs), Some("v2.0.0"));
+        assert_eq!(releases(&refs), ["v2.0.0", "v2", "1.11", "v1.10.0", "v1.9.0"]);
     }
 
     #[test]
     fn several_series_have_no_highest() {
-        assert_eq!(highest(&refs("a@1.0.0 a@1.2.0")), Some("a@1.2.0"));
-        assert_eq!(highest(&refs("a@1.0.0 b@2.0.0")), None);
-        assert_eq!(highest(&refs("2025.12.31 2026.01.02 v99999999999999999999999")), Some("2026.01.02"));
+        assert_eq!(releases(&refs("a@1.0.0 a@1.2.0")), ["a@1.2.0", "a@1.0.0"]);
+        assert!(releases(&refs("a@1.0.0 b@2.0.0")).is_empty());
+        assert_eq!(releases(&refs("2025.12.31 2026.01.02 v99999999999999999999999"))[0], "2026.01.02");
     }
 }

@@ -13,7 +13,7 @@ mod reader;
 
 pub use archive::{Contents, Inventory, Written, write_file};
 pub(crate) use ids::add_ids;
-pub use mirror::publish;
+pub use mirror::{Pruned, prune, publish};
 pub use place::Place;
 pub use project_files::ProjectFiles;
 pub use reader::{Download, PlaceReader, Unpacked};

@@ -63,7 +63,7 @@ impl ProjectFiles {
     /// The lock, with each entry intact.
     pub fn lock(&self) -> Result<Lock> {
         let lock = Lock::parse(&text::decode(&self.lock))?;
-        lock.packs.iter().try_for_each(|(name, pack)| pack.check_intact(name)).map(|()| lock)
+        lock.check_intact().map(|()| lock)
     }
 
     /// The manifest.

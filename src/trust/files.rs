@@ -15,7 +15,8 @@ use super::ssh::{self, Signature};
 use super::statement::{self, Decision, Statement};
 use crate::base::error::{Error, ErrorKind, IoContext, Result};
 use crate::base::{sys, text};
-use crate::model::{Digest, PackName};
+use crate::model::{Digest, PackName, RelPath};
+use crate::project::Baseline;
 
 /// The largest size of a statement, a signature, a policy file or a list of keys.
 const FILE_BYTES: u64 = 16 << 20;
@@ -80,18 +81,43 @@ pub(super) fn scan(folder: &Path) -> Result<Vec<Arc<StatementFile>>> {
     let paths = statement_paths(folder).map_err(|error| error.as_kind(ErrorKind::Policy))?;
     let skim = |path: PathBuf| {
         // An unreadable statement is read again, and reported, when it might matter.
-        let text = read_into(&path, &mut buffer).map_or("".into(), |()| text::decode(&buffer));
-        let opening = statement::opening_verdict(&text);
-        let may_reject =
-            opening == Some(Decision::Reject) || path.extension() != Some(Decision::Approve.noun().as_ref());
-        let named_for =
-            |text: &str| path.file_stem().is_some_and(|stem| stem.to_string_lossy().ends_with(&checksum(text)));
-        let is_intact =
-            || opening.is_some() && (named_for(&text) || named_for(&statement::signed_form(text.as_bytes())));
-        let prefixes = (!may_reject || is_intact()).then(|| prefixes(&text));
-        Arc::new(StatementFile::new(path, may_reject, prefixes))
+        let bytes = read_into(&path, &mut buffer).map_or(&[][..], |()| &buffer[..]);
+        Arc::new(skimmed(path, &text::decode(bytes)))
     };
     Ok(paths.into_iter().map(skim).collect())
+}
+
+/// Every statement that `baseline` has in `folder` and below it.
+pub(super) fn scan_baseline(baseline: &Arc<Baseline>, folder: &RelPath) -> Result<Vec<Arc<StatementFile>>> {
+    let all: BTreeSet<_> =
+        baseline.files_in(folder).filter(|path| !path.name().starts_with('.')).map(RelPath::as_str).collect();
+    let statements = all.iter().filter_map(|path| match path.rsplit_once('.') {
+        Some((stem, end)) if end.eq_ignore_ascii_case("sig") => Some(stem),
+        Some((_, end)) => ["approval", "rejection"].iter().any(|own| own.eq_ignore_ascii_case(end)).then_some(*path),
+        None => None,
+    });
+    let skim = |path: &str| {
+        let bytes = if all.contains(path) { baseline.read(path)? } else { Vec::new() };
+        let found = skimmed(format!("{}:{path}", baseline.name).into(), &text::decode(&bytes));
+        Ok(Arc::new(StatementFile { home: Some((Arc::clone(baseline), path.to_owned())), ..found }))
+    };
+    statements.collect::<BTreeSet<_>>().into_iter().map(skim).collect()
+}
+
+/// Reads a file of `baseline` that a policy rests on.
+pub(super) fn read_in(baseline: &Baseline, path: &str) -> Result<Vec<u8>> {
+    baseline
+        .read(path)
+        .map_err(|error| if error.kind() == ErrorKind::Input { error.as_kind(ErrorKind::Policy) } else { error })
+}
+
+fn skimmed(path: PathBuf, text: &str) -> StatementFile {
+    let opening = statement::opening_verdict(text);
+    let may_reject = opening == Some(Decision::Reject) || path.extension() != Some(Decision::Approve.noun().as_ref());
+    let named_for = |text: &str| path.file_stem().is_some_and(|stem| stem.to_string_lossy().ends_with(&checksum(text)));
+    let is_intact = || opening.is_some() && (named_for(text) || named_for(&statement::signed_form(text.as_bytes())));
+    let prefixes = (!may_reject || is_intact()).then(|| prefixes(text));
+    StatementFile::new(path, may_reject, prefixes)
 }
 
 fn prefixes(text: &str) -> Vec<DigestPrefix> {
@@ -138,6 +164,8 @@ fn statement_paths(folder: &Path) -> Result<Vec<PathBuf>> {
 #[derive(Debug)]
 pub(super) struct StatementFile {
     pub path: PathBuf,
+    /// The baseline that holds it and its path there, unless it is on disk.
+    home: Option<(Arc<Baseline>, String)>,
     /// False only when both its name and its text say that it is not a rejection.
     pub may_reject: bool,
     /// `None` when what it names is not known.
@@ -148,7 +176,13 @@ pub(super) struct StatementFile {
 
 impl StatementFile {
     fn new(path: PathBuf, may_reject: bool, prefixes: Option<Vec<DigestPrefix>>) -> Self {
-        Self { path, may_reject, prefixes, signature: OnceLock::new(), statement: OnceLock::new() }
+        Self { path, home: None, may_reject, prefixes, signature: OnceLock::new(), statement: OnceLock::new() }
+    }
+
+    fn read(&self, on_disk: &Path, suffix: &str) -> Result<Vec<u8>> {
+        self.home
+            .as_ref()
+            .map_or_else(|| read(on_disk), |(baseline, path)| read_in(baseline, &format!("{path}{suffix}")))
     }
 
     /// Whether it could be about the tree whose digest is `hex`.
@@ -160,7 +194,7 @@ impl StatementFile {
     pub fn signature(&self) -> Result<&Signature> {
         let load = || {
             let path = signature_path(&self.path);
-            let signature = Signature::parse(&read(&path)?).map(Box::new);
+            let signature = Signature::parse(&self.read(&path, ".sig")?).map(Box::new);
             signature.ok_or_else(|| Error::policy(format!("{} is not an SSH signature", text::path(&path))))
         };
         self.signature.get_or_init(load).as_deref().map_err(Error::clone)
@@ -170,7 +204,7 @@ impl StatementFile {
     pub fn statement(&self) -> Result<&Statement> {
         let load = || {
             let about = |error: Error| error.about(text::path(&self.path));
-            let text = statement::signed_form(&read(&self.path)?);
+            let text = statement::signed_form(&self.read(&self.path, "")?);
             let statement = Statement::parse(&text).map_err(about)?;
             self.signature()?.verify(text.as_bytes()).map_err(|why| about(Error::policy(why.to_string())))?;
             Ok(Box::new(statement))

@@ -10,7 +10,7 @@ use super::{REVIEWS_DIR, ReviewState, ReviewStatus, SignedReview, Statement, Sub
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text;
 use crate::model::{GitId, Grant, PackName};
-use crate::project::{MANIFEST_FILE, PolicyTable};
+use crate::project::{Baseline, MANIFEST_FILE, PolicyTable};
 use crate::skill::licence::Licence;
 use crate::source::{ArchiveUrl, Source};
 
@@ -27,19 +27,24 @@ pub struct GateRequest<'a> {
     pub subject: Subject,
     /// The commit's date, in seconds since 1970.
     pub commit_time: &'a dyn Fn() -> Result<i64>,
+    /// Every name that the unit has here or upstream, and those of the skills inside it.
+    pub names: &'a dyn Fn() -> Result<Vec<String>>,
     /// The skill's grants.
     pub grants: &'a dyn Fn() -> Result<Vec<Grant>>,
     /// The skill's licence.
     pub licence: &'a dyn Fn() -> Result<Option<Licence>>,
 }
 
-/// The policies in force: the manifest's, and one from outside the project.
+/// The policies in force: the manifest's, its baselines', and those from outside the project.
 ///
 /// Each is judged alone, so neither can loosen the other. A gate reads each file at most once:
 /// a process that outlives one request loads a new gate for the next.
 #[derive(Debug, Default)]
 pub struct Gate {
-    outside: Option<Policy>,
+    outside: Vec<Policy>,
+    inherited: Vec<Policy>,
+    /// Their reviews count beside the project's own.
+    baselines: Vec<Arc<Baseline>>,
     manifest: Option<Policy>,
     root: Option<PathBuf>,
     statements: OnceLock<Result<Vec<Arc<StatementFile>>>>,
@@ -51,11 +56,27 @@ impl Gate {
         let now = jiff::Timestamp::now().as_second();
         let own = |(root, table): (&Path, &PolicyTable)| Policy::new(table.clone(), root.join(MANIFEST_FILE), now);
         Ok(Self {
-            outside: outside.map(|file| Policy::read(file, now)).transpose()?,
+            outside: outside.iter().map(|file| Policy::read(file, now)).collect::<Result<_>>()?,
+            inherited: Vec::new(),
+            baselines: Vec::new(),
             manifest: root.zip(manifest).map(own).transpose()?,
             root: root.map(Path::to_owned),
             statements: OnceLock::new(),
         })
+    }
+
+    /// Adds the policies and reviews of the project's baselines, and of those that were fetched as an outside policy.
+    pub fn with_baselines(mut self, inherited: &[Arc<Baseline>], outside: &[Arc<Baseline>]) -> Result<Self> {
+        let now = jiff::Timestamp::now().as_second();
+        for (policies, chain) in [(&mut self.inherited, inherited), (&mut self.outside, outside)] {
+            policies.extend(chain.iter().filter_map(|own| Policy::of(own, now)).collect::<Result<Vec<_>>>()?);
+            self.baselines.extend_from_slice(chain);
+        }
+        if let Some(policy) = self.outside.iter().find(|policy| policy.extends && self.baselines.is_empty()) {
+            return Err(Error::policy(format!("{} extends a baseline, which has not been read", policy.name()))
+                .hint("name the packs.toml of a project that has its packs.lock beside it"));
+        }
+        Ok(self)
     }
 
     /// Whether any policy is in force.
@@ -68,8 +89,13 @@ impl Gate {
         self.policies().any(|policy| policy.table.signers.is_some())
     }
 
+    /// Whether any policy has a `min-age`.
+    pub fn has_min_age(&self) -> bool {
+        self.policies().any(|policy| policy.table.min_age.is_some_and(|age| !age.0.is_zero()))
+    }
+
     fn policies(&self) -> impl Iterator<Item = &Policy> {
-        self.outside.iter().chain(&self.manifest)
+        self.outside.iter().chain(&self.inherited).chain(&self.manifest)
     }
 
     fn own_statements(&self) -> Result<Vec<Arc<StatementFile>>> {
@@ -77,7 +103,14 @@ impl Gate {
             Some(folder) if folder.is_symlink() || folder.try_exists().unwrap_or(true) => files::scan(&folder),
             _ => Ok(Vec::new()),
         };
-        self.statements.get_or_init(load).clone()
+        let with_inherited = || {
+            let mut statements = load()?;
+            for baseline in &self.baselines {
+                statements.extend(files::scan_baseline(baseline, &REVIEWS_DIR.parse()?)?);
+            }
+            Ok(statements)
+        };
+        self.statements.get_or_init(with_inherited).clone()
     }
 
     /// Each policy that names signers, with its reviewers.
@@ -88,18 +121,28 @@ impl Gate {
 
     /// Whether a pack may come from `url`.
     pub fn admit_source(&self, url: &Source) -> Result<()> {
+        self.policies().try_for_each(|policy| policy.check_source_bans(url))?;
         let mut limiting = self.policies().filter(|policy| policy.table.sources.is_some());
         limiting.try_for_each(|policy| {
             let whole = url.canonical();
             // A query is no part of where an archive lies.
             let has_query = matches!(url, Source::Archive(ArchiveUrl::Web(_)));
-            policy.check_source(whole.split_once('?').filter(|_| has_query).map_or(&whole, |(place, _)| place))
+            policy
+                .check_pack_source(url, whole.split_once('?').filter(|_| has_query).map_or(&whole, |(place, _)| place))
         })
     }
 
     /// Whether a commit dated `time`, in seconds since 1970, is old enough.
     pub fn admit_age(&self, source: &Source, commit: GitId, time: i64) -> Result<()> {
-        self.policies().try_for_each(|policy| policy.check_age(source, commit, || Ok(time)))
+        self.check_age(source, commit, &|| Ok(time))
+    }
+
+    /// The wait is for what strangers publish. For skills in a baseline's own repository it would delay its bans.
+    fn check_age(&self, source: &Source, commit: GitId, time: &dyn Fn() -> Result<i64>) -> Result<()> {
+        if self.has_min_age() && self.baselines.iter().any(|baseline| baseline.source.is_same(source)) {
+            return Ok(());
+        }
+        self.policies().try_for_each(|policy| policy.check_age(source, commit, time))
     }
 
     /// Whether the manifest may name `place` as a mirror.
@@ -107,8 +150,8 @@ impl Gate {
     /// A mirror proves that a commit holds some bytes, but not that the commit is from the pack's
     /// URL. So when `sources` is all that an outside policy knows of the bytes, it covers mirrors.
     pub fn admit_mirror(&self, place: &str) -> Result<()> {
-        let relying = self.outside.iter().find(|policy| policy.table.approvals_needed() == 0);
-        relying.map_or(Ok(()), |policy| policy.check_source(place).map_err(|error| error.about("the mirror")))
+        let mut relying = self.outside.iter().filter(|policy| policy.table.approvals_needed() == 0);
+        relying.try_for_each(|policy| policy.check_source(place).map_err(|error| error.about("the mirror")))
     }
 
     /// Whether `request` may be delivered. A refusal says what is needed, and from whom.
@@ -116,10 +159,9 @@ impl Gate {
         let check = || {
             let reviewers = self.reviewers()?;
             self.admit_source(request.url)?;
-            for policy in self.policies() {
-                policy.check_age(request.url, request.commit, request.commit_time)?;
-                policy.check_content(request)?;
-            }
+            self.policies().try_for_each(|policy| policy.check_unit_bans(request))?;
+            self.check_age(request.url, request.commit, request.commit_time)?;
+            self.policies().try_for_each(|policy| policy.check_content(request))?;
             reviewers.iter().try_for_each(|(policy, reviewers)| policy.check_reviews(reviewers, request))
         };
         check().map_err(|error: Error| match (error.kind(), request.subject, text::line(request.name)) {

@@ -3,6 +3,7 @@
 //! `ssh` checks signatures, `files` finds statements on disk, `reviewers` checks them against a list of
 //! signers, `policy` has the rules, and [`Gate`] applies every policy in force.
 
+mod ban;
 mod files;
 mod gate;
 mod pattern;

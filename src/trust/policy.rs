@@ -8,12 +8,12 @@ use serde::de::IgnoredAny;
 
 use super::files::{self, StatementFile};
 use super::reviewers::Reviewers;
-use super::{GateRequest, pattern};
+use super::{GateRequest, ban, pattern};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::model::GitId;
-use crate::project::{PolicyTable, parse_toml};
+use crate::project::{Ban, Baseline, PolicyTable, parse_toml, path_in_baseline};
 use crate::source::Source;
 
 /// A policy in force. Its signers and statements are read when they are first needed.
@@ -21,6 +21,10 @@ use crate::source::Source;
 pub(super) struct Policy {
     pub table: PolicyTable,
     file: PathBuf,
+    /// Whether its file is a manifest with a baseline, whose rules belong to it too.
+    pub extends: bool,
+    /// The baseline that holds its files, unless they are on disk.
+    home: Option<Arc<Baseline>>,
     now: i64,
     reviewers: OnceLock<Result<Option<Reviewers>>>,
 }
@@ -30,8 +34,15 @@ pub(super) struct Policy {
 #[serde(deny_unknown_fields)]
 struct PolicyFile {
     policy: Option<PolicyTable>,
+    extends: Option<IgnoredAny>,
+    #[serde(default, rename = "inherited")]
+    _inherited: IgnoredAny,
     #[serde(default, rename = "agents")]
     _agents: IgnoredAny,
+    #[serde(default, rename = "agents-md")]
+    _agents_md: IgnoredAny,
+    #[serde(default, rename = "ignore-copies")]
+    _ignore_copies: IgnoredAny,
     #[serde(default, rename = "mirrors")]
     _mirrors: IgnoredAny,
     #[serde(default, rename = "packs")]
@@ -49,7 +60,13 @@ impl Policy {
             ))
             .hint("add `signers = \"allowed_signers\"` to its [policy] table"));
         }
-        Ok(Self { table, file, now, reviewers: OnceLock::new() })
+        Ok(Self { table, file, extends: false, home: None, now, reviewers: OnceLock::new() })
+    }
+
+    /// The policy of `baseline`, if it has one.
+    pub fn of(baseline: &Arc<Baseline>, now: i64) -> Option<Result<Self>> {
+        let policy = Self::new(baseline.manifest.policy.clone()?, format!("baseline {}", baseline.name).into(), now);
+        Some(policy.map(|policy| Self { home: Some(Arc::clone(baseline)), ..policy }))
     }
 
     pub fn read(file: &Path, now: i64) -> Result<Self> {
@@ -57,11 +74,12 @@ impl Policy {
         let parsed: PolicyFile = parse_toml(&text::decode(&bytes), &text::path(file)).map_err(|error| {
             error.about("the policy").as_kind(ErrorKind::Policy).hint("a policy file is TOML with a [policy] table")
         })?;
-        let table = parsed.policy.ok_or_else(|| {
+        let extends = parsed.extends.is_some();
+        let table = parsed.policy.or(extends.then(PolicyTable::default)).ok_or_else(|| {
             Error::policy(format!("the policy: {} has no [policy] table", text::path(file)))
                 .hint("put its rules under a line that says [policy]")
         })?;
-        Self::new(table, file.to_owned(), now)
+        Ok(Self { extends, ..Self::new(table, file.to_owned(), now)? })
     }
 
     /// "the policy in FILE".
@@ -74,6 +92,13 @@ impl Policy {
         let beside = |path: &PathBuf| self.file.parent().unwrap_or(Path::new("")).join(path);
         let load = |signers: &PathBuf| {
             let mut statements = own()?;
+            if let Some(home) = &self.home {
+                for folder in &self.table.review_folders {
+                    statements.extend(files::scan_baseline(home, &path_in_baseline(folder)?)?);
+                }
+                let read = |path: &Path| files::read_in(home, path_in_baseline(path)?.as_str());
+                return Reviewers::load(signers, self.table.revoked.as_deref(), read, statements, self.now);
+            }
             for shared in self.table.review_folders.iter().map(beside) {
                 let explain = |error: Error| match shared.try_exists() {
                     Ok(false) => error.hint("create that folder, or take it out of `review-folders`"),
@@ -81,10 +106,26 @@ impl Policy {
                 };
                 statements.extend(files::scan(&shared).map_err(explain)?);
             }
-            Reviewers::load(&beside(signers), self.table.revoked.as_ref().map(beside).as_deref(), statements, self.now)
+            Reviewers::load(
+                &beside(signers),
+                self.table.revoked.as_ref().map(beside).as_deref(),
+                files::read,
+                statements,
+                self.now,
+            )
         };
         let loaded = self.reviewers.get_or_init(|| self.table.signers.as_ref().map(load).transpose());
         loaded.as_ref().map(Option::as_ref).map_err(|error| error.clone().about(self.name()))
+    }
+
+    /// `sources`, for the pack from `source`, which lies at `place`. A baseline needs no entry for its own repository.
+    pub fn check_pack_source(&self, source: &Source, place: &str) -> Result<()> {
+        let Some(home) = self.home.as_ref().map(|home| &home.source) else { return self.check_source(place) };
+        match place.strip_prefix(&format!("{home}/")).filter(|_| !home.is_git()) {
+            _ if home.is_same(source) => Ok(()),
+            Some(inside) => self.check_source(&format!("./{inside}")),
+            None => self.check_source(place),
+        }
     }
 
     /// `sources`, for a URL in its canonical form or a path.
@@ -97,6 +138,28 @@ impl Policy {
             "the allowed sources are {}; ask whoever keeps the policy to add this one",
             listed(patterns)
         )))
+    }
+
+    /// The entries of `ban` that name a whole source.
+    pub fn check_source_bans(&self, source: &Source) -> Result<()> {
+        let found = self.table.ban.iter().find(|own| own.unit.is_none() && ban::covers_source(own, source));
+        found.map_or(Ok(()), |found| Err(self.banned(&source.to_string(), found)))
+    }
+
+    /// The entries of `ban` that name skills and plugins.
+    pub fn check_unit_bans(&self, request: &GateRequest<'_>) -> Result<()> {
+        let bans = self.table.ban.iter().filter(|own| own.unit.is_some() && ban::covers_source(own, request.url));
+        let bans: Vec<_> = bans.collect();
+        let names = if bans.is_empty() { Vec::new() } else { (request.names)()? };
+        let found = bans.into_iter().find(|own| ban::covers_unit(own, &names));
+        found.map_or(Ok(()), |found| {
+            Err(self.banned(&format!("`{}`", text::line(found.unit.as_deref().unwrap_or_default())), found))
+        })
+    }
+
+    fn banned(&self, what: &str, ban: &Ban) -> Error {
+        let reason = ban.reason.as_ref().map(|reason| format!(": {}", text::summary(reason, 300))).unwrap_or_default();
+        Error::policy(format!("{} bans {what}{reason}", self.name())).hint(Remedy::RemoveBanned)
     }
 
     /// `min-age`. `time` gives the commit's date, in seconds since 1970.

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use super::files::{self, StatementFile};
+use super::files::StatementFile;
 use super::ssh::{Person, Revoked, SignerStatus, Signers};
 use super::state::SignedReview;
 use super::statement::{Decision, Statement, Subject};
@@ -40,13 +40,17 @@ impl TrustedStatement<'_> {
 }
 
 impl Reviewers {
-    pub fn load(signers: &Path, revoked: Option<&Path>, statements: Vec<Arc<StatementFile>>, now: i64) -> Result<Self> {
-        fn parse<T>(path: &Path, parse: fn(&[u8]) -> Result<T>) -> Result<T> {
-            parse(&files::read(path)?).map_err(|error| error.about(text::path(path)))
-        }
+    pub fn load(
+        signers: &Path,
+        revoked: Option<&Path>,
+        read: impl Fn(&Path) -> Result<Vec<u8>>,
+        statements: Vec<Arc<StatementFile>>,
+        now: i64,
+    ) -> Result<Self> {
+        let parse_revoked = |path| Revoked::parse(&read(path)?).map_err(|error| error.about(text::path(path)));
         Ok(Self {
-            signers: parse(signers, Signers::parse)?,
-            revoked: revoked.map(|path| parse(path, Revoked::parse)).transpose()?.unwrap_or_default(),
+            signers: Signers::parse(&read(signers)?).map_err(|error| error.about(text::path(signers)))?,
+            revoked: revoked.map(parse_revoked).transpose()?.unwrap_or_default(),
             statements: statements
                 .into_iter()
                 .map(|on_disk| CheckedStatement { on_disk, signer_status: OnceLock::new() })

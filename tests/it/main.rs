@@ -10,6 +10,7 @@ mod hardening;
 mod interface;
 mod library;
 mod network;
+mod organisation;
 mod pinning;
 mod plugins;
 mod properties;

@@ -12,7 +12,7 @@ use crate::subject::Subject;
 use crate::{Result, ensure};
 
 /// So many paths fit on one command line.
-const PATHS_PER_CALL: usize = 10_000;
+pub const PATHS_PER_CALL: usize = 10_000;
 
 pub fn sparse_clone(subject: &Subject) -> Result<Job<'_>> {
     sparse_clone_of(subject, subject.pack()?.skill_folders())

@@ -9,6 +9,7 @@ mod folders;
 mod library;
 mod mcp;
 mod mirrors;
+mod organisation;
 mod pinning;
 mod plugins;
 mod reading;
@@ -33,6 +34,8 @@ pub enum Who {
     FromGit,
     NoPolicy,
     NoPatch,
+    NoBaseline,
+    OneProject,
     NothingToDo,
     BlankPage,
     QuietDisk,
@@ -55,6 +58,8 @@ impl Who {
             Self::FromGit => "ours from git",
             Self::NoPolicy => "with no policy",
             Self::NoPatch => "with no patch",
+            Self::NoBaseline => "with no baseline",
+            Self::OneProject => "one project",
             Self::NothingToDo => "with nothing to do",
             Self::BlankPage => "a blank page",
             Self::QuietDisk => "with a quiet disk",
@@ -116,6 +121,7 @@ pub fn all() -> impl Iterator<Item = &'static Task> {
         review::TASKS,
         archives::TASKS,
         mirrors::TASKS,
+        organisation::TASKS,
         upkeep::TASKS,
         demo::TASKS,
     ]

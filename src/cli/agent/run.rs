@@ -73,6 +73,8 @@ fn command(program: &Path, project: &Project, given: &Settings) -> Result<Comman
     }
     if let Some(policy) = &given.policy {
         command.env("SKILLHOLD_POLICY", absolute(policy)?);
+    } else if let Some(fetched) = given.fetched_policy.first() {
+        command.env("SKILLHOLD_POLICY", format!("{}@{}", fetched.source.as_str(), fetched.commit));
     }
     let plugins = run::plugins(project)?;
     if !plugins.is_empty() {

@@ -9,6 +9,7 @@ use crate::install;
 mod add;
 mod allow;
 mod disable;
+mod extend;
 mod gaps;
 mod grants;
 mod link;
@@ -18,7 +19,7 @@ mod plugins;
 pub mod questions;
 mod remove;
 pub mod summary;
-mod sync;
+pub mod sync;
 mod verify;
 
 #[derive(Subcommand)]
@@ -30,6 +31,11 @@ pub enum Command {
   skillhold add obra/superpowers --skill brainstorming --agent claude
   skillhold add https://github.com/obra/superpowers/tree/main/skills --list")]
     Add(Box<add::AddArgs>),
+    /// Take the packs and the policy of another project, the baseline
+    #[command(
+        after_help = "Examples:\n  skillhold extend acme/baseline@^3\n  skillhold extend ../..    # a project inside a monorepo"
+    )]
+    Extend(extend::ExtendArgs),
     /// Unpin packs or skills, and remove their unchanged copies
     #[command(
         alias = "rm",
@@ -73,6 +79,7 @@ impl Command {
         context.wants_json()?;
         match self {
             Self::Add(command) => command.run(context),
+            Self::Extend(command) => command.run(context),
             Self::Remove(command) => command.run(context),
             Self::Sync(command) => command.run(context),
             Self::Verify(command) => command.run(context),

@@ -9,7 +9,7 @@ use crate::base::error::Result;
 use crate::base::text;
 use crate::cli::Context;
 use crate::install::Installed;
-use crate::plan::{Outcome, PackChange};
+use crate::plan::{BaselineChange, Outcome, PackChange};
 
 /// Reports a change whose point was to pin. That policy keeps a skill from its folder is a warning.
 pub fn report(outcome: &Outcome, context: &Context) -> Result<()> {
@@ -47,7 +47,7 @@ fn show_unless(
     context: &Context,
     failed: bool,
 ) -> Result<()> {
-    let packs = outcome.packs.iter().filter_map(|pack| pack_line(pack, outcome.dry_run));
+    let packs = pin_lines(outcome);
     let mut lines: Vec<_> = packs.chain(more.iter().cloned()).chain(copies_line(&outcome.installed)).collect();
     if lines.is_empty() && !failed {
         let skills = text::units(
@@ -75,6 +75,35 @@ fn show_unless(
     grants::report(&outcome.installed, context);
     super::gaps::report(outcome, context);
     Ok(())
+}
+
+/// What a change did to one of many projects, with the skills that lack consent.
+pub fn in_brief(outcome: &Outcome, failed: bool) -> Vec<String> {
+    let (packs, installed) = (pin_lines(outcome), &outcome.installed);
+    let mut lines: Vec<_> = packs.chain(copies_line(installed)).collect();
+    if lines.is_empty() && !failed {
+        lines.push(format!("Up to date: {}", text::count(outcome.packs.iter().map(|pack| pack.skills).sum(), "skill")));
+    }
+    for (what, skills) in [("Held back", &installed.held_back), ("Copied without their grants", &installed.disarmed)] {
+        if !skills.is_empty() {
+            lines.push(format!("{what}, for want of consent: {}", text::some_of(skills.iter().map(|own| &own.id), 3)));
+        }
+    }
+    lines
+}
+
+fn pin_lines(outcome: &Outcome) -> impl Iterator<Item = String> {
+    let baseline = outcome.baseline.iter().map(|BaselineChange { name, rev, commit, previous }| {
+        let [remove, pin, shift] =
+            if outcome.dry_run { ["Would remove", "Would pin", "Would move"] } else { ["Removed", "Pinned", "Moved"] };
+        let Some(commit) = commit.map(|commit| commit.short()) else { return format!("{remove} baseline {name}") };
+        let at = rev.as_ref().map_or_else(|| commit.clone(), |rev| format!("{} ({commit})", text::line(rev)));
+        match previous {
+            Some(old) => format!("{shift} baseline {name} from {} to {at}", old.short()),
+            None => format!("{pin} baseline {name} at {at}"),
+        }
+    });
+    baseline.chain(outcome.packs.iter().filter_map(|pack| pack_line(pack, outcome.dry_run)))
 }
 
 fn pack_line(pack: &PackChange, dry_run: bool) -> Option<String> {

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::base::error::{Error, Result};
 use crate::base::text;
+use crate::cli::recursive::{self, Found, Order};
 use crate::cli::{Context, hints};
 use crate::install::{Problem, Verdict};
 use crate::ops::verify::verify;
@@ -18,6 +19,9 @@ pub struct Verify {
     /// Also check the store, that each digest follows from its commit, and that policy admits every skill
     #[arg(long)]
     deep: bool,
+    /// Do so in every project in this folder and below it
+    #[arg(short, long)]
+    recursive: bool,
 }
 
 #[derive(Serialize)]
@@ -36,8 +40,33 @@ fn with_hints(problems: &[Problem]) -> Value {
     problems.iter().map(with_hint).collect()
 }
 
+fn as_json(verdict: &Verdict) -> Result<Value> {
+    let mut report = serde_json::to_value(Report { ok: verdict.failure().is_none(), verdict })
+        .map_err(|error| Error::io(format!("cannot write the result: {error}")))?;
+    report["problems"] = with_hints(&verdict.problems);
+    report["refused"] = with_hints(&verdict.refused);
+    Ok(report)
+}
+
 impl Verify {
+    fn run_in_all(&self, context: &Context) -> Result<()> {
+        recursive::run(context, &context.settings_for_ci()?, Order::Any, ["PROJECT", "RESULT"], |settings, observer| {
+            let verdict = verify(settings, self.deep, observer)?;
+            let (skills, copies) = (text::count(verdict.skills, "skill"), text::count(verdict.copies, "copy"));
+            let passed = verdict.problems.is_empty().then(|| format!("Verified {skills}, {copies}"));
+            let problems = verdict.problems.iter().chain(&verdict.refused).map(|problem| problem.message.clone());
+            let masks =
+                verdict.masked.iter().map(|path| format!("{} masks the pinned skill of that name", text::path(path)));
+            let rows =
+                passed.into_iter().chain(problems).chain(masks).take(MOST_SHOWN).map(|line| [String::new(), line]);
+            Found::new(rows.collect(), &as_json(&verdict)?, verdict.failure())
+        })
+    }
+
     pub fn run(self, context: &Context) -> Result<()> {
+        if self.recursive {
+            return self.run_in_all(context);
+        }
         let settings = context.settings_for_ci()?;
         let is_global = settings.global.is_some();
         let verdict = verify(settings, self.deep, &context.ui)?;
@@ -78,11 +107,7 @@ impl Verify {
             context.ui.problem(&format!("the store also fails for {ids}"));
         }
         if context.wants_json()? {
-            let mut report = serde_json::to_value(Report { ok: failure.is_none(), verdict: &verdict })
-                .map_err(|error| Error::io(format!("cannot write the result: {error}")))?;
-            report["problems"] = with_hints(&verdict.problems);
-            report["refused"] = with_hints(&verdict.refused);
-            context.print_json(&report)?;
+            context.print_json(&as_json(&verdict)?)?;
         } else if failure.is_none() {
             let (skills, copies) = (text::units(verdict.skills, verdict.plugins), text::count(verdict.copies, "copy"));
             let proof = if self.deep { ", the store and the commit proofs" } else { "" };

@@ -5,8 +5,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::base::error::Result;
+use crate::cli::recursive::{self, Found, Order};
 use crate::cli::{Context, Table};
 use crate::deliver::{Library, SkillInfo};
+use crate::project::Project;
 
 const NOTHING_YET: &str = "there are no skills here yet; pin a pack with `skillhold add OWNER/REPO`";
 
@@ -15,10 +17,16 @@ pub struct List {
     /// Only the skills of these packs
     #[arg(value_name = "PACK")]
     packs: Vec<String>,
+    /// Do so in every project in this folder and below it
+    #[arg(short, long, conflicts_with = "packs")]
+    recursive: bool,
 }
 
 impl List {
     pub fn run(self, context: &Context) -> Result<()> {
+        if self.recursive {
+            return list_all(context);
+        }
         let project = context.project()?;
         let skills = Library::new(&project).list(&self.packs)?;
         if skills.is_empty() {
@@ -26,6 +34,17 @@ impl List {
         }
         print_skills(&skills, context)
     }
+}
+
+fn list_all(context: &Context) -> Result<()> {
+    let heading = ["PROJECT", "ID", "PACK", "CATEGORY", "DESCRIPTION"];
+    recursive::run(context, &context.settings()?, Order::Any, heading, |settings, observer| {
+        let project = Project::open(settings, observer)?;
+        let skills = Library::new(&project).list(&[] as &[String])?;
+        let rows =
+            skills.iter().map(|own| ["", &own.id, &own.pack, &own.category, &own.description].map(str::to_owned));
+        Found::new(rows.collect(), &json!({ "skills": skills }), None)
+    })
 }
 
 /// Prints skills as a table or as `{"skills": […]}`.

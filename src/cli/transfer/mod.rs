@@ -19,6 +19,9 @@ pub enum Command {
   skillhold export vendor/packs
   skillhold export oci://registry.example.com/team/packs")]
     Export(Export),
+    /// Remove from a mirror folder what none of the given locks needs
+    #[command(after_help = "Example:\n  skillhold prune /srv/packs clones/*/packs.lock --dry-run")]
+    Prune(Prune),
 }
 
 #[derive(Args)]
@@ -30,9 +33,46 @@ pub struct Export {
     since: Option<PathBuf>,
 }
 
+#[derive(Args)]
+pub struct Prune {
+    /// The mirror
+    folder: PathBuf,
+    /// The packs.lock of each project that still uses it
+    #[arg(value_name = "LOCK", required = true)]
+    locks: Vec<PathBuf>,
+    /// Say what would go, and remove nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
 impl Command {
     pub fn run(self, context: &Context) -> Result<()> {
-        let Self::Export(Export { place, since }) = self;
+        match self {
+            Self::Export(command) => command.run(context),
+            Self::Prune(command) => command.run(context),
+        }
+    }
+}
+
+impl Prune {
+    fn run(self, context: &Context) -> Result<()> {
+        let is_json = context.wants_json()?;
+        let pruned = export::prune(&self.folder, &self.locks, self.dry_run, &context.ui)?;
+        if !pruned.missing.is_empty() {
+            let commits = text::some_of(pruned.missing.iter().map(|commit| commit.short()), 5);
+            context.ui.warn(&format!("those locks pin commits that the mirror does not have: {commits}"));
+        }
+        if is_json {
+            return context.print_json(&pruned);
+        }
+        let verb = if self.dry_run { "Would remove" } else { "Removed" };
+        context.print(format!("{verb} {} ({})\n", text::count(pruned.removed, "file"), text::size(pruned.bytes)))
+    }
+}
+
+impl Export {
+    fn run(self, context: &Context) -> Result<()> {
+        let Self { place, since } = self;
         let is_json = context.wants_json()?;
         let exported = export::export(context.settings()?, &place, since.as_deref(), &context.ui)?;
         if is_json {

@@ -10,8 +10,8 @@ use super::repin::GoalFlags;
 use crate::base::error::{Error, Result};
 use crate::cli::{Context, Format};
 use crate::diff::{Depth, Diff, DiffStatus, FileDiff, PackDiff};
-use crate::ops::diff;
 use crate::ops::update::Goal;
+use crate::ops::{diff, receive};
 use crate::project::Project;
 
 /// The folder in which a pack's files outside any skill are shown. No skill can have this id.
@@ -29,6 +29,9 @@ pub struct Compare {
     /// Compare an earlier lock with today's: a lock file, or a git revision of the project
     #[arg(long, value_name = "LOCK|GIT-REV", conflicts_with_all = ["goal", "installed"])]
     since: Option<String>,
+    /// Compare the lock with that of an archive or a mirror
+    #[arg(long, value_name = "PLACE", conflicts_with_all = ["goal", "installed", "since", "revs"])]
+    from: Option<String>,
     /// Compare the pins with the copies in the agents' folders
     #[arg(long, conflicts_with = "goal")]
     installed: bool,
@@ -64,6 +67,9 @@ impl Compare {
     fn compare(self, project: &Project, context: &Context) -> Result<Diff> {
         let (packs, ui) = (self.pack.as_slice(), &context.ui);
         let depth = if self.stat { Depth::Counts } else { Depth::Lines };
+        if let Some(from) = &self.from {
+            return receive::diff(project, from, packs, depth, ui);
+        }
         match (&self.since, packs, &self.revs[..], self.goal.into()) {
             (Some(since), ..) => diff::since(project, since, packs, depth, ui),
             _ if self.adapted => diff::adapted(project, packs, depth, ui),

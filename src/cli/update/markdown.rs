@@ -12,12 +12,17 @@ use crate::diff::{Diff, FileDiff, PackDiff};
 const ROOM: usize = 60_000;
 
 pub fn render(diff: &Diff, stat: bool) -> String {
+    render_after(0, diff, stat)
+}
+
+/// The same, for a comment in which `used` bytes come first.
+pub fn render_after(used: usize, diff: &Diff, stat: bool) -> String {
     if diff.packs.is_empty() {
         return "No changes to pinned skills.\n".to_owned();
     }
     let mut out = String::new();
     let mut overflows = |piece: &str| {
-        let fits = out.len() + piece.len() <= ROOM;
+        let fits = used + out.len() + piece.len() <= ROOM;
         out.extend(fits.then_some(piece));
         !fits
     };
@@ -72,7 +77,7 @@ fn details(folder: &str, file: &FileDiff) -> String {
     )
 }
 
-fn code(content: &str) -> String {
+pub fn code(content: &str) -> String {
     let content = text::line(content);
     let fence = fence(&content, 1);
     let pad = if fence.len() > 1 || content.is_empty() { " " } else { "" };

@@ -11,6 +11,7 @@ mod markdown;
 mod notices;
 mod outdated;
 pub mod patch;
+mod proposal;
 mod repin;
 
 #[derive(Subcommand)]

@@ -4,10 +4,14 @@ use clap::Args;
 use serde_json::json;
 
 use crate::base::error::{Error, Result};
+use crate::base::events::Level;
 use crate::base::text;
+use crate::cli::recursive::{self, Found, Order};
 use crate::cli::{Context, Table};
 use crate::ops::outdated::{self, Freshness, PackStatus};
 use crate::plan::MovedTag;
+use crate::project::Project;
+use crate::source::Range;
 
 #[derive(Args)]
 pub struct Outdated {
@@ -17,10 +21,32 @@ pub struct Outdated {
     /// Exit 3 unless every pack is up to date
     #[arg(long)]
     exit_code: bool,
+    /// Do so in every project in this folder and below it
+    #[arg(short, long, conflicts_with = "packs")]
+    recursive: bool,
 }
 
 impl Outdated {
+    fn run_in_all(&self, context: &Context) -> Result<()> {
+        let heading = ["PROJECT", "PACK", "REV", "PINNED", "STATE"];
+        recursive::run(context, &context.settings()?, Order::Any, heading, |settings, observer| {
+            let packs = outdated::outdated(&Project::open(settings, observer)?, &[], observer)?;
+            packs.iter().filter_map(moved_tag).for_each(|moved| observer.note(Level::Warning, &moved.warning()));
+            if self.exit_code && packs.iter().any(|pack| pack.status != Freshness::Current) {
+                context.exit_with(3);
+            }
+            let rows = packs
+                .iter()
+                .map(|pack| [String::new(), pack.name.to_string(), rev(pack), pack.commit.short(), state(pack)]);
+            let failures: Vec<_> = packs.iter().filter_map(|pack| pack.failure.clone()).collect();
+            Found::new(rows.collect(), &json!({ "packs": packs }), Error::first_of(&failures, "pack"))
+        })
+    }
+
     pub fn run(self, context: &Context) -> Result<()> {
+        if self.recursive {
+            return self.run_in_all(context);
+        }
         let wants_json = context.wants_json()?;
         let packs = outdated::outdated(&context.project()?, &self.packs, &context.ui)?;
         if wants_json {
@@ -28,12 +54,7 @@ impl Outdated {
         } else {
             let mut table = Table::new(["PACK", "REV", "PINNED", "STATE"]);
             for pack in &packs {
-                table.row([
-                    pack.name.as_str(),
-                    pack.rev.as_deref().unwrap_or(if pack.url.is_git() { "HEAD" } else { "-" }),
-                    &pack.commit.short(),
-                    &state(pack),
-                ]);
+                table.row([pack.name.as_str(), &rev(pack), &pack.commit.short(), &state(pack)]);
             }
             context.print(table.render())?;
         }
@@ -42,7 +63,7 @@ impl Outdated {
         }
         if let Some(pack) = packs.iter().find(|pack| !matches!(pack.status, Freshness::Current | Freshness::Unknown)) {
             let goal = match pack.status {
-                Freshness::NewerTag => " --latest",
+                Freshness::NewerTag if !has_newer_in_range(pack) => " --latest",
                 Freshness::Gone => " --rev REV",
                 _ => "",
             };
@@ -59,9 +80,18 @@ impl Outdated {
     }
 }
 
+fn rev(pack: &PackStatus) -> String {
+    let rev = pack.rev.as_deref().unwrap_or(if pack.url.is_git() { "HEAD" } else { "-" });
+    pack.tag.as_ref().map_or_else(|| rev.to_owned(), |tag| format!("{rev} ({tag})"))
+}
+
+fn has_newer_in_range(pack: &PackStatus) -> bool {
+    Range::of(pack.rev.as_deref()).ok().flatten().is_some_and(|range| pack.newer.iter().any(|tag| range.admits(tag)))
+}
+
 fn moved_tag(pack: &PackStatus) -> Option<MovedTag> {
     let to = pack.upstream.filter(|_| pack.status == Freshness::MovedTag)?;
-    Some(MovedTag { pack: pack.name.clone(), tag: pack.rev.clone()?, from: pack.commit, to })
+    Some(MovedTag { pack: pack.name.clone(), tag: pack.tag.clone().or(pack.rev.clone())?, from: pack.commit, to })
 }
 
 fn state(pack: &PackStatus) -> String {

@@ -3,12 +3,14 @@
 use clap::Args;
 use serde::Serialize;
 
-use super::notices;
+use super::{notices, proposal};
 use crate::base::error::Result;
 use crate::base::text;
 use crate::cli::Context;
+use crate::cli::pin::sync::digest;
 use crate::cli::pin::{InstallFlags, questions, summary};
-use crate::model::Consent;
+use crate::model::{Consent, Digest};
+use crate::ops::receive::{self, Receive};
 use crate::ops::update::{self, Goal, TagNews};
 use crate::plan::Outcome;
 
@@ -22,6 +24,12 @@ pub struct UpdateArgs {
     packs: Vec<String>,
     #[command(flatten)]
     goal: GoalFlags,
+    /// Move the whole project to the lock of an archive or a mirror, without git
+    #[arg(long, value_name = "PLACE", conflicts_with_all = ["packs", "goal", "keep", "propose"])]
+    from: Option<String>,
+    /// Refuse unless the lock there has this digest, which `export` printed
+    #[arg(long, value_name = "DIGEST", value_parser = digest, requires = "from")]
+    expect: Option<Digest>,
     /// Keep the old revision pinned too, for `show ID@VERSION`
     #[arg(long)]
     keep: bool,
@@ -37,6 +45,9 @@ pub struct UpdateArgs {
     /// Ask nothing. This gives no consent
     #[arg(short, long)]
     yes: bool,
+    /// For a bot: move each pin that can move, write no copies, consent to nothing, and print a summary in Markdown
+    #[arg(long, conflicts_with_all = ["allow", "dry_run", "force"])]
+    propose: bool,
     #[command(flatten)]
     install: InstallFlags,
 }
@@ -68,10 +79,21 @@ struct Updated {
 
 impl UpdateArgs {
     pub fn run(self, context: &Context) -> Result<()> {
-        let Self { packs, goal, keep, allow, dry_run, no_install, yes, install } = self;
+        let Self { packs, goal, from, expect, keep, allow, dry_run, no_install, propose, yes, install } = self;
+        let options =
+            update::Update { packs, goal: goal.into(), keep, allow, no_install, propose, install: install.into() };
+        if propose {
+            return proposal::run(&options, context);
+        }
         let wants_json = context.wants_json()?;
-        let options = update::Update { packs, goal: goal.into(), keep, allow, no_install, install: install.into() };
-        let (plan, tags) = update::update(context.settings_unless(dry_run)?, options, &context.ui)?;
+        let settings = context.settings_unless(dry_run)?;
+        let (plan, tags) = match from {
+            Some(from) => {
+                let options = Receive { from, expect, allow: options.allow, no_install, install: options.install };
+                (receive::update(settings, options, &context.ui)?, TagNews::default())
+            }
+            None => update::update(settings, options, &context.ui)?,
+        };
         let outcome =
             if yes && !dry_run { plan.apply(&context.ui) } else { questions::apply_unless(dry_run, plan, context) };
         let updated = Updated { outcome: outcome?, tags };

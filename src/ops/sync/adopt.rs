@@ -10,9 +10,26 @@ use crate::base::text;
 use crate::fetch::Fetcher;
 use crate::install::Agent;
 use crate::model::Digest;
+use crate::ops::receive;
 use crate::plan::Intent;
-use crate::project::{Lock, MANIFEST_FILE, Manifest, PackSpec};
+use crate::plan::baseline::BaselineIntent;
+use crate::project::{Lock, MANIFEST_FILE, Manifest, PackSpec, Project};
 use crate::transfer::Place;
+
+/// A baseline comes along, unless the project has a manifest that names none. Its policy can only add rules.
+pub(super) fn adopt_baseline(
+    fetcher: &mut Fetcher<'_>,
+    intent: &mut BaselineIntent,
+    from: &str,
+    expect: Option<Digest>,
+) -> Result<()> {
+    let Project { manifest, settings, .. } = fetcher.project;
+    if settings.locked || (manifest.extends.is_none() && !manifest.packs.is_empty()) {
+        return Ok(());
+    }
+    let (_, lock) = receive::open(fetcher, from, expect)?;
+    receive::take_baseline(fetcher, intent, lock)
+}
 
 /// Nothing in the project is written unless every pack is proved, and from `place` alone.
 pub(super) fn adopt(
@@ -30,7 +47,7 @@ pub(super) fn adopt(
     let mut lock = files.lock().map_err(|error| error.about(place))?;
     lock.check_digest(expect).map_err(|error| error.about(format_args!("the lock in {place}")))?;
     let digest = lock.digest();
-    if manifest.packs.is_empty() {
+    if manifest.packs.values().all(|spec| spec.inherited.is_some()) {
         fill(manifest, &lock, &files.manifest().map_err(|error| error.about(place))?, fetcher.observer);
     }
     for (name, spec) in &manifest.packs {
@@ -46,7 +63,8 @@ pub(super) fn adopt(
     fetcher.unpack(&lock)?;
     let unchecked = if expect.is_some() { "" } else { "; compare it with what `export` printed, or pass --expect" };
     fetcher.observer.note(Level::Status, &format!("Adopting the lock {digest}{unchecked}"));
-    (intent.request.earlier, intent.chores.reviews) = (lock, Some(files));
+    intent.request.earlier = lock.with_baselines(fetcher.project.lock.baselines.clone());
+    intent.chores.reviews = Some(files);
     Ok(())
 }
 
@@ -62,6 +80,10 @@ fn fill(manifest: &mut Manifest, lock: &Lock, theirs: &Manifest, observer: &dyn 
     let has_own_agents = manifest.agents.is_some();
     manifest.agents = manifest.agents.take().or(named(&theirs.agents));
     for (name, pack) in &lock.packs {
+        if let Some(inherited) = manifest.packs.get_mut(name) {
+            inherited.choice.exclude.extend(pack.choice.exclude.iter().cloned());
+            continue;
+        }
         let (rev, choice) = (pack.pin.rev.clone(), pack.choice.clone());
         let mut spec = PackSpec { rev, choice, ..PackSpec::new(pack.source.clone()) };
         if let Some(theirs) = theirs.packs.get(name) {

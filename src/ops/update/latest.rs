@@ -8,12 +8,14 @@ use crate::base::text;
 use crate::fetch::Fetcher;
 use crate::model::{GitId, PackName};
 use crate::project::{LockedPack, PackSpec};
-use crate::source::versions;
+use crate::source::{Range, versions};
 
 /// How far back from a pin a tag is looked for.
 const MOST_ANCESTORS: usize = 5000;
 
 /// The highest version tag, and never one below the pack's own. Without any, the pack keeps its `rev`.
+///
+/// A tag that is younger than `min-age` is skipped, and a range stays a range.
 pub(super) fn latest(
     fetcher: &Fetcher<'_>,
     name: &PackName,
@@ -32,8 +34,15 @@ pub(super) fn latest(
             ));
         }
     };
-    let own =
-        spec.rev.as_deref().map(|rev| rev.parse().ok().and_then(|id| versions::version_at(&refs, id)).unwrap_or(rev));
+    let range = Range::of(spec.rev.as_deref())?;
+    let pinned_tag = old.and_then(|old| old.pin.tag.as_deref()).filter(|_| range.is_some());
+    let first_old_enough = |tags: &[String]| -> Result<Option<String>> {
+        let tags: Vec<_> = tags.iter().map(String::as_str).collect();
+        Ok(fetcher.first_old_enough(&spec.source, &tags, old)?.map(str::to_owned))
+    };
+    let own = pinned_tag
+        .or(spec.rev.as_deref())
+        .map(|rev| rev.parse().ok().and_then(|id| versions::version_at(&refs, id)).unwrap_or(rev));
     let highest = match own.filter(|own| versions::is_version(own) && !refs.branches.contains_key(*own)) {
         Some(own) => {
             let newer = versions::newer_tags(&refs, own);
@@ -44,14 +53,18 @@ pub(super) fn latest(
                     text::some_of(stray, 3)
                 ));
             }
-            rest.first().cloned()
+            first_old_enough(rest)?
         }
-        None => versions::highest(&refs).map(str::to_owned).or_else(|| {
-            warn(format!("{name} has no version tags to choose the highest from, so its `rev` stays as it is"));
-            None
-        }),
+        None => {
+            let releases = versions::releases(&refs);
+            if releases.is_empty() {
+                warn(format!("{name} has no version tags to choose the highest from, so its `rev` stays as it is"));
+            }
+            first_old_enough(&releases)?
+        }
     };
-    Ok(highest.inspect(|tag| warn_if_older(tag)).or_else(|| spec.rev.clone()))
+    let rev = |tag: String| range.as_ref().map(|range| range.reaching(&tag)).unwrap_or(tag);
+    Ok(highest.inspect(|tag| warn_if_older(tag)).map(rev).or_else(|| spec.rev.clone()))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -11,6 +11,10 @@ const HEADER: &str = "# Written by skillhold. To change it, edit packs.toml and 
 
 pub(super) fn lock(lock: &Lock) -> String {
     let mut out = format!("{HEADER}version = {}\n", lock.version);
+    for (name, entry) in &lock.baselines {
+        out.push('\n');
+        out += &head("baselines", name, entry, Some(entry.digest)).0.0;
+    }
     for (name, entry) in &lock.packs {
         out.push('\n');
         out += &pack(name, entry, Some(entry.digest));
@@ -18,8 +22,9 @@ pub(super) fn lock(lock: &Lock) -> String {
     out
 }
 
-pub(super) fn pack(name: &PackName, pack: &LockedPack, digest: Option<Digest>) -> String {
-    let mut table = Text("packs.".to_owned());
+/// An entry up to its units, and the name of its table.
+fn head(group: &str, name: &PackName, pack: &LockedPack, digest: Option<Digest>) -> (Text, String) {
+    let mut table = Text(format!("{group}."));
     table.key(name.as_str());
     let table = table.0;
     let mut out = Text(String::with_capacity(512 + 160 * pack.pin.units.len()));
@@ -30,13 +35,18 @@ pub(super) fn pack(name: &PackName, pack: &LockedPack, digest: Option<Digest>) -
         .raw(" = ")
         .string(pack.source.as_str())
         .raw("\n")
-        .source(&pack.pin, pack.choice.marketplace.as_ref());
+        .source(&pack.pin, Some(pack));
     if let Some(digest) = digest {
         out.raw("digest = ").digest(digest).raw("\n");
     }
     if pack.choice != Choice::default() {
         out.raw("\n[").raw(&table).raw(".choice]\n").choice(&pack.choice);
     }
+    (out, table)
+}
+
+pub(super) fn pack(name: &PackName, pack: &LockedPack, digest: Option<Digest>) -> String {
+    let (mut out, table) = head("packs", name, pack, digest);
     out.units(&table, &pack.pin);
     for kept in &pack.kept {
         out.raw("\n[[").raw(&table).raw(".kept]]\n").source(kept, None);
@@ -88,15 +98,21 @@ impl Text {
         self.raw("]")
     }
 
-    fn source(&mut self, revision: &Revision, marketplace: Option<&PackName>) {
+    fn source(&mut self, revision: &Revision, pack: Option<&LockedPack>) {
         if let Some(rev) = &revision.rev {
             self.raw("rev = ").string(rev).raw("\n");
+        }
+        if let Some(tag) = &revision.tag {
+            self.raw("tag = ").string(tag).raw("\n");
         }
         if let Some(artifact) = revision.artifact {
             self.raw("artifact = ").digest(artifact).raw("\n");
         }
-        if let Some(marketplace) = marketplace {
+        if let Some(marketplace) = pack.and_then(|pack| pack.choice.marketplace.as_ref()) {
             self.raw("marketplace = ").string(marketplace.as_str()).raw("\n");
+        }
+        if let Some(baseline) = pack.and_then(|pack| pack.baseline.as_ref()) {
+            self.raw("baseline = ").string(baseline.as_str()).raw("\n");
         }
         self.raw("commit = ").string(&revision.commit.to_string()).raw("\nshared = ").digest(revision.shared).raw("\n");
         if !revision.linked.is_empty() {

@@ -87,7 +87,7 @@ pub fn check_skipped(lock: &[u8], mut commits: BTreeSet<GitId>) -> Result<()> {
     }
     // A bundle has no lock, and whoever needs a damaged one reports it.
     let Ok(lock) = Lock::parse(&text::decode(lock)) else { return Ok(()) };
-    for revision in lock.packs.values().flat_map(LockedPack::revisions) {
+    for revision in lock.entries().map(|(_, entry)| entry).flat_map(LockedPack::revisions) {
         commits.remove(&revision.commit);
     }
     commits.first().map_or(Ok(()), |commit| Err(damaged(format_args!("its lock does not pin commit {commit}"))))

@@ -42,7 +42,7 @@ impl Inventory {
     /// What a store holds once it is whole for `lock`, and how many of the lock's trees `store` cannot list.
     pub fn of_lock(store: &Store, lock: &Lock) -> Result<(Self, usize)> {
         let (mut held, mut unknown) = (Self::default(), 0);
-        for (name, pack) in &lock.packs {
+        for (name, pack) in lock.entries() {
             pack.check_intact(name)?;
             for revision in pack.revisions() {
                 held.commits.insert(revision.commit);

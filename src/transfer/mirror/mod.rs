@@ -4,6 +4,7 @@
 
 mod folder;
 mod index;
+mod prune;
 mod publish;
 #[cfg(feature = "oci")]
 mod registry;
@@ -13,6 +14,7 @@ use std::fs::File;
 
 pub(super) use folder::open_archive;
 pub(super) use index::{Bundle, LATEST, MirrorIndex, commit_index, selection};
+pub use prune::{Pruned, prune};
 pub use publish::publish;
 pub(super) use web::Web;
 

@@ -4,6 +4,7 @@ mod docker;
 mod github;
 mod gitlab;
 mod guides;
+mod organisation;
 mod page;
 mod pre_commit;
 mod runner;

@@ -1,0 +1,41 @@
+//! `skillhold extend`.
+
+use clap::Args;
+
+use super::{InstallFlags, questions, summary};
+use crate::base::error::Result;
+use crate::cli::Context;
+use crate::model::Consent;
+use crate::ops::baseline::{self, Extend};
+use crate::project::{MANIFEST_FILE, Settings, find_root};
+
+#[derive(Args)]
+pub struct ExtendArgs {
+    /// A project's git repository, or the relative path of a project in this one
+    #[arg(value_name = "SOURCE[@REV]")]
+    source: String,
+    /// Who gets copies in this project: agents' names, folders, or none
+    #[arg(long = "agent", value_name = "AGENT", value_delimiter = ',')]
+    agents: Vec<String>,
+    /// Consent to grants: tools, hooks, shell, plugins or all, each also as KIND:SKILL
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    allow: Vec<Consent>,
+    /// Say what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    install: InstallFlags,
+}
+
+impl ExtendArgs {
+    pub fn run(self, context: &Context) -> Result<()> {
+        let Self { source, agents, allow, dry_run, install } = self;
+        let settings = context.settings_unless(dry_run)?;
+        // A project cannot extend itself, so naming the one above means a new one here.
+        let named = dunce::canonicalize(settings.base.join(source.trim())).ok();
+        let is_above = named == Some(find_root(&settings)?) && !settings.start.join(MANIFEST_FILE).exists();
+        let settings = Settings { stays_in_start: is_above, ..settings };
+        let plan = baseline::extend(settings, Extend { source, agents, allow, install: install.into() }, &context.ui)?;
+        summary::report(&questions::apply_unless(dry_run, plan, context)?, context)
+    }
+}

@@ -1,0 +1,145 @@
+//! `update --from` and `diff --from`: the whole project against the lock of an archive or a mirror.
+//!
+//! Each pack is pinned again from the bytes that came, so nothing that the other lock says of grants is believed.
+
+use std::collections::BTreeSet;
+
+use crate::base::error::{Error, Result};
+use crate::base::events::{Level, Observer};
+use crate::diff::{Depth, Diff};
+use crate::fetch::{Fetcher, read_patch, read_stored};
+use crate::install;
+use crate::model::{Consent, Digest, PackName};
+use crate::plan::baseline::BaselineIntent;
+use crate::plan::{Intent, LockReading, Plan, Transaction, check_patch_files};
+use crate::project::{Choice, Extends, Lock, LockedPack, Manifest, PackSpec, Project, Settings};
+use crate::resolve::Target;
+use crate::transfer::ProjectFiles;
+
+/// Where to take a lock from, and how.
+#[derive(Debug, Clone, Default)]
+pub struct Receive {
+    /// An archive or a mirror.
+    pub from: String,
+    /// The digest that the lock there must have.
+    pub expect: Option<Digest>,
+    /// Consent to new or changed grants.
+    pub allow: Vec<Consent>,
+    /// Whether to leave the agents' folders as they are.
+    pub no_install: bool,
+    /// How copies are installed.
+    pub install: install::Options,
+}
+
+/// Plans to move every pack to the lock at that place. Consent, policy and agents stay the project's own.
+pub fn update(settings: Settings, receive: Receive, observer: &dyn Observer) -> Result<Plan> {
+    let mut transaction = Transaction::edit("update", settings, LockReading::AsWritten, observer)?;
+    transaction.project.require()?;
+    let mut digest = receive.expect;
+    transaction.settle_baseline(observer, |fetcher, intent| {
+        let (_, lock) = open(fetcher, &receive.from, digest)?;
+        digest = Some(lock.digest());
+        take_baseline(fetcher, intent, lock)
+    })?;
+    transaction.plan(observer, |fetcher, intent| {
+        let (files, lock) = open(fetcher, &receive.from, digest)?;
+        let unchecked =
+            if receive.expect.is_some() { "" } else { "; compare it with what `export` printed, or pass --expect" };
+        observer.note(Level::Status, &format!("Taking the lock {}{unchecked}", lock.digest()));
+        fetcher.unpack(&lock)?;
+        let theirs = files.manifest()?;
+        intent.request.manifest.packs.retain(|name, spec| spec.inherited.is_some() || lock.packs.contains_key(name));
+        for (name, pack) in &lock.packs {
+            take_pack(fetcher, intent, (name, pack), &theirs)?;
+        }
+        (intent.chores.no_install, intent.chores.install) = (receive.no_install, receive.install);
+        (intent.allow, intent.keeps_own_folders, intent.chores.reviews) = (receive.allow, true, Some(files));
+        Ok(())
+    })
+}
+
+/// Compares the project's lock with the one at `from`, for the named packs or for all.
+pub fn diff(project: &Project, from: &str, packs: &[String], depth: Depth, observer: &dyn Observer) -> Result<Diff> {
+    project.require()?;
+    let mut fetcher = Fetcher::new(project, observer)?;
+    let (_, lock) = open(&mut fetcher, from, None)?;
+    observer.note(Level::Status, &format!("Comparing with the lock {}", lock.digest()));
+    fetcher.unpack(&lock)?;
+    super::diff::locks(&fetcher, [&project.lock, &lock], packs, depth)
+}
+
+/// Makes `from` all that `fetcher` has besides the store, and reads the lock there.
+pub(super) fn open(fetcher: &mut Fetcher<'_>, from: &str, expect: Option<Digest>) -> Result<(ProjectFiles, Lock)> {
+    let place = fetcher.use_place(from)?;
+    fetcher.confine();
+    let files = fetcher.project_files()?;
+    let lock = files.lock().map_err(|error| error.about(&place))?;
+    lock.check_digest(expect).map_err(|error| error.about(format_args!("the lock in {place}")))?;
+    Ok((files, lock))
+}
+
+/// Moves the baseline to where `lock` has it. A baseline holds policy, so no other lock drops or replaces one.
+pub(super) fn take_baseline(fetcher: &Fetcher<'_>, intent: &mut BaselineIntent, lock: Lock) -> Result<()> {
+    let theirs = lock.baseline_of(None).map(|(_, entry)| entry);
+    if let Some(own) =
+        intent.extends.as_ref().filter(|own| theirs.is_none_or(|theirs| !own.source.is_same(&theirs.source)))
+    {
+        return Err(Error::policy(format!("this project extends {}, and the exported one does not", own.source))
+            .hint("to do without that baseline and its policy, take `extends` out of packs.toml first"));
+    }
+    if let Some(theirs) = theirs {
+        fetcher.unpack(&lock.with_packs([].into()))?;
+        intent.extends = Some(Extends { source: theirs.source.clone(), rev: theirs.pin.rev.clone() });
+        (intent.commit, intent.takes_over) = (Some(theirs.pin.commit), true);
+        intent.exported = Some(lock);
+    }
+    Ok(())
+}
+
+fn take_pack(
+    fetcher: &Fetcher<'_>,
+    intent: &mut Intent,
+    (name, pack): (&PackName, &LockedPack),
+    theirs: &Manifest,
+) -> Result<()> {
+    let request = &mut intent.request;
+    fetcher.restore(name, pack)?;
+    let spec = request.manifest.packs.entry(name.clone()).or_insert_with(|| new_spec(pack, theirs.packs.get(name)));
+    if spec.baseline() != pack.baseline.as_ref() {
+        return Err(Error::mismatch(format!("the exported lock does not pin {name} as its baseline has it"))
+            .hint("export again from a project that verifies"));
+    }
+    (spec.source, spec.rev) = (pack.source.clone(), pack.pin.rev.clone());
+    let is_still_there = |id: &_| pack.pin.units.contains_key(id);
+    let overrides: BTreeSet<_> =
+        std::mem::take(&mut spec.choice.overrides).into_iter().filter(is_still_there).collect();
+    spec.choice = Choice { overrides, ..pack.choice.clone() };
+    let target = Target { commit: Some(pack.pin.commit), exported: Some(pack.clone()), ..Target::default() };
+    let old = request.earlier.packs.get(name);
+    if target.is_met_by(spec, old) {
+        return Ok(());
+    }
+    for (_, file, digest) in pack.patches().filter(|_| pack.baseline.is_none()) {
+        let own = read_patch(fetcher.project, file)?.map(|bytes| Digest::of_file(&bytes));
+        if own.is_some_and(|own| own != digest) {
+            // Only a patch that the old lock names is replaced, so no edit is lost.
+            old.map_or(Ok(()), |old| check_patch_files(fetcher.project, name, old))?;
+            if old.is_none_or(|old| old.patches().all(|(_, pinned, _)| pinned != file)) {
+                return Err(Error::input(format!("{file} is in the way of the exported patch")).hint("move it away"));
+            }
+            request.files.insert(file.clone(), Some(read_stored(&fetcher.project.store, digest)?));
+        }
+    }
+    request.targets.insert(name.clone(), target);
+    Ok(())
+}
+
+/// The table of a pack that is new here. Of its agents, only that it has none comes along.
+fn new_spec(pack: &LockedPack, theirs: Option<&PackSpec>) -> PackSpec {
+    let mut spec = PackSpec::new(pack.source.clone());
+    if let Some(theirs) = theirs {
+        (spec.label, spec.category) = (theirs.label.clone(), theirs.category.clone());
+        spec.agents = theirs.agents.clone().filter(|agents| agents.iter().all(|agent| agent.trim() == "none"));
+    }
+    spec
+}

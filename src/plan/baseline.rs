@@ -1,0 +1,203 @@
+//! A change settles the baseline first, since that decides which packs and policies the project has.
+
+use std::borrow::Cow;
+
+use super::Question;
+use crate::base::error::{Error, Result};
+use crate::base::events::{Level, Observer};
+use crate::base::remedy::Remedy;
+use crate::base::text;
+use crate::fetch::{self, Fetcher};
+use crate::model::{GitId, PackName};
+use crate::patch;
+use crate::project::{Extends, LOCK_FILE, Lock, Manifest, Project};
+use crate::resolve::Request;
+use crate::resolve::baselines::{PinnedChain, inherited_targets, parent_of, pin_chain};
+use crate::store::Writer;
+
+/// What a command wants of the baseline. It starts as "keep it as it is pinned".
+#[derive(Debug, Default)]
+pub struct BaselineIntent {
+    /// The manifest's `extends`.
+    pub extends: Option<Extends>,
+    /// The commit to move it to.
+    pub commit: Option<GitId>,
+    /// Another lock, whose entries of baselines are to be taken.
+    pub exported: Option<Lock>,
+    /// Whether its packs replace the project's own of the same name and source.
+    pub takes_over: bool,
+    /// What the user has to agree to.
+    pub questions: Vec<Question>,
+}
+
+/// A project with its baseline as it will be, and its entries of packs as they were.
+#[derive(Debug)]
+pub struct Settled {
+    /// The project.
+    pub project: Project,
+    pub(super) questions: Vec<Question>,
+    /// Whether the command chose its commit, which settles a merge.
+    pub(super) was_aimed: bool,
+    /// Keeps the baseline's files from being collected.
+    _writer: Writer,
+}
+
+/// Gets the baseline that `intend` asks for into the store. `None` if the project neither had nor gets one.
+pub fn settle(
+    project: &Project,
+    observer: &dyn Observer,
+    intend: impl FnOnce(&mut Fetcher<'_>, &mut BaselineIntent) -> Result<()>,
+) -> Result<Option<Settled>> {
+    let mut fetcher = Fetcher::for_baselines(project, observer)?;
+    let mut intent = BaselineIntent { extends: project.manifest.extends.clone(), ..BaselineIntent::default() };
+    intend(&mut fetcher, &mut intent)?;
+    let BaselineIntent { extends, commit, exported, takes_over, questions } = intent;
+    if extends.is_none() && project.lock.baselines.is_empty() {
+        return Ok(None);
+    }
+    let earlier = exported.as_ref().unwrap_or(&project.lock);
+    let is_pinned = |extends: &Extends| earlier.baseline_of(None).is_some_and(|(_, entry)| extends.is_pinned_by(entry));
+    let PinnedChain { entries, chain } = match &extends {
+        Some(extends) if is_pinned(extends) || !project.settings.locked => {
+            let commit = commit.map_or_else(|| folder_commit(&fetcher, extends), |commit| Ok(Some(commit)));
+            commit.and_then(|commit| pin_chain(&fetcher, extends, commit, earlier))?
+        }
+        Some(_) => return Err(stale("its baseline is not pinned as `extends` names it")),
+        None => PinnedChain::default(),
+    };
+    for baseline in &chain {
+        // A checkout may have changed a patch's line endings, and the lock names it without that.
+        for file in baseline.manifest.packs.values().flat_map(|spec| spec.choice.patches.values()) {
+            fetcher.writer().put_file(&patch::normalised(&baseline.read(file.as_str())?))?;
+        }
+    }
+    let lock = project.lock.with_baselines(entries);
+    if project.settings.locked && !lock.has_entries_of(&project.lock) {
+        return Err(stale("its baseline has changed"));
+    }
+    let mut manifest = Manifest { extends, ..project.manifest.as_written() };
+    manifest.inherit(&chain, takes_over)?;
+    // Consent to a pack that has left must not wait for the next one of its name.
+    let has_left = |name: &PackName| {
+        lock.packs.contains_key(name) && manifest.packs.get(name).is_none_or(|spec| spec.inherited.is_none())
+    };
+    let left: Vec<_> = manifest.inherited.keys().filter(|name| has_left(name)).cloned().collect();
+    manifest.inherited.retain(|name, _| !left.contains(name));
+    let project = Project { baselines: Ok(chain), ..project.with(manifest, lock) };
+    Ok(Some(Settled { project, questions, was_aimed: commit.is_some(), _writer: fetcher.finish().0 }))
+}
+
+/// The project with the files of its pinned baseline, which are fetched if the store lacks them.
+pub fn with_baseline<'p>(project: &'p Project, observer: &dyn Observer) -> Result<Cow<'p, Project>> {
+    if project.baselines().is_ok() {
+        return Ok(Cow::Borrowed(project));
+    }
+    let mut held = project.clone();
+    held.settings.locked = true;
+    let settled = settle(&held, observer, |_, intent| {
+        intent.commit = project.lock.baseline_of(None).map(|(_, entry)| entry.pin.commit);
+        Ok(())
+    })?;
+    Ok(Cow::Owned(Project { settings: project.settings.clone(), ..settled.map_or(held, |settled| settled.project) }))
+}
+
+/// The lock follows a baseline in a folder, as it does a pack in one.
+fn folder_commit(fetcher: &Fetcher<'_>, extends: &Extends) -> Result<Option<GitId>> {
+    let now = |_| fetcher.resolve(&extends.source, None).map(|found| found.commit);
+    fetcher.baseline_folder(&extends.source).map(now).transpose()
+}
+
+fn stale(why: impl std::fmt::Display) -> Error {
+    Error::mismatch(format!("{LOCK_FILE} is stale: {why}")).hint(Remedy::SyncUnlocked)
+}
+
+/// Has each inherited pack pinned where its baseline has it, whatever the command asked for.
+///
+/// The fetcher's project is the settled one, and `found` is the lock from before that.
+pub fn follow(fetcher: &Fetcher<'_>, request: &mut Request, found: &Lock, is_locked: bool) -> Result<()> {
+    let project = fetcher.project;
+    request.earlier = request.earlier.with_baselines(project.lock.baselines.clone());
+    let mut is_moved = !project.lock.has_entries_of(found);
+    for (name, mut target) in inherited_targets(project)? {
+        let baseline = project.manifest.packs.get(&name).and_then(|spec| spec.baseline());
+        let Some(spec) = request.manifest.packs.get(&name).filter(|spec| spec.keeps_to_baseline()) else {
+            return Err(is_inherited(&name, baseline));
+        };
+        let (asked, old) = (request.targets.remove(&name), request.earlier.packs.get(&name));
+        agree_to_folder(fetcher, &spec.source);
+        if !target.is_met_by(spec, old) {
+            if is_locked {
+                return Err(stale(format_args!("pack {name} is not pinned as its baseline has it")));
+            }
+            is_moved = true;
+        } else if asked.is_none() && !request.rebuilds {
+            continue;
+        }
+        let given = spec.inherited.as_ref().map(|inherited| &inherited.given.allow);
+        if let Some(allow) = given.filter(|allow| old.is_none() && !allow.iter().all(|own| spec.allow.includes(own))) {
+            let note = format!(
+                "{name}: the baseline allows {}, but consent is each project's own",
+                text::some_of(allow.iter(), 8)
+            );
+            fetcher.observer.note(Level::Status, &note);
+        }
+        // The `--from` place knows the pack by its own entry.
+        let from_place = asked.filter(|asked| asked.commit == target.commit).and_then(|asked| asked.exported);
+        target.exported = target.exported.or(from_place);
+        request.targets.insert(name, target);
+    }
+    if is_moved {
+        // Another baseline is another policy, for the project's own packs too.
+        request.only = None;
+    }
+    Ok(())
+}
+
+/// Extending a folder is agreement to have the packs in that folder read.
+fn agree_to_folder(fetcher: &Fetcher<'_>, source: &crate::source::Source) {
+    let Some(Ok(real)) = source.local_path().map(|path| fetcher.project.checkout().resolve(path.as_str())) else {
+        return;
+    };
+    let mut folders =
+        fetcher.project.baselines().into_iter().flatten().filter_map(|own| fetcher.baseline_folder(&own.source));
+    if folders.any(|folder| real.starts_with(folder)) {
+        fetcher.agree_to(real);
+    }
+}
+
+/// The refusal to change a pack that a baseline brings.
+pub fn is_inherited(name: &PackName, baseline: Option<&PackName>) -> Error {
+    let baseline = baseline.map(ToString::to_string).unwrap_or_default();
+    Error::input(format!("pack {name} comes from baseline {baseline}, which decides what it is"))
+        .hint(Remedy::ChangeBaseline { baseline, pack: name.to_string() })
+}
+
+/// Refuses if resolving had to change an inherited pack, which it does to tell two skills of one id apart.
+pub(super) fn check_unchanged(manifest: &Manifest) -> Result<()> {
+    let Some((name, _)) = manifest.packs.iter().find(|(_, spec)| !spec.keeps_to_baseline()) else { return Ok(()) };
+    Err(Error::input(format!("pack {name} cannot be taken as its baseline has it")).hint(format!(
+        "if one of its skills has the id of one of yours, `rename` yours, or name it in `exclude` under [inherited.{name}]"
+    )))
+}
+
+/// Checks, without the network, that the lock follows the baseline. `deep` proves each baseline from its commit.
+pub fn check_baseline(project: &Project, deep: bool, observer: &dyn Observer) -> Result<()> {
+    let (chain, Some(extends)) = (project.baselines()?, &project.manifest.extends) else { return Ok(()) };
+    let mut expected = folder_commit(&Fetcher::for_baselines(project, observer)?, extends)?;
+    for baseline in chain {
+        if expected.is_some_and(|commit| commit != baseline.commit) {
+            return Err(stale(format_args!("baseline {} has changed", baseline.name)));
+        }
+        expected = parent_of(baseline)?.map(|(_, entry)| entry.pin.commit);
+    }
+    for (name, entry) in project.lock.baselines.iter().filter(|_| deep) {
+        fetch::prove(&project.store, entry).map_err(|error| error.about(name).or_hint(Remedy::Refetch))?;
+    }
+    for (name, target) in inherited_targets(project)? {
+        if !project.manifest.packs.get(&name).is_some_and(|spec| target.is_met_by(spec, project.lock.packs.get(&name)))
+        {
+            return Err(stale(format_args!("pack {name} is not pinned as its baseline has it")));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,273 @@
+//! `extend`, and `--policy SOURCE@REV`.
+
+use super::{append, has_copy, kit, with_tools};
+use crate::support::keys::signers;
+use crate::support::{Repo, Sandbox, resealed, skill_text};
+
+/// A baseline, the project in which its keepers work, and the pack `kit` that it pins.
+pub struct Platform {
+    pub keeper: Sandbox,
+    pub repo: Repo,
+    pub kit: Repo,
+}
+
+impl Platform {
+    pub fn new() -> Self {
+        let keeper = Sandbox::new();
+        let (repo, mut kit) = (keeper.repo("base"), kit(&keeper, "kit", &["deploy", "lint"]));
+        kit.file("skills/act/SKILL.md", with_tools("act", "Read")).tag("v1.1.0");
+        keeper.ok(&format!("add {}@^1 --allow tools --agent claude", kit.url()));
+        let mut platform = Self { keeper, repo, kit };
+        platform.release("v1.0.0");
+        platform
+    }
+
+    pub fn release(&mut self, tag: &str) {
+        release(&self.keeper, &mut self.repo, tag);
+    }
+
+    pub fn project(&self) -> Sandbox {
+        let project = Sandbox::new();
+        project.ok(&format!("extend {}@^1", self.repo.url()));
+        project
+    }
+}
+
+/// Commits the files of `project`, but for its copies and local state.
+fn release(project: &Sandbox, repo: &mut Repo, tag: &str) {
+    let root = project.path("");
+    for entry in
+        walkdir::WalkDir::new(&root).into_iter().map(Result::unwrap).filter(|entry| entry.file_type().is_file())
+    {
+        let path = entry.path().strip_prefix(&root).unwrap().to_str().unwrap();
+        if !path.starts_with('.') {
+            repo.file(path, project.read(path));
+        }
+    }
+    repo.tag(tag);
+}
+
+#[test]
+fn a_project_gets_the_baselines_commits_and_keeps_its_own_agents_and_consent() {
+    let (mut platform, project) = (Platform::new(), Sandbox::new());
+    platform.kit.file("skills/lint/new.md", "later").tag("v1.2.0");
+    project.ok(&format!("extend {}@^1", platform.repo.url())).snapshot();
+    assert_eq!(project.ids(), ["act", "deploy", "lint"]);
+    assert!(!project.path(".agents/skills/lint/new.md").exists() && !project.path(".claude").exists());
+    assert!(!project.read(".agents/skills/act/SKILL.md").contains("Read"));
+
+    project.ok("allow kit tools");
+    project.ok("remove deploy");
+    let extends = format!("extends = {{ git = \"{}\", rev = \"^1\" }}\n", platform.repo.url());
+    assert_eq!(
+        project.read("packs.toml"),
+        extends + "agents = [\"agents\"]\n\n[inherited.kit]\nallow = [\"tools\"]\nexclude = [\"skills/deploy\"]\n"
+    );
+    for change in ["remove kit", "update kit", &format!("add {}@v1.2.0", platform.kit.url())] {
+        project.refuses(change, 2).snapshot();
+    }
+
+    let colleague = project.colleague();
+    colleague.refuses("show lint", 3).snapshot();
+    colleague.ok("sync --locked");
+    std::fs::remove_dir_all(platform.keeper.root.join("repos")).unwrap();
+    colleague.ok("store gc --keep-recent 0");
+    colleague.ok("--offline sync --locked");
+    colleague.ok("verify --deep");
+    colleague.ok("show lint").prints(&skill_text("lint"));
+    assert_eq!(colleague.read(".agents/skills/act/SKILL.md"), with_tools("act", "Read"));
+
+    project.write("packs.toml", "");
+    project.ok("sync").snapshot();
+    assert!(!has_copy(&project, "lint") && !project.read("packs.lock").contains("baseline"));
+}
+
+#[test]
+fn an_update_brings_the_baselines_packs_patches_and_bans() {
+    let mut platform = Platform::new();
+    let project = platform.project();
+    project.ok("allow kit tools");
+    platform.kit.file("skills/act/SKILL.md", with_tools("act", "Bash")).tag("v1.2.0");
+    platform.keeper.ok("update --allow tools");
+    append(&platform.keeper, ".claude/skills/lint/SKILL.md", "Our rule.\n");
+    platform.keeper.ok("patch lint");
+    platform.keeper.write("skills/ours/SKILL.md", skill_text("ours"));
+    platform.keeper.ok("add ./skills --name ours");
+    let rules = format!("min-age = '7d'\nsources = ['{}', './skills']\n", platform.kit.url());
+    append(&platform.keeper, "packs.toml", "\n[policy]\nban = [{ name = 'deploy', reason = 'It leaks.' }]\n");
+    append(&platform.keeper, "packs.toml", &rules);
+    platform.repo.time = 4_000_000_000;
+    platform.release("v1.1.0");
+
+    project.ok("outdated").snapshot();
+    project.ok("diff --stat").snapshot();
+    let lock = project.read("packs.lock");
+    project.refuses("update", 4).snapshot();
+    assert_eq!(project.read("packs.lock"), lock);
+    project.ok("update base --propose").prints("skillhold allow kit tools:act");
+    for machine in [&project, &project.colleague()] {
+        machine.refuses("sync --locked", 4).snapshot();
+        assert!(!has_copy(machine, "deploy") && has_copy(machine, "ours") && !machine.path("packs.patches").exists());
+        assert!(machine.read(".agents/skills/lint/SKILL.md").ends_with("Our rule.\n"));
+        assert!(!machine.read(".agents/skills/act/SKILL.md").contains("Bash"));
+    }
+
+    append(&project, "packs.toml", "\n[policy]\nban = []\n");
+    project.refuses("show deploy", 4);
+    project.ok("remove deploy");
+    project.ok("verify --deep");
+}
+
+#[test]
+fn a_lock_that_strays_from_the_baseline_is_refused() {
+    let mut platform = Platform::new();
+    let project = platform.project();
+    let (lock, pinned) = (project.read("packs.lock"), platform.kit.git(&["rev-parse", "v1.1.0"]));
+    let (baselines, packs) = lock.split_at(lock.find("[packs.").unwrap());
+    let packs = resealed(&format!("\n{}", packs.replace(&pinned, &platform.kit.commit())));
+    project.write("packs.lock", format!("{baselines}{packs}"));
+    project.refuses("sync --locked", 3).snapshot();
+    project.refuses("verify", 3).snapshot();
+    project.write("packs.lock", lock.replace(baselines, "version = 2\n"));
+    project.refuses("show lint", 3).snapshot();
+}
+
+#[test]
+fn extending_takes_over_a_pack_that_the_project_had() {
+    let (platform, project) = (Platform::new(), Sandbox::new());
+    project.ok(&format!("add {}@v1.1.0 --allow tools", platform.kit.url()));
+    let twin = kit(&project, "twin", &["lint"]);
+    project.ok(&format!("extend {}", platform.repo.url())).snapshot();
+    assert!(project.read("packs.toml").ends_with("[inherited.kit]\nallow = [\"tools\"]\n"));
+    project.ok(&format!("add {}", twin.url()));
+    assert_eq!(project.ids(), ["act", "deploy", "lint", "twin-lint"]);
+    project.ok("verify");
+}
+
+#[test]
+fn baselines_form_a_short_chain_and_no_cycle() {
+    let mut platform = Platform::new();
+    append(&platform.keeper, "packs.toml", "\n[policy]\nban = ['deploy']\n");
+    platform.release("v1.1.0");
+    let (mut url, mut links) = (platform.repo.url(), Vec::new());
+    for name in ["two", "three", "four", "five"] {
+        let link = Sandbox::new();
+        link.ok(&format!("extend {url}"));
+        link.refuses("show deploy", 4);
+        let mut repo = link.repo(name);
+        release(&link, &mut repo, "v1");
+        url = repo.url();
+        links.push((link, repo));
+    }
+    links[3].0.ok("show lint");
+    Sandbox::new().refuses(&format!("extend {url}"), 2).varies_but_says("more than 4 baselines");
+
+    let (second, repo) = &links[0];
+    platform.repo.file("packs.toml", format!("extends.git = '{}'\n", repo.url()));
+    platform.repo.file("packs.lock", links[1].0.read("packs.lock")).commit();
+    second.refuses("update", 2).varies_but_says("in a cycle");
+}
+
+#[test]
+fn a_nested_project_extends_the_root_by_its_path() {
+    let root = Sandbox::new();
+    let repo = kit(&root, "kit", &["deploy", "lint"]);
+    root.shell("git init -q; mkdir -p apps/web");
+    root.write("skills/ours/SKILL.md", skill_text("ours"));
+    root.ok(&format!("add {}@v1.0.0", repo.url()));
+    root.ok("add ./skills --name ours");
+    append(&root, "packs.toml", &format!("\n[policy]\nsources = ['{}', './skills']\n", repo.url()));
+    root.shell(&format!("cd apps/web; {} extend ../..", env!("CARGO_BIN_EXE_skillhold")));
+    assert!(root.read("apps/web/packs.toml").starts_with("extends = { dir = \"../..\" }\n"));
+    root.ok("verify --recursive").snapshot();
+
+    append(&root, "skills/ours/SKILL.md", "More.\n");
+    root.ok("remove deploy");
+    root.refuses("-C apps/web sync --locked", 3).snapshot();
+    root.ok("sync --recursive").snapshot();
+    assert!(root.read("apps/web/.agents/skills/ours/SKILL.md").ends_with("More.\n"));
+    assert!(!root.path("apps/web/.agents/skills/deploy").exists());
+
+    let clone = Sandbox::new();
+    clone.shell(&format!(
+        "git init -q; cd '{}'; cp --parents -r packs.* skills apps/web/packs.* \"$OLDPWD\"",
+        root.path("").display()
+    ));
+    clone.ok("-C apps/web sync --locked");
+    clone.shell("git init -q apps/web");
+    clone.edit("apps/web/packs.toml", "../..", "..");
+    clone.refuses("-C apps/web sync", 2).snapshot();
+}
+
+#[test]
+#[ignore = "needs OpenSSH"]
+fn reviews_and_signers_come_with_a_baseline_or_with_a_fetched_policy() {
+    let mut platform = Platform::new();
+    let key = platform.keeper.home().join("ann").display().to_string();
+    platform.keeper.write("allowed_signers", signers(&platform.keeper, &["ann"]));
+    append(&platform.keeper, "packs.toml", "\n[policy]\nsigners = 'allowed_signers'\n");
+    platform.keeper.ok(&format!("review kit --key {key}"));
+    platform.release("v1.1.0");
+    let project = platform.project();
+    project.ok("verify --deep");
+    project.ok(&format!("add {}", kit(&project, "extra", &["new"]).url()));
+    project.refuses("show new", 4).varies_but_says("the policy in baseline base needs 1 approval");
+
+    platform.keeper.ok(&format!("review deploy --reject --note Leaks. --key {key}"));
+    platform.release("v1.2.0");
+    project.ok("show deploy");
+    let policy = format!("--policy {}@main", platform.repo.url());
+    project.refuses(&format!("{policy} show deploy"), 4).varies_but_says("rejected by ann: Leaks.");
+    project.ok(&format!("{policy} show lint"));
+}
+
+#[test]
+fn a_fetched_policy_applies_todays_bans_and_fails_closed() {
+    let mut platform = Platform::new();
+    let (project, policy) = (platform.project(), format!("--policy {}@main", platform.repo.url()));
+    project.refuses(&format!("{policy} show lint"), 4).snapshot();
+    append(&platform.keeper, "packs.toml", "\n[policy]\nban = ['deploy']\n");
+    platform.release("v1.1.0");
+    project.refuses(&format!("{policy} verify --deep"), 4).snapshot();
+    project.ok(&format!("{policy} show lint"));
+    project.ok("show deploy");
+
+    let (agent, inner) = (platform.project(), format!("{} show lint", env!("CARGO_BIN_EXE_skillhold")));
+    agent.ok("remove deploy");
+    let script = format!("echo $SKILLHOLD_POLICY; {inner}");
+    agent.ok(&format!("{policy} run -- sh -ec '{script}'")).prints(&platform.repo.git(&["rev-parse", "main"]));
+
+    let (trusted, proposed) = (platform.project(), Sandbox::new());
+    proposed.ok(&format!("add {}", platform.kit.url()));
+    proposed.refuses(&format!("--policy {} show deploy", trusted.path("packs.toml").display()), 4).snapshot();
+
+    project.write("acme/base@main", "[policy]\n");
+    project.refuses("--offline --policy acme/base@main show deploy", 3).snapshot();
+    project.refuses(&format!("{policy}x show lint"), 2).snapshot();
+}
+
+#[test]
+fn plugins_are_inherited_and_a_ban_finds_a_skill_inside_one() {
+    let mut platform = Platform::new();
+    let (mut shop, mut far) = (platform.keeper.repo("shop"), platform.keeper.repo("far"));
+    far.file(".claude-plugin/plugin.json", r#"{"name": "remote"}"#).skill("skills/plan").commit();
+    let entries = serde_json::json!([
+        {"name": "near", "source": "./near"},
+        {"name": "remote", "source": {"source": "url", "url": far.url()}},
+    ]);
+    shop.file("near/.claude-plugin/plugin.json", r#"{"name": "near"}"#).skill("near/skills/test");
+    shop.file(".claude-plugin/marketplace.json", serde_json::json!({"name": "shop", "plugins": entries}).to_string());
+    shop.commit();
+    platform.keeper.ok(&format!("add {} --plugin all", shop.url()));
+    platform.release("v1.1.0");
+    far.file("skills/plan/later.md", "later").commit();
+
+    let project = platform.project();
+    project.ok("verify --deep");
+    project.ok("show remote:plan");
+    assert!(has_copy(&project, "plan") && !project.path(".agents/skills/plan/later.md").exists());
+    append(&project, "packs.toml", "\n[policy]\nban = ['test', 'remote']\n");
+    project.refuses("show near:test", 4);
+    project.refuses("sync", 4);
+    assert!(!has_copy(&project, "plan") && !has_copy(&project, "test"));
+}
