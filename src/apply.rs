@@ -4,6 +4,7 @@
 //! them; the manifest goes before the lock, so the worst state is a stale lock that `sync` mends;
 //! and copies come last, each recorded before it is written.
 
+use crate::agent::marketplace;
 use crate::base::error::{IoContext, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::remedy::Remedy;
@@ -115,6 +116,7 @@ impl Plan {
         installed.granted.retain(|grant| !self.agreed.contains(&grant.id));
         install::warn_of_unreached(project, &pins, &installed, observer);
         self.failures.extend(install::keep_agents_md(project).err());
+        self.failures.extend(marketplace::keep(project).err());
         self.state.links.warn(observer);
         Library::new(project).warn_of_idle_overrides(observer);
         Ok(installed)

@@ -49,9 +49,7 @@ pub use crate::{
     base::text::block as escaped,
     deliver::{Document, Library, Locator, Opened, PackInfo, Skill, SkillInfo, Source},
     handle::Skillhold,
-    install::{
-        CopyChanges, Listing, Options as InstallOptions, Problem, SkillGrant, Verdict, Withheld, verified_plugins,
-    },
+    install::{CopyChanges, Listing, Options as InstallOptions, Problem, SkillGrant, Verdict, Withheld},
     model::{Consent, Digest, GitId, Grant, PackName, RelPath, SkillId},
     ops::add::Add,
     ops::remove::Remove,

@@ -3,6 +3,7 @@
 pub mod get;
 pub mod hook;
 mod json_file;
+pub mod marketplace;
 #[cfg(feature = "mcp")]
 pub mod mcp;
 pub mod receipt;

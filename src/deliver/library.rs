@@ -380,6 +380,10 @@ impl<'a> Library<'a> {
     /// Like [`Self::show`], without the project's patch. Policy judges upstream's files on their own.
     pub(crate) fn show_upstream(&self, typed: &str) -> Result<(SkillInfo, Document)> {
         let Skill::Pinned(skill) = self.find(typed)? else { return self.show(typed) };
+        if let Some(plugin) = Some(skill.unit()).filter(|unit| unit.locked.is_plugin() && unit.locked.patch.is_some()) {
+            return Err(Error::input(format!("the skills of {} can only be read with its patch", plugin.id))
+                .hint("its file under `patches` in packs.toml shows what differs from upstream"));
+        }
         let (tree, disarmed) = (skill.locked.base(), Default::default());
         let locked = LockedUnit { tree, base: None, patch: None, copy: None, disarmed, ..skill.locked.clone() };
         let skill = Skill::Pinned(PinnedSkill { locked: &locked, ..skill });

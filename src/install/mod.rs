@@ -42,7 +42,7 @@ pub use granted::{SkillGrant, Withheld};
 pub use links::{Link, Links, check_room};
 pub use listing::{Listing, listings};
 pub use narrow::{Copied, Disabled};
-pub use plugins::{Placement, Share, Unloaded, unloaded, verified_plugins};
+pub use plugins::{Placement, Share, Unloaded, unloaded};
 pub use preview::{CopyChanges, preview};
 pub use private::verified_folder;
 pub use reach::warn_of_unreached;

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
-use super::apply::Standing;
-use super::{AGENTS, Folder, check_copy};
+use super::{AGENTS, Folder};
 use crate::base::error::Result;
 use crate::catalog::{Catalog, Pin, PinnedSkill};
 use crate::model::{PackName, PluginPart, SkillId};
@@ -160,31 +159,4 @@ pub fn unloaded(
         }
     }
     Ok(found)
-}
-
-/// The copy in Claude Code's folder of each plugin that consent and policy allow, just hashed against the lock.
-pub fn verified_plugins(project: &Project) -> Result<Vec<(&SkillId, PathBuf)>> {
-    let (catalog, mut plugins) = (Catalog::new(project), Vec::new());
-    if project.lock.packs.values().all(|pack| pack.choice.plugins.is_empty()) {
-        return Ok(plugins);
-    }
-    let (claude, gate) = (Folder::of_agent(project, "claude")?, catalog.gate()?);
-    let disabled = super::Disabled::load(project)?;
-    for pin in catalog.pins()?.into_iter().filter(|pin| !pin.pack.choice.plugins.is_empty()) {
-        let is_copied = Folder::of_pack(project, project.entry(pin.name)?.0)?.iter().any(|own| own.path == claude.path);
-        let is_loaded = |unit: &PinnedSkill<'_>| {
-            is_copied
-                && unit.locked.is_plugin()
-                && !unit.locked.standard
-                && !disabled.0.contains(unit.id)
-                && !pin.pack.choice.overrides.contains(unit.id)
-        };
-        for plugin in pin.skills().filter(is_loaded) {
-            if matches!(Standing::of(&plugin, &plugin.installed_grants()?, &gate)?, Standing::Allowed(_)) {
-                check_copy(project, &plugin, &claude.copy(plugin.id))?;
-                plugins.push((plugin.id, claude.copy(plugin.id)));
-            }
-        }
-    }
-    Ok(plugins)
 }

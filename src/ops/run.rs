@@ -14,6 +14,7 @@ use crate::install::{self, Agent, Disabled, Folder, State};
 use crate::model::SKILL_FILE;
 use crate::plan::Outcome;
 use crate::project::Project;
+use crate::skill::plugin::{CLAUDE_MANIFEST, STANDARD_MANIFEST};
 
 /// Fails on what a sync only warns of, and `verify` would not pass. `program` is what is about to start.
 pub fn check(synced: &Outcome, program: &Path, observer: &dyn Observer) -> Result<()> {
@@ -49,16 +50,25 @@ pub fn plugins(project: &Project) -> Result<Vec<PathBuf>> {
     Ok(copies.map(|id| claude.copy(id)).collect())
 }
 
-/// The `SKILL.md` of each skill that has a copy, for a receipt.
+/// The `SKILL.md` of each skill that has a copy, and the manifest and skills of each such plugin, for a receipt.
 pub fn copied(project: &Project) -> Result<Vec<Document>> {
     let (library, mut documents) = (Library::new(project), Vec::new());
     for pin in Catalog::new(project).pins()? {
         let folders = Folder::of_pack(project, project.entry(pin.name)?.0)?;
         for skill in pin.skills().filter(|skill| !pin.pack.choice.overrides.contains(skill.id)) {
-            if !library.is_disabled(skill.id)
-                && folders.iter().any(|folder| folder.copy(skill.id).join(SKILL_FILE).is_file())
-            {
-                documents.push(library.open_as_installed(Skill::Pinned(skill))?.head()?);
+            let has_copy = |file: &str| folders.iter().any(|folder| folder.copy(skill.id).join(file).is_file());
+            let manifest = if skill.locked.standard { STANDARD_MANIFEST } else { CLAUDE_MANIFEST };
+            match (library.is_disabled(skill.id), skill.locked.is_plugin()) {
+                (false, false) if has_copy(SKILL_FILE) => {
+                    documents.push(library.open_as_installed(Skill::Pinned(skill))?.head()?);
+                }
+                (false, true) if has_copy(manifest) => {
+                    documents.push(library.open(Skill::Pinned(skill))?.read(&manifest.parse()?)?);
+                    for inner in skill.inner_skills()? {
+                        documents.push(library.open(Skill::Pinned(inner))?.head()?);
+                    }
+                }
+                _ => {}
             }
         }
     }

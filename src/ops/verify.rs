@@ -1,5 +1,6 @@
 //! `verify`: checks a project against its lock, and writes nothing.
 
+use crate::agent::marketplace;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::events::Observer;
 use crate::base::remedy::Remedy;
@@ -60,6 +61,7 @@ pub fn verify(settings: Settings, deep: bool, observer: &dyn Observer) -> Result
         _ => links.warn(observer),
     }
     verdict.problems.extend(install::check_built_in(&project)?);
+    verdict.problems.extend(marketplace::check(&project).err().map(|error| Problem::new("", ".claude", &error)));
     Library::new(&project).warn_of_idle_overrides(observer);
     if deep {
         verdict.problems.append(&mut verdict.refused);

@@ -47,6 +47,8 @@ pub struct Manifest {
     /// Whether `sync` keeps a `.gitignore` in each agent's folder that names the copies there.
     #[serde(default)]
     pub ignore_copies: bool,
+    /// The name of a marketplace of the pinned plugins, which `sync` keeps for Claude Code.
+    pub local_marketplace: Option<PackName>,
     /// Places tried before git.
     #[serde(default)]
     pub mirrors: Vec<String>,

@@ -1,6 +1,8 @@
 //! What each agent's folder gets of a plugin.
 
-use super::{names, shop};
+use serde_json::{Value, json};
+
+use super::{names, shop, with_kit};
 use crate::support::{Sandbox, skill_text};
 
 #[test]
@@ -60,4 +62,37 @@ fn a_plugin_of_the_standard_is_not_translated_for_claude_code() {
     sandbox.ok("verify --deep");
     sandbox.ok("remove std");
     assert!(names(&sandbox, ".agents/skills").is_empty());
+}
+
+#[test]
+fn a_local_marketplace_follows_the_lock_and_leaves_other_settings_alone() {
+    const FILE: &str = ".claude/.claude-plugin/marketplace.json";
+    let (sandbox, repo) = with_kit();
+    let settings = || serde_json::from_str::<Value>(&sandbox.read(".claude/settings.json")).unwrap();
+    sandbox.write(".claude/settings.json", r#"{"model": "m", "enabledPlugins": {"theirs@other": true}}"#);
+    sandbox.write("packs.toml", format!("local-marketplace = \"ours\"\n{}", sandbox.read("packs.toml")));
+    sandbox.refuses("verify", 3).snapshot();
+    sandbox.ok(&format!("add {} --plugin notes", repo.url()));
+    assert_eq!(settings()["enabledPlugins"], json!({"theirs@other": true, "kit@ours": true, "notes@ours": true}));
+    assert_eq!(settings()["extraKnownMarketplaces"]["ours"]["source"]["path"], "./.claude");
+    sandbox.ok("remove notes");
+    assert_eq!(settings()["enabledPlugins"], json!({"theirs@other": true, "kit@ours": true}));
+    sandbox.ok("verify");
+
+    sandbox.edit(FILE, "\"source\"", "\"hooks\": \"./x\", \"source\"");
+    sandbox.refuses("verify", 3);
+    sandbox.ok("sync");
+    sandbox.ok("verify");
+    sandbox.edit("packs.toml", "local-marketplace", "# local-marketplace");
+    sandbox.ok("sync");
+    assert!(!sandbox.path(FILE).exists());
+    assert_eq!(
+        settings(),
+        json!({"model": "m", "enabledPlugins": {"theirs@other": true}, "extraKnownMarketplaces": {}})
+    );
+
+    sandbox.write(FILE, "{}");
+    sandbox.edit("packs.toml", "# local-marketplace", "local-marketplace");
+    sandbox.refuses("sync", 2).snapshot();
+    assert_eq!(sandbox.read(FILE), "{}");
 }

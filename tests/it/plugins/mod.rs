@@ -1,6 +1,7 @@
 //! Whole plugins: pinning, consent, each agent's share, and marketplaces.
 
 mod agents;
+mod claude;
 mod grants;
 mod marketplaces;
 mod whole;

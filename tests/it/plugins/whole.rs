@@ -115,3 +115,22 @@ fn a_lock_cannot_hide_a_skill_behind_a_plugin() {
     sandbox.write("packs.lock", resealed(&lock.replace("[packs.shop.skills]\n", &hidden)));
     sandbox.refuses("show kit:plan", 3).snapshot();
 }
+
+#[test]
+fn an_edit_to_a_plugin_is_kept_as_a_patch() {
+    let (sandbox, _) = with_kit();
+    sandbox.write(".claude/skills/kit/skills/plan/steps.md", "first, ask\n");
+    sandbox.ok("patch kit --allow hooks:kit");
+    sandbox.ok("resource skill:kit:plan/steps.md").prints("first, ask\n");
+    sandbox.refuses("show kit:plan --upstream", 2).snapshot();
+    sandbox.ok("verify --deep");
+}
+
+#[test]
+fn a_receipt_of_run_has_the_plugin_and_its_skills() {
+    let (sandbox, _) = with_kit();
+    let receipt = sandbox.ok("run --receipt --task-id T --stage S -- sh -c 'cat .skillhold/context/*.json'").text();
+    for id in ["skill:kit/.claude-plugin/plugin.json", "kit:plan", "kit:test"] {
+        assert!(receipt.contains(&format!("\"{id}\"")), "{id} is not in {receipt}");
+    }
+}
