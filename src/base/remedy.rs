@@ -213,6 +213,20 @@ pub enum Remedy {
     NamePackToUpdate,
     /// Update without keeping the old revision.
     DoNotKeep,
+    /// Add a pack from this archive or mirror, to take its pin.
+    TakePinFrom(String),
+    /// Add the pack again, and choose this skill.
+    TakeSkill(String),
+    /// Add the pack again, and include this file.
+    TakeFile(String),
+    /// Compare the adopted lock's digest with the one that was exported.
+    CompareDigest,
+    /// Check the revision and the folder, or name a skill by its path.
+    LookElsewhereForSkills,
+    /// Audit the pack, to see every hidden character.
+    ListHiddenCharacters,
+    /// Import again, without the skill that failed.
+    ImportTheRest,
     /// Sync the project that pins it, or delete the file.
     SyncItsProject,
     /// Agree to copies outside the project, and ask again.

@@ -161,6 +161,15 @@ pub fn words(remedy: &Remedy) -> String {
         Remedy::CheckSkillsAndVerify => "check its `skills` in packs.toml, then run `skillhold verify --deep`",
         Remedy::NamePackToUpdate => "name it: `skillhold update PACK --rev REV`",
         Remedy::DoNotKeep => "leave out --keep",
+        Remedy::TakePinFrom(place) => &format!("`skillhold add PACK --from {place}` takes a pin from it"),
+        Remedy::TakeSkill(path) => &format!("to take one, run this again with `--skill {path}`"),
+        Remedy::TakeFile(path) => &format!("to take one, run this again with `--include {path}`"),
+        Remedy::CompareDigest => "compare it with what `export` printed, or pass --expect",
+        Remedy::LookElsewhereForSkills => {
+            "a skill is a folder with a SKILL.md; check --rev and --path, or choose one with --skill PATH"
+        }
+        Remedy::ListHiddenCharacters => "`skillhold audit` lists every hidden character",
+        Remedy::ImportTheRest => "`--exclude NAME` imports the rest without a skill",
         Remedy::SyncItsProject => "run `skillhold sync` in the project that pins it, or delete that file",
         Remedy::RetryAllowingOutside => "to write copies there, pass --allow-outside once",
         Remedy::NameProjectFolder => "name the project's folder with -C DIR",

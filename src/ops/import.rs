@@ -139,9 +139,8 @@ fn find_all(
             }
             Err(error) => {
                 let names = text::some_of(skills.iter().map(|skill| &skill.name), 3);
-                return Err(error
-                    .about(names)
-                    .also("nothing was changed; `--exclude NAME` imports the rest without a skill"));
+                let steps = error.next_step().cloned().into_iter().chain([Remedy::ImportTheRest]).collect();
+                return Err(error.about(names).also("nothing was changed").hint(Remedy::All(steps)));
             }
         }
     }

@@ -2,6 +2,7 @@
 
 use crate::base::error::Result;
 use crate::base::events::{Level, Observer};
+use crate::base::remedy::Remedy;
 use crate::fetch::Fetcher;
 use crate::install;
 use crate::model::{Consent, Digest};
@@ -88,10 +89,8 @@ fn receive(fetcher: &Fetcher<'_>, intent: &mut Intent, place: &Place) -> Result<
     };
     fetcher.unpack(lock)?;
     if intent.chores.reviews.as_ref().is_some_and(|files| !is_own(files)) {
-        let note = format!(
-            "{place} has another lock, and this project's decides; `skillhold add PACK --from {place}` takes a pin from it"
-        );
-        fetcher.observer.note(Level::Warning, &note);
+        fetcher.observer.note(Level::Warning, &format!("{place} has another lock, and this project's decides"));
+        fetcher.observer.suggest(&Remedy::TakePinFrom(place.to_string()));
     }
     Ok(())
 }

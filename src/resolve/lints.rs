@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Draft;
 use crate::base::error::Result;
 use crate::base::events::{Level, Observer};
+use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::fetch::Ingest;
 use crate::model::{PackName, SKILL_FILE};
@@ -32,13 +33,7 @@ impl Draft {
         }
         for (path, line, c) in &self.hidden {
             let place = format!("{path}:{line} (U+{:04X})", u32::from(*c));
-            places
-                .entry((
-                    "file",
-                    "hidden characters that an agent reads and you do not see (`skillhold audit` lists them all)",
-                ))
-                .or_default()
-                .push(place);
+            places.entry(("file", "hidden characters that an agent reads and you do not see")).or_default().push(place);
         }
         for ((noun, message), places) in places {
             let files = places.iter().filter_map(|place| place.split(':').next()).collect::<BTreeSet<_>>();
@@ -47,6 +42,9 @@ impl Draft {
             for place in places.iter().filter(|_| places.len() > 2) {
                 observer.note(Level::Detail, &format!("{place}: {message}"));
             }
+        }
+        if !self.hidden.is_empty() {
+            observer.suggest(&Remedy::ListHiddenCharacters);
         }
     }
 }

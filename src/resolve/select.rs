@@ -239,6 +239,5 @@ fn left_out(discovery: &Discovery, skipped: &[(String, Skipped)], most: usize) -
 fn nothing_found(discovery: &Discovery, skipped: &[(String, Skipped)], scope: Option<&RelPath>) -> Error {
     let place = scope.map_or_else(|| "in this revision".to_owned(), |scope| format!("under `{scope}`"));
     let reasons: String = left_out(discovery, skipped, 5).iter().map(|line| format!("\n  {line}")).collect();
-    Error::input(format!("no skills were found {place}{reasons}"))
-        .hint("a skill is a folder with a SKILL.md; check --rev and --path, or choose one with --skill PATH")
+    Error::input(format!("no skills were found {place}{reasons}")).hint(Remedy::LookElsewhereForSkills)
 }

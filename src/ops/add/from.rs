@@ -132,10 +132,10 @@ fn compare(fetcher: &Fetcher<'_>, name: &PackName, choice: &mut Choice, pack: &L
         let left_out: Vec<_> = exported.difference(&chosen).filter(is_left_out).collect();
         let files: Vec<RelPath> =
             pack.choice.include.difference(&choice.include).filter_map(|path| path.parse().ok()).collect();
-        for (flag, paths) in [("--skill", left_out), ("--include", files.iter().collect())] {
+        for (take, paths) in [(Remedy::TakeSkill as fn(_) -> _, left_out), (Remedy::TakeFile, files.iter().collect())] {
             warn("exported, but left out by this project's choice", &paths);
             if let Some(first) = paths.first() {
-                fetcher.observer.note(Level::Hint, &format!("to take one, run this again with `{flag} {first}`"));
+                fetcher.observer.suggest(&take(first.to_string()));
             }
         }
     }

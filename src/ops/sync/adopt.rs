@@ -61,8 +61,10 @@ pub(super) fn adopt(
     }
     lock.packs.retain(|name, _| manifest.packs.contains_key(name));
     fetcher.unpack(&lock)?;
-    let unchecked = if expect.is_some() { "" } else { "; compare it with what `export` printed, or pass --expect" };
-    fetcher.observer.note(Level::Status, &format!("Adopting the lock {digest}{unchecked}"));
+    fetcher.observer.note(Level::Status, &format!("Adopting the lock {digest}"));
+    if expect.is_none() {
+        fetcher.observer.suggest(&Remedy::CompareDigest);
+    }
     intent.request.earlier = lock.with_baselines(fetcher.project.lock.baselines.clone());
     intent.chores.reviews = Some(files);
     Ok(())
