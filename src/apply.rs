@@ -84,6 +84,11 @@ impl Plan {
             let path = self.after.checkout().resolve(file.as_str())?;
             path.parent().map(std::fs::create_dir_all).transpose().at("create", &path)?;
             sys::replace_file(&path, bytes)?;
+            // Git would take the carriage returns of a CRLF skill out of its patch.
+            let attributes = path.with_file_name(".gitattributes");
+            if bytes.contains(&b'\r') && attributes.symlink_metadata().is_err() {
+                sys::replace_file(&attributes, b"*.patch -text\n")?;
+            }
             observer.note(Level::Status, &format!("Wrote {file}"));
         }
         Ok(())

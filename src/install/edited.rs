@@ -16,6 +16,8 @@ pub struct EditedCopy {
     folders: Vec<Folder>,
     /// The files.
     pub tree: Tree,
+    /// Whether this machine knows that the copy was made for the current pin.
+    pub is_recorded: bool,
 }
 
 impl EditedCopy {
@@ -31,7 +33,8 @@ impl EditedCopy {
             };
             let shown = folder.shown(id);
             // Its differences would undo whatever upstream has changed since.
-            if state.digests(&folder, id).is_some_and(|ours| !ours.contains(&skill.installed())) {
+            let is_current = state.digests(&folder, id).map(|ours| ours.contains(&skill.installed()));
+            if is_current == Some(false) {
                 return Err(
                     Error::mismatch(format!("{shown} was copied for an earlier pin")).hint(Remedy::PatchEarlierPin)
                 );
@@ -54,7 +57,10 @@ impl EditedCopy {
             };
             let tree = Tree::new(scan.tree.entries().iter().map(own).collect());
             match &mut found {
-                None => found = Some(Self { id: id.clone(), folders: vec![folder], tree }),
+                None => {
+                    found =
+                        Some(Self { id: id.clone(), folders: vec![folder], tree, is_recorded: is_current.is_some() })
+                }
                 Some(first) if first.tree == tree => first.folders.push(folder),
                 Some(first) => {
                     let other = text::some_of(first.folders.iter().map(|folder| folder.shown(id)), 2);

@@ -11,15 +11,14 @@ use crate::catalog::PinnedSkill;
 use crate::model::{Digest, SKILL_FILE, SkillId, Tree, fold};
 use crate::project::Project;
 use crate::skill::grants;
+use crate::skill::keys::is_key_file;
 use crate::skill::plugin::CLAUDE_MANIFEST;
 
 /// The folders that package managers fill.
 const PACKAGE_FOLDERS: [&str; 5] = ["node_modules", ".venv", "venv", "__pypackages__", ".pixi"];
 
-/// Their lock files, and the files that hold a user's keys.
-const USUAL_FILES: [&str; 17] = [
-    ".env",
-    ".env.local",
+/// Their lock files.
+const LOCK_FILES: [&str; 15] = [
     "package-lock.json",
     "pnpm-lock.yaml",
     "yarn.lock",
@@ -156,7 +155,8 @@ impl Rules {
     pub fn reason<'n>(&self, name: &'n str) -> Option<(Reason, &'n str)> {
         let steps = || folders(name).chain([name]);
         let declared = || steps().find(|step| self.writable.iter().any(|pattern| is_match(pattern, step)));
-        let usual = || package_folder(name).or_else(|| USUAL_FILES.contains(&split(name).1).then_some(name));
+        let is_usual = |own: &str| LOCK_FILES.contains(&own) || is_key_file(own);
+        let usual = || package_folder(name).or_else(|| is_usual(split(name).1).then_some(name));
         let ignored = || steps().find(|step| self.is_ignored(step, step.len() < name.len()));
         let found = declared().map(|top| (Reason::Declared, top)).or_else(|| Some((Reason::Usual, usual()?)));
         found.or_else(|| Some((Reason::Ignored, ignored()?)))

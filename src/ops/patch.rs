@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use crate::adapt::carry::places::FOLDER as CARRIED;
 use crate::base::error::{Error, Result};
-use crate::base::events::Observer;
+use crate::base::events::{Level, Observer};
 use crate::base::remedy::Remedy;
+use crate::base::text;
 use crate::catalog::{Catalog, Files, PinnedSkill, Verified};
 use crate::fetch::{Fetcher, read_patch};
 use crate::install::{self, EditedCopy, Folder};
@@ -67,7 +69,11 @@ fn keep_edits(fetcher: &Fetcher<'_>, intent: &mut Intent, id: &str) -> Result<()
     crate::plan::check_patch_files(project, name, skill.pin.pack)?;
     fetcher.restore(name, skill.pin.pack)?;
     let copy = EditedCopy::of(project, &skill)?;
-    let hunks = hunks(&skill, &copy).map_err(|error| error.about(skill.id))?;
+    let (hunks, summary) = hunks(&skill, &copy).map_err(|error| error.about(skill.id))?;
+    if !copy.is_recorded {
+        let doubt = "was not copied on this machine; if it is from an earlier pin, the patch undoes upstream's changes";
+        fetcher.observer.note(Level::Warning, &format!("{} {doubt}", skill.id));
+    }
     intent.chores.edited = Some(copy);
     let known = skill.pin.pack.choice.patches.get(skill.id);
     if hunks.is_empty() && known.is_some() {
@@ -75,6 +81,11 @@ fn keep_edits(fetcher: &Fetcher<'_>, intent: &mut Intent, id: &str) -> Result<()
     }
     let file = known.cloned().map_or_else(|| format!("{PATCHES_DIR}/{}.patch", skill.id).parse(), Ok)?;
     let old = read_patch(project, &file)?.unwrap_or_default();
+    if known.is_none() && patch::preamble(&old).len() < old.len() {
+        return Err(Error::input(format!("{file} holds a patch that no pack uses"))
+            .hint("name it under `patches` in packs.toml to use it, or move it away"));
+    }
+    summary.iter().for_each(|line| fetcher.observer.note(Level::Status, line));
     let request = &mut intent.request;
     request.files.insert(file.clone(), Some([patch::preamble(&old), &hunks].concat()));
     if let Some(spec) = request.manifest.packs.get_mut(name) {
@@ -90,10 +101,14 @@ fn reader<'f>(files: &'f Files<'_>) -> impl Fn(&Entry) -> Result<Vec<u8>> + 'f {
 }
 
 /// The diff from upstream's files to the edited copy, without what the steps of a copy changed.
-fn hunks(skill: &PinnedSkill<'_>, copy: &EditedCopy) -> Result<Vec<u8>> {
+/// With it come lines that name each file, since the patch is meant to be committed.
+fn hunks(skill: &PinnedSkill<'_>, copy: &EditedCopy) -> Result<(Vec<u8>, Vec<String>)> {
     let (upstream, pinned, copied) = (skill.upstream_files()?, skill.files()?, skill.installed_files()?);
     let paths = [upstream.tree(), pinned.tree(), copied.tree(), &copy.tree].into_iter().flat_map(|tree| tree.entries());
-    let mut edits = Edits::new();
+    let has_carried = |files: &Files<'_>| {
+        files.tree().entries().iter().any(|entry| entry.path.as_str().split('/').next() == Some(CARRIED))
+    };
+    let (mut edits, carries) = (Edits::new(), has_carried(&copied) && !has_carried(&pinned));
     for path in paths.map(|entry| &entry.path).collect::<BTreeSet<_>>() {
         let entry = |files: &Files<'_>| files.tree().get(path.as_str()).cloned();
         let file = |files: &Files<'_>| PatchedFile::at(files.tree(), path, &reader(files));
@@ -104,9 +119,30 @@ fn hunks(skill: &PinnedSkill<'_>, copy: &EditedCopy) -> Result<Vec<u8>> {
             continue;
         }
         let edited = PatchedFile::at(&copy.tree, path, &|entry| copy.content(entry))?;
-        edits.insert(path.clone(), without_steps(path, file(&pinned)?, file(&copied)?, edited)?);
+        let mut edited = without_steps(path, file(&pinned)?, file(&copied)?, edited)?;
+        if let Some(edited) = edited.as_mut().filter(|_| carries && path.as_str().ends_with(".md")) {
+            edited.bytes = with_upstream_paths(&edited.bytes, &skill.locked.path);
+        }
+        edits.insert(path.clone(), edited);
     }
-    patch::write(&edits, &skill.locked.path, upstream.tree(), &reader(&upstream))
+    let line = |(path, file): (&RelPath, &Option<PatchedFile>)| {
+        let verb = match (upstream.tree().get(path.as_str()), file) {
+            (None, None) => return None,
+            (None, Some(_)) => "adds",
+            (Some(_), Some(_)) => "changes",
+            (Some(_), None) => "removes",
+        };
+        Some(format!("The patch {verb} {}", text::line(path.as_str())))
+    };
+    let summary = edits.iter().filter_map(line).collect();
+    Ok((patch::write(&edits, &skill.locked.path, upstream.tree(), &reader(&upstream))?, summary))
+}
+
+/// Leads each path that the user wrote to a carried file back to where the pack has that file.
+fn with_upstream_paths(markdown: &[u8], skill: &RelPath) -> Vec<u8> {
+    let up = "../".repeat(skill.as_str().split('/').count());
+    let carried = regex::bytes::Regex::new(&format!(r"(?-u)(^|[^\w./-]|\.\./|\}}/)(?:\./)?{CARRIED}/"));
+    carried.map_or_else(|_| markdown.to_vec(), |own| own.replace_all(markdown, format!("${{1}}{up}").as_bytes()).into())
 }
 
 fn without_steps(

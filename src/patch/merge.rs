@@ -72,12 +72,17 @@ pub fn carry_over(pinned: &[u8], copied: &[u8], edited: &[u8]) -> Option<Vec<u8>
     let by = |ends: &[u8]| {
         let [pinned, copied, edited] =
             [pinned, copied, edited].map(|text| text.split_inclusive(|byte| ends.contains(byte)).collect::<Vec<_>>());
-        let mut changes = Vec::new();
-        for side in [&pinned, &edited] {
+        let [mut changes, own] = [&pinned, &edited].map(|side| {
             let operations = similar::capture_diff_slices(Algorithm::Myers, &copied, side);
             let changed = operations.into_iter().filter(|operation| operation.tag() != DiffTag::Equal);
-            changes.extend(changed.map(|operation| (operation.old_range(), &side[operation.new_range()])));
-        }
+            Vec::from_iter(changed.map(|operation| (operation.old_range(), &side[operation.new_range()])))
+        });
+        // What the user has deleted need not be changed back.
+        changes.retain(|(step, _)| {
+            let around = own.get(own.partition_point(|(edit, _)| edit.end < step.end));
+            step.is_empty() || !around.is_some_and(|(edit, instead)| instead.is_empty() && edit.start <= step.start)
+        });
+        changes.extend(own);
         changes.sort_by_key(|(range, _)| (range.start, range.end));
         changes.dedup();
         let (mut pieces, mut at) = (Vec::new(), 0);

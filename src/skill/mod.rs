@@ -5,6 +5,7 @@ pub mod frontmatter;
 pub mod grants;
 pub mod hidden;
 pub mod inline;
+pub mod keys;
 pub mod licence;
 pub mod links;
 pub mod markdown;

@@ -17,7 +17,7 @@ use crate::base::limits;
 use crate::model::{Digest, Entry, RelPath, SKILL_FILE, SkillId, Tree, obeys_specification};
 use crate::skill::frontmatter::locate;
 
-mod places;
+pub mod places;
 #[cfg(test)]
 mod tests;
 mod words;

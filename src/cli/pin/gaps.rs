@@ -36,7 +36,7 @@ pub fn report(outcome: &Outcome, context: &Context) {
                 let (plugins, name) = (plugins.collect::<BTreeSet<_>>(), quoted(pack.as_str()));
                 match plugins.len() {
                     0 => {}
-                    ..=MOST_NAMED => {
+                    1..=MOST_NAMED => {
                         let plugins = quoted(&Vec::from_iter(plugins).join(","));
                         ui.hint(&format!("to get these too, run `{add} --name {name} --plugin {plugins}`"));
                     }

@@ -11,6 +11,7 @@ use crate::base::{limits, parallel, sys};
 use crate::git::work_tree::Ignored;
 use crate::git::{Blob, ItemKind};
 use crate::model::GitId;
+use crate::skill::keys::is_key_file;
 
 mod line_endings;
 
@@ -97,7 +98,8 @@ impl Walk {
         for entry in entries {
             let (name, on_disk) = (entry.file_name(), entry.path());
             let (path, kind) = ([prefix, name.as_encoded_bytes()].concat(), entry.file_type().at("read", &on_disk)?);
-            let is_ignored = is_ignored || self.ignored.names(&on_disk, kind.is_dir())?;
+            let holds_keys = !kind.is_dir() && is_key_file(&name.to_string_lossy());
+            let is_ignored = is_ignored || holds_keys || self.ignored.names(&on_disk, kind.is_dir())?;
             if is_litter(name.as_encoded_bytes()) || (is_ignored && !self.ignored.tracks(&on_disk, kind.is_dir())) {
                 continue;
             }

@@ -139,3 +139,39 @@ fn edits_to_the_copy_of_an_earlier_pin_do_not_undo_an_update() {
     sandbox.refuses("update", 3);
     sandbox.refuses("patch a", 3).snapshot();
 }
+
+#[test]
+fn keys_stay_out_of_a_patch_and_a_folder_and_an_unused_patch_is_not_overwritten() {
+    let (sandbox, repo) = patched();
+    sandbox.write(".agents/skills/a/.env.production", "KEY=1");
+    sandbox.write(".agents/skills/a/.env.example", "KEY=");
+    sandbox.ok("patch a").snapshot();
+    let first = sandbox.read(PATCH);
+    assert!(!first.contains("KEY=1") && first.contains(".env.example"));
+    sandbox.ok("remove kit");
+    sandbox.ok(&format!("add {}", repo.url()));
+    sandbox.edit(COPY, "six", "seven");
+    sandbox.refuses("patch a", 2).snapshot();
+    assert_eq!(sandbox.read(PATCH), first);
+
+    sandbox.write("own/m/SKILL.md", "---\nname: m\ndescription: d\n---\n");
+    sandbox.write("own/m/.env", "KEY=1");
+    sandbox.ok("add ./own");
+    assert!(sandbox.path(".agents/skills/m/SKILL.md").exists() && !sandbox.path(".agents/skills/m/.env").exists());
+}
+
+#[test]
+fn a_patch_keeps_carriage_returns_and_speaks_of_carried_files_as_upstream_does() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("kit");
+    let body = "[s](../../docs/s.md)\none\n[t](../../docs/t.md)\ntwo\n";
+    repo.file("skills/a/SKILL.md", format!("---\nname: a\ndescription: d\n---\n{body}").replace('\n', "\r\n"));
+    repo.file("docs/s.md", "s\n").file("docs/t.md", "t\n").commit();
+    sandbox.ok(&format!("add {}", repo.url()));
+    sandbox.edit(COPY, "[t](./_pack/docs/t.md)\r\n", "");
+    sandbox.write(COPY, sandbox.read(COPY) + "[again](./_pack/docs/s.md)\r\n");
+    sandbox.ok("patch a");
+    assert!(sandbox.ok("show a").text().ends_with("one\r\ntwo\r\n[again](../../docs/s.md)\r\n"));
+    assert!(sandbox.read(COPY).ends_with("[again](./_pack/docs/s.md)\r\n"));
+    assert_eq!(sandbox.read("packs.patches/.gitattributes"), "*.patch -text\n");
+}
