@@ -1,4 +1,5 @@
 //! What reaches the prompt of real agents. `scripts/test-agents` runs all of it, and `scripts/test` Claude Code's part.
+#![allow(clippy::print_stdout, clippy::print_stderr, reason = "--nocapture shows the figures that the docs publish")]
 
 mod delivery;
 mod gate;
