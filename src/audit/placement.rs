@@ -52,7 +52,7 @@ impl Placement {
 }
 
 /// A match, and the text around it.
-pub(super) struct Surroundings<'a> {
+pub(super) struct MatchContext<'a> {
     /// The file up to the line.
     pub above: &'a str,
     /// The line up to the match.
@@ -101,7 +101,7 @@ static COMMENT_LINE: Pattern = Pattern::new(r"^\s*(#|//|\*\s|/\*)");
 static MAINTAINER_NOTE: Pattern =
     Pattern::new(r"generated|copyright|\blicen[cs]e|\btodo\b|maintain|do not (edit|modify)");
 
-impl Surroundings<'_> {
+impl MatchContext<'_> {
     /// The placement that this line gives a match of `rule`, whatever file it is in.
     pub fn placement(&self, rule: Rule) -> Result<Placement> {
         if !can_be_a_mention(rule) || rule == Rule::Secret {

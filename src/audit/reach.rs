@@ -5,7 +5,7 @@ use std::net::Ipv4Addr;
 use super::Rule;
 use super::finding::{Matches, RuleMatch};
 use super::patterns::CONTACTING;
-use super::placement::Surroundings;
+use super::placement::MatchContext;
 use crate::base::error::Result;
 use crate::model::Digest;
 
@@ -83,7 +83,7 @@ fn add_unusual_host(matches: &mut Matches<'_>, at: usize, host: &str, is_prose: 
     if !matches.is_full(rule) {
         let line = matches.line_at(at);
         let (above, before, after) = (&text[..line.start], &text[line.start..at], &text[at..line.end]);
-        let placement = Surroundings { above, before, found: "", after, is_prose }.placement(rule)?;
+        let placement = MatchContext { above, before, found: "", after, is_prose }.placement(rule)?;
         matches.push(RuleMatch {
             at,
             rule,

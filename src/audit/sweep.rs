@@ -9,7 +9,7 @@ use super::finding::{Matches, RuleMatch, quote};
 use super::kind::FileKind;
 use super::markdown::Markdown;
 use super::patterns::{LINE_RULES, LineRule};
-use super::placement::Surroundings;
+use super::placement::MatchContext;
 use super::{Rule, concealed, reach};
 use crate::base::error::{Error, Result};
 use crate::model::Digest;
@@ -120,7 +120,7 @@ fn search_line(matches: &mut Matches<'_>, rule: &LineRule, range: Range<usize>, 
             _ => {}
         }
         examined += 1;
-        let placement = Surroundings { above, before, found, after, is_prose }.placement(rule.rule)?;
+        let placement = MatchContext { above, before, found, after, is_prose }.placement(rule.rule)?;
         if best.as_ref().is_none_or(|best| placement < best.placement) {
             // One installer is often fetched with many different flags.
             let url = line[start..].split([' ', '"', '\'', '`', ')', '|']).take(40).find(|word| word.contains("://"));

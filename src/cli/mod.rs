@@ -42,21 +42,21 @@ struct Cli {
 #[command(defer = true)]
 enum Command {
     #[command(flatten)]
-    Read(read::Command),
+    Read(read::ReadCommand),
     #[command(flatten)]
-    Pin(pin::Command),
+    Pin(pin::PinCommand),
     #[command(flatten)]
-    Update(update::Command),
+    Update(update::UpdateCommand),
     #[command(flatten)]
-    Search(search::Command),
+    Search(search::SearchCommand),
     #[command(flatten)]
-    Agent(agent::Command),
+    Agent(agent::AgentCommand),
     #[command(flatten)]
-    Audit(audit::Command),
+    Audit(audit::AuditCommand),
     #[command(flatten)]
-    Review(review::Command),
+    Review(review::ReviewCommand),
     #[command(flatten)]
-    Transfer(transfer::Command),
+    Transfer(transfer::TransferCommand),
     /// Find, measure, check or collect the store
     #[command(after_help = "Example:\n  skillhold store check")]
     Store(store::StoreArgs),

@@ -13,7 +13,7 @@ use crate::base::{parallel, sys, text};
 use crate::project::{MANIFEST_FILE, Settings, projects_below};
 
 /// What a command found in one project.
-pub struct Found<const N: usize> {
+pub struct ProjectResult<const N: usize> {
     /// Its rows. The first cell of each is left for the project's path.
     pub rows: Vec<[String; N]>,
     /// What `--format json` gives for that project alone.
@@ -22,7 +22,7 @@ pub struct Found<const N: usize> {
     pub failure: Option<Error>,
 }
 
-impl<const N: usize> Found<N> {
+impl<const N: usize> ProjectResult<N> {
     pub fn new(rows: Vec<[String; N]>, json: &impl Serialize, failure: Option<Error>) -> Result<Self> {
         let json =
             serde_json::to_value(json).map_err(|error| Error::io(format!("cannot write the result: {error}")))?;
@@ -45,7 +45,7 @@ pub fn run<const N: usize>(
     settings: &Settings,
     order: Order,
     heading: [&'static str; N],
-    work: impl Fn(Settings, &dyn Observer) -> Result<Found<N>> + Sync,
+    work: impl Fn(Settings, &dyn Observer) -> Result<ProjectResult<N>> + Sync,
 ) -> Result<()> {
     let wants_json = context.wants_json()?;
     let (folders, mut failures) = find(settings)?;
@@ -60,8 +60,8 @@ pub fn run<const N: usize>(
     results.sort_by(|a, b| a.0.cmp(&b.0));
     let (mut table, mut projects) = (Table::new(heading), Vec::new());
     for (path, found) in results {
-        let Found { rows, json, failure } =
-            found.unwrap_or_else(|error| Found { rows: Vec::new(), json: Value::Null, failure: Some(error) });
+        let ProjectResult { rows, json, failure } =
+            found.unwrap_or_else(|error| ProjectResult { rows: Vec::new(), json: Value::Null, failure: Some(error) });
         for row in &rows {
             table.row(std::array::from_fn(|cell| if cell == 0 { path.as_str() } else { row[cell].as_str() }));
         }

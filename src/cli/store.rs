@@ -13,11 +13,11 @@ use crate::ops::gc;
 #[derive(Args)]
 pub struct StoreArgs {
     #[command(subcommand)]
-    command: Command,
+    command: StoreCommand,
 }
 
 #[derive(Subcommand)]
-enum Command {
+enum StoreCommand {
     /// Print the store's folder
     #[command(after_help = "Example:\n  du -sh \"$(skillhold store path)\"")]
     Path,
@@ -74,10 +74,10 @@ impl StoreArgs {
         let store = crate::store::Store::open(&context.settings()?.store)?;
         let path = store.root().to_string_lossy();
         match (self.command, context.wants_json()?) {
-            (Command::Path, true) => context.print_json(&json!({ "path": path })),
-            (Command::Path, false) => context.print(format!("{path}\n")),
-            (Command::Stats, true) => context.print_json(&store.stats()?),
-            (Command::Stats, false) => {
+            (StoreCommand::Path, true) => context.print_json(&json!({ "path": path })),
+            (StoreCommand::Path, false) => context.print(format!("{path}\n")),
+            (StoreCommand::Stats, true) => context.print_json(&store.stats()?),
+            (StoreCommand::Stats, false) => {
                 let stats = store.stats()?;
                 let mut table = Table::new(["STORE", ""]);
                 table.row(["path", &path]);
@@ -92,8 +92,8 @@ impl StoreArgs {
                 table.row(["size", &text::size(stats.bytes)]);
                 context.print(table.render())
             }
-            (Command::Check, is_json) => check(&store, is_json, context),
-            (Command::Gc(gc), is_json) => gc.run(is_json, context),
+            (StoreCommand::Check, is_json) => check(&store, is_json, context),
+            (StoreCommand::Gc(gc), is_json) => gc.run(is_json, context),
         }
     }
 }

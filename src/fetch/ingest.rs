@@ -173,7 +173,7 @@ impl<'a> Ingest<'a> {
     }
 
     /// The content of blobs that discovery reads, fetched in one request.
-    pub fn small_blobs(&mut self, wanted: Vec<Wanted<'_>>) -> Result<pack::Blobs> {
+    pub fn small_blobs(&mut self, wanted: Vec<Wanted<'_>>) -> Result<pack::ManifestBlobs> {
         let (ids, mut small) = (Vec::from_iter(wanted.iter().map(|wanted| wanted.id)), std::mem::take(&mut self.small));
         let fetched = self.fetch_small(wanted, &mut small);
         self.small = small;

@@ -29,15 +29,21 @@ pub fn uncommitted(url: &GitUrl, project_root: &Path, rev: Option<&str>) -> BTre
         let head = repository.head_id().ok().filter(|_| is_followed)?.detach().into();
         let snapshot = Local::open(&top).ok()?.snapshot(head).ok()?;
         let (index, ignored) = (repository.index().ok()?, Ignored::new(&top).ok()?);
-        let mut walk =
-            Walk { top, snapshot: &snapshot, index: &index, ignored, budget: MOST_NAMES, changed: BTreeSet::new() };
+        let mut walk = WorkTreeWalk {
+            top,
+            snapshot: &snapshot,
+            index: &index,
+            ignored,
+            budget: MOST_NAMES,
+            changed: BTreeSet::new(),
+        };
         walk.folder(&walk.top.clone(), Some(snapshot.root()), false, 0);
         Some(walk.changed)
     };
     compare().unwrap_or_default()
 }
 
-struct Walk<'a> {
+struct WorkTreeWalk<'a> {
     top: PathBuf,
     snapshot: &'a Snapshot,
     index: &'a gix::index::State,
@@ -46,7 +52,7 @@ struct Walk<'a> {
     changed: BTreeSet<String>,
 }
 
-impl Walk<'_> {
+impl WorkTreeWalk<'_> {
     fn folder(&mut self, folder: &Path, tree: Option<GitId>, is_in_skill: bool, depth: u64) {
         let items = tree.map_or(&[][..], |tree| self.snapshot.items(tree));
         let on_disk = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::recorded::Content;
+use super::recorded::StoredSkill;
 use super::skills::folder_name;
 use super::{HashCheck, OldSkill, Recorded, SkillLocation, Skipped};
 use crate::base::error::{ErrorKind, Result};
@@ -139,7 +139,7 @@ fn probe(ingest: &mut Ingest<'_>, candidates: &[&CandidateCommit<'_>]) -> Result
             Ok(tree) => tree,
             Err(reason) => return Ok(Err(reason.clone())),
         };
-        let content = Content { store, snapshot: &snapshot, folder: path, tree };
+        let content = StoredSkill { store, snapshot: &snapshot, folder: path, tree };
         let head = tree.get(SKILL_FILE).filter(|head| head.size <= limits::SKILL_FILE_BYTES.max);
         let head = head.map(|head| content.read(head)).transpose()?;
         let declared = head.and_then(|head| Frontmatter::parse(&head).ok()?.id());

@@ -47,7 +47,7 @@ pub enum HashCheck {
 }
 
 /// A skill of some commit, with its files stored.
-pub(super) struct Content<'a> {
+pub(super) struct StoredSkill<'a> {
     pub store: &'a Store,
     pub snapshot: &'a Snapshot,
     pub folder: &'a RelPath,
@@ -55,7 +55,7 @@ pub(super) struct Content<'a> {
 }
 
 impl Recorded {
-    pub(super) fn verdict(&self, content: &Content<'_>) -> Result<HashCheck> {
+    pub(super) fn verdict(&self, content: &StoredSkill<'_>) -> Result<HashCheck> {
         let entries = content.tree.entries();
         let regular = || entries.iter().filter(|entry| content.is_regular(entry));
         let (is_same, covered) = match self {
@@ -88,7 +88,7 @@ impl Recorded {
     }
 }
 
-impl Content<'_> {
+impl StoredSkill<'_> {
     pub fn read(&self, entry: &Entry) -> Result<Vec<u8>> {
         self.store.file(entry.digest).map_err(|fault| {
             Error::mismatch(format!("for {} the store has {fault}", entry.path)).hint("run the command again")

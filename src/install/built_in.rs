@@ -27,7 +27,7 @@ const LONGEST_TOPIC: usize = 20;
 const SEAL: &str = "<!-- skillhold wrote this file: ";
 
 /// What is at the built-in skill's place in one folder.
-enum Found {
+enum BuiltInState {
     Nothing,
     Right,
     /// An unchanged copy that is not the one wanted now.
@@ -36,14 +36,14 @@ enum Found {
 }
 
 /// The place of the built-in skill in one folder, and the text that belongs there, if any.
-struct Place {
+struct BuiltInCopy {
     folder: Folder,
     id: SkillId,
     wanted: Option<String>,
 }
 
 /// The places in the folders of `projects`' packs and of known agents. The first project decides what they hold.
-fn places(projects: &[&Project]) -> Result<Vec<Place>> {
+fn places(projects: &[&Project]) -> Result<Vec<BuiltInCopy>> {
     let (Some(project), id) = (projects.first(), SkillId::RESERVED.parse::<SkillId>()?) else { return Ok(Vec::new()) };
     let mut on_demand: BTreeMap<Folder, Vec<&SkillId>> = BTreeMap::new();
     let same = |folder: Folder| Folder { left_through: None, ..folder };
@@ -68,7 +68,7 @@ fn places(projects: &[&Project]) -> Result<Vec<Place>> {
     };
     let place = |(folder, ids): (Folder, Vec<&SkillId>)| {
         let wanted = (!ids.is_empty()).then(|| text_for(&ids, project.settings.global.is_some()));
-        Place { folder, id: id.clone(), wanted }
+        BuiltInCopy { folder, id: id.clone(), wanted }
     };
     Ok(on_demand.into_iter().filter(|(folder, _)| may_write(folder)).map(place).collect())
 }
@@ -108,23 +108,25 @@ fn sealed(text: &str) -> String {
     format!("{text}{SEAL}{:.16} -->\n", &*Digest::of_file(text.as_bytes()).hex())
 }
 
-impl Place {
+impl BuiltInCopy {
     fn room<'a>(&self, project: &'a Project) -> Room<'a> {
         Room::unpinned(project, &self.id, [].iter())
     }
 
-    fn look(&self, project: &Project) -> Result<Found> {
-        let Some(scan) = Scan::of(&self.folder.copy(&self.id), &self.room(project))? else { return Ok(Found::Nothing) };
+    fn look(&self, project: &Project) -> Result<BuiltInState> {
+        let Some(scan) = Scan::of(&self.folder.copy(&self.id), &self.room(project))? else {
+            return Ok(BuiltInState::Nothing);
+        };
         let is_alone = scan.strays.is_empty() && scan.tree.entries().len() == 1;
         // Git may have converted the line endings of a committed copy.
         let text = scan.head().filter(|_| is_alone).map(|bytes| String::from_utf8_lossy(bytes).replace("\r\n", "\n"));
         Ok(match text {
-            None if scan.is_empty() => Found::Nothing,
-            Some(text) if self.wanted.as_ref() == Some(&text) => Found::Right,
+            None if scan.is_empty() => BuiltInState::Nothing,
+            Some(text) if self.wanted.as_ref() == Some(&text) => BuiltInState::Right,
             Some(text) if text.rfind(SEAL).is_some_and(|at| sealed(&text[..at]) == text) => {
-                Found::Outdated(Box::new(scan))
+                BuiltInState::Outdated(Box::new(scan))
             }
-            _ => Found::Other,
+            _ => BuiltInState::Other,
         })
     }
 
@@ -139,28 +141,28 @@ impl Place {
     /// The error for what is here, if it is not what should be.
     fn fault(&self, project: &Project) -> Result<Option<Error>> {
         Ok(match (self.look(project)?, &self.wanted) {
-            (Found::Right, _) | (Found::Nothing | Found::Other, None) => None,
-            (Found::Nothing, Some(_)) => Some(self.wrong("is missing", Remedy::Sync)),
-            (Found::Outdated(_), _) => Some(self.wrong("was written for other skills on demand", Remedy::Sync)),
-            (Found::Other, Some(_)) => Some(self.foreign()),
+            (BuiltInState::Right, _) | (BuiltInState::Nothing | BuiltInState::Other, None) => None,
+            (BuiltInState::Nothing, Some(_)) => Some(self.wrong("is missing", Remedy::Sync)),
+            (BuiltInState::Outdated(_), _) => Some(self.wrong("was written for other skills on demand", Remedy::Sync)),
+            (BuiltInState::Other, Some(_)) => Some(self.foreign()),
         })
     }
 
     fn keep(&self, project: &Project, force: bool, report: &mut Installed) -> Result<()> {
         let (target, stage) = (self.folder.copy(&self.id), || Stage::new(project, &self.folder.path));
         let backup = match (self.look(project)?, &self.wanted) {
-            (Found::Right, _) => {
+            (BuiltInState::Right, _) => {
                 report.unchanged += 1;
                 return Ok(());
             }
-            (Found::Nothing | Found::Other, None) => return Ok(()),
-            (Found::Outdated(scan), None) => {
+            (BuiltInState::Nothing | BuiltInState::Other, None) => return Ok(()),
+            (BuiltInState::Outdated(scan), None) => {
                 report.removed += 1;
                 stage()?.remove(&self.room(project), &scan)?
             }
-            (Found::Other, Some(_)) if !force => return Err(self.foreign()),
-            (Found::Other, Some(_)) => Some(stage()?.back_up(project, &target)?),
-            (Found::Nothing | Found::Outdated(_), Some(_)) => None,
+            (BuiltInState::Other, Some(_)) if !force => return Err(self.foreign()),
+            (BuiltInState::Other, Some(_)) => Some(stage()?.back_up(project, &target)?),
+            (BuiltInState::Nothing | BuiltInState::Outdated(_), Some(_)) => None,
         };
         report.backups.extend(backup.map(|backup| (self.folder.shown(&self.id), backup)));
         if let Some(text) = &self.wanted {

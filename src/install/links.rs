@@ -102,13 +102,13 @@ impl Links {
 }
 
 /// One symbolic link that should be there.
-struct Place {
+struct WantedLink {
     folder: Folder,
     id: SkillId,
     target: PathBuf,
 }
 
-impl Place {
+impl WantedLink {
     fn all(project: &Project, state: &State) -> Result<Vec<Self>> {
         let mut places = Vec::new();
         for (name, link) in &state.links.packs {
@@ -157,7 +157,7 @@ impl Place {
 /// Refuses links that would change a committed file, take another project's copy or, unless `force`, displace an edit.
 pub fn check_room(project: &Project, state: &State, force: bool) -> Result<()> {
     let (git, others) = (Ignored::new(&project.root)?, copies_of_others(project));
-    for place in Place::all(project, state)? {
+    for place in WantedLink::all(project, state)? {
         let (path, shown) = (place.folder.copy(&place.id), place.folder.shown(&place.id));
         if git.tracks(&path, true) || git.tracks(&path, false) {
             return Err(Error::input(format!("{shown} is committed, and a link must change no committed file"))
@@ -185,8 +185,8 @@ pub(super) fn follow(
     if state.links.is_empty() {
         return Ok(());
     }
-    let places = Place::all(project, state)?;
-    let wanted: BTreeSet<_> = places.iter().map(Place::key).collect();
+    let places = WantedLink::all(project, state)?;
+    let wanted: BTreeSet<_> = places.iter().map(WantedLink::key).collect();
     for (path, target) in state.links.made.difference(&wanted) {
         let path = sys::path_from_text(path).unwrap_or_default();
         if fs::read_link(&path).is_ok_and(|own| sys::path_to_text(&own) == *target) {

@@ -7,13 +7,13 @@ use crate::model::{RelPath, fold};
 
 /// What a program asks for when it imports a file.
 #[derive(Debug, PartialEq, Eq, Hash)]
-enum Import {
+enum ImportRequest {
     Python(String),
     Script(String),
     Package(String),
 }
 
-impl Import {
+impl ImportRequest {
     /// Each import that could find the file at the folded `path`.
     fn of(path: &str) -> Vec<Self> {
         if let Some((_, inside)) = path.rsplit_once("node_modules/") {
@@ -41,7 +41,7 @@ impl Import {
 pub(super) struct Taken {
     files: HashSet<String>,
     folders: HashSet<String>,
-    imports: HashSet<Import>,
+    imports: HashSet<ImportRequest>,
 }
 
 impl Taken {
@@ -49,9 +49,9 @@ impl Taken {
         let mut taken = Self::default();
         for path in pinned.map(|path| fold(path.as_str())) {
             taken.folders.extend(folders(&path).map(str::to_owned));
-            taken.imports.extend(Import::of(&path));
+            taken.imports.extend(ImportRequest::of(&path));
             if path.ends_with(".py") {
-                taken.imports.extend(folders(&path).map(|package| Import::Python(package.to_owned())));
+                taken.imports.extend(folders(&path).map(|package| ImportRequest::Python(package.to_owned())));
             }
             taken.files.insert(path.into_owned());
         }
@@ -70,7 +70,7 @@ impl Taken {
         let is_code = !name.ends_with(".json") || name.contains("node_modules/");
         self.folders.contains(&*name)
             || folders(&name).chain([&*name]).any(|step| self.files.contains(step))
-            || (is_code && Import::of(&name).iter().any(|import| self.imports.contains(import)))
+            || (is_code && ImportRequest::of(&name).iter().any(|import| self.imports.contains(import)))
     }
 }
 

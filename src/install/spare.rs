@@ -21,7 +21,7 @@ const MOST_TRIES: usize = 2048;
 const MOST_LINES: usize = 1 << 20;
 
 /// Some of the spare files, by their places.
-type Choice = BTreeSet<usize>;
+type SpareSet = BTreeSet<usize>;
 
 /// The files of a folder that may or may not be pinned.
 pub(super) struct Spare<'a> {
@@ -54,7 +54,7 @@ impl<'a> Spare<'a> {
     }
 
     /// Earlier copies are tried first, or a file that the new pin drops would pass for the user's.
-    fn choose(&mut self, room: &Room<'_>) -> (Choice, Option<Tree>) {
+    fn choose(&mut self, room: &Room<'_>) -> (SpareSet, Option<Tree>) {
         let earlier = room.earlier.iter().map(|digest| (vec![*digest], Some(*digest))).collect();
         let current = Vec::from_iter(Some((room.current(), None)).filter(|(digests, _)| !digests.is_empty()));
         let mut nearest = None;
@@ -62,7 +62,7 @@ impl<'a> Spare<'a> {
             let mut unknown = Vec::new();
             for (digests, stored) in copies {
                 if digests.contains(&self.rest.digest()) {
-                    return (Choice::new(), None);
+                    return (SpareSet::new(), None);
                 }
                 let known = stored.map_or_else(|| room.current_tree(), |digest| room.project.store.tree(digest).ok());
                 let Some(known) = known else {
@@ -88,7 +88,7 @@ impl<'a> Spare<'a> {
     }
 
     /// The tree with the files of `choice` in it. A system with no executable bit takes that from `known`.
-    fn tree(&mut self, choice: &Choice, known: Option<&Tree>) -> Tree {
+    fn tree(&mut self, choice: &SpareSet, known: Option<&Tree>) -> Tree {
         let new: Vec<_> = choice.iter().copied().filter(|place| !self.hashed.contains_key(place)).collect();
         let (root, leaves) = (self.root, &self.leaves);
         let hashed = parallel::map(&new, |place| hash(root, &leaves.get(*place)?.path()?).ok());
@@ -102,9 +102,9 @@ impl<'a> Spare<'a> {
     }
 
     /// Tries each group of at most `largest` files, then each two, and so on.
-    fn guess(&mut self, digests: &[Digest], largest: usize) -> Option<Choice> {
+    fn guess(&mut self, digests: &[Digest], largest: usize) -> Option<SpareSet> {
         let groups = self.groups(largest);
-        let (mut queue, mut tries, mut lines) = (VecDeque::from([(Choice::new(), 0)]), 0, 0);
+        let (mut queue, mut tries, mut lines) = (VecDeque::from([(SpareSet::new(), 0)]), 0, 0);
         while let Some((fewer, next)) = queue.pop_front() {
             for (place, group) in groups.iter().enumerate().skip(next).filter(|(_, group)| !group.is_subset(&fewer)) {
                 let choice = &fewer | group;
@@ -123,8 +123,8 @@ impl<'a> Spare<'a> {
     }
 
     /// All the files, those of one reason, those below one path, and single ones: the likeliest groups first.
-    fn groups(&self, largest: usize) -> Vec<Choice> {
-        let (mut by_reason, mut by_path) = (BTreeMap::<_, Choice>::new(), BTreeMap::<_, Choice>::new());
+    fn groups(&self, largest: usize) -> Vec<SpareSet> {
+        let (mut by_reason, mut by_path) = (BTreeMap::<_, SpareSet>::new(), BTreeMap::<_, SpareSet>::new());
         for (place, leaf) in self.leaves.iter().enumerate() {
             let (reason, top) = self.rules.reason(&leaf.name).unzip();
             let litter = leaf.litter_of().map(|_| leaf.name.ends_with(".pyc"));
@@ -132,7 +132,7 @@ impl<'a> Spare<'a> {
             by_path.entry(top.unwrap_or(&leaf.name)).or_default().insert(place);
         }
         let small = by_path.values().filter(|group| group.len() <= LARGE_GROUP);
-        let singles: Vec<_> = small.flatten().map(|place| Choice::from([*place])).collect();
+        let singles: Vec<_> = small.flatten().map(|place| SpareSet::from([*place])).collect();
         let (all, mut seen) = ((0..self.leaves.len()).collect(), BTreeSet::new());
         let groups = [all].into_iter().chain(by_reason.into_values()).chain(by_path.into_values()).chain(singles);
         groups.filter(|group| group.len() <= largest && seen.insert(group.clone())).collect()

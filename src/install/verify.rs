@@ -113,7 +113,7 @@ pub fn check_scan(project: &Project, skill: &PinnedSkill<'_>, scan: &Scan) -> Re
     Err(error.hint(mending(project, skill.id, &changes)))
 }
 
-enum Seen {
+enum SeenCopy {
     Copy { kept: Vec<String>, litter: Vec<String>, listed: Listed },
     Nothing,
     Wrong(Problem),
@@ -127,7 +127,7 @@ pub fn verify_copies(project: &Project, pins: &[Pin<'_>], gate: &Gate, also_stor
     let (mut delivered, mut measured) = (HashSet::new(), HashMap::new());
     for (slot, seen) in slots.iter().zip(parallel::map_heavy(&slots, |slot| look(project, slot, gate))) {
         match seen? {
-            Seen::Copy { kept, litter, listed } => {
+            SeenCopy::Copy { kept, litter, listed } => {
                 measured.insert(&slot.id, listed);
                 verdict.copies += 1;
                 let shown = |file: &String| format!("{}/{file}", slot.folder.shown(&slot.id));
@@ -135,11 +135,11 @@ pub fn verify_copies(project: &Project, pins: &[Pin<'_>], gate: &Gate, also_stor
                 verdict.litter.extend(litter.iter().map(shown));
                 delivered.insert(&slot.id);
             }
-            Seen::Wrong(problem) => {
+            SeenCopy::Wrong(problem) => {
                 delivered.insert(&slot.id);
                 verdict.problems.push(problem);
             }
-            Seen::Nothing => {}
+            SeenCopy::Nothing => {}
         }
     }
     let skills: Vec<_> = pins.iter().flat_map(|pin| pin.skills()).collect();
@@ -182,7 +182,7 @@ pub fn verify_copies(project: &Project, pins: &[Pin<'_>], gate: &Gate, also_stor
     Ok(verdict)
 }
 
-fn look(project: &Project, slot: &Slot<'_>, gate: &Gate) -> Result<Seen> {
+fn look(project: &Project, slot: &Slot<'_>, gate: &Gate) -> Result<SeenCopy> {
     let path = slot.folder.shown(&slot.id);
     let wrong =
         |what: &str, hint: Remedy| Problem::new(&slot.id, &path, &Error::mismatch(format!("{path} {what}")).hint(hint));
@@ -191,43 +191,46 @@ fn look(project: &Project, slot: &Slot<'_>, gate: &Gate) -> Result<Seen> {
         Purpose::Leftover if slot.holds_skill() => {
             let is_unchanged = slot.scan()?.is_some_and(|scan| slot.is_unchanged(&scan));
             let hint = if is_unchanged { Remedy::Sync } else { Remedy::BackUpLeftover };
-            return Ok(Seen::Wrong(wrong("is a leftover copy that the lock and `agents` no longer call for", hint)));
+            return Ok(SeenCopy::Wrong(wrong(
+                "is a leftover copy that the lock and `agents` no longer call for",
+                hint,
+            )));
         }
-        _ => return Ok(Seen::Nothing),
+        _ => return Ok(SeenCopy::Nothing),
     };
     let Some(scan) = slot.scan()? else {
         let is_due = is_due(&skill, gate);
-        return Ok(if is_due { Seen::Wrong(wrong("is missing", Remedy::Sync)) } else { Seen::Nothing });
+        return Ok(if is_due { SeenCopy::Wrong(wrong("is missing", Remedy::Sync)) } else { SeenCopy::Nothing });
     };
     if !scan.matches(skill.installed()) {
         if slot.links_to_twin(&scan, project) {
-            return Ok(Seen::Nothing);
+            return Ok(SeenCopy::Nothing);
         }
         if slot.is_armed(&scan) {
             let grants = text::some_of(skill.lacks_consent(&skill.locked.grants), 4);
-            return Ok(Seen::Wrong(wrong(
+            return Ok(SeenCopy::Wrong(wrong(
                 &format!("is installed without consent to {grants}"),
                 Remedy::ConsentOrRemove,
             )));
         }
         if slot.is_unchanged(&scan) {
-            return Ok(Seen::Wrong(wrong("was copied for an earlier pin, or under other consent", Remedy::Sync)));
+            return Ok(SeenCopy::Wrong(wrong("was copied for an earlier pin, or under other consent", Remedy::Sync)));
         }
         let changes = slot.changes(&scan, project);
         let problem = wrong(&format!("differs from the lock:{}", text::indented(&changes, 20)), slot.mending(&changes));
-        return Ok(Seen::Wrong(Problem { changes, ..problem }));
+        return Ok(SeenCopy::Wrong(Problem { changes, ..problem }));
     }
     let mut litter: Vec<_> = scan.litter.iter().map(|leaf| leaf.name.clone()).collect();
     litter.sort_unstable();
     Ok(match Standing::of(&skill, &scan.grants()?, gate) {
         Ok(Standing::Allowed(_)) => {
-            Seen::Copy { kept: scan.kept_names(), litter, listed: scan.head().map(Listed::of).unwrap_or_default() }
+            SeenCopy::Copy { kept: scan.kept_names(), litter, listed: scan.head().map(Listed::of).unwrap_or_default() }
         }
-        Ok(Standing::HeldBack(grants)) => Seen::Wrong(wrong(
+        Ok(Standing::HeldBack(grants)) => SeenCopy::Wrong(wrong(
             &format!("is installed without consent to {}", text::some_of(grants, 4)),
             Remedy::ConsentOrRemove,
         )),
-        Ok(Standing::Refused(error)) | Err(error) => Seen::Wrong(Problem::new(&slot.id, &path, &error)),
+        Ok(Standing::Refused(error)) | Err(error) => SeenCopy::Wrong(Problem::new(&slot.id, &path, &error)),
     })
 }
 

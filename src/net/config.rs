@@ -15,11 +15,11 @@ use crate::base::text;
 
 /// System, user, project and environment configuration. A later entry outranks an earlier one.
 pub struct GitConfig {
-    entries: Vec<Entry>,
+    entries: Vec<ConfigEntry>,
 }
 
 /// `section.subsection.name = value`.
-struct Entry {
+struct ConfigEntry {
     section: String,
     subsection: Option<String>,
     name: String,
@@ -53,7 +53,7 @@ impl GitConfig {
         let mut entries = Vec::new();
         for section in file.sections() {
             let (header, body) = (section.header(), section.body());
-            entries.extend(body.into_iter().map(|(name, value)| Entry {
+            entries.extend(body.into_iter().map(|(name, value)| ConfigEntry {
                 section: header.name().to_string().to_ascii_lowercase(),
                 subsection: header.subsection_name().map(ToString::to_string),
                 // A name without `=` means true.
@@ -80,7 +80,7 @@ impl GitConfig {
             let (key, value) = listed.split_once('\n').unwrap_or((&listed, "true"));
             let (section, rest) = key.split_once('.')?;
             let (subsection, name) = rest.rsplit_once('.').map_or((None, rest), |(sub, name)| (Some(sub.into()), name));
-            Some(Entry { section: section.into(), subsection, name: name.into(), value: value.into() })
+            Some(ConfigEntry { section: section.into(), subsection, name: name.into(), value: value.into() })
         };
         Ok(Self { entries: listed.split(|byte| *byte == 0).filter_map(entry).collect() })
     }
@@ -88,7 +88,7 @@ impl GitConfig {
     /// The subsection and value of each `section.*.name`, where `key` is `section.name`.
     fn named<'a>(&'a self, key: &str) -> impl Iterator<Item = (Option<&'a str>, &'a str)> {
         let (section, name) = key.split_once('.').unwrap_or_default();
-        let is_it = move |entry: &&Entry| entry.section == section && entry.name.eq_ignore_ascii_case(name);
+        let is_it = move |entry: &&ConfigEntry| entry.section == section && entry.name.eq_ignore_ascii_case(name);
         self.entries.iter().filter(is_it).map(|entry| (entry.subsection.as_deref(), entry.value.as_str()))
     }
 

@@ -17,7 +17,7 @@ use crate::base::sys::{self, Sharing};
 use crate::base::{parallel, text};
 use crate::model::{Digest, GitId};
 use crate::project::{self, LOCK_FILE, Lock, Project, Settings};
-use crate::store::{Area, Fault, Reason, Roots, Store, Stored};
+use crate::store::{Area, Fault, KeepReason, Roots, Store, Stored};
 use crate::transfer::add_ids;
 
 /// What to keep besides the locks of known projects.
@@ -88,7 +88,7 @@ pub fn gc(settings: Settings, options: &Gc, observer: &dyn Observer) -> Result<C
         (collected.kept, collected.removed) = (collected.kept + closed, collected.removed - closed);
         observer.note(Level::Warning, &format!("kept {} that you may not remove", text::count(closed, "file")));
     }
-    Reason::ALL.iter().for_each(|reason| sys::remove_temp_files(&reason.folder(&store)));
+    KeepReason::ALL.iter().for_each(|reason| sys::remove_temp_files(&reason.folder(&store)));
     if !dead.is_empty() {
         store.index().retain(|object| live.objects.contains(object), |tree| live.roots.trees.contains(tree));
     }
@@ -105,12 +105,12 @@ fn survey(
 ) -> Result<(Roots, Vec<PathBuf>)> {
     let (mut roots, mut expired) = (Roots::default(), Vec::new());
     let now = jiff::Timestamp::now().as_second();
-    for reason in Reason::ALL {
+    for reason in KeepReason::ALL {
         for (path, record) in store.records(reason)? {
             let age = Duration::from_secs(now.saturating_sub(record.time).try_into().unwrap_or(0));
             let is_recent = age < options.keep_recent;
             let is_kept = match (reason, record.project.clone()) {
-                (Reason::Project, Some(project)) => match read_lock(record.root(&path), settings) {
+                (KeepReason::Project, Some(project)) => match read_lock(record.root(&path), settings) {
                     Ok(Some(lock)) => {
                         roots.extend(lock.roots());
                         collected.projects.push(project);
@@ -126,7 +126,7 @@ fn survey(
                         true
                     }
                 },
-                (Reason::Import, _) => !options.forget_imports,
+                (KeepReason::Import, _) => !options.forget_imports,
                 _ => is_recent,
             };
             if is_kept { roots.extend(record.roots) } else { expired.push(path) }

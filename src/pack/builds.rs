@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::choose::{Candidate, Chosen, Declared};
-use super::copies::{Head, Place, rank};
+use super::copies::{Head, PathRank, rank};
 use super::pattern::is_within;
 use super::{Discovery, Found, Skipped};
 use crate::base::error::Result;
@@ -25,7 +25,7 @@ pub struct Build {
 /// The agent that a skill's path says it is for.
 fn agent_of(skill: &Found) -> Option<&'static str> {
     let hidden = skill.path.rsplit('/').skip(1).filter_map(|folder| folder.strip_prefix('.'));
-    let mut names = hidden.map(|name| if name == "github" { "copilot" } else { name }).chain(Place::of(skill).agent);
+    let mut names = hidden.map(|name| if name == "github" { "copilot" } else { name }).chain(PathRank::of(skill).agent);
     names.find_map(|name| BUILT_FOR.into_iter().find(|agent| *agent == name))
 }
 
@@ -47,11 +47,11 @@ pub fn builds(
     others.sort_by_cached_key(|(skill, _)| rank(skill));
     let mut skills = HashMap::new();
     for skill in discovery.found.iter().filter(|skill| open.contains(skill.path.as_str())) {
-        let Place { home, is_translated, .. } = Place::of(skill);
+        let PathRank { home, is_translated, .. } = PathRank::of(skill);
         skills.entry((skill.folder(), home, is_translated)).or_insert(skill);
     }
     let pair = |(build, agent): (_, _)| {
-        let Place { home, is_translated, .. } = Place::of(build);
+        let PathRank { home, is_translated, .. } = PathRank::of(build);
         let skill: &Found = skills.get(&(build.folder(), home, is_translated))?;
         let differs = snapshot.at(&skill.path) != snapshot.at(&build.path) && agent_of(skill) != Some(agent);
         differs.then_some((skill, build, agent))

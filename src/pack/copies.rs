@@ -81,7 +81,7 @@ pub(super) struct Twin<'a> {
 
 /// What a skill's path says about it.
 #[derive(Default)]
-pub(super) struct Place {
+pub(super) struct PathRank {
     /// The folders above it, without those that only tell its copies apart.
     pub home: String,
     pub is_translated: bool,
@@ -100,7 +100,7 @@ fn agent_named(folder: &str) -> Option<&'static str> {
     AGENT_FOLDERS.into_iter().find(|agent| *agent == name)
 }
 
-impl Place {
+impl PathRank {
     pub fn of(skill: &Found) -> Self {
         let path = skill.path.to_lowercase();
         let mut folders: Vec<_> = path.split('/').collect();
@@ -129,7 +129,7 @@ impl Place {
 
 /// The order in which copies of one skill are preferred.
 pub(super) fn rank(skill: &Found) -> impl Ord + '_ {
-    let (place, path) = (Place::of(skill), skill.path.as_str());
+    let (place, path) = (PathRank::of(skill), skill.path.as_str());
     let is_outside = ["skills", ".agents", ".claude"].map(|folder| !is_within(path, folder));
     let is_special = (place.is_translated, path.starts_with('.'), place.agent.is_some());
     (skill.skipped, is_special, is_outside, !skill.is_listed, path.matches('/').count(), path)
@@ -139,15 +139,15 @@ pub(super) fn rank(skill: &Found) -> impl Ord + '_ {
 pub fn the_one<'a>(namesakes: &[&'a Found]) -> Option<&'a Found> {
     let first = namesakes.iter().copied().min_by_key(|skill| rank(skill))?;
     let mut rivals = namesakes.iter().filter(|skill| skill.skipped == first.skipped);
-    let home = Place::of(first).home;
-    rivals.all(|skill| Place::of(skill).home == home).then_some(first)
+    let home = PathRank::of(first).home;
+    rivals.all(|skill| PathRank::of(skill).home == home).then_some(first)
 }
 
 impl Twin<'_> {
     /// Its id, without the language that a translation adds.
     fn name(&self) -> String {
         let id = self.head.map_or_else(|| fold(self.skill.folder()), |head| head.id.key());
-        let is_translation = !self.is_named && Place::of(self.skill).is_translated;
+        let is_translation = !self.is_named && PathRank::of(self.skill).is_translated;
         let cuts = id.match_indices('-').map(|(at, _)| id.split_at(at)).filter(|_| is_translation);
         let base = cuts.into_iter().find(|(_, end)| end.get(1..).is_some_and(is_language));
         base.map_or(&*id, |(base, _)| base).to_owned()
@@ -184,7 +184,7 @@ pub(super) fn copies<'a>(twins: &[Twin<'a>]) -> Vec<&'a str> {
 fn groups<'a>(namesakes: &[&Twin<'a>]) -> Vec<Vec<&'a Found>> {
     let (mut groups, mut known) = (Vec::<Vec<_>>::new(), HashMap::new());
     for Twin { skill, head, .. } in namesakes {
-        let own = [head.map(|head| Likeness::File(head.file)), Some(Likeness::Home(Place::of(skill).home))];
+        let own = [head.map(|head| Likeness::File(head.file)), Some(Likeness::Home(PathRank::of(skill).home))];
         let description = head.and_then(|head| head.description).map(Likeness::Description);
         let (offered, sought) =
             if is_within(&skill.path, "skills") { (description, None) } else { (None, description) };

@@ -6,7 +6,7 @@ use std::fmt;
 use super::files::LONGEST_PATH;
 use super::links::real_folder;
 use super::pattern::{above, is_within};
-use super::plugin::{Blobs, PLUGIN_MANIFEST, Plugin, plugins};
+use super::plugin::{ManifestBlobs, PLUGIN_MANIFEST, Plugin, plugins};
 use super::walk::walk;
 use crate::base::error::Result;
 use crate::git::Snapshot;
@@ -102,7 +102,7 @@ pub struct Discovery {
 }
 
 /// Searches `scope`, or the whole commit. Only the latter needs the `blobs` of [`manifests`](super::manifests).
-pub fn discover(snapshot: &Snapshot, scope: Option<&RelPath>, blobs: &Blobs) -> Result<Discovery> {
+pub fn discover(snapshot: &Snapshot, scope: Option<&RelPath>, blobs: &ManifestBlobs) -> Result<Discovery> {
     let mut discovery = walk(snapshot, scope.map_or(".", RelPath::as_str))?;
     let Discovery { found, links, .. } = &mut discovery;
     let paths: HashSet<_> = found.iter().map(|skill| skill.path.clone()).collect();
@@ -117,7 +117,7 @@ pub fn discover(snapshot: &Snapshot, scope: Option<&RelPath>, blobs: &Blobs) -> 
         let target = |link: &String| real_folder(snapshot, link, |id| Ok(short(id))).ok()?;
         // Installers leave links to other people's skills in `.agents`.
         let linked = links.iter().filter_map(target).filter(|path| !is_within(path, ".agents"));
-        Listing::of(&plugins(snapshot, blobs)?, linked).mark(found);
+        PluginFolders::of(&plugins(snapshot, blobs)?, linked).mark(found);
     }
     let defaults = found.iter().filter(|skill| skill.skipped.is_none());
     let routed = defaults
@@ -146,7 +146,7 @@ fn routes(snapshot: &Snapshot, parent: &str, path: &str) -> bool {
 
 /// The places that a commit's plugins take skills from.
 #[derive(Default)]
-struct Listing {
+struct PluginFolders {
     /// Skills, and folders of skills, that are written out or linked to.
     named: HashSet<String>,
     /// Folders whose skills are taken at any depth.
@@ -158,7 +158,7 @@ struct Listing {
     has_root_plugin: bool,
 }
 
-impl Listing {
+impl PluginFolders {
     fn of(plugins: &[Plugin], linked: impl Iterator<Item = String>) -> Self {
         let mut listing = Self { named: linked.collect(), ..Self::default() };
         let mut bare = HashSet::new();

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::{Map, Value, json};
 
 use super::Planned;
-use super::plugin::{Blobs, MARKETPLACE, Plugin, join, paths, plugins, read};
+use super::plugin::{MARKETPLACE, ManifestBlobs, Plugin, join, paths, plugins, read};
 use crate::base::error::{Error, Result};
 use crate::base::{json, text};
 use crate::git::Snapshot;
@@ -60,7 +60,7 @@ pub enum Home {
 
 impl Marketplace {
     /// That of a commit. It is empty if there is none.
-    pub fn read(snapshot: &Snapshot, blobs: &Blobs) -> Result<Self> {
+    pub fn read(snapshot: &Snapshot, blobs: &ManifestBlobs) -> Result<Self> {
         let entry = |plugin: Plugin| {
             let is_slice = plugin.folder.is_some() && plugin.default_skills().is_none();
             let only_skills = is_slice.then(|| paths(".", &plugin.entry["skills"]).into_iter().collect());

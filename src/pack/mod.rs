@@ -21,5 +21,5 @@ pub use files::{Lister, Planned, licence_includes};
 pub use links::{manifests, real_folder, with_links};
 pub use marketplace::{Home, Marketplace, PluginEntry, UPSTREAM_MANIFEST};
 pub use pattern::{above, glob, is_glob, is_within};
-pub use plugin::{Blobs, MARKETPLACE, PLUGIN_MANIFEST};
+pub use plugin::{MARKETPLACE, ManifestBlobs, PLUGIN_MANIFEST};
 pub use walk::is_skill;

@@ -19,7 +19,7 @@ pub const PLUGIN_MANIFEST: &str = crate::skill::plugin::CLAUDE_MANIFEST;
 pub const MARKETPLACE: &str = ".claude-plugin/marketplace.json";
 
 /// The content of the files that [`manifests`](super::manifests) names.
-pub type Blobs = HashMap<GitId, Vec<u8>>;
+pub type ManifestBlobs = HashMap<GitId, Vec<u8>>;
 
 /// A plugin that a commit offers.
 #[derive(Debug, Clone)]
@@ -33,7 +33,7 @@ pub struct Plugin {
 }
 
 /// The plugins of the marketplace, in its order. The root is one too, if it has a manifest.
-pub fn plugins(snapshot: &Snapshot, blobs: &Blobs) -> Result<Vec<Plugin>> {
+pub fn plugins(snapshot: &Snapshot, blobs: &ManifestBlobs) -> Result<Vec<Plugin>> {
     let mut marketplace = read(snapshot, blobs, MARKETPLACE);
     let entries = match marketplace.get_mut("plugins").map(Value::take) {
         Some(Value::Array(entries)) => entries,
@@ -84,12 +84,12 @@ impl Plugin {
     }
 }
 
-fn content<'a>(snapshot: &Snapshot, blobs: &'a Blobs, path: &str) -> Option<&'a [u8]> {
+fn content<'a>(snapshot: &Snapshot, blobs: &'a ManifestBlobs, path: &str) -> Option<&'a [u8]> {
     let (_, id) = snapshot.at(path).filter(|(kind, _)| matches!(kind, ItemKind::File | ItemKind::Executable))?;
     blobs.get(&id).map(Vec::as_slice)
 }
 
-pub(super) fn read(snapshot: &Snapshot, blobs: &Blobs, path: &str) -> Value {
+pub(super) fn read(snapshot: &Snapshot, blobs: &ManifestBlobs, path: &str) -> Value {
     content(snapshot, blobs, path).and_then(|bytes| json::parse(bytes).ok()).unwrap_or_default()
 }
 

@@ -40,7 +40,11 @@ pub(super) fn walk(snapshot: &Snapshot, start: &str) -> Result<Discovery> {
     if let Some((ItemKind::Folder, folder)) = snapshot.at(start) {
         let is_skill = has_skill_file(snapshot, folder);
         let mut path = if start == "." { String::new() } else { format!("{start}/") };
-        walk.search(folder, &mut path, Place { depth: 0, skipped: None, is_in_skill: is_skill && start != "." })?;
+        walk.search(
+            folder,
+            &mut path,
+            WalkPosition { depth: 0, skipped: None, is_in_skill: is_skill && start != "." },
+        )?;
         walk.discovery.found.extend(is_skill.then(|| Found::new(start.to_owned(), None)));
     }
     walk.discovery.found.sort_by(|a, b| a.path.cmp(&b.path));
@@ -55,11 +59,11 @@ struct Walk<'a> {
     noted: usize,
     noted_bytes: usize,
     /// Folders that held nothing of interest at some place. Git can repeat one a billion times.
-    barren: HashSet<(GitId, Place)>,
+    barren: HashSet<(GitId, WalkPosition)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Place {
+struct WalkPosition {
     depth: u64,
     /// Why the skills here are skipped.
     skipped: Option<Skipped>,
@@ -69,7 +73,7 @@ struct Place {
 
 impl Walk<'_> {
     /// `path` is empty or ends in `/`.
-    fn search(&mut self, folder: GitId, path: &mut String, place: Place) -> Result<()> {
+    fn search(&mut self, folder: GitId, path: &mut String, place: WalkPosition) -> Result<()> {
         if self.barren.contains(&(folder, place)) {
             return Ok(());
         }
@@ -109,7 +113,7 @@ impl Walk<'_> {
                 let skipped = if SAMPLE_FOLDERS.contains(&&*name) { Some(Skipped::Sample) } else { here };
                 path.push('/');
                 let is_in_skill = place.is_in_skill || is_skill;
-                self.search(item.id, path, Place { depth: place.depth + 1, skipped, is_in_skill })?;
+                self.search(item.id, path, WalkPosition { depth: place.depth + 1, skipped, is_in_skill })?;
             }
         }
         if self.noted == noted_before {

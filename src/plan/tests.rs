@@ -8,12 +8,12 @@ use crate::model::{GitId, Grant};
 use crate::project::Settings;
 use crate::resolve::Target;
 
-struct Bench {
+struct PlanFixture {
     dir: tempfile::TempDir,
     source: MemorySource,
 }
 
-impl Bench {
+impl PlanFixture {
     /// A project that has synced one skill, with this frontmatter and these keys.
     fn synced(frontmatter: &str, keys: &str) -> Self {
         let mut bench = Self { dir: tempfile::tempdir().unwrap(), source: MemorySource::default() };
@@ -63,7 +63,7 @@ fn asked(plan: &Plan) -> Vec<(Grant, String)> {
 
 #[test]
 fn a_plan_writes_nothing_until_it_is_applied() {
-    let mut bench = Bench::synced("", "");
+    let mut bench = PlanFixture::synced("", "");
     let (lock, commit) = (bench.read("packs.lock"), bench.commit("", "new"));
     let plan = bench.plan(Some(commit));
     assert_eq!(plan.packs()[0].changed, ["a".parse().unwrap()]);
@@ -75,7 +75,7 @@ fn a_plan_writes_nothing_until_it_is_applied() {
 
 #[test]
 fn a_wider_grant_needs_an_answer() {
-    let mut bench = Bench::synced("allowed-tools: Bash(ls)", "allow = ['tools']");
+    let mut bench = PlanFixture::synced("allowed-tools: Bash(ls)", "allow = ['tools']");
     let same = bench.commit("allowed-tools: Bash(ls)", "other");
     assert_eq!(asked(&bench.plan(Some(same))), []);
     let wider = bench.commit("allowed-tools: Bash", "");
@@ -89,14 +89,14 @@ fn a_wider_grant_needs_an_answer() {
 
 #[test]
 fn consent_to_a_hook_covers_every_file() {
-    let mut bench = Bench::synced("hooks: {Stop: [x]}", "allow = ['hooks']");
+    let mut bench = PlanFixture::synced("hooks: {Stop: [x]}", "allow = ['hooks']");
     let commit = bench.commit("hooks: {Stop: [x]}", "other");
     assert_eq!(asked(&bench.plan(Some(commit)))[0].0, Grant::Hooks);
 }
 
 #[test]
 fn a_later_allow_does_not_release_a_grant_that_nobody_saw() {
-    let mut bench = Bench::synced("", "");
+    let mut bench = PlanFixture::synced("", "");
     let commit = bench.commit("hooks: {Stop: [x]}", "");
     bench.plan(Some(commit)).apply(&Silent).unwrap();
     bench.write_manifest("kit", "allow = ['all']");
@@ -105,7 +105,7 @@ fn a_later_allow_does_not_release_a_grant_that_nobody_saw() {
 
 #[test]
 fn a_renamed_table_keeps_its_pin() {
-    let mut bench = Bench::synced("", "");
+    let mut bench = PlanFixture::synced("", "");
     bench.commit("", "new");
     bench.write_manifest("team", "");
     let packs = bench.plan(None).packs();

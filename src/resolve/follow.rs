@@ -92,7 +92,7 @@ pub fn follow_moves(ingest: &mut Ingest<'_>, pack: &PackName, choice: &mut Choic
     }
     let scope = moves.scope.as_ref().unwrap_or(&choice.path).as_ref().map_or(".", RelPath::as_str).to_owned();
     for (id, path, _) in left {
-        let Some(Home { path: new, id: new_id }) = homes.get(path.as_str()) else { continue };
+        let Some(NewHome { path: new, id: new_id }) = homes.get(path.as_str()) else { continue };
         let old_id = sought.get(path.as_str()).and_then(Option::as_ref).map_or(*id, |head| &head.id);
         let is_entry = |name: &str| choice.skills.iter().any(|skills| skills.contains(name));
         let names = BTreeSet::from([path.as_str(), path.name(), old_id.as_str(), id.as_str()]);
@@ -126,7 +126,7 @@ fn stored_head(ingest: &Ingest<'_>, pack: &PackName, folder: &RelPath, tree: Dig
 }
 
 /// Where a skill is now.
-struct Home {
+struct NewHome {
     path: String,
     id: Option<SkillId>,
 }
@@ -137,7 +137,7 @@ fn new_homes(
     pack: &PackName,
     sought: &BTreeMap<String, Option<Head>>,
     known: &Known<'_>,
-) -> Result<HashMap<String, Home>> {
+) -> Result<HashMap<String, NewHome>> {
     let (snapshot, mut found) = (ingest.snapshot(), discover(ingest, None)?.found);
     let pinned: HashSet<_> = known.skills.iter().map(|(_, path, _)| path.as_str()).collect();
     found.retain(|skill| !pinned.contains(skill.path.as_str()));
@@ -168,7 +168,7 @@ fn new_homes(
         // Two pinned skills never become one.
         let is_free = !pinned.contains(old.as_str()) || taken.insert(path.to_owned());
         let id = heads.get(path).map(|head| head.id.clone());
-        is_free.then(|| (old.clone(), Home { path: path.to_owned(), id }))
+        is_free.then(|| (old.clone(), NewHome { path: path.to_owned(), id }))
     };
     Ok(sought.iter().filter_map(home).collect())
 }

@@ -49,7 +49,7 @@ impl Layout {
 }
 
 /// What became of a path of the commit that some skill refers to.
-enum Verdict {
+enum PathOutcome {
     Stored,
     Gap(GapKind),
 }
@@ -99,7 +99,7 @@ pub fn find(
             !new.is_empty()
         });
         if wanted.is_empty() || round == MOST_ROUNDS {
-            verdicts.extend(wanted.into_iter().map(|path| (path, Verdict::Gap(GapKind::TooLarge))));
+            verdicts.extend(wanted.into_iter().map(|path| (path, PathOutcome::Gap(GapKind::TooLarge))));
             break;
         }
         fetch(ingest, wanted, &layout.skills, &mut known, &mut verdicts)?;
@@ -108,7 +108,7 @@ pub fn find(
     let mut linked = BTreeSet::new();
     for (unit, trace) in units.iter_mut().zip(traces) {
         unit.refers_out = trace.names_skills || trace.lookups.values().any(|lookup| lookup.outcome.is_some());
-        linked.extend(trace.carried().filter(|path| matches!(verdicts.get(*path), Some(Verdict::Stored))).cloned());
+        linked.extend(trace.carried().filter(|path| matches!(verdicts.get(*path), Some(PathOutcome::Stored))).cloned());
         let skill_of =
             |path: &str| ancestors(path).find(|folder| layout.skills.contains_key(*folder)).map(str::to_owned);
         for (path, Lookup { file, line, .. }) in trace.unwritten {
@@ -120,7 +120,7 @@ pub fn find(
                 _ if !lookup.is_certain => continue,
                 (_, Some(Err(Refusal::TooLarge)), _) => (GapKind::TooLarge, path),
                 (_, Some(Err(Refusal::NoPlace)), _) => (GapKind::NotCarried, path),
-                (_, _, Some(Verdict::Gap(kind))) => (*kind, path),
+                (_, _, Some(PathOutcome::Gap(kind))) => (*kind, path),
                 _ => continue,
             };
             unit.gaps.push(GapSite { kind, file: lookup.file, line: lookup.line, target });
@@ -146,15 +146,15 @@ fn fetch(
     wanted: BTreeSet<String>,
     skills: &SkillFolders,
     known: &mut Vec<Planned>,
-    verdicts: &mut BTreeMap<String, Verdict>,
+    verdicts: &mut BTreeMap<String, PathOutcome>,
 ) -> Result<()> {
     let (paths, unsafe_paths): (Vec<_>, Vec<_>) = wanted.into_iter().partition(|path| path.parse::<RelPath>().is_ok());
-    verdicts.extend(unsafe_paths.into_iter().map(|path| (path, Verdict::Gap(GapKind::NotCarried))));
+    verdicts.extend(unsafe_paths.into_iter().map(|path| (path, PathOutcome::Gap(GapKind::NotCarried))));
     let listed = ingest.list(|lister| paths.iter().map(|path| lister.list(&path.parse()?)).collect::<Result<Vec<_>>>());
     let mut groups = match listed {
         // The limits of a listing are for what the user chose. A mere mention must not stop the pack.
         Err(error) if error.kind() == ErrorKind::Input => {
-            verdicts.extend(paths.into_iter().map(|path| (path, Verdict::Gap(GapKind::TooLarge))));
+            verdicts.extend(paths.into_iter().map(|path| (path, PathOutcome::Gap(GapKind::TooLarge))));
             return Ok(());
         }
         listed => listed?,
@@ -167,11 +167,11 @@ fn fetch(
     for (path, files) in paths.into_iter().zip(&groups) {
         let is_there = |file| ingest.facts(file).is_ok_and(|facts| !facts.is_lfs_pointer);
         let verdict = match is_few(&files) {
-            false => Verdict::Gap(GapKind::TooLarge),
-            true if !files.iter().all(is_there) => Verdict::Gap(GapKind::NotCarried),
+            false => PathOutcome::Gap(GapKind::TooLarge),
+            true if !files.iter().all(is_there) => PathOutcome::Gap(GapKind::NotCarried),
             true => {
                 known.extend(files.iter().cloned());
-                Verdict::Stored
+                PathOutcome::Stored
             }
         };
         verdicts.insert(path, verdict);

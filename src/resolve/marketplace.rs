@@ -16,7 +16,7 @@ use crate::source::Source;
 
 /// The plugins of a pack that is being pinned.
 #[derive(Default)]
-pub(super) struct Listed {
+pub(super) struct MarketplacePlugins {
     /// Those in its own commit.
     pub here: Vec<PluginOffer>,
     /// The others, each with the pack that it already has.
@@ -34,7 +34,7 @@ pub(super) fn look_up(
     name: &PackName,
     choice: &mut Choice,
     is_moved: bool,
-) -> Result<Listed> {
+) -> Result<MarketplacePlugins> {
     let own = request.manifest.listed_by(name).filter(|_| choice.marketplace.is_none());
     let packs: BTreeMap<_, _> = own.filter_map(|(pack, spec)| Some((spec.choice.plugins.first()?, pack))).collect();
     let mut names = choice.plugins.clone();
@@ -42,7 +42,7 @@ pub(super) fn look_up(
     let pack_of: BTreeMap<_, _> = packs.iter().map(|(plugin, pack)| (fold(plugin), *pack)).collect();
     let was_pinned =
         |plugin: &String| request.earlier.packs.get(name).is_some_and(|old| old.choice.plugins.contains(plugin));
-    let (mut listed, mut seen) = (Listed::default(), BTreeSet::new());
+    let (mut listed, mut seen) = (MarketplacePlugins::default(), BTreeSet::new());
     let mut found = Vec::new();
     for (asked, offer) in find(ingest, choice, &names)? {
         let pack = pack_of.get(&fold(asked)).copied();
@@ -76,7 +76,7 @@ pub(super) fn look_up(
 pub(super) fn follow(
     request: &mut Request,
     marketplace: &PackName,
-    listed: &Listed,
+    listed: &MarketplacePlugins,
     fetcher: &Fetcher<'_>,
 ) -> Result<Vec<PackName>> {
     let Some(own) = request.manifest.packs.get(marketplace).cloned() else { return Ok(Vec::new()) };

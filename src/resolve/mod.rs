@@ -96,7 +96,7 @@ impl Request {
     }
 }
 
-enum Step {
+enum PackStep {
     Restored(Result<usize>),
     Pinned(Box<pin::Pinned>),
 }
@@ -115,7 +115,7 @@ pub fn resolve(fetcher: &Fetcher<'_>, request: &mut Request) -> Result<Resolutio
     let mut later: BTreeSet<_> = later.into_iter().map(|(name, _)| name.clone()).collect();
     let mut steps = take_steps(fetcher, request, first)?;
     for (name, step) in &steps {
-        if let Step::Pinned(pinned) = step {
+        if let PackStep::Pinned(pinned) = step {
             later.extend(marketplace::follow(request, name, &pinned.plugins, fetcher)?);
         }
     }
@@ -128,9 +128,9 @@ pub fn resolve(fetcher: &Fetcher<'_>, request: &mut Request) -> Result<Resolutio
     let (mut pinned, mut fetched, mut failures) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
     for (name, step) in steps {
         match step {
-            Step::Restored(Ok(files)) => drop(fetched.insert(name, files)),
-            Step::Restored(Err(error)) => failures.push(error),
-            Step::Pinned(pack) => {
+            PackStep::Restored(Ok(files)) => drop(fetched.insert(name, files)),
+            PackStep::Restored(Err(error)) => failures.push(error),
+            PackStep::Pinned(pack) => {
                 fetched.insert(name.clone(), pack.fetched);
                 pinned.insert(name, *pack);
             }
@@ -150,11 +150,11 @@ fn take_steps(
     fetcher: &Fetcher<'_>,
     request: &Request,
     specs: Vec<(&PackName, &PackSpec)>,
-) -> Result<Vec<(PackName, Step)>> {
+) -> Result<Vec<(PackName, PackStep)>> {
     let steps = parallel::map_io(specs, |(name, spec)| {
         let step = match request.unchanged(name) {
-            Some(entry) => Step::Restored(entry.check_intact(name).and_then(|()| fetcher.restore(name, entry))),
-            None => Step::Pinned(pin::pin(fetcher, request, name, spec).map_err(|error| error.about(name))?.into()),
+            Some(entry) => PackStep::Restored(entry.check_intact(name).and_then(|()| fetcher.restore(name, entry))),
+            None => PackStep::Pinned(pin::pin(fetcher, request, name, spec).map_err(|error| error.about(name))?.into()),
         };
         Ok((name.clone(), step))
     });

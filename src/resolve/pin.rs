@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::follow::{Known, Moves, follow_moves};
-use super::marketplace::{Listed, look_up};
+use super::marketplace::{MarketplacePlugins, look_up};
 use super::{Draft, Earlier, Picked, Request, Strictness, Target, chosen_plugins, lints, select};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::events::Observer;
@@ -18,7 +18,7 @@ pub(super) struct Pinned {
     pub choice: Choice,
     pub moves: Moves,
     commit: GitId,
-    pub plugins: Listed,
+    pub plugins: MarketplacePlugins,
     pub draft: Draft,
     pub kept: Vec<Kept>,
     /// Whether the pin is at a commit that it was not at before.

@@ -8,13 +8,13 @@ const A: (&str, &str) = ("skills/a/SKILL.md", "---\nname: a\ndescription: d\n---
 const B: (&str, &str) = ("skills/b/SKILL.md", "---\nname: b\ndescription: d\n---\n");
 
 /// A store, a source, and the last lock that was resolved.
-struct Bench {
+struct ResolveFixture {
     dir: tempfile::TempDir,
     source: MemorySource,
     lock: Lock,
 }
 
-impl Bench {
+impl ResolveFixture {
     fn new(files: &[(&str, &str)]) -> Self {
         let mut source = MemorySource::default();
         source.commit(files);
@@ -43,7 +43,7 @@ impl Bench {
 
 #[test]
 fn a_fresh_entry_is_restored_and_never_moved() {
-    let mut bench = Bench::new(&[A]);
+    let mut bench = ResolveFixture::new(&[A]);
     bench.resolve("", None).unwrap();
     let before = bench.lock.render();
     bench.source.commit(&[A, B]);
@@ -54,7 +54,7 @@ fn a_fresh_entry_is_restored_and_never_moved() {
 
 #[test]
 fn a_changed_choice_is_made_at_the_locked_commit() {
-    let mut bench = Bench::new(&[A, B]);
+    let mut bench = ResolveFixture::new(&[A, B]);
     bench.resolve("skills = ['a']", None).unwrap();
     bench.source.commit(&[A]);
     bench.resolve("skills = ['a', 'b']", None).unwrap();
@@ -63,7 +63,7 @@ fn a_changed_choice_is_made_at_the_locked_commit() {
 
 #[test]
 fn a_move_fetches_only_new_files_and_follows_a_moved_folder() {
-    let mut bench = Bench::new(&[A, B]);
+    let mut bench = ResolveFixture::new(&[A, B]);
     bench.resolve("skills = ['skills/a']", None).unwrap();
     let commit = bench.source.commit(&[("all/a/SKILL.md", A.1), ("all/a/new.md", "new"), B]);
     let (manifest, _) = bench.resolve("skills = ['skills/a']", Some(commit)).unwrap();
@@ -73,7 +73,7 @@ fn a_move_fetches_only_new_files_and_follows_a_moved_folder() {
 
 #[test]
 fn a_refused_source_is_never_asked() {
-    let mut bench = Bench::new(&[A]);
+    let mut bench = ResolveFixture::new(&[A]);
     let error = bench.resolve("[policy]\nsources = []", None).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Policy);
     assert!(bench.source.requests.lock().unwrap().is_empty());

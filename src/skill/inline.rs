@@ -9,7 +9,7 @@ use memchr::memmem;
 
 /// Text that an agent would run as it loads a skill.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Command<'a> {
+pub struct InlineCommand<'a> {
     /// The byte at which its `!` is.
     pub at: usize,
     /// The command, as written.
@@ -41,11 +41,11 @@ impl Placeholders {
 /// The `` !`cmd` `` commands of `text` in order, then the fenced ones in order.
 ///
 /// One that is never closed counts too: the user's arguments are appended, and may hold a backtick.
-pub fn commands<'a>(text: &'a str, placeholders: &'a Placeholders) -> impl Iterator<Item = Command<'a>> {
+pub fn commands<'a>(text: &'a str, placeholders: &'a Placeholders) -> impl Iterator<Item = InlineCommand<'a>> {
     let mut spans = CodeSpans { text, read: 0, open: None };
     let inline = memchr::memchr_iter(b'!', text.as_bytes()).filter_map(move |at| {
         let command = placeholders.strip(&text[at + 1..], '`')?.split('`').next()?;
-        Some(Command { at, text: command, accidental: spans.closes_at(at + 1) })
+        Some(InlineCommand { at, text: command, accidental: spans.closes_at(at + 1) })
     });
     let mut read = 0;
     let fenced = memchr::memchr_iter(b'`', text.as_bytes()).filter_map(move |start| {
@@ -54,7 +54,7 @@ pub fn commands<'a>(text: &'a str, placeholders: &'a Placeholders) -> impl Itera
         let command = &rest[..memmem::find(rest.as_bytes(), b"```").unwrap_or(rest.len())];
         let at = text.len() - rest.len() - 1;
         read = at + 1 + command.len();
-        Some(Command { at, text: command, accidental: false })
+        Some(InlineCommand { at, text: command, accidental: false })
     });
     inline.chain(fenced).filter(|command| !command.text.is_empty())
 }

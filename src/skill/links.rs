@@ -6,7 +6,7 @@ use super::markdown;
 
 /// A relative path mentioned in Markdown.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Link {
+pub struct MarkdownLink {
     /// The path, decoded, without fragment or query.
     pub target: String,
     /// The byte at which the mention starts.
@@ -16,7 +16,7 @@ pub struct Link {
 }
 
 /// Every link, image and code span of `text` that looks like a relative path.
-pub fn relative(text: &str) -> impl Iterator<Item = Link> {
+pub fn relative(text: &str) -> impl Iterator<Item = MarkdownLink> {
     markdown::events(text, |event, range| {
         let (written, explicit) = match event {
             Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => (dest_url, true),
@@ -28,7 +28,7 @@ pub fn relative(text: &str) -> impl Iterator<Item = Link> {
             return None;
         }
         let target = percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned();
-        Some(Link { target, offset: range.start, explicit })
+        Some(MarkdownLink { target, offset: range.start, explicit })
     })
 }
 

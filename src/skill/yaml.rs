@@ -110,17 +110,17 @@ enum YamlError {
 }
 
 /// How large a text may be once its aliases are expanded.
-struct Budget {
+struct AliasBudget {
     limit: Limit,
     /// What each value costs at least, in bytes.
     least: usize,
     subject: &'static str,
 }
 
-const FRONTMATTER: Budget = Budget { limit: limits::FRONTMATTER_BYTES, least: 1, subject: "the frontmatter" };
+const FRONTMATTER: AliasBudget = AliasBudget { limit: limits::FRONTMATTER_BYTES, least: 1, subject: "the frontmatter" };
 
 /// A file may be large, so its values are charged what they take in memory.
-const FILE: Budget = Budget { limit: limits::LISTING_BYTES, least: 128, subject: "the file" };
+const FILE: AliasBudget = AliasBudget { limit: limits::LISTING_BYTES, least: 128, subject: "the file" };
 
 /// The mapping that a whole YAML file holds. Nothing is repaired.
 pub fn parse_yaml(source: &str) -> Result<Value> {
@@ -214,7 +214,7 @@ struct Anchored {
     depth: usize,
 }
 
-fn parse(block: &str, first_line: usize, budget: &Budget, spent: &mut usize) -> Result<Vec<Field>, YamlError> {
+fn parse(block: &str, first_line: usize, budget: &AliasBudget, spent: &mut usize) -> Result<Vec<Field>, YamlError> {
     let mut anchors: HashMap<usize, Anchored> = HashMap::new();
     let mut stack: Vec<Open> = Vec::new();
     let (mut root, subject) = (None, budget.subject);

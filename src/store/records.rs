@@ -18,7 +18,7 @@ const VERSION: u64 = 1;
 
 /// Why something is kept.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Reason {
+pub enum KeepReason {
     /// A project's lock named it when the project was last synced.
     Project,
     /// A project's lock named it until the record's time.
@@ -27,7 +27,7 @@ pub enum Reason {
     Import,
 }
 
-impl Reason {
+impl KeepReason {
     /// Every reason.
     pub const ALL: [Self; 3] = [Self::Project, Self::Former, Self::Import];
 
@@ -104,7 +104,7 @@ impl StoreRecord {
 
 impl Store {
     /// Every record of one kind, with its path. One that cannot be read is an error.
-    pub fn records(&self, reason: Reason) -> Result<Vec<(PathBuf, StoreRecord)>> {
+    pub fn records(&self, reason: KeepReason) -> Result<Vec<(PathBuf, StoreRecord)>> {
         let folder = reason.folder(self);
         let entries = optional(folder.read_dir()).at("list", &folder)?.into_iter().flatten();
         let mut paths = entries.map(|entry| Ok(entry.at("list", &folder)?.path())).collect::<Result<Vec<_>>>()?;
@@ -117,10 +117,10 @@ impl Store {
 impl Writer {
     /// Records what the lock of the project at `root` names. While that is unchanged, nothing is written.
     pub fn keep_project(&self, root: &Path, roots: Roots) -> Result<()> {
-        let (path, project) = (self.record_path(Reason::Project, name_of(root)), Some(sys::path_to_text(root)));
+        let (path, project) = (self.record_path(KeepReason::Project, name_of(root)), Some(sys::path_to_text(root)));
         match StoreRecord::read(&path) {
             Ok(old) if old.roots == roots && old.project == project => return Ok(()),
-            Ok(old) => self.put_record(&self.record_path(Reason::Former, old.roots.name()), None, old.roots)?,
+            Ok(old) => self.put_record(&self.record_path(KeepReason::Former, old.roots.name()), None, old.roots)?,
             Err(_) => {}
         }
         self.put_record(&path, project, roots)
@@ -129,7 +129,7 @@ impl Writer {
     /// Records what was taken from a place that may not be at hand again, and has [`Self::flush`] cover it.
     pub fn keep_import(&self, roots: Roots) -> Result<()> {
         self.has_only_copy.store(true, Ordering::Relaxed);
-        let path = self.record_path(Reason::Import, roots.name());
+        let path = self.record_path(KeepReason::Import, roots.name());
         if StoreRecord::read(&path).is_ok_and(|old| old.roots == roots) {
             Ok(())
         } else {
@@ -137,7 +137,7 @@ impl Writer {
         }
     }
 
-    fn record_path(&self, reason: Reason, name: Digest) -> PathBuf {
+    fn record_path(&self, reason: KeepReason, name: Digest) -> PathBuf {
         reason.folder(self.store()).join(format!("{}.json", name.hex()))
     }
 

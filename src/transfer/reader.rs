@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use tempfile::NamedTempFile;
 
-use super::archive::{MOST_BYTES, Stream, read_project_files, unpack, unpack_shared};
+use super::archive::{ArchiveStream, MOST_BYTES, read_project_files, unpack, unpack_shared};
 use super::mirror::{self, Bundle, LATEST, MirrorReader, Web, commit_index, open_archive, selection};
 use super::{Place, ProjectFiles};
 use crate::base::error::{Error, ErrorKind, IoContext, Result};
@@ -94,7 +94,7 @@ impl PlaceReader {
         Box::new(Progress { reader, observer: access.observer, task: self.place.to_string(), bytes: 0 })
     }
 
-    fn archive(&self, downloaded: Option<&NamedTempFile>) -> Result<Stream<'static>> {
+    fn archive(&self, downloaded: Option<&NamedTempFile>) -> Result<ArchiveStream<'static>> {
         open_archive(downloaded.map(NamedTempFile::path).or(self.place.path()).unwrap_or("".as_ref()))
     }
 
@@ -165,8 +165,8 @@ impl PlaceReader {
         let commits = pack.roots().commits;
         match (self.opened(access)?, what) {
             (OpenPlace::Mirror(mirror), Download::Bundle(bundle)) => self.patiently(access, || {
-                let Stream { reader, size } = mirror.open(bundle)?;
-                unpack(Stream { reader: self.watched(reader, access), size }, writer, None)
+                let ArchiveStream { reader, size } = mirror.open(bundle)?;
+                unpack(ArchiveStream { reader: self.watched(reader, access), size }, writer, None)
             }),
             (OpenPlace::Archive(file), Download::Archive) => {
                 unpack(self.archive(file.as_ref())?, writer, Some(&commits)).map_err(Failure::into_error)

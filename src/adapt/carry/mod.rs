@@ -10,7 +10,7 @@ use std::sync::Arc;
 use memchr::memmem;
 
 use self::places::{Places, has_loaded_name};
-use self::words::{Word, parent, resolve, respell, within};
+use self::words::{PathWord, parent, resolve, respell, within};
 use super::Adapted;
 use crate::base::error::Result;
 use crate::base::limits;
@@ -104,7 +104,7 @@ pub(super) fn apply(
     let Some((id, _)) = around.skills.get(around.folder).filter(|_| !around.folder.is_root()) else { return Ok(()) };
     let own = copy.tree.clone();
     let (places, (trees, put, queue, queued, trace)) = (Places::new(&own), Default::default());
-    let mut walk = Walk { around, id: id.as_str(), own: &own, places, trees, put, queue, queued, trace };
+    let mut walk = ReferenceWalk { around, id: id.as_str(), own: &own, places, trees, put, queue, queued, trace };
     let mut entries = Vec::new();
     let mut own_files = own.entries().iter();
     loop {
@@ -147,7 +147,7 @@ struct Holder<'a> {
 /// One way to read a word.
 struct Reading<'a> {
     holder: &'a Holder<'a>,
-    word: &'a Word,
+    word: &'a PathWord,
     line: usize,
     /// Where it then leads in the pack.
     target: &'a str,
@@ -169,7 +169,7 @@ struct Group<'a> {
 }
 
 /// Places among the copies are paths from the folder that holds them all, so they start with an id.
-struct Walk<'a> {
+struct ReferenceWalk<'a> {
     around: Surroundings<'a>,
     id: &'a str,
     own: &'a Tree,
@@ -183,7 +183,7 @@ struct Walk<'a> {
     trace: Trace,
 }
 
-impl Walk<'_> {
+impl ReferenceWalk<'_> {
     /// Follows every path of a file, and gives its new content if one had to change.
     fn search(&mut self, holder: &Holder<'_>) -> Result<Option<Vec<u8>>> {
         let Holder { text, place, is_own, is_text, .. } = *holder;
@@ -191,7 +191,7 @@ impl Walk<'_> {
         if only_climbing && memmem::find(text, b"../").is_none() {
             return Ok(None);
         }
-        let words: Box<dyn Iterator<Item = Word>> = match is_text {
+        let words: Box<dyn Iterator<Item = PathWord>> = match is_text {
             true => Box::new(words::in_markdown(text, locate(text).map_or(0, |(block, _)| block.end), !is_own)),
             false => Box::new(words::in_script(text)),
         };
@@ -211,7 +211,7 @@ impl Walk<'_> {
     }
 
     /// Takes the first reading of `word` that leads somewhere, and gives the word's new spelling if it needs one.
-    fn follow(&mut self, holder: &Holder<'_>, word: &Word, line: usize) -> Result<Option<String>> {
+    fn follow(&mut self, holder: &Holder<'_>, word: &PathWord, line: usize) -> Result<Option<String>> {
         let folder = self.around.folder.as_str();
         // Editors read a path from its file, the specification from the skill, and some packs from further up.
         let mut bases = Vec::new();

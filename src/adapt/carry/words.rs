@@ -19,7 +19,7 @@ const RUNNERS: [&str; 14] =
 
 /// A word that may be a relative path.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Word {
+pub struct PathWord {
     /// Where it is written.
     pub range: Range<usize>,
     /// The path, with `%XX` decoded.
@@ -30,7 +30,7 @@ pub struct Word {
     pub is_link: bool,
 }
 
-impl Word {
+impl PathWord {
     /// Whether it has a `..`.
     pub fn climbs(&self) -> bool {
         self.path.split('/').any(|name| name == "..")
@@ -75,7 +75,7 @@ fn runs(text: &[u8], mut from: usize, dots: bool) -> impl Iterator<Item = Range<
 }
 
 /// The words of Markdown from `from` on. With `bare`, a link or a code span need have no `/`.
-pub fn in_markdown(text: &[u8], from: usize, bare: bool) -> impl Iterator<Item = Word> {
+pub fn in_markdown(text: &[u8], from: usize, bare: bool) -> impl Iterator<Item = PathWord> {
     runs(text, from, bare).filter_map(move |Range { mut start, mut end }| {
         let anchored = OWN_FOLDER.iter().find_map(|anchor| {
             let first = start + memchr(b'/', &text[start..end])? + 1;
@@ -94,16 +94,21 @@ pub fn in_markdown(text: &[u8], from: usize, bare: bool) -> impl Iterator<Item =
             return None;
         }
         let path = percent_encoding::percent_decode(word).decode_utf8().ok()?.into_owned();
-        Some(Word { range: start..end, path, is_anchored: anchored.is_some(), is_link })
+        Some(PathWord { range: start..end, path, is_anchored: anchored.is_some(), is_link })
     })
 }
 
 /// The paths of a script that climb, each from its first `../` on, as in `$(dirname "$0")/../lib`.
-pub fn in_script(text: &[u8]) -> impl Iterator<Item = Word> {
+pub fn in_script(text: &[u8]) -> impl Iterator<Item = PathWord> {
     runs(text, 0, false).filter(|run| run.len() <= LONGEST).filter_map(|run| {
         let word = std::str::from_utf8(&text[run.clone()]).ok()?;
         let at = word.find("../")?;
-        Some(Word { range: run.start + at..run.end, path: word[at..].to_owned(), is_anchored: false, is_link: false })
+        Some(PathWord {
+            range: run.start + at..run.end,
+            path: word[at..].to_owned(),
+            is_anchored: false,
+            is_link: false,
+        })
     })
 }
 
@@ -135,7 +140,7 @@ pub fn within<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
 }
 
 /// What replaces `word`, to lead from the folder `base` to `target`. It is one word too, and never empty.
-pub fn respell(word: &Word, base: &str, target: &str) -> String {
+pub fn respell(word: &PathWord, base: &str, target: &str) -> String {
     let [base, target] = [base, target].map(|path| Vec::from_iter(path.split('/')));
     let shared = base.iter().zip(&target).take_while(|(a, b)| a == b).count();
     let mut names = vec![".."; base.len() - shared];

@@ -20,7 +20,7 @@ const SKILLS: &str = ".claude/skills";
 
 /// Where Claude Code is.
 #[derive(Debug, Clone, Default)]
-pub struct Places {
+pub struct ClaudePlaces {
     /// Its current folder, which may have left the one it started in.
     pub cwd: Option<PathBuf>,
     /// The file that holds its session.
@@ -30,9 +30,9 @@ pub struct Places {
 /// Passes `name` unless the lock names it and what would be loaded is not the pinned, permitted copy.
 ///
 /// Both the project of `settings` and that of the current folder have a say.
-pub fn admit(settings: Settings, places: &Places, name: &str, observer: &dyn Observer) -> Result<()> {
+pub fn admit(settings: Settings, places: &ClaudePlaces, name: &str, observer: &dyn Observer) -> Result<()> {
     let cwd = places.cwd.as_ref().and_then(|cwd| dunce::canonicalize(cwd).ok());
-    let (root, places) = (find_root(&settings)?, Places { cwd, ..places.clone() });
+    let (root, places) = (find_root(&settings)?, ClaudePlaces { cwd, ..places.clone() });
     admit_at(&root, &settings, &places, name, observer)?;
     let nearest = places.cwd.clone().map(|start| find_root(&Settings { start, ..settings.clone() })).transpose()?;
     match nearest.filter(|nearest| *nearest != root) {
@@ -42,7 +42,7 @@ pub fn admit(settings: Settings, places: &Places, name: &str, observer: &dyn Obs
 }
 
 /// Passes the subagent `name` unless it would be given a skill that [`admit`] refuses.
-pub fn admit_subagent(settings: Settings, places: &Places, name: &str, observer: &dyn Observer) -> Result<()> {
+pub fn admit_subagent(settings: Settings, places: &ClaudePlaces, name: &str, observer: &dyn Observer) -> Result<()> {
     let own = Settings { global: None, ..settings.clone() };
     let user = CLAUDE.user_folder(&own);
     let skills = subagents::preloaded(&find_root(&own)?, &own, user.as_deref(), places.cwd.as_deref(), name);
@@ -53,7 +53,13 @@ pub fn admit_subagent(settings: Settings, places: &Places, name: &str, observer:
 }
 
 /// A project that cannot be read has no say over a name that it surely does not pin.
-fn admit_at(root: &Path, settings: &Settings, places: &Places, name: &str, observer: &dyn Observer) -> Result<()> {
+fn admit_at(
+    root: &Path,
+    settings: &Settings,
+    places: &ClaudePlaces,
+    name: &str,
+    observer: &dyn Observer,
+) -> Result<()> {
     let fault = match Project::open(settings.clone(), observer) {
         Ok(project) => match admit_in(&project, places, name) {
             Err(fault) if Catalog::new(&project).pins().is_err() => fault,
@@ -68,7 +74,7 @@ fn admit_at(root: &Path, settings: &Settings, places: &Places, name: &str, obser
     if broken::may_be_pinned(root, settings, folder.as_deref(), name) { Err(fault) } else { Ok(()) }
 }
 
-fn admit_in(project: &Project, places: &Places, name: &str) -> Result<()> {
+fn admit_in(project: &Project, places: &ClaudePlaces, name: &str) -> Result<()> {
     if !project.exists {
         return Ok(());
     }

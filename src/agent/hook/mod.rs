@@ -9,5 +9,5 @@ mod settings;
 mod subagents;
 
 pub use event::{Action, Event};
-pub use gate::{Places, admit, admit_subagent};
+pub use gate::{ClaudePlaces, admit, admit_subagent};
 pub use settings::install;

@@ -150,7 +150,7 @@ fn search_skills(request: &McpRequest<'_>, arguments: JsonObject) -> Result<Call
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Read {
+struct ReadArguments {
     #[serde(alias = "uri")]
     locator: String,
     pack: Option<String>,
@@ -161,7 +161,7 @@ struct Read {
 }
 
 fn read_resource(request: &McpRequest<'_>, arguments: JsonObject) -> Result<CallToolResult> {
-    let Read { locator, pack, section, lines, outline } = parse(arguments)?;
+    let ReadArguments { locator, pack, section, lines, outline } = parse(arguments)?;
     let part = FilePart::chosen(section, lines, outline)?;
     let document = if locator.starts_with(SCHEME) {
         let uri: Uri = locator.parse()?;

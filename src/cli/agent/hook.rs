@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use super::read_input;
-use crate::agent::hook::{self, Action, Event, Places};
+use crate::agent::hook::{self, Action, ClaudePlaces, Event};
 use crate::base::error::{ErrorKind, Result};
 use crate::base::text;
 use crate::cli::{Context, hints};
@@ -15,14 +15,14 @@ use crate::ops::sync;
 use crate::project::{Project, Settings};
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Host {
+enum HookHost {
     /// Claude Code
     Claude,
 }
 
 #[derive(Args)]
 pub struct Hook {
-    host: Host,
+    host: HookHost,
     /// Add the hook to .claude/settings.json, or with -g to your own settings
     #[arg(long)]
     install: bool,
@@ -34,7 +34,7 @@ fn folder_in(variable: &str) -> Option<PathBuf> {
 
 impl Hook {
     pub fn run(self, context: &Context) -> Result<()> {
-        let Host::Claude = self.host;
+        let HookHost::Claude = self.host;
         if self.install {
             return install(context);
         }
@@ -60,7 +60,7 @@ fn answer(context: &Context) -> Result<()> {
         let reported = || cwd.clone().filter(|cwd| cwd.is_dir());
         settings.start = folder_in("CLAUDE_PROJECT_DIR").or_else(reported).unwrap_or(settings.start);
     }
-    let places = Places { cwd, transcript };
+    let places = ClaudePlaces { cwd, transcript };
     match action {
         Action::Pass => Ok(()),
         Action::Gate(name) => hook::admit(settings, &places, &name, &context.ui),

@@ -22,7 +22,7 @@ pub use receipt_flags::ReceiptFlags;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Command {
+pub enum AgentCommand {
     /// Give categories, the skills of one, or one skill, as JSON
     #[command(after_help = "Examples:
   skillhold get
@@ -54,7 +54,7 @@ pub enum Command {
     Hook(hook::Hook),
 }
 
-impl Command {
+impl AgentCommand {
     pub fn run(self, context: &Context) -> Result<()> {
         match self {
             Self::Get(command) => command.run(context),

@@ -15,7 +15,7 @@ pub(super) use listing::colour;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Command {
+pub enum AuditCommand {
     /// Show a reviewer where to look, in pinned packs or a folder
     #[command(after_help = "Examples:
   skillhold audit
@@ -36,7 +36,7 @@ pub enum Command {
     Sbom(sbom::Sbom),
 }
 
-impl Command {
+impl AuditCommand {
     pub fn run(self, context: &Context) -> Result<()> {
         match self {
             Self::Audit(command) => command.run(context),

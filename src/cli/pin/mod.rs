@@ -24,7 +24,7 @@ mod verify;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Command {
+pub enum PinCommand {
     /// Pin a pack of skills, and copy them to where agents read
     #[command(after_help = "Examples:
   skillhold add K-Dense-AI/scientific-agent-skills@v2.64.0
@@ -73,7 +73,7 @@ pub enum Command {
     Patch(patch::PatchCommand),
 }
 
-impl Command {
+impl PinCommand {
     pub fn run(self, context: &Context) -> Result<()> {
         // A format that does not exist is refused before anything changes.
         context.wants_json()?;

@@ -7,7 +7,7 @@ use crate::base::error::Result;
 use crate::base::events::Level;
 use crate::base::text;
 use crate::cli::Context;
-use crate::cli::recursive::{self, Found, Order};
+use crate::cli::recursive::{self, Order, ProjectResult};
 use crate::model::{Consent, Digest};
 use crate::ops::sync;
 use crate::project::Settings;
@@ -63,6 +63,6 @@ fn sync_all(settings: &Settings, options: &sync::Sync, context: &Context) -> Res
         }
         let failure = outcome.failure().or_else(|| outcome.installed.refusal());
         let rows = summary::in_brief(&outcome, failure.is_some()).into_iter().map(|line| [String::new(), line]);
-        Found::new(rows.collect(), &outcome, failure)
+        ProjectResult::new(rows.collect(), &outcome, failure)
     })
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::cli::recursive::{self, Found, Order};
+use crate::cli::recursive::{self, Order, ProjectResult};
 use crate::cli::{Context, hints};
 use crate::install::{Problem, Verdict};
 use crate::ops::verify::verify;
@@ -59,7 +59,7 @@ impl Verify {
                 verdict.masked.iter().map(|path| format!("{} masks the pinned skill of that name", text::path(path)));
             let rows =
                 passed.into_iter().chain(problems).chain(masks).take(MOST_SHOWN).map(|line| [String::new(), line]);
-            Found::new(rows.collect(), &as_json(&verdict)?, verdict.failure())
+            ProjectResult::new(rows.collect(), &as_json(&verdict)?, verdict.failure())
         })
     }
 

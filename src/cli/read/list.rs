@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::base::error::Result;
-use crate::cli::recursive::{self, Found, Order};
+use crate::cli::recursive::{self, Order, ProjectResult};
 use crate::cli::{Context, Table};
 use crate::deliver::{Library, SkillInfo};
 use crate::project::Project;
@@ -43,7 +43,7 @@ fn list_all(context: &Context) -> Result<()> {
         let skills = Library::new(&project).list(&[] as &[String])?;
         let rows =
             skills.iter().map(|own| ["", &own.id, &own.pack, &own.category, &own.description].map(str::to_owned));
-        Found::new(rows.collect(), &json!({ "skills": skills }), None)
+        ProjectResult::new(rows.collect(), &json!({ "skills": skills }), None)
     })
 }
 

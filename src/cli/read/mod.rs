@@ -12,7 +12,7 @@ mod versions;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Command {
+pub enum ReadCommand {
     /// Print skills, exactly as pinned
     #[command(
         alias = "read",
@@ -46,7 +46,7 @@ pub enum Command {
     Path(path::Path),
 }
 
-impl Command {
+impl ReadCommand {
     pub fn run(self, context: &Context) -> Result<()> {
         match self {
             Self::Show(command) => command.run(context),

@@ -19,7 +19,7 @@ mod walk;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Command {
+pub enum ReviewCommand {
     /// Sign an approval or a rejection of pinned skills, or list those that lack one
     #[command(after_help = "Examples:
   skillhold review                     # read and decide, one skill at a time
@@ -52,7 +52,7 @@ pub struct ReviewArgs {
     pending: bool,
 }
 
-impl Command {
+impl ReviewCommand {
     pub fn run(self, context: &Context) -> Result<()> {
         let Self::Review(ReviewArgs { names, key, reject, note, dir, pending }) = self;
         if pending {

@@ -47,16 +47,16 @@ pub fn run(project: &Project, key: &SigningKey, note: &str, folder: Option<PathB
         let page = render(&title, unit, audit, findings, &files, &mut printed);
         let decision =
             match ask(&title, &page).map_err(|error| Error::io(format!("cannot use the terminal: {error}")))? {
-                Reply::Skip => continue,
-                Reply::Finish => break,
-                Reply::Cancel => {
+                ReviewerReply::Skip => continue,
+                ReviewerReply::Finish => break,
+                ReviewerReply::Cancel => {
                     context.ui.status("Nothing was signed");
                     context.exit_with(130);
                     show_commands(&decided, context);
                     return Ok(());
                 }
-                Reply::Approve => (false, note.to_owned()),
-                Reply::Reject(why) => (true, why),
+                ReviewerReply::Approve => (false, note.to_owned()),
+                ReviewerReply::Reject(why) => (true, why),
             };
         // A file of a skipped unit may not have been read, so it is shown again.
         read = printed;
@@ -91,7 +91,7 @@ fn show_commands(decided: &Decided, context: &Context) {
     }
 }
 
-enum Reply {
+enum ReviewerReply {
     Approve,
     Reject(String),
     Skip,
@@ -99,7 +99,7 @@ enum Reply {
     Cancel,
 }
 
-fn ask(title: &str, page: &str) -> std::io::Result<Reply> {
+fn ask(title: &str, page: &str) -> std::io::Result<ReviewerReply> {
     let terminal = Term::stderr();
     show(page)?;
     loop {
@@ -108,14 +108,14 @@ fn ask(title: &str, page: &str) -> std::io::Result<Reply> {
             text::line(title)
         ))?;
         return Ok(match terminal.read_key_raw()? {
-            Key::Char('a') => Reply::Approve,
+            Key::Char('a') => ReviewerReply::Approve,
             Key::Char('r') => {
                 terminal.write_str("Why? ")?;
-                Reply::Reject(terminal.read_line()?.trim().to_owned())
+                ReviewerReply::Reject(terminal.read_line()?.trim().to_owned())
             }
-            Key::Char('s') => Reply::Skip,
-            Key::Char('d') => Reply::Finish,
-            Key::CtrlC => Reply::Cancel,
+            Key::Char('s') => ReviewerReply::Skip,
+            Key::Char('d') => ReviewerReply::Finish,
+            Key::CtrlC => ReviewerReply::Cancel,
             Key::Char('v') => {
                 show(page)?;
                 continue;

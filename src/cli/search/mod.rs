@@ -13,7 +13,7 @@ mod find;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Command {
+pub enum SearchCommand {
     /// Find skills by name, subject or task
     #[command(after_help = "Examples:
   skillhold search \"single cell scanpy\"
@@ -26,7 +26,7 @@ pub enum Command {
     Context(context::Brief),
 }
 
-impl Command {
+impl SearchCommand {
     pub fn run(self, context: &Context) -> Result<()> {
         match self {
             Self::Search(command) => command.run(context),

@@ -11,7 +11,7 @@ use crate::ops::export;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Command {
+pub enum TransferCommand {
     /// Write everything pinned to an archive, a mirror folder or a registry
     #[command(after_help = "Examples:
   skillhold export packs.tar.zst
@@ -45,7 +45,7 @@ pub struct Prune {
     dry_run: bool,
 }
 
-impl Command {
+impl TransferCommand {
     pub fn run(self, context: &Context) -> Result<()> {
         match self {
             Self::Export(command) => command.run(context),

@@ -16,7 +16,7 @@ mod repin;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Command {
+pub enum UpdateCommand {
     /// Report moved branches, newer version tags and moved tags
     #[command(after_help = "Examples:\n  skillhold outdated\n  skillhold outdated --exit-code    # in CI")]
     Outdated(outdated::Outdated),
@@ -40,7 +40,7 @@ pub enum Command {
     Import(import::ImportArgs),
 }
 
-impl Command {
+impl UpdateCommand {
     pub fn run(self, context: &Context) -> Result<()> {
         match self {
             Self::Outdated(command) => command.run(context),

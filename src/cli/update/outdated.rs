@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::base::error::{Error, Result};
 use crate::base::events::Level;
 use crate::base::text;
-use crate::cli::recursive::{self, Found, Order};
+use crate::cli::recursive::{self, Order, ProjectResult};
 use crate::cli::{Context, Table};
 use crate::ops::outdated::{self, Freshness, PackStatus};
 use crate::plan::MovedTag;
@@ -39,7 +39,7 @@ impl Outdated {
                 .iter()
                 .map(|pack| [String::new(), pack.name.to_string(), rev(pack), pack.commit.short(), state(pack)]);
             let failures: Vec<_> = packs.iter().filter_map(|pack| pack.failure.clone()).collect();
-            Found::new(rows.collect(), &json!({ "packs": packs }), Error::first_of(&failures, "pack"))
+            ProjectResult::new(rows.collect(), &json!({ "packs": packs }), Error::first_of(&failures, "pack"))
         })
     }
 

@@ -29,14 +29,14 @@ const HEAD_BYTES: u64 = 512;
 
 /// A kind of archive.
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Format {
+pub(super) enum ArchiveFormat {
     Zip,
     TarGz,
     Tar,
 }
 
 /// The bytes of one file.
-pub(super) struct Download {
+pub(super) struct Downloaded {
     pub bytes: SpooledTempFile,
     pub size: u64,
     pub artifact: Artifact,
@@ -45,7 +45,7 @@ pub(super) struct Download {
     head: Vec<u8>,
 }
 
-impl Download {
+impl Downloaded {
     pub fn of_file(path: &Path) -> Result<Self> {
         let missing = || Error::input("there is no such file").hint("check its path");
         let (file, found) = optional(sys::open_regular(path)).at("read", path)?.ok_or_else(missing)?;
@@ -71,11 +71,11 @@ impl Download {
         Ok(Self { bytes, size: blake3.count(), artifact, url: None, head })
     }
 
-    pub fn format(&self) -> Option<Format> {
+    pub fn format(&self) -> Option<ArchiveFormat> {
         match &self.head[..] {
-            [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Some(Format::Zip),
-            [0x1f, 0x8b, ..] => Some(Format::TarGz),
-            head => (head.get(257..262) == Some(b"ustar")).then_some(Format::Tar),
+            [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Some(ArchiveFormat::Zip),
+            [0x1f, 0x8b, ..] => Some(ArchiveFormat::TarGz),
+            head => (head.get(257..262) == Some(b"ustar")).then_some(ArchiveFormat::Tar),
         }
     }
 
@@ -125,14 +125,14 @@ impl<'a> Downloader<'a> {
     }
 
     /// The file at `url`. If there is none, that is bad input.
-    pub(super) fn get(&self, url: &Url) -> Result<Download> {
+    pub(super) fn get(&self, url: &Url) -> Result<Downloaded> {
         let got = net::retry(self.access.observer, &self.task, || self.attempt(url));
         let missing = || Error::input("the server has nothing at that address").hint("check the address");
         got.map_err(Failure::into_error)?.ok_or_else(missing)
     }
 
     /// One request. `None` if there is no such file.
-    pub(super) fn attempt(&self, url: &Url) -> Result<Option<Download>, Failure> {
+    pub(super) fn attempt(&self, url: &Url) -> Result<Option<Downloaded>, Failure> {
         let response = self.client(url)?.get(self.with_credential(url)).send()?;
         if matches!(response.status(), StatusCode::NOT_FOUND | StatusCode::GONE) {
             return Ok(None);
@@ -140,7 +140,7 @@ impl<'a> Downloader<'a> {
         net::check_status(response.status(), response.headers(), "")?;
         check_size(response.content_length().unwrap_or_default())?;
         let (end, mut own) = (response.url().clone(), 0);
-        let read = Download::read(response, |piece| {
+        let read = Downloaded::read(response, |piece| {
             own += piece;
             let total = self.total.fetch_add(piece, Ordering::Relaxed) + piece;
             self.access.observer.progress(&self.task, total);
@@ -148,7 +148,7 @@ impl<'a> Downloader<'a> {
         });
         // What broke off comes again, and must not count twice.
         let download = read.inspect_err(|_| _ = self.total.fetch_sub(own, Ordering::Relaxed))?;
-        Ok(Some(Download { url: Some(end), ..download }))
+        Ok(Some(Downloaded { url: Some(end), ..download }))
     }
 
     /// A typed password goes to its own server, and a typed query to its own file.

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde_json::Value;
 use url::Url;
 
-use super::download::{Download, Downloader, may_lead, spooled};
+use super::download::{Downloaded, Downloader, may_lead, spooled};
 use super::unpack::{Unpacker, Wrapper};
 use crate::base::error::{Error, Result};
 use crate::base::events::Level;
@@ -26,7 +26,7 @@ const TELL_THE_SITE: &str =
     "tell whoever keeps the site; meanwhile, add the skills that you need by their own addresses";
 
 /// One download that an index calls for.
-struct Part {
+struct IndexedDownload {
     skill: SkillId,
     url: Url,
     /// The file that it is, unless it is an archive.
@@ -57,7 +57,7 @@ pub(in crate::fetch) fn find_index(
     Ok(None)
 }
 
-fn parse(index: &mut Download) -> Result<Value> {
+fn parse(index: &mut Downloaded) -> Result<Value> {
     let refusal = |why: String| Error::input(format!("it is not an index of skills: {why}")).hint("check the address");
     limits::LISTING_BYTES.check(index.size, "the index").map_err(|error| error.hint(TELL_THE_SITE))?;
     let mut bytes = Vec::new();
@@ -67,7 +67,7 @@ fn parse(index: &mut Download) -> Result<Value> {
 }
 
 /// Every skill that `index` lists.
-pub(super) fn load(downloader: &Downloader<'_>, mut index: Download) -> Result<Content> {
+pub(super) fn load(downloader: &Downloader<'_>, mut index: Downloaded) -> Result<Content> {
     let (parts, has_failed) = (parts(downloader, &mut index)?, AtomicBool::new(false));
     let downloads = parallel::map_io(parts.iter().collect(), |part| {
         let download = (!has_failed.load(Ordering::Relaxed)).then(|| part.download(downloader))?;
@@ -83,7 +83,7 @@ pub(super) fn load(downloader: &Downloader<'_>, mut index: Download) -> Result<C
     Ok((MadeUp::of(files, Some(&index.artifact))?, unpacker.finish()))
 }
 
-fn parts(downloader: &Downloader<'_>, index: &mut Download) -> Result<Vec<Part>> {
+fn parts(downloader: &Downloader<'_>, index: &mut Downloaded) -> Result<Vec<IndexedDownload>> {
     let (listed, mut parts) = (parse(index)?, Vec::new());
     let base = index.url.as_ref().ok_or_else(|| Error::input("an index is read only from its site"))?;
     let parts_of = match &listed["$schema"] {
@@ -108,7 +108,7 @@ fn parts(downloader: &Downloader<'_>, index: &mut Download) -> Result<Vec<Part>>
 }
 
 /// Version 0.2.0: one artifact, with its digest.
-fn artifact_of(skill: SkillId, entry: &Value, index: &Url) -> Result<Vec<Part>, &'static str> {
+fn artifact_of(skill: SkillId, entry: &Value, index: &Url) -> Result<Vec<IndexedDownload>, &'static str> {
     let file = match entry["type"].as_str() {
         Some("skill-md") => Some(SKILL_FILE.to_owned()),
         Some("archive") => None,
@@ -117,23 +117,23 @@ fn artifact_of(skill: SkillId, entry: &Value, index: &Url) -> Result<Vec<Part>, 
     let sha256 = entry["digest"].as_str().and_then(|digest| digest.strip_prefix("sha256:"));
     let sha256 = sha256.ok_or("it has no SHA-256 digest")?.to_ascii_lowercase();
     let url = entry["url"].as_str().and_then(|url| index.join(url).ok()).filter(|url| may_lead(index, url));
-    Ok(vec![Part { skill, url: url.ok_or("it has no https address")?, file, sha256: Some(sha256) }])
+    Ok(vec![IndexedDownload { skill, url: url.ok_or("it has no https address")?, file, sha256: Some(sha256) }])
 }
 
 /// Version 0.1.0: each file by itself, below the skill's name.
-fn files_of(skill: SkillId, entry: &Value, index: &Url) -> Result<Vec<Part>, &'static str> {
+fn files_of(skill: SkillId, entry: &Value, index: &Url) -> Result<Vec<IndexedDownload>, &'static str> {
     let part = |file: &Value| {
         let file = file.as_str().filter(|file| !file.starts_with('/') && file.split('/').all(|name| name != ".."))?;
         let mut url = index.join(".").ok()?;
         url.path_segments_mut().ok()?.pop_if_empty().push(skill.as_str()).extend(file.split('/'));
-        Some(Part { skill: skill.clone(), url, file: Some(file.to_owned()), sha256: None })
+        Some(IndexedDownload { skill: skill.clone(), url, file: Some(file.to_owned()), sha256: None })
     };
     let files = entry["files"].as_array().ok_or("it lists no files")?;
     files.iter().map(part).collect::<Option<_>>().ok_or("one of its files is not a path inside it")
 }
 
-impl Part {
-    fn download(&self, downloader: &Downloader<'_>) -> Result<Download> {
+impl IndexedDownload {
+    fn download(&self, downloader: &Downloader<'_>) -> Result<Downloaded> {
         let url = public_part(&self.url);
         let download = downloader.get(&self.url).map_err(|error| error.about(&url))?;
         match (&self.sha256, &download.artifact.sha256) {
@@ -149,7 +149,7 @@ impl Part {
         }
     }
 
-    fn unpack(&self, unpacker: &mut Unpacker, mut download: Download) -> Result<Vec<File>> {
+    fn unpack(&self, unpacker: &mut Unpacker, mut download: Downloaded) -> Result<Vec<File>> {
         match &self.file {
             None => unpacker.archive(&mut download, Wrapper::Removed),
             Some(file) => {

@@ -13,7 +13,7 @@ mod download;
 mod index;
 mod unpack;
 
-use download::Download;
+use download::Downloaded;
 pub(super) use download::Downloader;
 pub(super) use index::find_index;
 use unpack::{Unpacker, Wrapper};
@@ -38,10 +38,10 @@ pub(super) fn from_web(downloader: &Downloader<'_>, url: &Url) -> Result<Content
 
 /// What is in the archive at `path` now.
 pub(super) fn from_file(path: &Path) -> Result<Content> {
-    unpacked(Download::of_file(path)?)
+    unpacked(Downloaded::of_file(path)?)
 }
 
-fn unpacked(mut download: Download) -> Result<Content> {
+fn unpacked(mut download: Downloaded) -> Result<Content> {
     let mut unpacker = Unpacker::new(download.size);
     let files = unpacker.archive(&mut download, Wrapper::KeptIfSkill)?;
     Ok((MadeUp::of(files, Some(&download.artifact))?, unpacker.finish()))

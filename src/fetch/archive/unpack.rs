@@ -12,7 +12,7 @@ use tar::EntryType;
 use tempfile::SpooledTempFile;
 use zip::ZipArchive;
 
-use super::download::{Download, Format, IN_MEMORY, spooled};
+use super::download::{ArchiveFormat, Downloaded, IN_MEMORY, spooled};
 use crate::base::error::{Error, Result};
 use crate::base::{limits, parallel, text};
 use crate::fetch::made_up::{File, is_litter, kind_by_content, shown};
@@ -39,7 +39,7 @@ pub(super) enum Wrapper {
 
 /// Unpacks the files of one source, against one budget.
 pub(super) struct Unpacker {
-    spool: Spool,
+    spool: BlobSpool,
     end: u64,
     allowed_bytes: u64,
     bytes: u64,
@@ -48,12 +48,12 @@ pub(super) struct Unpacker {
 }
 
 /// Each blob once, by offset and size.
-struct Spool {
+struct BlobSpool {
     file: Mutex<SpooledTempFile>,
     places: HashMap<GitId, (u64, u64)>,
 }
 
-impl Blobs for Spool {
+impl Blobs for BlobSpool {
     fn size(&self, id: GitId) -> Option<u64> {
         self.places.get(&id).map(|(_, size)| *size)
     }
@@ -68,7 +68,7 @@ impl Blobs for Spool {
 impl Unpacker {
     /// For downloads of `size` bytes in all.
     pub fn new(size: u64) -> Self {
-        let spool = Spool { file: Mutex::new(SpooledTempFile::new(IN_MEMORY)), places: HashMap::new() };
+        let spool = BlobSpool { file: Mutex::new(SpooledTempFile::new(IN_MEMORY)), places: HashMap::new() };
         Self { spool, end: 0, allowed_bytes: FREE_BYTES + EXPANSION * size, bytes: 0, entries: 0, name_bytes: 0 }
     }
 
@@ -77,16 +77,16 @@ impl Unpacker {
     }
 
     /// A download that is one file.
-    pub fn file(&mut self, path: &[u8], download: &mut Download) -> Result<File> {
+    pub fn file(&mut self, path: &[u8], download: &mut Downloaded) -> Result<File> {
         self.put(path.to_vec(), None, download.size, &mut download.bytes)
     }
 
     /// The files of an archive.
-    pub fn archive(&mut self, download: &mut Download, wrapper: Wrapper) -> Result<Vec<File>> {
+    pub fn archive(&mut self, download: &mut Downloaded, wrapper: Wrapper) -> Result<Vec<File>> {
         let mut files = match download.format() {
-            Some(Format::Zip) => self.zip(&mut download.bytes)?,
-            Some(Format::TarGz) => self.tar(MultiGzDecoder::new(&mut download.bytes))?,
-            Some(Format::Tar) => self.tar(&mut download.bytes)?,
+            Some(ArchiveFormat::Zip) => self.zip(&mut download.bytes)?,
+            Some(ArchiveFormat::TarGz) => self.tar(MultiGzDecoder::new(&mut download.bytes))?,
+            Some(ArchiveFormat::Tar) => self.tar(&mut download.bytes)?,
             None => {
                 return Err(Error::input("it is neither a zip nor a tar.gz archive")
                     .hint("give a .zip, .skill or .tar.gz file, a SKILL.md, or a site's index.json"));

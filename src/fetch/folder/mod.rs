@@ -18,7 +18,7 @@ mod line_endings;
 use line_endings::{Attributes, Endings};
 
 /// A file or a link on disk.
-struct Found {
+struct DiskEntry {
     on_disk: PathBuf,
     path: Vec<u8>,
     size: u64,
@@ -40,7 +40,7 @@ pub(super) fn load(root: &Path, project: &Path) -> Result<Content> {
     }
     let ignored = Ignored::for_pack(root, if root.starts_with(project) { project } else { root })?;
     let attributes = Attributes::above(root, ignored.top())?;
-    let mut walk = Walk { ignored, attributes, found: Vec::new(), names: 0, bytes: 0 };
+    let mut walk = FolderWalk { ignored, attributes, found: Vec::new(), names: 0, bytes: 0 };
     walk.folder(root, b"", false, 0)?;
     let files = parallel::try_map(&walk.found, |found| {
         let _held = parallel::memory_for(found.size);
@@ -55,17 +55,17 @@ pub(super) fn load(root: &Path, project: &Path) -> Result<Content> {
     Ok((MadeUp::of(files, None)?, Box::new(blobs)))
 }
 
-impl Blobs for HashMap<GitId, Found> {
+impl Blobs for HashMap<GitId, DiskEntry> {
     fn size(&self, id: GitId) -> Option<u64> {
         self.get(&id).map(|found| found.size)
     }
 
     fn read(&self, id: GitId) -> Result<Vec<u8>> {
-        self.get(&id).map_or(Ok(Vec::new()), Found::read)
+        self.get(&id).map_or(Ok(Vec::new()), DiskEntry::read)
     }
 }
 
-impl Found {
+impl DiskEntry {
     fn read(&self) -> Result<Vec<u8>> {
         let content = || sys::read_regular(&self.on_disk, limits::FILE_BYTES.max);
         let read = match self.form {
@@ -79,15 +79,15 @@ impl Found {
     }
 }
 
-struct Walk {
+struct FolderWalk {
     ignored: Ignored,
     attributes: Attributes,
-    found: Vec<Found>,
+    found: Vec<DiskEntry>,
     names: u64,
     bytes: u64,
 }
 
-impl Walk {
+impl FolderWalk {
     /// Follows no link. `prefix` is empty or ends in `/`. Below an ignored folder, only what git tracks counts.
     fn folder(&mut self, folder: &Path, prefix: &[u8], is_ignored: bool, depth: u64) -> Result<()> {
         bounded(limits::DEPTH.check(depth, shown(prefix)))?;
@@ -121,7 +121,7 @@ impl Walk {
             self.bytes += size;
             bounded(limits::FILE_BYTES.check(size, std::fmt::from_fn(|f| f.write_str(&shown(&path)))))?;
             bounded(limits::PACK_BYTES.check(self.bytes, "it"))?;
-            self.found.push(Found { on_disk, path, size, form });
+            self.found.push(DiskEntry { on_disk, path, size, form });
         }
         Ok(())
     }

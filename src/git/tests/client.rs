@@ -10,11 +10,11 @@ use crate::model::GitId;
 use crate::support::Sandbox;
 pub use crate::support::restrict;
 
-pub struct Client {
+pub struct TestClient {
     pub sandbox: Sandbox,
 }
 
-impl Client {
+impl TestClient {
     pub fn new() -> Self {
         let client = Self { sandbox: Sandbox::new() };
         client.configure("");

@@ -1,13 +1,13 @@
 //! Connections that break, and servers that are busy or say odd things.
 
-use super::client::Client;
+use super::client::TestClient;
 use crate::base::error::ErrorKind;
 use crate::support::noise;
 use crate::support::servers::{Daemon, Fault, Relay, Sshd, Web, WebOptions};
 
 const FILES: [&str; 10] = ["0", "1", "2", "3", "4", "5", "6", "7", "8", "9"];
 
-fn pack(client: &Client) -> (std::path::PathBuf, Vec<Vec<u8>>) {
+fn pack(client: &TestClient) -> (std::path::PathBuf, Vec<Vec<u8>>) {
     let mut repo = client.sandbox.repo("pack");
     let contents: Vec<_> = (0..10).map(|seed| noise(seed, 100_000)).collect();
     FILES.iter().zip(&contents).for_each(|(path, content)| _ = repo.file(path, content));
@@ -18,7 +18,7 @@ fn pack(client: &Client) -> (std::path::PathBuf, Vec<Vec<u8>>) {
 #[test]
 #[ignore = "needs OpenSSH"]
 fn a_cut_download_goes_on_with_the_blobs_that_are_missing() {
-    let client = Client::new();
+    let client = TestClient::new();
     let (dir, contents) = pack(&client);
     let (daemon, sshd) = (Daemon::start(&client.repos()), Sshd::start(true));
     let web = Web::start(&client.repos(), WebOptions::default());
@@ -37,7 +37,7 @@ fn a_cut_download_goes_on_with_the_blobs_that_are_missing() {
 
 #[test]
 fn a_cut_at_any_stage_is_survived() {
-    let client = Client::new();
+    let client = TestClient::new();
     client.sandbox.repo("pack").file("a", "one").commit();
     let daemon = Daemon::start(&client.repos());
     let relay = Relay::start(daemon.port());
@@ -53,7 +53,7 @@ fn a_cut_at_any_stage_is_survived() {
 
 #[test]
 fn a_connection_that_always_breaks_is_a_network_failure() {
-    let client = Client::new();
+    let client = TestClient::new();
     pack(&client);
     let daemon = Daemon::start(&client.repos());
     let relay = Relay::start(daemon.port());
@@ -64,7 +64,7 @@ fn a_connection_that_always_breaks_is_a_network_failure() {
 
 #[test]
 fn a_busy_server_is_asked_again_and_a_refusing_one_is_not() {
-    let client = Client::new();
+    let client = TestClient::new();
     client.sandbox.repo("pack").file("a", "one").commit();
     let web = Web::start(&client.repos(), WebOptions::default());
     web.answer_next(&["503 Service Unavailable", "429 Too Many Requests\r\nRetry-After: 0"]);

@@ -1,12 +1,12 @@
 //! Files at and past the size limit.
 
-use super::client::{Client, restrict};
+use super::client::{TestClient, restrict};
 use crate::base::error::ErrorKind;
 use crate::support::servers::Daemon;
 
 #[test]
 fn a_file_past_the_limit_is_refused_by_path_and_only_if_wanted() {
-    let client = Client::new();
+    let client = TestClient::new();
     let mut repo = client.sandbox.repo("pack");
     let paths = ["a", "b", "c", "data/huge.bin", "e", "f"];
     paths.iter().for_each(|path| _ = repo.file(path, path));
@@ -23,7 +23,7 @@ fn a_file_past_the_limit_is_refused_by_path_and_only_if_wanted() {
 
 #[test]
 fn a_file_at_the_limit_arrives_even_as_a_delta() {
-    let client = Client::new();
+    let client = TestClient::new();
     let mut repo = client.sandbox.repo("pack");
     let ending_in = |last: u8| [vec![0; (100 << 20) - 1], vec![last]].concat();
     repo.git(&["config", "fastimport.unpackLimit", "0"]);

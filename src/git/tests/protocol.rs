@@ -1,13 +1,13 @@
 //! Every transport and kind of server gives the same bytes, and no more than is needed.
 
-use super::client::{Client, blobs, restrict};
+use super::client::{TestClient, blobs, restrict};
 use crate::base::error::ErrorKind;
 use crate::git::{Origin, RevKind, Wanted};
 use crate::support::servers::{Daemon, Relay, Sshd, Tls, Web, WebOptions};
 use crate::support::{Repo, noise};
 
 /// Twenty commits in which `a` holds the commit's number. `v1` is an annotated tag of the second.
-fn history(client: &Client) -> (Repo, Vec<String>) {
+fn history(client: &TestClient) -> (Repo, Vec<String>) {
     let mut repo = client.sandbox.repo("it's a pack");
     let commits: Vec<_> = (0..20).map(|number| repo.file("a", number.to_string()).commit()).collect();
     repo.git(&["tag", "-a", "-m", "one", "v1", &commits[1]]);
@@ -15,7 +15,7 @@ fn history(client: &Client) -> (Repo, Vec<String>) {
     (repo, commits)
 }
 
-fn serves_every_revision(client: &Client, url: &str, commits: &[String]) {
+fn serves_every_revision(client: &TestClient, url: &str, commits: &[String]) {
     for (rev, expected) in [
         ("HEAD", "19"),
         ("v1", "1"),
@@ -39,7 +39,7 @@ fn serves_every_revision(client: &Client, url: &str, commits: &[String]) {
 
 #[test]
 fn a_local_repository_is_read_in_place() {
-    let client = Client::new();
+    let client = TestClient::new();
     let (repo, commits) = history(&client);
     repo.git(&["replace", &commits[17], &commits[3]]);
     for url in [repo.url().as_str(), "./repos/it's a pack"] {
@@ -49,7 +49,7 @@ fn a_local_repository_is_read_in_place() {
 
 #[test]
 fn git_daemon_serves_with_or_without_filters_in_either_version() {
-    let client = Client::new();
+    let client = TestClient::new();
     let (repo, commits) = history(&client);
     let daemon = Daemon::start(&client.repos());
     for restricted in [false, true] {
@@ -63,7 +63,7 @@ fn git_daemon_serves_with_or_without_filters_in_either_version() {
 
 #[test]
 fn http_serves_with_or_without_filters_in_either_version() {
-    let client = Client::new();
+    let client = TestClient::new();
     let (repo, commits) = history(&client);
     std::os::unix::fs::symlink(&repo.dir, client.repos().join("pack.git")).unwrap();
     for restricted in [false, true] {
@@ -80,7 +80,7 @@ fn http_serves_with_or_without_filters_in_either_version() {
 #[test]
 #[ignore = "needs OpenSSH"]
 fn ssh_serves_in_either_version() {
-    let client = Client::new();
+    let client = TestClient::new();
     let (repo, commits) = history(&client);
     for passes_protocol in [true, false] {
         let sshd = Sshd::start(passes_protocol);
@@ -92,7 +92,7 @@ fn ssh_serves_in_either_version() {
 
 #[test]
 fn a_fetch_leaves_the_choice_of_a_tls_provider_to_the_program() {
-    let client = Client::new();
+    let client = TestClient::new();
     client.sandbox.repo("pack").file("a", "one").commit();
     let web = Web::start(&client.repos(), WebOptions::default());
     assert_eq!(client.text(&web.url("pack"), "main", "a"), "one");
@@ -101,7 +101,7 @@ fn a_fetch_leaves_the_choice_of_a_tls_provider_to_the_program() {
 
 #[test]
 fn only_the_wanted_blobs_travel_on_one_connection() {
-    let client = Client::new();
+    let client = TestClient::new();
     client.sandbox.repo("pack").file("small", "wanted").file("large", noise(0, 1 << 20)).tag("v1");
     let (daemon, web) = (Daemon::start(&client.repos()), Web::start(&client.repos(), WebOptions::default()));
     for (port, url) in [(daemon.port(), daemon.url("pack")), (web.port(), web.url("pack"))] {
@@ -115,7 +115,7 @@ fn only_the_wanted_blobs_travel_on_one_connection() {
 
 #[test]
 fn a_server_without_filters_is_asked_only_once() {
-    let client = Client::new();
+    let client = TestClient::new();
     let mut repo = client.sandbox.repo("pack");
     let commit = repo.file("a", "one").file("b", noise(0, 6 << 20)).commit().parse().unwrap();
     restrict(&repo);
@@ -132,7 +132,7 @@ fn a_server_without_filters_is_asked_only_once() {
 
 #[test]
 fn a_server_that_declines_blobs_or_filters_still_serves() {
-    let client = Client::new();
+    let client = TestClient::new();
     let mut repo = client.sandbox.repo("pack");
     repo.file("a", "one").commit();
     let blob = repo.git(&["rev-parse", "main:a"]);
@@ -152,7 +152,7 @@ fn a_server_that_declines_blobs_or_filters_still_serves() {
 
 #[test]
 fn deltas_are_resolved_whether_their_bases_are_near_or_large() {
-    let client = Client::new();
+    let client = TestClient::new();
     let mut repo = client.sandbox.repo("pack");
     let variant = |number: usize| {
         let mut bytes =
@@ -180,7 +180,7 @@ fn deltas_are_resolved_whether_their_bases_are_near_or_large() {
 
 #[test]
 fn empty_and_sha256_repositories_are_refused_by_name() {
-    let client = Client::new();
+    let client = TestClient::new();
     let empty = client.sandbox.repo("empty");
     let sha256 = client.repos().join("sha256.git");
     assert!(

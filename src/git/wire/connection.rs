@@ -3,8 +3,8 @@
 use gix::protocol::transport::Protocol;
 use gix::url::Scheme;
 
-use super::session::{Fetch, Fetched, Handshake, Listed};
-use super::{Transport, daemon, http::Http, ssh};
+use super::session::{AdvertisedRef, Fetch, Fetched, Handshake};
+use super::{GitTransport, daemon, http::Http, ssh};
 use crate::base::error::{Error, Result};
 use crate::base::events::Observer;
 use crate::git::address::Login;
@@ -17,7 +17,7 @@ const FLUSH_PACKET: &[u8] = b"0000";
 const SILENT_REFUSALS: u32 = 3;
 
 pub(in crate::git) struct Connection<'a> {
-    transport: Box<dyn Transport + 'a>,
+    transport: Box<dyn GitTransport + 'a>,
     /// Present while the server is waiting for a request.
     handshake: Option<Handshake>,
     ask_for_v2: bool,
@@ -39,7 +39,7 @@ impl<'a> Connection<'a> {
         observer: &'a dyn Observer,
     ) -> Result<Self> {
         let ask_for_v2 = !matches!(config.value("protocol.version"), Some("0" | "1"));
-        let transport: Box<dyn Transport + 'a> = match location.scheme {
+        let transport: Box<dyn GitTransport + 'a> = match location.scheme {
             Scheme::Git => daemon::transport(location, &config)?,
             Scheme::Ssh => Box::new(ssh::transport(location, &config, observer.interactive())?),
             _ => Box::new(Http::new(location, login, config, observer)?),
@@ -53,7 +53,7 @@ impl<'a> Connection<'a> {
         self.retrying(|this| this.attempt(|handshake, _| Ok(look(handshake))))
     }
 
-    pub(super) fn list_refs(&mut self, prefixes: &[String]) -> Result<Vec<Listed>, Failure> {
+    pub(super) fn list_refs(&mut self, prefixes: &[String]) -> Result<Vec<AdvertisedRef>, Failure> {
         self.retrying(|this| this.attempt(|handshake, this| handshake.list_refs(this.transport.as_mut(), prefixes)))
     }
 

@@ -5,7 +5,7 @@ use std::net::{TcpStream, ToSocketAddrs};
 use std::process::Command;
 use std::time::Duration;
 
-use super::Transport;
+use super::GitTransport;
 use super::program::Program;
 use crate::base::error::Result;
 use crate::base::sys;
@@ -14,7 +14,7 @@ use crate::net::{Failure, stall_timeout};
 
 const DEFAULT_PORT: u16 = 9418;
 
-pub(super) fn transport(location: &gix::Url, config: &GitConfig) -> Result<Box<dyn Transport>> {
+pub(super) fn transport(location: &gix::Url, config: &GitConfig) -> Result<Box<dyn GitTransport>> {
     let (host, port) =
         (location.host_unbracketed().unwrap_or_default().to_owned(), location.port.unwrap_or(DEFAULT_PORT));
     let stall = stall_timeout()?;
@@ -46,7 +46,7 @@ struct Tcp {
     stream: Option<BufReader<TcpStream>>,
 }
 
-impl Transport for Tcp {
+impl GitTransport for Tcp {
     fn connect(&mut self, _: bool) -> Result<(), Failure> {
         let mut outcome = Err(io::ErrorKind::AddrNotAvailable.into());
         for address in (self.host.as_str(), self.port).to_socket_addrs()? {

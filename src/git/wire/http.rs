@@ -14,7 +14,7 @@ use reqwest::redirect::Policy;
 use reqwest::{StatusCode, Url};
 
 use super::credentials::{Credential, Helpers};
-use super::{Transport, curl_files, stream};
+use super::{GitTransport, curl_files, stream};
 use crate::base::error::{Error, Result};
 use crate::base::events::Observer;
 use crate::git::address::Login;
@@ -257,7 +257,7 @@ fn skip_preamble(mut body: BufReader<Response>) -> Result<impl Read + Send, Fail
     Ok(Cursor::new(if start == VERSION_1 { Vec::new() } else { start }).chain(body))
 }
 
-impl Transport for Http<'_> {
+impl GitTransport for Http<'_> {
     fn connect(&mut self, ask_for_v2: bool) -> Result<(), Failure> {
         (self.ask_for_v2, self.answer) = (ask_for_v2, None);
         for _ in 0..=MOST_REDIRECTS {

@@ -24,7 +24,7 @@ pub(super) use server::Server;
 use crate::net::Failure;
 
 /// A way to reach `git-upload-pack`. Reading gives the answer to the last thing sent.
-trait Transport: Read + Send {
+trait GitTransport: Read + Send {
     /// Starts a conversation, in which the server speaks first. An earlier one is abandoned.
     fn connect(&mut self, ask_for_v2: bool) -> Result<(), Failure>;
 

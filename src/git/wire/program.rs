@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::Duration;
 
-use super::Transport;
+use super::GitTransport;
 use crate::base::error::{Error, Result};
 use crate::net::{Failure, isolate, server_text};
 
@@ -58,7 +58,7 @@ impl Program {
     }
 }
 
-impl Transport for Program {
+impl GitTransport for Program {
     fn connect(&mut self, ask_for_v2: bool) -> Result<(), Failure> {
         self.close(false);
         let mut command = (self.launch)(ask_for_v2)?;

@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use gix::objs::Kind;
 
 use super::Connection;
-use super::session::{Fetch, Fetched, Listed};
+use super::session::{AdvertisedRef, Fetch, Fetched};
 use crate::base::error::{Error, Result};
 use crate::base::{limits, text};
 use crate::git::backend::{self, Backend};
@@ -39,7 +39,7 @@ impl<'a> Server<'a> {
         Self { connection, tips: HashMap::new(), whole: None, declines_blobs: false }
     }
 
-    fn list(&mut self, prefixes: &[String]) -> Result<Vec<Listed>, Failure> {
+    fn list(&mut self, prefixes: &[String]) -> Result<Vec<AdvertisedRef>, Failure> {
         let refs = self.connection.list_refs(prefixes)?;
         self.tips.extend(refs.iter().map(|listed| (listed.peeled, listed.id)));
         Ok(refs)

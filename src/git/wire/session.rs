@@ -11,7 +11,7 @@ use gix::protocol::transport::client::blocking_io::{Transport as _, TransportV2E
 use gix::protocol::transport::{Protocol, Service};
 use gix::protocol::{Command, command::Feature};
 
-use super::Transport;
+use super::GitTransport;
 use super::stream::{Stream, declined, failure, gix_client, not_git};
 use crate::base::text;
 use crate::git::BlobSink;
@@ -22,7 +22,7 @@ use crate::net::Failure;
 
 /// A ref as the server lists it.
 #[derive(Clone)]
-pub(super) struct Listed {
+pub(super) struct AdvertisedRef {
     pub name: String,
     /// The id to ask for, which is a tag object's if the tag is annotated.
     pub id: GitId,
@@ -35,7 +35,7 @@ pub(super) struct Handshake {
     capabilities: Capabilities,
     features: Vec<Feature>,
     /// Only v0 lists refs unasked.
-    refs: Vec<Listed>,
+    refs: Vec<AdvertisedRef>,
 }
 
 /// A request for objects. A depth or filter is left out if the server cannot honour it.
@@ -55,7 +55,11 @@ pub(super) struct Fetched {
 }
 
 impl Handshake {
-    pub fn read(transport: &mut dyn Transport, version: Protocol, daemon: Option<&gix::Url>) -> Result<Self, Failure> {
+    pub fn read(
+        transport: &mut dyn GitTransport,
+        version: Protocol,
+        daemon: Option<&gix::Url>,
+    ) -> Result<Self, Failure> {
         let stream = Stream::new(transport);
         let mut client = gix_client(&stream, version, daemon);
         let answer = client.handshake(Service::UploadPack, &[]).map_err(failure)?;
@@ -89,8 +93,12 @@ impl Handshake {
     }
 
     /// At least the refs that start with one of `prefixes`.
-    pub fn list_refs(&self, transport: &mut dyn Transport, prefixes: &[String]) -> Result<Vec<Listed>, Failure> {
-        let is_wanted = |listed: &Listed| prefixes.iter().any(|prefix| listed.name.starts_with(prefix));
+    pub fn list_refs(
+        &self,
+        transport: &mut dyn GitTransport,
+        prefixes: &[String],
+    ) -> Result<Vec<AdvertisedRef>, Failure> {
+        let is_wanted = |listed: &AdvertisedRef| prefixes.iter().any(|prefix| listed.name.starts_with(prefix));
         if !self.is_v2() {
             return Ok(self.refs.iter().filter(|listed| is_wanted(listed)).cloned().collect());
         }
@@ -107,7 +115,7 @@ impl Handshake {
     /// Asks for a pack and receives it. `progress` is told the size of each piece.
     pub fn fetch(
         &self,
-        transport: &mut dyn Transport,
+        transport: &mut dyn GitTransport,
         fetch: Fetch<'_>,
         progress: &mut dyn FnMut(usize),
     ) -> Result<Fetched, Failure> {
@@ -179,9 +187,13 @@ impl Read for PackBytes<'_> {
     }
 }
 
-fn listed(refs: &[Ref]) -> Vec<Listed> {
+fn listed(refs: &[Ref]) -> Vec<AdvertisedRef> {
     let convert = |(name, id, peeled): (&gix::bstr::BStr, Option<&gix::oid>, Option<&gix::oid>)| {
-        Some(Listed { name: name.to_string(), id: id?.to_owned().into(), peeled: peeled.or(id)?.to_owned().into() })
+        Some(AdvertisedRef {
+            name: name.to_string(),
+            id: id?.to_owned().into(),
+            peeled: peeled.or(id)?.to_owned().into(),
+        })
     };
     refs.iter().map(Ref::unpack).filter(|(name, ..)| *name != ".have").filter_map(convert).collect()
 }

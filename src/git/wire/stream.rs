@@ -6,21 +6,21 @@ use std::io::{self, Read, Write};
 use gix::protocol::transport::packetline::{PacketLineRef, blocking_io::StreamingPeekableIter};
 use gix::protocol::transport::{client, packetline};
 
-use super::Transport;
+use super::GitTransport;
 use crate::base::error::Error;
 use crate::base::text::causes;
 use crate::net::{Failure, cause, server_text};
 
 /// One request and its answer.
 pub(super) struct Stream<'a> {
-    transport: RefCell<&'a mut dyn Transport>,
+    transport: RefCell<&'a mut dyn GitTransport>,
     request: RefCell<Vec<u8>>,
     /// Bytes that may still be read. gix keeps every ref in memory, and sets no limit itself.
     pub allowance: Cell<u64>,
 }
 
 impl<'a> Stream<'a> {
-    pub fn new(transport: &'a mut dyn Transport) -> Self {
+    pub fn new(transport: &'a mut dyn GitTransport) -> Self {
         Self { transport: RefCell::new(transport), request: RefCell::default(), allowance: Cell::new(64 << 20) }
     }
 

@@ -4,20 +4,20 @@ use std::io::{self, Cursor, Read};
 
 use gix::protocol::transport::Protocol;
 
-use super::Transport;
+use super::GitTransport;
 use super::session::{Fetch, Handshake};
 use crate::git::pack::OnOversize;
 use crate::net::Failure;
 
-struct Recorded<R>(R);
+struct RecordedAnswer<R>(R);
 
-impl<R: Read> Read for Recorded<R> {
+impl<R: Read> Read for RecordedAnswer<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer)
     }
 }
 
-impl<R: Read + Send> Transport for Recorded<R> {
+impl<R: Read + Send> GitTransport for RecordedAnswer<R> {
     fn connect(&mut self, _: bool) -> Result<(), Failure> {
         Ok(())
     }
@@ -41,7 +41,7 @@ fn packets(lines: &[String]) -> Vec<u8> {
 
 /// Gives the number of refs.
 fn converse(answers: impl Read + Send) -> Result<usize, Failure> {
-    let transport = &mut Recorded(answers);
+    let transport = &mut RecordedAnswer(answers);
     let handshake = Handshake::read(transport, Protocol::V2, None)?;
     let refs = handshake.list_refs(transport, &[String::new()])?;
     let (wants, filter) = (&[ID.parse()?], Some("blob:none"));

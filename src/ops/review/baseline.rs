@@ -13,7 +13,7 @@ use crate::trust::{Gate, ReviewStatus, Subject};
 
 /// A version that some statement approves.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Baseline<'g> {
+pub(super) struct ApprovedVersion<'g> {
     pub commit: GitId,
     pub subject: Subject,
     /// The skill's folder at that commit. Shared files have none.
@@ -23,7 +23,7 @@ pub(super) struct Baseline<'g> {
 /// Approved versions by source and folder name, newest first.
 pub(super) struct History<'g> {
     gate: &'g Gate,
-    versions: HashMap<(&'g str, Option<&'g str>), Vec<Baseline<'g>>>,
+    versions: HashMap<(&'g str, Option<&'g str>), Vec<ApprovedVersion<'g>>>,
 }
 
 impl<'g> History<'g> {
@@ -33,7 +33,7 @@ impl<'g> History<'g> {
             let skills = statement.skills.iter().map(|(path, tree)| (Some(path), Subject::Skill(*tree)));
             for (path, subject) in skills.chain(statement.shared.map(|tree| (None, Subject::Shared(tree)))) {
                 let key = (statement.source.as_str(), path.map(RelPath::name));
-                versions.entry(key).or_default().push(Baseline { commit: statement.commit, subject, path });
+                versions.entry(key).or_default().push(ApprovedVersion { commit: statement.commit, subject, path });
             }
         }
         Ok(Self { gate, versions })
@@ -42,7 +42,7 @@ impl<'g> History<'g> {
     /// The newest version of `unit` in `source` that has every approval it needs. A skill may have moved.
     ///
     /// The base of a patch comes before any other, since only the patch is then left to read.
-    pub fn last(&self, source: &str, unit: Option<&LockedUnit>) -> Result<Option<Baseline<'g>>> {
+    pub fn last(&self, source: &str, unit: Option<&LockedUnit>) -> Result<Option<ApprovedVersion<'g>>> {
         let (path, base) = (unit.map(|unit| &unit.path), unit.and_then(|unit| unit.base));
         let mut versions = self.versions.get(&(source, path.map(RelPath::name))).cloned().unwrap_or_default();
         versions.sort_by_key(|version| (Some(version.subject.digest()) != base, version.path != path));
@@ -61,7 +61,7 @@ pub(super) fn is_stored(project: &Project, tree: Digest) -> bool {
 }
 
 /// Fetches those of `baselines` that this machine never had. A failure costs only their diffs.
-pub(super) fn fetch<'g>(fetcher: &Fetcher<'_>, pin: Pin<'_>, baselines: impl Iterator<Item = Baseline<'g>>) {
+pub(super) fn fetch<'g>(fetcher: &Fetcher<'_>, pin: Pin<'_>, baselines: impl Iterator<Item = ApprovedVersion<'g>>) {
     let project = fetcher.project;
     let mut wanted: BTreeMap<GitId, BTreeSet<RelPath>> = BTreeMap::new();
     for baseline in baselines.filter(|baseline| !is_stored(project, baseline.subject.digest())) {

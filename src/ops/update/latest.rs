@@ -25,9 +25,9 @@ pub(super) fn latest(
     let refs = fetcher.refs(&spec.source)?;
     let warn = |warning: String| fetcher.observer.note(Level::Warning, &warning);
     let past = Past { fetcher, pack: old.filter(|old| old.source == spec.source), ancestors: OnceCell::new() };
-    let age = |tag: &str| refs.tags.get(tag).map_or(Age::Newer, |commit| past.age_of(*commit));
+    let age = |tag: &str| refs.tags.get(tag).map_or(TagAge::Newer, |commit| past.age_of(*commit));
     let warn_if_older = |tag: &str| {
-        if age(tag) != Age::Newer {
+        if age(tag) != TagAge::Newer {
             warn(format!(
                 "{name}: `{}` is the highest version tag, but is older than the pinned commit",
                 text::line(tag)
@@ -46,7 +46,7 @@ pub(super) fn latest(
     let highest = match own.filter(|own| versions::is_version(own) && !refs.branches.contains_key(*own)) {
         Some(own) => {
             let newer = versions::newer_tags(&refs, own);
-            let (stray, rest) = newer.split_at(newer.iter().take_while(|tag| age(tag) == Age::Ancestor).count());
+            let (stray, rest) = newer.split_at(newer.iter().take_while(|tag| age(tag) == TagAge::Ancestor).count());
             if !stray.is_empty() {
                 warn(format!(
                     "{name}: skipped higher tags that are ancestors of the pinned commit: {}",
@@ -68,7 +68,7 @@ pub(super) fn latest(
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Age {
+enum TagAge {
     /// Or the same, or not known.
     Newer,
     /// By its date, on some other line of history.
@@ -84,22 +84,22 @@ struct Past<'a, 'f> {
 }
 
 impl Past<'_, '_> {
-    fn age_of(&self, commit: GitId) -> Age {
-        let Some(pack) = self.pack.filter(|pack| pack.pin.commit != commit) else { return Age::Newer };
+    fn age_of(&self, commit: GitId) -> TagAge {
+        let Some(pack) = self.pack.filter(|pack| pack.pin.commit != commit) else { return TagAge::Newer };
         if self.ancestors.get().is_some_and(|ancestors| ancestors.contains(&commit)) {
-            return Age::Ancestor;
+            return TagAge::Ancestor;
         }
         let time = |commit| Some(self.fetcher.open(&pack.source, commit, Some(pack)).ok()?.snapshot().time());
         // The usual tag is later by its date, and then no history is downloaded.
         let Some((time, pinned)) = time(commit).zip(time(pack.pin.commit)).filter(|(time, pinned)| time <= pinned)
         else {
-            return Age::Newer;
+            return TagAge::Newer;
         };
         let history = || self.fetcher.history(&pack.source, pack.pin.commit, MOST_ANCESTORS).unwrap_or_default();
         match (self.ancestors.get_or_init(history).contains(&commit), time < pinned) {
-            (true, _) => Age::Ancestor,
-            (false, true) => Age::Older,
-            (false, false) => Age::Newer,
+            (true, _) => TagAge::Ancestor,
+            (false, true) => TagAge::Older,
+            (false, false) => TagAge::Newer,
         }
     }
 }

@@ -32,7 +32,7 @@ const SCHEMA: &str = "
     CREATE TABLE units (id, pack, revision, line, PRIMARY KEY (id, pack, revision)) WITHOUT ROWID;";
 
 #[derive(Serialize, Deserialize)]
-struct Head<L> {
+struct IndexHeader<L> {
     /// The first id in each database.
     first_ids: Vec<String>,
     lock: L,
@@ -75,7 +75,8 @@ impl LockIndex {
         read_whole: impl Fn() -> Result<Lock> + Send + Sync + 'static,
     ) -> Option<Lock> {
         let mut file = self.cache.open(self.key)?;
-        let Head { first_ids, mut lock } = serde_json::from_slice::<Head<Lock>>(&file.bytes(HEAD)?).ok()?;
+        let IndexHeader { first_ids, mut lock } =
+            serde_json::from_slice::<IndexHeader<Lock>>(&file.bytes(HEAD)?).ok()?;
         let mut databases: Vec<_> = ids
             .iter()
             .filter_map(|id| Some((first_ids.partition_point(|first| first <= id).checked_sub(1)?, id)))
@@ -129,7 +130,7 @@ fn build(text: &str) -> io::Result<Vec<Vec<u8>>> {
     let by_id: Vec<_> = rows.chunk_by(|a, b| a.id == b.id).collect();
     let ranges = by_id.chunks(IDS_PER_DATABASE);
     let first_ids = ranges.clone().filter_map(|range| Some(range.first()?.first()?.id.clone())).collect();
-    let mut parts = vec![whole, serde_json::to_vec(&Head { first_ids, lock: value })?];
+    let mut parts = vec![whole, serde_json::to_vec(&IndexHeader { first_ids, lock: value })?];
     for range in ranges {
         parts.push(database_of(range.iter().copied().flatten()).map_err(io::Error::other)?);
     }

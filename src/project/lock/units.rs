@@ -13,12 +13,12 @@ use crate::adapt::carry::SkillFolders;
 use crate::base::error::Result;
 use crate::model::{PackName, SkillId};
 
-type Lines = BTreeMap<SkillId, LockedUnit>;
+type UnitLines = BTreeMap<SkillId, LockedUnit>;
 
 /// A map from ids to lines. Whether it was read in part changes the speed of its answers, and nothing else.
 #[derive(Clone, Default)]
 pub struct Units {
-    at_hand: Lines,
+    at_hand: UnitLines,
     /// Unless all are at hand: the whole lock, and the pack and revision that these are of.
     rest: Option<(Arc<Rest>, PackName, usize)>,
     folders: OnceLock<Arc<SkillFolders>>,
@@ -39,7 +39,7 @@ impl Rest {
 }
 
 impl Units {
-    pub(super) fn in_part(at_hand: Lines, rest: &Arc<Rest>, pack: PackName, revision: usize) -> Self {
+    pub(super) fn in_part(at_hand: UnitLines, rest: &Arc<Rest>, pack: PackName, revision: usize) -> Self {
         Self { at_hand, rest: Some((Arc::clone(rest), pack, revision)), folders: OnceLock::new() }
     }
 
@@ -73,9 +73,9 @@ impl Units {
 }
 
 impl Deref for Units {
-    type Target = Lines;
+    type Target = UnitLines;
 
-    fn deref(&self) -> &Lines {
+    fn deref(&self) -> &UnitLines {
         let all = self.rest.as_ref().and_then(|(rest, pack, revision)| {
             let whole = rest.whole.get_or_init(&rest.read_whole).as_ref().ok()?;
             Some(&whole.packs.get(pack)?.revisions().nth(*revision)?.units.at_hand)
@@ -85,24 +85,24 @@ impl Deref for Units {
 }
 
 impl DerefMut for Units {
-    fn deref_mut(&mut self) -> &mut Lines {
+    fn deref_mut(&mut self) -> &mut UnitLines {
         if self.rest.is_some() {
-            *self = Lines::clone(self).into();
+            *self = UnitLines::clone(self).into();
         }
         self.folders.take();
         &mut self.at_hand
     }
 }
 
-impl From<Lines> for Units {
-    fn from(at_hand: Lines) -> Self {
+impl From<UnitLines> for Units {
+    fn from(at_hand: UnitLines) -> Self {
         Self { at_hand, rest: None, folders: OnceLock::new() }
     }
 }
 
 impl FromIterator<(SkillId, LockedUnit)> for Units {
     fn from_iter<I: IntoIterator<Item = (SkillId, LockedUnit)>>(lines: I) -> Self {
-        Lines::from_iter(lines).into()
+        UnitLines::from_iter(lines).into()
     }
 }
 

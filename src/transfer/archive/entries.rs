@@ -19,7 +19,7 @@ const WINDOW_LOG: u32 = 25;
 const HEADER_BYTES: u64 = 32 << 10;
 
 /// The compressed bytes of an archive, and how many there are.
-pub struct Stream<'a> {
+pub struct ArchiveStream<'a> {
     pub reader: Box<dyn Read + 'a>,
     pub size: u64,
 }
@@ -38,12 +38,12 @@ impl EntryBody<'_> {
 }
 
 /// Keeps the failure of a reader, which the layers above it would pass off as damage.
-struct Watched<'a, R> {
+struct FailureKeeper<'a, R> {
     reader: R,
     failure: &'a RefCell<Option<Failure>>,
 }
 
-impl<R: Read> Read for Watched<'_, R> {
+impl<R: Read> Read for FailureKeeper<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.reader.read(buffer).map_err(|error| {
             let kind = error.kind();
@@ -64,14 +64,14 @@ pub fn oversized(what: impl std::fmt::Display, limit: &str) -> Error {
 
 /// Shows `visit` each file. Unless that breaks off, the archive is read to its checksum.
 pub fn walk(
-    stream: Stream<'_>,
+    stream: ArchiveStream<'_>,
     visit: impl FnMut(Name<'_>, EntryBody<'_>) -> Result<ControlFlow<()>>,
 ) -> Result<(), Failure> {
     if stream.size > MOST_BYTES {
         return Err(oversized("the archive", "16 GiB").into());
     }
     let failure = RefCell::new(None);
-    let reader = Watched { reader: stream.reader.take(stream.size), failure: &failure };
+    let reader = FailureKeeper { reader: stream.reader.take(stream.size), failure: &failure };
     let walked = walk_tar(reader, (FREE_BYTES + stream.size * MOST_RATIO).min(MOST_BYTES), visit);
     walked.map_err(|error| failure.take().unwrap_or(error.into()))
 }

@@ -6,7 +6,7 @@ mod name;
 mod unpack;
 mod write;
 
-pub(super) use entries::Stream;
+pub(super) use entries::ArchiveStream;
 pub(super) use unpack::{read_inventory, read_project_files, unpack, unpack_shared};
 pub(super) use write::write;
 pub use write::{Contents, Inventory, Written, write_file};

@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, SyncSender, TrySendError};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::check::{blob_at, check_late, check_skipped, differs};
-use super::entries::{EntryBody, Stream, damaged, oversized, walk};
+use super::entries::{ArchiveStream, EntryBody, damaged, oversized, walk};
 use super::name::{Name, Part};
 use super::{Inventory, MOST_ENTRIES};
 use crate::base::error::{Error, Result};
@@ -27,7 +27,7 @@ const MOST_HELPERS: usize = 6;
 const LATE_NAME_BYTES: usize = 256 << 20;
 
 /// Reads only as far as the manifest, the lock and the reviews.
-pub fn read_project_files(stream: Stream<'_>) -> Result<ProjectFiles, Failure> {
+pub fn read_project_files(stream: ArchiveStream<'_>) -> Result<ProjectFiles, Failure> {
     let mut project_files = ProjectFiles::default();
     walk(stream, |name, body| {
         if matches!(name, Name::Of(..)) {
@@ -49,7 +49,7 @@ pub fn read_project_files(stream: Stream<'_>) -> Result<ProjectFiles, Failure> {
 }
 
 /// What an archive really holds, whatever its paths say.
-pub fn read_inventory(stream: Stream<'_>) -> Result<Inventory, Failure> {
+pub fn read_inventory(stream: ArchiveStream<'_>) -> Result<Inventory, Failure> {
     let mut held = Inventory::default();
     walk(stream, |name, body| {
         match name {
@@ -183,7 +183,11 @@ impl Decompressor<'_> {
 }
 
 /// Stores what the archive has of the `wanted` commits, or of all.
-pub fn unpack(stream: Stream<'_>, writer: &Writer, wanted: Option<&BTreeSet<GitId>>) -> Result<Unpacked, Failure> {
+pub fn unpack(
+    stream: ArchiveStream<'_>,
+    writer: &Writer,
+    wanted: Option<&BTreeSet<GitId>>,
+) -> Result<Unpacked, Failure> {
     let storing = Storing { writer, hints: Mutex::default(), late: Mutex::default(), failure: OnceLock::new() };
     let count = parallel::cores().min(MOST_HELPERS + 1) - 1;
     let (helpers, queue) = mpsc::sync_channel(2 * count);
@@ -228,7 +232,11 @@ pub fn unpack(stream: Stream<'_>, writer: &Writer, wanted: Option<&BTreeSet<GitI
 }
 
 /// Stores the files that `commits` hold and that the archive files under other commits, as it does with `--since`.
-pub fn unpack_shared(stream: Stream<'_>, writer: &Writer, commits: &BTreeSet<GitId>) -> Result<Unpacked, Failure> {
+pub fn unpack_shared(
+    stream: ArchiveStream<'_>,
+    writer: &Writer,
+    commits: &BTreeSet<GitId>,
+) -> Result<Unpacked, Failure> {
     let (mut ids, mut unpacked) = (HashSet::new(), Unpacked::default());
     for snapshot in commits.iter().filter_map(|commit| writer.store().snapshot(*commit).ok()) {
         add_ids(&snapshot, &mut ids);

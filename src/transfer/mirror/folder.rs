@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::index::INDEX_BYTES;
-use super::{Bundle, LATEST, MirrorIndex, MirrorReader, MirrorWriter, Stream};
+use super::{ArchiveStream, Bundle, LATEST, MirrorIndex, MirrorReader, MirrorWriter};
 use crate::base::error::{Error, IoContext, Result, optional};
 use crate::base::events::Observer;
 use crate::base::sys::{self, Sharing};
@@ -32,9 +32,9 @@ impl Read for OnDisk {
     }
 }
 
-pub fn open_archive(path: &Path) -> Result<Stream<'static>> {
+pub fn open_archive(path: &Path) -> Result<ArchiveStream<'static>> {
     let (file, found) = open(path).at("read", path)?;
-    Ok(Stream { reader: Box::new(OnDisk(file, path.to_owned())), size: found.len() })
+    Ok(ArchiveStream { reader: Box::new(OnDisk(file, path.to_owned())), size: found.len() })
 }
 
 /// The one name in a mirror that another program could well have chosen too.
@@ -81,7 +81,7 @@ impl MirrorReader for FolderMirror {
         Ok(read_index(&self.root.join(MirrorIndex::path(name)))?.as_deref().map(MirrorIndex::parse).transpose()?)
     }
 
-    fn open(&self, bundle: &Bundle) -> Result<Stream<'_>, Failure> {
+    fn open(&self, bundle: &Bundle) -> Result<ArchiveStream<'_>, Failure> {
         Ok(open_archive(&self.root.join(bundle.path()))?)
     }
 }

@@ -19,7 +19,7 @@ pub use publish::publish;
 pub(super) use web::Web;
 
 use super::Place;
-use super::archive::Stream;
+use super::archive::ArchiveStream;
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
 use crate::git::Access;
@@ -30,7 +30,7 @@ pub(super) trait MirrorReader: Send + Sync {
     /// The index with this name, if there is one.
     fn index(&self, name: &str) -> Result<Option<MirrorIndex>, Failure>;
 
-    fn open(&self, bundle: &Bundle) -> Result<Stream<'_>, Failure>;
+    fn open(&self, bundle: &Bundle) -> Result<ArchiveStream<'_>, Failure>;
 }
 
 /// The writing side.

@@ -13,9 +13,9 @@ use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use reqwest::{Method, StatusCode};
 
 use self::client::Client;
-use self::upload::{Content, Uploader};
+use self::upload::{UploadContent, Uploader};
 use super::index::{CONFIG, INDEX_BYTES, INDEX_TYPE};
-use super::{Bundle, LATEST, MirrorIndex, MirrorReader, MirrorWriter, Stream};
+use super::{ArchiveStream, Bundle, LATEST, MirrorIndex, MirrorReader, MirrorWriter};
 use crate::base::error::Result;
 use crate::net::Failure;
 
@@ -67,9 +67,9 @@ impl MirrorReader for Registry {
         Ok(Some(MirrorIndex::parse(&bytes)?))
     }
 
-    fn open(&self, bundle: &Bundle) -> Result<Stream<'_>, Failure> {
+    fn open(&self, bundle: &Bundle) -> Result<ArchiveStream<'_>, Failure> {
         let answer = self.client.call(Method::GET, &format!("blobs/{}", bundle.digest), |get| get)?;
-        Ok(Stream { reader: self.client.check(answer)?.body, size: bundle.size })
+        Ok(ArchiveStream { reader: self.client.check(answer)?.body, size: bundle.size })
     }
 }
 
@@ -80,13 +80,13 @@ impl MirrorWriter for Registry {
     }
 
     fn put(&self, bundle: &Bundle, content: &File) -> Result<(), Failure> {
-        self.uploader.upload(&self.client, bundle, Content::File(content))
+        self.uploader.upload(&self.client, bundle, UploadContent::File(content))
     }
 
     fn put_index(&self, name: &str, index: &MirrorIndex) -> Result<(), Failure> {
         let config = Bundle::config();
         if self.has_config.get().is_none() && !self.has(&config)? {
-            self.uploader.upload(&self.client, &config, Content::Bytes(CONFIG))?;
+            self.uploader.upload(&self.client, &config, UploadContent::Bytes(CONFIG))?;
         }
         let _ = self.has_config.set(());
         let path = self.manifest_path(name);

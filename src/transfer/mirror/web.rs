@@ -7,7 +7,7 @@ use reqwest::blocking::{Client, Response};
 use url::Url;
 
 use super::index::INDEX_BYTES;
-use super::{Bundle, MirrorIndex, MirrorReader, Stream};
+use super::{ArchiveStream, Bundle, MirrorIndex, MirrorReader};
 use crate::base::error::Result;
 use crate::git::Access;
 use crate::net::{Failure, check_status, http_client};
@@ -57,7 +57,7 @@ impl MirrorReader for Web {
         Ok(Some(MirrorIndex::parse(&bytes)?))
     }
 
-    fn open(&self, bundle: &Bundle) -> Result<Stream<'_>, Failure> {
-        Ok(Stream { reader: Box::new(self.get(&bundle.path())?), size: bundle.size })
+    fn open(&self, bundle: &Bundle) -> Result<ArchiveStream<'_>, Failure> {
+        Ok(ArchiveStream { reader: Box::new(self.get(&bundle.path())?), size: bundle.size })
     }
 }

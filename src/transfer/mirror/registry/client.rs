@@ -28,32 +28,32 @@ pub(super) struct Client {
     /// Whether plain HTTP is used, once that is known.
     is_plain: OnceLock<bool>,
     scope: String,
-    login: Mutex<Login>,
+    login: Mutex<RegistryLogin>,
 }
 
 #[derive(Default)]
-struct Login {
+struct RegistryLogin {
     authorization: Option<String>,
     /// What must not appear in a message, should the registry repeat it.
     secrets: Vec<String>,
 }
 
 /// A response, whose body may have been read already.
-pub(super) struct Answer {
+pub(super) struct RegistryAnswer {
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub url: Url,
     pub body: Box<dyn Read + Send>,
 }
 
-impl From<Response> for Answer {
+impl From<Response> for RegistryAnswer {
     fn from(response: Response) -> Self {
         let (status, headers, url) = (response.status(), response.headers().clone(), response.url().clone());
         Self { status, headers, url, body: Box::new(response) }
     }
 }
 
-impl Answer {
+impl RegistryAnswer {
     /// The start of the body. Reading a short one to its end frees the connection for the next request.
     pub fn short_body(&mut self) -> Vec<u8> {
         let mut bytes = Vec::new();
@@ -75,7 +75,7 @@ impl Client {
         Ok(Self { http, registry, base, is_plain, scope, login: Mutex::default() })
     }
 
-    fn login(&self) -> MutexGuard<'_, Login> {
+    fn login(&self) -> MutexGuard<'_, RegistryLogin> {
         self.login.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -96,8 +96,8 @@ impl Client {
         method: Method,
         path: &str,
         build: impl Fn(RequestBuilder) -> RequestBuilder,
-    ) -> Result<Answer, Failure> {
-        let send = |request| Ok(Answer::from(build(request).send().map_err(unanswered)?));
+    ) -> Result<RegistryAnswer, Failure> {
+        let send = |request| Ok(RegistryAnswer::from(build(request).send().map_err(unanswered)?));
         if self.is_plain.get().is_none() {
             // A TLS port answers plain HTTP with 400 or by closing. No login has been sent yet.
             let plain = self.request(&method, &self.url(path, true)?, send);
@@ -122,8 +122,8 @@ impl Client {
         &self,
         method: &Method,
         url: &Url,
-        send: impl Fn(RequestBuilder) -> Result<Answer, Failure>,
-    ) -> Result<Answer, Failure> {
+        send: impl Fn(RequestBuilder) -> Result<RegistryAnswer, Failure>,
+    ) -> Result<RegistryAnswer, Failure> {
         let attempt = || {
             let authorization = self.login().authorization.clone().filter(|_| self.is_own(url));
             let request = self.http.request(method.clone(), url.clone());
@@ -140,7 +140,7 @@ impl Client {
     }
 
     /// The `Authorization` header that a 401 asks for, if one can be had.
-    fn answer_challenge(&self, refusal: &Answer) -> Result<Option<String>, Failure> {
+    fn answer_challenge(&self, refusal: &RegistryAnswer) -> Result<Option<String>, Failure> {
         let credential = docker::credential(&self.registry)?;
         let basic = match &credential {
             Some(DockerCredential::UsernamePassword(user, password)) => {
@@ -185,7 +185,7 @@ impl Client {
     }
 
     /// Turns a status other than success into a failure that has the registry's own reason.
-    pub fn check(&self, mut answer: Answer) -> Result<Answer, Failure> {
+    pub fn check(&self, mut answer: RegistryAnswer) -> Result<RegistryAnswer, Failure> {
         let reason = if answer.status.is_success() { String::new() } else { self.reason(&mut answer) };
         match net::check_status(answer.status, &answer.headers, &reason) {
             Err(Failure::Declined(error)) if matches!(answer.status.as_u16(), 401 | 403) => {
@@ -198,7 +198,7 @@ impl Client {
         }
     }
 
-    fn reason(&self, answer: &mut Answer) -> String {
+    fn reason(&self, answer: &mut RegistryAnswer) -> String {
         let body = answer.short_body();
         let is_text = answer.headers.get(CONTENT_TYPE).is_some_and(|value| value.as_bytes().starts_with(b"text/plain"));
         let said = match serde_json::from_slice::<Value>(&body) {

@@ -13,7 +13,7 @@ use reqwest::blocking::{Body, RequestBuilder};
 use reqwest::header::{CONTENT_LENGTH, CONTENT_RANGE, CONTENT_TYPE, LOCATION};
 use url::Url;
 
-use super::client::{Answer, Client, secure_url};
+use super::client::{Client, RegistryAnswer, secure_url};
 use crate::base::error::{IoContext, Result};
 use crate::net::{Failure, Outage, stall_timeout};
 use crate::transfer::mirror::Bundle;
@@ -24,12 +24,12 @@ const CHUNK_BYTES: u64 = 4 << 20;
 const BUFFERED_BYTES: u64 = 8 << 20;
 
 #[derive(Clone, Copy)]
-pub(super) enum Content<'a> {
+pub(super) enum UploadContent<'a> {
     File(&'a File),
     Bytes(&'static [u8]),
 }
 
-impl Content<'_> {
+impl UploadContent<'_> {
     fn reader_from(self, start: u64) -> io::Result<Box<dyn Read + Send>> {
         fn at(mut reader: impl Read + Seek + Send + 'static, start: u64) -> io::Result<Box<dyn Read + Send>> {
             reader.seek(SeekFrom::Start(start))?;
@@ -49,7 +49,7 @@ pub(super) struct Uploader {
 }
 
 impl Uploader {
-    pub fn upload(&self, client: &Client, bundle: &Bundle, content: Content<'_>) -> Result<(), Failure> {
+    pub fn upload(&self, client: &Client, bundle: &Bundle, content: UploadContent<'_>) -> Result<(), Failure> {
         let (upload, is_large) = (Upload { client, bundle, content }, bundle.size > CHUNK_BYTES);
         if is_large && self.needs_chunks.load(Ordering::Relaxed) {
             return upload.in_chunks();
@@ -74,7 +74,7 @@ impl Uploader {
 struct Upload<'a> {
     client: &'a Client,
     bundle: &'a Bundle,
-    content: Content<'a>,
+    content: UploadContent<'a>,
 }
 
 impl Upload<'_> {
@@ -86,7 +86,7 @@ impl Upload<'_> {
     }
 
     /// Any success will do: ECR answers 201 where the specification says 202.
-    fn next_address(&self, answer: Answer) -> Result<Url, Failure> {
+    fn next_address(&self, answer: RegistryAnswer) -> Result<Url, Failure> {
         let answer = self.client.check(answer)?;
         let location = answer.headers.get(LOCATION).and_then(|value| value.to_str().ok());
         Ok(secure_url(&answer.url, location.unwrap_or_default(), "the upload")?)
@@ -105,54 +105,54 @@ impl Upload<'_> {
     }
 
     /// Sends everything from `start` on, with the digest that completes the blob.
-    fn finish(&self, mut url: Url, start: u64) -> Result<Answer, Failure> {
+    fn finish(&self, mut url: Url, start: u64) -> Result<RegistryAnswer, Failure> {
         url.query_pairs_mut().append_pair("digest", &self.bundle.digest);
         self.client.request(&Method::PUT, &url, |put| self.send(put, start, self.bundle.size - start))
     }
 
     /// reqwest's timeout covers a whole upload. So a thread sends, and this one times only the silences.
-    fn send(&self, request: RequestBuilder, start: u64, size: u64) -> Result<Answer, Failure> {
+    fn send(&self, request: RequestBuilder, start: u64, size: u64) -> Result<RegistryAnswer, Failure> {
         let (stall, (events, received)) = (stall_timeout()?, mpsc::channel());
         let content = self.content.reader_from(start).at("read", Path::new("a bundle"))?.take(size);
-        let body = Body::sized(Watched { content, events: events.clone() }, size);
+        let body = Body::sized(ReportingBody { content, events: events.clone() }, size);
         let request = request.header(CONTENT_TYPE, "application/octet-stream").header(CONTENT_LENGTH, size);
         let request = request.body(body).timeout(Duration::from_secs(86_400));
         thread::Builder::new().spawn(move || {
-            let answer = request.send().map(Answer::from).map(|mut answer| {
+            let answer = request.send().map(RegistryAnswer::from).map(|mut answer| {
                 answer.body = Box::new(Cursor::new(answer.short_body()));
                 answer
             });
-            let _ = events.send(Event::Answered(Box::new(answer)));
+            let _ = events.send(UploadEvent::Answered(Box::new(answer)));
         })?;
         let mut written = 0;
         loop {
             // Buffers drain unseen, so each MiB that they may hold is given as long as a silence.
             let allowed = stall * (1 + (written.min(BUFFERED_BYTES) >> 20) as u32);
             match received.recv_timeout(allowed) {
-                Ok(Event::Wrote(bytes)) => written += bytes,
-                Ok(Event::Answered(answer)) => return Ok((*answer)?),
+                Ok(UploadEvent::Wrote(bytes)) => written += bytes,
+                Ok(UploadEvent::Answered(answer)) => return Ok((*answer)?),
                 Err(_) => return Err(Failure::stalled()),
             }
         }
     }
 }
 
-enum Event {
+enum UploadEvent {
     Wrote(u64),
-    Answered(Box<reqwest::Result<Answer>>),
+    Answered(Box<reqwest::Result<RegistryAnswer>>),
 }
 
 /// A body that reports its progress, and ends once nobody waits for the answer.
-struct Watched {
+struct ReportingBody {
     content: io::Take<Box<dyn Read + Send>>,
-    events: Sender<Event>,
+    events: Sender<UploadEvent>,
 }
 
-impl Read for Watched {
+impl Read for ReportingBody {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         // Before the read, since a later attempt shares the file's position.
         let next = self.content.limit().min(buffer.len() as u64);
-        self.events.send(Event::Wrote(next)).map_err(|_| io::ErrorKind::TimedOut)?;
+        self.events.send(UploadEvent::Wrote(next)).map_err(|_| io::ErrorKind::TimedOut)?;
         self.content.read(buffer)
     }
 }
