@@ -297,7 +297,7 @@ fn pack_text_stays_text_and_nothing_is_loaded() {
     assert!(page.texts(".banner")[0].starts_with("No policy names signers"));
     for file in ["bare.html", "r.html"] {
         page.show(&sandbox, file, 360, "light");
-        assert_eq!(page.listed(), ["Shared files", "notes", "setup"]);
+        assert_eq!(page.listed(), ["notes", "Shared files", "setup"]);
         page.picture("hostile-list");
         page.go("unit=tools/setup").click("#file-links a:nth-child(2)");
         assert!(page.texts(".about p")[0].starts_with(&format!(r"{attack}\u{{202e}}w")));

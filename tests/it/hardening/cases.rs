@@ -97,8 +97,10 @@ fn removing_a_skill_takes_no_namesake_and_brings_no_other() {
         ("--skill a", "web-a", &["a"]),
         ("--skill a --skill other", "other", &["a", "web-a"]),
     ] {
-        let (sandbox, _) =
-            with_pack(|repo| repo.skill("a").skill("web/a").skill("other").skill("b").file("[b]/SKILL.md", ""));
+        let namesake = "---\nname: a\ndescription: Another skill, for the web\n---\n";
+        let (sandbox, _) = with_pack(|repo| {
+            repo.skill("a").file("web/a/SKILL.md", namesake).skill("other").skill("b").file("[b]/SKILL.md", "")
+        });
         sandbox.ok(&format!("{ADD} {choice}"));
         sandbox.ok(&format!("remove {leaving}"));
         assert_eq!(sandbox.ids(), left, "add {choice}, remove {leaving}");
