@@ -265,9 +265,9 @@ fn plugins_are_inherited_and_a_ban_finds_a_skill_inside_one() {
     let project = platform.project();
     project.ok("verify --deep");
     project.ok("show remote:plan");
-    assert!(has_copy(&project, "plan") && !project.path(".agents/skills/plan/later.md").exists());
+    assert!(has_copy(&project, "remote") && !project.path(".agents/skills/remote/skills/plan/later.md").exists());
     append(&project, "packs.toml", "\n[policy]\nban = ['test', 'remote']\n");
     project.refuses("show near:test", 4);
     project.refuses("sync", 4);
-    assert!(!has_copy(&project, "plan") && !has_copy(&project, "test"));
+    assert!(!has_copy(&project, "remote") && !has_copy(&project, "near"));
 }
