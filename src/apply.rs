@@ -25,8 +25,16 @@ impl Plan {
         if let Some(refusal) = self.questions.iter().find_map(Question::refusal) {
             return Err(refusal);
         }
+        let mut shown = Vec::new();
+        for question in &self.questions {
+            if let Question::FirstGrants(grants) = question {
+                observer.note(Level::Warning, &question.to_string());
+                shown.extend(grants.iter().map(|grant| grant.id.clone()));
+            }
+        }
         self.save(observer)?;
-        let installed = if self.chores.no_install { Installed::default() } else { self.install(observer)? };
+        let mut installed = if self.chores.no_install { Installed::default() } else { self.install(observer)? };
+        installed.shown.extend(shown);
         // A run with nothing to do is the kind that is repeated. Any other leaves the index to the next reader.
         if installed.written == 0 && self.fetched.values().all(|files| *files == 0) && !self.saves_lock {
             self.guard.index_lock();
@@ -120,6 +128,7 @@ impl Plan {
         install::keep_built_in(project, &self.before, self.chores.install.force, &mut installed)?;
         installed.granted.retain(|grant| !self.agreed.contains(&grant.id));
         install::warn_of_unreached(project, &pins, &installed, observer);
+        install::warn_of_exposed_keys(project, &installed.key_files, observer);
         self.failures.extend(install::keep_agents_md(project).err());
         self.failures.extend(marketplace::keep(project).err());
         self.state.links.warn(observer);

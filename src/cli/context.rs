@@ -10,6 +10,7 @@ use clap::{Args, ValueEnum};
 use serde::Serialize;
 
 use super::output;
+use super::scope::Scope;
 use super::ui::Ui;
 use crate::base::error::{Error, Result};
 use crate::ops::baseline::with_fetched_policy;
@@ -72,7 +73,10 @@ pub struct Context {
 
 impl Context {
     pub fn new(global: Global) -> Self {
+        let from_env = std::env::var_os("SKILLHOLD_PROJECT").map(PathBuf::from);
+        let typed = global.project.as_deref().filter(|_| global.project != from_env);
         let ui = Ui::new(global.quiet, global.verbose, global.format == Some(Format::Json));
+        let ui = ui.within(Scope::new(global.global, typed));
         Self { ui, global, exit_code: AtomicU8::new(0), settings: OnceLock::new() }
     }
 

@@ -17,6 +17,7 @@ mod pin;
 mod read;
 mod recursive;
 mod review;
+mod scope;
 mod search;
 mod store;
 mod table;

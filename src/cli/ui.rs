@@ -9,6 +9,7 @@ use anstyle::{AnsiColor, Style};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use serde_json::json;
 
+use super::scope::Scope;
 use super::{hints, output};
 use crate::base::error::Error;
 use crate::base::events::{Echo, Level, Observer};
@@ -19,6 +20,7 @@ pub struct Ui {
     quiet: bool,
     verbose: bool,
     json: bool,
+    scope: Scope,
     /// Made by the first transfer, and only on a terminal.
     progress: OnceLock<Option<MultiProgress>>,
     bars: Mutex<HashMap<String, ProgressBar>>,
@@ -26,7 +28,21 @@ pub struct Ui {
 
 impl Ui {
     pub fn new(quiet: bool, verbose: bool, json: bool) -> Self {
-        Self { quiet, verbose, json, progress: OnceLock::new(), bars: Mutex::default() }
+        Self { quiet, verbose, json, scope: Scope::default(), progress: OnceLock::new(), bars: Mutex::default() }
+    }
+
+    /// The same, suggesting commands for `scope`.
+    pub(super) fn within(self, scope: Scope) -> Self {
+        Self { scope, ..self }
+    }
+
+    /// A next step in words.
+    pub fn words(&self, remedy: &Remedy) -> String {
+        match remedy {
+            // It quotes a heading of the pack's.
+            Remedy::ListSections(_) => hints::words(remedy),
+            _ => self.scope.apply(&hints::words(remedy)),
+        }
     }
 
     pub fn status(&self, text: &str) {
@@ -58,7 +74,7 @@ impl Ui {
 
     /// Shows an error and its next step, even when quiet.
     pub fn error(&self, error: &Error) {
-        let (message, hint) = (error.to_string(), error.next_step().map(hints::words));
+        let (message, hint) = (error.to_string(), error.next_step().map(|step| self.words(step)));
         if self.json {
             let error = json!({ "error": { "kind": error.kind().name(), "message": message, "hint": hint } });
             // With stderr gone there is nobody left to tell.
@@ -99,9 +115,11 @@ impl Observer for Ui {
     fn note(&self, level: Level, text: &str) {
         match level {
             _ if self.quiet => {}
-            Level::Warning => self.write("warning: ", AnsiColor::Yellow.on_default().bold(), text),
-            Level::Hint => self.write("hint: ", AnsiColor::Cyan.on_default().bold(), text),
-            Level::Status => self.write("", Style::new(), text),
+            Level::Warning => {
+                self.write("warning: ", AnsiColor::Yellow.on_default().bold(), &self.scope.apply_to_note(text))
+            }
+            Level::Hint => self.write("hint: ", AnsiColor::Cyan.on_default().bold(), &self.scope.apply(text)),
+            Level::Status => self.write("", Style::new(), &self.scope.apply_to_note(text)),
             Level::Detail if self.verbose => self.write("  ", Style::new(), text),
             Level::Detail => {}
         }

@@ -62,6 +62,8 @@ pub enum Sign {
     InProject(PathBuf),
     /// A file or folder of the user's.
     WithUser(PathBuf),
+    /// This variable of the environment names its folder.
+    Variable(&'static str),
     /// The agent started this program.
     Running,
 }
@@ -70,6 +72,7 @@ impl fmt::Display for Sign {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::InProject(path) | Self::WithUser(path) => write!(f, "{} exists", text::path(path)),
+            Self::Variable(name) => write!(f, "{name} is set"),
             Self::Running => f.write_str("it started this command"),
         }
     }
@@ -125,7 +128,9 @@ impl Agent {
             let own = self.user_folder(settings).filter(|own| own.is_dir());
             own.or_else(|| file_in(settings.home.as_ref()?)).map(Sign::WithUser)
         };
+        let is_moved = self.user == CLAUDE.user && settings.claude_config.is_some();
+        let moved = is_moved.then_some(Sign::Variable("CLAUDE_CONFIG_DIR"));
         let running = || (settings.host.as_deref() == Some(self.name())).then_some(Sign::Running);
-        in_project.map(Sign::InProject).or_else(with_user).or_else(running)
+        in_project.map(Sign::InProject).or_else(with_user).or(moved).or_else(running)
     }
 }

@@ -56,6 +56,12 @@ pub struct Installed {
     pub removed: usize,
     /// The grants of the copies that were written, unless the copy before had them too.
     pub granted: Vec<SkillGrant>,
+    /// The skills whose grants were listed before anything was written.
+    #[serde(skip)]
+    pub(crate) shown: HashSet<SkillId>,
+    /// The user's files in the copies that usually hold keys.
+    #[serde(skip)]
+    pub(crate) key_files: Vec<PathBuf>,
     /// Skills whose copies do without a grant that has no consent.
     pub disarmed: Vec<Withheld>,
     /// Skills that get no copy, because a grant has no consent.
@@ -142,8 +148,15 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
     for jobs in [unwanted, wanted] {
         let outcomes = parallel::map_heavy(&jobs, |&(slot, skill, is_refused)| {
             let stage = stages.get(&slot.folder.name).ok_or_else(|| Error::io("a folder has no stage"))?;
-            let mut work =
-                Work { project, slot, stage, others: &others, force: options.force && !slot.is_source, backup: None };
+            let mut work = Work {
+                project,
+                slot,
+                stage,
+                others: &others,
+                force: options.force && !slot.is_source,
+                backup: None,
+                key_files: Vec::new(),
+            };
             let earlier_backup = stage.resume(&slot.room, &slot.folder.copy(&slot.id))?;
             let done = match (skill, standings.get(&slot.build())) {
                 (Some(skill), Some(Standing::Allowed(uses))) => work.put(skill, uses),
@@ -153,12 +166,13 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
                 (Err(error), Some(backup)) => {
                     Err(error.also(format_args!("what was there is now at {}", text::path(&backup))))
                 }
-                (done, backup) => Ok((done?, backup)),
+                (done, backup) => Ok((done?, backup, work.key_files)),
             }
         });
         for ((slot, skill, _), outcome) in jobs.into_iter().zip(outcomes) {
             match outcome {
-                Ok((done, backup)) => {
+                Ok((done, backup, key_files)) => {
+                    report.key_files.extend(key_files);
                     let ours = if slot.is_source || matches!(done, Done::Skipped(..)) {
                         slot.ours.clone()
                     } else {
@@ -238,6 +252,7 @@ struct Work<'a> {
     others: &'a OnceLock<HashSet<PathBuf>>,
     force: bool,
     backup: Option<PathBuf>,
+    key_files: Vec<PathBuf>,
 }
 
 impl Work<'_> {
@@ -252,7 +267,8 @@ impl Work<'_> {
     }
 
     fn put(&mut self, skill: PinnedSkill<'_>, uses: &[GrantUse]) -> Result<Done> {
-        let (Self { project, slot, stage, .. }, target) = (&*self, self.slot.folder.copy(&self.slot.id));
+        let Self { project, slot, stage, .. } = *self;
+        let target = slot.folder.copy(&slot.id);
         let build = || stage.build(&skill.installed_files()?);
         let written = |old: Option<&Scan>| {
             let before = old.and_then(|old| old.grants().ok()).unwrap_or_default();
@@ -264,6 +280,7 @@ impl Work<'_> {
             return placed
                 .or_else(|error| check_copy(project, &skill, &target).map(|()| Done::Unchanged).or(Err(error)));
         };
+        self.key_files = scan.key_files();
         if scan.matches(skill.installed()) {
             return scan.clear_litter().map(|()| Done::Unchanged);
         }

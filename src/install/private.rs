@@ -52,7 +52,7 @@ pub fn verified_folder(project: &Project, skill: &PinnedSkill<'_>, observer: &dy
         None => {
             stage.place(&stage.build(&skill.installed_files()?)?, &target)?;
             if skill.pin.is_current() && folder.starts_with(&project.root) {
-                inherit(skill, &room, &folder)?;
+                inherit(skill, &room, &folder, observer)?;
             }
         }
     }
@@ -68,17 +68,25 @@ fn folder_name(copy: Digest) -> String {
 }
 
 /// Moves the user's files into the new copy in `folder`, from the private copies of pins that the project has left.
-fn inherit(skill: &PinnedSkill<'_>, room: &Room<'_>, folder: &Path) -> Result<()> {
+fn inherit(skill: &PinnedSkill<'_>, room: &Room<'_>, folder: &Path, observer: &dyn Observer) -> Result<()> {
     let pinned = skill.pin.revisions().filter_map(|pin| pin.skill(skill.id.as_str()));
     let pinned: Vec<_> = pinned.map(|skill| folder_name(skill.installed())).collect();
     for other in folder.parent().into_iter().flat_map(Path::read_dir).flatten().flatten() {
         if other.file_type().is_ok_and(|kind| kind.is_dir())
             && !pinned.iter().any(|name| other.file_name() == **name)
             && let Ok(Some(old)) = Scan::of(&other.path().join(skill.id.as_str()), room)
-            && other.file_name() == *folder_name(old.tree.digest())
             && let Some(new) = Scan::of(&folder.join(skill.id.as_str()), room)?
         {
-            hand_over(&old, &new)?;
+            // In a copy that was changed, the old pin's files cannot be told from the user's.
+            let is_unchanged = other.file_name() == *folder_name(old.tree.digest());
+            if is_unchanged && hand_over(&old, &new)? {
+                continue;
+            }
+            let left = old.kept_names().into_iter().filter(|name| old.root.join(name).exists());
+            let left = text::indented(left.map(|name| text::line(&name).into_owned()), 10);
+            let (id, path) = (skill.id, text::path(&old.root));
+            observer
+                .note(Level::Warning, &format!("an earlier copy of {id} may still hold files of yours: {path}{left}"));
         }
     }
     Ok(())

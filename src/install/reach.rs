@@ -1,6 +1,7 @@
-//! Warns when copies that were just written will not reach an agent, or a clone.
+//! Warns when copies that were just written will not reach an agent, or a clone, and when a user's keys would.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use super::{AGENTS, Agent, Folder, Installed};
 use crate::base::events::{Level, Observer};
@@ -82,4 +83,27 @@ fn warn_of_ignored(project: &Project, placed: &[Placed<'_>], installed: &Install
     let warning = "git ignores these pinned files, so a committed copy would be missing them in every clone";
     observer.note(Level::Warning, &format!("{warning}:{}", text::indented(&paths, 10)));
     observer.suggest(&Remedy::CommitIgnored(paths));
+}
+
+/// Warns of those `key_files` that the next commit could take.
+pub fn warn_of_exposed_keys(project: &Project, key_files: &[PathBuf], observer: &dyn Observer) {
+    if key_files.is_empty() || !project.is_in_git() {
+        return;
+    }
+    let Ok(mut ignored) = Ignored::new(&project.root) else { return };
+    let is_exposed =
+        |file: &&PathBuf| file.starts_with(ignored.top()) && file.exists() && !ignored.has(file).unwrap_or(true);
+    let exposed: BTreeSet<_> = key_files.iter().filter(is_exposed).collect();
+    if exposed.is_empty() {
+        return;
+    }
+    let paths =
+        exposed.iter().map(|file| sys::with_slashes(&text::path(file.strip_prefix(&project.root).unwrap_or(file))));
+    let warning = "git does not ignore these files, so the keys in them could be committed";
+    observer.note(Level::Warning, &format!("{warning}:{}", text::indented(paths, 10)));
+    let lines: BTreeSet<_> =
+        exposed.iter().filter_map(|file| Some(format!("`{}`", file.file_name()?.to_str()?))).collect();
+    let is_tracked = exposed.iter().any(|file| ignored.tracks(file, false));
+    let untrack = if is_tracked { ", and take them out of git with `git rm --cached FILE`" } else { "" };
+    observer.note(Level::Hint, &format!("add {} to .gitignore{untrack}", Vec::from_iter(lines).join(" and ")));
 }

@@ -187,3 +187,8 @@ pub(super) fn copies_of_others(project: &Project) -> HashSet<PathBuf> {
     }
     copies
 }
+
+/// Fails if a link is where the project keeps its record, so that a change is refused before any of it is made.
+pub fn check_record_place(project: &Project) -> Result<()> {
+    project.local_path(FOLDER).map(drop)
+}

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::leaf::{Hashed, Leaf, hash, highest, name_of};
-use super::room::{Room, Rules};
+use super::room::{Reason, Room, Rules};
 use super::shadow::Taken;
 use super::spare::Spare;
 use crate::base::error::{Error, IoContext, Result, optional};
@@ -133,6 +133,17 @@ impl Scan {
             return Vec::new();
         }
         highest(self.kept.iter(), self.fixed()).iter().map(|top| name_of(top)).collect()
+    }
+
+    /// The user's files that usually hold keys.
+    pub(super) fn key_files(&self) -> Vec<PathBuf> {
+        let holds_keys = |leaf: &&Leaf| {
+            let is_own = || {
+                self.rules.reason(&leaf.name).is_some_and(|(reason, top)| reason != Reason::Usual || top == leaf.name)
+            };
+            !leaf.is_link() && (leaf.inside.ends_with(".env") || leaf.inside.ends_with(".env.local")) && is_own()
+        };
+        self.kept.iter().filter(holds_keys).map(|leaf| self.root.join(&leaf.inside)).collect()
     }
 
     /// Whether it holds nothing but the user's files and litter.

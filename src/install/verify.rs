@@ -71,6 +71,9 @@ pub struct Verdict {
     pub linked: Vec<PackName>,
     /// The user's own files and folders in the copies.
     pub kept: Vec<String>,
+    /// Those of them that usually hold keys.
+    #[serde(skip)]
+    pub(crate) key_files: Vec<PathBuf>,
     /// How much of each agent's prompt the skills take.
     pub listings: Vec<Listing>,
     /// Bytecode caches and Finder files that are not pinned.
@@ -114,7 +117,7 @@ pub fn check_scan(project: &Project, skill: &PinnedSkill<'_>, scan: &Scan) -> Re
 }
 
 enum SeenCopy {
-    Copy { kept: Vec<String>, litter: Vec<String>, listed: Listed },
+    Copy { kept: Vec<String>, key_files: Vec<PathBuf>, litter: Vec<String>, listed: Listed },
     Nothing,
     Wrong(Problem),
 }
@@ -127,7 +130,8 @@ pub fn verify_copies(project: &Project, pins: &[Pin<'_>], gate: &Gate, also_stor
     let (mut delivered, mut measured) = (HashSet::new(), HashMap::new());
     for (slot, seen) in slots.iter().zip(parallel::map_heavy(&slots, |slot| look(project, slot, gate))) {
         match seen? {
-            SeenCopy::Copy { kept, litter, listed } => {
+            SeenCopy::Copy { kept, key_files, litter, listed } => {
+                verdict.key_files.extend(key_files);
                 measured.insert(&slot.id, listed);
                 verdict.copies += 1;
                 let shown = |file: &String| format!("{}/{file}", slot.folder.shown(&slot.id));
@@ -223,9 +227,12 @@ fn look(project: &Project, slot: &Slot<'_>, gate: &Gate) -> Result<SeenCopy> {
     let mut litter: Vec<_> = scan.litter.iter().map(|leaf| leaf.name.clone()).collect();
     litter.sort_unstable();
     Ok(match Standing::of(&skill, &scan.grants()?, gate) {
-        Ok(Standing::Allowed(_)) => {
-            SeenCopy::Copy { kept: scan.kept_names(), litter, listed: scan.head().map(Listed::of).unwrap_or_default() }
-        }
+        Ok(Standing::Allowed(_)) => SeenCopy::Copy {
+            kept: scan.kept_names(),
+            key_files: scan.key_files(),
+            litter,
+            listed: scan.head().map(Listed::of).unwrap_or_default(),
+        },
         Ok(Standing::HeldBack(grants)) => SeenCopy::Wrong(wrong(
             &format!("is installed without consent to {}", text::some_of(grants, 4)),
             Remedy::ConsentOrRemove,

@@ -62,6 +62,7 @@ pub fn verify(settings: Settings, deep: bool, observer: &dyn Observer) -> Result
     }
     verdict.problems.extend(install::check_built_in(&project)?);
     verdict.problems.extend(marketplace::check(&project).err().map(|error| Problem::new("", ".claude", &error)));
+    install::warn_of_exposed_keys(&project, &verdict.key_files, observer);
     Library::new(&project).warn_of_idle_overrides(observer);
     if deep {
         verdict.problems.append(&mut verdict.refused);

@@ -34,6 +34,7 @@ pub(super) fn check<'n>(
 ) -> Result<Vec<Question>> {
     record(after, earlier, pinned, given)?;
     let (given, mut asked, mut questions) = (Consents::from(given.to_vec()), Vec::new(), Vec::new());
+    let mut first = Vec::new();
     for name in packs.filter(|name| pinned.contains(*name) || !given.is_empty()) {
         let (pin, spec) = (Catalog::new(after).pin(name)?, after.entry(name)?.0);
         let folders = Folder::of_pack(after, spec)?;
@@ -48,6 +49,7 @@ pub(super) fn check<'n>(
         let mut marks = BTreeMap::new();
         for (path, finding) in findings {
             asked.extend(finding.asked);
+            first.extend(finding.first);
             marks.insert(path, finding.unseen);
         }
         if let Some(entry) = after.lock.packs.remove(name) {
@@ -59,6 +61,9 @@ pub(super) fn check<'n>(
             };
             after.lock.packs.insert(name.clone(), entry.edited(name, mark));
         }
+    }
+    if !first.is_empty() {
+        questions.insert(0, Question::FirstGrants(first));
     }
     if !asked.is_empty() {
         questions.insert(0, Question::Grants { consent: consent_for(&asked, after), grants: asked });
@@ -90,7 +95,7 @@ fn record(after: &mut Project, earlier: &Lock, pinned: &BTreeSet<PackName>, give
 }
 
 /// The consent that accepts `grants`, and widens no `allow`.
-fn consent_for(grants: &[SkillGrant], project: &Project) -> Vec<Consent> {
+pub(super) fn consent_for(grants: &[SkillGrant], project: &Project) -> Vec<Consent> {
     let accepting = |SkillGrant { pack, id, grant, .. }: &SkillGrant| {
         let kind = Consent { grant: Some(*grant), skill: None };
         let has_kind = project.manifest.packs.get(pack).is_some_and(|spec| spec.allow.includes(&kind));
@@ -103,6 +108,8 @@ fn consent_for(grants: &[SkillGrant], project: &Project) -> Vec<Consent> {
 #[derive(Default)]
 struct MissingConsent {
     asked: Vec<SkillGrant>,
+    /// Those that a first install takes on the word of `allow` alone.
+    first: Vec<SkillGrant>,
     unseen: Vec<Grant>,
 }
 
@@ -174,8 +181,14 @@ impl<'r> Review<'r, '_> {
         let copy_of = |id| self.folders.iter().map(|folder| folder.copy(id)).find(|copy| copy.is_dir());
         let had_consent =
             self.fetcher.project.manifest.packs.get(self.pin.name).is_some_and(|old| !old.allow.is_empty());
-        if !had_consent || self.pin.skills().all(|skill| copy_of(skill.id).is_none()) {
+        if !had_consent {
             return Ok(Vec::new());
+        }
+        if self.pin.skills().all(|skill| copy_of(skill.id).is_none()) {
+            return parallel::try_map(skills, |skill| {
+                let first = self.finding(skill, SkillGrant::of(skill, &skill.grants()?), &[]).asked;
+                Ok((skill.locked.path.clone(), MissingConsent { first, ..MissingConsent::default() }))
+            });
         }
         parallel::try_map(skills, |skill| {
             let own = self.pin.skill(skill.id.as_str()).unwrap_or(*skill);
@@ -210,7 +223,7 @@ impl<'r> Review<'r, '_> {
         let (asked, marked): (Vec<_>, Vec<_>) =
             changed.into_iter().partition(|changed| !self.marks_all && is_copied && !lacking.contains(&changed.grant));
         let is_unseen = |grant: &Grant| stays_unseen(grant) || marked.iter().any(|marked| marked.grant == *grant);
-        MissingConsent { asked, unseen: grants().filter(is_unseen).collect() }
+        MissingConsent { asked, first: Vec::new(), unseen: grants().filter(is_unseen).collect() }
     }
 
     /// For each kind, the skills of a new pack that `allow` does not cover.

@@ -143,7 +143,9 @@ impl Plan {
     pub fn agree(&mut self, question: &Question) {
         let Some(place) = self.questions.iter().position(|own| own == question) else { return };
         match self.questions.remove(place) {
-            Question::Grants { grants, .. } => self.agreed.extend(grants.into_iter().map(|grant| grant.id)),
+            Question::Grants { grants, .. } | Question::FirstGrants(grants) => {
+                self.agreed.extend(grants.into_iter().map(|grant| grant.id))
+            }
             Question::Offer { pack, grant, grants } => {
                 if let Some(spec) = self.after.manifest.packs.get_mut(&pack) {
                     spec.allow.extend([Consent { grant: Some(grant), skill: None }]);
@@ -156,10 +158,15 @@ impl Plan {
         }
     }
 
-    /// Records that the user says no. A question that has a [`refusal`](Question::refusal) stays open.
+    /// Records that the user says no. A question that has a [`refusal`](Question::refusal) stays open, and
+    /// declined grants become such a question.
     pub fn decline(&mut self, question: &Question) {
         if !self.questions.contains(question) || question.refusal().is_some() {
             return;
+        }
+        if let Question::FirstGrants(grants) = question {
+            let consent = consent::consent_for(grants, &self.after);
+            self.questions.push(Question::Grants { grants: grants.clone(), consent });
         }
         self.questions.retain(|own| own != question);
         if let Question::Agent { name, .. } = question {

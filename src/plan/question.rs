@@ -24,6 +24,9 @@ pub enum Question {
         /// The consent that would accept them, and nothing besides.
         consent: Vec<Consent>,
     },
+    /// `allow` covers these grants, but no lock or copy shows what the user has seen. Without an answer they are
+    /// listed, and then installed.
+    FirstGrants(Vec<SkillGrant>),
     /// A new pack has skills with one kind of grant. Without an answer they do without it.
     Offer {
         /// The pack.
@@ -104,7 +107,11 @@ impl Question {
                 error.hint(Remedy::TakeMovedTag { pack: pack.to_string(), tag: tag.clone() })
             }
             Self::Folder(_) => error.hint(Remedy::RetryAllowingOutside),
-            Self::Offer { .. } | Self::Siblings { .. } | Self::Agent { .. } | Self::IgnoreCopies => return None,
+            Self::FirstGrants(_)
+            | Self::Offer { .. }
+            | Self::Siblings { .. }
+            | Self::Agent { .. }
+            | Self::IgnoreCopies => return None,
         })
     }
 }
@@ -114,6 +121,13 @@ impl fmt::Display for Question {
         match self {
             Self::Grants { grants, .. } => {
                 write!(f, "this would install new or changed grants:{}", SkillGrant::list(grants))
+            }
+            Self::FirstGrants(grants) => {
+                write!(
+                    f,
+                    "this will install grants that `allow` permits, but that no lock records:{}",
+                    SkillGrant::list(grants)
+                )
             }
             Self::Offer { pack, grant, grants } => {
                 let (count, effect) = (text::count(grants.len(), "skill"), grant.effect());

@@ -9,7 +9,7 @@ use crate::base::events::{Level, Observer};
 use crate::base::remedy::Remedy;
 use crate::catalog::Catalog;
 use crate::fetch::Fetcher;
-use crate::install::State;
+use crate::install::{State, check_record_place};
 use crate::model::PackName;
 use crate::project::{Lock, LockedPack, PackSpec, Project, ProjectGuard, Settings, salvage};
 use crate::resolve::{Request, resolve};
@@ -153,7 +153,10 @@ impl Transaction {
             &allow,
             marks_grants,
         )?);
-        if !chores.no_install {
+        if chores.no_install {
+            questions.retain(|question| !matches!(question, Question::FirstGrants(_)));
+        } else {
+            check_record_place(&after)?;
             let is_agreed = |folder: &_| chores.install.allow_outside || typed_folders.contains(folder);
             questions.extend(folders::outside(&after, worked_on, &mut state, is_agreed)?);
         }

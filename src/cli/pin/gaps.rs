@@ -6,6 +6,7 @@ use crate::base::text;
 use crate::cli::Context;
 use crate::model::PackName;
 use crate::plan::Outcome;
+use crate::project::LockedPack;
 use crate::resolve::{Gap, GapKind};
 
 /// Up to this many plugins are named in a command.
@@ -47,6 +48,13 @@ pub fn report(outcome: &Outcome, context: &Context) {
             }
             GapKind::HomePath if !gaps.iter().any(|gap| names_skill(&gap.site.target)) => {
                 ui.hint("the skills expect their whole repository there: follow the pack's own steps to install it");
+            }
+            GapKind::HomePath => {
+                let flags = project.lock.packs.get(*pack).and_then(|entry| home_flags(gaps, entry));
+                let name = quoted(pack.as_str());
+                flags
+                    .iter()
+                    .for_each(|flags| ui.hint(&format!("`{add} -g --name {name} {flags}` installs them there")));
             }
             _ => remedy(*kind, gaps, &add, pack).iter().for_each(|hint| ui.hint(hint)),
         }
@@ -98,10 +106,24 @@ fn remedy(kind: GapKind, gaps: &[&Gap], add: &str, pack: &PackName) -> Option<St
             let files = quoted(first);
             format!("`{add} --name {name} --include {files}` pins it, and `skillhold resource repo:PATH` then reads it")
         }
-        GapKind::HomePath => {
-            let agent = first.strip_prefix("~/.")?.split('/').next()?;
-            format!("`{add} -g --agent {agent}` installs the pack there")
-        }
         _ => return None,
     })
+}
+
+/// The flags that take the skills which `gaps` look for in the home folder, as `entry` pins them, and no others.
+fn home_flags(gaps: &[&Gap], entry: &LockedPack) -> Option<String> {
+    let (mut agents, mut choices) = (BTreeSet::new(), BTreeSet::new());
+    for target in gaps.iter().map(|gap| &gap.site.target) {
+        let (agent, id) = target.strip_prefix("~/.")?.split_once("/skills/")?;
+        let Some(unit) = entry.pin.units.get(id) else { continue };
+        agents.insert(format!("--agent {agent}"));
+        choices.insert(match unit.is_plugin() {
+            true => format!("--plugin {}", quoted(id)),
+            false => format!("--skill {}", quoted(if unit.path.is_root() { id } else { unit.path.as_str() })),
+        });
+    }
+    let rev = entry.source.is_git().then(|| format!("--rev {}", entry.pin.commit));
+    let path =
+        entry.choice.path.iter().filter(|path| !path.is_root()).map(|path| format!("--path {}", quoted(path.as_str())));
+    Some(agents.into_iter().chain(rev).chain(path).chain(choices).collect::<Vec<_>>().join(" "))
 }

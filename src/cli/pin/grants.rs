@@ -10,10 +10,15 @@ use crate::model::{Grant, PackName};
 /// Up to this many skills are named in a command, so that it allows nothing for the others.
 const MOST_NAMED: usize = 3;
 
+/// Where a whole kind would allow too much, a command names up to this many skills. Past that, the user names them.
+const LONGEST_COMMAND: usize = 20;
+
 pub fn report(installed: &Installed, context: &Context) {
     let ui = &context.ui;
-    if !installed.granted.is_empty() {
-        let grants = SkillGrant::list(&installed.granted);
+    let granted: Vec<_> =
+        installed.granted.iter().filter(|grant| !installed.shown.contains(&grant.id)).cloned().collect();
+    if !granted.is_empty() {
+        let grants = SkillGrant::list(&granted);
         ui.warn(&format!("installed with these grants, which `allow` in packs.toml permits:{grants}"));
     }
     // A sync that wrote nothing has nothing new to say about copies that work.
@@ -23,7 +28,7 @@ pub fn report(installed: &Installed, context: &Context) {
             _ => "`allowed-tools`, so the agent asks before it uses a tool",
         });
         let (count, what) = (count(&skills), Vec::from_iter(what).join(", or "));
-        ui.status(&format!("{pack}: copied {count} without {what}; `{}` keeps it", command(pack, &skills)));
+        ui.status(&format!("{pack}: copied {count} without {what}; `{}` keeps it", command(pack, &skills, installed)));
     }
     for (pack, skills) in by_pack(&installed.held_back, |_| true) {
         for grant in kinds(&skills, |skill| &skill.needed) {
@@ -36,7 +41,7 @@ pub fn report(installed: &Installed, context: &Context) {
             .for_each(|skill| ui.detail(&format!("{} is held back for {}", skill.id, text::some_of(&skill.grants, 4))));
         ui.hint(&format!(
             "`skillhold allow {pack}` lists what they ask for, and `{}` installs them",
-            command(pack, &skills)
+            command(pack, &skills, installed)
         ));
     }
     let unseen = installed.disarmed.iter().chain(&installed.held_back).filter(|skill| skill.unseen);
@@ -69,12 +74,23 @@ fn kinds(skills: &[&Withheld], grants: impl Fn(&Withheld) -> &Vec<Grant>) -> BTr
     skills.iter().flat_map(|skill| grants(skill)).copied().collect()
 }
 
-fn command(pack: &PackName, skills: &[&Withheld]) -> String {
-    let named = skills.iter().flat_map(|skill| skill.needed.iter().map(|grant| format!("{grant}:{}", skill.id)));
-    let consents: Vec<_> = match skills.len() <= MOST_NAMED {
-        true => named.collect(),
-        false => kinds(skills, |skill| &skill.needed).iter().map(Grant::to_string).collect(),
-    };
-    let words = [pack.as_str()].into_iter().chain(consents.iter().map(String::as_str));
-    format!("skillhold allow {}", shlex::try_join(words).unwrap_or_default())
+/// The command that gives `skills` what they need, and gives no other skill anything.
+fn command(pack: &PackName, skills: &[&Withheld], installed: &Installed) -> String {
+    let mut words = vec![pack.to_string()];
+    for grant in kinds(skills, |skill| &skill.needed) {
+        let needing: BTreeSet<_> =
+            skills.iter().filter(|skill| skill.needed.contains(&grant)).map(|skill| &skill.id).collect();
+        let lacks = |skill: &&Withheld| skill.pack == *pack && skill.grants.contains(&grant);
+        let mut lacking = installed.disarmed.iter().chain(&installed.held_back).filter(lacks);
+        // Consent to text that only looks like a command must not cover real commands.
+        let is_accident = grant == Grant::Shell && installed.disarmed.iter().any(|skill| lacks(&skill));
+        if skills.len() > MOST_NAMED && !is_accident && lacking.all(|skill| needing.contains(&skill.id)) {
+            words.push(grant.to_string());
+        } else if needing.len() > LONGEST_COMMAND {
+            words.push(format!("{grant}:SKILL"));
+        } else {
+            words.extend(needing.iter().map(|id| format!("{grant}:{id}")));
+        }
+    }
+    format!("skillhold allow {}", shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default())
 }

@@ -12,7 +12,7 @@ pub fn apply(mut plan: Plan, context: &Context) -> Result<Outcome> {
     let ui = &context.ui;
     for question in plan.questions().to_vec().iter().filter(|_| ui.interactive()) {
         let prompt = match question {
-            Question::Grants { .. } => "Install them?".to_owned(),
+            Question::Grants { .. } | Question::FirstGrants(_) => "Install them?".to_owned(),
             Question::Offer { grant, .. } => format!("Allow `{grant}`?"),
             Question::Agent { .. } => "Copy skills to its folder too?".to_owned(),
             Question::IgnoreCopies => "Have git ignore them?".to_owned(),
@@ -26,6 +26,8 @@ pub fn apply(mut plan: Plan, context: &Context) -> Result<Outcome> {
         } else if let Some(refusal) = question.refusal() {
             let declined = Error::policy("you declined");
             return Err(refusal.next_step().into_iter().fold(declined, Error::hint));
+        } else if matches!(question, Question::FirstGrants(_)) {
+            return Err(Error::policy("you declined").hint("nothing was changed; narrow `allow` in packs.toml"));
         } else {
             plan.decline(question);
         }
@@ -48,7 +50,11 @@ pub fn apply_unless(dry_run: bool, plan: Plan, context: &Context) -> Result<Outc
     if !dry_run {
         return apply(plan, context);
     }
-    for question in plan.questions().iter().filter(|question| matches!(question, Question::Grants { .. })) {
+    for question in plan
+        .questions()
+        .iter()
+        .filter(|question| matches!(question, Question::Grants { .. } | Question::FirstGrants(_)))
+    {
         context.ui.warn(&question.to_string());
     }
     if let Ok(CopyChanges { write, remove }) = plan.copies()

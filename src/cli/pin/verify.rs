@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use crate::base::error::{Error, Result};
 use crate::base::text;
+use crate::cli::Context;
 use crate::cli::recursive::{self, Order, ProjectResult};
-use crate::cli::{Context, hints};
 use crate::install::{Problem, Verdict};
 use crate::ops::verify::verify;
 
@@ -31,20 +31,20 @@ struct Report<'a> {
     verdict: &'a Verdict,
 }
 
-fn with_hints(problems: &[Problem]) -> Value {
+fn with_hints(problems: &[Problem], context: &Context) -> Value {
     let with_hint = |problem: &Problem| {
         let mut shown = json!(problem);
-        shown["hint"] = problem.hint.as_ref().map(hints::words).into();
+        shown["hint"] = problem.hint.as_ref().map(|hint| context.ui.words(hint)).into();
         shown
     };
     problems.iter().map(with_hint).collect()
 }
 
-fn as_json(verdict: &Verdict) -> Result<Value> {
+fn as_json(verdict: &Verdict, context: &Context) -> Result<Value> {
     let mut report = serde_json::to_value(Report { ok: verdict.failure().is_none(), verdict })
         .map_err(|error| Error::io(format!("cannot write the result: {error}")))?;
-    report["problems"] = with_hints(&verdict.problems);
-    report["refused"] = with_hints(&verdict.refused);
+    report["problems"] = with_hints(&verdict.problems, context);
+    report["refused"] = with_hints(&verdict.refused, context);
     Ok(report)
 }
 
@@ -59,7 +59,7 @@ impl Verify {
                 verdict.masked.iter().map(|path| format!("{} masks the pinned skill of that name", text::path(path)));
             let rows =
                 passed.into_iter().chain(problems).chain(masks).take(MOST_SHOWN).map(|line| [String::new(), line]);
-            ProjectResult::new(rows.collect(), &as_json(&verdict)?, verdict.failure())
+            ProjectResult::new(rows.collect(), &as_json(&verdict, context)?, verdict.failure())
         })
     }
 
@@ -107,7 +107,7 @@ impl Verify {
             context.ui.problem(&format!("the store also fails for {ids}"));
         }
         if context.wants_json()? {
-            context.print_json(&as_json(&verdict)?)?;
+            context.print_json(&as_json(&verdict, context)?)?;
         } else if failure.is_none() {
             let (skills, copies) = (text::units(verdict.skills, verdict.plugins), text::count(verdict.copies, "copy"));
             let proof = if self.deep { ", the store and the commit proofs" } else { "" };

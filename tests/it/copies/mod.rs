@@ -1,5 +1,6 @@
 //! Copies in the agents' folders: writing them, checking them, and consent.
 
+mod advice;
 mod carry;
 mod consent;
 mod folders;

@@ -1,0 +1,112 @@
+//! What a command suggests does just what it says, and nothing that matters goes unsaid.
+
+use super::{installed, names};
+use crate::support::{Run, Sandbox, skill_text};
+
+const TOOLS: &str = "---\ndescription: d\nallowed-tools: Read\n---\n";
+
+/// The arguments of the command that is suggested just before `words`.
+fn suggested(run: &Run, words: &str) -> String {
+    let (before, _) = run.stderr.split_once(&format!("` {words}")).expect(&run.stderr);
+    before.rsplit("`skillhold ").next().unwrap().to_owned()
+}
+
+#[test]
+fn keeping_what_was_left_out_releases_no_other_skill() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("pack");
+    for id in ["a", "b", "c"] {
+        repo.file(&format!("{id}/SKILL.md"), TOOLS);
+    }
+    repo.file("prose/SKILL.md", skill_text("prose") + "Use `println!` and `foo`");
+    repo.file("real/SKILL.md", skill_text("real") + "!`date`").commit();
+    let command = suggested(&sandbox.ok(&format!("add {}", repo.url())), "keeps it");
+    assert_eq!(command, "allow pack tools shell:prose");
+    sandbox.ok(&command);
+    assert_eq!(names(&sandbox, ".agents/skills"), ["a", "b", "c", "prose"]);
+}
+
+#[test]
+fn a_suggested_command_acts_on_the_same_packs() {
+    for scope in ["-g", "-C 'other one'"] {
+        let sandbox = Sandbox::new();
+        sandbox.write("other one/x", "");
+        let mut repo = sandbox.repo("pack");
+        repo.file("t/SKILL.md", "---\ndescription: d\nallowed-tools: Bash(echo `skillhold sync`)\n---\n").commit();
+        let command = suggested(&sandbox.ok(&format!("add {scope} {}", repo.url())), "keeps it");
+        assert_eq!(command, format!("{scope} allow pack tools:t"));
+        sandbox.ok(&command).names("Bash(echo `skillhold sync`)");
+        sandbox.shell("find .. -path '*/.agents/skills/t/SKILL.md' -exec sh -c 'echo x >> \"$0\"' {} ';'");
+        sandbox.refuses(&format!("{scope} verify"), 3).names(&format!("`skillhold {scope} sync --force`"));
+    }
+}
+
+#[test]
+fn with_no_lock_and_no_copies_grants_are_shown_before_they_are_written() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("pack");
+    repo.file("t/SKILL.md", TOOLS).commit();
+    sandbox.ok(&format!("add {} --allow all", repo.url()));
+    repo.file("t/SKILL.md", TOOLS.replace("Read", "Bash")).commit();
+    sandbox.shell("rm -r packs.lock .agents .skillhold");
+    let run = sandbox.ok("sync").snapshot().names("this will install");
+    assert_eq!(run.stderr.matches("t: tools Bash").count(), 1);
+}
+
+#[test]
+fn the_hint_for_a_home_path_keeps_the_pin_and_the_choice() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("pack");
+    let pinned = skill_text("a") + "Run ~/.claude/skills/a/run.sh\n";
+    repo.file("skills/a/SKILL.md", &pinned).skill("skills/b").tag("v1");
+    repo.skill("skills/a").commit();
+    sandbox.ok(&suggested(&sandbox.ok(&format!("add {}@v1 --path skills", repo.url())), "installs"));
+    assert_eq!(names(&sandbox, "../home/.claude/skills"), ["a"]);
+    assert_eq!(sandbox.read("../home/.claude/skills/a/SKILL.md"), pinned);
+}
+
+#[test]
+fn claude_config_dir_is_a_sign_before_its_folder_exists() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("pack");
+    repo.skill("a").commit();
+    let add = format!("add {}", repo.url());
+    Run::of(sandbox.command(&add).env("CLAUDE_CONFIG_DIR", sandbox.home().join("cc"))).exits(0);
+    assert_eq!(names(&sandbox, ".claude/skills"), ["a"]);
+}
+
+#[test]
+fn a_link_in_place_of_local_state_is_refused_before_anything_is_written() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("pack");
+    repo.skill("a").commit();
+    sandbox.shell("mkdir ../out; ln -s ../out .skillhold");
+    sandbox.refuses(&format!("add {}", repo.url()), 1).names(".skillhold is a link");
+    assert_eq!(names(&sandbox, ""), [".skillhold"]);
+}
+
+#[test]
+fn keys_that_git_would_commit_are_named() {
+    let (sandbox, _repo) = installed();
+    sandbox.shell("git init -q; echo KEY=1 > .agents/skills/a/scripts/.env");
+    for command in ["sync", "verify"] {
+        sandbox.ok(command).snapshot().names("add `.env` to .gitignore");
+    }
+    sandbox.write(".gitignore", ".env\n");
+    for command in ["sync", "verify"] {
+        assert!(!sandbox.ok(command).stderr.contains("git"));
+    }
+}
+
+#[test]
+fn files_left_in_an_earlier_private_copy_are_named() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("pack");
+    repo.skill("b").commit();
+    sandbox.ok(&format!("add {} -a none", repo.url()));
+    let old = sandbox.ok("path b").text().trim().to_owned();
+    sandbox.shell(&format!("cd '{old}'; echo KEY=1 > .env; echo x > notes.txt"));
+    repo.file("b/new.md", "new").commit();
+    sandbox.ok("update");
+    sandbox.ok("path b").names(&old).names(".env");
+}
