@@ -152,6 +152,9 @@
     }
   };
 
+  // The address can change a moment before the page hears of it.
+  let shownHash = "";
+
   /**
    * Makes the page show what the address says.
    * @type {() => Promise<void>}
@@ -161,6 +164,7 @@
     const isLatest = () => turn === routes;
     const phrase = texts.fold(keys.get("q") ?? "").trim();
     document.body.ariaBusy = "true";
+    shownHash = location.hash;
     open = units.find(({ key }) => key === keys.get("unit"));
     for (const name of FILTERS) {
       if (name === "changed") field(name).checked = keys.has(name);
@@ -361,6 +365,7 @@
     if (!link.classList.contains("number")) return void go(keys);
     // The line is under the pointer already, so nothing scrolls.
     history.replaceState(null, "", hashWith(keys));
+    shownHash = location.hash;
     viewer.select(keys.file);
     for (const row of all(document, ".row.chosen")) row.classList.remove("chosen");
     link.parentElement?.classList.add("chosen");
@@ -378,11 +383,12 @@
   addEventListener("scroll", () => {
     clearTimeout(scrollTimer);
     scrollTimer = setTimeout(() => {
-      if (!open || document.body.ariaBusy === "true") return;
+      if (!open || document.body.ariaBusy === "true" || location.hash !== shownHash) return;
       const { files, line } = viewer.inSight();
       const file = address().get("file") ?? "";
       const hasLeft = file ? !files.includes(file) : line > 0;
       history.replaceState({ file: files[0], line }, "", hashWith(hasLeft ? { file: files[0] ?? "", line: "" } : {}));
+      shownHash = location.hash;
       if (hasLeft) viewer.select(files[0]);
     }, 150);
   });

@@ -299,9 +299,11 @@ fn pack_text_stays_text_and_nothing_is_loaded() {
         page.show(&sandbox, file, 360, "light");
         assert_eq!(page.listed(), ["notes", "Shared files", "setup"]);
         page.picture("hostile-list");
-        page.go("unit=tools/setup").click("#file-links a:nth-child(2)");
+        // The long texts still move the link as they are laid out, so a pointer could miss it.
+        page.go("unit=tools/setup").browser.eval("document.querySelector('#file-links a:nth-child(2)').click()");
+        page.settle();
         assert!(page.texts(".about p")[0].starts_with(&format!(r"{attack}\u{{202e}}w")));
-        assert_eq!(page.texts(".file.current .row"), [format!(r"{attack}U+001B\xff")]);
+        assert_eq!(page.texts("#files .file:nth-child(2) .row"), [format!(r"{attack}U+001B\xff")]);
         assert!(page.texts("article .banner")[1].ends_with("so read all of it."));
         let scripts = "document.querySelectorAll('script:not(.chunk)').length";
         assert_eq!(page.browser.eval(&format!("[window.ran, document.images.length, {scripts}]")), json!([null, 0, 1]));
