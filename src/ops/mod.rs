@@ -11,6 +11,7 @@ pub mod export;
 pub mod gc;
 pub mod import;
 pub mod link;
+#[cfg(feature = "cli")]
 pub mod lint;
 pub mod outdated;
 pub mod patch;
