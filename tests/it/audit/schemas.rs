@@ -110,7 +110,7 @@ fn a_pack_from_github_has_its_package_url() {
 fn real_packs_give_valid_documents() {
     let sandbox = Sandbox::new();
     for (name, skills) in samples::ALL {
-        sandbox.ok(&format!("add {}/{name}.git --agent none", samples::built(&[name]).display()));
+        sandbox.ok(&format!("add {}/{name}.git --name {name} --agent none", samples::built(&[name]).display()));
         assert_eq!(sandbox.json(&format!("audit {name}"))["skills"], skills, "{name}");
     }
     validate("cyclonedx", &sandbox.ok("sbom").json()).exits(0);
