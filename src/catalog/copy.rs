@@ -1,13 +1,14 @@
 //! The copy of a pinned skill that its project gets, and the grants of the skill and of that copy.
 
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 
 use super::{Files, Pin, PinnedSkill};
 use crate::adapt::carry::{Surroundings, Trace};
 use crate::adapt::{Disarm, Steps};
 use crate::base::error::Result;
 use crate::model::{Digest, Grant};
+use crate::project::Project;
 use crate::skill::grants::{self, GrantUse};
 
 impl<'a> PinnedSkill<'a> {
@@ -47,6 +48,20 @@ impl<'a> PinnedSkill<'a> {
     /// The files of the copy that keeps every grant.
     pub fn armed_files(&self) -> Result<Files<'a>> {
         self.copy(None)
+    }
+
+    /// The same, for a client that reads a copy file by file: deriving it each time would take quadratic time.
+    pub(crate) fn armed_files_again(&self, project: &Project) -> Result<Files<'a>> {
+        let mut last = project.last_copy.lock().unwrap_or_else(PoisonError::into_inner);
+        let wanted = (self.locked.tree, self.locked.copy_digest(None));
+        if let Some((_, copy)) = last.as_ref().filter(|(tree, copy)| (*tree, copy.tree.digest()) == wanted) {
+            return Ok(self.files()?.with_copy(copy.clone()));
+        }
+        drop(last);
+        let files = self.armed_files()?;
+        last = project.last_copy.lock().unwrap_or_else(PoisonError::into_inner);
+        *last = Some((self.locked.tree, files.to_copy()));
+        Ok(files)
     }
 
     /// A digest is derived and never believed, because reviews cover only the pinned tree.

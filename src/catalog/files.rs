@@ -75,6 +75,16 @@ impl<'a> Files<'a> {
         }
     }
 
+    /// What [`Self::with_copy`] needs to give these files again.
+    pub(super) fn to_copy(&self) -> Adapted {
+        Adapted { tree: self.tree.clone(), changed: self.changed.clone(), trace: Trace::default() }
+    }
+
+    /// A copy that this process has already derived from these files.
+    pub(super) fn with_copy(self, Adapted { tree, changed, .. }: Adapted) -> Self {
+        Self { tree, changed, ..self }
+    }
+
     /// The files below `folder`, by their paths from there.
     pub(super) fn below(&self, folder: &RelPath) -> Self {
         let (entries, start) =
