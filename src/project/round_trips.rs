@@ -45,7 +45,12 @@ fn revision() -> impl Strategy<Value = Revision> {
         rev,
         commit: commit.parse().unwrap(),
         shared,
-        builds: units.keys().take(2).map(|id: &crate::model::SkillId| (id.to_string(), units.clone().into())).collect(),
+        builds: {
+            // Only skills have builds.
+            let mut skills = units.clone();
+            skills.retain(|_, unit| !unit.is_plugin());
+            skills.keys().take(2).map(|id: &crate::model::SkillId| (id.to_string(), skills.clone().into())).collect()
+        },
         units: units.into(),
     })
 }
