@@ -1,26 +1,23 @@
 //! `packs.lock`: what is pinned. It is the only root of trust.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
 use serde::Deserialize;
 
-use super::toml_text::conflict_line;
-use super::{Choice, LOCK_FILE, PackSpec, parse_toml};
-use crate::adapt::carry::SkillFolders;
-use crate::adapt::carry::Surroundings;
+use super::{Choice, LOCK_FILE, PackSpec};
+use crate::adapt::carry::{SkillFolders, Surroundings};
 use crate::adapt::{Disarm, Step, Steps};
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
-use crate::git::GitUrl;
 use crate::model::{Digest, GitId, Grant, PackName, PluginPart, RelPath, SkillId};
+use crate::source::Source;
 use crate::source::versions::is_same_version;
-use crate::source::{ArchiveUrl, LocalPath, Source};
 use crate::store::Roots;
 
 mod index;
 mod kind;
+mod read;
 mod units;
 mod write;
 
@@ -33,9 +30,6 @@ const PACK_CONTEXT: &str = "skillhold pack v1";
 
 /// The format that this release writes.
 const VERSION: u64 = 2;
-
-/// The formats that it reads. Version 2 only adds keys, so an entry of version 1 is one of version 2.
-const READABLE: RangeInclusive<u64> = 1..=VERSION;
 
 /// A prefix of a commit or digest must be this long, so that `2` can only be a version.
 const SHORTEST_PREFIX: usize = 4;
@@ -62,7 +56,7 @@ impl Default for Lock {
 
 /// One pack's entry.
 #[derive(Debug, Clone, Deserialize)]
-#[serde(try_from = "PackTable")]
+#[serde(try_from = "read::PackTable")]
 pub struct LockedPack {
     /// Where it comes from.
     pub source: Source,
@@ -80,7 +74,7 @@ pub struct LockedPack {
 
 /// What is pinned from one commit.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "RevisionTable")]
+#[serde(try_from = "read::RevisionTable")]
 pub struct Revision {
     /// What the manifest asked for.
     pub rev: Option<String>,
@@ -98,33 +92,6 @@ pub struct Revision {
     pub units: Units,
     /// What single agents get in place of some of the units.
     pub builds: BTreeMap<String, Units>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct RevisionTable {
-    rev: Option<String>,
-    tag: Option<String>,
-    artifact: Option<Digest>,
-    commit: GitId,
-    shared: Digest,
-    #[serde(default)]
-    linked: BTreeSet<String>,
-    #[serde(default)]
-    skills: Units,
-    #[serde(default)]
-    plugins: Units,
-    #[serde(default)]
-    builds: BTreeMap<String, Units>,
-}
-
-impl TryFrom<RevisionTable> for Revision {
-    type Error = &'static str;
-
-    fn try_from(table: RevisionTable) -> Result<Self, Self::Error> {
-        let RevisionTable { rev, tag, artifact, commit, shared, linked, skills, plugins, builds } = table;
-        Ok(Self { rev, tag, artifact, commit, shared, linked, units: Units::of_tables(skills, plugins)?, builds })
-    }
 }
 
 /// The line of a unit: what is reviewed, consented to, verified and exported whole.
@@ -168,77 +135,7 @@ pub struct LockedUnit {
     pub unseen: Vec<Grant>,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct PackTable {
-    git: Option<GitUrl>,
-    dir: Option<LocalPath>,
-    url: Option<ArchiveUrl>,
-    rev: Option<String>,
-    tag: Option<String>,
-    artifact: Option<Digest>,
-    marketplace: Option<PackName>,
-    baseline: Option<PackName>,
-    commit: GitId,
-    shared: Digest,
-    #[serde(default)]
-    linked: BTreeSet<String>,
-    digest: Digest,
-    #[serde(default)]
-    choice: Choice,
-    #[serde(default)]
-    skills: Units,
-    #[serde(default)]
-    plugins: Units,
-    #[serde(default)]
-    builds: BTreeMap<String, Units>,
-    #[serde(default)]
-    kept: Vec<Revision>,
-}
-
-impl TryFrom<PackTable> for LockedPack {
-    type Error = &'static str;
-
-    fn try_from(table: PackTable) -> Result<Self, Self::Error> {
-        let PackTable { rev, tag, artifact, commit, shared, linked, skills, plugins, builds, .. } = table;
-        let pin = RevisionTable { rev, tag, artifact, commit, shared, linked, skills, plugins, builds }.try_into()?;
-        let PackTable { git, dir, url, marketplace, baseline, digest, choice, kept, .. } = table;
-        let choice = Choice { marketplace, ..choice };
-        Ok(Self {
-            source: Source::from_keys(git, dir, url)?,
-            baseline,
-            choice,
-            pin,
-            kept,
-            digest,
-            intact: OnceLock::new(),
-        })
-    }
-}
-
 impl Lock {
-    /// Parses the text of a lock. Whether each entry is intact is checked when it is used.
-    pub fn parse(source: &str) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct LockVersion {
-            version: u64,
-        }
-        let table = parse_toml::<Self>(source, LOCK_FILE);
-        let version = match &table {
-            Ok(table) => Some(table.version),
-            Err(_) => parse_toml::<LockVersion>(source, LOCK_FILE).ok().map(|head| head.version),
-        };
-        if let Some(version) = version.filter(|version| !READABLE.contains(version)) {
-            return Err(Error::other_format(LOCK_FILE, version, VERSION));
-        }
-        table.map_err(|error| {
-            error.as_kind(ErrorKind::Mismatch).hint(match conflict_line(source) {
-                Some(_) => Remedy::MergeThenRelock,
-                None => Remedy::RestoreLock,
-            })
-        })
-    }
-
     /// Refuses a lock with any entry that is not intact.
     pub(crate) fn check_intact(&self) -> Result<()> {
         self.entries().try_for_each(|(name, pack)| pack.check_intact(name))

@@ -14,9 +14,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::units::{Rest, Units};
-use super::{LOCK_FILE, Lock, LockedUnit, VERSION, parse_toml};
+use super::{LOCK_FILE, Lock, LockedUnit, VERSION};
 use crate::base::error::Result;
 use crate::model::{Digest, SkillId};
+use crate::project::parse_toml;
 use crate::store::{Cache, CacheKey};
 
 const WHOLE: usize = 0;
