@@ -38,7 +38,7 @@ fn a_team_pins_reviews_updates_and_rejects() {
 #[ignore = "needs OpenSSH"]
 fn a_ci_run_repeats_after_its_upstream_is_gone() {
     let (mut team, mut page) = (Team::reviewed(), Page::read("docs/guide-ci.md"));
-    sh(&team.ann, &page.take(&["Outlive the upstream"]));
+    sh(&team.ann, &page.take(&["Keep a mirror"]));
     team.publish();
 
     let check = page.take(&["Set up the job", "Check a pull request"]);
