@@ -1,4 +1,4 @@
-//! The text that a reviewer signs. `docs/reviews.md` defines it.
+//! The text that a reviewer signs. `store-format.md` defines it.
 
 use std::fmt;
 

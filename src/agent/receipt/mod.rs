@@ -1,4 +1,4 @@
-//! Receipts: a private record of what an agent was given. `docs/agents.md` defines the format.
+//! Receipts: a private record of what an agent was given. `store-format.md` defines the format.
 
 mod check;
 mod format;

@@ -52,7 +52,7 @@ pub enum Risk {
     Four,
 }
 
-/// A task, with the keys of Agentit's `--spec-json`. `docs/agents.md` explains each.
+/// A task, with the keys of Agentit's `--spec-json`. `store-format.md` lists them.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[allow(missing_docs)]

@@ -1,4 +1,4 @@
-//! The archive: a tar in zstd, as `docs/transfer.md` defines it.
+//! The archive: a tar in zstd, as `store-format.md` defines it.
 
 mod check;
 mod entries;
