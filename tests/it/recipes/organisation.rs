@@ -29,7 +29,7 @@ fn an_organisation_shares_updates_and_bans() {
     sh(&team.ann, &page.take(&["Stop a skill"]));
     sh(&clones, &page.take(&["Find who uses it"])).prints("web\tbrainstorming").varies_but_says("It starts a server.");
     assert_eq!((have("brainstorming"), have("debugging")), ([false, false], [true, true]));
-    in_each(page.take(&["Take the ban"])).prints("Verified 2 skills");
+    in_each(page.take(&["Apply the ban"])).prints("Verified 2 skills");
 }
 
 /// Stands in for the forge's client: it knows of a request once one was opened, and keeps the last body.
