@@ -76,6 +76,8 @@ pub const SECTIONS: &[(&str, &[Target])] = &[
             Target(TOGETHER, "hook claude", Time, AtMost(3.0, GitShow)),
             Target(TOGETHER, "mcp, first answer", Time, Within(20.0 * MS)),
             Target(TOGETHER, "mcp, skill read", Time, Within(1.0 * MS)),
+            Target(TOGETHER, "Python client, show", Time, Within(1.0 * MS)),
+            Target(TOGETHER, "TypeScript client, show", Time, Within(1.0 * MS)),
         ],
     ),
     (

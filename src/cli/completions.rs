@@ -53,7 +53,7 @@ fn manual(out: &mut Vec<u8>) -> io::Result<()> {
     page.render_synopsis_section(out)?;
     page.render_options_section(out)?;
     page.render_extra_section(out)?;
-    let mut pending: Vec<_> = command.get_subcommands().cloned().collect();
+    let mut pending: Vec<_> = command.get_subcommands().filter(|sub| !sub.is_hide_set()).cloned().collect();
     pending.sort_by(|a, b| b.get_name().cmp(a.get_name()));
     while let Some(sub) = pending.pop() {
         pending.extend(sub.get_subcommands().cloned().collect::<Vec<_>>().into_iter().rev());

@@ -81,6 +81,11 @@ impl Context {
     }
 
     pub fn settings(&self) -> Result<Settings> {
+        self.settings.get_or_init(|| self.load_settings()).clone()
+    }
+
+    /// Reads the environment and fetches the policy again, even if that failed before.
+    pub fn load_settings(&self) -> Result<Settings> {
         let Global { project, locked, offline, policy, global, .. } = &self.global;
         let found = Settings::from_env(project.as_deref().unwrap_or(".".as_ref()))?;
         let settings = Settings {
@@ -90,7 +95,7 @@ impl Context {
             policy: policy.clone().or(found.policy.clone()),
             ..found
         };
-        let settings = self.settings.get_or_init(|| with_fetched_policy(settings, &self.ui)).clone()?;
+        let settings = with_fetched_policy(settings, &self.ui)?;
         if *global { settings.for_user() } else { Ok(settings) }
     }
 

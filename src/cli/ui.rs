@@ -74,17 +74,20 @@ impl Ui {
 
     /// Shows an error and its next step, even when quiet.
     pub fn error(&self, error: &Error) {
-        let (message, hint) = (error.to_string(), error.next_step().map(|step| self.words(step)));
         if self.json {
-            let error = json!({ "error": { "kind": error.kind().name(), "message": message, "hint": hint } });
             // With stderr gone there is nobody left to tell.
-            let _ = self.without_progress(|| output::write_json(std::io::stderr().lock(), &error));
+            let _ = self.without_progress(|| output::write_json(std::io::stderr().lock(), &self.error_json(error)));
             return;
         }
-        self.problem(&message);
-        if let Some(hint) = hint {
-            self.write("hint: ", AnsiColor::Cyan.on_default().bold(), &hint);
+        self.problem(&error.to_string());
+        if let Some(step) = error.next_step() {
+            self.write("hint: ", AnsiColor::Cyan.on_default().bold(), &self.words(step));
         }
+    }
+
+    pub fn error_json(&self, error: &Error) -> serde_json::Value {
+        let hint = error.next_step().map(|step| self.words(step));
+        json!({ "error": { "kind": error.kind().name(), "message": error.to_string(), "hint": hint } })
     }
 
     /// Shows one of several things that are wrong, even when quiet. A JSON result lists these itself.

@@ -4,6 +4,7 @@
 mod agent;
 mod agents;
 mod audit;
+mod clients;
 mod copies;
 mod edges;
 mod hardening;

@@ -3,6 +3,7 @@
 mod agents;
 mod archives;
 mod baselines;
+mod clients;
 mod copies;
 mod demo;
 mod folders;
@@ -118,6 +119,7 @@ pub fn all() -> impl Iterator<Item = &'static Task> {
         agents::TASKS,
         mcp::TASKS,
         library::TASKS,
+        clients::TASKS,
         review::TASKS,
         archives::TASKS,
         mirrors::TASKS,

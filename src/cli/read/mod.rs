@@ -7,6 +7,7 @@ use crate::base::error::Result;
 
 pub mod list;
 mod path;
+mod rpc;
 pub mod show;
 mod versions;
 
@@ -44,6 +45,9 @@ pub enum ReadCommand {
     /// Print a folder that holds a verified copy of a skill
     #[command(after_help = "Example:\n  python \"$(skillhold path scanpy)/scripts/qc_analysis.py\"")]
     Path(path::Path),
+    /// Answer the Python and TypeScript clients, on standard input and output
+    #[command(hide = true)]
+    Rpc(rpc::Rpc),
 }
 
 impl ReadCommand {
@@ -55,6 +59,7 @@ impl ReadCommand {
             Self::Packs => list::packs(context),
             Self::Versions(command) => command.run(context),
             Self::Path(command) => command.run(context),
+            Self::Rpc(command) => command.run(context),
         }
     }
 }

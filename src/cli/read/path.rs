@@ -1,7 +1,7 @@
 //! `skillhold path`.
 
 use clap::Args;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::base::error::Result;
 use crate::cli::Context;
@@ -21,10 +21,12 @@ impl Path {
         let skill = library.find(&self.id)?;
         let folder = library.folder(skill, &context.ui)?;
         if context.wants_json()? {
-            let pinned = matches!(skill, Skill::Pinned(_));
-            return context
-                .print_json(&json!({ "id": skill.id(), "path": folder.to_string_lossy(), "pinned": pinned }));
+            return context.print_json(&path_json(skill, &folder));
         }
         context.print([folder.as_os_str().as_encoded_bytes(), b"\n"].concat())
     }
+}
+
+pub fn path_json(skill: Skill<'_>, folder: &std::path::Path) -> Value {
+    json!({ "id": skill.id(), "path": folder.to_string_lossy(), "pinned": matches!(skill, Skill::Pinned(_)) })
 }

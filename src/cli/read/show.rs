@@ -12,7 +12,7 @@ use crate::base::error::Result;
 use crate::base::{limits, text};
 use crate::cli::Context;
 use crate::cli::agent::ReceiptFlags;
-use crate::deliver::{Document, Encoded, FilePart, Library, Locator, encode};
+use crate::deliver::{Document, Encoded, FilePart, Library, Locator, SkillInfo, encode};
 use crate::project::Project;
 
 #[derive(Args)]
@@ -75,9 +75,7 @@ impl Show {
                 continue;
             }
             if context.wants_json()? {
-                let mut info = json!(info);
-                info["root"] = json!(document.locator.to_string().strip_suffix("SKILL.md"));
-                facts.push(info);
+                facts.push(skill_json(&info, &document));
             }
             keep(&mut documents, document)?;
         }
@@ -102,13 +100,31 @@ impl Resource {
         for locator in &locators {
             keep(&mut documents, library.resource(locator, self.pack.as_deref())?)?;
         }
-        let facts = documents.iter().map(|document| {
-            let Document { locator, source, pack, commit, .. } = document;
-            let (path, pinned) = (locator.path(), document.is_pinned());
-            json!({ "locator": locator.to_string(), "path": path, "pack": pack, "source": source, "pinned": pinned, "commit": commit, "patch": document.patch })
-        });
-        self.output.deliver(("resource", "resources"), &documents, facts.collect(), &project, context)
+        let facts = documents.iter().map(resource_json).collect();
+        self.output.deliver(("resource", "resources"), &documents, facts, &project, context)
     }
+}
+
+/// What JSON says about a skill, before [`with_hashes`].
+pub fn skill_json(info: &SkillInfo, document: &Document) -> Value {
+    let mut info = json!(info);
+    info["root"] = json!(document.locator.to_string().strip_suffix("SKILL.md"));
+    info
+}
+
+/// What JSON says about any other file, before [`with_hashes`].
+pub fn resource_json(document: &Document) -> Value {
+    let Document { locator, source, pack, commit, .. } = document;
+    let (path, pinned) = (locator.path(), document.is_pinned());
+    json!({ "locator": locator.to_string(), "path": path, "pack": pack, "source": source, "pinned": pinned, "commit": commit, "patch": document.patch })
+}
+
+/// Adds the size and hashes of the whole file.
+pub fn with_hashes(mut facts: Value, document: &Document) -> Value {
+    facts["bytes"] = json!(document.bytes.len());
+    facts["blake3"] = json!(document.digest.hex().to_string());
+    facts["sha256"] = json!(document.sha256());
+    facts
 }
 
 fn keep(documents: &mut Vec<Document>, document: Document) -> Result<()> {
@@ -122,9 +138,6 @@ fn keep(documents: &mut Vec<Document>, document: Document) -> Result<()> {
 struct ShownFile<'a> {
     #[serde(flatten)]
     facts: Value,
-    bytes: usize,
-    blake3: String,
-    sha256: String,
     encoding: &'static str,
     content: Encoded<'a>,
 }
@@ -147,8 +160,7 @@ impl Output {
         if is_json {
             let items = facts.into_iter().zip(documents).zip(&parts).map(|((facts, document), part)| {
                 let (encoding, content) = encode(part);
-                let (blake3, sha256) = (document.digest.hex().to_string(), document.sha256());
-                ShownFile { facts, bytes: document.bytes.len(), blake3, sha256, encoding, content }
+                ShownFile { facts: with_hashes(facts, document), encoding, content }
             });
             return context.print_json(&recorded.beside(BTreeMap::from([(key, Vec::from_iter(items))])));
         }
