@@ -9,6 +9,8 @@ use crate::base::events::{Observer, Silent};
 use crate::deliver::{Document, Library, PackInfo, SkillInfo};
 use crate::model::RelPath;
 use crate::ops::add::{self, Add};
+use crate::ops::baseline::{self, Extend};
+use crate::ops::receive::{self, Receive};
 use crate::ops::remove::{self, Remove};
 use crate::ops::sync::{self, Sync};
 use crate::ops::update::{self, Update};
@@ -122,6 +124,11 @@ impl Skillhold {
         add::add(self.settings.clone(), add, self.observer())
     }
 
+    /// Plans to make the project extend a baseline, in place of any that it has.
+    pub fn plan_extend(&self, extend: Extend) -> Result<Plan> {
+        baseline::extend(self.settings.clone(), extend, self.observer())
+    }
+
     /// Plans to remove packs or skills.
     pub fn plan_remove(&self, remove: Remove) -> Result<Plan> {
         remove::remove(self.settings.clone(), remove, self.observer())
@@ -135,6 +142,11 @@ impl Skillhold {
     /// Plans to move pins.
     pub fn plan_update(&self, update: Update) -> Result<Plan> {
         update::update(self.settings.clone(), update, self.observer()).map(|(plan, _)| plan)
+    }
+
+    /// Plans to move every pack to the lock in an archive or a mirror, as `update --from` does.
+    pub fn plan_update_from(&self, from: Receive) -> Result<Plan> {
+        receive::update(self.settings.clone(), from, self.observer())
     }
 
     /// Makes the change, unless one of the plan's questions still needs an answer. See [`Outcome::failure`].

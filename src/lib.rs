@@ -52,6 +52,8 @@ pub use crate::{
     install::{CopyChanges, Listing, Options as InstallOptions, Problem, SkillGrant, Verdict, Withheld},
     model::{Consent, Digest, GitId, Grant, PackName, RelPath, SkillId},
     ops::add::Add,
+    ops::baseline::Extend as ExtendOptions,
+    ops::receive::Receive as UpdateFrom,
     ops::remove::Remove,
     ops::sync::Sync as SyncOptions,
     ops::update::{Goal, Update},

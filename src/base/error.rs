@@ -73,6 +73,7 @@ impl Error {
     }
 
     /// The refusal of something stored in a format other than the `known` one.
+    #[doc(hidden)]
     pub fn other_format(subject: impl fmt::Display, found: impl fmt::Display, known: impl fmt::Display) -> Self {
         Self::input(format!("{subject} has format version {found}, and this skillhold reads up to version {known}"))
             .hint("upgrade skillhold to read a newer format")
@@ -123,6 +124,7 @@ impl Error {
     }
 
     /// The first of `errors`, saying how many more of `noun` there are.
+    #[doc(hidden)]
     pub fn first_of(errors: &[Self], noun: &str) -> Option<Self> {
         let (first, more) = errors.split_first()?;
         let count = super::text::count(more.len(), &format!("more {noun}"));

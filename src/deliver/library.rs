@@ -46,6 +46,7 @@ impl<'a> Library<'a> {
     }
 
     /// The policies in force.
+    #[doc(hidden)]
     pub fn gate(&self) -> Result<&Gate> {
         self.gate.get_or_init(|| self.catalog.gate()).as_ref().map_err(Error::clone)
     }
@@ -55,7 +56,7 @@ impl<'a> Library<'a> {
     }
 
     /// Whether the user has disabled this pinned skill.
-    pub fn is_disabled(&self, id: &SkillId) -> bool {
+    pub(crate) fn is_disabled(&self, id: &SkillId) -> bool {
         self.disabled().is_ok_and(|disabled| disabled.0.contains(id))
     }
 
@@ -121,6 +122,7 @@ impl<'a> Library<'a> {
     }
 
     /// Every skill that [`Self::find`] would give, by id, and why any others are left out.
+    #[doc(hidden)]
     pub fn sound_skills(&self) -> (Vec<Skill<'_>>, Vec<Error>) {
         if let Ok(skills) = self.skills(&[""; 0]) {
             return (skills, Vec::new());
@@ -217,6 +219,7 @@ impl<'a> Library<'a> {
     }
 
     /// The label and category of a skill's pack.
+    #[doc(hidden)]
     pub fn label_and_category(&self, skill: &Skill<'_>) -> (String, String) {
         match skill {
             Skill::Pinned(skill) => self.pack_label_and_category(&skill.pin),
@@ -237,6 +240,7 @@ impl<'a> Library<'a> {
     }
 
     /// The categories that [`Self::sound_skills`] may give only in part.
+    #[doc(hidden)]
     pub fn broken_categories(&self) -> impl Iterator<Item = String> {
         let project = self.project;
         let is_sound = |pin: Pin<'_>| pin.skills().all(|skill| self.catalog.find(skill.id.as_str()).is_ok());
@@ -289,6 +293,7 @@ impl<'a> Library<'a> {
     }
 
     /// Describes a skill whose `SKILL.md` was already read.
+    #[doc(hidden)]
     pub fn info(&self, skill: &Skill<'_>, head: &Frontmatter) -> SkillInfo {
         let (label, category) = self.label_and_category(skill);
         let (source, path, pinned) = match skill {
@@ -356,6 +361,7 @@ impl<'a> Library<'a> {
     }
 
     /// Like [`Self::open`], but a renamed skill declares its new name, as its installed copy does.
+    #[doc(hidden)]
     pub fn open_as_installed<'s>(&self, skill: Skill<'s>) -> Result<Opened<'s>> {
         match skill {
             Skill::Pinned(pinned) if pinned.locked.copy.is_some() => {

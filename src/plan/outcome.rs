@@ -30,6 +30,7 @@ pub struct Outcome {
     pub failures: Vec<Error>,
     /// The lock as it was.
     #[serde(skip)]
+    #[doc(hidden)]
     pub before: Lock,
     /// The project as it is now, or would be after a dry run.
     #[serde(skip)]

@@ -48,6 +48,7 @@ pub struct Settings {
     /// A policy that must pass besides the manifest's.
     pub policy: Option<PathBuf>,
     /// The same, as it was fetched from a repository.
+    #[doc(hidden)]
     pub fetched_policy: Chain,
     /// Places tried before the manifest's mirrors.
     pub mirrors: Vec<String>,

@@ -32,10 +32,13 @@ pub struct Project {
     /// The settings it was opened with.
     pub settings: Settings,
     /// The manifest; empty if there is none.
+    #[doc(hidden)]
     pub manifest: Manifest,
     /// The lock; empty if there is none.
+    #[doc(hidden)]
     pub lock: Lock,
     /// The store.
+    #[doc(hidden)]
     pub store: Store,
     /// Whether there is a `packs.toml`.
     pub exists: bool,
@@ -78,6 +81,7 @@ impl Project {
     }
 
     /// Opens the project, and keeps writers out for as long as the second value lives.
+    #[doc(hidden)]
     pub fn open_steady(settings: Settings, observer: &dyn Observer) -> Result<(Self, Option<File>)> {
         let root = find_root(&settings)?;
         let guard = hold(&root, Sharing::Shared, observer).ok();
@@ -141,7 +145,7 @@ impl Project {
 
     /// The same project with another manifest and lock.
     #[must_use]
-    pub fn with(&self, manifest: Manifest, lock: Lock) -> Self {
+    pub(crate) fn with(&self, manifest: Manifest, lock: Lock) -> Self {
         let (root, settings, store) = (self.root.clone(), self.settings.clone(), self.store.clone());
         Self {
             root,
@@ -209,6 +213,7 @@ impl Project {
     }
 
     /// A pack's entry, if it is intact and was made from what the manifest says now.
+    #[doc(hidden)]
     pub fn entry(&self, name: &PackName) -> Result<(&PackSpec, &LockedPack)> {
         self.baselines()?;
         let stale =

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use serde_json::json;
-use skillhold::{ErrorKind, Filter, Level, Observer, Remedy, Settings, Skillhold};
+use skillhold::{ErrorKind, ExtendOptions, Filter, Level, Observer, Remedy, Settings, Skillhold, UpdateFrom};
 
 use crate::support::{Repo, Sandbox, overwrite, skill_text};
 
@@ -120,6 +120,38 @@ fn it_notices_a_nearer_project() {
     assert_eq!(notes(&handle).unwrap(), "one");
     sandbox.write("inner/packs.toml", "");
     assert_eq!(notes(&handle), Err(ErrorKind::Input));
+}
+
+#[test]
+fn it_plans_and_applies_a_baseline() {
+    let (team, ..) = pinned();
+    let mut baseline = team.repo("baseline");
+    baseline.file("packs.toml", team.read("packs.toml")).file("packs.lock", team.read("packs.lock")).commit();
+    let sandbox = Sandbox::new();
+    let handle = Skillhold::new(settings(&sandbox)).unwrap();
+    let extend = ExtendOptions { source: baseline.url(), agents: vec!["none".to_owned()], ..Default::default() };
+    let plan = handle.plan_extend(extend).unwrap();
+    assert!(!sandbox.path("packs.toml").exists());
+    let outcome = handle.apply(plan).unwrap();
+    assert!(outcome.failure().is_none() && outcome.baseline.is_some());
+    assert_eq!(notes(&handle).unwrap(), "one");
+}
+
+#[test]
+fn it_plans_and_applies_an_update_from_an_archive() {
+    let (outside, mut repo, _) = pinned();
+    let inside = outside.colleague();
+    inside.ok("sync");
+    repo.file("alpha/notes.md", "two").commit();
+    outside.ok("update");
+    outside.ok("export update.tar.zst");
+    fs::remove_dir_all(outside.root.join("repos")).unwrap();
+    let handle = Skillhold::new(Settings { base: outside.path(""), ..settings(&inside) }).unwrap();
+    let from = UpdateFrom { from: "update.tar.zst".to_owned(), ..Default::default() };
+    let plan = handle.plan_update_from(from).unwrap();
+    assert_eq!(inside.ok("resource skill:alpha/notes.md").text(), "one");
+    assert!(handle.apply(plan).unwrap().failure().is_none());
+    assert_eq!(notes(&handle).unwrap(), "two");
 }
 
 #[test]
