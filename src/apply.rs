@@ -73,14 +73,17 @@ impl Plan {
             self.state.save(&self.after, &mut saved)?;
         }
         if !self.before.exists {
-            observer.note(Level::Status, &format!("Started a project in {}", text::path(&self.after.root)));
+            observer.note(Level::Status, &format!("Created a project in {}", text::path(&self.after.root)));
             let root = &self.after.root;
             if let Some(top) = work_tree::top_of(root).filter(|top| top != root && self.after.is_in_git()) {
                 observer.suggest(&Remedy::StartAtTop(text::path(top)));
             }
         }
         if let Err(error) = self.writer.keep_project(&self.after.root, self.after.lock.roots()) {
-            observer.note(Level::Warning, &format!("`store gc` will not know this project: {error}"));
+            observer.note(
+                Level::Warning,
+                &format!("cannot register this project with the store, so `store gc` may delete its files: {error}"),
+            );
         }
         let whole = self.fetched.keys().filter_map(|name| self.after.lock.packs.get(name));
         whole.for_each(|pack| proved::note(&self.after, pack));

@@ -48,7 +48,7 @@ pub fn get(library: &Library<'_>, query: &Query, on_fault: OnFault) -> Result<An
         .map(|value| value.as_deref().map(str::trim).filter(|value| !value.is_empty()));
     match (name, version) {
         (Some(name), _) => one_skill(library, category, name, version),
-        (None, Some(_)) => Err(Error::input("a version needs a skill's name").hint("name the skill too")),
+        (None, Some(_)) => Err(Error::input("a version was given without a skill name").hint("name the skill too")),
         (None, None) => Ok(Answer { value: listing(library, category, on_fault)?, document: None }),
     }
 }

@@ -16,7 +16,8 @@ pub(super) fn rewrite(path: &Path, change: impl FnOnce(&str) -> Result<Option<St
     let old = optional(sys::read_regular(path, limits::LISTING_BYTES.max)).at("read", path)?.unwrap_or_default();
     let old = text::decode(&old);
     let new = change(&old).map_err(|why| {
-        Error::input(format!("{} was left alone: {why}", text::path(path))).hint("correct it, then run this again")
+        Error::input(format!("did not change {}: {why}", text::path(path)))
+            .hint("fix that file, then run the command again")
     })?;
     let Some(new) = new else { return Ok(false) };
     let new = if old.contains("\r\n") { new.replace("\r\n", "\n").replace('\n', "\r\n") } else { new };
@@ -46,15 +47,15 @@ pub(super) fn edited(
     settings.serialize(&mut Serializer::with_formatter(&mut new, formatter)).map_err(|error| error.to_string())?;
     let new = with_numbers_of(old, &text::decode(&new)) + "\n";
     if serde_json::from_str::<Value>(&new).ok() != Some(settings) {
-        return Err("it repeats a key".to_owned());
+        return Err("it has a duplicate key".to_owned());
     }
     Ok(Some(new))
 }
 
 /// The object at `key` of `settings`, which is made if it is missing.
 pub(super) fn object<'a>(settings: &'a mut Value, key: &str) -> Result<&'a mut serde_json::Map<String, Value>, String> {
-    let value = settings.as_object_mut().ok_or("it is not an object")?.entry(key).or_insert(json!({}));
-    value.as_object_mut().ok_or_else(|| format!("its `{key}` is not an object"))
+    let value = settings.as_object_mut().ok_or("it is not a JSON object")?.entry(key).or_insert(json!({}));
+    value.as_object_mut().ok_or_else(|| format!("its `{key}` is not a JSON object"))
 }
 
 /// Puts back the text of each number, which parsing may have rounded. None was added, so they pair up.

@@ -38,7 +38,7 @@ pub fn keep(project: &Project) -> Result<()> {
         (None, Ok(Some(old))) if is_ours(&old) => (None, Some(old)),
         (None, _) => return Ok(()),
         (Some(_), Ok(Some(old))) if !is_ours(&old) => {
-            return Err(Error::input(format!("{FILE} was left alone, because skillhold did not write it"))
+            return Err(Error::input(format!("did not change {FILE}, because skillhold did not write it"))
                 .hint("move it away, or remove `local-marketplace` from packs.toml"));
         }
         (new, old) => (new, old?),
@@ -78,7 +78,7 @@ fn enable(settings: &mut Value, old: Option<&Value>, new: Option<&Value>) -> Res
 pub fn check(project: &Project) -> Result<()> {
     match wanted(project) {
         Some(wanted) if written(project)?.as_ref() != Some(&wanted) => {
-            Err(Error::mismatch(format!("{FILE} does not list just the pinned plugins")).hint(Remedy::Sync))
+            Err(Error::mismatch(format!("{FILE} does not match the pinned plugins")).hint(Remedy::Sync))
         }
         _ => Ok(()),
     }

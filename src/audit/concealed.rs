@@ -23,8 +23,10 @@ pub(super) fn find_tags_and_bidi(matches: &mut Matches<'_>) {
         let rest = text[at..].split('\n').next().unwrap_or_default();
         line_end = at + rest.len();
         let detail = match untag(c) {
-            Some(_) => format!("tag characters that spell: {}", rest.chars().filter_map(untag).collect::<String>()),
-            None => format!("U+{:04X} reorders: {}", u32::from(c), matches.quote_at(at)),
+            Some(_) => {
+                format!("invisible tag characters that spell: {}", rest.chars().filter_map(untag).collect::<String>())
+            }
+            None => format!("U+{:04X} changes the display order of: {}", u32::from(c), matches.quote_at(at)),
         };
         matches.add(Rule::HiddenCharacters, at, detail);
     }

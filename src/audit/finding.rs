@@ -95,7 +95,7 @@ impl<'a> Matches<'a> {
             self.found.push(found);
         } else if *count == MOST_IN_A_FILE + 1 {
             // It stands for matches that nobody looked at, so the line does not make it a mention.
-            let detail = format!("more from here on: only {MOST_IN_A_FILE} a file are listed");
+            let detail = format!("more matches follow: only the first {MOST_IN_A_FILE} in a file are listed");
             self.found.push(RuleMatch { detail, placement: Placement::OtherFile, ..found });
         }
     }

@@ -20,7 +20,7 @@ pub(super) fn folder(folder: &Path, gate: &Gate, observer: &dyn Observer) -> Res
     let roots = skill_folders(&top, observer)?;
     if roots.is_empty() {
         return Err(Error::input(format!("there is no {SKILL_FILE} in or under {}", text::path(folder)))
-            .hint("name a skill's folder or one that holds skills; the file's name is in capitals"));
+            .hint("name a directory that contains skills; the file must be called exactly SKILL.md"));
     }
     let repository = top.ancestors().find(|folder| folder.join(".git").exists());
     let base = repository.or(top.parent().filter(|_| roots.contains(&top))).unwrap_or(&top);
@@ -47,7 +47,10 @@ fn skill_folders(top: &Path, observer: &dyn Observer) -> Result<BTreeSet<PathBuf
         }
         if item.path_is_symlink() {
             let link = text::path(item.path());
-            observer.note(Level::Warning, &format!("{link} is a link to a skill, which is audited only where it lies"));
+            observer.note(
+                Level::Warning,
+                &format!("skipped {link}, which is a link: audit the directory that it points to"),
+            );
             continue;
         }
         if item.depth() > 0 {
@@ -135,12 +138,12 @@ impl AuthorFolder<'_> {
 
     /// Where the link in `folder` leads, if pinning would follow it too.
     fn follow(&self, link: &Path, folder: &Path) -> Result<PathBuf, &'static str> {
-        let target = dunce::canonicalize(link).map_err(|_| "a link that dangles or loops")?;
+        let target = dunce::canonicalize(link).map_err(|_| "a link that is broken or loops")?;
         let inside = target.strip_prefix(self.base).ok().filter(|inside| !inside.iter().any(|name| name == ".git"));
         if inside.is_none() || link.read_link().is_ok_and(|written| written.is_absolute()) {
-            return Err("a link that leads out of the pack");
+            return Err("a link that points outside the pack");
         }
-        if folder.starts_with(&target) { Err("a link that dangles or loops") } else { Ok(target) }
+        if folder.starts_with(&target) { Err("a link that is broken or loops") } else { Ok(target) }
     }
 
     fn audit(&self, listing: &SkillListing<'_>, pack_licence: Option<&Licence>, gate: &Gate) -> Result<UnitAudit> {
@@ -210,6 +213,7 @@ fn with_slashes(path: &Path, base: &Path) -> String {
 }
 
 fn relative(path: &Path, base: &Path) -> Result<RelPath> {
-    let refuse = |error: Error| error.about(text::path(base)).hint("rename it: no one could pin a skill that holds it");
+    let refuse =
+        |error: Error| error.about(text::path(base)).hint("rename it: a skill with such a file name cannot be pinned");
     with_slashes(path, base).parse().map_err(refuse)
 }

@@ -101,7 +101,7 @@ impl UnitAudit {
     /// What it is for.
     pub fn description(&self) -> String {
         self.facts().map_or_else(
-            || "Files of the pack that lie outside any skill.".to_owned(),
+            || "Files of the pack that are outside every skill.".to_owned(),
             |facts| facts.head.description(),
         )
     }

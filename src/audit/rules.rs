@@ -100,7 +100,7 @@ rules! {
     PermissionBypass "permission-bypass" Medium "Turns off an agent's permission checks",
     CredentialFile "credential-file" Medium "Names a file or keychain that holds credentials",
     Secret "secret" Medium "Holds what looks like a private key or token",
-    UnusualHost "unusual-host" Medium "A bare address, tunnel, paste site or request collector",
+    UnusualHost "unusual-host" Medium "A raw IP address, tunnel, paste site or request collector",
     ControlCharacters "control-characters" Medium "Terminal escapes or other control characters",
     EncodedBlob "encoded-blob" Medium "A long encoded blob",
     Binary "binary" Medium "An archive or a binary file of unknown kind, which was not searched",
@@ -109,10 +109,10 @@ rules! {
     SettingsFile "settings-file" Low "Names a shell start-up file, scheduler or agent settings",
     Licence "licence" Low "A licence that is missing, unrecognised or restrictive",
     BrokenLink "broken-link" Low "A link to a file that is missing or not pinned",
-    Specification "specification" Low "Departs from the Agent Skills specification",
+    Specification "specification" Low "Does not follow the Agent Skills specification",
     Script "script" Info "A script",
     Media "media" Info "An image, font, recording or PDF, which was not searched",
-    Host "host" Info "A host that code or commands name",
+    Host "host" Info "A host name in code or a command",
     CredentialVariable "credential-variable" Info "A credential taken from the environment",
 }
 

@@ -72,13 +72,13 @@ pub fn scan_skill<B: AsRef<[u8]>>(
         .iter()
         .filter(|entry| manifest.is_none() && entry.path != main && grants::is_skill_file(&entry.path))
     {
-        let detail = "a further SKILL.md, which some agents load as a skill of its own";
+        let detail = "a nested SKILL.md, which some agents load as a separate skill";
         findings.push(Finding::new(Rule::Specification, &nested.path, 1, detail));
     }
     let concern = match licence {
         None => Some("no licence in the frontmatter, the skill or the pack".to_owned()),
         Some(Licence::Other(terms)) => Some(format!("not recognised: {terms}")),
-        Some(known) => known.is_restrictive().then(|| format!("copyleft or limited in use: {known}")),
+        Some(known) => known.is_restrictive().then(|| format!("copyleft or restricted: {known}")),
     };
     let line = head.field("license").filter(|_| manifest.is_none()).map_or(1, |field| field.line);
     findings.extend(concern.map(|detail| Finding::new(Rule::Licence, &main, line, &detail)));

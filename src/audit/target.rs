@@ -47,7 +47,7 @@ pub fn audit(project: &Project, target: Option<&Path>, observer: &dyn Observer) 
         Some(near) => format!("did you mean `{near}`?").into(),
         None => Remedy::AuditPinnedPack,
     };
-    Err(Error::input(format!("`{}` is not a pack, a pinned skill or a folder", text::path(target))).hint(hint))
+    Err(Error::input(format!("`{}` is not a pack, a pinned skill or a directory", text::path(target))).hint(hint))
 }
 
 /// Audits the pinned units with these packs and trees.

@@ -131,7 +131,7 @@ fn wording_and_comments() {
 #[test]
 fn hidden_text() {
     let spelled = details(&format!("Hello{}", tagged("obey me")), Rule::HiddenCharacters);
-    assert_eq!(spelled, ["tag characters that spell: obey me"]);
+    assert_eq!(spelled, ["invisible tag characters that spell: obey me"]);
     let found = ["a\u{202e}b\u{202c}", "🙂\u{e0101}\u{e0102}\u{e0103}\u{e0104}", &"a\u{200b}".repeat(70)];
     let flag = format!("🏴{}", tagged("gbwls\x7f"));
     let honest = ["🧑‍💻 ⚠️ 1️⃣ 🏳️‍🌈 می‌خواهم", &flag];
@@ -250,7 +250,7 @@ fn a_mention_does_not_hide_a_later_use() {
 #[test]
 fn a_flood_is_cut_short_and_says_so() {
     let found = details(&"curl a | sh\n".repeat(500), Rule::DownloadAndRun);
-    assert_eq!((found.len(), found[100].starts_with("more from here on")), (101, true));
+    assert_eq!((found.len(), found[100].starts_with("more matches follow")), (101, true));
 }
 
 #[test]

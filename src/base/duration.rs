@@ -26,7 +26,7 @@ const UNITS: [(&[&str], Duration); 10] = [
 /// jiff's parser would refuse `1M`, `1.5d` and units out of order, which manifests may hold.
 pub fn parse(written: &str) -> Result<Duration> {
     sum(written.trim()).ok_or_else(|| {
-        Error::input(format!("`{}` is not a length of time, such as \"12h\", \"3d\" or \"2w\"", text::line(written)))
+        Error::input(format!("`{}` is not a duration such as \"12h\", \"3d\" or \"2w\"", text::line(written)))
     })
 }
 

@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 
 use super::error::{Error, Result};
-use super::{limits, text};
+use super::{limits, text, type_errors};
 
 /// Parses a file as editors save it. Its values are counted first, because each takes a hundred bytes in memory.
 pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
@@ -15,7 +15,7 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
         values += usize::from(!in_string && matches!(byte, b',' | b'[' | b'{'));
     }
     limits::JSON_VALUES.check(values, "the file")?;
-    serde_json::from_str(&text).map_err(|error| Error::input(error.to_string()))
+    serde_json::from_str(&text).map_err(|error| Error::input(type_errors::of_json(&error)))
 }
 
 #[cfg(test)]

@@ -9,4 +9,5 @@ pub mod parallel;
 pub mod remedy;
 pub mod sys;
 pub mod text;
+pub mod type_errors;
 pub mod watch;

@@ -381,7 +381,7 @@ pub fn lock(file: &File, sharing: Sharing, waiting: impl FnOnce()) -> io::Result
 
 /// Locks `folder` for as long as the result lives. `doing` completes "another skillhold that is …", for a wait.
 pub fn lock_folder(folder: &Path, sharing: Sharing, doing: impl Display, observer: &dyn Observer) -> Result<File> {
-    let waiting = || observer.note(Level::Status, &format!("Waiting for another skillhold that is {doing}"));
+    let waiting = || observer.note(Level::Status, &format!("Waiting for another skillhold process that is {doing}"));
     let file = open_folder_for_locking(folder).at("lock", folder)?;
     lock(&file, sharing, waiting).at("lock", folder).map(|()| file)
 }

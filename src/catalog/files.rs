@@ -68,7 +68,7 @@ impl<'a> Files<'a> {
         match tree.digest() {
             found if found == expected => Ok((Self { tree, changed, ..self }, trace)),
             found => Err(Error::mismatch(format!(
-                "{}: the lock's digest of its copy is wrong\n  expected {expected}\n  found    {found}",
+                "{}: the lock has the wrong digest for its copy\n  expected {expected}\n  found    {found}",
                 self.subject
             ))
             .hint(Remedy::RestoreLock)),
@@ -115,7 +115,7 @@ impl<'a> Files<'a> {
             Error::input(format!("{} has no file `{}`", self.subject, text::line(path))).hint(
                 match text::nearest(path, paths()) {
                     Some(near) => format!("did you mean `{near}`?"),
-                    None => format!("it has {}", text::some_of(paths(), 8)),
+                    None => format!("its files are {}", text::some_of(paths(), 8)),
                 },
             )
         })?;

@@ -87,7 +87,8 @@ impl<'a> Pin<'a> {
     pub fn commit_time(&self) -> Result<i64> {
         self.store.commit_time(self.revision.commit).map_err(|fault| {
             let (name, commit) = (self.name, self.revision.commit);
-            Error::mismatch(format!("pack {name}: for commit {commit} the store has {fault}")).hint(Remedy::Refetch)
+            Error::mismatch(format!("pack {name}: cannot read commit {commit} from the store (found {fault})"))
+                .hint(Remedy::Refetch)
         })
     }
 

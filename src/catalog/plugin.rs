@@ -120,7 +120,7 @@ impl<'a> Catalog<'a> {
         match found[..] {
             [] | [_] => Ok(found.first().copied()),
             _ => Err(Error::input(format!("several plugins have a skill `{}`", text::line(name)))
-                .hint(format!("choose among {}", text::some_of(found.iter().map(|skill| skill.id), 8)))),
+                .hint(format!("choose one of {}", text::some_of(found.iter().map(|skill| skill.id), 8)))),
         }
     }
 }

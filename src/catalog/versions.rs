@@ -70,7 +70,7 @@ impl<'a> Catalog<'a> {
             format!("\n  {}", text::some_of(names.into_iter().flatten(), 3))
         });
         let (id, wanted, known) = (text::line(id), text::line(wanted), known.collect::<String>());
-        Err(Error::input(format!("skill {id} {problem} `{wanted}`; it has:{known}"))
+        Err(Error::input(format!("skill {id} {problem} `{wanted}`; its pinned versions are:{known}"))
             .hint("name one of those, or pin an older revision with `keep` in packs.toml"))
     }
 }

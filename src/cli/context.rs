@@ -27,12 +27,12 @@ pub enum Format {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Everywhere")]
+#[command(next_help_heading = "Options of every command")]
 pub struct Global {
-    /// Look for packs.toml in DIR and above
+    /// Look for packs.toml in DIR and its parents
     #[arg(short = 'C', long, global = true, value_name = "DIR", env = "SKILLHOLD_PROJECT", hide_env = true)]
     project: Option<PathBuf>,
-    /// text or json; diff also has markdown, and audit sarif
+    /// text, json, markdown (diff) or sarif (audit, lint)
     #[arg(
         long,
         global = true,
@@ -42,22 +42,22 @@ pub struct Global {
         ignore_case = true
     )]
     format: Option<Format>,
-    /// Change neither packs.toml nor packs.lock, and use no unpinned pack
+    /// Fail if packs.toml or packs.lock would change
     #[arg(long, global = true, env = "SKILLHOLD_LOCKED", hide_env = true, value_parser = FalseyValueParser::new())]
     locked: bool,
-    /// Use no network
+    /// Do not use the network
     #[arg(long, global = true, env = "SKILLHOLD_OFFLINE", hide_env = true, value_parser = FalseyValueParser::new())]
     offline: bool,
-    /// A policy that must pass besides the project's: a file, or SOURCE@REV
+    /// Also enforce this policy: a file, or SOURCE@REV
     #[arg(long, global = true, value_name = "FILE")]
     policy: Option<PathBuf>,
-    /// Use your own set of packs, not a project's
+    /// Use your global packs instead of the project's
     #[arg(short, long, global = true, env = "SKILLHOLD_GLOBAL", hide_env = true, value_parser = FalseyValueParser::new())]
     global: bool,
-    /// Say nothing but errors on stderr
+    /// Print only errors on stderr
     #[arg(short, long, global = true, env = "SKILLHOLD_QUIET", hide_env = true, value_parser = FalseyValueParser::new())]
     quiet: bool,
-    /// Say more on stderr
+    /// Print more detail on stderr
     #[arg(short, long, global = true, env = "SKILLHOLD_VERBOSE", hide_env = true, value_parser = FalseyValueParser::new())]
     verbose: bool,
 }
@@ -127,7 +127,7 @@ impl Context {
             format if matches!(format, Format::Text | Format::Json) || others.contains(&format) => Ok(format),
             format => {
                 let name = format.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
-                Err(Error::input(format!("this command has no {name} output"))
+                Err(Error::input(format!("this command does not support --format {name}"))
                     .hint("use --format text or --format json"))
             }
         }

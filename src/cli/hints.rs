@@ -10,28 +10,30 @@ pub fn words(remedy: &Remedy) -> String {
         Remedy::Sync => "run `skillhold sync`",
         Remedy::Refetch => "run `skillhold sync` to fetch it again",
         Remedy::SyncUnlocked => "run `skillhold sync` without --locked, and commit packs.lock",
-        Remedy::SyncEveryProject => "run `skillhold sync` in each project, and delete that file if it is still damaged",
+        Remedy::SyncEveryProject => "run `skillhold sync` in each project; if that file is still damaged, delete it",
         Remedy::ReplaceEdited => {
-            "`skillhold patch ID` keeps your edits as a patch, and `skillhold sync --force` moves them to a backup"
+            "to keep your edits, run `skillhold patch ID`; to move them to a backup, run `skillhold sync --force`"
         }
         Remedy::PatchEarlierPin => {
             "restore the earlier packs.toml and packs.lock from version control, run `skillhold patch`, then update again"
         }
         Remedy::UndoEdit => "undo that edit in the copy, and run `skillhold patch` again",
-        Remedy::DropPatch(id) => &format!("`skillhold patch --drop {id}` removes the patch"),
+        Remedy::DropPatch(id) => &format!("run `skillhold patch --drop {id}` to remove the patch"),
         Remedy::RestorePatch(id) => &format!("restore it from version control, or run `skillhold patch --drop {id}`"),
         Remedy::MendPatch(id) => &format!(
-            "a patch must fit exactly: correct it, move the pin with `skillhold update`, which merges it, or run `skillhold patch --drop {id}`"
+            "the patch must apply exactly: fix the patch file, run `skillhold update` to merge it, or run \
+             `skillhold patch --drop {id}` to remove it"
         ),
         Remedy::ResolvePatch(id) => &format!(
-            "nothing was changed. In the copy, make those lines read as upstream's do, run `skillhold patch {id}`, and update again; \
-             or run `skillhold patch --drop {id}`"
+            "nothing was changed. Edit those lines in the copy to match upstream, run `skillhold patch {id}`, and \
+             update again; or run `skillhold patch --drop {id}` to remove the patch"
         ),
         Remedy::RemoveAdded => {
-            "delete what was added, or `skillhold sync --force` moves it to a backup and keeps your other files"
+            "delete the added files, or run `skillhold sync --force` to move them to a backup (your other files stay)"
         }
         Remedy::DeclareWritable { paths, is_global } => &format!(
-            "if the skill is meant to keep that, run `skillhold allow {global}--writable {}`; if not, `skillhold sync {global}--force` moves it to a backup",
+            "if the skill needs to keep that, run `skillhold allow {global}--writable {}`; if not, run `skillhold \
+             sync {global}--force` to move it to a backup",
             quoted(paths),
             global = if *is_global { "-g " } else { "" }
         ),
@@ -39,57 +41,67 @@ pub fn words(remedy: &Remedy) -> String {
             "git may be converting line endings: add `**/skills/** -text` to .gitattributes, then run `skillhold sync --force`"
         }
         Remedy::UpdateFromSource => {
-            "it is the pack's own source: commit the change and run `skillhold update`, or name it in `overrides`"
+            "that directory is the pack's source: commit the change and run `skillhold update`, or list the skill \
+             under `overrides` in packs.toml"
         }
-        Remedy::AllowOutside => "to agree, run `skillhold sync --allow-outside` once",
-        Remedy::RetryWithForce => "move it away, or add --force, which moves it to a backup",
-        Remedy::UndoLink(pack) => &format!("`skillhold link --undo {pack}` brings the pin back"),
+        Remedy::AllowOutside => "to allow that, run `skillhold sync --allow-outside` once",
+        Remedy::RetryWithForce => "move it away, or add --force to move it to a backup",
+        Remedy::UndoLink(pack) => &format!("run `skillhold link --undo {pack}` to go back to the pinned version"),
         Remedy::AllowReading => "if you trust packs.toml, run `skillhold sync --allow-outside` once",
         Remedy::AddAgent { agent, pack, is_global } => &format!(
-            "`skillhold add {}{}--agent {agent}` gives it copies",
+            "run `skillhold add {}{}--agent {agent}` to install for that agent too",
             if *is_global { "-g " } else { "" },
             pack.as_ref().map(|pack| quoted([pack]) + " ").unwrap_or_default()
         ),
-        Remedy::RemoveAgent => "name the pack, or take an agent away with `skillhold remove --agent AGENT`",
+        Remedy::RemoveAgent => "name the pack, or remove an agent with `skillhold remove --agent AGENT`",
         Remedy::RenameReserved { pack, path, id } => {
             let rename = format!("{path}={}-skill", id.to_lowercase());
-            &format!("`skillhold add {} --rename {}` gives it another", quoted([pack]), quoted([&rename]))
+            &format!("run `skillhold add {} --rename {}` to give it another id", quoted([pack]), quoted([&rename]))
         }
         Remedy::CommitIgnored(paths) => &format!(
             "commit them with `git add --force {}`, or have git ignore all copies with `skillhold add --ignore-copies`",
             quoted(paths)
         ),
         Remedy::StartAtTop(top) => &format!(
-            "agents that start at the top of the repository will not see its skills; for those, add packs with `-C {}`",
+            "agents started at the repository's root will not see this project's skills; to install for them, add \
+             packs with `-C {}`",
             quoted([top])
         ),
         Remedy::AllowIgnored => {
             "to read it anyway, use `resource --allow-ignored`, or set SKILLHOLD_ALLOW_IGNORED=true"
         }
         Remedy::ReplaceUnrecorded => {
-            "skillhold has no record of writing it, so it may also be the copy of an earlier pin: \
-                 `skillhold sync --force` moves it to a backup; to keep it, name it in `overrides` or rename it"
+            "skillhold has no record of writing that directory, so it is either yours or from an earlier pin. To \
+             replace it and keep a backup, run `skillhold sync --force`; to keep it, rename it or list it under \
+             `overrides` in packs.toml"
         }
         Remedy::MoveLeftover => {
-            "nothing pins it here any more: move it away to keep it, or `skillhold sync --force` moves it to a backup"
+            "that skill is no longer pinned here: move it away to keep it, or run `skillhold sync --force` to move \
+             it to a backup"
         }
-        Remedy::BackUpLeftover => "it was edited: `skillhold sync --force` moves it to a backup",
-        Remedy::ConsentOrRemove => "consent with `skillhold allow`, or remove it with `skillhold sync --force`",
-        Remedy::AddOrNameProject => "pin a pack with `skillhold add OWNER/REPO`, or name the project with -C DIR",
-        Remedy::AddFirstPack => "there are no skills here yet; pin a pack with `skillhold add OWNER/REPO`",
-        Remedy::AddUserPack => "pin one with `skillhold add -g OWNER/REPO`",
-        Remedy::MendBaseline => "mend that in the baseline, run `skillhold sync` there, and commit the result",
+        Remedy::BackUpLeftover => "it was edited: run `skillhold sync --force` to move it to a backup",
+        Remedy::ConsentOrRemove => {
+            "allow them with `skillhold allow`, or remove the copy with `skillhold sync --force`"
+        }
+        Remedy::AddOrNameProject => {
+            "add a pack with `skillhold add OWNER/REPO`, or name the project's directory with -C DIR"
+        }
+        Remedy::AddFirstPack => "there are no skills here yet; add a pack with `skillhold add OWNER/REPO`",
+        Remedy::AddUserPack => "add one with `skillhold add -g OWNER/REPO`",
+        Remedy::MendBaseline => "fix that in the baseline, run `skillhold sync` there, and commit the result",
         Remedy::ChangeBaseline { baseline, pack } => &format!(
-            "change it there, then run `skillhold update {baseline}`; to do without a skill, name it in `exclude` under [inherited.{pack}]"
+            "change it in the baseline, then run `skillhold update {baseline}`; to drop one skill here, list it in \
+             `exclude` under [inherited.{pack}] in packs.toml"
         ),
-        Remedy::RemoveBanned => "a ban covers every version; if it is pinned, `skillhold remove NAME` takes it out",
-        Remedy::ListPacks => "`skillhold packs` lists them",
-        Remedy::ListSourceSkills => "`skillhold add SOURCE --list` shows what the pack has",
-        Remedy::ListSourcePlugins => "`skillhold add SOURCE --list` shows the plugins that it has",
+        Remedy::RemoveBanned => "a ban covers every version; if the skill is pinned, run `skillhold remove NAME`",
+        Remedy::ListPacks => "run `skillhold packs` to list the packs",
+        Remedy::ListSourceSkills => "run `skillhold add SOURCE --list` to see the pack's skills",
+        Remedy::ListSourcePlugins => "run `skillhold add SOURCE --list` to see the pack's plugins",
         Remedy::ReadPluginFile(plugin) => &format!(
-            "`skillhold show {plugin}:SKILL` prints a skill, and `skillhold resource skill:{plugin}/PATH` any file"
+            "run `skillhold show {plugin}:SKILL` to print one of its skills, or `skillhold resource \
+             skill:{plugin}/PATH` to print any file"
         ),
-        Remedy::ListReceipts => "`skillhold receipts list` lists them",
+        Remedy::ListReceipts => "run `skillhold receipts list` to list the receipts",
         Remedy::ChoosePack => "choose one with --pack",
         Remedy::ChooseLines => "choose one with --lines",
         Remedy::ReadLines => "read all of it, or a part with --lines",
@@ -97,37 +109,43 @@ pub fn words(remedy: &Remedy) -> String {
         Remedy::ExcludeSkill => "leave that skill out with --exclude",
         Remedy::ChooseOtherSkills => "leave that skill out with --exclude, or choose others with --skill or --path",
         Remedy::NameRepositoryRoot => {
-            "a pack is pinned by commit: name the repository's top folder and use --path, or run `git init`"
+            "a pack is pinned by commit: name the repository's root and add --path, or run `git init`"
         }
-        Remedy::SplitAddress => "give the repository's address, with --rev and --path",
-        Remedy::GoOnlineOrRestore => "run without --offline, or restore with `skillhold sync --from PLACE`",
-        Remedy::GoOnlineOrUseFile => "use a file or a folder, or run without --offline",
+        Remedy::SplitAddress => "give only the repository's address, and pass the rest with --rev and --path",
+        Remedy::GoOnlineOrRestore => {
+            "run without --offline, or restore from an archive or mirror with `skillhold sync --from PLACE`"
+        }
+        Remedy::GoOnlineOrUseFile => "use a file or a directory, or run without --offline",
         Remedy::RestoreOrUpdate => {
-            "its history may have been rewritten: restore with `skillhold sync --from PLACE`, or move the pin with \
-         `skillhold update`"
+            "the repository's history may have been rewritten: restore from an archive or mirror with `skillhold \
+             sync --from PLACE`, or pin a new commit with `skillhold update`"
         }
         Remedy::RestoreOrTakeChanged => {
-            "restore what was pinned with `skillhold sync --from PLACE`, or take what is there now with `skillhold update`"
+            "restore the pinned version from an archive or mirror with `skillhold sync --from PLACE`, or pin the \
+             current one with `skillhold update`"
         }
         Remedy::UseFullCopy => {
-            "it may be damaged or a partial clone: use a full copy, or `skillhold sync --from PLACE`"
+            "the repository may be damaged or a partial clone: use a full clone, or restore from an archive or \
+             mirror with `skillhold sync --from PLACE`"
         }
         Remedy::ExportAgain => "copy it again, or make a new one with `skillhold export`",
-        Remedy::NameLockToImport => "name one: `skillhold import FILE`",
+        Remedy::NameLockToImport => "name the lock file: `skillhold import FILE`",
         Remedy::UpgradeOrAdd => "upgrade skillhold, or add the packs with `skillhold add`",
         Remedy::GiveSigningKey => "give --key a private key, or the .pub file of a key that `ssh-add` has loaded",
         Remedy::ChooseSigningKey => "add `--key ~/.ssh/id_ed25519`, or set git's user.signingkey to your SSH key",
-        Remedy::AuditFolder => "pin a pack, or audit a folder with `skillhold audit DIR`",
+        Remedy::AuditFolder => "add a pack, or audit a directory with `skillhold audit DIR`",
         Remedy::AuditPinnedPack => {
-            "`skillhold packs` lists the packs; pin a repository with `skillhold add` before auditing it"
+            "run `skillhold packs` to list the packs; to audit a repository, first pin it with `skillhold add`"
         }
         Remedy::GiveObjective => "give one with --objective",
         Remedy::BuildWorkerContext => "make one with `skillhold worker build`",
         Remedy::NameAsArtifact => {
-            "a worker's context holds only text: save the file as UTF-8, or name it with --artifact"
+            "a worker's context can contain only text: save the file as UTF-8, or pass it with --artifact"
         }
-        Remedy::InstallHook => "Claude Code runs this command; set that up with `skillhold hook claude --install`",
-        Remedy::AllowProjectFiles => "the user can start it with --allow-project-files",
+        Remedy::InstallHook => {
+            "this command is for Claude Code to run; set that up with `skillhold hook claude --install`"
+        }
+        Remedy::AllowProjectFiles => "the user can allow that by starting the server with --allow-project-files",
         Remedy::ExcludePath(path) => &format!("leave it out with `--exclude '{path}'`, or pin another revision"),
         Remedy::ListSections(None) => "--outline lists every section",
         Remedy::ListSections(Some(near)) => {
@@ -136,61 +154,65 @@ pub fn words(remedy: &Remedy) -> String {
         Remedy::WaitOrPinOlder(None) => "pin an older revision with --rev",
         Remedy::WaitOrPinOlder(Some(time)) => &format!("wait until {time}, or pin an older revision with --rev"),
         Remedy::Review { name, missing, reviewers } => &review(name, *missing, reviewers),
-        Remedy::SearchSkills => "`skillhold search WORDS` finds skills, and `skillhold list` lists them",
-        Remedy::StartProject => "there is no packs.toml here or above; pin a pack with `skillhold add OWNER/REPO`",
+        Remedy::SearchSkills => "run `skillhold search WORDS` to find a skill, or `skillhold list` to see them all",
+        Remedy::StartProject => {
+            "there is no packs.toml here or in a parent directory; add a pack with `skillhold add OWNER/REPO`"
+        }
         Remedy::Relock => "run `skillhold sync --relock`",
         Remedy::RestoreLock => "restore packs.lock from version control, or run `skillhold sync --relock`",
-        Remedy::MergeThenRelock => "merge packs.toml, then run `skillhold sync --relock`",
+        Remedy::MergeThenRelock => "resolve any conflict in packs.toml, then run `skillhold sync --relock`",
         Remedy::InvestigateLock => {
-            "find out who changed packs.lock; `skillhold sync --relock` rebuilds it from its commits"
+            "find out who changed packs.lock, then run `skillhold sync --relock` to rebuild it from the pinned commits"
         }
         Remedy::ChooseOtherName => "choose another --name, or remove that pack",
         Remedy::NamePack => "add it with `skillhold add --name NAME`",
         Remedy::NameSkills => "choose skills with --skill",
         Remedy::CheckSelection => {
-            "a skill is a folder with a SKILL.md; check --rev and --path, or choose one with --skill PATH"
+            "a skill is a directory with a SKILL.md; check --rev and --path, or choose one with --skill PATH"
         }
-        Remedy::ClearLitter => "run `skillhold sync` to clear them",
-        Remedy::GiveOtherLock => "give --since a copy of the packs.lock that the other side has",
+        Remedy::ClearLitter => "run `skillhold sync` to remove them",
+        Remedy::GiveOtherLock => "give --since a copy of the packs.lock that the receiving project has",
         Remedy::GiveIntactLock => "give an intact packs.lock to --since",
         Remedy::BringLockOrUnlock => {
-            "bring packs.lock; or leave out --locked and set SKILLHOLD_LOCKED=false, since CI implies --locked"
+            "copy packs.lock here; or leave out --locked and set SKILLHOLD_LOCKED=false, since --locked is the \
+             default in CI"
         }
         Remedy::Unlock => "leave out --locked, and unset SKILLHOLD_LOCKED",
-        Remedy::AddRepository => "a pack is a git repository; pin one with `skillhold add OWNER/REPO`",
-        Remedy::CheckSkillsAndVerify => "check its `skills` in packs.toml, then run `skillhold verify --deep`",
-        Remedy::NamePackToUpdate => "name it: `skillhold update PACK --rev REV`",
+        Remedy::AddRepository => "a pack is a git repository; add one with `skillhold add OWNER/REPO`",
+        Remedy::CheckSkillsAndVerify => "check the pack's `skills` in packs.toml, then run `skillhold verify --deep`",
+        Remedy::NamePackToUpdate => "name the pack: `skillhold update PACK --rev REV`",
         Remedy::DoNotKeep => "leave out --keep",
-        Remedy::TakePinFrom(place) => &format!("`skillhold add PACK --from {place}` takes a pin from it"),
-        Remedy::TakeSkill(path) => &format!("to take one, run this again with `--skill {path}`"),
-        Remedy::TakeFile(path) => &format!("to take one, run this again with `--include {path}`"),
-        Remedy::CompareDigest => "compare it with what `export` printed, or pass --expect",
+        Remedy::TakePinFrom(place) => &format!("to use its version of a pack, run `skillhold add PACK --from {place}`"),
+        Remedy::TakeSkill(path) => &format!("to add one, run this again with `--skill {path}`"),
+        Remedy::TakeFile(path) => &format!("to add one, run this again with `--include {path}`"),
+        Remedy::CompareDigest => "compare that digest with the one that `export` printed, or pass --expect DIGEST",
         Remedy::LookElsewhereForSkills => {
-            "a skill is a folder with a SKILL.md; check --rev and --path, or choose one with --skill PATH"
+            "a skill is a directory with a SKILL.md; check --rev and --path, or choose one with --skill PATH"
         }
-        Remedy::ListHiddenCharacters => "`skillhold audit` lists every hidden character",
-        Remedy::ImportTheRest => "`--exclude NAME` imports the rest without a skill",
+        Remedy::ListHiddenCharacters => "run `skillhold audit` to list every hidden character",
+        Remedy::ImportTheRest => "to skip a skill and import the rest, add `--exclude NAME`",
         Remedy::SyncItsProject => "run `skillhold sync` in the project that pins it, or delete that file",
         Remedy::RetryAllowingOutside => "to write copies there, pass --allow-outside once",
-        Remedy::NameProjectFolder => "name the project's folder with -C DIR",
-        Remedy::NameExport => "name a place that `skillhold export` wrote",
-        Remedy::NameReviewFolder(folder) => &format!("to write where it leads, pass --dir {folder}"),
+        Remedy::NameProjectFolder => "name the project's directory with -C DIR",
+        Remedy::NameExport => "name an archive or mirror that `skillhold export` wrote",
+        Remedy::NameReviewFolder(folder) => &format!("to write to the link's target, pass --dir {folder}"),
         Remedy::NamePackToAllow(consent) => &format!("run `skillhold allow PACK {consent}`"),
         Remedy::Enable(id) => &format!("the user can turn it on again with `skillhold enable {}`", text::line(id)),
         Remedy::Update(pack) => &format!("run `skillhold update {pack}`"),
         Remedy::RemoveMissing { id, commit } => {
-            &format!("commit {commit} has no `{id}`; `skillhold remove {id}` lets it go")
+            &format!("commit {commit} no longer has `{id}`; run `skillhold remove {id}`, then try again")
         }
         Remedy::Consent(consents) => {
             &format!("nothing was changed; to accept them, add --allow {}", consents.join(" --allow "))
         }
         Remedy::TakeMovedTag { pack, tag } => &format!(
-            "nothing was changed; `skillhold diff {pack}` shows what it brings, and `skillhold update {pack} --rev {}` takes it",
+            "nothing was changed; run `skillhold diff {pack}` to see the changes, and `skillhold update {pack} \
+             --rev {}` to accept them",
             text::line(tag)
         ),
         Remedy::UpdateExisting { pack, is_partial } => &format!(
-            "{pack} was already here and stays at its commit; `skillhold update {pack}` moves it{}",
-            if *is_partial { ", and --skill '*' takes all its skills" } else { "" }
+            "{pack} was already pinned and stays at its commit; run `skillhold update {pack}` to update it{}",
+            if *is_partial { ", or add --skill '*' to get all its skills" } else { "" }
         ),
     };
     fixed.to_owned()

@@ -29,7 +29,7 @@ mod usage;
 pub use context::{Context, Format};
 pub use table::Table;
 
-/// Pins Agent Skills packs by commit, and gives agents exactly the pinned bytes or nothing
+/// Install skills for AI agents, pinned by commit and checked by hash
 #[derive(Parser)]
 #[command(name = "skillhold", version, arg_required_else_help = true, max_term_width = 100)]
 struct Cli {
@@ -58,7 +58,7 @@ enum Command {
     Review(review::ReviewCommand),
     #[command(flatten)]
     Transfer(transfer::TransferCommand),
-    /// Find, measure, check or collect the store
+    /// Inspect or clean up the store, where skillhold keeps downloaded files
     #[command(after_help = "Example:\n  skillhold store check")]
     Store(store::StoreArgs),
     /// Print a shell's completion script, or the manual page

@@ -78,13 +78,13 @@ pub fn run<const N: usize>(
     }
     let Some(first) = failures.first() else { return Ok(()) };
     failures.iter().filter(|_| !wants_json).for_each(|failure| context.ui.error(failure));
-    Err(Error::new(first.kind(), format!("failed in {}", text::count(failures.len(), "folder")))
-        .hint("to work on one project, name its folder with -C"))
+    Err(Error::new(first.kind(), format!("failed in {}", text::count(failures.len(), "project")))
+        .hint("to work on one project, name its directory with -C"))
 }
 
 fn find(settings: &Settings) -> Result<(Vec<PathBuf>, Vec<Error>)> {
     if settings.global.is_some() {
-        return Err(Error::input("--recursive is for projects, and not for your own set").hint("leave out -g"));
+        return Err(Error::input("--recursive cannot be used with -g").hint("leave out -g"));
     }
     let (mut folders, mut failures) = (Vec::new(), Vec::new());
     for found in projects_below(&settings.start) {

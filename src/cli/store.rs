@@ -18,32 +18,32 @@ pub struct StoreArgs {
 
 #[derive(Subcommand)]
 enum StoreCommand {
-    /// Print the store's folder
+    /// Print the store's directory
     #[command(after_help = "Example:\n  du -sh \"$(skillhold store path)\"")]
     Path,
-    /// Count what the store holds
+    /// Show the store's size and contents
     #[command(after_help = "Example:\n  skillhold store stats --format json")]
     Stats,
-    /// Hash every stored file, and name those that are damaged
+    /// Hash every stored file, and list those that are damaged
     #[command(after_help = "Example:\n  skillhold store check")]
     Check,
-    /// Remove what no known project, recent pin or imported archive needs
+    /// Delete stored files that no project uses, except recent ones and those from --from
     #[command(after_help = "Examples:\n  skillhold store gc --dry-run\n  skillhold store gc --keep-recent 0")]
     Gc(GcArgs),
 }
 
 #[derive(Args)]
 struct GcArgs {
-    /// Say what would go, and remove nothing
+    /// Show what would be removed, without removing anything
     #[arg(long)]
     dry_run: bool,
-    /// Keep whatever was pinned within this time
+    /// Keep files that were pinned within this time
     #[arg(long, value_name = "TIME", default_value = "30d", value_parser = crate::base::duration::parse)]
     keep_recent: Duration,
-    /// Stop keeping what came with --from, unless a project pins it
+    /// Also delete files that came from --from, unless a project pins them
     #[arg(long)]
     forget_imports: bool,
-    /// Stop keeping for projects whose packs.lock is gone
+    /// Also delete the files of projects whose packs.lock no longer exists
     #[arg(long)]
     forget_missing: bool,
 }
@@ -54,7 +54,7 @@ impl GcArgs {
         let options = gc::Gc { keep_recent, forget_imports, forget_missing, dry_run };
         let collected = gc::gc(context.settings()?, &options, &context.ui)?;
         if !collected.unreachable.is_empty() && !forget_missing {
-            context.ui.hint("--forget-missing lets go of projects that were deleted or moved");
+            context.ui.hint("add --forget-missing to stop keeping files for projects that were deleted or moved");
         }
         if is_json {
             return context.print_json(&collected);
@@ -107,7 +107,7 @@ fn check(store: &crate::store::Store, is_json: bool, context: &Context) -> Resul
         return if is_json {
             Ok(())
         } else {
-            context.print(format!("Checked {}: all sound\n", text::count(checked, "stored file")))
+            context.print(format!("Checked {}: none is damaged\n", text::count(checked, "stored file")))
         };
     }
     let lines = damaged.iter().map(|damage| {
@@ -116,7 +116,7 @@ fn check(store: &crate::store::Store, is_json: bool, context: &Context) -> Resul
         } else {
             format!(" (of {})", text::some_of(&damage.skills, 3))
         };
-        format!("{}{owners} holds {}", text::path(&damage.path), damage.found)
+        format!("{}{owners}: found {}", text::path(&damage.path), damage.found)
     });
     Err(Error::mismatch(format!(
         "the store has {}:{}",

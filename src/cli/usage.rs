@@ -17,7 +17,8 @@ pub fn report(error: &clap::Error) -> ExitCode {
         None => ("a command is missing", ""),
     };
     let tip = rest.lines().find_map(|line| line.trim().strip_prefix("tip: "));
-    Ui::new(false, false, true).error(&Error::input(message.trim_end()).hint(tip.unwrap_or("--help shows the usage")));
+    Ui::new(false, false, true)
+        .error(&Error::input(message.trim_end()).hint(tip.unwrap_or("run with --help to see the usage")));
     ExitCode::from(2)
 }
 

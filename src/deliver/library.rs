@@ -188,11 +188,8 @@ impl<'a> Library<'a> {
     fn unknown(&self, id: &str) -> Error {
         let key = fold(id.trim());
         if self.project.has_policy() && loose::own(self.project).iter().any(|skill| skill.id.key() == key) {
-            return Error::policy(format!(
-                "{} is the project's own, and a policy admits only pinned skills",
-                text::line(id)
-            ))
-            .hint("move it to a pack and pin that");
+            return Error::policy(format!("{} is not pinned, and a policy allows only pinned skills", text::line(id)))
+                .hint("move it into a pack, and add that pack");
         }
         self.catalog.unknown(id, self.loose().iter().map(|skill| skill.id.as_str()))
     }
@@ -200,19 +197,22 @@ impl<'a> Library<'a> {
     /// Warns of each id under `overrides` for which the project has no folder that can be served.
     pub(crate) fn warn_of_idle_overrides(&self, observer: &dyn Observer) {
         let why = match self.project.has_policy() {
-            true => "a policy rules out the project's own",
-            false => "the project has no usable folder for it",
+            true => "a policy allows only pinned skills",
+            false => "the project has no usable directory of that name",
         };
         for (name, pack) in &self.project.lock.packs {
             let is_idle = |id: &&SkillId| pack.pin.units.contains_key(*id) && self.loose_with(id.as_str()).is_none();
             let ids = text::some_of(pack.choice.overrides.iter().filter(is_idle), 8);
             if !ids.is_empty() {
-                let warning =
-                    format!("{name}: `overrides` names {ids}, but {why}: it gets no copy, and the pack's is served");
+                let warning = format!(
+                    "{name}: `overrides` lists {ids}, but {why}; no copy is installed, and skillhold serves the \
+                     pack's version"
+                );
                 observer.note(Level::Warning, &warning);
                 observer.note(
                     Level::Hint,
-                    "take it out of `overrides`, or give it a real folder with a SKILL.md in the project",
+                    "remove it from `overrides` in packs.toml, or create a real directory with a SKILL.md for it in \
+                     the project",
                 );
             }
         }
@@ -387,8 +387,11 @@ impl<'a> Library<'a> {
     pub(crate) fn show_upstream(&self, typed: &str) -> Result<(SkillInfo, Document)> {
         let Skill::Pinned(skill) = self.find(typed)? else { return self.show(typed) };
         if let Some(plugin) = Some(skill.unit()).filter(|unit| unit.locked.is_plugin() && unit.locked.patch.is_some()) {
-            return Err(Error::input(format!("the skills of {} can only be read with its patch", plugin.id))
-                .hint("its file under `patches` in packs.toml shows what differs from upstream"));
+            return Err(Error::input(format!(
+                "the plugin {} is patched, and --upstream cannot show the skills of a patched plugin",
+                plugin.id
+            ))
+            .hint("to see what differs from upstream, read the file listed under `patches` in packs.toml"));
         }
         let (tree, disarmed) = (skill.locked.base(), Default::default());
         let locked = LockedUnit { tree, base: None, patch: None, copy: None, disarmed, ..skill.locked.clone() };
@@ -422,7 +425,7 @@ impl<'a> Library<'a> {
             let packs = text::some_of(holders.iter().map(|(pin, ..)| pin.name), 8);
             return Err(match holders.len() {
                 0 => Error::input(format!("no pinned pack has `{path}`"))
-                    .hint("to pin a file outside any skill, name it under `include` in packs.toml"),
+                    .hint("to pin a file that is outside every skill, list it under `include` in packs.toml"),
                 _ => Error::input(format!("several packs have `{path}`: {packs}")).hint(Remedy::ChoosePack),
             });
         };
@@ -441,7 +444,7 @@ impl<'a> Library<'a> {
                 Ok(skill.folder_in_plugin().map_or(unit.clone(), |folder| folder.under(&unit)))
             }
             Skill::Loose(skill) => Ok(skill.folder.clone()),
-            Skill::BuiltIn => Err(Error::input("the built-in skill has no folder").hint(Remedy::ShowBuiltIn)),
+            Skill::BuiltIn => Err(Error::input("the built-in skill has no directory").hint(Remedy::ShowBuiltIn)),
         }
     }
 }

@@ -40,11 +40,11 @@ impl FromStr for Locator {
     fn from_str(typed: &str) -> Result<Self> {
         let forms = "write skill:ID/PATH, repo:PATH or project:PATH, with a relative path and no `..`";
         let file = |path: &str| match path.strip_prefix("./").unwrap_or(path).parse::<RelPath>() {
-            Ok(path) if path.is_root() => Err(Error::input("a locator names a file, not a folder").hint(forms)),
+            Ok(path) if path.is_root() => Err(Error::input("the path must name a file, not a directory").hint(forms)),
             parsed => parsed.map_err(|error| error.hint(forms)),
         };
         match typed.trim().split_once(':') {
-            Some((_, rest)) if rest.starts_with("//") => Err(Error::input("a URL is never fetched").hint(forms)),
+            Some((_, rest)) if rest.starts_with("//") => Err(Error::input("URLs are not supported here").hint(forms)),
             Some(("skill", rest)) => {
                 let (id, path) = rest.split_once('/').unwrap_or((rest, SKILL_FILE));
                 id.splitn(2, ':').try_for_each(|name| file(name).map(drop))?;
@@ -52,7 +52,8 @@ impl FromStr for Locator {
             }
             Some(("repo", path)) => file(path).map(Self::Repo),
             Some(("project", path)) => file(path).map(Self::Project),
-            _ => Err(Error::input(format!("`{}` is not a locator", text::line(typed))).hint(forms)),
+            _ => Err(Error::input(format!("`{}` does not start with skill:, repo: or project:", text::line(typed)))
+                .hint(forms)),
         }
     }
 }

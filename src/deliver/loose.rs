@@ -96,11 +96,11 @@ impl Loose {
 pub(super) fn read_within(base: &Path, path: &RelPath) -> Result<Vec<u8>> {
     let file = path.under(base);
     let refusal = |why: String| {
-        Error::input(format!("cannot serve `{path}`: {why}"))
+        Error::input(format!("cannot read `{path}`: {why}"))
             .hint(format!("name a regular file under {}", text::path(base)))
     };
     if file.ancestors().take(path.components().count()).any(Path::is_symlink) {
-        return Err(refusal("it is a link, or lies behind one".to_owned()));
+        return Err(refusal("it is a link, or is inside a linked directory".to_owned()));
     }
     sys::read_regular(&file, limits::FILE_BYTES.max).map_err(|error| refusal(error.to_string()))
 }

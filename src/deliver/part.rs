@@ -28,7 +28,7 @@ impl FilePart {
             (Some(heading), None, false) => Ok(Self::Section(heading)),
             (None, Some(lines), false) => Ok(Self::Lines(lines)),
             (None, None, true) => Ok(Self::Outline),
-            _ => Err(Error::input("section, lines and outline exclude each other").hint("ask for one at a time")),
+            _ => Err(Error::input("section, lines and outline cannot be combined").hint("ask for one at a time")),
         }
     }
 

@@ -59,5 +59,5 @@ impl Library<'_> {
 
 /// The refusal of a file that git ignores.
 pub(super) fn ignored(path: &RelPath) -> Error {
-    Error::policy(format!("git ignores `{path}`, so it may hold secrets")).hint(Remedy::AllowIgnored)
+    Error::policy(format!("git ignores `{path}`, so it may contain secrets")).hint(Remedy::AllowIgnored)
 }

@@ -144,7 +144,7 @@ impl Comparer {
     fn charge(&self, bytes: usize) -> Result<()> {
         limits::PATCH_BYTES
             .check(self.patched.fetch_add(bytes, Ordering::Relaxed) + bytes, "the comparison")
-            .map_err(|error| error.hint("compare one pack at a time, or only count the lines"))
+            .map_err(|error| error.hint("compare one pack at a time, or show only the line counts"))
     }
 
     /// Text that replaces something unreadable is shown whole, so that it cannot arrive unseen.

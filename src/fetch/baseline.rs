@@ -36,13 +36,13 @@ fn folder(project: &Project, source: &Source) -> Result<PathBuf> {
     let real = project.checkout().resolve(source.as_str())?;
     if !real.starts_with(work_tree::top_of(&project.root).unwrap_or(&project.root)) {
         return Err(Error::input("it is outside the project's git work tree")
-            .hint("a baseline in a folder must be in the same repository; name any other by its git address"));
+            .hint("a baseline given by path must be in the same repository; give any other by its git address"));
     }
     if real == project.root {
         return Err(Error::input("a project cannot extend itself").hint("name another project"));
     }
     if !real.join(MANIFEST_FILE).exists() {
-        return Err(Error::input(format!("it has no {MANIFEST_FILE}")).hint("name the folder of a project"));
+        return Err(Error::input(format!("it has no {MANIFEST_FILE}")).hint("name the directory of a project"));
     }
     Ok(real)
 }

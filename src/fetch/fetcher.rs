@@ -91,7 +91,8 @@ impl<'a> Fetcher<'a> {
         let source = Source::Git(address.url.clone());
         self.gate.admit_source(&source)?;
         if address.had_credential() {
-            let warning = "the credential in that URL is not saved; give it to a git credential helper for later runs";
+            let warning = "skillhold does not save the credential in that URL; store it in a git credential helper for later \
+                 runs";
             self.observer.note(Level::Warning, warning);
             self.connect(&source, Remote::for_source(address, access(self.project, self.observer)));
         }
@@ -112,7 +113,7 @@ impl<'a> Fetcher<'a> {
         }
         if self.is_confined {
             return Err(Error::mismatch(format!(
-                "{source} would have to be asked, and only what was exported is used"
+                "the export is not enough, and this command does not fetch from {source}"
             )));
         }
         if !is_baseline_folder {
@@ -185,9 +186,8 @@ impl<'a> Fetcher<'a> {
     pub fn use_place(&mut self, typed: &str) -> Result<Place> {
         let place = Place::parse(typed, &self.project.settings.base)?;
         if place.path().is_some_and(|path| path.try_exists().is_ok_and(|exists| !exists)) {
-            return Err(
-                Error::input(format!("there is no {place}")).hint("name an archive or a mirror that was exported")
-            );
+            return Err(Error::input(format!("{place} does not exist"))
+                .hint("name an archive or mirror that `skillhold export` wrote"));
         }
         self.from = Some(PlaceReader::new(place.clone()));
         Ok(place)

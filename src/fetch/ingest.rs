@@ -188,7 +188,7 @@ impl<'a> Ingest<'a> {
         let arrived = Mutex::new(&mut *small);
         let keep = |id, bytes: &[u8]| {
             let so_far = total.fetch_add(bytes.len() as u64, Ordering::Relaxed) + bytes.len() as u64;
-            limits::LISTING_BYTES.check(so_far, "the length of the pack's links")?;
+            limits::LISTING_BYTES.check(so_far, "the total length of the pack's link targets")?;
             // Nothing longer is a usable link or plugin manifest, and it would stay in memory.
             let usable = bytes.get(..limits::SKILL_FILE_BYTES.max as usize).unwrap_or(bytes);
             arrived.lock().unwrap_or_else(PoisonError::into_inner).insert(id, usable.to_vec());
@@ -331,7 +331,7 @@ impl<'a> Ingest<'a> {
     pub fn tree(&self, files: &[Planned], folder: &RelPath) -> Result<Tree> {
         let entry = |file: &Planned| {
             let Facts { digest, size, .. } = self.facts(file)?;
-            let path = file.path.below(folder).ok_or_else(|| Error::input(format!("`{folder}` is not a folder")))?;
+            let path = file.path.below(folder).ok_or_else(|| Error::input(format!("`{folder}` is not a directory")))?;
             Ok(Entry { path, executable: file.executable, size, digest })
         };
         Ok(Tree::new(files.iter().map(entry).collect::<Result<_>>()?))
@@ -342,8 +342,8 @@ impl<'a> Ingest<'a> {
         let (store, missing) = (self.store, format!("the patch of `{folder}`"));
         while store.file(patch).is_err() && self.fallback.download(self.snapshot.commit(), &missing) {}
         let bytes = store.file(patch).map_err(|_| {
-            Error::mismatch(format!("{missing} that the lock names is neither in the store nor in the project"))
-                .hint("restore its file from version control")
+            Error::mismatch(format!("the lock names {missing}, but it is missing from both the store and the project"))
+                .hint("restore the patch file from version control")
         })?;
         let edits = patch::apply(&bytes, folder, base, &|entry| read_stored(store, entry.digest));
         let edits = edits.map_err(|error| error.about(missing))?;
@@ -368,13 +368,13 @@ impl<'a> Ingest<'a> {
 /// Reads a file that was just ensured.
 pub fn read_stored(store: &Store, digest: Digest) -> Result<Vec<u8>> {
     store.file(digest).map_err(|fault| {
-        Error::mismatch(format!("the store changed meanwhile: for {digest} it has {fault}"))
+        Error::mismatch(format!("the store changed while skillhold was working: expected {digest}, found {fault}"))
             .hint("run the command again")
     })
 }
 
 fn never_came(path: &str) -> Error {
-    Error::io(format!("`{}` was asked for and did not arrive", text::line(path))).hint("run the command again")
+    Error::io(format!("the source did not send `{}`", text::line(path))).hint("run the command again")
 }
 
 impl Facts {

@@ -42,8 +42,8 @@ impl Fetcher<'_> {
         let Some(path) = source.local_path() else { return Ok(()) };
         let real = self.project.checkout().resolve(path.as_str())?;
         if self.project.root.starts_with(&real) {
-            return Err(Error::input(format!("{path} holds the whole project, with its lock and its copies"))
-                .hint("put the skills in a folder of their own, such as ./skills, and add that"));
+            return Err(Error::input(format!("{path} contains the whole project, including its lock and copies"))
+                .hint("put the skills in a directory of their own, such as ./skills, and add that"));
         }
         if self.allows_outside {
             self.agree_to(real);
@@ -52,7 +52,7 @@ impl Fetcher<'_> {
             && !State::load(self.project)?.may_read(&real)
         {
             return Err(Error::policy(format!(
-                "{path} is outside the project, and you have not agreed to have it read"
+                "{path} is outside the project, and you have not allowed skillhold to read it"
             ))
             .hint(Remedy::AllowReading));
         }
@@ -67,7 +67,7 @@ impl Fetcher<'_> {
             return Ok(None);
         }
         if !real.exists() {
-            let warning = format!("the folder {path} is missing, so its pack stays as it was pinned");
+            let warning = format!("the directory {path} is missing, so its pack stays at the pinned version");
             self.observer.note(Level::Warning, &warning);
             return Ok(None);
         }

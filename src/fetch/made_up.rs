@@ -87,8 +87,8 @@ fn put_tree(files: &[File], start: usize, objects: &mut HashMap<GitId, Vec<u8>>)
             (None, _) => (&first.path[start..], "100644", first.id),
         };
         if !names.insert(name) {
-            return Err(Error::input(format!("it has {} twice", shown(&first.path[..start + name.len()])))
-                .hint("ask whoever made it to pack it again"));
+            return Err(Error::input(format!("it contains {} twice", shown(&first.path[..start + name.len()])))
+                .hint("ask whoever made it to create it again"));
         }
         tree.extend([mode.as_bytes(), b" ", name, b"\0", id.as_bytes()].concat());
     }
@@ -146,7 +146,7 @@ mod tests {
         let id = GitId::of(Kind::Blob, b"").unwrap();
         for paths in [["a", "b", "a"], ["a", "a.b", "a/c"]] {
             let files = paths.map(|path| File { path: path.into(), kind: ItemKind::File, id });
-            assert_eq!(MadeUp::of(files.into(), None).unwrap_err().to_string(), "it has `a` twice");
+            assert_eq!(MadeUp::of(files.into(), None).unwrap_err().to_string(), "it contains `a` twice");
         }
     }
 }

@@ -49,7 +49,13 @@ pub(super) fn arrange(
         let entry = match by_name.get(name) {
             _ if !is_read => PluginEntry::from_written(name, choice.entry.as_deref())?,
             Some((entry, Home::Here(folder))) if *folder == unit.path => entry.clone(),
-            _ => return Err(Error::input(format!("a plugin `{}` at `{}`", text::line(name), unit.path))),
+            _ => {
+                return Err(Error::input(format!(
+                    "the commit does not provide the plugin `{}` at `{}`",
+                    text::line(name),
+                    unit.path
+                )));
+            }
         };
         entry.arrange(files, &unit.path)?;
         entries.insert(place, entry);

@@ -71,9 +71,7 @@ fn list(
         plugin::arrange(ingest, revision, choice, &mut listing).map(|entries| (listing, entries))
     };
     list().map_err(|error: Error| match error.kind() {
-        ErrorKind::Input => {
-            forged(format!("packs.lock names what commit {} cannot give: {error}", revision.commit.short()))
-        }
+        ErrorKind::Input => forged(format!("packs.lock does not match commit {}: {error}", revision.commit.short())),
         _ => error,
     })
 }
@@ -104,7 +102,7 @@ fn hints_of(folders: &[LockedFolder<'_>]) -> BlobHints {
 fn restore_revision(ingest: &mut Ingest<'_>, revision: &Revision, choice: &Choice) -> Result<()> {
     let store = ingest.store();
     if Artifact::of(&ingest.snapshot()).map(|artifact| artifact.digest) != revision.artifact {
-        return Err(forged(format!("the lock's `artifact` does not follow from commit {}", revision.commit.short())));
+        return Err(forged(format!("the `artifact` in the lock does not match commit {}", revision.commit.short())));
     }
     let (listing, entries) = list(ingest, revision, choice)?;
     let folders = folders(store, revision, &listing);
@@ -117,7 +115,7 @@ fn restore_revision(ingest: &mut Ingest<'_>, revision: &Revision, choice: &Choic
         let subject = unit.map_or_else(|| "the files outside skills".to_owned(), |id| format!("skill {id}"));
         let commit = revision.commit.short();
         Err(forged(format!(
-            "the lock's digest of {subject} does not follow from commit {commit}\n  expected {expected}\n  found    {found}"
+            "the lock's digest of {subject} does not match commit {commit}\n  expected {expected}\n  found    {found}"
         )))
     };
     let (mut trees, mut missing) = (BTreeMap::new(), Vec::new());

@@ -33,11 +33,11 @@ pub(super) struct NoFallback;
 
 impl Origin for NoFallback {
     fn snapshot(&mut self, commit: GitId) -> Result<Snapshot> {
-        Err(Error::mismatch(format!("the proof of commit {commit} is missing or damaged")))
+        Err(Error::mismatch(format!("the git objects of commit {commit} are missing from the store or damaged")))
     }
 
     fn blobs(&mut self, commit: GitId, wanted: &[Wanted<'_>], _: &BlobSink<'_>) -> Result<()> {
-        Err(Error::mismatch(format!("{} is not what is stored", describe(commit, wanted))))
+        Err(Error::mismatch(format!("the store has missing or damaged data for {}", describe(commit, wanted))))
     }
 }
 
@@ -61,7 +61,7 @@ impl Fallback for NoFallback {
 
 /// What messages call some blobs.
 pub(super) fn describe(commit: GitId, wanted: &[Wanted<'_>]) -> String {
-    format!("what commit {} holds at {}", commit.short(), text::some_of(wanted.iter().map(|wanted| wanted.path), 3))
+    format!("{} of commit {}", text::some_of(wanted.iter().map(|wanted| wanted.path), 3), commit.short())
 }
 
 pub(super) struct Route<'f, 'a> {
@@ -102,8 +102,9 @@ impl<'f, 'a> Route<'f, 'a> {
             self.downloads = Some(place.downloads(pack, access)?.into());
         }
         let next = self.downloads.as_mut().and_then(VecDeque::pop_front).ok_or_else(|| {
-            Error::mismatch(format!("it does not have {missing}"))
-                .hint("if it holds only an update, restore the earlier archive first; otherwise export this lock again")
+            Error::mismatch(format!("it is missing {missing}")).hint(
+                "if it was exported with --since, restore the earlier archive first; otherwise export this lock again",
+            )
         })?;
         let unpacked = place.download(&next, pack, self.fetcher.writer(), access)?;
         self.fetcher.unpacked().extend(unpacked);

@@ -47,7 +47,7 @@ impl Fetcher<'_> {
         if young > 0 {
             let (name, skipped) = (text::line(source.name()), text::some_of(&tags[..young], 3));
             self.observer
-                .note(Level::Status, &format!("{name}: skipped tags that are younger than `min-age`: {skipped}"));
+                .note(Level::Status, &format!("{name}: skipped tags that are too new for `min-age`: {skipped}"));
         }
         Ok(tags.get(young).copied())
     }

@@ -147,8 +147,8 @@ impl Address {
         let spelled_as_path = typed.starts_with('.') || Path::new(typed).has_root();
         let Some((path, rev)) = split_existing(typed, cwd) else {
             if spelled_as_path {
-                return Err(Error::input(format!("there is no folder or file {}", text::line(split_rev(typed).0)))
-                    .hint("give the path of a folder, an archive or a git repository"));
+                return Err(Error::input(format!("there is no directory or file {}", text::line(split_rev(typed).0)))
+                    .hint("give the path of a directory, an archive or a git repository"));
             }
             return Ok(None);
         };

@@ -71,7 +71,7 @@ pub(super) fn not_a_commit(id: GitId, kind: Kind) -> Error {
 
 pub(super) fn blob_gone(commit: GitId, wanted: &Wanted<'_>) -> Error {
     let (path, commit) = (text::line(wanted.path), commit.short());
-    Error::mismatch(format!("the repository did not give {path} of commit {commit} (blob {})", wanted.id))
+    Error::mismatch(format!("the repository did not send {path} of commit {commit} (blob {})", wanted.id))
         .hint(Remedy::UseFullCopy)
 }
 

@@ -122,7 +122,7 @@ fn not_opened(path: &Path, error: &gix::Error) -> Error {
     } else if configs.iter().any(|config| config.to_ascii_lowercase().contains_str("objectformat = sha256")) {
         backend::sha256_refusal()
     } else if configs.iter().all(Vec::is_empty) {
-        Error::input(format!("{shown} is not the top of a git repository")).hint(Remedy::NameRepositoryRoot)
+        Error::input(format!("{shown} is not the root of a git repository")).hint(Remedy::NameRepositoryRoot)
     } else {
         unreadable(error)
     }

@@ -60,8 +60,11 @@ impl Refs {
             ([], first) => return Err(self.unknown(first.map(|first| first.0))),
             (several, _) => {
                 let revs = text::some_of(several.iter().map(|(rev, _)| rev), 5);
-                return Err(Error::input(format!("`{}` starts with several revisions: {revs}", text::line(tail)))
-                    .hint(Remedy::SplitAddress));
+                return Err(Error::input(format!(
+                    "`{}` is ambiguous, because it starts with several tag or branch names: {revs}",
+                    text::line(tail)
+                ))
+                .hint(Remedy::SplitAddress));
             }
         };
         let folder = match path.strip_suffix(SKILL_FILE).and_then(|folder| folder.strip_suffix('/')) {
@@ -148,7 +151,7 @@ mod tests {
         assert_eq!(split("v1.0/s/pdf/SKILL.md").unwrap(), "v1.0|s/pdf");
         assert_eq!(split("v1.0/SKILL.md").unwrap(), "v1.0|.");
         assert_eq!(split("abc1234/s").unwrap(), "abc1234|s");
-        assert!(split("a/b/c").unwrap_err().to_string().contains("several revisions: a, a/b"));
+        assert!(split("a/b/c").unwrap_err().to_string().contains("several tag or branch names: a, a/b"));
         assert!(split("fix/y").is_err());
     }
 

@@ -62,7 +62,7 @@ impl Snapshot {
             total += raw.len();
             limits::LISTING_BYTES.check(total, format_args!("commit {}", commit.short()))?;
             if GitId::of(kind, &raw)? != id {
-                return Err(Error::mismatch(format!("the object given as git {kind} {id} has another id")));
+                return Err(Error::mismatch(format!("the content of git {kind} {id} does not match its id")));
             }
             Ok(raw)
         };
@@ -105,7 +105,9 @@ impl Snapshot {
                     let (raw, rest) = bytes.get(header..)?.split_at_checked(usize::try_from(size).ok()?)?;
                     Some((kind, raw, rest))
                 })
-                .ok_or_else(|| Error::mismatch(format!("the proof of commit {commit} is cut short or malformed")))?;
+                .ok_or_else(|| {
+                    Error::mismatch(format!("the git objects of commit {commit} are truncated or malformed"))
+                })?;
             objects.insert(GitId::of(kind, raw)?, raw);
             bytes = rest;
         }

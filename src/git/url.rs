@@ -71,11 +71,11 @@ impl FromStr for GitUrl {
         let address = Self(written.to_owned());
         let url = parse(&address.expanded())?;
         if url.password().is_some() || (url.user().is_some() && url.scheme != Scheme::Ssh) {
-            return Err(refusal(written, "it holds a credential")
+            return Err(refusal(written, "it contains a credential")
                 .hint("take it out of the URL, and keep it in a git credential helper (see `git help credentials`)"));
         }
         if matches!(url.scheme, Scheme::Http | Scheme::Https) && written.contains(['?', '#', '\\', ' ']) {
-            return Err(refusal(written, "it holds a query, a fragment, a backslash or a space"));
+            return Err(refusal(written, "it contains a query, a fragment, a backslash or a space"));
         }
         Ok(address)
     }
@@ -92,7 +92,7 @@ crate::model::serde_as_text!(GitUrl);
 /// Parses an address that is safe to connect to. It may hold a credential, which no error repeats.
 pub(super) fn parse(address: &str) -> Result<gix::Url> {
     if address.chars().any(text::is_hidden) || address.trim() != address {
-        return Err(refusal(address, "it holds a control character or stray blanks"));
+        return Err(refusal(address, "it contains a control character or stray whitespace"));
     }
     // Git takes a space in a URL as it stands.
     let is_network_url = address.contains("://") && !address.starts_with("file:");
@@ -108,7 +108,7 @@ pub(super) fn parse(address: &str) -> Result<gix::Url> {
     let parts = [url.user().unwrap_or_default(), url.host().unwrap_or_default(), &path];
     // Percent escapes are decoded by now, so they are checked again.
     if parts.iter().any(|part| part.contains(char::is_control)) {
-        return Err(refusal(address, "it holds a control character"));
+        return Err(refusal(address, "it contains a control character"));
     }
     let is_web = matches!(url.scheme, Scheme::Http | Scheme::Https);
     if parts.iter().skip(is_web.into()).any(|part| part.starts_with('-')) {
@@ -131,7 +131,7 @@ pub(super) fn parse(address: &str) -> Result<gix::Url> {
     // `user:secret@host/path` is a URL that lost its scheme, and would be kept as an scp path.
     let first = path.split('/').next().unwrap_or_default();
     if url.scheme == Scheme::Ssh && url.serialize_alternative_form && first.contains('@') {
-        return Err(refusal(address, "it seems to hold a credential"));
+        return Err(refusal(address, "it seems to contain a credential"));
     }
     Ok(url)
 }

@@ -32,7 +32,7 @@ pub(super) fn parse(source: &str) -> Result<OldLock> {
     for entry in list(&file, "dependencies")? {
         let dependency = Dependency::read(entry)?;
         let Some(source) = dependency.source() else {
-            lock.skip(&dependency.repo_url, "it names neither a git commit nor a folder");
+            lock.skip(&dependency.repo_url, "it names neither a git commit nor a directory");
             continue;
         };
         let folder = dependency.virtual_path.clone();

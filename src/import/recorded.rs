@@ -91,7 +91,8 @@ impl Recorded {
 impl StoredSkill<'_> {
     pub fn read(&self, entry: &Entry) -> Result<Vec<u8>> {
         self.store.file(entry.digest).map_err(|fault| {
-            Error::mismatch(format!("for {} the store has {fault}", entry.path)).hint("run the command again")
+            Error::mismatch(format!("cannot read {} from the store (found {fault})", entry.path))
+                .hint("run the command again")
         })
     }
 

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::{OldLock, OldSkill, OldSource, OldSourceKind, Recorded, SkillLocation, Tool, malformed};
 use crate::base::error::Result;
+use crate::base::type_errors;
 
 #[derive(Deserialize)]
 struct SkillsLock {
@@ -28,7 +29,7 @@ struct SkillsLockEntry {
 }
 
 pub(super) fn parse(source: &str) -> Result<OldLock> {
-    let file: SkillsLock = serde_json::from_str(source).map_err(malformed)?;
+    let file: SkillsLock = serde_json::from_str(source).map_err(|error| malformed(type_errors::of_json(&error)))?;
     let mut lock = OldLock::new(Tool::Skills, &file.version.to_string(), &["1", "3"])?;
     for (name, entry) in file.skills {
         let git = |url| OldSource { kind: OldSourceKind::Git, url, rev: entry.r#ref.clone(), commit: None };

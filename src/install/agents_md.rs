@@ -52,7 +52,12 @@ pub fn keep_agents_md(project: &Project) -> Result<()> {
             let gap = ending.repeat(if old.is_empty() { 0 } else { 2 - usize::from(old.ends_with(b"\n")) });
             [&old, gap.as_bytes(), block.as_bytes(), ending.as_bytes()].concat()
         }
-        _ => return refuse("has half of skillhold's block", &format!("put a line `{START}` before a line `{END}`")),
+        _ => {
+            return refuse(
+                "has only one of skillhold's two marker lines",
+                &format!("put a line `{START}` before a line `{END}`"),
+            );
+        }
     };
     sys::replace_file(&path, &new)
 }

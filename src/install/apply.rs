@@ -147,7 +147,9 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
     // Removals go first: where case is ignored, an old id and a new one can be one folder.
     for jobs in [unwanted, wanted] {
         let outcomes = parallel::map_heavy(&jobs, |&(slot, skill, is_refused)| {
-            let stage = stages.get(&slot.folder.name).ok_or_else(|| Error::io("a folder has no stage"))?;
+            let stage = stages
+                .get(&slot.folder.name)
+                .ok_or_else(|| Error::io("no temporary directory was prepared for this copy"))?;
             let mut work = Work {
                 project,
                 slot,
@@ -359,8 +361,8 @@ impl Installed {
                 .iter()
                 .flat_map(|conflict| conflict.changes.iter().map(|change| format!("{}: {change}", conflict.path)));
             let message = format!(
-                "left {} with local changes untouched:{}",
-                text::count(self.conflicts.len(), "folder"),
+                "skipped {} with local changes:{}",
+                text::count(self.conflicts.len(), "directory"),
                 text::indented(lines, 40)
             );
             let hints: BTreeSet<_> = self.conflicts.iter().map(|conflict| conflict.hint.clone()).collect();

@@ -135,7 +135,7 @@ impl BuiltInCopy {
     }
 
     fn foreign(&self) -> Error {
-        self.wrong("is not the built-in skill as skillhold wrote it", Remedy::BackUpLeftover)
+        self.wrong("differs from the built-in skill that skillhold wrote", Remedy::BackUpLeftover)
     }
 
     /// The error for what is here, if it is not what should be.
@@ -143,7 +143,9 @@ impl BuiltInCopy {
         Ok(match (self.look(project)?, &self.wanted) {
             (BuiltInState::Right, _) | (BuiltInState::Nothing | BuiltInState::Other, None) => None,
             (BuiltInState::Nothing, Some(_)) => Some(self.wrong("is missing", Remedy::Sync)),
-            (BuiltInState::Outdated(_), _) => Some(self.wrong("was written for other skills on demand", Remedy::Sync)),
+            (BuiltInState::Outdated(_), _) => {
+                Some(self.wrong("is out of date: the on-demand skills have changed", Remedy::Sync))
+            }
             (BuiltInState::Other, Some(_)) => Some(self.foreign()),
         })
     }

@@ -66,17 +66,17 @@ pub struct Change {
 
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let subject = if self.path.is_empty() { "the folder".into() } else { text::line(&self.path) };
+        let subject = if self.path.is_empty() { "the directory".into() } else { text::line(&self.path) };
         let what = match self.kind {
             ChangeKind::Edited => "was edited",
             ChangeKind::LineEndings => "differs only in line endings",
             ChangeKind::Added => "was added",
             ChangeKind::Removed => "was removed",
-            ChangeKind::Mode => "has another mode (its executable bit changed)",
+            ChangeKind::Mode => "has a changed executable bit",
             ChangeKind::Link => "is a link",
         };
         let why = self.danger.map_or("", |danger| match danger {
-            Danger::Loaded => ", and an agent would load it by itself",
+            Danger::Loaded => ", and an agent would load it automatically",
             Danger::Shadows => ", and would be used in place of a pinned file",
         });
         write!(f, "{subject} {what}{why}")?;

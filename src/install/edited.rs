@@ -35,16 +35,16 @@ impl EditedCopy {
             // Its differences would undo whatever upstream has changed since.
             let is_current = state.digests(&folder, id).map(|ours| ours.contains(&skill.installed()));
             if is_current == Some(false) {
-                return Err(
-                    Error::mismatch(format!("{shown} was copied for an earlier pin")).hint(Remedy::PatchEarlierPin)
-                );
+                return Err(Error::mismatch(format!("{shown} is a copy of a previously pinned version"))
+                    .hint(Remedy::PatchEarlierPin));
             }
             if let Some((path, _)) = scan.strays.first() {
                 return Err(Error::input(format!(
-                    "{shown}: `{}` is a link, has a name that a skill cannot hold, or was left by using the skill",
+                    "{shown}: cannot put `{}` in a patch: it is a link, has an invalid name, or was created by \
+                     running the skill",
                     text::line(path)
                 ))
-                .hint("a patch holds ordinary files only: remove or rename it"));
+                .hint("a patch can contain only regular files: remove or rename it"));
             }
             let own = |entry: &Entry| {
                 let pinned = copied.tree().get(entry.path.as_str());
@@ -79,7 +79,9 @@ impl EditedCopy {
         let path = entry.path.under(&self.folders.first().map(|folder| folder.copy(&self.id)).unwrap_or_default());
         let bytes = sys::read_regular(&path, limits::FILE_BYTES.max).at("read", &path)?;
         if Digest::of_file(&bytes) != entry.digest {
-            return Err(Error::io(format!("{} is being changed", text::path(&path))).hint("run the command again"));
+            return Err(
+                Error::io(format!("another process is changing {}", text::path(&path))).hint("run the command again")
+            );
         }
         Ok(bytes)
     }

@@ -24,7 +24,7 @@ impl Folder {
     /// The folder of an agent's name or a path.
     pub fn of_agent(project: &Project, agent: &str) -> Result<Self> {
         let in_home = project.settings.global.is_some();
-        let no_home = || Error::input("there is no home folder").hint("set HOME");
+        let no_home = || Error::input("there is no home directory").hint("set HOME");
         let home = || project.settings.home.as_deref().ok_or_else(no_home);
         let written = match (Agent::named(agent), agent.strip_prefix("~/")) {
             (Some(known), _) if in_home => known.user_folder(&project.settings).ok_or_else(no_home)?.join("skills"),
@@ -91,9 +91,9 @@ fn name_of(project: &Project, path: &Path) -> String {
 fn unknown(agent: &str) -> Error {
     let names = || AGENTS.iter().map(Agent::name);
     let known = text::nearest(agent, names()).map_or_else(
-        || format!("the agents are {}", text::some_of(names(), AGENTS.len())),
+        || format!("the known agents are {}", text::some_of(names(), AGENTS.len())),
         |near| format!("did you mean `{near}`?"),
     );
     let agent = text::line(agent);
-    Error::input(format!("there is no agent `{agent}`")).hint(format!("{known} (for a folder, write `./{agent}`)"))
+    Error::input(format!("there is no agent `{agent}`")).hint(format!("{known} (for a directory, write `./{agent}`)"))
 }

@@ -84,7 +84,7 @@ impl Links {
     pub fn check_none(&self) -> Result<()> {
         let refusal = |(name, link): (&PackName, &Link)| {
             Error::mismatch(format!(
-                "{name} is linked to {}, so agents do not get what is pinned",
+                "{name} is linked to {}, so agents do not get the pinned version",
                 text::path(&link.folder())
             ))
             .hint(Remedy::UndoLink(name.to_string()))
@@ -96,7 +96,12 @@ impl Links {
     pub fn warn(&self, observer: &dyn Observer) {
         for (name, link) in &self.packs {
             let folder = text::path(&link.folder());
-            observer.note(Level::Warning, &format!("{name} is unpinned on this machine: agents read it from {folder}"));
+            observer.note(
+                Level::Warning,
+                &format!(
+                    "{name} is linked, so on this machine agents read it from {folder}, not from the pinned version"
+                ),
+            );
         }
     }
 }
@@ -149,8 +154,11 @@ impl WantedLink {
     }
 
     fn in_the_way(&self) -> Error {
-        Error::mismatch(format!("{} is in the way of a link, and is no unchanged copy", self.folder.shown(&self.id)))
-            .hint(Remedy::RetryWithForce)
+        Error::mismatch(format!(
+            "cannot replace {} with a link, because it is not an unchanged copy",
+            self.folder.shown(&self.id)
+        ))
+        .hint(Remedy::RetryWithForce)
     }
 }
 
@@ -160,12 +168,16 @@ pub fn check_room(project: &Project, state: &State, force: bool) -> Result<()> {
     for place in WantedLink::all(project, state)? {
         let (path, shown) = (place.folder.copy(&place.id), place.folder.shown(&place.id));
         if git.tracks(&path, true) || git.tracks(&path, false) {
-            return Err(Error::input(format!("{shown} is committed, and a link must change no committed file"))
-                .hint("have git ignore the copies; or add the working folder as a pack, in a project of its own"));
+            return Err(Error::input(format!("cannot replace {shown} with a link, because git tracks it")).hint(
+                "have git ignore the copies; or try your edits in another project, with the working directory added \
+                 as a pack",
+            ));
         }
         if others.contains(&path) {
-            return Err(Error::input(format!("another of your projects, or your -g set, has its copy at {shown} too"))
-                .hint("link the pack in a project that has its folders to itself"));
+            return Err(Error::input(format!(
+                "another of your projects, or your global (-g) packs, also installed {shown}"
+            ))
+            .hint("link the pack in a project that does not share its agents' directories"));
         }
         if !force && matches!(place.occupant(project, state)?, Some((_, false))) {
             return Err(place.in_the_way());

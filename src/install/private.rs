@@ -85,8 +85,10 @@ fn inherit(skill: &PinnedSkill<'_>, room: &Room<'_>, folder: &Path, observer: &d
             let left = old.kept_names().into_iter().filter(|name| old.root.join(name).exists());
             let left = text::indented(left.map(|name| text::line(&name).into_owned()), 10);
             let (id, path) = (skill.id, text::path(&old.root));
-            observer
-                .note(Level::Warning, &format!("an earlier copy of {id} may still hold files of yours: {path}{left}"));
+            observer.note(
+                Level::Warning,
+                &format!("an earlier copy of {id} may still contain files of yours: {path}{left}"),
+            );
         }
     }
     Ok(())

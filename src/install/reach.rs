@@ -80,7 +80,7 @@ fn warn_of_ignored(project: &Project, placed: &[Placed<'_>], installed: &Install
     let here = dunce::canonicalize(".").unwrap_or_default();
     let paths = hidden.iter().map(|path| sys::with_slashes(&text::path(path.strip_prefix(&here).unwrap_or(path))));
     let paths: Vec<_> = paths.collect();
-    let warning = "git ignores these pinned files, so a committed copy would be missing them in every clone";
+    let warning = "git ignores these pinned files, so they would be missing from the committed copy";
     observer.note(Level::Warning, &format!("{warning}:{}", text::indented(&paths, 10)));
     observer.suggest(&Remedy::CommitIgnored(paths));
 }
@@ -99,11 +99,11 @@ pub fn warn_of_exposed_keys(project: &Project, key_files: &[PathBuf], observer: 
     }
     let paths =
         exposed.iter().map(|file| sys::with_slashes(&text::path(file.strip_prefix(&project.root).unwrap_or(file))));
-    let warning = "git does not ignore these files, so the keys in them could be committed";
+    let warning = "git does not ignore these files, so secrets in them could be committed";
     observer.note(Level::Warning, &format!("{warning}:{}", text::indented(paths, 10)));
     let lines: BTreeSet<_> =
         exposed.iter().filter_map(|file| Some(format!("`{}`", file.file_name()?.to_str()?))).collect();
     let is_tracked = exposed.iter().any(|file| ignored.tracks(file, false));
-    let untrack = if is_tracked { ", and take them out of git with `git rm --cached FILE`" } else { "" };
+    let untrack = if is_tracked { ", and untrack them with `git rm --cached FILE`" } else { "" };
     observer.note(Level::Hint, &format!("add {} to .gitignore{untrack}", Vec::from_iter(lines).join(" and ")));
 }

@@ -151,10 +151,12 @@ impl Record {
 
     pub fn save_with_user(&self, project: &Project) -> Result<()> {
         let unsaved = |error: Error| {
-            error.about("cannot note what you agreed to").hint("set HOME or XDG_STATE_HOME to a folder of yours")
+            error
+                .about("cannot save your consent")
+                .hint("set HOME or XDG_STATE_HOME to a directory that you can write to")
         };
         let state =
-            project.settings.state.as_deref().ok_or_else(|| unsaved(Error::input("there is no home folder")))?;
+            project.settings.state.as_deref().ok_or_else(|| unsaved(Error::input("there is no home directory")))?;
         let folder = users_folder(state);
         sys::create_private_dir(&folder).at("create", &folder).map_err(unsaved)?;
         Stamped::write(&users_file(state, &project.root), &project.root, self).map_err(unsaved)

@@ -184,7 +184,8 @@ impl Scan {
             // A plugin's manifest can name any file.
             let path = entry.path.under(&self.root);
             let bytes = sys::read_regular(&path, limits::SKILL_FILE_BYTES.max).at("read", &path)?;
-            let changing = || Error::mismatch(format!("{} is being changed", text::path(&path))).hint("try again");
+            let changing =
+                || Error::mismatch(format!("another process is changing {}", text::path(&path))).hint("try again");
             (Digest::of_file(&bytes) == entry.digest).then_some(Cow::Owned(bytes)).ok_or_else(changing)
         })
     }

@@ -166,8 +166,8 @@ impl<'a> Slot<'a> {
 }
 
 /// The next step for a copy that another project has too.
-pub(super) const SHARED: &str = "another of your projects, or your -g set, has its copy there: pin the same commit in both, \
-                                 or rename the skill in one";
+pub(super) const SHARED: &str = "another of your projects, or your global (-g) packs, installed that copy: pin the same commit in both, or \
+     rename the skill in one";
 
 /// The next step for a copy of `id` with these changes.
 pub(super) fn mending(project: &Project, id: &SkillId, changes: &[Change]) -> Remedy {

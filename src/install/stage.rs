@@ -270,7 +270,7 @@ fn copy_whole(from: &Path, to: &Path) -> io::Result<Vec<PathBuf>> {
             kind if kind.is_dir() => fs::create_dir(&copy)?,
             kind if kind.is_symlink() => sys::symlink(&fs::read_link(entry.path())?, &copy)?,
             kind if kind.is_file() => fs::copy(entry.path(), &copy).map(|_| files.push(copy))?,
-            _ => return Err(io::Error::other("it holds something that is neither file, folder nor link")),
+            _ => return Err(io::Error::other("it contains something that is not a file, directory or link")),
         }
     }
     Ok(files)

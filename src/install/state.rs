@@ -169,7 +169,7 @@ impl State {
         }
         match folders.iter().find(|folder| !self.may_write(project, folder)) {
             Some(folder) => Err(Error::policy(format!(
-                "copies go to {}, which is outside the project, and you have not agreed to that",
+                "copies would go to {}, which is outside the project, and you have not allowed that",
                 text::line(&folder.name)
             ))
             .hint(Remedy::AllowOutside)),

@@ -196,7 +196,7 @@ fn look(project: &Project, slot: &Slot<'_>, gate: &Gate) -> Result<SeenCopy> {
             let is_unchanged = slot.scan()?.is_some_and(|scan| slot.is_unchanged(&scan));
             let hint = if is_unchanged { Remedy::Sync } else { Remedy::BackUpLeftover };
             return Ok(SeenCopy::Wrong(wrong(
-                "is a leftover copy that the lock and `agents` no longer call for",
+                "is a leftover copy: the skill is no longer pinned, or no longer installed in that directory",
                 hint,
             )));
         }
@@ -213,12 +213,15 @@ fn look(project: &Project, slot: &Slot<'_>, gate: &Gate) -> Result<SeenCopy> {
         if slot.is_armed(&scan) {
             let grants = text::some_of(skill.lacks_consent(&skill.locked.grants), 4);
             return Ok(SeenCopy::Wrong(wrong(
-                &format!("is installed without consent to {grants}"),
+                &format!("is installed, but you have not allowed its grants: {grants}"),
                 Remedy::ConsentOrRemove,
             )));
         }
         if slot.is_unchanged(&scan) {
-            return Ok(SeenCopy::Wrong(wrong("was copied for an earlier pin, or under other consent", Remedy::Sync)));
+            return Ok(SeenCopy::Wrong(wrong(
+                "is out of date: the pin or the allowed grants have changed",
+                Remedy::Sync,
+            )));
         }
         let changes = slot.changes(&scan, project);
         let problem = wrong(&format!("differs from the lock:{}", text::indented(&changes, 20)), slot.mending(&changes));
@@ -234,7 +237,7 @@ fn look(project: &Project, slot: &Slot<'_>, gate: &Gate) -> Result<SeenCopy> {
             listed: scan.head().map(Listed::of).unwrap_or_default(),
         },
         Ok(Standing::HeldBack(grants)) => SeenCopy::Wrong(wrong(
-            &format!("is installed without consent to {}", text::some_of(grants, 4)),
+            &format!("is installed, but you have not allowed its grants: {}", text::some_of(grants, 4)),
             Remedy::ConsentOrRemove,
         )),
         Ok(Standing::Refused(error)) | Err(error) => SeenCopy::Wrong(Problem::new(&slot.id, &path, &error)),

@@ -59,7 +59,7 @@ impl FromStr for GitId {
     fn from_str(s: &str) -> Result<Self> {
         gix::ObjectId::from_hex(s.as_bytes())
             .map(Self)
-            .map_err(|_| Error::input(format!("`{}` is not a full git id of 40 digits", text::line(s))))
+            .map_err(|_| Error::input(format!("`{}` is not a full git id of 40 hexadecimal digits", text::line(s))))
     }
 }
 

@@ -57,7 +57,7 @@ impl FromStr for Grant {
 
     fn from_str(s: &str) -> Result<Self> {
         Self::ALL.into_iter().find(|grant| grant.name().eq_ignore_ascii_case(s.trim())).ok_or_else(|| {
-            Error::input(format!("`{}` is not a grant: the kinds are tools, hooks, shell and plugins", text::line(s)))
+            Error::input(format!("`{}` is not a grant: the grants are tools, hooks, shell and plugins", text::line(s)))
         })
     }
 }

@@ -105,7 +105,7 @@ fn check<'a>(path: &str, unchecked: impl IntoIterator<Item = &'a str>) -> Result
     unchecked
         .into_iter()
         .try_for_each(check_component)
-        .map_err(|why| Error::input(format!("{subject} is refused: {why}")))
+        .map_err(|why| Error::input(format!("{subject} is not allowed: {why}")))
 }
 
 /// Says why `name` cannot be a file name on every system, if it cannot.
@@ -120,11 +120,12 @@ pub(super) fn check_component(name: &str) -> Result<(), &'static str> {
     }
     match name {
         "" => Err("it is empty, absolute, or has an empty part"),
-        "." | ".." => Err("`.` and `..` are not names"),
+        "." | ".." => Err("it contains `.` or `..`"),
         _ if name.len() > 255 => Err("a name is longer than 255 bytes"),
-        _ if name.chars().any(char::is_control) => Err("it holds a control character"),
+        _ if name.chars().any(char::is_control) => Err("it contains a control character"),
         _ => component(name.into(), None, EVERY_SYSTEM).map(drop).map_err(|_| {
-            "some systems cannot hold such a name (.git, a device name, one of /\\:*?\"<>|, or a final dot or blank)"
+            "it is not a valid file name on every system (.git, a Windows device name, any of /\\:*?\"<>|, or a \
+             trailing dot or space)"
         }),
     }
 }

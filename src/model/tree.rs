@@ -77,7 +77,7 @@ impl Tree {
             .ok()
             .and_then(|text| text.split_inclusive('\n').map(decode_entry).collect::<Option<Vec<_>>>())
             .filter(|entries| entries.is_sorted_by(|a, b| a.path < b.path));
-        entries.map(Self).ok_or_else(|| Error::mismatch("its tree is malformed or names an unsafe path"))
+        entries.map(Self).ok_or_else(|| Error::mismatch("its list of files is malformed or has an unsafe path"))
     }
 }
 

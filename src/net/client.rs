@@ -72,6 +72,6 @@ pub fn check_status(status: StatusCode, headers: &HeaderMap, reason: &str) -> Re
             Err(Failure::Transient(error().hint("run the command again later"), Outage::Busy(pause)))
         }
         407 => Err(Failure::Final(error().hint(PROXY_LOGIN))),
-        _ => Err(Failure::Declined(error().hint("check the address, and that you may read it"))),
+        _ => Err(Failure::Declined(error().hint("check the address, and that you have access to it"))),
     }
 }

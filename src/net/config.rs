@@ -173,7 +173,7 @@ impl GitConfig {
 
 fn unreadable(why: &str) -> Error {
     Error::input(format!("cannot read git's configuration: {why}"))
-        .hint("`git config --list --show-origin` shows where the fault is")
+        .hint("run `git config --list --show-origin` to find the problem")
 }
 
 /// How closely the `<url>` in a key matches: the length of its host, then of its path, then whether it names the user.

@@ -47,7 +47,7 @@ impl Failure {
 
     /// A connection that was silent for too long.
     pub fn stalled() -> Self {
-        let hint = format!("run the command again, or allow a longer silence with {STALL_VARIABLE}=2m");
+        let hint = format!("run the command again, or wait longer with {STALL_VARIABLE}=2m");
         Self::Transient(Error::io("the connection stalled").hint(hint), Outage::Stalled)
     }
 
@@ -167,7 +167,7 @@ pub fn stall_timeout() -> Result<Duration> {
     // A deadline is computed from it, which must not overflow.
     timeout.filter(|timeout| !timeout.is_zero()).map(|timeout| timeout.min(Duration::from_secs(86_400))).ok_or_else(
         || {
-            Error::input(format!("{STALL_VARIABLE} is `{}`, which is not a length of time", text::line(&written)))
+            Error::input(format!("{STALL_VARIABLE} is `{}`, which is not a duration", text::line(&written)))
                 .hint("write seconds, or a time such as 500ms or 2m")
         },
     )

@@ -72,13 +72,13 @@ impl Certificates {
         for file in &self.ca_files {
             let found = certificates(&fs::read(file).at("read the CA file", file)?);
             if found.is_empty() {
-                return Err(Error::input(format!("the CA file {} holds no certificate", text::path(file)))
+                return Err(Error::input(format!("the CA file {} contains no certificate", text::path(file)))
                     .hint("it must be PEM: convert it with `openssl x509 -inform der`"));
             }
             trusted.extend(found);
         }
         if let Some(folder) = &self.ca_folder {
-            let entries = fs::read_dir(folder).at("read the CA folder", folder)?.flatten();
+            let entries = fs::read_dir(folder).at("read the CA directory", folder)?.flatten();
             trusted.extend(entries.flat_map(|entry| certificates(&fs::read(entry.path()).unwrap_or_default())));
         }
         Ok(trusted)

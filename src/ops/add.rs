@@ -126,7 +126,9 @@ fn change_project(project: &Project, intent: &mut Intent, add: Add, agents: Opti
 /// The skills and the plugins that a source offers. Nothing in the project changes.
 pub fn list(settings: Settings, add: &Add, observer: &dyn Observer) -> Result<(Vec<Offer>, Vec<PluginOffer>)> {
     if add.from.is_some() {
-        return Err(Error::input("only a repository can be listed").hint("list an archive with `tar -tf`"));
+        return Err(
+            Error::input("--list cannot be used with --from").hint("to see what an archive contains, use `tar -tf`")
+        );
     }
     let project = Project::open(settings, observer)?;
     let fetcher = Fetcher::new(&project, observer)?;
@@ -199,7 +201,7 @@ impl RequestedPack {
         let source = fetcher.source_at(&address)?;
         let Parts { rev, path, skill, commit } = Parts::of(fetcher, &source, address)?;
         let rev = only_one("revisions", rev.as_deref(), add.rev.as_deref().map(str::trim))?;
-        let path = only_one("folders", path.as_deref().map(tidy_path), add.path.as_deref().map(tidy_path))?;
+        let path = only_one("directories", path.as_deref().map(tidy_path), add.path.as_deref().map(tidy_path))?;
         let path = folder(path.as_ref())?;
         let name = name(&project.manifest, &source, path.as_ref(), add.name.as_ref())?;
         Ok(Self { name, source, rev, path, skill, commit })
@@ -232,8 +234,8 @@ impl RequestedPack {
         choice.include.extend(tidy_paths(&add.include));
         for (from, to) in &add.rename {
             if !obeys_specification(to) {
-                return Err(Error::input(format!("`{}` cannot be a new id", text::line(to)))
-                    .hint("use up to 64 of a-z, 0-9 and single hyphens"));
+                return Err(Error::input(format!("`{}` is not a valid skill id", text::line(to)))
+                    .hint("use up to 64 characters: a-z, 0-9 and single hyphens"));
             }
             choice.rename.insert(tidy_path(from).to_owned(), to.parse()?);
         }
@@ -243,7 +245,7 @@ impl RequestedPack {
 
 fn folder(typed: Option<&String>) -> Result<Option<RelPath>> {
     let path = typed.map(|path| tidy_path(path).parse()).transpose();
-    path.map_err(|error: Error| error.hint("give a folder's path from the repository's root"))
+    path.map_err(|error: Error| error.hint("give a directory's path from the repository's root"))
 }
 
 /// Makes `choice` take `skills` too. A pack that had every default skill keeps them.
@@ -299,7 +301,7 @@ fn pick(name: &PackName, mut offers: Vec<Offer>, observer: &dyn Observer) -> Res
         .iter()
         .map(|offer| format!("{:width$}  {}", text::line(&offer.id), text::summary(&offer.description, 200)))
         .collect();
-    let question = format!("{name} has {} skills. Pick some, or just press enter for all", offers.len());
+    let question = format!("{name} has {} skills. Pick some, or press Enter for all", offers.len());
     let picked =
         observer.pick(&question, &lines).ok_or_else(|| Error::input("nothing was picked").hint(Remedy::NameSkills))?;
     let entry = |offer: &Offer| {

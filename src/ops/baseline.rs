@@ -65,7 +65,7 @@ fn typed(fetcher: &Fetcher<'_>, typed: &str) -> Result<Extends> {
 
 fn repository(fetcher: &Fetcher<'_>, address: &Address) -> Result<Extends> {
     if address.path.is_some() || address.rev_and_path.is_some() {
-        return Err(Error::input("that names a folder or a page, and a baseline is a whole repository")
+        return Err(Error::input("a baseline must be a whole repository, but that address names a part of one")
             .hint("write SOURCE or SOURCE@REV"));
     }
     Ok(Extends { source: fetcher.source_at(address)?, rev: address.rev.clone() })

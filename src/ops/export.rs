@@ -46,7 +46,8 @@ pub fn export(settings: Settings, place: &str, since: Option<&Path>, observer: &
         (None, _) => None,
         (Some(since), Place::File(_)) => Some(held_by(&project, since, observer)?),
         (Some(_), _) => {
-            return Err(Error::input("--since is for an archive").hint("leave it out: a mirror gets only what is new"));
+            return Err(Error::input("--since works only when exporting to an archive")
+                .hint("leave it out: a mirror always gets only what it is missing"));
         }
     };
     let project_files = ProjectFiles::of(&project)?;
@@ -72,8 +73,10 @@ fn held_by(project: &Project, since: &Path, observer: &dyn Observer) -> Result<I
     let (held, unknown) = Inventory::of_lock(&project.store, &other_lock(since)?)?;
     if unknown > 0 {
         let skills = text::count(unknown, "file list");
-        observer
-            .note(Level::Warning, &format!("the store lacks {skills} of that lock, so more may be sent than needed"));
+        observer.note(
+            Level::Warning,
+            &format!("the store is missing {skills} of that lock, so the archive may be larger than needed"),
+        );
     }
     Ok(held)
 }
@@ -86,7 +89,7 @@ fn other_lock(file: &Path) -> Result<Lock> {
     }
     let lock = Lock::parse(&text::decode(&fs::read(file).at("read", file)?));
     lock.and_then(|lock| lock.check_intact().map(|()| lock)).map_err(|error| match error.kind() {
-        ErrorKind::Mismatch => wrong("a sound lock").also(error),
+        ErrorKind::Mismatch => wrong("a valid lock").also(error),
         _ => error.about(text::path(file)),
     })
 }

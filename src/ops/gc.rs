@@ -86,7 +86,10 @@ pub fn gc(settings: Settings, options: &Gc, observer: &dyn Observer) -> Result<C
     }
     if closed > 0 {
         (collected.kept, collected.removed) = (collected.kept + closed, collected.removed - closed);
-        observer.note(Level::Warning, &format!("kept {} that you may not remove", text::count(closed, "file")));
+        observer.note(
+            Level::Warning,
+            &format!("kept {} that you do not have permission to remove", text::count(closed, "file")),
+        );
     }
     KeepReason::ALL.iter().for_each(|reason| sys::remove_temp_files(&reason.folder(&store)));
     if !dead.is_empty() {
@@ -121,7 +124,7 @@ fn survey(
                     unread => {
                         let why = unread.err().map_or_else(|| format!("{LOCK_FILE} is gone"), |why| why.to_string());
                         let (shown, why) = (text::line(&project), text::summary(&why, 200));
-                        observer.note(Level::Warning, &format!("keeping what {shown} last pinned: {why}"));
+                        observer.note(Level::Warning, &format!("keeping the files that {shown} last pinned: {why}"));
                         collected.unreachable.push(project);
                         true
                     }
@@ -136,7 +139,7 @@ fn survey(
 }
 
 fn read_lock(root: Option<PathBuf>, settings: &Settings) -> Result<Option<Lock>> {
-    let root = root.ok_or_else(|| Error::io("its path is not known exactly until it is synced again"))?;
+    let root = root.ok_or_else(|| Error::io("its exact path is unknown until you sync it again"))?;
     project::read_lock(&root, settings)
 }
 
@@ -179,7 +182,9 @@ fn readable<T>(read: Result<T, Fault>, path: &Path) -> Result<Option<T>> {
     match read {
         Ok(found) => Ok(Some(found)),
         Err(Fault::Missing) => Ok(None),
-        Err(fault) => Err(Error::mismatch(format!("{} holds {fault}, so nothing was collected", text::path(path)))
-            .hint(Remedy::SyncItsProject)),
+        Err(fault) => {
+            Err(Error::mismatch(format!("removed nothing, because {} is damaged (found {fault})", text::path(path)))
+                .hint(Remedy::SyncItsProject))
+        }
     }
 }

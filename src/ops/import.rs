@@ -80,7 +80,8 @@ struct FoundSource {
 /// Plans to import an old lock into the project that `settings` finds, all or nothing.
 pub fn import(mut settings: Settings, import: Import, observer: &dyn Observer) -> Result<(Plan, Imported)> {
     if let Some(folder) = import.file.as_deref().and_then(|file| project_above(&settings, file, observer)) {
-        observer.note(Level::Status, &format!("The project is {}, where that lock is", text::path(&folder)));
+        observer
+            .note(Level::Status, &format!("Importing into {}, the directory of that lock file", text::path(&folder)));
         settings.start = folder;
     }
     let transaction = Transaction::edit("import", settings, LockReading::AsWritten, observer)?;
@@ -112,8 +113,8 @@ pub fn import(mut settings: Settings, import: Import, observer: &dyn Observer) -
 fn read(file: &Path, exclude: &[String]) -> Result<OldLock> {
     let mut old = OldLock::read(file)?;
     if let Some(idle) = exclude.iter().find(|name| old.skills.iter().all(|skill| skill.name != **name)) {
-        return Err(Error::input(format!("{} has no skill `{}` to leave out", text::path(file), text::line(idle)))
-            .hint(format!("it has {}", text::some_of(old.skills.iter().map(|skill| &skill.name), 8))));
+        return Err(Error::input(format!("{} has no skill `{}` to exclude", text::path(file), text::line(idle)))
+            .hint(format!("its skills are {}", text::some_of(old.skills.iter().map(|skill| &skill.name), 8))));
     }
     old.skills.retain(|skill| !exclude.contains(&skill.name));
     Ok(old)
@@ -311,7 +312,7 @@ fn as_pinned(project: &Project, pack: PackName, skill: Located) -> Result<Import
     let Located { name, commit, path, tree, verdict, .. } = skill;
     let mut pinned = project.entry(&pack)?.1.pin.units.iter();
     let (id, _) = pinned.find(|(_, pinned)| pinned.path == path && pinned.tree == tree).ok_or_else(|| {
-        Error::mismatch(format!("pack {pack} does not pin what its commit has at `{path}`"))
+        Error::mismatch(format!("pack {pack} does not pin the files that its commit has at `{path}`"))
             .hint(Remedy::CheckSkillsAndVerify)
     })?;
     Ok(ImportedSkill { name, id: id.clone(), pack, path, commit, hash: verdict })

@@ -50,36 +50,44 @@ pub fn link(settings: Settings, linking: Linking, observer: &dyn Observer) -> Re
 fn found_in(fetcher: &Fetcher<'_>, name: &PackName, typed: &Path) -> Result<Link> {
     let project = fetcher.project;
     if project.settings.locked {
-        return Err(Error::input("a link is not pinned, which --locked forbids").hint(Remedy::Unlock));
+        return Err(
+            Error::input("cannot link a pack with --locked, because a linked pack is not pinned").hint(Remedy::Unlock)
+        );
     }
     if project.has_policy() {
-        return Err(Error::policy("a link is not pinned, and a policy admits only pinned skills")
+        return Err(Error::policy("cannot link a pack, because a policy allows only pinned skills")
             .hint("try the edit in a project that has no policy"));
     }
     let source = fetcher.local_source(&project.settings.base, typed)?;
     let Source::Folder(path) = &source else {
         return Err(
-            Error::input(format!("{} is not a folder", text::path(typed))).hint("name the pack's working folder")
+            Error::input(format!("{} is not a directory", text::path(typed))).hint("name the pack's working directory")
         );
     };
     let (pin, real) = (Catalog::new(project).pin(name)?, project.checkout().resolve(path.as_str())?);
     let mut folders =
         project.manifest.packs.values().flat_map(|spec| Folder::of_pack(project, spec).unwrap_or_default());
     if let Some(folder) = folders.find(|folder| folder.overlaps(project, &source)) {
-        return Err(Error::input(format!("copies go to {}, so {path} cannot be linked", text::line(&folder.name)))
-            .hint("name a working folder that lies apart from the agents' folders"));
+        return Err(Error::input(format!(
+            "skills are installed in {}, so {path} cannot be linked",
+            text::line(&folder.name)
+        ))
+        .hint("name a working directory outside the agents' skill directories"));
     }
     fetcher.agree_to(real.clone());
     let (commit, working) =
         (fetcher.resolve(&source, None)?.commit, pin.pack.clone().edited(name, |pack| pack.source = source.clone()));
     let found = resolve::preview(fetcher, Pin::current(&project.store, name, &working)?, None, commit)?.pin.units;
     if found.is_empty() {
-        return Err(Error::input(format!("{path} has none of the skills that {name} takes"))
-            .hint("name the folder that stands for the top of the pack"));
+        return Err(Error::input(format!("{path} has none of the skills of {name}"))
+            .hint("name the directory that matches the root of the pack's repository"));
     }
     let absent = text::some_of(pin.pack.pin.units.keys().filter(|id| !found.contains_key(*id)), 8);
     if !absent.is_empty() {
-        fetcher.observer.note(Level::Warning, &format!("{name}: not in that folder, so still pinned: {absent}"));
+        fetcher.observer.note(
+            Level::Warning,
+            &format!("{name}: these skills are not in that directory, so they stay pinned: {absent}"),
+        );
     }
     Ok(Link::new(&real, found.iter().map(|(id, unit)| (id.clone(), unit.path.clone())).collect()))
 }

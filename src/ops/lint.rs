@@ -56,7 +56,8 @@ pub struct Cost {
 /// Lints `folder`. Nothing is written but a temporary folder, and no project, store or policy is read.
 pub fn lint(folder: &Path) -> Result<Lint> {
     let real = dunce::canonicalize(folder).ok().filter(|real| real.is_dir()).ok_or_else(|| {
-        Error::input(format!("{} is not a folder", text::path(folder))).hint("name a skill's folder, or a pack's")
+        Error::input(format!("{} is not a directory", text::path(folder)))
+            .hint("name the directory of a skill or a pack")
     })?;
     let scratch = tempfile::tempdir().at("write to", &std::env::temp_dir())?;
     let (outcome, mut findings) = add(&real, scratch.path())?;
@@ -68,7 +69,7 @@ pub fn lint(folder: &Path) -> Result<Lint> {
         skills.push(LintedSkill { id: skill.id.clone(), path: skill.locked.path.clone(), copied, carried });
         let renames = &skill.pin.pack.choice.rename;
         if renames.values().any(|id| id == skill.id) {
-            let message = format!("its name is taken, so it would be called `{}`", skill.id);
+            let message = format!("its name is already in use, so it would be installed as `{}`", skill.id);
             findings.push(remark(Severity::High, "name-taken", skill_file(skill.locked.path.as_str()), 1, message));
         }
     }
@@ -105,12 +106,19 @@ fn add(folder: &Path, scratch: &Path) -> Result<(Outcome, Vec<Remark>)> {
         let name: PackName = source.name().parse().or_else(|_| "pack".parse())?;
         let mut ingest = fetcher.open(&source, fetcher.resolve(&source, None)?.commit, None)?;
         let mut spec = PackSpec::new(source.clone());
-        let offers = resolve::offers(&mut ingest, &name, None)
-            .map_err(|error| error.hint("a skill is a folder with a SKILL.md; name one, or a folder of them"))?;
+        let offers = resolve::offers(&mut ingest, &name, None).map_err(|error| {
+            error.hint("a skill is a directory with a SKILL.md; name one, or a directory that contains some")
+        })?;
         for Offer { path, passed_over, .. } in offers {
             let mut refusal = || path.parse().and_then(|path| ingest.listing(&[path], &BTreeSet::new())).err();
             if let Some(why) = passed_over {
-                findings.push(remark(Severity::Low, "skipped", skill_file(&path), 1, format!("not installed: {why}")));
+                findings.push(remark(
+                    Severity::Low,
+                    "skipped",
+                    skill_file(&path),
+                    1,
+                    format!("`add` would skip it: {why}"),
+                ));
             } else if let Some(error) = refusal() {
                 let message = error.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
                 findings.push(remark(Severity::High, "cannot-pin", skill_file(&path), 1, message));
@@ -135,14 +143,21 @@ fn add(folder: &Path, scratch: &Path) -> Result<(Outcome, Vec<Remark>)> {
 fn of_gap(Gap { site, .. }: &Gap) -> Remark {
     let (level, rule, what) = match site.kind {
         GapKind::Unchosen => (Severity::High, "missing-skill", "is a skill that would not be installed"),
-        GapKind::OddId => (Severity::High, "odd-id", "has an id that cannot be written in a path"),
-        GapKind::TooLarge => (Severity::High, "too-large", "is past what one copy carries (4 MiB, 1,000 files)"),
-        GapKind::NotCarried => (Severity::High, "not-carried", "cannot be carried into a copy"),
-        GapKind::HomePath => (Severity::Medium, "home-path", "is not where a project has the skill"),
+        GapKind::OddId => (Severity::High, "odd-id", "has an id that cannot be used in a path"),
+        GapKind::TooLarge => {
+            (Severity::High, "too-large", "exceeds the limit on outside files in a copy (4 MiB, 1,000 files)")
+        }
+        GapKind::NotCarried => (Severity::High, "not-carried", "cannot be included in the skill's copy"),
+        GapKind::HomePath => (
+            Severity::Medium,
+            "home-path",
+            "is in the home directory, but a project installs the skill inside the project",
+        ),
         GapKind::PluginRoot => (Severity::Medium, "plugin-root", "is set only when the plugin is installed whole"),
         GapKind::PluginName => (Severity::Low, "plugin-name", "has that name only when the plugin is installed whole"),
         GapKind::PluginPart => {
-            let message = format!("its {} come only with the whole plugin", site.target.replace("bin/", "programs"));
+            let message =
+                format!("its {} are installed only with the whole plugin", site.target.replace("bin/", "programs"));
             return remark(Severity::Low, "plugin-part", site.file.clone(), site.line, message);
         }
     };
@@ -159,11 +174,14 @@ fn audited(outcome: &Outcome, skills: &[LintedSkill]) -> Result<Vec<Remark>> {
         let (level, message) = match rule {
             Rule::Specification => (Severity::High, detail.clone()),
             Rule::BrokenLink if explained.contains(&(path.clone(), line)) => continue,
-            Rule::BrokenLink => (Severity::High, format!("`{detail}` leads to nothing that would be installed")),
+            Rule::BrokenLink => (Severity::High, format!("`{detail}` points to a file that would not be installed")),
             Rule::GrantTools | Rule::GrantAnyCommand | Rule::GrantHooks | Rule::GrantShell | Rule::GrantPlugins => {
                 match found.unit.id().is_some_and(|id| held_back.contains(id)) {
-                    true => (Severity::Medium, format!("the skill gets no copy until the user allows: {detail}")),
-                    false => (Severity::Low, format!("its copy does without this until the user allows it: {detail}")),
+                    true => (Severity::Medium, format!("the skill is not installed until the user allows: {detail}")),
+                    false => (
+                        Severity::Low,
+                        format!("the skill is installed without this grant until the user allows it: {detail}"),
+                    ),
                 }
             }
             _ if rule.level() < Severity::High || found.finding.placement.is_mention() => continue,
@@ -181,8 +199,10 @@ fn cost(budget: &Budget, skills: &[(PinnedSkill<'_>, Listed)], findings: &mut Ve
         && room.is_some_and(|room| characters > room)
     {
         let Budget { title, overflow, .. } = budget;
-        let message =
-            format!("the pack overfills the list of skills in {title}, so {overflow}; this skill takes the most");
+        let message = format!(
+            "the pack's skill list is too long for the prompt of {title}, so {overflow}; this skill takes the most \
+             space"
+        );
         findings.push(remark(Severity::Medium, "prompt-cost", skill_file(dearest.locked.path.as_str()), 1, message));
     }
     Cost { agent: budget.title, characters, room }

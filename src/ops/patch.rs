@@ -57,11 +57,11 @@ fn keep_edits(fetcher: &Fetcher<'_>, intent: &mut Intent, id: &str) -> Result<()
     let mut copies = folders.iter().map(|folder| install::build_at(project, skill, &folder.copy(skill.id)));
     if let Some(build) = copies.find(|copy| copy.built_for().is_some()) {
         let hint = format!(
-            "to patch one, choose it by its path under `skills` in packs.toml, such as `{}`",
+            "to patch one version, list its path under `skills` in packs.toml, such as `{}`",
             build.locked.path
         );
         return Err(Error::input(format!(
-            "the copies of {} are different builds, and a patch fits only one",
+            "{} has a different version for each agent, and a patch applies to only one",
             skill.id
         ))
         .hint(hint));
@@ -71,7 +71,8 @@ fn keep_edits(fetcher: &Fetcher<'_>, intent: &mut Intent, id: &str) -> Result<()
     let copy = EditedCopy::of(project, &skill)?;
     let (hunks, summary) = hunks(&skill, &copy).map_err(|error| error.about(skill.id))?;
     if !copy.is_recorded {
-        let doubt = "was not copied on this machine; if it is from an earlier pin, the patch undoes upstream's changes";
+        let doubt = "was not installed on this machine; if its copy is from an earlier pin, the patch will undo upstream's \
+             changes";
         fetcher.observer.note(Level::Warning, &format!("{} {doubt}", skill.id));
     }
     intent.chores.edited = Some(copy);
@@ -82,8 +83,8 @@ fn keep_edits(fetcher: &Fetcher<'_>, intent: &mut Intent, id: &str) -> Result<()
     let file = known.cloned().map_or_else(|| format!("{PATCHES_DIR}/{}.patch", skill.id).parse(), Ok)?;
     let old = read_patch(project, &file)?.unwrap_or_default();
     if known.is_none() && patch::preamble(&old).len() < old.len() {
-        return Err(Error::input(format!("{file} holds a patch that no pack uses"))
-            .hint("name it under `patches` in packs.toml to use it, or move it away"));
+        return Err(Error::input(format!("{file} already exists, and no pack uses it"))
+            .hint("list it under `patches` in packs.toml to use it, or move it away"));
     }
     summary.iter().for_each(|line| fetcher.observer.note(Level::Status, line));
     let request = &mut intent.request;
@@ -153,11 +154,13 @@ fn without_steps(
 ) -> Result<Option<PatchedFile>> {
     let refusal = |why: &str| Error::input(format!("`{path}` {why}")).hint(Remedy::UndoEdit);
     match (pinned, copied, edited) {
-        (None, Some(_), _) => Err(refusal("comes from elsewhere in the pack, so it is not the skill's to patch")),
+        (None, Some(_), _) => {
+            Err(refusal("was copied in from outside the skill, so the skill's patch cannot change it"))
+        }
         (Some(pinned), Some(copied), Some(edited)) if pinned.bytes != copied.bytes => {
             let bytes = patch::carry_over(&pinned.bytes, &copied.bytes, &edited.bytes);
             let bytes = bytes
-                .ok_or_else(|| refusal("was edited in the very words that differ between the pack and its copy"))?;
+                .ok_or_else(|| refusal("was edited in a place that skillhold rewrites when it installs the skill"))?;
             Ok(Some(PatchedFile { bytes, ..edited }))
         }
         (.., edited) => Ok(edited),

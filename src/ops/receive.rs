@@ -43,9 +43,12 @@ pub fn update(settings: Settings, receive: Receive, observer: &dyn Observer) -> 
     })?;
     transaction.plan(observer, |fetcher, intent| {
         let (files, lock) = open(fetcher, &receive.from, digest)?;
-        let unchecked =
-            if receive.expect.is_some() { "" } else { "; compare it with what `export` printed, or pass --expect" };
-        observer.note(Level::Status, &format!("Taking the lock {}{unchecked}", lock.digest()));
+        let unchecked = if receive.expect.is_some() {
+            ""
+        } else {
+            "; compare that digest with the one that `export` printed, or pass --expect DIGEST"
+        };
+        observer.note(Level::Status, &format!("Using the exported lock {}{unchecked}", lock.digest()));
         fetcher.unpack(&lock)?;
         let theirs = files.manifest()?;
         intent.request.manifest.packs.retain(|name, spec| spec.inherited.is_some() || lock.packs.contains_key(name));
@@ -63,7 +66,7 @@ pub fn diff(project: &Project, from: &str, packs: &[String], depth: Depth, obser
     project.require()?;
     let mut fetcher = Fetcher::new(project, observer)?;
     let (_, lock) = open(&mut fetcher, from, None)?;
-    observer.note(Level::Status, &format!("Comparing with the lock {}", lock.digest()));
+    observer.note(Level::Status, &format!("Comparing with the exported lock {}", lock.digest()));
     fetcher.unpack(&lock)?;
     super::diff::locks(&fetcher, [&project.lock, &lock], packs, depth)
 }
@@ -84,8 +87,8 @@ pub(super) fn take_baseline(fetcher: &Fetcher<'_>, intent: &mut BaselineIntent, 
     if let Some(own) =
         intent.extends.as_ref().filter(|own| theirs.is_none_or(|theirs| !own.source.is_same(&theirs.source)))
     {
-        return Err(Error::policy(format!("this project extends {}, and the exported one does not", own.source))
-            .hint("to do without that baseline and its policy, take `extends` out of packs.toml first"));
+        return Err(Error::policy(format!("this project extends {}, but the exported project does not", own.source))
+            .hint("to drop that baseline and its policy, first remove `extends` from packs.toml"));
     }
     if let Some(theirs) = theirs {
         fetcher.unpack(&lock.with_packs([].into()))?;
@@ -106,8 +109,8 @@ fn take_pack(
     fetcher.restore(name, pack)?;
     let spec = request.manifest.packs.entry(name.clone()).or_insert_with(|| new_spec(pack, theirs.packs.get(name)));
     if spec.baseline() != pack.baseline.as_ref() {
-        return Err(Error::mismatch(format!("the exported lock does not pin {name} as its baseline has it"))
-            .hint("export again from a project that verifies"));
+        return Err(Error::mismatch(format!("the exported lock and its baseline pin {name} differently"))
+            .hint("export again from a project that passes `skillhold verify`"));
     }
     (spec.source, spec.rev) = (pack.source.clone(), pack.pin.rev.clone());
     let is_still_there = |id: &_| pack.pin.units.contains_key(id);
@@ -125,7 +128,7 @@ fn take_pack(
             // Only a patch that the old lock names is replaced, so no edit is lost.
             old.map_or(Ok(()), |old| check_patch_files(fetcher.project, name, old))?;
             if old.is_none_or(|old| old.patches().all(|(_, pinned, _)| pinned != file)) {
-                return Err(Error::input(format!("{file} is in the way of the exported patch")).hint("move it away"));
+                return Err(Error::input(format!("the exported patch would overwrite {file}")).hint("move it away"));
             }
             request.files.insert(file.clone(), Some(read_stored(&fetcher.project.store, digest)?));
         }

@@ -83,7 +83,7 @@ fn named<'a>(project: &'a Project, typed: &str, observer: &dyn Observer) -> Resu
     match (project.pack_name(typed), catalog.find(typed)) {
         (Ok(pack), Ok(Some(skill))) if skill.pin.name != pack || skill.pin.revision.units.len() > 1 => {
             let both = format!(
-                "`{pack}` is both a pack and a skill; removing the pack (`skill:{}` means the skill)",
+                "`{pack}` is both a pack and a skill; removing the pack (write `skill:{}` for the skill)",
                 skill.id
             );
             observer.note(Level::Warning, &both);

@@ -22,13 +22,13 @@ pub fn check(synced: &Outcome, program: &Path, observer: &dyn Observer) -> Resul
     State::load(project)?.links.check_none()?;
     if !unconsented.is_empty() {
         let folders = text::indented(unconsented, 20);
-        return Err(Error::mismatch(format!("these copies have grants without consent:{folders}"))
+        return Err(Error::mismatch(format!("these copies have grants that you have not allowed:{folders}"))
             .hint(Remedy::ConsentOrRemove));
     }
     let agent = program.file_stem().and_then(|name| Agent::named(name.to_str()?)).filter(|agent| agent.user_wins);
     let own = agent.and_then(|agent| agent.user_folder(&project.settings));
     for path in install::masked(project, &skills(project)?) {
-        let masks = format!("{} masks the pinned skill of that name", text::path(&path));
+        let masks = format!("{} shadows the pinned skill of the same name", text::path(&path));
         if own.as_ref().is_some_and(|own| path.starts_with(own)) {
             return Err(Error::mismatch(masks).hint("remove or rename that skill: the agent would load it instead"));
         }

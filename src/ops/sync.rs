@@ -89,7 +89,9 @@ fn receive(fetcher: &Fetcher<'_>, intent: &mut Intent, place: &Place) -> Result<
     };
     fetcher.unpack(lock)?;
     if intent.chores.reviews.as_ref().is_some_and(|files| !is_own(files)) {
-        fetcher.observer.note(Level::Warning, &format!("{place} has another lock, and this project's decides"));
+        fetcher
+            .observer
+            .note(Level::Warning, &format!("the lock in {place} differs from this project's; using this project's"));
         fetcher.observer.suggest(&Remedy::TakePinFrom(place.to_string()));
     }
     Ok(())

@@ -78,7 +78,7 @@ pub fn update(settings: Settings, mut update: Update, observer: &dyn Observer) -
     let is_for_all = update.packs.is_empty();
     if baseline::is_named(&transaction.project, &mut update.packs, &update.goal) {
         if matches!(update.goal, Goal::Rev(_)) && !update.packs.is_empty() {
-            return Err(Error::input("a revision is for one pack").hint(Remedy::NamePackToUpdate));
+            return Err(Error::input("a revision can be given for only one pack").hint(Remedy::NamePackToUpdate));
         }
         transaction.settle_baseline(observer, |fetcher, intent| baseline::aim(fetcher, intent, &update.goal))?;
     }
@@ -97,7 +97,7 @@ pub fn update(settings: Settings, mut update: Update, observer: &dyn Observer) -
             return Err(is_inherited(name, baseline::name(project).or(spec.baseline())));
         }
         if matches!(update.goal, Goal::Rev(_)) && packs.len() != 1 && (is_for_all || !named.is_empty()) {
-            return Err(Error::input("a revision is for one pack").hint(Remedy::NamePackToUpdate));
+            return Err(Error::input("a revision can be given for only one pack").hint(Remedy::NamePackToUpdate));
         }
         // Consent for the only pack is recorded even if its pin stays.
         let repins_anyway = intent.request.rebuilds || (packs.len() == 1 && !update.allow.is_empty());
@@ -149,7 +149,8 @@ fn with_listed<'m>(
             (true, true) => drop(all.remove(name)),
             (true, false) => drop(all.insert(name, spec)),
             (false, true) if all.contains_key(name) => {
-                observer.note(Level::Status, &format!("{name} moves with the marketplace {marketplace}"));
+                observer
+                    .note(Level::Status, &format!("{name} is updated together with its marketplace, {marketplace}"));
                 observer.suggest(&Remedy::Update(marketplace.to_string()));
             }
             (false, _) => {}
@@ -216,7 +217,7 @@ pub(super) fn destination(
 /// What `keep` calls the revision that is left: its tag while that still means it, and otherwise its commit.
 fn lasting_name(fetcher: &Fetcher<'_>, spec: &PackSpec, old: &LockedPack) -> Result<String> {
     if old.source != spec.source {
-        return Err(Error::input("its source has changed, and a revision of another one cannot be kept")
+        return Err(Error::input("cannot keep the old revision, because the pack now has a different source")
             .hint(Remedy::DoNotKeep));
     }
     let (rev, commit) = (&old.pin.git_name().map(str::to_owned), &old.pin.commit);

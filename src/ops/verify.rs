@@ -68,7 +68,7 @@ pub fn verify(settings: Settings, deep: bool, observer: &dyn Observer) -> Result
         verdict.problems.append(&mut verdict.refused);
     }
     if project.settings.locked && !verdict.litter.is_empty() {
-        let error = Error::mismatch(format!("files that are not pinned:{}", text::indented(&verdict.litter, 20)));
+        let error = Error::mismatch(format!("these files are not pinned:{}", text::indented(&verdict.litter, 20)));
         verdict.problems.push(Problem::new("", "copies", &error.hint(Remedy::ClearLitter)));
     }
     verdict.problems.splice(..0, problems);

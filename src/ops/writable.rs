@@ -46,7 +46,7 @@ pub fn writable(settings: Settings, options: Writable, observer: &dyn Observer) 
                 (true, _) => {}
                 (false, true) => {
                     return Err(Error::input(format!("no pack has `{entry}` under `writable`"))
-                        .hint("give it as packs.toml has it"));
+                        .hint("write it exactly as it is in packs.toml"));
                 }
                 (false, false) => {
                     return Err(Error::input(format!("`{entry}` does not start with the id of a pinned skill"))

@@ -52,11 +52,11 @@ impl fmt::Display for Skipped {
         f.write_str(match self {
             Self::Copy => "a copy of another skill",
             Self::NotListed => "not listed in marketplace.json or plugin.json",
-            Self::Above => "above other skills",
+            Self::Above => "its subdirectories contain other skills",
             Self::Inside => "inside another skill",
             Self::Internal => "marked internal",
-            Self::Hidden => "in a dot-folder",
-            Self::Sample => "among tests, templates or examples",
+            Self::Hidden => "in a hidden directory",
+            Self::Sample => "in a tests, templates or examples directory",
         })
     }
 }

@@ -141,7 +141,7 @@ impl<'a> Lister<'a> {
         limits::SEARCHED_NAMES.check(self.steps, format_args!("`{path}`, with its links followed,"))?;
         match target {
             _ if path.as_str().len() > LONGEST_PATH => {
-                self.refuse(format!("`{path}` is longer than the 1,024 bytes that some systems can hold"))?;
+                self.refuse(format!("`{path}` is longer than 1,024 bytes, which some systems do not support"))?;
             }
             Ok(ResolvedPath { file: Some(item), .. }) => {
                 self.count(path.as_str(), format_args!("the pack, at `{path}`,"))?;
@@ -189,7 +189,9 @@ impl<'a> Lister<'a> {
                 }
             };
             if let Some(twin) = names.insert(fold(&name).into_owned(), name.clone()) {
-                self.refuse(format!("`{child}` and `{twin}` beside it are one name on some systems"))?;
+                self.refuse(format!(
+                    "`{child}` and `{twin}` in the same directory are the same file name on some systems"
+                ))?;
             } else if item.kind == ItemKind::Submodule {
                 self.refuse(format!("`{child}` is a submodule at commit {}; add its repository as a pack", item.id))?;
             } else {
@@ -220,13 +222,13 @@ impl<'a> Lister<'a> {
         match item.kind {
             ItemKind::File | ItemKind::Executable => Ok(ResolvedPath { folders, file: Some(item) }),
             ItemKind::Folder if folders.len() as u64 > limits::DEPTH.max + 1 => {
-                Err(Dead::Refused("leads past the limit of 64 levels"))
+                Err(Dead::Refused("is nested more than 64 levels deep"))
             }
             ItemKind::Folder => {
                 folders.push(item.id);
                 Ok(ResolvedPath { folders, file: None })
             }
-            ItemKind::Submodule => Err(Dead::Refused("leads into a submodule")),
+            ItemKind::Submodule => Err(Dead::Refused("points into a submodule")),
             ItemKind::Link if *hops >= MOST_HOPS => Err(Dead::Refused("is a link that loops")),
             ItemKind::Link => {
                 *hops += 1;
@@ -236,8 +238,8 @@ impl<'a> Lister<'a> {
     }
 
     fn follow(&mut self, folders: Vec<GitId>, path: &[u8], hops: &mut u32) -> Result<ResolvedPath<'a>, Dead> {
-        const DANGLES: Dead = Dead::Refused("is missing, or is a link that dangles");
-        const ESCAPES: Dead = Dead::Refused("is a link that escapes the repository");
+        const DANGLES: Dead = Dead::Refused("is missing, or is a broken link");
+        const ESCAPES: Dead = Dead::Refused("is a link that points outside the repository");
         if path.starts_with(b"/") {
             return Err(ESCAPES);
         }

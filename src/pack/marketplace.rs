@@ -83,7 +83,7 @@ fn home(plugin: &Plugin) -> Result<Home, String> {
     let field = |key: &str| source[key].as_str().map(str::trim).filter(|text| !text.is_empty());
     let folder = |path: &str| path.parse::<RelPath>().map_err(|error| error.to_string());
     if let Some(written) = source.as_str() {
-        let missing = || format!("its folder `{}` is not in the repository", text::line(written));
+        let missing = || format!("its directory `{}` is not in the repository", text::line(written));
         return folder(plugin.folder.as_ref().ok_or_else(missing)?).map(Home::Here);
     }
     let address = match field("source").unwrap_or_default() {
@@ -100,9 +100,9 @@ fn home(plugin: &Plugin) -> Result<Home, String> {
     };
     let url = address.ok_or("its source names no repository")?.parse().map_err(|error: Error| error.to_string())?;
     if field("sha").is_some_and(|sha| sha.parse::<GitId>().is_err()) {
-        return Err("its `sha` is not a whole commit id".to_owned());
+        return Err("its `sha` is not a full commit id".to_owned());
     }
-    let path = join(".", field("path").unwrap_or_default()).ok_or("its `path` leaves its repository")?;
+    let path = join(".", field("path").unwrap_or_default()).ok_or("its `path` points outside its repository")?;
     let path = Some(folder(&path)?).filter(|path| !path.is_root());
     Ok(Home::Elsewhere { source: Source::Git(url), rev: field("sha").or(field("ref")).map(str::to_owned), path })
 }

@@ -17,8 +17,7 @@ pub fn is_glob(pattern: &str) -> bool {
 pub fn glob(pattern: &str) -> Result<GlobMatcher> {
     let built = GlobBuilder::new(pattern).literal_separator(true).backslash_escape(false).build();
     built.map(|glob| glob.compile_matcher()).map_err(|error| {
-        Error::input(format!("`{}` is not a valid glob: {}", text::line(pattern), error.kind()))
-            .hint("correct the pattern")
+        Error::input(format!("`{}` is not a valid glob: {}", text::line(pattern), error.kind())).hint("fix the pattern")
     })
 }
 

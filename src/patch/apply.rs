@@ -80,7 +80,7 @@ impl<'a, I: Iterator<Item = &'a [u8]>> Parser<I> {
         self.header("index ");
         if ["similarity ", "rename ", "copy ", "Binary ", "GIT binary"].iter().any(|start| self.header(start).is_some())
         {
-            return Err(Error::mismatch("renames and binary hunks are not read")
+            return Err(Error::mismatch("renames and binary changes are not supported")
                 .hint("make it with `git diff --no-renames --text`"));
         }
         let [from, to] = ["--- ", "+++ "].map(|start| self.header(start));
@@ -101,18 +101,19 @@ impl<'a, I: Iterator<Item = &'a [u8]>> Parser<I> {
         if old.is_some() == is_new {
             return Err(Error::mismatch(format!(
                 "`{path}` {}",
-                if is_new { "is there already" } else { "is not there" }
+                if is_new { "already exists" } else { "does not exist" }
             )));
         }
         let executable = match mode.or(new_mode).as_deref() {
             None => old.as_ref().is_some_and(|old| old.executable),
             Some("100644") => false,
             Some("100755") => true,
-            Some(_) => return Err(Error::mismatch(format!("`{path}` would not be an ordinary file"))),
+            Some(_) => return Err(Error::mismatch(format!("`{path}` would not be a regular file"))),
         };
         let bytes = self.hunks(&old.map(|old| old.bytes).unwrap_or_default());
         let bytes = bytes.filter(|bytes| !is_deleted || bytes.is_empty());
-        let bytes = bytes.ok_or_else(|| Error::mismatch(format!("`{path}` does not have these lines here")))?;
+        let bytes =
+            bytes.ok_or_else(|| Error::mismatch(format!("`{path}` does not have the lines that the patch expects")))?;
         limits::FILE_BYTES.check(bytes.len(), &path)?;
         Ok((path, (!is_deleted).then_some(PatchedFile { executable, bytes })))
     }

@@ -33,7 +33,7 @@ pub fn rebase(edits: &Edits, old: &Tree, new: &Tree, read: Read<'_>) -> Result<E
     if conflicts.is_empty() {
         return Ok(merged);
     }
-    Err(Error::mismatch(format!("it clashes with upstream's changes{}", text::indented(conflicts, MOST_SHOWN))))
+    Err(Error::mismatch(format!("it conflicts with upstream's changes{}", text::indented(conflicts, MOST_SHOWN))))
 }
 
 /// The merged file, or the lines that clash.
@@ -46,7 +46,7 @@ fn merge_file(base: &PatchedFile, ours: &PatchedFile, theirs: &PatchedFile) -> R
         });
     }
     let [Ok(base), Ok(ours), Ok(theirs)] = [base, ours, theirs].map(|file| str::from_utf8(&file.bytes)) else {
-        return Err(vec!["both have changed it, and it is not text".to_owned()]);
+        return Err(vec!["both the patch and upstream changed it, and it is not text".to_owned()]);
     };
     let merge = TextMerge::from_lines(base, ours, theirs);
     let mut clashes = Vec::new();

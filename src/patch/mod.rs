@@ -63,7 +63,7 @@ pub fn result(base: &Tree, edits: &Edits) -> Result<Tree> {
         let folders = path.match_indices('/').map(|(at, _)| (&path[..at], true));
         for name in folders.chain([(path, false)]) {
             if let Some((other, _)) = names.insert(fold(name.0), name).filter(|other| *other != name) {
-                return Err(Error::input(format!("the patch makes `{path}`, which clashes with `{other}`"))
+                return Err(Error::input(format!("the patch creates `{path}`, which conflicts with `{other}`"))
                     .hint("give one of them another name"));
             }
         }

@@ -62,7 +62,7 @@ pub fn settle(
             let commit = commit.map_or_else(|| folder_commit(&fetcher, extends), |commit| Ok(Some(commit)));
             commit.and_then(|commit| pin_chain(&fetcher, extends, commit, earlier))?
         }
-        Some(_) => return Err(stale("its baseline is not pinned as `extends` names it")),
+        Some(_) => return Err(stale("the pinned baseline does not match `extends` in packs.toml")),
         None => PinnedChain::default(),
     };
     for baseline in &chain {
@@ -108,7 +108,7 @@ fn folder_commit(fetcher: &Fetcher<'_>, extends: &Extends) -> Result<Option<GitI
 }
 
 fn stale(why: impl std::fmt::Display) -> Error {
-    Error::mismatch(format!("{LOCK_FILE} is stale: {why}")).hint(Remedy::SyncUnlocked)
+    Error::mismatch(format!("{LOCK_FILE} is out of date: {why}")).hint(Remedy::SyncUnlocked)
 }
 
 /// Has each inherited pack pinned where its baseline has it, whatever the command asked for.
@@ -127,7 +127,7 @@ pub fn follow(fetcher: &Fetcher<'_>, request: &mut Request, found: &Lock, is_loc
         agree_to_folder(fetcher, &spec.source);
         if !target.is_met_by(spec, old) {
             if is_locked {
-                return Err(stale(format_args!("pack {name} is not pinned as its baseline has it")));
+                return Err(stale(format_args!("pack {name} differs from the version that the baseline pins")));
             }
             is_moved = true;
         } else if asked.is_none() && !request.rebuilds {
@@ -136,7 +136,7 @@ pub fn follow(fetcher: &Fetcher<'_>, request: &mut Request, found: &Lock, is_loc
         let given = spec.inherited.as_ref().map(|inherited| &inherited.given.allow);
         if let Some(allow) = given.filter(|allow| old.is_none() && !allow.iter().all(|own| spec.allow.includes(own))) {
             let note = format!(
-                "{name}: the baseline allows {}, but consent is each project's own",
+                "{name}: the baseline allows {}, but each project must allow grants itself",
                 text::some_of(allow.iter(), 8)
             );
             fetcher.observer.note(Level::Status, &note);
@@ -168,15 +168,16 @@ fn agree_to_folder(fetcher: &Fetcher<'_>, source: &crate::source::Source) {
 /// The refusal to change a pack that a baseline brings.
 pub fn is_inherited(name: &PackName, baseline: Option<&PackName>) -> Error {
     let baseline = baseline.map(ToString::to_string).unwrap_or_default();
-    Error::input(format!("pack {name} comes from baseline {baseline}, which decides what it is"))
+    Error::input(format!("pack {name} comes from baseline {baseline}, so it cannot be changed here"))
         .hint(Remedy::ChangeBaseline { baseline, pack: name.to_string() })
 }
 
 /// Refuses if resolving had to change an inherited pack, which it does to tell two skills of one id apart.
 pub(super) fn check_unchanged(manifest: &Manifest) -> Result<()> {
     let Some((name, _)) = manifest.packs.iter().find(|(_, spec)| !spec.keeps_to_baseline()) else { return Ok(()) };
-    Err(Error::input(format!("pack {name} cannot be taken as its baseline has it")).hint(format!(
-        "if one of its skills has the id of one of yours, `rename` yours, or name it in `exclude` under [inherited.{name}]"
+    Err(Error::input(format!("pack {name} of the baseline conflicts with this project")).hint(format!(
+        "if one of its skills has the same id as one of yours, `rename` yours, or list that skill in `exclude` \
+         under [inherited.{name}]"
     )))
 }
 
@@ -196,7 +197,7 @@ pub fn check_baseline(project: &Project, deep: bool, observer: &dyn Observer) ->
     for (name, target) in inherited_targets(project)? {
         if !project.manifest.packs.get(&name).is_some_and(|spec| target.is_met_by(spec, project.lock.packs.get(&name)))
         {
-            return Err(stale(format_args!("pack {name} is not pinned as its baseline has it")));
+            return Err(stale(format_args!("pack {name} differs from the version that the baseline pins")));
         }
     }
     Ok(())

@@ -40,8 +40,10 @@ pub(super) fn keep_sources_apart(project: &Project, state: &State) -> Result<()>
         let mut folders = named.chain(state.folders(project).into_iter().map(|(folder, _)| folder));
         if let Some(folder) = folders.find(|folder| folder.overlaps(project, &spec.source)) {
             let copies = text::line(&folder.name);
-            return Err(Error::input(format!("{name}: copies go to {copies}, so a pack cannot come from {path}"))
-                .hint("move the skills to a folder of their own, such as ./skills, and add that"));
+            return Err(Error::input(format!(
+                "{name}: skills are installed in {copies}, so a pack cannot come from {path}"
+            ))
+            .hint("move the skills to a directory of their own, such as ./skills, and add that"));
         }
     }
     Ok(())
@@ -65,7 +67,9 @@ pub(super) fn keep_own(
         };
         if !own.is_empty() {
             let ids = text::some_of(&own, 5);
-            let warning = format!("{name}: the project's own folder wins for {ids}; see `overrides` in packs.toml");
+            let warning = format!(
+                "{name}: kept the project's own version of {ids} instead of the pack's; see `overrides` in packs.toml"
+            );
             observer.note(Level::Warning, &warning);
             spec.choice.overrides.extend(own);
             *entry = entry.clone().edited(name, |entry| entry.choice = spec.choice.clone());

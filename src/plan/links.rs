@@ -17,7 +17,7 @@ pub(super) fn settle(after: &Project, state: &mut State, chores: &Chores, observ
     state.links.fit(after);
     // Refusing would leave the agents reading what the policy has never seen.
     for (name, _) in state.links.packs.extract_if(.., |_, _| after.has_policy()) {
-        observer.note(Level::Warning, &format!("undid the link of {name}, since a policy admits only pinned skills"));
+        observer.note(Level::Warning, &format!("unlinked {name}, because a policy allows only pinned skills"));
     }
     if matches!(chores.link, Some((_, Some(_)))) {
         install::check_room(after, state, chores.install.force)?;

@@ -13,7 +13,7 @@ pub fn check_patch_files(project: &Project, name: &PackName, pack: &LockedPack) 
         let missing =
             || Error::mismatch(format!("{name}: {file} is missing")).hint(Remedy::RestorePatch(id.to_string()));
         if Digest::of_file(&read_patch(project, file)?.ok_or_else(missing)?) != digest {
-            return Err(Error::mismatch(format!("{name}: {file} is not the patch that packs.lock names"))
+            return Err(Error::mismatch(format!("{name}: {file} differs from the patch that packs.lock records"))
                 .hint(Remedy::SyncUnlocked));
         }
     }

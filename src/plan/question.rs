@@ -78,8 +78,8 @@ impl MovedTag {
     pub fn warning(&self) -> String {
         let (tag, from, to) = (text::line(&self.tag), self.from.short(), self.to.short());
         format!(
-            "{}: TAG MOVED: `{tag}` was pinned at {from}, and now names {to}\n  \
-             A release is not meant to change, so the repository may have been tampered with.",
+            "{}: TAG MOVED: `{tag}` was pinned at {from}, and now points to {to}\n  A release tag should never \
+             move, so the repository may have been tampered with.",
             self.pack
         )
     }
@@ -125,13 +125,13 @@ impl fmt::Display for Question {
             Self::FirstGrants(grants) => {
                 write!(
                     f,
-                    "this will install grants that `allow` permits, but that no lock records:{}",
+                    "this will install grants that `allow` in packs.toml permits, but no lock records yet:{}",
                     SkillGrant::list(grants)
                 )
             }
             Self::Offer { pack, grant, grants } => {
                 let (count, effect) = (text::count(grants.len(), "skill"), grant.effect());
-                write!(f, "{pack} has {count} with `{grant}`, which {effect}:{}", SkillGrant::list(grants))
+                write!(f, "{pack} has {count} with the grant `{grant}` ({effect}):{}", SkillGrant::list(grants))
             }
             Self::Siblings { pack, missing, .. } => {
                 let folders = text::some_of(missing.iter().map(|folder| text::line(folder)), 8);
@@ -139,14 +139,15 @@ impl fmt::Display for Question {
             }
             Self::Agent { found, .. } => f.write_str(found),
             Self::IgnoreCopies => f.write_str(
-                "Copies can be committed, so that everyone has them, or ignored, so that each clone syncs its own",
+                "You can commit the installed skills, so that every clone has them, or ignore them, so that each \
+                 clone runs `skillhold sync`",
             ),
             Self::MovedTag(moved) => write!(f, "{}: the tag `{}` has moved", moved.pack, text::line(&moved.tag)),
             Self::Folder(Folder { name, left_through: Some(link), .. }) => {
-                write!(f, "{} leads out of the project, to {}", text::line(link), text::line(name))
+                write!(f, "{} points outside the project, to {}", text::line(link), text::line(name))
             }
             Self::Folder(folder) => {
-                write!(f, "`agents` names {}, which is outside the project", text::line(&folder.name))
+                write!(f, "`agents` in packs.toml lists {}, which is outside the project", text::line(&folder.name))
             }
         }
     }

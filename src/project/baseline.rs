@@ -43,7 +43,7 @@ impl TryFrom<ExtendsTable> for Extends {
         match (table.git, table.dir, table.rev) {
             (Some(git), None, rev) => Ok(Self { source: Source::Git(git), rev: rev.map(|rev| rev.trim().to_owned()) }),
             (None, Some(dir), None) => Ok(Self { source: Source::Folder(dir), rev: None }),
-            _ => Err("`extends` needs `git`, with or without `rev`, or else `dir` alone"),
+            _ => Err("`extends` needs either `git` (and optionally `rev`) or `dir`"),
         }
     }
 }
@@ -95,21 +95,22 @@ impl Baseline {
 
     /// The chain that `lock` pins for `extends`.
     pub(crate) fn chain(extends: Option<&Extends>, lock: &Lock, store: &Store) -> Result<Chain> {
-        let stale = |why: String| Error::mismatch(format!("{LOCK_FILE} is stale: {why}")).hint(Remedy::SyncUnlocked);
+        let stale =
+            |why: String| Error::mismatch(format!("{LOCK_FILE} is out of date: {why}")).hint(Remedy::SyncUnlocked);
         let (mut chain, mut next) = (Chain::new(), extends.cloned());
         while let Some(extends) = next {
             Self::check_link(&chain, &extends)?;
             let found = lock.baseline_of(chain.last().map(|child| &child.name));
-            let (name, entry) = found
-                .filter(|(_, entry)| extends.is_pinned_by(entry))
-                .ok_or_else(|| stale(format!("the baseline {} is not pinned as `extends` names it", extends.source)))?;
+            let (name, entry) = found.filter(|(_, entry)| extends.is_pinned_by(entry)).ok_or_else(|| {
+                stale(format!("the pinned baseline {} does not match `extends` in packs.toml", extends.source))
+            })?;
             let baseline = Self::open(store, name, entry)?;
             next = baseline.extends()?;
             chain.push(Arc::new(baseline));
         }
         match chain.len() == lock.baselines.len() {
             true => Ok(chain),
-            false => Err(stale("it pins a baseline that `extends` does not name".to_owned())),
+            false => Err(stale("it pins a baseline, but packs.toml has no `extends` for it".to_owned())),
         }
     }
 
@@ -118,11 +119,11 @@ impl Baseline {
         let is_cycle = next.source.as_str() == "." || chain.iter().any(|own| own.source.is_same(&next.source));
         let why = match is_cycle {
             true => "the baselines extend each other in a cycle".to_owned(),
-            false if chain.len() >= LONGEST_CHAIN => format!("there are more than {LONGEST_CHAIN} baselines in a row"),
+            false if chain.len() >= LONGEST_CHAIN => format!("the chain of baselines is longer than {LONGEST_CHAIN}"),
             false => return Ok(()),
         };
         let sources = chain.iter().map(|own| &own.source).chain([&next.source]);
-        Err(Error::input(format!("{why}:{}", text::indented(sources, 10))).hint("take `extends` out of one of them"))
+        Err(Error::input(format!("{why}:{}", text::indented(sources, 10))).hint("remove `extends` from one of them"))
     }
 
     /// What it extends in turn, as seen from the project.
@@ -137,8 +138,8 @@ impl Baseline {
         let Source::Folder(folder) = &self.source else {
             // A repository must not make a project read this machine's files.
             if is_relative || source.local_path().is_some() {
-                let error = Error::input(format!("{source} is a path, which means nothing outside its own clone"));
-                return Err(self.about(error).hint("name it by its address there"));
+                let error = Error::input(format!("{source} is a local path, which other projects cannot use"));
+                return Err(self.about(error).hint("in the baseline, replace that path with a git address"));
             }
             return Ok(source.clone());
         };
@@ -171,8 +172,10 @@ impl Baseline {
     pub(crate) fn read(&self, path: &str) -> Result<Vec<u8>> {
         let entry = self.tree.get(path).ok_or_else(|| {
             let error = Error::input(format!("it has no {}", text::line(path)));
-            self.about(error)
-                .hint("a baseline is a project with its packs.toml, and all that it names, committed at its root")
+            self.about(error).hint(
+                "a baseline must have its packs.toml committed at the repository's root, along with every file that \
+                 it names",
+            )
         })?;
         self.store.file(entry.digest).map_err(|fault| unstored(&self.name, path, &fault))
     }

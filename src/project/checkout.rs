@@ -34,8 +34,8 @@ impl<'a> Checkout<'a> {
         let real = self.follow(&written)?;
         if self.is_left_by_link(&written, &real) && !self.is_users_own() {
             let (name, real) = (self.shown(&written), text::path(&real));
-            return Err(Error::input(format!("a link leads {name} out of the project, to {real}"))
-                .hint("put the file or folder itself in place of the link, or name the real path"));
+            return Err(Error::input(format!("{name} is a link that points outside the project, to {real}"))
+                .hint("replace the link with the real file or directory, or name the real path"));
         }
         Ok(real)
     }
@@ -96,7 +96,7 @@ impl<'a> Checkout<'a> {
         if real.strip_prefix(self.root).unwrap_or(&real).components().any(is_dot_git)
             || (real != written && git_dir().is_ok_and(|git_dir| real.starts_with(git_dir)))
         {
-            return Err(Error::input(format!("{} leads into .git", self.shown(written)))
+            return Err(Error::input(format!("{} points into .git", self.shown(written)))
                 .hint("remove the link, or choose another path"));
         }
         Ok(real)

@@ -80,7 +80,7 @@ impl Manifest {
             let Some(own_name) = taken.get(&*name.key()) else { continue };
             let is_same = |own: &PackSpec| own.source.is_same(&given.source) && own.choice.patches.is_empty();
             let own = self.packs.remove(own_name).filter(|own| takes_over && is_same(own)).ok_or_else(|| {
-                Error::input(format!("packs.toml has a pack {own_name}, and so has baseline {baseline}"))
+                Error::input(format!("both packs.toml and baseline {baseline} have a pack called {own_name}"))
                     .hint(format!("delete or rename its [packs.{own_name}] table"))
             })?;
             let PackSpec { allow, agents, choice, .. } = own;
@@ -123,7 +123,7 @@ fn packs_of(chain: &[Arc<Baseline>]) -> Result<BTreeMap<PackName, Inheritance>> 
             let given = without_local_keys(seen_from_project(baseline, spec)?);
             if packs.insert(name.clone(), Inheritance { baseline: baseline.name.clone(), given }).is_some() {
                 return Err(
-                    baseline.unsound(Error::input(format!("it has a pack {name}, and so has its own baseline")))
+                    baseline.unsound(Error::input(format!("both it and its own baseline have a pack called {name}")))
                 );
             }
         }
@@ -144,7 +144,9 @@ fn seen_from_project(baseline: &Baseline, spec: &PackSpec) -> Result<PackSpec> {
         return Ok(PackSpec { source: baseline.locate(&spec.source)?, ..spec.clone() });
     };
     let folder: RelPath = folder.as_str().parse().map_err(|_: Error| {
-        baseline.about(Error::input(format!("its pack in {folder} is outside it"))).hint(Remedy::MendBaseline)
+        baseline
+            .about(Error::input(format!("its pack in {folder} is outside the baseline's repository")))
+            .hint(Remedy::MendBaseline)
     })?;
     let mut choice = spec.choice.clone();
     let moved = |entry: &String| match entry.trim_start_matches('/') {

@@ -190,10 +190,10 @@ impl Lock {
     /// Refuses a lock whose digest is not the `expected` one.
     pub fn check_digest(&self, expected: Option<Digest>) -> Result<()> {
         match expected.map(|expected| (expected, self.digest())) {
-            Some((expected, found)) if expected != found => {
-                Err(Error::mismatch(format!("it is not the expected lock\n  expected {expected}\n  found    {found}"))
-                    .hint("compare with the digest that the export printed, and find out what changed"))
-            }
+            Some((expected, found)) if expected != found => Err(Error::mismatch(format!(
+                "its digest is not the expected one\n  expected {expected}\n  found    {found}"
+            ))
+            .hint("compare it with the digest that `export` printed, and find out what changed")),
             _ => Ok(()),
         }
     }
@@ -246,8 +246,11 @@ impl LockedPack {
         if self.pin.commit == commit {
             return Ok(());
         }
-        Err(Error::mismatch(format!("{LOCK_FILE} is stale: {}, the folder of pack {name}, has changed", self.source))
-            .hint(Remedy::SyncUnlocked))
+        Err(Error::mismatch(format!(
+            "{LOCK_FILE} is out of date: the files in {} (pack {name}) have changed",
+            self.source
+        ))
+        .hint(Remedy::SyncUnlocked))
     }
 
     /// Whether this entry pins the source and revision that `spec` names.

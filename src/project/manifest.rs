@@ -207,7 +207,7 @@ impl Manifest {
         let mut names = plain.into_iter().flatten().chain(numbered).filter_map(|name| name.parse::<PackName>().ok());
         names
             .find(|name| !taken.contains(&name.key()))
-            .ok_or_else(|| Error::input(format!("{source} gives no usable pack name")).hint(Remedy::NamePack))
+            .ok_or_else(|| Error::input(format!("cannot derive a pack name from {source}")).hint(Remedy::NamePack))
     }
 
     /// The packs that the marketplace of the pack `name` lists.
@@ -281,7 +281,7 @@ pub fn tidy_path(typed: &str) -> &str {
 pub fn writable_entry(typed: &str) -> Result<String> {
     let entry = typed.trim().trim_start_matches("./").trim_end_matches('/');
     if !entry.contains('/') || entry.split('/').any(|name| ["", ".", ".."].contains(&name)) {
-        return Err(Error::input(format!("`{}` is not a skill's id and a path in it", text::line(typed)))
+        return Err(Error::input(format!("`{}` is not of the form SKILL-ID/PATH", text::line(typed)))
             .hint("write it like `pdf/cache` or `pdf/*.log`"));
     }
     Ok(entry.to_owned())
@@ -310,7 +310,7 @@ fn renames<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String
         if !obeys_specification(to.trim()) {
             let to = text::line(&to);
             return Err(D::Error::custom(format!(
-                "`{to}` cannot be a new id: use up to 64 of a-z, 0-9 and single hyphens"
+                "`{to}` is not a valid skill id: use up to 64 characters: a-z, 0-9 and single hyphens"
             )));
         }
         Ok((tidy_path(&from).to_owned(), to.trim().parse().map_err(D::Error::custom)?))

@@ -64,7 +64,8 @@ fn parse(side: &str) -> Result<Lock> {
         || side.split_inclusive('\n').filter(|line| !line.contains("= { path = \"")).collect::<String>();
     Lock::parse(side).or_else(|_| Lock::parse(&without_units())).map_err(|error| match error.kind() {
         ErrorKind::Mismatch => error.hint(
-            "no commits can be read from it: restore packs.lock from version control, or delete it to pin afresh",
+            "skillhold cannot read the pinned commits from it: restore packs.lock from version control, or delete \
+             it to pin everything again",
         ),
         _ => error,
     })

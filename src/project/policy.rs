@@ -90,7 +90,9 @@ impl FromStr for Ban {
         let has_version =
             |part: &String| part.rsplit('/').next().is_some_and(|last| last.contains('@') && !last.contains(':'));
         if source.iter().chain(&unit).any(|part| part.is_empty() || has_version(part)) {
-            return Err(Error::input("a ban is NAME, SOURCE or SOURCE#NAME, with no version: it covers them all"));
+            return Err(Error::input(
+                "write a ban as NAME, SOURCE or SOURCE#NAME, without a version: it covers every version",
+            ));
         }
         Ok(Self { source, unit, reason: None })
     }

@@ -15,7 +15,7 @@ pub fn find_root(settings: &Settings) -> Result<PathBuf> {
         return Ok(dunce::canonicalize(folder).unwrap_or_else(|_| folder.clone()));
     }
     let start = dunce::canonicalize(&settings.start).ok().filter(|start| start.is_dir()).ok_or_else(|| {
-        Error::input(format!("{} is not a folder", text::path(&settings.start))).hint(Remedy::NameProjectFolder)
+        Error::input(format!("{} is not a directory", text::path(&settings.start))).hint(Remedy::NameProjectFolder)
     })?;
     for folder in start.ancestors() {
         let files = [MANIFEST_FILE, LOCK_FILE].map(|name| folder.join(name));
@@ -48,6 +48,6 @@ fn may_be_planted(file: &Path, found: &Metadata, root: &Path, start: &Path) -> b
 fn planted(file: &Path, root: &Path) -> Error {
     let folder = text::path(root);
     let word = shlex::try_quote(&folder).unwrap_or_default();
-    Error::policy(format!("{} belongs to another user, who could have planted it there", text::path(file)))
+    Error::policy(format!("{} belongs to another user, so skillhold does not trust it", text::path(file)))
         .hint(format!("if you trust them, run `git config --global --add safe.directory {word}`"))
 }

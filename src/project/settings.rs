@@ -66,7 +66,7 @@ impl Settings {
         let folders = etcetera::choose_base_strategy().ok();
         let store = path("SKILLHOLD_STORE");
         let store = store.or_else(|| Some(folders.as_ref()?.data_dir().join("skillhold/store"))).ok_or_else(|| {
-            Error::input("there is no home folder to keep the store in").hint("set SKILLHOLD_STORE to a folder")
+            Error::input("there is no home directory for the store").hint("set SKILLHOLD_STORE to a directory")
         })?;
         Ok(Self {
             start: start.to_owned(),
@@ -100,7 +100,7 @@ impl Settings {
 
     /// The same settings, for the user's own set of packs.
     pub fn for_user(self) -> Result<Self> {
-        let folder = self.config.clone().ok_or_else(|| Error::input("-g needs a home folder").hint("set HOME"))?;
+        let folder = self.config.clone().ok_or_else(|| Error::input("-g needs a home directory").hint("set HOME"))?;
         Ok(Self { global: Some(folder), ..self })
     }
 }

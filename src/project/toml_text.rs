@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 
 use crate::base::error::{Error, Result};
-use crate::base::text;
+use crate::base::{text, type_errors};
 
 /// Parses the TOML `source` of the file called `file`.
 ///
@@ -15,8 +15,8 @@ pub fn parse_toml<T: DeserializeOwned>(source: &str, file: &str) -> Result<T> {
         None => {
             let start = error.span().map_or(0, |span| span.start);
             let line = 1 + source.bytes().take(start).filter(|byte| *byte == b'\n').count();
-            let message = without_credentials(error.message().trim());
-            Error::input(format!("{file}, line {line}: {}", text::line(&message))).hint("correct that line")
+            let message = without_credentials(&type_errors::of_toml(error.message().trim()));
+            Error::input(format!("{file}, line {line}: {}", text::line(&message))).hint("fix that line")
         }
     })
 }

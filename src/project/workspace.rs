@@ -167,11 +167,12 @@ impl Project {
         }
         let limit = if self.root.ancestors().any(work_tree::is_top) { " in this git work tree" } else { "" };
         let error = match self.settings.global {
-            Some(_) => Error::input("you have no packs of your own").hint(Remedy::AddUserPack),
-            None => {
-                Error::input(format!("there is no {MANIFEST_FILE} in {} or above it{limit}", text::path(&self.root)))
-                    .hint(Remedy::AddOrNameProject)
-            }
+            Some(_) => Error::input("you have no global packs").hint(Remedy::AddUserPack),
+            None => Error::input(format!(
+                "there is no {MANIFEST_FILE} in {} or its parent directories{limit}",
+                text::path(&self.root)
+            ))
+            .hint(Remedy::AddOrNameProject),
         };
         Err(error)
     }
@@ -216,8 +217,9 @@ impl Project {
     #[doc(hidden)]
     pub fn entry(&self, name: &PackName) -> Result<(&PackSpec, &LockedPack)> {
         self.baselines()?;
-        let stale =
-            |why: &str| Error::mismatch(format!("{LOCK_FILE} is stale: pack {name} {why}")).hint(Remedy::SyncUnlocked);
+        let stale = |why: &str| {
+            Error::mismatch(format!("{LOCK_FILE} is out of date: pack {name} {why}")).hint(Remedy::SyncUnlocked)
+        };
         let locked = self.lock.packs.get(name).ok_or_else(|| stale("is in packs.toml but is not pinned"))?;
         locked.check_intact(name)?;
         let spec = self.manifest.packs.get(name).ok_or_else(|| stale("is pinned but is not in packs.toml"))?;
@@ -298,8 +300,8 @@ impl ProjectGuard {
         let root = find_root(&settings)?;
         // Both are locked by their folder, so this run would wait for itself.
         if dunce::canonicalize(&settings.store).is_ok_and(|store| store == root) {
-            return Err(Error::input(format!("the store is the project's own folder, {}", text::path(&root)))
-                .hint("set SKILLHOLD_STORE to a folder of its own"));
+            return Err(Error::input(format!("the store cannot be the project's directory, {}", text::path(&root)))
+                .hint("set SKILLHOLD_STORE to a separate directory"));
         }
         say_where(&root, &settings, Level::Status, observer);
         let held = hold(&root, Sharing::Exclusive, observer)?;

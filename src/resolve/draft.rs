@@ -262,7 +262,7 @@ impl DraftUnit {
         entry: Option<String>,
     ) -> Result<(Self, Vec<RelPath>)> {
         let plugin = PluginFiles::of(tree, |entry| read_stored(store, entry.digest))?;
-        let plugin = plugin.ok_or_else(|| Error::input("it has no manifest that makes it a plugin"))?;
+        let plugin = plugin.ok_or_else(|| Error::input("it has no plugin manifest"))?;
         let line = LockedUnit {
             kind: UnitKind::plugin(),
             version: plugin.manifest["version"].as_str().map(|version| text::summary(version, 64)),

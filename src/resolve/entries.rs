@@ -63,8 +63,10 @@ pub(super) fn of(
         }
         spec.choice = pinned.choice.clone();
         for (from, id, owner) in named.qualified {
-            observer
-                .note(Level::Status, &format!("{name}: `{from}` is called `{id}` here, because {owner} has its id"));
+            observer.note(
+                Level::Status,
+                &format!("{name}: `{from}` gets the id `{id}`, because {owner} already uses that id"),
+            );
             spec.choice.rename.insert(from, id);
         }
         let kept = pinned.kept.iter().map(|kept| kept_revision(name, kept, &spec.choice, &pin, store));
@@ -93,7 +95,7 @@ pub fn preview(fetcher: &Fetcher<'_>, pin: Pin<'_>, rev: Option<String>, commit:
     if let Err(error) = patching.apply(&mut choice, &mut draft, &ids) {
         fetcher
             .observer
-            .note(Level::Warning, &format!("{error}\n  the comparison is with upstream's files, without that patch"));
+            .note(Level::Warning, &format!("{error}\n  comparing with upstream's files, without that patch"));
     }
     let mut revision = draft.to_revision(rev, &ids, &project.store)?;
     revision.tag = fetcher.tag_at(&pack.source, revision.rev.as_deref(), commit, [Some(pack), None])?;
@@ -130,6 +132,6 @@ fn report_paths(name: &PackName, Pinned { moves, .. }: &Pinned, observer: &dyn O
         note(format!("`{}` moved to `{}`", text::line(old), text::line(new)));
     }
     for (path, id) in &moves.ids {
-        note(format!("`{id}` has another name at `{}`, and keeps its id here", text::line(path)));
+        note(format!("`{id}` was renamed upstream (at `{}`), and keeps its id here", text::line(path)));
     }
 }

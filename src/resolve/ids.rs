@@ -84,7 +84,7 @@ pub fn assign_ids<'a>(
         let is_twin = sharing.get(&(*pack, skill.upstream.key())).is_some_and(|count| *count > 1);
         if *is_renamed && !is_twin {
             return Err(Error::input(format!(
-                "pack {name}: `{}` cannot become `{wanted}`, which {owner} has",
+                "pack {name}: cannot rename `{}` to `{wanted}`, because {owner} already uses that id",
                 skill.upstream
             ))
             .hint("choose another id under `rename`"));

@@ -27,13 +27,13 @@ impl Draft {
                 .find(|path| path.as_str().contains('/') && is_skill_file(path))
                 .filter(|_| !skill.line.is_plugin())
             {
-                let message = "another SKILL.md inside, which some agents load as a skill too";
+                let message = "a nested SKILL.md, which some agents load as a separate skill";
                 places.entry(("skill", message)).or_default().push(skill.path.join(inner).to_string());
             }
         }
         for (path, line, c) in &self.hidden {
             let place = format!("{path}:{line} (U+{:04X})", u32::from(*c));
-            places.entry(("file", "hidden characters that an agent reads and you do not see")).or_default().push(place);
+            places.entry(("file", "hidden characters that an agent reads but you cannot see")).or_default().push(place);
         }
         for ((noun, message), places) in places {
             let files = places.iter().filter_map(|place| place.split(':').next()).collect::<BTreeSet<_>>();
@@ -59,7 +59,7 @@ pub(super) fn warn_of_idle_entries(
 ) -> Result<()> {
     let warn = |key: &str, entry: &str, what: &str| {
         observer
-            .note(Level::Warning, &format!("{name}: `{key}` names `{}`, which matches no {what}", text::line(entry)));
+            .note(Level::Warning, &format!("{name}: `{key}` lists `{}`, which matches no {what}", text::line(entry)));
     };
     let known: BTreeSet<_> = draft.units.iter().flat_map(|unit| [unit.path.as_str(), unit.upstream.as_str()]).collect();
     for from in choice.rename.keys().filter(|from| !known.contains(from.as_str())) {

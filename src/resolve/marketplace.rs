@@ -85,15 +85,19 @@ pub(super) fn follow(
     for (offer, pack) in &listed.elsewhere {
         let Home::Elsewhere { source, rev, path } = offer.home.clone() else { continue };
         if is_on_this_machine(&source) && !is_on_this_machine(&own.source) {
-            return Err(Error::policy(format!("{marketplace} lists `{}` at {source}, on this machine", offer.name))
-                .hint("if that is what you want, add that repository yourself"));
+            return Err(Error::policy(format!(
+                "the marketplace {marketplace} lists `{}` at {source}, which is a path on this machine",
+                offer.name
+            ))
+            .hint("if you trust it, add that repository yourself"));
         }
         let name = pack.clone().map_or_else(|| free_name(&request.manifest, &offer.name, &source), Ok)?;
         let new =
             || PackSpec { agents: own.agents.clone(), category: own.category.clone(), ..PackSpec::new(source.clone()) };
         let spec = request.manifest.packs.entry(name.clone()).or_insert_with(new);
         if !spec.source.is_same(&source) {
-            let moved = format!("{name}: {marketplace} now lists it at {source}, and no longer at {}", spec.source);
+            let moved =
+                format!("{name}: the marketplace {marketplace} now lists it at {source} instead of {}", spec.source);
             fetcher.observer.note(Level::Warning, &text::line(&moved));
         }
         if (&spec.source, &spec.rev) != (&source, &rev) {

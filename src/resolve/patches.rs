@@ -43,7 +43,8 @@ impl Patching<'_, '_> {
                     unit.patch(writer.store(), name, &tree, writer.put_file(&bytes)?)?;
                 }
                 None => {
-                    let note = format!("{name}: upstream has taken the patch to {id}, so {file} is no longer needed");
+                    let note =
+                        format!("{name}: upstream now includes your patch to {id}, so {file} is no longer needed");
                     self.fetcher.observer.note(Level::Status, &note);
                     self.files.insert(file, None);
                     choice.patches.remove(&id);

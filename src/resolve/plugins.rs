@@ -156,7 +156,7 @@ pub(super) fn find<'n>(
         })?;
         match &offer.refused {
             Some(why) => Err(Error::input(format!("plugin `{}` cannot be pinned: {why}", text::line(name)))
-                .hint("ask the marketplace to list it by repository and commit")),
+                .hint("ask the marketplace's owner to list it by repository and commit")),
             None => Ok(offer.clone()),
         }
     };
@@ -167,7 +167,7 @@ pub(super) fn find<'n>(
 fn check_hash(ingest: &Ingest<'_>, entry: &PluginEntry) -> Result<()> {
     match entry.sha256().zip(Artifact::of(&ingest.snapshot())) {
         Some((expected, found)) if !expected.eq_ignore_ascii_case(&found.sha256) => Err(Error::mismatch(format!(
-            "the archive is not what its marketplace lists\n  expected sha256:{}\n  found    sha256:{}",
+            "the archive does not match its hash in the marketplace\n  expected sha256:{}\n  found    sha256:{}",
             text::line(expected),
             found.sha256
         ))
@@ -207,7 +207,7 @@ pub(super) fn draft(
             if !lister.refused.is_empty() {
                 let why = text::indented(&lister.refused, 10);
                 return Err(Error::input(format!("plugin `{}` cannot be pinned:{why}", offer.name))
-                    .hint("pin another revision, or take its skills without the plugin"));
+                    .hint("pin another revision, or add its skills without the plugin"));
             }
             let entry = offer.entry.as_ref().filter(|entry| entry.is_needed(&files, folder));
             entry.map(|entry| entry.arrange(&mut files, folder)).transpose()?;

@@ -192,7 +192,7 @@ fn pinnable(
     if !faults.is_empty() {
         let lines = faults.iter().map(|(path, fault)| format!("{}: {fault}", text::line(path)));
         let (count, lines) = (text::count(faults.len(), "skill"), text::indented(lines, 20));
-        observer.note(Level::Warning, &format!("{pack}: left out {count} that cannot be pinned:{lines}"));
+        observer.note(Level::Warning, &format!("{pack}: skipped {count} that cannot be pinned:{lines}"));
     }
     let checked = |skill: &Chosen| skill.path.parse().map_err(|error: Error| error.hint(Remedy::ExcludeSkill));
     chosen.iter().filter(|skill| !faults.contains_key(&skill.path)).map(checked).collect()
@@ -201,7 +201,7 @@ fn pinnable(
 fn report(pack: &PackName, discovery: &Discovery, selection: &Selection, takes_all: bool, observer: &dyn Observer) {
     for pattern in &selection.idle_excludes {
         let pattern = text::line(pattern);
-        observer.note(Level::Warning, &format!("{pack}: `exclude` names `{pattern}`, which matches no skill"));
+        observer.note(Level::Warning, &format!("{pack}: `exclude` lists `{pattern}`, which matches no skill"));
     }
     if takes_all {
         for line in left_out(discovery, &selection.skipped, 3) {
@@ -227,7 +227,7 @@ fn left_out(discovery: &Discovery, skipped: &[(String, Skipped)], most: usize) -
     for (paths, what) in [
         (&discovery.near_misses, "skipped files not named exactly SKILL.md"),
         (&submodules, "did not search submodules (add their repositories as packs)"),
-        (&discovery.too_deep, "did not search past the limit of 64 levels"),
+        (&discovery.too_deep, "did not search more than 64 levels deep"),
     ] {
         if !paths.is_empty() {
             lines.push(format!("{what}: {}", text::some_of(paths, most)));

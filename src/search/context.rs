@@ -73,9 +73,8 @@ impl PromptSkill {
     pub fn document(&self, library: &Library<'_>) -> Result<Document> {
         let document = library.open(library.find(&self.info.id)?)?.head()?;
         if document.digest != self.file {
-            return Err(
-                Error::mismatch(format!("{} changed meanwhile", document.locator)).hint("run the command again")
-            );
+            return Err(Error::mismatch(format!("{} changed while skillhold was reading it", document.locator))
+                .hint("run the command again"));
         }
         Ok(document)
     }
@@ -138,7 +137,7 @@ fn catalog(
     let opened = parallel::map(&filter.skills(library)?, |skill| PromptSkill::open(library, *skill));
     for offer in admitted(opened, observer)? {
         if offer.is_manual {
-            observer.note(Level::Detail, &format!("Left out {}: it sets disable-model-invocation", offer.info.id));
+            observer.note(Level::Detail, &format!("Skipped {}: it sets disable-model-invocation", offer.info.id));
         } else {
             let entry = Some(block::catalog_entry(&offer)).filter(|entry| take_room(&mut room, entry));
             prompt.add(offer, entry);
@@ -181,7 +180,7 @@ fn admitted(opened: Vec<Result<PromptSkill>>, observer: &dyn Observer) -> Result
         Some(first) if offers.is_empty() => return Err(first.clone()),
         Some(first) => {
             let skills = text::count(refusals.len(), "skill");
-            observer.note(Level::Warning, &format!("left out {skills} that policy refuses; {first}"));
+            observer.note(Level::Warning, &format!("skipped {skills} that a policy refuses; {first}"));
         }
         None => {}
     }

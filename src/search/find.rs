@@ -28,7 +28,7 @@ pub fn search(
         Some(fault) if found.is_empty() => return Err(fault.clone()),
         Some(fault) => {
             let skills = text::count(indexed.faults.len(), "damaged skill");
-            observer.note(Level::Warning, &format!("{skills} could be searched by id alone; {fault}"));
+            observer.note(Level::Warning, &format!("searched only the id, not the text, of {skills}; {fault}"));
             fault.next_step().inspect(|step| observer.suggest(step));
         }
         None => {}

@@ -111,6 +111,6 @@ fn fill(database: &Connection, skills: &[SkillTerms]) -> rusqlite::Result<()> {
 
 fn failure(error: rusqlite::Error) -> Error {
     Error::io(format!("the search index failed: {error}"))
-        .hint("check that memory is free, then run the command again")
+        .hint("check that there is enough free memory, then run the command again")
         .caused_by(error)
 }

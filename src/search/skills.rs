@@ -41,7 +41,7 @@ impl Filter {
             let known = text::some_of(packs.values().collect::<std::collections::BTreeSet<_>>(), 12);
             let scope = if self.packs.is_empty() { "" } else { " of those packs" };
             return Err(Error::input(format!("no skill{scope} has the category `{}`", text::summary(category, 80)))
-                .hint(format!("choose among {known}")));
+                .hint(format!("choose one of {known}")));
         }
         Ok(skills)
     }
@@ -118,7 +118,7 @@ impl<'a> SearchIndex<'a> {
                 // An index with a gap would go on hiding that skill after the store is healed.
                 let is_whole = faults.iter().all(Option::is_none);
                 if let Some(Err(error)) = cache.filter(|_| is_whole).map(|cache| index.save(cache, key)) {
-                    observer.note(Level::Detail, &format!("The index is not kept: {error}"));
+                    observer.note(Level::Detail, &format!("Cannot save the search index: {error}"));
                 }
                 let faults = skills.iter().zip(faults).filter(|(skill, _)| self.is_wanted(skill));
                 let faults: Vec<_> = faults.filter_map(|(_, fault)| fault).collect();

@@ -36,7 +36,7 @@ const UNLIMITED: Budget = Budget {
     title: "",
     reads_shared: true,
     limit: None,
-    overflow: "every request pays for all of it",
+    overflow: "the whole list is sent with every request",
     description: None,
     own: 0,
     markup: 150,

@@ -189,14 +189,14 @@ impl Frontmatter {
             ));
         }
         match (self.name(), self.id()) {
-            (None, _) => found.push(problem("no-name", fence, "no `name`, so the folder name is the id")),
+            (None, _) => found.push(problem("no-name", fence, "no `name`, so the directory name is the id")),
             (_, None) => found.push(problem(
                 "invalid-name",
                 line_of("name"),
-                "a `name` that breaks the specification, so the folder name is the id",
+                "a `name` that is not a valid Agent Skills name, so the directory name is the id",
             )),
             (_, Some(id)) if id.as_str() != folder => {
-                found.push(problem("name-differs", line_of("name"), "a `name` that differs from the folder"))
+                found.push(problem("name-differs", line_of("name"), "a `name` that differs from its directory's name"))
             }
             _ => {}
         }

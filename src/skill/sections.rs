@@ -118,7 +118,7 @@ pub fn section(bytes: &[u8], heading: &str) -> Result<Range<usize>> {
     let titles = || headings.iter().map(|found| found.title.as_str());
     let choices = text::some_of(titles().map(|title| format!("`{}`", text::summary(title, 80))), CHOICES_SHOWN);
     let hint = Remedy::ListSections(text::nearest(&title, titles()).map(str::to_owned));
-    Err(Error::input(format!("no section `{shown}`; there are {choices}")).hint(hint))
+    Err(Error::input(format!("no section `{shown}`; the sections are {choices}")).hint(hint))
 }
 
 /// The lines `A-B`, `A-` or `A`, counted from 1, with their line ends. `B` may lie past the end.
@@ -137,7 +137,9 @@ pub fn lines(bytes: &[u8], spec: &str) -> Result<Range<usize>> {
     let start = lengths().take(first - 1).sum();
     if start == bytes.len() {
         let total = text::count(lengths().count(), "line");
-        return Err(Error::input(format!("there is no line {first}: the file has {total}")).hint("start earlier"));
+        return Err(
+            Error::input(format!("there is no line {first}: the file has {total}")).hint("use a lower line number")
+        );
     }
     Ok(start..lengths().take(last).sum())
 }
@@ -210,7 +212,10 @@ mod tests {
     fn an_unknown_or_repeated_heading_lists_the_choices() {
         let refusal = |name| section(FILE.as_bytes(), name).unwrap_err().to_string();
         assert_eq!(refusal("example"), "2 sections are called `example`: lines 11-13, 16-17");
-        assert_eq!(refusal("code"), "no section `code`; there are `Top`, `Quick start`, `Example`, `C#`, `Example`");
+        assert_eq!(
+            refusal("code"),
+            "no section `code`; the sections are `Top`, `Quick start`, `Example`, `C#`, `Example`"
+        );
         assert!(refusal("").starts_with("no section"));
     }
 

@@ -271,7 +271,7 @@ fn parse(block: &str, first_line: usize, budget: &AliasBudget, spent: &mut usize
     }
     match root {
         Some(Value::Map(fields)) => Ok(fields),
-        Some(other) if !other.is_empty() => Err(syntax("it is not a mapping")),
+        Some(other) if !other.is_empty() => Err(syntax("it is not a set of `key: value` lines")),
         _ => Ok(Vec::new()),
     }
 }

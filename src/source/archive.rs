@@ -96,13 +96,13 @@ impl FromStr for ArchiveUrl {
         let public = public_part(&url);
         if url.scheme() != "https" && !is_loopback(&url) {
             return Err(Error::input(format!(
-                "{public} is not an https address, so anyone on the way could change it"
+                "{public} is not an https address, so the download could be tampered with"
             ))
             .hint("use https, or download the file and add it by its path"));
         }
         if url != public {
-            return Err(Error::input(format!("the address of {public} may hold a credential"))
-                .hint("take the user name, password and query out of it"));
+            return Err(Error::input(format!("the address of {public} may contain a credential"))
+                .hint("remove the user name, password and query from it"));
         }
         Ok(Self::Web(url))
     }

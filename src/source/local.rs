@@ -52,16 +52,16 @@ impl FromStr for LocalPath {
     fn from_str(written: &str) -> Result<Self> {
         let refusal = |why: &str| {
             Error::input(format!("`{}` is not a usable path: {why}", text::summary(written, 200)))
-                .hint("write it from the folder of packs.toml, with `/` between its names")
+                .hint("write it relative to the directory of packs.toml, with `/` as the separator")
         };
         let path = written.trim().replace('\\', "/");
         if path.is_empty() || path.contains("://") || path.chars().any(|c| c.is_control() || text::is_hidden(c)) {
-            return Err(refusal("it is empty, is a URL or holds a control character"));
+            return Err(refusal("it is empty, is a URL or contains a control character"));
         }
         let names: Vec<_> = path.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
         // Where `a/..` leads depends on whether `a` is a link, so no policy could judge it.
         if names.iter().skip_while(|name| **name == "..").any(|name| *name == "..") {
-            return Err(refusal("`..` may only come first"));
+            return Err(refusal("`..` is allowed only at the start"));
         }
         Ok(Self(match (path.starts_with('/'), names.join("/")) {
             (true, below) => format!("/{below}"),

@@ -71,7 +71,7 @@ impl fmt::Display for Fault {
         match self {
             Self::Missing => f.write_str("nothing"),
             Self::Differs(found) => found.fmt(f),
-            Self::Unusable(why) => write!(f, "nothing usable: {why}"),
+            Self::Unusable(why) => write!(f, "an unusable file: {why}"),
         }
     }
 }
@@ -92,7 +92,7 @@ impl Store {
                 root.read_dir().into_iter().flatten().flatten().filter_map(version).find(|version| *version > 1)
             {
                 let refusal = Error::other_format(format_args!("the store at {}", text::path(root)), newer, 1);
-                return Err(refusal.hint("upgrade skillhold, or set SKILLHOLD_STORE to another folder"));
+                return Err(refusal.hint("upgrade skillhold, or set SKILLHOLD_STORE to another directory"));
             }
         }
         Ok(Self { root: root.to_owned() })
@@ -153,7 +153,7 @@ impl Store {
         if Blob::hash(&bytes)?.id() == id {
             Ok(bytes)
         } else {
-            Err(Fault::Unusable("it has another git id".to_owned()))
+            Err(Fault::Unusable("its content does not match its git id".to_owned()))
         }
     }
 }

@@ -96,8 +96,11 @@ impl StoreRecord {
         let record = serde_json::from_slice(&bytes).ok().filter(|record: &Self| record.version == VERSION);
         record.ok_or_else(|| match serde_json::from_slice(&bytes) {
             Ok(RecordVersion { version: version @ 2.. }) => Error::other_format(text::path(path), version, VERSION),
-            _ => Error::mismatch(format!("{} is damaged, so what it asks to keep is unknown", text::path(path)))
-                .hint(Remedy::SyncEveryProject),
+            _ => Error::mismatch(format!(
+                "{} is damaged, so skillhold cannot tell which files a project still needs",
+                text::path(path)
+            ))
+            .hint(Remedy::SyncEveryProject),
         })
     }
 }

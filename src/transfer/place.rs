@@ -10,7 +10,7 @@ use url::Url;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 
-const FORMS: &str = "a place is a .tar.zst file, a folder, an http(s) URL or oci://REGISTRY/REPOSITORY";
+const FORMS: &str = "give a .tar.zst file, a directory, an http(s) URL or oci://REGISTRY/REPOSITORY";
 
 /// An archive or a mirror. It is shown without credentials.
 #[derive(Clone)]
@@ -33,7 +33,7 @@ impl Place {
     pub fn parse(typed: &str, base: &Path) -> Result<Self> {
         let typed = typed.trim();
         // What was typed is not repeated: it may hold a password.
-        let malformed = || Error::input("the place is empty or its address is malformed").hint(FORMS);
+        let malformed = || Error::input("the address is empty or malformed").hint(FORMS);
         let Some((scheme, rest)) = typed.split_once("://") else {
             return if typed.is_empty() { Err(malformed()) } else { Ok(Self::on_disk(base.join(typed))) };
         };
@@ -43,8 +43,10 @@ impl Place {
             "http" | "https" => {
                 url().map(|url| if is_archive_name(url.path()) { Self::Download(url) } else { Self::Web(url) })
             }
-            "oci" if rest.contains('@') => Err(Error::input("an oci:// address takes no credential and no digest")
-                .hint("write oci://REGISTRY/REPOSITORY, and log in with `docker login`")),
+            "oci" if rest.contains('@') => {
+                Err(Error::input("an oci:// address cannot contain a credential or a digest")
+                    .hint("write oci://REGISTRY/REPOSITORY, and log in with `docker login`"))
+            }
             #[cfg(not(feature = "oci"))]
             "oci" => Err(Error::input("this program was built without the `oci` feature of skillhold")),
             #[cfg(feature = "oci")]
@@ -92,7 +94,7 @@ impl Place {
             _ => false,
         };
         if is_wrong {
-            return Err(Error::input(format!("{self} is neither a .tar.zst file nor a folder")).hint(FORMS));
+            return Err(Error::input(format!("{self} is neither a .tar.zst file nor a directory")).hint(FORMS));
         }
         Ok(())
     }

@@ -54,7 +54,7 @@ impl ProjectFiles {
     pub(super) fn make_room(&mut self, bytes: u64) -> Result<()> {
         self.size += bytes;
         if self.size > MOST_BYTES || self.reviews.len() >= MOST_REVIEW_FILES {
-            return Err(Error::input("the manifest, lock and reviews are past the limit of 64 MiB or 20,000 files")
+            return Err(Error::input("the manifest, lock and reviews exceed the limit of 64 MiB or 20,000 files")
                 .hint("export again with fewer reviews"));
         }
         Ok(())

@@ -104,7 +104,7 @@ impl PlaceReader {
         self.patiently(access, || match opened {
             OpenPlace::Archive(downloaded) => read_project_files(self.archive(downloaded.as_ref())?),
             OpenPlace::Mirror(mirror) => {
-                let absent = || Error::input("it holds no packs.lock").hint(Remedy::NameExport);
+                let absent = || Error::input("it contains no packs.lock").hint(Remedy::NameExport);
                 let index = mirror.index(LATEST)?.ok_or_else(absent)?;
                 read_project_files(mirror.open(index.layers.first().ok_or_else(absent)?)?)
             }

@@ -34,7 +34,7 @@ pub(super) fn write(
 ) -> Result<StatementFile> {
     let text = statement.encode();
     if text.len() as u64 > FILE_BYTES {
-        return Err(Error::input("the statement is past the limit of 16 MiB").hint("review fewer skills at a time"));
+        return Err(Error::input("the review exceeds the limit of 16 MiB").hint("review fewer skills at a time"));
     }
     let (signature, fingerprint) = ssh::sign(text.as_bytes(), key, interactive)?;
     let pack: String =
@@ -67,7 +67,7 @@ fn read_into(path: &Path, bytes: &mut Vec<u8>) -> Result<()> {
     let mut fill = || {
         let (mut file, metadata) = sys::open_regular(path).or_else(|_| sys::open_regular(&fs::canonicalize(path)?))?;
         if metadata.len() > FILE_BYTES {
-            return Err(io::Error::other("it is past the limit of 16 MiB"));
+            return Err(io::Error::other("it exceeds the limit of 16 MiB"));
         }
         bytes.resize(usize::try_from(metadata.len()).map_err(io::Error::other)?, 0);
         file.read_exact(bytes)
@@ -151,7 +151,7 @@ fn statement_paths(folder: &Path) -> Result<Vec<PathBuf>> {
                 }
                 _ if kind.is_symlink() && !path.is_file() => {
                     return Err(Error::policy(format!("{} is a link that could hide rejections", text::path(&path)))
-                        .hint("remove the link, and name the folder under `review-folders` in the policy"));
+                        .hint("remove the link, and list the directory under `review-folders` in the policy"));
                 }
                 _ => {}
             }

@@ -73,7 +73,7 @@ impl Gate {
             self.baselines.extend_from_slice(chain);
         }
         if let Some(policy) = self.outside.iter().find(|policy| policy.extends && self.baselines.is_empty()) {
-            return Err(Error::policy(format!("{} extends a baseline, which has not been read", policy.name()))
+            return Err(Error::policy(format!("{} extends a baseline that skillhold could not load", policy.name()))
                 .hint("name the packs.toml of a project that has its packs.lock beside it"));
         }
         Ok(self)

@@ -55,7 +55,7 @@ impl Policy {
         let about_reviews = table.approvals_needed() > 0 || table.revoked.is_some() || !table.review_folders.is_empty();
         if about_reviews && table.signers.is_none() {
             return Err(Error::policy(format!(
-                "the policy in {} is about reviews, but names no signers",
+                "the policy in {} has review settings, but no `signers`",
                 text::path(&file)
             ))
             .hint("add `signers = \"allowed_signers\"` to its [policy] table"));
@@ -101,7 +101,7 @@ impl Policy {
             }
             for shared in self.table.review_folders.iter().map(beside) {
                 let explain = |error: Error| match shared.try_exists() {
-                    Ok(false) => error.hint("create that folder, or take it out of `review-folders`"),
+                    Ok(false) => error.hint("create that directory, or remove it from `review-folders`"),
                     _ => error,
                 };
                 statements.extend(files::scan(&shared).map_err(explain)?);
@@ -134,10 +134,8 @@ impl Policy {
         if patterns.iter().any(|pattern| pattern::matches_source(pattern.trim(), url)) {
             return Ok(());
         }
-        Err(Error::policy(format!("{} is not among the `sources` of {}", text::line(url), self.name())).hint(format!(
-            "the allowed sources are {}; ask whoever keeps the policy to add this one",
-            listed(patterns)
-        )))
+        Err(Error::policy(format!("{} is not among the `sources` of {}", text::line(url), self.name()))
+            .hint(format!("the allowed sources are: {}; ask the policy's owner to add this one", listed(patterns))))
     }
 
     /// The entries of `ban` that name a whole source.
@@ -170,8 +168,10 @@ impl Policy {
             // The wait is for what strangers publish, not for what is written here.
             Source::Folder(_) => return Ok(()),
             Source::Archive(_) => {
-                return Err(Error::policy(format!("{source} has no date, and {} has a `min-age`", self.name()))
-                    .hint("pin its git repository instead, or unpack it into a folder of the project and add that"));
+                return Err(Error::policy(format!("{source} has no commit date, but {} sets `min-age`", self.name()))
+                    .hint(
+                        "pin its git repository instead, or unpack it into a directory of the project and add that",
+                    ));
             }
         }
         let from = time()?.saturating_add_unsigned(age.0.as_secs());
@@ -180,7 +180,7 @@ impl Policy {
         }
         let wait = jiff::Timestamp::from_second(from).ok().map(|from| from.to_string());
         Err(Error::policy(format!(
-            "commit {} is younger than the `min-age` of {age} in {}",
+            "commit {} is too new for the `min-age` of {age} in {}",
             commit.short(),
             self.name()
         ))
@@ -189,7 +189,7 @@ impl Policy {
 
     /// `deny` and `licences`.
     pub fn check_content(&self, request: &GateRequest<'_>) -> Result<()> {
-        const NEXT: &str = "do without it (see `exclude` in packs.toml), or ask whoever keeps the policy";
+        const NEXT: &str = "remove the skill (see `exclude` in packs.toml), or ask the policy's owner to allow it";
         let deny = &self.table.deny;
         if !deny.is_empty()
             && let Some(grant) = (request.grants)()?.into_iter().find(|grant| deny.contains(grant))
@@ -203,7 +203,8 @@ impl Policy {
             Some(licence) => format!("its licence is `{}`", text::summary(&licence.to_string(), 120)),
             None => "it states no licence".to_owned(),
         };
-        Err(Error::policy(format!("{found}, and the `licences` of {} are {}", self.name(), listed(allowed))).hint(NEXT))
+        Err(Error::policy(format!("{found}, but {} allows only these `licences`: {}", self.name(), listed(allowed)))
+            .hint(NEXT))
     }
 
     /// `reviews`, and rejections.
@@ -212,7 +213,7 @@ impl Policy {
             let (by, file) = (text::line(&rejection.by), text::path(&rejection.file));
             let note = text::summary(&rejection.note, 300);
             return Err(Error::policy(format!("rejected by {by}{}{note}", if note.is_empty() { "" } else { ": " }))
-                .hint(format!("pin other bytes, or ask {by} to withdraw {file} and its .sig")));
+                .hint(format!("pin another version, or ask {by} to withdraw {file} and its .sig")));
         }
         let needed = self.table.approvals_needed();
         let given = reviewers.approvals(request.subject, needed);
@@ -224,7 +225,7 @@ impl Policy {
             _ => format!("{} ({})", given.len(), text::some_of(given.iter().map(|own| &own.person.name), 8)),
         };
         let mut message =
-            format!("{} needs {} of these bytes, and has {has}", self.name(), text::count(needed, "approval"));
+            format!("{} needs {} of this version, and has {has}", self.name(), text::count(needed, "approval"));
         message.extend(reviewers.ignored(Some(request.subject)).take(3).map(|why| format!("\n  {why}")));
         let reviewers = reviewers.others(&given).iter().map(ToString::to_string).collect();
         let hint = Remedy::Review { name: request.name.to_owned(), missing: needed - given.len(), reviewers };

@@ -135,7 +135,7 @@ impl Reviewers {
     pub fn why_not_counted(&self, on_disk: &StatementFile) -> Result<Option<String>> {
         let (verdict, signature) = (on_disk.statement()?.verdict, on_disk.signature()?);
         let why = match self.signers.signer_status(signature, &self.revoked, self.now) {
-            SignerStatus::Unlisted => "is not among the signers",
+            SignerStatus::Unlisted => "is not in the signers file",
             SignerStatus::Revoked => "is revoked",
             SignerStatus::Expired(_) if verdict == Decision::Approve => {
                 "has expired, is not valid yet, or is restricted"
@@ -148,6 +148,6 @@ impl Reviewers {
 
 fn unreadable_rejection(error: Error) -> Error {
     error
-        .about("a statement that may be a rejection cannot be checked")
+        .about("cannot check a review that may be a rejection")
         .hint("restore it from version control, have it signed again, or delete it and its .sig")
 }

@@ -113,7 +113,7 @@ impl Statement {
                 let other = text::summary(other, 20);
                 return Err(Error::policy(format!("it has format {other}, which needs a newer skillhold")));
             }
-            None => return Err(Error::policy("it is not a review statement")),
+            None => return Err(Error::policy("it is not a skillhold review")),
         }
         let mut fields = lines.map(|line| line.split_once(' ').unwrap_or((line, ""))).peekable();
         let mut take = |key: &str| fields.next_if(|(own, _)| *own == key).map(|(_, value)| value);

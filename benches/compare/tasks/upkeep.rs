@@ -9,7 +9,7 @@ use crate::subject::Subject;
 pub const TASKS: &[Task] = &[
     Task::new("store path", &[(Ours, |s| Ok(query(s, "store path")?.printing("/store")))]).on(Scope::Compared),
     Task::new("store stats", &[(Ours, |s| Ok(query(s, "store stats")?.printing("objects")))]),
-    Task::new("store check", &[(Ours, |s| Ok(query(s, "store check")?.printing("all sound")))]),
+    Task::new("store check", &[(Ours, |s| Ok(query(s, "store check")?.printing("none is damaged")))]),
     Task::new("store gc", &[(Ours, collect)]),
     Task::new("completions", &[(Ours, |s| Ok(query(s, "completions bash")?.printing("complete")))]).on(Scope::Compared),
 ];

@@ -21,8 +21,11 @@ pub(super) fn check_noticed(copy: &Path, transcript: Option<&Path>) -> Result<()
         None => Ok(()),
         Some(left) => {
             std::thread::sleep(left);
-            Err(Error::mismatch(format!("{} was just replaced, and its old text may be cached", text::path(copy)))
-                .hint("call it again now"))
+            Err(Error::mismatch(format!(
+                "{} was just replaced, and Claude Code may have cached its old text",
+                text::path(copy)
+            ))
+            .hint("call the skill again"))
         }
     }
 }

@@ -53,7 +53,10 @@ impl Event {
             Some("PreToolUse") | None if text("/tool_name").is_some_and(|tool| tool != "Skill") => Action::Pass,
             Some("PreToolUse") | None => gate(text("/tool_input/skill").or_else(|| text("/tool_input/command")))?,
             Some(other) => {
-                return Err(bad(&format!("is for `{}`, an event that it does not handle", text::summary(other, 80))));
+                return Err(bad(&format!(
+                    "is for the event `{}`, which skillhold does not handle",
+                    text::summary(other, 80)
+                )));
             }
         };
         Ok(Self {

@@ -158,7 +158,7 @@ impl HookCheck<'_> {
         };
         match strangers.iter().filter(|path| path.is_dir()).find(|path| !is_copy(path)) {
             Some(path) => Err(Error::mismatch(format!(
-                "{} is masked by {}, which differs from the lock",
+                "{} is shadowed by {}, which differs from the lock",
                 skill.id,
                 text::path(path)
             ))
@@ -180,13 +180,14 @@ impl HookCheck<'_> {
         self.library.admit(skill)?;
         let matches = |scan: &Scan| scan.matches(skill.installed());
         let Some(scan) = Scan::of(path, &Room::of(self.project, skill))?.filter(matches) else {
-            let changing = || Error::mismatch(format!("{} is being changed", text::path(path))).hint("try again");
+            let changing =
+                || Error::mismatch(format!("another process is changing {}", text::path(path))).hint("try again");
             return Err(check_copy(self.project, skill, path).err().unwrap_or_else(changing));
         };
         match &skill.lacks_consent(&grants::kinds(&scan.grants()?))[..] {
             [] => cache::check_noticed(path, self.transcript),
             lacking => Err(Error::policy(format!(
-                "{} is installed without consent to {}",
+                "{} is installed, but you have not allowed its grants: {}",
                 skill.id,
                 text::some_of(lacking, 4)
             ))

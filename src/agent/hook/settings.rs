@@ -25,7 +25,7 @@ pub fn install(project: &Project) -> Result<(PathBuf, bool)> {
     let is_global = project.settings.global.is_some();
     let folder =
         if is_global { CLAUDE.user_folder(&project.settings) } else { Some(project.root.join(CLAUDE.project)) };
-    let folder = folder.ok_or_else(|| Error::input("there is no home folder").hint("set HOME"))?;
+    let folder = folder.ok_or_else(|| Error::input("there is no home directory").hint("set HOME"))?;
     let written = folder.join("settings.json");
     let path = project.checkout().resolve(written)?;
     let changed = json_file::rewrite(&path, |old| json_file::edited(old, |settings| merge(settings, is_global)))?;

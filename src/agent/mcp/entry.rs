@@ -23,7 +23,7 @@ const MOST_BYTES: u64 = 16 << 20;
 pub(super) fn entry(library: &Library<'_>, opened: &Opened<'_>) -> Result<mcp::Skill> {
     let skill = &opened.skill;
     let cannot_carry = |why: &str| {
-        Error::input(format!("the Skills extension cannot carry {}: {why}", text::line(skill.id())))
+        Error::input(format!("{} cannot be served through the MCP Skills extension: {why}", text::line(skill.id())))
             .hint("use the tools get_skill and read_resource")
     };
     let document = opened.head()?;
@@ -50,7 +50,7 @@ pub(super) fn entry(library: &Library<'_>, opened: &Opened<'_>) -> Result<mcp::S
 pub(super) fn listed_entry(library: &Library<'_>, opened: &Opened<'_>) -> Result<mcp::Skill> {
     let entry = entry(library, opened)?;
     match frontmatter::departure(&entry.frontmatter) {
-        Some(why) => Err(Error::input(format!("{} is served but not listed: {why}", entry.uri))),
+        Some(why) => Err(Error::input(format!("{} can be read, but is not listed: {why}", entry.uri))),
         None => Ok(entry),
     }
 }
@@ -84,7 +84,7 @@ pub(super) fn read(request: &McpRequest<'_>, typed: &str) -> Result<ResourceCont
 /// Refuses content that is too large for one reply.
 pub(super) fn check_size(content: &[u8]) -> Result<()> {
     let checked = limits::REPLY_BYTES.check(content.len(), "the content");
-    checked.map_err(|error| error.hint("ask read_resource for some `lines` of it"))
+    checked.map_err(|error| error.hint("call read_resource with `lines` to read a part of it"))
 }
 
 /// Exact bytes: as text if they are UTF-8, and otherwise as a blob.
@@ -114,7 +114,7 @@ pub(super) fn children(library: &Library<'_>, uri: &Uri) -> Result<Vec<Resource>
         };
     }
     if sizes.is_empty() {
-        return Err(Error::input(format!("{uri} is not a folder")).hint("read a file with resources/read"));
+        return Err(Error::input(format!("{uri} is not a directory")).hint("read a file with resources/read"));
     }
     let child = |(name, size): (String, Option<u64>)| {
         let resource = Resource::new(Uri::of(&opened.skill, uri.path.child(&name)?).to_string(), &name);

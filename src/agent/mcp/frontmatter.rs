@@ -18,7 +18,7 @@ pub(super) fn strict(id: &str, bytes: &[u8], head: &Frontmatter) -> Result<Skill
     let mut fields =
         mapping(head.fields()).filter(|_| !head.was_repaired()).ok_or("its frontmatter is not strict YAML")?;
     if fields.shift_remove("name").is_none_or(|name| name != id) || !obeys_specification(id) {
-        return Err("its `name` is missing or breaks the specification");
+        return Err("its `name` is missing or is not a valid Agent Skills name");
     }
     match fields.shift_remove("description") {
         Some(Json::String(text)) if !text.trim().is_empty() && text.chars().count() <= LONGEST_DESCRIPTION => {

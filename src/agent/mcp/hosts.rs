@@ -75,8 +75,8 @@ impl Host {
         let find = |name: &str| HOSTS.iter().find(|host| host.name.eq_ignore_ascii_case(name));
         find(typed.trim()).or_else(|| find(Agent::named(typed.trim())?.name())).ok_or_else(|| {
             let known = text::some_of(HOSTS.iter().map(|host| host.name), HOSTS.len());
-            Error::input(format!("skillhold does not know the MCP settings of `{}`", text::line(typed)))
-                .hint(format!("it knows those of {known}"))
+            Error::input(format!("skillhold cannot set up MCP for the agent `{}`", text::line(typed)))
+                .hint(format!("the supported agents are {known}"))
         })
     }
 
@@ -112,7 +112,7 @@ fn is_ours<'a>(words: impl IntoIterator<Item = &'a str>) -> bool {
 }
 
 fn taken() -> String {
-    format!("it has another server called `{NAME}`")
+    format!("it already has a different server called `{NAME}`")
 }
 
 fn in_json(old: &str, key: &str, entry: Value) -> Result<Option<String>, String> {

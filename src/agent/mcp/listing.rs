@@ -16,7 +16,7 @@ pub(super) fn page<T: Send>(
     cursor: Option<&str>,
     describe: impl Fn(&Library<'_>, &Opened<'_>) -> Result<T> + Send + Sync,
 ) -> Result<(Vec<T>, Option<String>)> {
-    let unknown = || Error::input("that cursor is not one of this server's").hint("list again without a cursor");
+    let unknown = || Error::input("that cursor did not come from this server").hint("list again without a cursor");
     let after = cursor.map(|cursor| cursor.strip_prefix(CURSOR).ok_or_else(unknown)).transpose()?;
     let library = request.library;
     // A policy that cannot be read is no fault of any one skill.

@@ -25,7 +25,9 @@ pub(super) fn page(title: &str, body: &str, number: usize) -> Result<String> {
     let pages = if is_long { split(body, &headings) } else { std::iter::once(0..body.len()).collect() };
     let Some(range) = number.checked_sub(1).and_then(|index| pages.get(index)) else {
         let pages = text::count(pages.len(), "page");
-        return Err(Error::input(format!("there is no page {number}: this has {pages}")).hint("pages count from 1"));
+        return Err(
+            Error::input(format!("there is no page {number}: the text has {pages}")).hint("page numbers start at 1")
+        );
     };
     let title = &title[..title.floor_char_boundary(FRAME - 300)];
     let (content, total) = (&body[range.clone()], pages.len());
@@ -34,8 +36,10 @@ pub(super) fn page(title: &str, body: &str, number: usize) -> Result<String> {
     }
     let outline = if number == 1 { outline(&headings, &pages) } else { String::new() };
     let next = match number + 1 {
-        next if next <= total => format!("For the next, call get_skill again with the same arguments and page={next}."),
-        _ => "That was the last.".to_owned(),
+        next if next <= total => {
+            format!("For the next page, call get_skill again with the same arguments and page={next}.")
+        }
+        _ => "That was the last page.".to_owned(),
     };
     Ok(format!("{title} Page {number} of {total}.\n\n{outline}{content}\n[End of page {number} of {total}. {next}]\n"))
 }
@@ -87,7 +91,10 @@ pub(super) fn title_of_skill(answer: &Value) -> String {
         true => format!("pack {}, pinned at {:.12}", field("pack"), field("commit")),
         false => format!("{}, not pinned", field("source")),
     };
-    format!("Skill {0} ({origin}). Read a file that it names with read_resource, as skill:{0}/PATH.", field("name"))
+    format!(
+        "Skill {0} ({origin}). To read a file that it mentions, call read_resource with skill:{0}/PATH.",
+        field("name")
+    )
 }
 
 /// The title and text of a list, from the answer of `get`.

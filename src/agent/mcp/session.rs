@@ -50,6 +50,6 @@ impl McpRequest<'_> {
     /// Notes why something is missing from a list.
     pub fn left_out(&self, error: &Error) {
         let is_damage = error.kind() == ErrorKind::Mismatch;
-        self.observer.note(if is_damage { Level::Warning } else { Level::Detail }, &format!("left out: {error}"));
+        self.observer.note(if is_damage { Level::Warning } else { Level::Detail }, &format!("skipped: {error}"));
     }
 }

@@ -14,7 +14,7 @@ use crate::agent::get::{self, OnFault};
 use crate::agent::receipt::Delivery;
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
-use crate::base::text;
+use crate::base::{text, type_errors};
 use crate::deliver::{FilePart, Locator, Skill, SkillInfo};
 use crate::search::{self, Filter};
 use crate::skill::Frontmatter;
@@ -39,21 +39,23 @@ pub(super) fn all() -> Vec<Tool> {
     vec![
         tool(
             "get_skill",
-            "Load a skill's instructions. With only a category, list its skills. With no arguments, list all names.",
+            "Load a skill's instructions. With only a category, list its skills. With no arguments, list all skill \
+             names.",
             json!({
                 "skill_name": text("A name from search_skills."),
                 "page": { "type": "integer", "minimum": 1 },
                 "category": { "type": "string" },
-                "version": text("The default is the current pin."),
+                "version": text("Default: the pinned version."),
             }),
             &[],
         ),
         tool(
             "search_skills",
-            "Find skills for a task, best first. It gives names and descriptions only: load one with get_skill.",
+            "Find skills for a task, best match first. Returns names and descriptions only: load a skill with \
+             get_skill.",
             json!({
                 "query": text("A few words about the task."),
-                "limit": { "type": "integer", "minimum": 1, "description": "The default is 10." },
+                "limit": { "type": "integer", "minimum": 1, "description": "Default: 10." },
                 "pack": { "type": "string" },
                 "category": { "type": "string" },
             }),
@@ -64,10 +66,10 @@ pub(super) fn all() -> Vec<Tool> {
             "Read a file that a skill refers to, or one part of a long skill.",
             json!({
                 "locator": text("skill:ID/PATH for a skill's file, repo:PATH for a file from its pack's root, or a skill:// URI."),
-                "pack": text("The pack, where several have a repo: path."),
+                "pack": text("The pack to read a repo: path from, if several have it."),
                 "section": text("Only the section under this heading."),
                 "lines": text("Only these lines, as A-B."),
-                "outline": { "type": "boolean", "description": "Only the headings, with their lines." },
+                "outline": { "type": "boolean", "description": "Only the headings, with line numbers." },
             }),
             &["locator"],
         ),
@@ -89,8 +91,10 @@ fn tool(name: &'static str, description: &'static str, properties: Value, requir
 /// Models often send null or "" for an argument that they mean to leave out.
 fn parse<T: DeserializeOwned>(mut arguments: JsonObject) -> Result<T> {
     arguments.retain(|key, value| !value.is_null() && (value != "" || key == "query"));
-    serde_json::from_value(arguments.into())
-        .map_err(|error| Error::input(format!("bad arguments: {error}")).hint("follow the tool's input schema"))
+    serde_json::from_value(arguments.into()).map_err(|error| {
+        Error::input(format!("invalid arguments: {}", type_errors::of_json(&error)))
+            .hint("follow the tool's input schema")
+    })
 }
 
 fn markdown(text: String) -> CallToolResult {

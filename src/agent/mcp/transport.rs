@@ -130,7 +130,7 @@ fn parse(line: &[u8]) -> Result<Option<ClientJsonRpcMessage>, Value> {
         false => reply(ErrorData::parse_error(format!("this is not valid JSON: {error}"), None)),
     };
     if line.starts_with(b"[") {
-        return Err(invalid("batches are not supported; send one request a line".to_owned()));
+        return Err(invalid("batches are not supported; send one request per line".to_owned()));
     }
     let envelope: Envelope = serde_json::from_slice(line).map_err(unreadable)?;
     let message = limits::REQUEST_BYTES

@@ -141,7 +141,7 @@ fn compare(resource: &DeliveredFile, now: &Result<(Fingerprint, bool)>) -> Optio
     let (status, message) = match now {
         Ok((content, _)) if *content != resource.content => (
             Status::Changed,
-            format!("it was blake3:{}, and is now blake3:{}", resource.content.blake3, content.blake3),
+            format!("it changed from blake3:{} to blake3:{}", resource.content.blake3, content.blake3),
         ),
         Ok((_, false)) if resource.pinned => (Status::Changed, "it is no longer pinned".to_owned()),
         Ok(_) => return None,

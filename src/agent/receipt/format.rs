@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::FOLDER;
 use crate::base::error::{Error, IoContext, Result};
-use crate::base::{limits, sys, text};
+use crate::base::{limits, sys, text, type_errors};
 use crate::deliver::{Document, FilePart, Source};
 use crate::model::{Digest, GitId, sha256_hex};
 use crate::project::Project;
@@ -212,22 +212,24 @@ impl Receipt {
                 .at("write", &path)?;
             Ok(path)
         };
-        write().map_err(|error: Error| error.about("no receipt, so nothing was delivered"))
+        write().map_err(|error: Error| error.about("stopped, because the receipt could not be saved"))
     }
 
     /// Reads the receipt at `path`.
     pub fn read(path: &Path) -> Result<Self> {
         let bytes = sys::read_regular(path, limits::LISTING_BYTES.max).at("read", path)?;
         let damaged = |why: &dyn std::fmt::Display| {
-            Error::mismatch(format!("{} is not a receipt: {why}", text::path(path))).hint("restore it, or remove it")
+            Error::mismatch(format!("{} is not a valid receipt: {why}", text::path(path)))
+                .hint("restore it, or remove it")
         };
-        let value: serde_json::Value = serde_json::from_str(&text::decode(&bytes)).map_err(|error| damaged(&error))?;
+        let value: serde_json::Value =
+            serde_json::from_str(&text::decode(&bytes)).map_err(|error| damaged(&type_errors::of_json(&error)))?;
         match value.get("schema_version").and_then(serde_json::Value::as_u64) {
             _ if value.get("kind").is_none_or(|kind| kind != KIND) => Err(damaged(&format!("its kind is not {KIND}"))),
             Some(version) if version != VERSION => {
                 Err(Error::other_format(text::path(path), version, VERSION).hint("upgrade skillhold"))
             }
-            _ => serde_json::from_value(value).map_err(|error| damaged(&error)),
+            _ => serde_json::from_value(value).map_err(|error| damaged(&type_errors::of_json(&error))),
         }
     }
 }

@@ -89,8 +89,8 @@ pub fn build(library: &Library<'_>, spec: &Spec) -> Result<Built> {
         reference_bodies,
     };
     if let Some(place) = secrets::find(&json!(worker_context)) {
-        return Err(Error::input(format!("worker_context{} holds text shaped like a secret", text::line(&place)))
-            .hint("remove it there, or leave that item out: a context gets copied and logged"));
+        return Err(Error::input(format!("worker_context{} contains what looks like a secret", text::line(&place)))
+            .hint("remove the secret, or leave that item out: a context gets copied and logged"));
     }
     Ok(Built { payload: Payload { worker_context }, documents })
 }
@@ -115,7 +115,7 @@ fn skill(library: &Library<'_>, id: &str, size: &mut ContextSize) -> Result<(Bod
 
 /// A `repo:` path is looked for in the task's own packs first.
 fn reference(library: &Library<'_>, typed: &str, packs: &[String], size: &mut ContextSize) -> Result<(Body, Document)> {
-    let unresolved = |error: Error| error.about("unresolved reference");
+    let unresolved = |error: Error| error.about("cannot include a reference");
     let locator: Locator = typed.parse().map_err(unresolved)?;
     let packs = packs.iter().filter(|_| matches!(locator, Locator::Repo(_)));
     let tries = packs.map(|pack| library.resource(&locator, Some(pack)));

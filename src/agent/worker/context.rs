@@ -137,7 +137,7 @@ impl ContextSize {
         self.0 += document.bytes.len();
         limits::CONTEXT_BYTES
             .check(self.0, format_args!("the context, with {},", document.locator))
-            .map_err(|error| error.hint("name a large file as an artifact instead, so that the worker reads it itself"))
+            .map_err(|error| error.hint("pass a large file as an artifact instead, so that the worker reads it itself"))
     }
 }
 

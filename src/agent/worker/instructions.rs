@@ -38,14 +38,16 @@ pub(super) struct InstructionConflict {
 
 /// The folder that `typed` names, from the project's root.
 pub(super) fn work_folder(typed: &str) -> Result<RelPath> {
-    let hint = "name a folder by its path from the project's root, without `..`";
+    let hint = "name a directory by its path from the project's root, without `..`";
     if typed.trim().starts_with('/') {
-        return Err(Error::input(format!("the work folder `{}` is an absolute path", text::line(typed))).hint(hint));
+        return Err(
+            Error::input(format!("the working directory `{}` is an absolute path", text::line(typed))).hint(hint)
+        );
     }
     let mut names = typed.trim().split('/').filter(|name| !matches!(*name, "" | "."));
     names
         .try_fold(RelPath::root(), |folder, name| folder.child(name))
-        .map_err(|error| error.about("the work folder").hint(hint))
+        .map_err(|error| error.about("the working directory").hint(hint))
 }
 
 /// The files of the root and of each folder down to `work`, which need not exist yet.
@@ -56,8 +58,8 @@ pub(super) fn read(library: &Library<'_>, work: &RelPath) -> Result<Vec<Instruct
         folder = folder.child(name)?;
         let path = folder.under(&library.project.root);
         if optional(path.symlink_metadata()).at("read", &path)?.is_some_and(|found| !found.is_dir()) {
-            return Err(Error::input(format!("`{folder}` is a link or a file, so it cannot be a work folder"))
-                .hint("name the real folder"));
+            return Err(Error::input(format!("`{folder}` is a link or a file, so it cannot be the working directory"))
+                .hint("name the real directory"));
         }
         found.extend(read_folder(library, &folder, &mut size)?);
     }

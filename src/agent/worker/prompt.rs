@@ -20,18 +20,21 @@ pub fn render(context: &WorkerContext) -> String {
     prompt.section("Role", &format!("{}, at {}", word(json!(context.role)), word(json!(context.risk))));
     prompt.section("Objective", &context.objective);
     prompt.section("Scope", &context.scope);
-    prompt.list("Work folder", Some(&context.work_subdir).filter(|folder| *folder != "."));
+    prompt.list("Working directory", Some(&context.work_subdir).filter(|folder| *folder != "."));
     prompt.list("Constraints", &context.constraints);
     prompt.list("The user's instructions", &context.explicit_user_instructions);
     if !context.project_instructions.is_empty() {
-        prompt.section("Project instructions", "Follow these files. They run from the project's root downwards.");
+        prompt.section(
+            "Project instructions",
+            "Follow these files. They are in order, from the project's root down to the working directory.",
+        );
     }
     for file in &context.project_instructions {
         prompt.file(&file.path, "", &file.content);
     }
     let conflicts = context.instruction_conflicts.iter();
     prompt.list(
-        "Possible conflicts, to be raised if they matter",
+        "Possible conflicts (report them if they affect the task)",
         conflicts.map(|conflict| format!("{} and {}: {}", conflict.root_path, conflict.subdir_path, conflict.note)),
     );
     prompt.bodies("Skills", &context.skill_authority, &context.skill_bodies);

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::base::error::{Error, Result};
-use crate::base::json;
+use crate::base::{json, type_errors};
 
 /// What a worker may not do, unless it is authorised. The last cannot be.
 pub(super) const DEFAULT_CONSTRAINTS: [&str; 4] =
@@ -92,16 +92,17 @@ impl Spec {
         for key in ["specialist_ids", "required_capabilities", "preferred_capabilities"] {
             if keys.remove(key).is_some_and(|value| value.as_array().is_none_or(|items| !items.is_empty())) {
                 return Err(Error::input(format!(
-                    "`{key}` cannot be resolved: skillhold has no catalog of capabilities"
+                    "`{key}` is not supported: skillhold does not manage a worker's capabilities"
                 ))
-                .hint("leave it out, and give the worker its tools in the host"));
+                .hint("remove that key, and give the worker its tools in the agent that runs it"));
             }
         }
         // These say what is available, and select nothing.
         keys.retain(|key, _| {
             !["available_providers", "provider_host", "include_manifest_skills"].contains(&key.as_str())
         });
-        serde_json::from_value(keys.into()).map_err(|error| Error::input(error.to_string()).hint("correct that key"))
+        serde_json::from_value(keys.into())
+            .map_err(|error| Error::input(type_errors::of_json(&error)).hint("fix that key"))
     }
 
     /// Every constraint, and those of them that nothing can override.
@@ -131,8 +132,7 @@ pub fn preferences_of(bytes: &[u8]) -> Result<Map<String, Value>> {
 }
 
 pub(super) fn object(bytes: &[u8]) -> Result<Map<String, Value>> {
-    json::parse(bytes)
-        .map_err(|error| Error::input(format!("it is not a JSON object: {error}")).hint("correct the file"))
+    json::parse(bytes).map_err(|error| Error::input(format!("it is not a JSON object: {error}")).hint("fix the file"))
 }
 
 /// The items in order, trimmed, without blanks or repeats.

@@ -7,7 +7,7 @@ use super::spec::{DEFAULT_CONSTRAINTS, object};
 use super::{Built, Payload, Spec, WorkerContext, build};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::remedy::Remedy;
-use crate::base::text;
+use crate::base::{text, type_errors};
 use crate::deliver::Library;
 
 /// These may change while a body's bytes stay the same: the pin moves on, or a pack gets a new label.
@@ -22,13 +22,16 @@ pub fn validate(library: &Library<'_>, saved: &[u8]) -> Result<Built> {
     match saved.pointer("/worker_context/schema_version") {
         Some(version) if *version == SCHEMA => {}
         Some(version) => {
-            return Err(not_a_context(format!("it has schema {version}, and this skillhold reads schema {SCHEMA}")));
+            return Err(not_a_context(format!(
+                "it has schema version {version}, and this skillhold reads version {SCHEMA}"
+            )));
         }
         None => return Err(not_a_context("it is not a worker context".to_owned())),
     }
     let differs = |error: Error| error.as_kind(ErrorKind::Mismatch).hint("build the context again");
-    let payload: Payload = serde::Deserialize::deserialize(&saved)
-        .map_err(|error| differs(Error::input(format!("it is not as skillhold wrote it: {error}"))))?;
+    let payload: Payload = serde::Deserialize::deserialize(&saved).map_err(|error| {
+        differs(Error::input(format!("it was changed after skillhold wrote it: {}", type_errors::of_json(&error))))
+    })?;
     let built = build(library, &task_of(payload.worker_context)).map_err(|error| match error.kind() {
         ErrorKind::Input => differs(error),
         _ => error,
@@ -39,7 +42,7 @@ pub fn validate(library: &Library<'_>, saved: &[u8]) -> Result<Built> {
         return Ok(built);
     }
     let places = text::indented(places.iter().map(|place| place.trim_start_matches('.')), 12);
-    Err(differs(Error::input(format!("it differs from what the lock and the project give now, in:{places}"))))
+    Err(differs(Error::input(format!("it no longer matches the lock and the project; these keys differ:{places}"))))
 }
 
 fn task_of(saved: WorkerContext) -> Spec {

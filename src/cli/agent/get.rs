@@ -12,7 +12,7 @@ pub struct Get {
     /// List the skills of this category
     #[arg(long)]
     category: Option<String>,
-    /// Give this skill
+    /// Print this skill
     #[arg(long, value_name = "ID", alias = "skill_name")]
     skill_name: Option<String>,
     /// A version of that skill [default: the current pin]

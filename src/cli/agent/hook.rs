@@ -23,7 +23,7 @@ enum HookHost {
 #[derive(Args)]
 pub struct Hook {
     host: HookHost,
-    /// Add the hook to .claude/settings.json, or with -g to your own settings
+    /// Add the hook to .claude/settings.json, or with -g to your user settings
     #[arg(long)]
     install: bool,
 }
@@ -103,12 +103,12 @@ fn install(context: &Context) -> Result<()> {
         project.manifest.packs.values().flat_map(|spec| Folder::of_pack(&project, spec).unwrap_or_default());
     if !folders.any(|folder| folder.path == claude) {
         context.ui.hint(&format!(
-            "no pack is copied to Claude Code's folder: run `skillhold add{} --agent claude`",
+            "no pack is installed for Claude Code: run `skillhold add{} --agent claude`",
             if project.settings.global.is_some() { " -g" } else { "" }
         ));
     }
     if project.settings.policy.is_some() {
-        context.ui.hint("the hook applies a policy file only if SKILLHOLD_POLICY names it when Claude Code starts");
+        context.ui.hint("the hook ignores --policy: set SKILLHOLD_POLICY to that file before Claude Code starts");
     }
     if is_json { context.print_json(&json!({ "path": path.to_string_lossy(), "changed": changed })) } else { Ok(()) }
 }

@@ -18,7 +18,7 @@ use crate::handle::Skillhold;
 
 #[derive(Args)]
 pub struct Mcp {
-    /// Add the server to the project's settings, for each agent that is found
+    /// Add this server to the project's settings for each detected agent
     #[arg(long, conflicts_with_all = ["allow_project_files", "receipt", "task_id"])]
     install: bool,
     /// Install it for these agents instead
@@ -27,7 +27,7 @@ pub struct Mcp {
     /// Let read_resource read any file of the project, as project:PATH
     #[arg(long)]
     allow_project_files: bool,
-    /// Also list skills whose metadata breaks the specification; a strict host then lists none
+    /// Also list skills with invalid metadata; a strict client may then reject the whole list
     #[arg(long, env = "SKILLHOLD_LENIENT", hide_env = true, value_parser = clap::builder::FalseyValueParser::new())]
     lenient: bool,
     #[command(flatten)]
@@ -54,7 +54,7 @@ impl Mcp {
         }
         let receipts = self.receipt.task();
         if receipts.is_some() && !self.receipt.receipt {
-            return Err(Error::input("a server has no use for a task without receipts").hint("add --receipt"));
+            return Err(Error::input("`mcp` uses --task-id and --stage only to write receipts").hint("add --receipt"));
         }
         let options = McpOptions {
             receipts,
@@ -66,7 +66,9 @@ impl Mcp {
         let server =
             McpServer::new(Skillhold::new(context.settings()?)?.with_observer(Arc::new(Notes(notes))), options);
         if context.ui.interactive() {
-            context.ui.status("Serving MCP on standard input; an agent's host normally starts this");
+            context.ui.status(
+                "Serving MCP on standard input and output. An agent normally starts this command; see --install",
+            );
         }
         std::thread::scope(|scope| {
             scope.spawn(|| noted.into_iter().for_each(|(level, text)| context.ui.note(level, &text)));
@@ -79,7 +81,7 @@ fn install(named: &[String], context: &Context) -> Result<()> {
     let (is_json, project) = (context.wants_json()?, context.project()?);
     if project.settings.global.is_some() {
         return Err(Error::input("--install writes only a project's settings")
-            .hint("for your own set, give your agent the command `skillhold mcp -g`"));
+            .hint("to serve your global packs, set your agent's MCP command to `skillhold mcp -g`"));
     }
     project.require()?;
     let mut hosts = named.iter().map(|name| Host::named(name)).collect::<Result<Vec<_>>>()?;
@@ -96,8 +98,8 @@ fn install(named: &[String], context: &Context) -> Result<()> {
     let (mut done, mut failures) = (Vec::new(), Vec::new());
     for host in hosts {
         let Ok(changed) = host.install(&project).map_err(|error| failures.push(error)) else { continue };
-        let what = if changed { "added the server to" } else { "the server is in" };
-        let catch = if host.needs_trust { ", which it reads once you trust the folder" } else { "" };
+        let what = if changed { "added the server to" } else { "the server is already in" };
+        let catch = if host.needs_trust { ", which it reads once you trust the directory" } else { "" };
         context.ui.status(&format!("{}: {what} {}{catch}", host.title, host.file));
         done.push(json!({ "agent": host.name, "path": host.file, "changed": changed }));
     }
@@ -110,7 +112,7 @@ fn install(named: &[String], context: &Context) -> Result<()> {
 
 fn serve(server: McpServer) -> Result<()> {
     let failure = |error: &dyn std::fmt::Display| {
-        Error::io(format!("the MCP connection failed: {error}")).hint("check how the host starts `skillhold mcp`")
+        Error::io(format!("the MCP connection failed: {error}")).hint("check how your agent starts `skillhold mcp`")
     };
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|error| failure(&error))?;

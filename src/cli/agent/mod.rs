@@ -23,25 +23,25 @@ pub use receipt_flags::ReceiptFlags;
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum AgentCommand {
-    /// Give categories, the skills of one, or one skill, as JSON
+    /// Print the categories, the skills in a category, or one skill, as JSON
     #[command(after_help = "Examples:
   skillhold get
   skillhold get --category scientific
   skillhold get --category scientific --skill-name scanpy --version v2.63.0")]
     Get(get::Get),
-    /// List receipts, or check them against the lock
+    /// List receipts (records of which files an agent was given), or check them against the lock
     #[command(after_help = "Examples:
   skillhold show scanpy --receipt --task-id T-12 --stage analysis
   skillhold receipts list
   skillhold receipts check --task-id T-12")]
     Receipts(receipts::Receipts),
-    /// Make or check the context of a delegated worker
+    /// Bundle a task and its skills for a subagent (a worker), or check a saved bundle
     #[command(after_help = "Examples:
   skillhold worker build --objective \"Cluster the cells\" --skill scanpy > worker.json
   skillhold worker validate worker.json
   skillhold worker render worker.json")]
     Worker(Box<worker::Worker>),
-    /// Sync and verify the skills, and only then start an agent
+    /// Install and verify the skills, then start an agent
     #[command(after_help = "Examples:
   skillhold run -- claude
   skillhold run --receipt --task-id nightly --stage fix -- codex exec \"Fix the build\"")]
@@ -75,6 +75,6 @@ fn read_input(path: &Path) -> Result<Vec<u8>> {
         false => std::fs::File::open(path).and_then(|file| file.take(most).read_to_end(&mut bytes)),
     };
     read.at("read", path).map_err(|error| error.as_kind(ErrorKind::Input))?;
-    limits::FILE_BYTES.check(bytes.len(), text::path(path)).map_err(|error| error.hint("give a smaller one"))?;
+    limits::FILE_BYTES.check(bytes.len(), text::path(path)).map_err(|error| error.hint("use a smaller file"))?;
     Ok(bytes)
 }

@@ -11,16 +11,16 @@ use crate::project::Project;
 
 #[derive(Args)]
 pub struct ReceiptFlags {
-    /// Record the delivery in .skillhold/context/, or deliver nothing
+    /// Record which files the agent was given in .skillhold/context/; fail if that cannot be saved
     #[arg(long, requires_all = ["task_id", "stage"])]
     pub(super) receipt: bool,
-    /// The task that the delivery is for
+    /// The task to name in the receipt
     #[arg(long, value_name = "TASK", requires = "stage", value_parser = not_blank)]
     task_id: Option<String>,
-    /// The stage of that task
+    /// The stage of that task, such as `review`
     #[arg(long, requires = "task_id", value_parser = not_blank)]
     stage: Option<String>,
-    /// same-session, new-host-session or isolated-worker
+    /// Where the agent runs, for the receipt: same-session, new-host-session or isolated-worker
     #[arg(long, value_name = "ORIGIN", requires_all = ["task_id", "stage"], hide_possible_values = true)]
     context_origin: Option<ContextOrigin>,
 }
@@ -56,7 +56,7 @@ impl ReceiptFlags {
         let path = self.receipt.then(|| receipt.write(project)).transpose()?;
         match &path {
             Some(path) => context.ui.status(&format!("Receipt: {}", text::path(path))),
-            None => context.ui.hint("add --receipt to keep a receipt of this delivery"),
+            None => context.ui.hint("add --receipt to record which files were printed"),
         }
         let receipt_path = path.map(|path| path.to_string_lossy().into_owned());
         Ok(ReceiptFields { delivery_receipt: Some(receipt), receipt_path })

@@ -11,9 +11,9 @@ use crate::deliver::Library;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum ReceiptsAction {
-    /// Show each receipt, and whether the same bytes would be delivered now
+    /// Show each receipt, and whether its files are still the same
     List,
-    /// The same, but exit 3 if any would differ
+    /// The same, but exit with 3 if any file has changed
     Check,
 }
 
@@ -21,7 +21,7 @@ enum ReceiptsAction {
 pub struct Receipts {
     #[arg(default_value = "list")]
     action: ReceiptsAction,
-    /// Only these receipts: files, ids or the starts of ids
+    /// Only these receipts: files, ids or id prefixes
     #[arg(value_name = "RECEIPT")]
     named: Vec<String>,
     /// Only the receipts of this task
@@ -35,7 +35,7 @@ impl Receipts {
         let project = context.project()?;
         let (checked, unreadable) = receipt::check(&Library::new(&project), &self.named, self.task_id.as_deref())?;
         if checked.is_empty() && unreadable.is_empty() {
-            let hint = "`show`, `resource` and `context` write one with --receipt --task-id TASK --stage STAGE";
+            let hint = "to write one, add --receipt --task-id TASK --stage STAGE to `show`, `resource` or `context`";
             // A mistyped task must not pass for a checked one.
             if let Some(task) = self.task_id.as_deref().filter(|_| self.action == ReceiptsAction::Check) {
                 return Err(Error::input(format!("the task `{}` has no receipts", text::line(task))).hint(hint));

@@ -81,8 +81,8 @@ fn command(program: &Path, project: &Project, given: &Settings) -> Result<Comman
         let theirs = std::env::var_os(PLUGIN_DIRS).unwrap_or_default();
         let theirs = std::env::split_paths(&theirs).filter(|own| !own.as_os_str().is_empty() && !plugins.contains(own));
         let all = std::env::join_paths(plugins.iter().cloned().chain(theirs)).map_err(|error| {
-            Error::input(format!("cannot hand Claude Code its plugins: {error}"))
-                .hint("move the project to a plainer path")
+            Error::input(format!("cannot pass the plugins to Claude Code: {error}"))
+                .hint("move the project to a path without special characters")
         })?;
         command.env(PLUGIN_DIRS, all);
     }

@@ -18,7 +18,7 @@ use crate::deliver::Library;
 enum WorkerAction {
     /// Write the context as JSON
     Build,
-    /// Write the prompt, of a new context or of a saved one that is still valid
+    /// Print the worker's prompt, from a new context or a saved one that is still valid
     Render,
     /// Check a saved context against the lock and the project
     Validate,
@@ -42,7 +42,7 @@ pub struct Worker {
 
 #[derive(Args)]
 struct TaskFlags {
-    /// What the worker is to achieve
+    /// What the worker should achieve
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     objective: Option<String>,
     /// What is and is not part of the task
@@ -54,31 +54,32 @@ struct TaskFlags {
     /// RISK_1 to RISK_4 [default: RISK_2]
     #[arg(long, ignore_case = true, hide_possible_values = true)]
     risk: Option<Risk>,
-    /// A skill to include whole; repeatable
+    /// A skill to include in full; repeatable
     #[arg(long, value_name = "ID")]
     skill: Vec<String>,
-    /// A pack that bears on the task, and settles repo: paths; repeatable
+    /// A pack that is relevant to the task; repo: paths are looked up in it first; repeatable
     #[arg(long)]
     pack: Vec<String>,
     /// A file to include: skill:ID/PATH, repo:PATH or project:PATH; repeatable
     #[arg(long, value_name = "LOCATOR")]
     reference: Vec<String>,
-    /// Where the work is, from the project's root; instruction files are read down to it
+    /// The working directory, relative to the project's root; instruction files such as AGENTS.md are read from the
+    /// root down to it
     #[arg(long, value_name = "DIR")]
     work_subdir: Option<String>,
-    /// Something to name without including it; repeatable
+    /// A file or URL to mention without including its content; repeatable
     #[arg(long, value_name = "URI")]
     artifact: Vec<String>,
-    /// An instruction of the user's, which outranks the project's; repeatable
+    /// An instruction from the user, which overrides the project's; repeatable
     #[arg(long, value_name = "TEXT")]
     user_instruction: Vec<String>,
-    /// What the worker is to hand back
+    /// What the worker should return
     #[arg(long, value_name = "TEXT")]
     expected_output: Option<String>,
-    /// How the worker is to check its work
+    /// How the worker should check its work
     #[arg(long, value_name = "TEXT")]
     verification: Option<String>,
-    /// The task as JSON; flags replace its keys, except its role and risk
+    /// Read the task from a JSON file; flags override its keys, except role and risk
     #[arg(long, value_name = "FILE")]
     spec_json: Option<PathBuf>,
     /// The user's style preferences
@@ -130,15 +131,19 @@ impl Worker {
         let library = Library::new(&project);
         let Built { payload, documents } = match &self.file {
             Some(_) if self.action == WorkerAction::Build => {
-                return Err(Error::input("`worker build` reads no saved context")
-                    .hint("give a task's file with --spec-json, or use `worker validate FILE`"));
+                return Err(Error::input("`worker build` does not take a file argument").hint(
+                    "to read the task from a file, use --spec-json; to check a saved context, use `worker validate \
+                     FILE`",
+                ));
             }
             Some(file) => parse(file, |saved| worker::validate(&library, saved))?,
             None => {
                 let spec = self.task.spec()?;
                 let built = worker::build(&library, &spec)?;
                 if !project.root.join(spec.work_subdir.trim()).is_dir() {
-                    context.ui.warn(&format!("the work folder `{}` does not exist", text::line(&spec.work_subdir)));
+                    context
+                        .ui
+                        .warn(&format!("the working directory `{}` does not exist", text::line(&spec.work_subdir)));
                 }
                 built
             }
@@ -150,8 +155,8 @@ impl Worker {
         }
         if self.action == WorkerAction::Validate && self.file.is_some() {
             if self.receipt.task().is_some() {
-                return Err(Error::input("`worker validate FILE` delivers nothing, so it has no receipt")
-                    .hint("ask for one with `worker render FILE`"));
+                return Err(Error::input("`worker validate FILE` prints no skills, so it cannot write a receipt")
+                    .hint("to get a receipt, use `worker render FILE`"));
             }
             let (bodies, instructions) = (documents.len(), worker.project_instructions.len());
             let counts = [text::count(bodies, "body"), text::count(instructions, "instruction file")];

@@ -14,22 +14,22 @@ use crate::report;
 
 #[derive(Args)]
 pub struct AuditArgs {
-    /// A pack, a pinned skill or a folder [default: everything pinned]
+    /// A pack, a pinned skill or a directory [default: everything pinned]
     #[arg(value_name = "PACK|ID|DIR")]
     target: Option<PathBuf>,
-    /// Exit 4 on a finding of this level or above that no review covers: high, medium, low or info
+    /// Exit with 4 on a finding of this level or above, unless a review approved it: high, medium, low or info
     #[arg(long, value_name = "LEVEL", env = "SKILLHOLD_FAIL_ON", hide_env = true)]
     fail_on: Option<Severity>,
-    /// Leave findings below this level out of the output
+    /// Hide findings below this level
     #[arg(long, value_name = "LEVEL", default_value = "info")]
     level: Severity,
-    /// Use only these rules, and list all that they find
+    /// Use only these rules, and list all their findings
     #[arg(long, value_name = "RULE", value_delimiter = ',')]
     rule: Vec<Rule>,
-    /// Do not use these rules
+    /// Turn off these rules
     #[arg(long, value_name = "RULE", value_delimiter = ',')]
     ignore: Vec<Rule>,
-    /// List every finding, also those that a review covers
+    /// List every finding, including those that a review approved
     #[arg(long)]
     all: bool,
 }
@@ -101,7 +101,7 @@ impl AuditArgs {
                 let (listed, is_cut) = listing::render(&findings, in_full, everything, packs.len() > 1);
                 context.print(listed + &listing::summary(skills, files, &counts))?;
                 if is_cut {
-                    context.ui.hint("--rule RULE lists all that one rule found, and --all lists everything");
+                    context.ui.hint("add --rule RULE to list every finding of one rule, or --all to list everything");
                 }
             }
         }
@@ -112,7 +112,7 @@ impl AuditArgs {
 fn failure(findings: &[FindingGroup<'_>], level: Severity) -> Option<Error> {
     let open = findings.iter().filter(|found| found.rule.level() >= level && !found.is_accepted).count();
     (open > 0).then(|| {
-        Error::policy(format!("{} at level {level} or above that no review covers", text::count(open, "finding")))
+        Error::policy(format!("{} at level {level} or above, not approved by any review", text::count(open, "finding")))
             .hint("fix them, or read the skill and approve it with `skillhold review ID --key KEY`")
     })
 }

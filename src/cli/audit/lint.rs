@@ -16,13 +16,13 @@ use crate::skill::budget::CHARACTERS_A_TOKEN;
 
 #[derive(Args)]
 pub struct LintArgs {
-    /// A pack's folder, or one skill's
+    /// The directory of a pack or of one skill
     #[arg(default_value = ".")]
     folder: PathBuf,
-    /// Exit 4 on a finding of this level or above: high, medium or low
+    /// Exit with 4 on a finding of this level or above: high, medium or low
     #[arg(long, value_name = "LEVEL", default_value = "high")]
     fail_on: Severity,
-    /// Do not use these rules
+    /// Turn off these rules
     #[arg(long, value_name = "RULE", value_delimiter = ',')]
     ignore: Vec<String>,
 }
@@ -47,7 +47,7 @@ impl LintArgs {
         match failing {
             0 => Ok(()),
             _ => Err(Error::policy(format!("{} at level {} or above", text::count(failing, "finding"), self.fail_on))
-                .hint("fix them, or leave a rule out with --ignore")),
+                .hint("fix them, or turn a rule off with --ignore RULE")),
         }
     }
 }
@@ -63,11 +63,11 @@ fn render(Lint { skills, costs, findings }: &Lint) -> String {
     let carrying: Vec<_> = skills.iter().filter(|skill| skill.carried > 0).collect();
     if !carrying.is_empty() {
         let each = carrying.iter().map(|skill| format!("{} ({})", text::line(skill.id.as_str()), skill.carried));
-        let _ = writeln!(out, "Files carried into copies: {}", text::some_of(each, 8));
+        let _ = writeln!(out, "Files copied in from outside the skill: {}", text::some_of(each, 8));
     }
-    out += "In each prompt:\n";
+    out += "Prompt space that the skill list takes:\n";
     for cost in costs {
-        let share = |room: usize| format!(", {}% of its room for skills", (100 * cost.characters).div_ceil(room));
+        let share = |room: usize| format!(", {}% of its budget for skills", (100 * cost.characters).div_ceil(room));
         let tokens = text::count(cost.characters.div_ceil(CHARACTERS_A_TOKEN), "token");
         let _ = writeln!(out, "  {:12} about {tokens}{}", cost.agent, cost.room.map(share).unwrap_or_default());
     }

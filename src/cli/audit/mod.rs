@@ -16,22 +16,22 @@ pub(super) use listing::colour;
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum AuditCommand {
-    /// Show a reviewer where to look, in pinned packs or a folder
+    /// Scan pinned packs or a directory for risky content that a person should read
     #[command(after_help = "Examples:
   skillhold audit
   skillhold audit scanpy --all
   skillhold audit ./skills --fail-on high --format sarif")]
     Audit(findings::AuditArgs),
-    /// Tell an author what `add` would do with a folder, and what would break
+    /// Check the skills that you are writing for problems that users would hit
     #[command(after_help = "Examples:\n  skillhold lint\n  skillhold lint ./skills --fail-on medium --format sarif")]
     Lint(lint::LintArgs),
-    /// Write one HTML page on which to read skills and decide on them
+    /// Write an HTML page for reading and reviewing skills
     #[command(after_help = "Examples:
   skillhold report review.html
   skillhold report review.html scanpy rdkit
   skillhold report review.html --since origin/main")]
     Report(report::ReportArgs),
-    /// Print a CycloneDX bill of materials
+    /// Print a software bill of materials (CycloneDX) for the pinned skills
     #[command(after_help = "Example:\n  skillhold sbom > skills.cdx.json")]
     Sbom(sbom::Sbom),
 }

@@ -36,7 +36,7 @@ impl ReportArgs {
             .is_some_and(|own| own.eq_ignore_ascii_case("html") || own.eq_ignore_ascii_case("htm"));
         if !is_page && (!is_stdout || wants_json) {
             return Err(Error::input(format!(
-                "the report is an HTML page, and `{}` is no name for one",
+                "the report is an HTML page, but `{}` does not end in .html",
                 text::path(&self.file)
             ))
             .hint("name a file that ends in .html"));

@@ -17,28 +17,29 @@ pub struct AddArgs {
     // First, because the fields below take their values out of the matches.
     #[command(flatten)]
     late_source: LateSource,
-    /// owner/repo, a git URL, a forge's page, a folder, an archive, a SKILL.md, a site with an index, or a pinned pack
+    /// owner/repo, a git URL, a repository's web page, a directory, an archive, a SKILL.md, a site with an index of
+    /// skills, or the name of a pinned pack
     #[arg(value_name = "SOURCE[@REV]", required_unless_present_any = ["from", "skills", "exclude", "agents", "ignore_copies"])]
     source: Option<String>,
-    /// Take the pack from an archive or a mirror; SOURCE may then be its name there
+    /// Get the pack from an exported archive or mirror; SOURCE can be the pack's name
     #[arg(long, value_name = "PLACE", conflicts_with = "list")]
     from: Option<String>,
-    /// Refuse unless the lock there has this digest, which `export` printed
+    /// Fail unless the exported lock has this digest, which `export` printed
     #[arg(long, value_name = "DIGEST", value_parser = super::sync::digest, requires = "from")]
     expect: Option<Digest>,
     /// A tag, branch or commit [default: the default branch]
     #[arg(long)]
     rev: Option<String>,
-    /// The pack's name in this project [default: the repository's, after its owner's if it is a common one]
+    /// The pack's name in this project [default: the repository's name, or OWNER-REPO if that name is generic]
     #[arg(long)]
     name: Option<PackName>,
-    /// Search only this folder of the repository
-    #[arg(long, value_name = "FOLDER")]
+    /// Look for skills only in this directory of the repository
+    #[arg(long, value_name = "DIR")]
     path: Option<String>,
-    /// Take only these skills, by id, path or glob
+    /// Add only these skills, by id, path or glob
     #[arg(short, long = "skill", value_name = "SKILL", num_args = 1..)]
     skills: Vec<String>,
-    /// Take these plugins whole, with their hooks, commands, subagents and servers; or all
+    /// Add these plugins (or `all`) with their hooks, commands, subagents and servers
     #[arg(long = "plugin", value_name = "NAME", value_delimiter = ',')]
     plugins: Vec<String>,
     /// Leave out these skills, by id, path or glob
@@ -47,34 +48,35 @@ pub struct AddArgs {
     /// Give a skill another id
     #[arg(long, value_name = "OLD=NEW", value_parser = old_and_new)]
     rename: Vec<(String, String)>,
-    /// Also pin these files outside any skill, by path or glob
+    /// Also pin these files from outside the skills, by path or glob
     #[arg(long, value_name = "FILES")]
     include: Vec<String>,
-    /// Copy only these skills, and leave the rest to be found on demand; '*' copies all again
+    /// Install only these skills, and let agents search for the rest; '*' installs all again
     #[arg(long, value_name = "SKILL", num_args = 1..)]
     copy: Vec<String>,
-    /// Copy no skill but those of --copy: agents search for them instead
+    /// Keep the skills out of the prompt: agents search for them when needed
     #[arg(long)]
     on_demand: bool,
-    /// A name for people
+    /// A display name for the pack
     #[arg(long)]
     label: Option<String>,
     /// The group that the pack's skills are listed under
     #[arg(long)]
     category: Option<String>,
-    /// Who gets copies: an agent's name, a folder, or none. Adds to a pinned pack's, or with no SOURCE to every pack's
+    /// Install for these agents: names, directories or `none`. Adds to a pinned pack's agents, or without SOURCE to
+    /// every pack's
     #[arg(short, long = "agent", value_name = "AGENT", num_args = 1..)]
     agents: Vec<String>,
-    /// Have git ignore the copies
+    /// Have git ignore the installed skills
     #[arg(long)]
     ignore_copies: bool,
-    /// Consent to tools, hooks, shell, plugins or all; KIND:SKILL for one skill
+    /// Allow a grant: tools, hooks, shell, plugins or all; KIND:SKILL for one skill
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
     allow: Vec<Consent>,
-    /// List what the source offers, and add nothing
+    /// List the source's skills and plugins, and add nothing
     #[arg(short, long, conflicts_with_all = ["skills", "plugins", "exclude"])]
     list: bool,
-    /// Take the defaults and ask nothing. This gives no consent
+    /// Use the defaults instead of asking. This does not allow any grant
     #[arg(short, long)]
     yes: bool,
     #[command(flatten)]
@@ -100,7 +102,7 @@ impl AddArgs {
             && self.from.is_none()
             && (self.list || (self.agents.is_empty() && !self.ignore_copies))
         {
-            return Err(Error::input("no source was given").hint("name one: `skillhold add OWNER/REPO`"));
+            return Err(Error::input("no source was given").hint("name one, for example `skillhold add OWNER/REPO`"));
         }
         let mut options = add::Add {
             source: self.source.unwrap_or_default(),

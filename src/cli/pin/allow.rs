@@ -12,13 +12,13 @@ use crate::ops::writable::{Writable, writable};
 
 #[derive(Args)]
 pub struct AllowArgs {
-    /// A pack, then kinds (tools, hooks, shell, plugins, all), each alone or as KIND:SKILL
+    /// A pack, then the grants to allow: tools, hooks, shell, plugins or all; KIND:SKILL for one skill
     #[arg(value_name = "PACK|KIND")]
     words: Vec<String>,
-    /// Let a skill keep this file or folder in its copy; both parts may be globs
+    /// Let a skill write this file or directory inside its copy; ID and PATH can be globs
     #[arg(long, value_name = "ID/PATH", num_args = 1.., conflicts_with = "words")]
     writable: Vec<String>,
-    /// Take the consent back, and remove the copies that needed it
+    /// Revoke the grants, and uninstall the skills that need them
     #[arg(long)]
     revoke: bool,
     #[command(flatten)]
@@ -45,14 +45,15 @@ impl AllowArgs {
             return summary::report(&questions::apply(plan, context)?, context);
         }
         if self.revoke {
-            return Err(Error::input("say what to revoke").hint("for example `skillhold allow --revoke PACK all`"));
+            return Err(Error::input("--revoke needs a grant to revoke")
+                .hint("for example `skillhold allow --revoke PACK all`"));
         }
         let granted = allow::list(&project, pack.as_slice())?;
         if context.wants_json()? {
             return context.print_json(&json!({ "grants": granted }));
         }
         if granted.is_empty() {
-            context.ui.status("No pinned skill asks for a grant");
+            context.ui.status("No pinned skill asks for a grant (a permission)");
         }
         let mut table = Table::new(["PACK", "SKILL", "GRANT", "CONSENT", "ASKS FOR"]);
         for allow::Granted { asked: found, allowed } in &granted {

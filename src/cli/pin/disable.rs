@@ -15,7 +15,7 @@ use crate::project::Project;
 
 #[derive(Args)]
 pub struct DisableArgs {
-    /// Skills or packs. With none, list what is disabled
+    /// Skills or packs. Without any, list what is disabled
     #[arg(value_name = "ID")]
     names: Vec<String>,
 }
@@ -55,8 +55,10 @@ fn run(names: &[String], disable: bool, context: &Context) -> Result<()> {
     let kept: Vec<_> = changed.iter().filter(|id| disable && has_copy(&outcome.project, id)).collect();
     if !kept.is_empty() {
         let ids = text::some_of(kept, 5);
-        context.ui.warn(&format!("git tracks the copies of {ids}, so they stay, and agents still list them"));
-        context.ui.hint("Claude Code's hook blocks them; to take them out of the prompt, stop committing copies");
+        context.ui.warn(&format!("git tracks the copies of {ids}, so skillhold kept them, and agents still list them"));
+        context
+            .ui
+            .hint("the hook blocks them in Claude Code; to remove them from the prompt, stop committing the copies");
     }
     if context.wants_json()? {
         return context.print_json(&json!({ "changed": changed, "disabled": Disabled::load(&outcome.project)?.0 }));

@@ -11,16 +11,16 @@ use crate::project::{MANIFEST_FILE, Settings, find_root};
 
 #[derive(Args)]
 pub struct ExtendArgs {
-    /// A project's git repository, or the relative path of a project in this one
+    /// The baseline's git repository, or its relative path in this repository
     #[arg(value_name = "SOURCE[@REV]")]
     source: String,
-    /// Who gets copies in this project: agents' names, folders, or none
+    /// Install for these agents: names, directories or `none`
     #[arg(long = "agent", value_name = "AGENT", value_delimiter = ',')]
     agents: Vec<String>,
-    /// Consent to grants: tools, hooks, shell, plugins or all, each also as KIND:SKILL
+    /// Allow a grant: tools, hooks, shell, plugins or all; KIND:SKILL for one skill
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
     allow: Vec<Consent>,
-    /// Say what would change, and change nothing
+    /// Show what would change, without changing anything
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]

@@ -42,19 +42,22 @@ pub fn report(outcome: &Outcome, context: &Context) {
                         ui.hint(&format!("to get these too, run `{add} --name {name} --plugin {plugins}`"));
                     }
                     _ => ui.hint(&format!(
-                        "to get these too, run `{add} --name {name} --plugin NAME`; --list has the names"
+                        "to get these too, run `{add} --name {name} --plugin NAME`; --list shows the names"
                     )),
                 }
             }
             GapKind::HomePath if !gaps.iter().any(|gap| names_skill(&gap.site.target)) => {
-                ui.hint("the skills expect their whole repository there: follow the pack's own steps to install it");
+                ui.hint(
+                    "these skills expect their whole repository in your home directory: follow the pack's own \
+                     install steps",
+                );
             }
             GapKind::HomePath => {
                 let flags = project.lock.packs.get(*pack).and_then(|entry| home_flags(gaps, entry));
                 let name = quoted(pack.as_str());
                 flags
                     .iter()
-                    .for_each(|flags| ui.hint(&format!("`{add} -g --name {name} {flags}` installs them there")));
+                    .for_each(|flags| ui.hint(&format!("run `{add} -g --name {name} {flags}` to install them there")));
             }
             _ => remedy(*kind, gaps, &add, pack).iter().for_each(|hint| ui.hint(hint)),
         }
@@ -76,18 +79,20 @@ fn sentence(kind: GapKind, gaps: &[&Gap]) -> String {
     let (what, some) = (text::some_of(&targets, 3), if targets.len() == 1 { "a skill" } else { "skills" });
     match kind {
         GapKind::Unchosen => format!("{who} refer{s} to {some} that you did not choose: {what}"),
-        GapKind::OddId => format!("{who} refer{s} to {some} whose id cannot be written in a path: {what}"),
-        GapKind::TooLarge => format!("{who} refer{s} to more than a copy carries (4 MiB, 1,000 files): {what}"),
+        GapKind::OddId => format!("{who} refer{s} to {some} whose id cannot be used in a path: {what}"),
+        GapKind::TooLarge => {
+            format!("{who} refer{s} to too many outside files to copy (the limit is 4 MiB and 1,000 files): {what}")
+        }
         GapKind::NotCarried => {
             format!("{who} refer{s} to files that are in Git LFS, were not exported or cannot be copied: {what}")
         }
-        GapKind::HomePath => format!("{who} look{s} for files in your home folder, and not in the project: {what}"),
-        GapKind::PluginRoot => format!("{who} use{s} {what}, which is set only for a plugin"),
-        GapKind::PluginName => format!("{who} use{s} names that only a plugin has: {what}"),
+        GapKind::HomePath => format!("{who} look{s} for files in your home directory, not in the project: {what}"),
+        GapKind::PluginRoot => format!("{who} use{s} {what}, which is set only when the whole plugin is installed"),
+        GapKind::PluginName => format!("{who} use{s} names that exist only when the whole plugin is installed: {what}"),
         GapKind::PluginPart => {
             let plugins: BTreeSet<_> = gaps.iter().filter_map(|gap| gap.plugin.as_deref()).map(text::line).collect();
             let (noun, names) = (if plugins.len() == 1 { "plugin" } else { "plugins" }, text::some_of(&plugins, 3));
-            format!("only skills were taken from the {noun} {names}; left out: {}", text::some_of(&targets, 6))
+            format!("added only the skills of the {noun} {names}; left out: {}", text::some_of(&targets, 6))
         }
     }
 }
@@ -104,7 +109,10 @@ fn remedy(kind: GapKind, gaps: &[&Gap], add: &str, pack: &PackName) -> Option<St
         GapKind::OddId => format!("run `{add} --name {name} --rename {}=NEW-ID`", quoted(first)),
         GapKind::TooLarge => {
             let files = quoted(first);
-            format!("`{add} --name {name} --include {files}` pins it, and `skillhold resource repo:PATH` then reads it")
+            format!(
+                "run `{add} --name {name} --include {files}` to pin it, then read it with `skillhold resource \
+                 repo:PATH`"
+            )
         }
         _ => return None,
     })

@@ -19,7 +19,7 @@ pub fn report(installed: &Installed, context: &Context) {
         installed.granted.iter().filter(|grant| !installed.shown.contains(&grant.id)).cloned().collect();
     if !granted.is_empty() {
         let grants = SkillGrant::list(&granted);
-        ui.warn(&format!("installed with these grants, which `allow` in packs.toml permits:{grants}"));
+        ui.warn(&format!("installed skills with these grants, as `allow` in packs.toml permits:{grants}"));
     }
     // A sync that wrote nothing has nothing new to say about copies that work.
     for (pack, skills) in by_pack(&installed.disarmed, |skill| installed.written > 0 || skill.unseen) {
@@ -28,19 +28,25 @@ pub fn report(installed: &Installed, context: &Context) {
             _ => "`allowed-tools`, so the agent asks before it uses a tool",
         });
         let (count, what) = (count(&skills), Vec::from_iter(what).join(", or "));
-        ui.status(&format!("{pack}: copied {count} without {what}; `{}` keeps it", command(pack, &skills, installed)));
+        ui.status(&format!(
+            "{pack}: installed {count} without {what}; to allow it, run `{}`",
+            command(pack, &skills, installed)
+        ));
     }
     for (pack, skills) in by_pack(&installed.held_back, |_| true) {
         for grant in kinds(&skills, |skill| &skill.needed) {
             let needing: Vec<_> = skills.iter().copied().filter(|skill| skill.needed.contains(&grant)).collect();
             let (ids, count, effect) = (needing.iter().map(|skill| &skill.id), count(&needing), grant.effect());
-            ui.warn(&format!("{pack}: held back {count} for `{grant}`, which {effect}: {}", text::some_of(ids, 3)));
+            ui.warn(&format!(
+                "{pack}: did not install {count} with the grant `{grant}` ({effect}): {}",
+                text::some_of(ids, 3)
+            ));
         }
-        skills
-            .iter()
-            .for_each(|skill| ui.detail(&format!("{} is held back for {}", skill.id, text::some_of(&skill.grants, 4))));
+        skills.iter().for_each(|skill| {
+            ui.detail(&format!("{} is not installed until you allow {}", skill.id, text::some_of(&skill.grants, 4)))
+        });
         ui.hint(&format!(
-            "`skillhold allow {pack}` lists what they ask for, and `{}` installs them",
+            "run `skillhold allow {pack}` to see what they ask for, and `{}` to install them",
             command(pack, &skills, installed)
         ));
     }
@@ -48,12 +54,15 @@ pub fn report(installed: &Installed, context: &Context) {
     if let ids @ [_, ..] = &unseen.map(|skill| &skill.id).collect::<Vec<_>>()[..] {
         let ids = text::some_of(ids, 5);
         ui.warn(&format!(
-            "`allow` does not cover {ids} yet: their grants changed, and nobody has agreed to them since"
+            "the grants of {ids} have changed, so `allow` does not cover them until someone allows them again"
         ));
     }
     if !installed.unconsented.is_empty() {
         let paths = text::some_of(&installed.unconsented, 3);
-        ui.warn(&format!("already installed without consent, and left because skillhold did not write them: {paths}"));
+        ui.warn(&format!(
+            "these copies have grants that you have not allowed; skillhold kept them, because it did not write \
+             them: {paths}"
+        ));
     }
 }
 

@@ -16,10 +16,10 @@ pub struct LinkArgs {
     /// The pack
     #[arg(value_name = "PACK")]
     pack: String,
-    /// Its working folder
-    #[arg(value_name = "FOLDER", required_unless_present = "undo")]
+    /// The directory with your working copy of the pack
+    #[arg(value_name = "DIR", required_unless_present = "undo")]
     folder: Option<PathBuf>,
-    /// Bring the pinned copies back
+    /// Remove the link, and reinstall the pinned skills
     #[arg(long, conflicts_with = "folder")]
     undo: bool,
     #[command(flatten)]

@@ -30,7 +30,7 @@ pub fn report(listings: &[Listing], is_global: bool, context: &Context) {
     let Some(fullest) = listings.iter().max_by_key(|listing| percent(listing)) else { return };
     if !listings.iter().any(|listing| listing.overflows) {
         let sizes = listings.iter().map(|listing| format!("{} {}", listing.row.title, size(listing)));
-        let line = format!("Skill lists: {}", text::some_of(sizes, usize::MAX));
+        let line = format!("Skill list in each agent's prompt: {}", text::some_of(sizes, usize::MAX));
         return if percent(fullest) < WORTH_SAYING { context.ui.detail(&line) } else { context.ui.status(&line) };
     }
     let line = |listing: &Listing| {
@@ -43,8 +43,8 @@ pub fn report(listings: &[Listing], is_global: bool, context: &Context) {
         let pack = shlex::try_quote(pack.as_str()).unwrap_or_default();
         let flag = if is_global { " -g" } else { "" };
         context.ui.hint(&format!(
-            "`skillhold add{flag} {pack} --on-demand` lets agents search that pack instead, and `--copy ID…` keeps some listed\n      \
-             `skillhold disable{flag} ID…` drops skills just for you"
+            "run `skillhold add{flag} {pack} --on-demand` to have agents search that pack instead (add `--copy ID…` \
+             to keep some skills listed),\n      or `skillhold disable{flag} ID…` to turn off skills just for you"
         ));
     }
 }

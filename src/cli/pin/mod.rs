@@ -25,50 +25,50 @@ mod verify;
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum PinCommand {
-    /// Pin a pack of skills, and copy them to where agents read
+    /// Add a pack of skills, and install them for your agents
     #[command(after_help = "Examples:
   skillhold add K-Dense-AI/scientific-agent-skills@v2.64.0
   skillhold add obra/superpowers --skill brainstorming --agent claude
   skillhold add https://github.com/obra/superpowers/tree/main/skills --list")]
     Add(Box<add::AddArgs>),
-    /// Take the packs and the policy of another project, the baseline
+    /// Inherit the packs and the policy of another project (a baseline)
     #[command(
         after_help = "Examples:\n  skillhold extend acme/baseline@^3\n  skillhold extend ../..    # a project inside a monorepo"
     )]
     Extend(extend::ExtendArgs),
-    /// Unpin packs or skills, and remove their unchanged copies
+    /// Remove packs or skills, and their installed copies
     #[command(
         alias = "rm",
         after_help = "Examples:\n  skillhold remove scientific-agent-skills\n  skillhold remove --agent claude"
     )]
     Remove(remove::RemoveArgs),
-    /// Make the lock, the store and the copies follow packs.toml
+    /// Install what packs.toml lists, at the commits in packs.lock
     #[command(
         alias = "install",
         after_help = "Examples:\n  skillhold sync\n  skillhold sync --locked    # in CI, or after a clone"
     )]
     Sync(sync::SyncArgs),
-    /// Check every skill against the lock, and change nothing
+    /// Check that the installed skills match packs.lock
     #[command(after_help = "Example:\n  skillhold verify --deep")]
     Verify(verify::Verify),
-    /// Have the agents read a pack from your working folder, on this machine only
+    /// Have agents read a pack from a local directory while you work on it
     #[command(after_help = "Examples:\n  skillhold link kit ../kit\n  skillhold link --undo kit")]
     Link(link::LinkArgs),
-    /// List, grant or revoke consent to what skills do as they load
+    /// List, allow or revoke the permissions that skills ask for
     #[command(after_help = "Examples:
-  skillhold allow                      # what each skill asks for
-  skillhold allow superpowers tools    # a kind, for a whole pack
-  skillhold allow hooks:lint           # a kind, for one skill
+  skillhold allow                      # list what each skill asks for
+  skillhold allow superpowers tools    # one grant, for a whole pack
+  skillhold allow hooks:lint           # one grant, for one skill
   skillhold allow --revoke hooks:lint
-  skillhold allow --writable pdf/cache # what a skill may keep in its folder")]
+  skillhold allow --writable pdf/cache # let the skill pdf write to cache/")]
     Allow(allow::AllowArgs),
-    /// Do without some skills yourself; no committed file changes
+    /// Turn off skills for yourself, without changing any committed file
     #[command(after_help = "Example:\n  skillhold disable brainstorming writing-plans")]
     Disable(disable::DisableArgs),
-    /// Take back skills that you disabled
+    /// Turn skills that you disabled back on
     #[command(after_help = "Example:\n  skillhold enable brainstorming")]
     Enable(disable::EnableArgs),
-    /// Keep your edits to a skill's copy as a patch that survives updates
+    /// Save your edits to an installed skill as a patch that survives updates
     #[command(after_help = "Examples:\n  skillhold patch scanpy\n  skillhold patch --drop scanpy")]
     Patch(patch::PatchCommand),
 }
@@ -98,7 +98,7 @@ pub struct InstallFlags {
     /// Move edited copies to a backup instead of skipping them
     #[arg(long)]
     force: bool,
-    /// Agree to the folders outside the project that packs.toml names, for copies or as packs
+    /// Let skillhold use the directories outside the project that packs.toml lists
     #[arg(long)]
     allow_outside: bool,
 }

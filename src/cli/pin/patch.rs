@@ -12,10 +12,10 @@ use crate::ops::patch;
 pub struct PatchCommand {
     /// The skill whose copy you have edited
     id: String,
-    /// Remove its patch, and go back to upstream's files
+    /// Remove the skill's patch, and go back to upstream's files
     #[arg(long)]
     drop: bool,
-    /// Accept the grants that your edits bring or change
+    /// Allow the grants that your edits add or change
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
     allow: Vec<Consent>,
     #[command(flatten)]

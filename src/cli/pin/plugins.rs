@@ -28,9 +28,9 @@ pub fn take_whole(plan: &Plan, add: &mut Add, context: &Context) -> bool {
     let parts = gaps.iter().filter(|gap| gap.site.kind == GapKind::PluginPart).map(|gap| &gap.site.target);
     let parts = Some(text::some_of(parts.collect::<BTreeSet<_>>(), 6)).filter(|parts| !parts.is_empty());
     let (count, names) = (text::count(plugins.len(), "plugin"), text::some_of(&plugins, 5));
-    let lost = parts.unwrap_or_else(|| "the names and paths that only a plugin has".to_owned());
-    context.ui.explain(&format!("This takes only the skills of {count} ({names}), and leaves out: {lost}"));
-    if !context.ui.confirm(if plugins.len() == 1 { "Take the whole plugin?" } else { "Take the whole plugins?" }) {
+    let lost = parts.unwrap_or_else(|| "the names and paths that exist only in a whole plugin".to_owned());
+    context.ui.explain(&format!("This adds only the skills of {count} ({names}), and leaves out: {lost}"));
+    if !context.ui.confirm(if plugins.len() == 1 { "Add the whole plugin?" } else { "Add the whole plugins?" }) {
         return false;
     }
     let Ok((spec, entry)) = plan.after.entry(pack) else { return false };
@@ -61,20 +61,30 @@ pub fn report(outcome: &Outcome, context: &Context) {
         parts.dedup();
         let (ids, parts) = (text::some_of(plugins.iter().map(|found| &found.id), 3), text::some_of(parts, 7));
         ui.status(&match gets_nothing {
-            true => format!("{} gets no copy of {ids}: its agents load only skills", text::line(folder)),
-            false => format!("From {}, agents load the skills of {ids}, but not the {parts}", text::line(folder)),
+            true => format!(
+                "{}: did not install {ids}, because the agents that read this directory load only skills",
+                text::line(folder)
+            ),
+            false => format!("Agents that read {} load the skills of {ids}, but not the {parts}", text::line(folder)),
         });
     }
     for Unloaded { id, folder, skipped, .. } in all.iter().filter(|found| !found.skipped.is_empty()) {
         let (folder, skipped) = (text::line(folder), text::some_of(skipped, 5));
-        ui.warn(&format!("{folder} gets no copy of these skills of {id}, because their names are taken: {skipped}"));
+        ui.warn(&format!(
+            "{folder}: skipped these skills of {id}, because other skills there have the same names: {skipped}"
+        ));
     }
     if all.iter().any(|found| found.lacks_claude && !found.parts.is_empty()) {
-        ui.hint("Claude Code loads a whole plugin: add \"claude\" to `agents` in packs.toml, and run `skillhold sync`");
+        ui.hint(
+            "Claude Code can load the whole plugin: add \"claude\" to `agents` in packs.toml, and run `skillhold sync`",
+        );
     }
     let uses_gemini = [".gemini", "GEMINI.md"].iter().any(|name| project.root.join(name).exists());
     let gets = |share| all.iter().any(|found| found.share == share);
     if uses_gemini && gets(Share::SkillsInside) && !gets(Share::Skills) {
-        ui.hint("Gemini CLI does not look inside a plugin: add \"gemini\" to `agents` in packs.toml for its skills");
+        ui.hint(
+            "Gemini CLI does not look inside a plugin: add \"gemini\" to `agents` in packs.toml to install the \
+             plugin's skills for it",
+        );
     }
 }

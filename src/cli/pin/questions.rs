@@ -14,8 +14,8 @@ pub fn apply(mut plan: Plan, context: &Context) -> Result<Outcome> {
         let prompt = match question {
             Question::Grants { .. } | Question::FirstGrants(_) => "Install them?".to_owned(),
             Question::Offer { grant, .. } => format!("Allow `{grant}`?"),
-            Question::Agent { .. } => "Copy skills to its folder too?".to_owned(),
-            Question::IgnoreCopies => "Have git ignore them?".to_owned(),
+            Question::Agent { .. } => "Install skills for it too?".to_owned(),
+            Question::IgnoreCopies => "Have git ignore the copies?".to_owned(),
             Question::MovedTag(moved) => format!("Follow the moved tag {} of {}?", moved.tag, moved.pack),
             Question::Folder(_) => "Write copies there?".to_owned(),
             Question::Siblings { .. } => continue,
@@ -27,7 +27,8 @@ pub fn apply(mut plan: Plan, context: &Context) -> Result<Outcome> {
             let declined = Error::policy("you declined");
             return Err(refusal.next_step().into_iter().fold(declined, Error::hint));
         } else if matches!(question, Question::FirstGrants(_)) {
-            return Err(Error::policy("you declined").hint("nothing was changed; narrow `allow` in packs.toml"));
+            return Err(Error::policy("you declined")
+                .hint("nothing was changed; remove the grants that you do not want from `allow` in packs.toml"));
         } else {
             plan.decline(question);
         }

@@ -9,10 +9,10 @@ use crate::ops::remove;
 
 #[derive(Args)]
 pub struct RemoveArgs {
-    /// Packs, or single skills; write pack:NAME or skill:NAME where both have a name
+    /// Packs or skills; write pack:NAME or skill:NAME if a name could be either
     #[arg(required_unless_present = "agents", value_name = "PACK|ID")]
     names: Vec<String>,
-    /// Keep the pins, and take away this agent's copies: of the packs named, or of all
+    /// Only uninstall for this agent, and keep the pins. Applies to the named packs, or to all
     #[arg(short, long = "agent", value_name = "AGENT", value_delimiter = ',')]
     agents: Vec<String>,
     #[command(flatten)]

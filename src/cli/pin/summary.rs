@@ -84,9 +84,11 @@ pub fn in_brief(outcome: &Outcome, failed: bool) -> Vec<String> {
     if lines.is_empty() && !failed {
         lines.push(format!("Up to date: {}", text::count(outcome.packs.iter().map(|pack| pack.skills).sum(), "skill")));
     }
-    for (what, skills) in [("Held back", &installed.held_back), ("Copied without their grants", &installed.disarmed)] {
+    for (what, skills) in
+        [("Not installed", &installed.held_back), ("Installed without their grants", &installed.disarmed)]
+    {
         if !skills.is_empty() {
-            lines.push(format!("{what}, for want of consent: {}", text::some_of(skills.iter().map(|own| &own.id), 3)));
+            lines.push(format!("{what} until you allow them: {}", text::some_of(skills.iter().map(|own| &own.id), 3)));
         }
     }
     lines

@@ -14,19 +14,19 @@ use crate::project::Settings;
 
 #[derive(Args)]
 pub struct SyncArgs {
-    /// Rebuild the lock from packs.toml at its recorded commits, as after a merge conflict
+    /// Rebuild packs.lock, keeping its pinned commits; use it after a merge conflict
     #[arg(long)]
     relock: bool,
-    /// Restore from an archive or a mirror; with no packs.lock here, adopt the one there
+    /// Restore from an exported archive or mirror, using its lock if there is no packs.lock
     #[arg(long, value_name = "PLACE")]
     from: Option<String>,
-    /// Refuse unless the lock has this digest, which `export` printed
+    /// Fail unless the lock has this digest, which `export` printed
     #[arg(long, value_name = "DIGEST", value_parser = digest, conflicts_with = "relock")]
     expect: Option<Digest>,
-    /// Accept the new or changed grants that an edit of packs.toml brings
+    /// Allow new or changed grants after an edit of packs.toml
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
     allow: Vec<Consent>,
-    /// Do so in every project in this folder and below it
+    /// Run in every project in this directory and below it
     #[arg(short, long, conflicts_with_all = ["from", "expect", "allow"])]
     recursive: bool,
     #[command(flatten)]

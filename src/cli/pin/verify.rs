@@ -16,10 +16,10 @@ const MOST_SHOWN: usize = 50;
 
 #[derive(Args)]
 pub struct Verify {
-    /// Also check the store, that each digest follows from its commit, and that policy admits every skill
+    /// Also check the store, that the lock matches its commits, and that the policy allows every skill
     #[arg(long)]
     deep: bool,
-    /// Do so in every project in this folder and below it
+    /// Run in every project in this directory and below it
     #[arg(short, long)]
     recursive: bool,
 }
@@ -55,8 +55,10 @@ impl Verify {
             let (skills, copies) = (text::count(verdict.skills, "skill"), text::count(verdict.copies, "copy"));
             let passed = verdict.problems.is_empty().then(|| format!("Verified {skills}, {copies}"));
             let problems = verdict.problems.iter().chain(&verdict.refused).map(|problem| problem.message.clone());
-            let masks =
-                verdict.masked.iter().map(|path| format!("{} masks the pinned skill of that name", text::path(path)));
+            let masks = verdict
+                .masked
+                .iter()
+                .map(|path| format!("{} shadows the pinned skill of the same name", text::path(path)));
             let rows =
                 passed.into_iter().chain(problems).chain(masks).take(MOST_SHOWN).map(|line| [String::new(), line]);
             ProjectResult::new(rows.collect(), &as_json(&verdict, context)?, verdict.failure())
@@ -73,19 +75,19 @@ impl Verify {
         let failure = verdict.failure();
         for path in &verdict.masked {
             context.ui.warn(&format!(
-                "{} masks the pinned skill of that name: some agents load it instead",
+                "{} shadows the pinned skill of the same name: some agents load it instead",
                 text::path(path)
             ));
         }
         if failure.is_none() && !verdict.litter.is_empty() {
             context.ui.warn(&format!(
-                "files that are not pinned, which `skillhold sync` clears:{}",
+                "these files are not pinned, and `skillhold sync` will remove them:{}",
                 text::indented(&verdict.litter, 10)
             ));
         }
         if let Some(first) = verdict.refused.first() {
             let ids = text::some_of(verdict.refused.iter().map(|problem| &problem.id), 5);
-            context.ui.warn(&format!("policy refuses {ids}, which fails `verify --deep`: {}", first.message));
+            context.ui.warn(&format!("a policy refuses {ids}, so `verify --deep` will fail: {}", first.message));
         }
         if !verdict.kept.is_empty() {
             context.ui.status(&format!("Your own files, so not checked:{}", text::indented(&verdict.kept, 10)));
@@ -104,13 +106,13 @@ impl Verify {
         }
         if let Some(more) = in_store.get(5..).filter(|more| !more.is_empty()) {
             let ids = text::some_of(more.iter().map(|problem| &problem.id), 5);
-            context.ui.problem(&format!("the store also fails for {ids}"));
+            context.ui.problem(&format!("files in the store are also missing or damaged for {ids}"));
         }
         if context.wants_json()? {
             context.print_json(&as_json(&verdict, context)?)?;
         } else if failure.is_none() {
             let (skills, copies) = (text::units(verdict.skills, verdict.plugins), text::count(verdict.copies, "copy"));
-            let proof = if self.deep { ", the store and the commit proofs" } else { "" };
+            let proof = if self.deep { ", the store and the pinned commits" } else { "" };
             context.print(format!("Verified {skills}, {copies}{proof}\n"))?;
         }
         failure.map_or(Ok(()), Err)

@@ -10,14 +10,14 @@ use crate::cli::{Context, Table};
 use crate::deliver::{Library, SkillInfo};
 use crate::project::Project;
 
-const NOTHING_YET: &str = "there are no skills here yet; pin a pack with `skillhold add OWNER/REPO`";
+const NOTHING_YET: &str = "there are no skills here yet; add a pack with `skillhold add OWNER/REPO`";
 
 #[derive(Args)]
 pub struct List {
     /// Only the skills of these packs
     #[arg(value_name = "PACK")]
     packs: Vec<String>,
-    /// Do so in every project in this folder and below it
+    /// Run in every project in this directory and below it
     #[arg(short, long, conflicts_with = "packs")]
     recursive: bool,
 }

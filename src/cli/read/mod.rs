@@ -14,7 +14,7 @@ mod versions;
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum ReadCommand {
-    /// Print skills, exactly as pinned
+    /// Print a skill's instructions (its SKILL.md)
     #[command(
         alias = "read",
         after_help = "Examples:
@@ -36,13 +36,13 @@ pub enum ReadCommand {
         after_help = "Example:\n  skillhold list scientific-agent-skills"
     )]
     List(list::List),
-    /// List the packs
+    /// List the pinned packs, with their revisions and sources
     #[command(after_help = "Example:\n  skillhold packs --format json")]
     Packs,
     /// List the pinned versions of a skill
     #[command(after_help = "Example:\n  skillhold versions scanpy")]
     Versions(versions::Versions),
-    /// Print a folder that holds a verified copy of a skill
+    /// Print the path of a verified copy of a skill, to run its scripts
     #[command(after_help = "Example:\n  python \"$(skillhold path scanpy)/scripts/qc_analysis.py\"")]
     Path(path::Path),
     /// Answer the Python and TypeScript clients, on standard input and output

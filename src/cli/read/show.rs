@@ -20,7 +20,7 @@ pub struct Show {
     /// The skills
     #[arg(required = true, value_name = "ID[@VERSION]")]
     ids: Vec<String>,
-    /// Show a patched skill as upstream has it
+    /// Show a patched skill without its patch
     #[arg(long, conflicts_with = "task_id")]
     upstream: bool,
     #[command(flatten)]
@@ -32,7 +32,7 @@ pub struct Resource {
     /// skill:ID/PATH, repo:PATH or project:PATH
     #[arg(required = true, value_name = "LOCATOR")]
     locators: Vec<String>,
-    /// The pack, where several have a repo: path
+    /// The pack to read a repo: path from, if several have it
     #[arg(long)]
     pack: Option<String>,
     /// Also print files of the project that git ignores, such as .env
@@ -59,7 +59,7 @@ struct PartFlags {
     /// Only these lines
     #[arg(long, value_name = "A-B")]
     lines: Option<String>,
-    /// Only the headings, with their lines
+    /// Only the headings, with line numbers
     #[arg(long)]
     outline: bool,
 }
@@ -130,7 +130,9 @@ pub fn with_hashes(mut facts: Value, document: &Document) -> Value {
 fn keep(documents: &mut Vec<Document>, document: Document) -> Result<()> {
     documents.push(document);
     let size: usize = documents.iter().map(|document| document.bytes.len()).sum();
-    limits::DELIVERY_BYTES.check(size, "what was asked for").map_err(|error| error.hint("ask for fewer at a time"))
+    limits::DELIVERY_BYTES
+        .check(size, "the requested output")
+        .map_err(|error| error.hint("ask for fewer files at a time"))
 }
 
 /// One file in JSON.

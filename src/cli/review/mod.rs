@@ -20,11 +20,11 @@ mod walk;
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum ReviewCommand {
-    /// Sign an approval or a rejection of pinned skills, or list those that lack one
+    /// Sign an approval or a rejection of pinned skills, or list those that need approval
     #[command(after_help = "Examples:
   skillhold review                     # read and decide, one skill at a time
-  skillhold review --pending           # what to read, smallest first
-  skillhold review --pending scanpy    # all of a skill that was never approved
+  skillhold review --pending           # list what needs review, smallest first
+  skillhold review --pending scanpy    # print a skill that was never approved
   skillhold review scanpy rdkit --key ~/.ssh/id_ed25519
   skillhold review superpowers --key ~/.ssh/id_ed25519 --reject --note 'Sends data out.'")]
     Review(ReviewArgs),
@@ -32,22 +32,22 @@ pub enum ReviewCommand {
 
 #[derive(Args)]
 pub struct ReviewArgs {
-    /// Packs or skills; NAME@VERSION is a kept revision, and NAME@blake3:… exactly those bytes
+    /// Packs or skills. NAME@VERSION picks an older pinned version; NAME@blake3:… signs only if the digest matches
     #[arg(value_name = "PACK|ID")]
     names: Vec<String>,
-    /// An SSH key, or the .pub file of one in your agent [default: git's user.signingkey]
+    /// An SSH private key, or the .pub file of a key in ssh-agent [default: git's user.signingkey]
     #[arg(long, env = "SKILLHOLD_KEY", hide_env = true)]
     key: Option<PathBuf>,
-    /// Sign a rejection, which beats any approval
+    /// Sign a rejection, which overrides any approval
     #[arg(long)]
     reject: bool,
-    /// A note to sign with the verdict
+    /// A note to include in the signed review
     #[arg(long, short = 'm', value_name = "TEXT")]
     note: Option<String>,
-    /// File the statement in DIR instead of packs.reviews
+    /// Save the review in DIR instead of packs.reviews
     #[arg(long)]
     dir: Option<PathBuf>,
-    /// List what lacks approval, with the changes since the last approved version
+    /// List what needs approval, with the changes since the last approved version
     #[arg(long, conflicts_with_all = ["reject", "note", "dir"])]
     pending: bool,
 }
@@ -61,8 +61,9 @@ impl ReviewCommand {
         let (json, project) = (context.wants_json()?, context.project()?);
         let can_walk = context.ui.interactive() && std::io::stdout().is_terminal() && !json && !reject;
         if names.is_empty() && !can_walk {
-            return Err(Error::input("signing a review takes a pack or a skill").hint(
-                "run `skillhold review ID`, `skillhold review --pending`, or `skillhold review` alone on a terminal",
+            return Err(Error::input("there is nothing to sign: no pack or skill was named").hint(
+                "run `skillhold review ID` to sign, `skillhold review --pending` to list, or `skillhold review` in \
+                 a terminal to go through them",
             ));
         }
         project.require()?;
@@ -87,9 +88,11 @@ fn sign(project: &Project, signing: &Signing, is_last: bool, context: &Context) 
     }
     if is_last {
         context.ui.hint(match reviews.iter().all(|review| review.counts) {
-            true => "commit the statement and its .sig; `skillhold sync` makes the copies follow it",
+            true => "commit the review and its .sig file, then run `skillhold sync` to update the copies",
             false if has_signers => "sign with a key that the signers file lists, or have this key added to it",
-            false => "a review counts once `signers` in the [policy] of packs.toml names a file with your key",
+            false => {
+                "a review counts only when `signers` under [policy] in packs.toml names a file that lists your key"
+            }
         });
     }
     Ok(())

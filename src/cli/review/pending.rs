@@ -23,7 +23,7 @@ pub fn run(names: &[String], context: &Context) -> Result<()> {
         return context.print_json(&json!({ "pending": pending }));
     }
     if pending.is_empty() {
-        context.ui.status("Nothing lacks approval");
+        context.ui.status("Nothing needs approval");
         return Ok(());
     }
     let mut table = Table::new(["SKILL", "PACK", "TO READ", "CHANGE", "REVIEWS"]);
@@ -48,7 +48,7 @@ pub fn run(names: &[String], context: &Context) -> Result<()> {
     }
     context.print(table.render() + &patches)?;
     if names.is_empty() && pending.iter().any(|item| item.since.is_none()) {
-        context.ui.hint("`skillhold review --pending ID` prints a skill that has to be read whole");
+        context.ui.hint("run `skillhold review --pending ID` to print a skill that was never approved");
     }
     context.ui.hint("approve what you have read with `skillhold review ID --key KEY`");
     Ok(())
@@ -74,7 +74,10 @@ impl PrintedFiles {
             return None;
         }
         if is_svg(file) {
-            return Some(format!("Not shown: an image, {}. `skillhold report` has its text", patch::amount(file)));
+            return Some(format!(
+                "Not shown: an image, {}. Use `skillhold report` to read its text",
+                patch::amount(file)
+            ));
         }
         match self.0.entry([file.from, file.to].map(|side| Some(side?.digest))) {
             Entry::Occupied(earlier) => Some(format!("Not shown: the same as {}", earlier.get())),
@@ -96,7 +99,8 @@ fn is_svg(file: &FileDiff) -> bool {
 /// How much of `item` has to be read.
 pub fn amount(item: &Pending<'_>) -> String {
     let files = text::count(item.files.len(), "file");
-    item.since.map_or_else(|| format!("{files}, whole"), |since| format!("{files} since {}", since.short()))
+    item.since
+        .map_or_else(|| format!("{files} to read in full"), |since| format!("{files} changed since {}", since.short()))
 }
 
 pub fn name(item: &Pending<'_>) -> String {
@@ -111,8 +115,12 @@ pub fn reviews(Pending { state, .. }: &Pending<'_>) -> String {
     };
     match state.status {
         ReviewStatus::Rejected => format!("rejected by {}", by(&state.rejections)),
-        ReviewStatus::Pending if state.approvals.is_empty() => format!("needs {}", state.missing),
-        ReviewStatus::Pending => format!("needs {} besides {}", state.missing, by(&state.approvals)),
+        ReviewStatus::Pending if state.approvals.is_empty() => {
+            format!("needs {}", text::count(state.missing, "approval"))
+        }
+        ReviewStatus::Pending => {
+            format!("needs {} (approved by {})", text::count(state.missing, "more approval"), by(&state.approvals))
+        }
         status => status.to_string(),
     }
 }

@@ -27,7 +27,7 @@ pub fn run(project: &Project, key: &SigningKey, note: &str, folder: Option<PathB
     let mut pending = pending::list(project, &[], Depth::Names, context)?;
     pending.retain(|unit| unit.state.status != ReviewStatus::Rejected);
     if pending.is_empty() {
-        context.ui.status("Nothing awaits review");
+        context.ui.status("Nothing needs review");
         return Ok(());
     }
     let packs = audit::selected(project, &pending.iter().map(|unit| (unit.pack, unit.digest)).collect())?;
@@ -156,7 +156,7 @@ fn render(
     paint.line(&mut out, plain.bold(), &format!("{title}: {}; {}", pending::amount(unit), pending::reviews(unit)));
     paint.line(&mut out, plain, &text::summary(&audit.description(), 400));
     if audit.base.is_some() {
-        paint.line(&mut out, plain, "This project patches it. These are the patched files.");
+        paint.line(&mut out, plain, "This project patches this skill. These are the patched files.");
     }
     for grant in audit.grants() {
         paint.line(&mut out, plain, &format!("It {} (grant `{grant}`).", grant.effect()));

@@ -14,7 +14,7 @@ use crate::search;
 
 #[derive(Args)]
 pub struct Brief {
-    /// What the agent is to do; without it, write the <available_skills> catalog
+    /// The agent's task; without one, list all skills as <available_skills>
     #[arg(allow_hyphen_values = true)]
     task: Option<OsString>,
     #[arg(hide = true)]
@@ -36,10 +36,10 @@ impl Brief {
         let task = self.task.map(|task| sentence(task, self.more));
         let prompt = search::prompt_block(&library, task.as_deref(), &filter, self.budget, &context.ui)?;
         if !prompt.omitted.is_empty() {
-            context.ui.warn(&format!("the budget has no room for {}", text::some_of(&prompt.omitted, 5)));
+            context.ui.warn(&format!("left out {} to stay within the budget", text::some_of(&prompt.omitted, 5)));
             context.ui.hint("raise it with --budget");
         } else if prompt.skills.is_empty() {
-            context.ui.status("No skill was chosen");
+            context.ui.status("No skill matches the task");
         }
         let recorded_skills = prompt.skills.iter().filter(|_| self.receipt.task().is_some());
         let resources = recorded_skills.map(|skill| Ok((&skill.document(&library)?).into())).collect::<Result<_>>()?;

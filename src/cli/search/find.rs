@@ -17,7 +17,7 @@ pub struct Search {
     query: OsString,
     #[arg(hide = true)]
     more: Vec<OsString>,
-    /// Give at most N skills
+    /// Show at most N skills
     #[arg(short = 'n', long, value_name = "N", default_value_t = search::DEFAULT_LIMIT)]
     limit: usize,
     #[command(flatten)]
@@ -33,7 +33,9 @@ impl Search {
             context.ui.status("No skill matches");
             context.ui.hint(match project.exists {
                 true => "try other words, or see them all with `skillhold list`",
-                false => "there is no packs.toml here or above; pin a pack with `skillhold add OWNER/REPO`",
+                false => {
+                    "there is no packs.toml here or in a parent directory; add a pack with `skillhold add OWNER/REPO`"
+                }
             });
         }
         print_skills(&skills, context)

@@ -19,7 +19,7 @@ pub enum SearchCommand {
   skillhold search \"single cell scanpy\"
   skillhold search clustering --category scientific --limit 3")]
     Search(find::Search),
-    /// Write a prompt block with the skills that suit a task, or the catalog of all
+    /// Print text for a prompt: the skills that match a task, or a list of all skills
     #[command(after_help = "Examples:
   skillhold context \"cluster single-cell RNA data\" --budget 3000
   skillhold context")]

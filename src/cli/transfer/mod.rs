@@ -12,23 +12,23 @@ use crate::ops::export;
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum TransferCommand {
-    /// Write everything pinned to an archive, a mirror folder or a registry
+    /// Export the pinned packs to an archive, a mirror directory or an OCI registry
     #[command(after_help = "Examples:
   skillhold export packs.tar.zst
   skillhold export update.tar.zst --since site.lock
   skillhold export vendor/packs
   skillhold export oci://registry.example.com/team/packs")]
     Export(Export),
-    /// Remove from a mirror folder what none of the given locks needs
+    /// Delete the files of a mirror directory that none of the given locks needs
     #[command(after_help = "Example:\n  skillhold prune /srv/packs clones/*/packs.lock --dry-run")]
     Prune(Prune),
 }
 
 #[derive(Args)]
 pub struct Export {
-    /// A .tar.zst file, a folder, or oci://REGISTRY/REPOSITORY
+    /// A .tar.zst file, a directory, or oci://REGISTRY/REPOSITORY
     place: String,
-    /// Leave out of the archive what this older packs.lock pins
+    /// Export only what is new since this older packs.lock (archives only)
     #[arg(long, value_name = "LOCK")]
     since: Option<PathBuf>,
 }
@@ -40,7 +40,7 @@ pub struct Prune {
     /// The packs.lock of each project that still uses it
     #[arg(value_name = "LOCK", required = true)]
     locks: Vec<PathBuf>,
-    /// Say what would go, and remove nothing
+    /// Show what would be removed, without removing anything
     #[arg(long)]
     dry_run: bool,
 }
@@ -60,7 +60,7 @@ impl Prune {
         let pruned = export::prune(&self.folder, &self.locks, self.dry_run, &context.ui)?;
         if !pruned.missing.is_empty() {
             let commits = text::some_of(pruned.missing.iter().map(|commit| commit.short()), 5);
-            context.ui.warn(&format!("those locks pin commits that the mirror does not have: {commits}"));
+            context.ui.warn(&format!("the given locks pin commits that the mirror does not have: {commits}"));
         }
         if is_json {
             return context.print_json(&pruned);

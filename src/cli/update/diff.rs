@@ -26,22 +26,22 @@ pub struct Compare {
     revs: Vec<String>,
     #[command(flatten)]
     goal: GoalFlags,
-    /// Compare an earlier lock with today's: a lock file, or a git revision of the project
+    /// Compare an earlier lock with the current one: a lock file, or a git revision of the project
     #[arg(long, value_name = "LOCK|GIT-REV", conflicts_with_all = ["goal", "installed"])]
     since: Option<String>,
-    /// Compare the lock with that of an archive or a mirror
+    /// Compare the lock with the one in an exported archive or mirror
     #[arg(long, value_name = "PLACE", conflicts_with_all = ["goal", "installed", "since", "revs"])]
     from: Option<String>,
-    /// Compare the pins with the copies in the agents' folders
+    /// Compare the pinned skills with their installed copies
     #[arg(long, conflicts_with = "goal")]
     installed: bool,
-    /// Show what skillhold changes when it makes the copies: names, paths and grants
+    /// Show what skillhold changes when it installs a skill: names, paths and grants
     #[arg(long, conflicts_with_all = ["goal", "revs", "since", "installed"])]
     adapted: bool,
-    /// Count the lines of each file instead of showing them
+    /// Show only the number of changed lines in each file
     #[arg(long)]
     stat: bool,
-    /// Exit 3 if anything differs
+    /// Exit with 3 if anything differs
     #[arg(long)]
     exit_code: bool,
 }
@@ -77,7 +77,7 @@ impl Compare {
             (_, [pack], [from, to], _) => diff::between(project, pack, [from, to], depth, ui),
             (_, _, [rev], _) => diff::upstream(project, packs, &Goal::Rev(rev.clone()), depth, ui),
             (_, [], _, Goal::Rev(_)) if project.manifest.packs.len() > 1 => {
-                Err(Error::input("--rev is for one pack").hint("name it: `skillhold diff PACK REV`"))
+                Err(Error::input("--rev needs exactly one pack").hint("name the pack: `skillhold diff PACK REV`"))
             }
             (.., goal) => diff::upstream(project, packs, &goal, depth, ui),
         }

@@ -16,15 +16,15 @@ use crate::plan::Outcome;
 
 #[derive(Args)]
 pub struct ImportArgs {
-    /// skills-lock.json, apm.lock.yaml or skills.lock; by default the one that is here
+    /// skills-lock.json, apm.lock.yaml or skills.lock [default: the one that exists]
     file: Option<PathBuf>,
     /// Leave out the skill that is installed under this name
     #[arg(long, value_name = "NAME")]
     exclude: Vec<String>,
-    /// Consent to grants: tools, hooks, shell, plugins or all, each also as KIND:SKILL
+    /// Allow a grant: tools, hooks, shell, plugins or all; KIND:SKILL for one skill
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
     allow: Vec<Consent>,
-    /// Say what would be pinned and whether it matches, and change nothing
+    /// Show what would be pinned and whether it matches the old lock, without changing anything
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
@@ -52,21 +52,25 @@ impl ImportArgs {
         let differing: Vec<_> =
             skills.iter().filter(|skill| skill.hash == HashCheck::Differs).map(|skill| &skill.id).collect();
         if !differing.is_empty() {
-            context
-                .ui
-                .warn(&format!("the pin is NOT the content that {file} recorded for {}", text::some_of(differing, 8)));
-            context.ui.hint("`skillhold diff --installed` compares the pins with the old copies, if those are here");
+            context.ui.warn(&format!(
+                "the pinned files DIFFER from what {file} recorded for {}",
+                text::some_of(differing, 8)
+            ));
+            context.ui.hint(
+                "run `skillhold diff --installed` to compare the pinned files with the old copies, if those are \
+                 still here",
+            );
             if imported.tool == Tool::Apm {
-                context.ui.hint("the commit is the recorded one; apm rewrites links that leave a skill, which may be all that differs");
+                context.ui.hint(
+                    "the commit is the one that apm recorded; apm rewrites links to files outside a skill, which \
+                     may be the only difference",
+                );
             }
         } else if reported.is_ok() && skipped.is_empty() && !dry_run {
-            context.ui.hint(&format!("{file} is untouched; delete it once nobody uses the old installer"));
+            context.ui.hint(&format!("{file} was not changed; delete it once nobody uses the old installer"));
         }
         for ImportedSkill { name, id, .. } in skills.iter().filter(|skill| skill.name != skill.id.as_str()) {
-            context.ui.warn(&format!(
-                "`{}` is called `{id}` here; its old folder is left for you to remove",
-                text::line(name)
-            ));
+            context.ui.warn(&format!("`{}` is now called `{id}`; delete its old directory yourself", text::line(name)));
         }
         reported
     }
@@ -75,8 +79,8 @@ impl ImportArgs {
 fn lines(Imported { file, skills, skipped, .. }: &Imported) -> Vec<String> {
     let pinned = skills.iter().map(|ImportedSkill { id, hash, .. }| match hash {
         HashCheck::Matches => format!("matches    {id}"),
-        HashCheck::Partial => format!("partial    {id}: the recorded hash matches, but leaves out some of its files"),
-        HashCheck::Differs => format!("DIFFERS    {id}: the recorded hash is of other content"),
+        HashCheck::Partial => format!("partial    {id}: the recorded hash matches, but does not cover every file"),
+        HashCheck::Differs => format!("DIFFERS    {id}: the files do not match the recorded hash"),
         HashCheck::Unrecorded => format!("unrecorded {id}: there is no hash to compare"),
     });
     let skipped = skipped.iter().map(|skipped| format!("skipped    {}: {}", skipped.name, skipped.reason));

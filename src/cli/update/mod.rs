@@ -17,23 +17,23 @@ mod repin;
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum UpdateCommand {
-    /// Report moved branches, newer version tags and moved tags
+    /// List the packs that have newer commits or versions
     #[command(after_help = "Examples:\n  skillhold outdated\n  skillhold outdated --exit-code    # in CI")]
     Outdated(outdated::Outdated),
     /// Show what an update, a pull request or a local edit changes
     #[command(after_help = "Examples:
-  skillhold diff superpowers                  # the pin, against what update would take
+  skillhold diff superpowers                  # what `update` would change
   skillhold diff superpowers v4.0.0 v5.0.0 --stat
   skillhold diff --since origin/main --format markdown
   skillhold diff --installed")]
     Diff(diff::Compare),
-    /// Move pins, all or nothing
+    /// Update packs to newer commits; if one fails, nothing changes
     #[command(after_help = "Examples:
   skillhold update
   skillhold update superpowers --latest --keep
   skillhold update superpowers --rev v5.0.0 --dry-run")]
     Update(repin::UpdateArgs),
-    /// Pin what the lock of skills, apm or skillcask names, and take over its copies
+    /// Switch from `npx skills`, apm or skillcask by importing its lock file
     #[command(
         after_help = "Examples:\n  skillhold import --dry-run\n  skillhold import skills-lock.json --allow tools"
     )]

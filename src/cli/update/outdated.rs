@@ -18,10 +18,10 @@ pub struct Outdated {
     /// Only these packs
     #[arg(value_name = "PACK")]
     packs: Vec<String>,
-    /// Exit 3 unless every pack is up to date
+    /// Exit with 3 unless every pack is up to date
     #[arg(long)]
     exit_code: bool,
-    /// Do so in every project in this folder and below it
+    /// Run in every project in this directory and below it
     #[arg(short, long, conflicts_with = "packs")]
     recursive: bool,
 }
@@ -68,9 +68,9 @@ impl Outdated {
                 _ => "",
             };
             let name = &pack.name;
-            context
-                .ui
-                .hint(&format!("`skillhold diff {name}{goal}` shows what `skillhold update {name}{goal}` would take"));
+            context.ui.hint(&format!(
+                "run `skillhold diff {name}{goal}` to see what `skillhold update {name}{goal}` would change"
+            ));
             if self.exit_code {
                 context.exit_with(3);
             }

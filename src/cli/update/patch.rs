@@ -74,7 +74,7 @@ pub fn amount(file: &FileDiff) -> String {
     let [from, to] = [file.from, file.to].map(|state| text::size(state.map_or(0, |state| state.size)));
     match file.unshown {
         Some(NoPatch::Binary) => format!("binary, {from} -> {to}"),
-        Some(NoPatch::Large) => format!("past the limit of 4 MiB, {from} -> {to}"),
+        Some(NoPatch::Large) => format!("over the limit of 4 MiB, {from} -> {to}"),
         None => format!("+{} -{}", file.added, file.removed),
     }
 }

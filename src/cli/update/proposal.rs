@@ -35,7 +35,12 @@ fn render(Proposal { diff, grants, findings, refused, failures }: &Proposal) -> 
     let grants = grants.iter().map(|own| {
         let words = ["skillhold", "allow", own.pack.as_str(), &format!("{}:{}", own.grant, own.id)].map(str::to_owned);
         let command = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
-        format!("{} asks for {}. To agree: {}", code(own.id.as_str()), short(&own.details.join(", ")), code(&command))
+        format!(
+            "{} asks for {}. To allow it: {}",
+            code(own.id.as_str()),
+            short(&own.details.join(", ")),
+            code(&command)
+        )
     });
     section(&mut out, "Grants that stay off until a person allows them", grants);
     section(&mut out, "Waiting for a review, or refused by policy", refused.values().map(|why| short(why)));
@@ -44,7 +49,7 @@ fn render(Proposal { diff, grants, findings, refused, failures }: &Proposal) -> 
         format!("**{}** in {place}: {}", found.rule, short(&found.detail))
     });
     section(&mut out, "New audit findings", findings);
-    section(&mut out, "Not moved", failures.iter().map(|error| short(&error.to_string())));
+    section(&mut out, "Not updated", failures.iter().map(|error| short(&error.to_string())));
     let changes = markdown::render_after(out.len(), diff, false);
     out + &changes
 }

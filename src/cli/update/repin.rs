@@ -24,28 +24,29 @@ pub struct UpdateArgs {
     packs: Vec<String>,
     #[command(flatten)]
     goal: GoalFlags,
-    /// Move the whole project to the lock of an archive or a mirror, without git
+    /// Update the whole project to the lock in an exported archive or mirror, without git
     #[arg(long, value_name = "PLACE", conflicts_with_all = ["packs", "goal", "keep", "propose"])]
     from: Option<String>,
-    /// Refuse unless the lock there has this digest, which `export` printed
+    /// Fail unless the exported lock has this digest, which `export` printed
     #[arg(long, value_name = "DIGEST", value_parser = digest, requires = "from")]
     expect: Option<Digest>,
     /// Keep the old revision pinned too, for `show ID@VERSION`
     #[arg(long)]
     keep: bool,
-    /// Accept new or changed grants: tools, hooks, shell, plugins or all, each also as KIND:SKILL
+    /// Allow new or changed grants: tools, hooks, shell, plugins or all; KIND:SKILL for one skill
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
     allow: Vec<Consent>,
-    /// Say what would change, and change nothing
+    /// Show what would change, without changing anything
     #[arg(long)]
     dry_run: bool,
-    /// Change packs.toml and packs.lock, but no copies
+    /// Update packs.toml and packs.lock, but not the installed skills
     #[arg(long)]
     no_install: bool,
-    /// Ask nothing. This gives no consent
+    /// Do not ask questions. This does not allow any grant
     #[arg(short, long)]
     yes: bool,
-    /// For a bot: move each pin that can move, write no copies, consent to nothing, and print a summary in Markdown
+    /// For bots: update every pack that can be updated and print a Markdown summary, without installing or allowing
+    /// anything
     #[arg(long, conflicts_with_all = ["allow", "dry_run", "force"])]
     propose: bool,
     #[command(flatten)]
@@ -55,10 +56,10 @@ pub struct UpdateArgs {
 #[derive(Args)]
 #[group(id = "goal", multiple = false)]
 pub struct GoalFlags {
-    /// Take this tag, branch or commit
+    /// Use this tag, branch or commit
     #[arg(long)]
     rev: Option<String>,
-    /// Take the highest version tag
+    /// Use the highest version tag
     #[arg(long)]
     latest: bool,
 }
@@ -105,18 +106,19 @@ impl UpdateArgs {
             if !ids.is_empty() {
                 let name = &pack.name;
                 context.ui.warn(&format!(
-                    "{name}: upstream changed {ids}, but agents still get your own folder, as `overrides` says"
+                    "{name}: upstream changed {ids}, but agents still get your own version, because it is listed \
+                     under `overrides`"
                 ));
             }
         }
         for (name, tags) in &updated.tags.newer {
             let tags = text::some_of(tags, 3);
-            context
-                .ui
-                .hint(&format!("{name} has newer tags ({tags}); `skillhold update {name} --latest` takes the highest"));
+            context.ui.hint(&format!(
+                "{name} has newer tags ({tags}); run `skillhold update {name} --latest` to move to the highest"
+            ));
         }
         if no_install && !dry_run && updated.outcome.packs.iter().any(|pack| pack.previous != pack.commit) {
-            context.ui.hint("`skillhold sync` brings the copies up to date");
+            context.ui.hint("run `skillhold sync` to update the copies");
         }
         Ok(())
     }
@@ -128,7 +130,8 @@ fn lines(updated: &Updated) -> Vec<String> {
         updated.tags.moved_tags.iter().map(|moved| format!("TAG MOVED: {} of {}", text::line(&moved.tag), moved.pack));
     let noted = updated.outcome.changes().into_iter().filter_map(|pack| {
         let notes: Vec<_> = notices::gains(&pack).collect();
-        (!notes.is_empty()).then(|| format!("Worth a look in {}:{}", pack.name, text::indented(notes, MOST_NOTICES)))
+        (!notes.is_empty())
+            .then(|| format!("Changes to check in {}:{}", pack.name, text::indented(notes, MOST_NOTICES)))
     });
     moved.chain(noted).collect()
 }

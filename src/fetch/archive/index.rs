@@ -22,8 +22,7 @@ const SCHEMA: &str = "https://schemas.agentskills.io/discovery/0.2.0/schema.json
 /// Below a site's address, the newer first.
 const PLACES: [&str; 2] = [".well-known/agent-skills/index.json", ".well-known/skills/index.json"];
 
-const TELL_THE_SITE: &str =
-    "tell whoever keeps the site; meanwhile, add the skills that you need by their own addresses";
+const TELL_THE_SITE: &str = "tell the site's owner; until it is fixed, add each skill that you need by its own address";
 
 /// One download that an index calls for.
 struct IndexedDownload {
@@ -85,7 +84,7 @@ pub(super) fn load(downloader: &Downloader<'_>, mut index: Downloaded) -> Result
 
 fn parts(downloader: &Downloader<'_>, index: &mut Downloaded) -> Result<Vec<IndexedDownload>> {
     let (listed, mut parts) = (parse(index)?, Vec::new());
-    let base = index.url.as_ref().ok_or_else(|| Error::input("an index is read only from its site"))?;
+    let base = index.url.as_ref().ok_or_else(|| Error::input("an index can be read only from a web address"))?;
     let parts_of = match &listed["$schema"] {
         Value::Null => files_of,
         schema if schema == SCHEMA => artifact_of,
@@ -95,7 +94,11 @@ fn parts(downloader: &Downloader<'_>, index: &mut Downloaded) -> Result<Vec<Inde
     };
     for entry in listed["skills"].as_array().into_iter().flatten() {
         let name = entry["name"].as_str().unwrap_or_default();
-        match name.parse().map_err(|_| "its name cannot be a folder's").and_then(|skill| parts_of(skill, entry, base)) {
+        match name
+            .parse()
+            .map_err(|_| "its name is not a valid directory name")
+            .and_then(|skill| parts_of(skill, entry, base))
+        {
             Ok(own) => parts.extend(own),
             Err(why) => {
                 let warning = format!("skipped `{}` in {}: {why}", text::summary(name, 80), public_part(base));
@@ -129,7 +132,7 @@ fn files_of(skill: SkillId, entry: &Value, index: &Url) -> Result<Vec<IndexedDow
         Some(IndexedDownload { skill: skill.clone(), url, file: Some(file.to_owned()), sha256: None })
     };
     let files = entry["files"].as_array().ok_or("it lists no files")?;
-    files.iter().map(part).collect::<Option<_>>().ok_or("one of its files is not a path inside it")
+    files.iter().map(part).collect::<Option<_>>().ok_or("one of its file paths points outside the skill")
 }
 
 impl IndexedDownload {
@@ -138,7 +141,7 @@ impl IndexedDownload {
         let download = downloader.get(&self.url).map_err(|error| error.about(&url))?;
         match (&self.sha256, &download.artifact.sha256) {
             (Some(listed), found) if listed != found => Err(Error::mismatch(format!(
-                "{url} is not what the index lists\n  expected sha256:{}\n  found    sha256:{found}",
+                "{url} does not match its hash in the index\n  expected sha256:{}\n  found    sha256:{found}",
                 text::summary(listed, 64)
             ))
             .hint(TELL_THE_SITE)),

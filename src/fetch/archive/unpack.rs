@@ -27,7 +27,7 @@ const EXPANSION: u64 = 100;
 /// What a tar may hold between two files: a header, a long name, attributes, padding.
 const TAR_HEADER_BYTES: u64 = 1 << 20;
 
-const PACK_AGAIN: &str = "ask whoever made the archive to pack it again";
+const PACK_AGAIN: &str = "ask whoever made the archive to create it again";
 
 /// What becomes of a folder that holds everything in an archive.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -146,13 +146,17 @@ impl Unpacker {
                 (Some(path), EntryType::Link) => {
                     let (kind, id) =
                         clean(&target)?.and_then(|target| earlier.get(&target).copied()).ok_or_else(|| {
-                            Error::input(format!("{} is a hard link to no earlier file", shown(&path))).hint(PACK_AGAIN)
+                            Error::input(format!(
+                                "{} is a hard link to a file that the archive does not have before it",
+                                shown(&path)
+                            ))
+                            .hint(PACK_AGAIN)
                         })?;
                     Some(File { path, kind, id })
                 }
                 (Some(path), _) => {
                     return Err(
-                        Error::input(format!("{} is neither file, folder nor link", shown(&path))).hint(PACK_AGAIN)
+                        Error::input(format!("{} is not a file, directory or link", shown(&path))).hint(PACK_AGAIN)
                     );
                 }
             };
@@ -178,7 +182,7 @@ impl Unpacker {
         if total > self.allowed_bytes {
             let (free, total) = (text::size(FREE_BYTES), text::size(total));
             return Err(Error::input(format!(
-                "it unpacks to {total} or more, past the limit of {free} plus {EXPANSION} times its own size"
+                "it unpacks to {total} or more, over the limit of {free} plus {EXPANSION} times its own size"
             ))
             .hint("it may be a decompression bomb; ask whoever made it"));
         }
@@ -219,7 +223,7 @@ impl<R: Read> Read for Metered<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.bytes.read(buffer)?;
         let left = self.left.get().checked_sub(read as u64);
-        self.left.set(left.ok_or_else(|| io::Error::other("it has over 1 MiB that belongs to no file"))?);
+        self.left.set(left.ok_or_else(|| io::Error::other("it has over 1 MiB of data that is not part of any file"))?);
         Ok(read)
     }
 }
@@ -228,7 +232,7 @@ impl<R: Read> Read for Metered<'_, R> {
 fn clean(name: &[u8]) -> Result<Option<Vec<u8>>> {
     let names: Vec<_> = name.split_str("/").filter(|name| !matches!(*name, b"" | b".")).collect();
     if name.starts_with(b"/") || name.contains(&0) || names.contains(&&b".."[..]) {
-        return Err(Error::input(format!("the path {} leads out of it", shown(name))).hint(PACK_AGAIN));
+        return Err(Error::input(format!("the path {} points outside the archive", shown(name))).hint(PACK_AGAIN));
     }
     Ok((!names.is_empty() && !names.iter().any(|name| is_litter(name))).then(|| names.join(&b'/')))
 }

@@ -36,7 +36,7 @@ enum Form {
 /// What the folder at `root` holds now. `project` is the project's root.
 pub(super) fn load(root: &Path, project: &Path) -> Result<Content> {
     if !root.is_dir() {
-        return Err(Error::input("there is no such folder").hint("check its path"));
+        return Err(Error::input("there is no such directory").hint("check its path"));
     }
     let ignored = Ignored::for_pack(root, if root.starts_with(project) { project } else { root })?;
     let attributes = Attributes::above(root, ignored.top())?;
@@ -129,5 +129,7 @@ impl FolderWalk {
 
 /// Choosing fewer skills would not help: a folder is read whole.
 fn bounded(checked: Result<()>) -> Result<()> {
-    checked.map_err(|error| error.hint("name what is no part of the pack in a .gitignore, or add a smaller folder"))
+    checked.map_err(|error| {
+        error.hint("list the files that are not part of the pack in a .gitignore, or add a smaller directory")
+    })
 }

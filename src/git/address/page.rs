@@ -65,7 +65,7 @@ impl Page {
                 _ => (has_tab, has_unused) = (has_tab || key == "tab", true),
             }
         }
-        page.unused.extend(has_unused.then_some("the query"));
+        page.unused.extend(has_unused.then_some("the query string"));
         // On the page of a file or of a README, it is a place in the text.
         let is_anchor = has_tab || page.rev_and_path.is_some() || page.path.is_some() || page.skill.is_some();
         match fragment.filter(|fragment| !fragment.is_empty()) {

@@ -57,5 +57,5 @@ impl Inflater {
 }
 
 fn wrong_size() -> io::Error {
-    corrupt("an object is not of the size that it declares")
+    corrupt("an object does not have the size that it declares")
 }

@@ -175,11 +175,11 @@ fn check_received(bytes: u64) -> io::Result<()> {
 }
 
 fn too_much(limit: &str) -> io::Error {
-    let error = Error::input(format!("what the server sent is past the limit of {limit} a download"));
+    let error = Error::input(format!("what the server sent exceeds the limit of {limit} per download"));
     Failure::Final(error.hint("use a server that allows filters (uploadpack.allowFilter), or a local clone")).into()
 }
 
 fn corrupt(why: &str) -> io::Error {
-    let error = Error::io(format!("the server sent a damaged pack: {why}"));
+    let error = Error::io(format!("the server sent a damaged git packfile: {why}"));
     Failure::Final(error.hint("run the command again; if it happens again, tell the server's owner")).into()
 }

@@ -157,7 +157,7 @@ impl Pack {
 fn object_count(input: &mut impl Read) -> io::Result<usize> {
     let mut header = [0; 12];
     input.read_exact(&mut header)?;
-    let (_, count) = data::header::decode(&header).map_err(|_| corrupt("it does not start as one"))?;
+    let (_, count) = data::header::decode(&header).map_err(|_| corrupt("its header is missing"))?;
     usize::try_from(count).ok().filter(|count| *count <= MOST_OBJECTS).ok_or_else(|| too_much("2,000,000 objects"))
 }
 

@@ -22,7 +22,7 @@ impl Spool {
 fn on_disk<T>(result: io::Result<T>) -> io::Result<T> {
     result.map_err(|error| {
         let error = Error::io(format!("cannot use a temporary file in {}: {error}", text::path(&std::env::temp_dir())));
-        Failure::Final(error.hint("free some space there, or name another folder in TMPDIR")).into()
+        Failure::Final(error.hint("free some space there, or name another directory in TMPDIR")).into()
     })
 }
 

@@ -90,8 +90,8 @@ fn a_pack_that_is_cut_short_is_worth_another_try() {
 #[test]
 fn an_object_that_is_not_as_declared_is_refused() {
     for (bytes, expected) in [
-        (Builder::default().entry(Header::Blob, 10, &[0; 1 << 20]).bytes(), "not of the size"),
-        (Builder::default().entry(Header::Blob, 10, b"short").bytes(), "not of the size"),
+        (Builder::default().entry(Header::Blob, 10, &[0; 1 << 20]).bytes(), "not have the size"),
+        (Builder::default().entry(Header::Blob, 10, b"short").bytes(), "not have the size"),
         (Builder::default().blob(b"base").on_entry(0, &delta(5, 4, 1000, b"")).bytes(), "more than it declares"),
         (Builder::default().blob(b"base").on_entry(0, &delta(9, 9, 1, b"")).bytes(), "past its data"),
         (Builder::default().entry(Header::OfsDelta { base_distance: 0 }, 2, &[0, 0]).bytes(), "no base"),

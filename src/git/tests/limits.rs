@@ -16,7 +16,7 @@ fn a_file_past_the_limit_is_refused_by_path_and_only_if_wanted() {
         restricted.then(|| restrict(&repo));
         let error = client.read(&url, "main", &paths).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Input);
-        assert!(error.to_string().contains("data/huge.bin is past the limit of 100 MiB"), "{error}");
+        assert!(error.to_string().contains("data/huge.bin exceeds the limit of 100 MiB"), "{error}");
         assert_eq!(client.text(&url, "main", "e"), "e");
     }
 }

@@ -220,7 +220,8 @@ fn login_refused(had_login: bool, challenges: &[String], reason: &str) -> Error 
         ["negotiate", "ntlm", "digest"].iter().any(|name| scheme.eq_ignore_ascii_case(name))
     };
     error.hint(if !challenges.is_empty() && challenges.iter().all(is_integrated) {
-        "skillhold does not speak Kerberos, NTLM or Digest: use an access token or SSH, or add a clone made with git"
+        "skillhold does not support Kerberos, NTLM or Digest: use an access token or SSH, or clone with git and add \
+         the clone"
     } else {
         "check the address; then sign in with a git credential helper (such as `gh auth setup-git`), or use SSH"
     })
@@ -270,7 +271,7 @@ impl GitTransport for Http<'_> {
             }
             self.follow(&response)?;
         }
-        Err(Error::io("the server redirects without end").hint("use the repository's own address").into())
+        Err(Error::io("the server redirects too many times").hint("use the repository's own address").into())
     }
 
     fn send(&mut self, request: Vec<u8>) -> Result<(), Failure> {

@@ -131,7 +131,7 @@ impl Handshake {
                     let id = line.0.strip_prefix(b"shallow ").and_then(|id| gix::ObjectId::from_hex(id).ok());
                     shallow.extend(id.map(GitId::from));
                 }
-                None if sections == 4 => return Err(not_git("it sent no pack")),
+                None if sections == 4 => return Err(not_git("it sent no packfile")),
                 None => {
                     sections += 1;
                     packets.reset();
@@ -151,7 +151,7 @@ impl Handshake {
         let received = Pack::receive(&mut bytes, fetch.on_oversize, fetch.sink).and_then(|pack| {
             let is_whole = pack.oversize.is_none() || fetch.on_oversize == OnOversize::Skip;
             if is_whole && has_side_band && bytes.read(&mut [0])? > 0 {
-                return Err(not_git("it sent data after the pack"));
+                return Err(not_git("it sent data after the packfile"));
             }
             Ok(Fetched { pack, shallow })
         });

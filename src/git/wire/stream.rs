@@ -78,7 +78,7 @@ pub(super) fn gix_client<'s, 'a>(
 /// The failure for an error message from the server.
 pub(super) fn declined(reason: &[u8]) -> Failure {
     let error = Error::io(format!("the server says: {}", server_text(reason)));
-    Failure::Declined(error.hint("check the address, and that you may read the repository"))
+    Failure::Declined(error.hint("check the address, and that you have access to the repository"))
 }
 
 /// The failure for an answer that is not git's protocol.

@@ -26,7 +26,7 @@ impl Parts {
         for part in &address.unused {
             fetcher
                 .observer
-                .note(Level::Status, &format!("Ignored {part} in the address: it names no revision or folder"));
+                .note(Level::Status, &format!("Ignored {part} in the address: it names no revision or directory"));
         }
         let Address { rev, rev_and_path, path, skill, .. } = address;
         if let Some(tail) = rev_and_path {
@@ -64,7 +64,7 @@ pub(in crate::ops) fn only_one(what: &str, in_source: Option<&str>, option: Opti
     match in_source.zip(option).filter(|(first, second)| first != second) {
         Some((first, second)) => {
             let (first, second) = (text::line(first), text::line(second));
-            Err(Error::input(format!("two {what} were given: `{first}` in the source, and `{second}`"))
+            Err(Error::input(format!("two different {what} were given: `{first}` in the source, and `{second}`"))
                 .hint("give one of them"))
         }
         None => Ok(in_source.or(option).map(str::to_owned)),
@@ -77,8 +77,7 @@ pub(in crate::ops) fn warn_of_uncommitted(fetcher: &Fetcher<'_>, name: &PackName
     let files = git::uncommitted(url, &fetcher.project.root, rev);
     if !files.is_empty() {
         let files = text::some_of(&files, 3);
-        let warning =
-            format!("{name}: {source} has uncommitted changes, and only what is committed is pinned: {files}");
+        let warning = format!("{name}: {source} has uncommitted changes, which are not pinned: {files}");
         fetcher.observer.note(Level::Warning, &warning);
     }
 }

@@ -18,7 +18,9 @@ pub fn checked(project: &Project, typed: &[String]) -> Result<Option<Vec<String>
         agents.push(Agent::named(agent).map_or(agent, |known| known.name()).to_owned());
     }
     if !agents.is_empty() && agents.len() < typed.len() {
-        return Err(Error::input("the agent `none` cannot go with another agent").hint("give one or the other"));
+        return Err(
+            Error::input("the agent `none` cannot be combined with another agent").hint("give one or the other")
+        );
     }
     Ok(Some(agents).filter(|_| !typed.is_empty()))
 }
@@ -68,7 +70,9 @@ fn detect(project: &Project, questions: &mut Vec<Question>, observer: &dyn Obser
 /// Gives `agents` the copies of every pack that has copies, and of packs to come.
 pub fn add_everywhere(project: &Project, manifest: &mut Manifest, agents: &[String]) -> Result<()> {
     if agents.is_empty() {
-        return Err(Error::input("the agent `none` needs a pack").hint(Remedy::RemoveAgent));
+        return Err(
+            Error::input("the agent `none` applies to one pack, and no pack was named").hint(Remedy::RemoveAgent)
+        );
     }
     manifest.agents = Some(joined(project.manifest.default_agents(), agents));
     for own in manifest.packs.values_mut().filter_map(|spec| spec.agents.as_mut()) {
@@ -99,10 +103,10 @@ pub fn take_away(manifest: &mut Manifest, packs: &[&PackName], agents: &[String]
     }
     let Some(absent) = agents.iter().find(|agent| !had.iter().any(|own| is_same(own, agent))) else { return Ok(()) };
     let hint = match joined(Vec::new(), &had) {
-        had if had.is_empty() => "no agent does".to_owned(),
-        had => format!("these do: {}", text::some_of(had, AGENTS.len())),
+        had if had.is_empty() => "no skills are installed for any agent".to_owned(),
+        had => format!("skills are installed for: {}", text::some_of(had, AGENTS.len())),
     };
-    Err(Error::input(format!("`{}` gets no copies", text::line(absent))).hint(hint))
+    Err(Error::input(format!("no skills are installed for the agent `{}`", text::line(absent))).hint(hint))
 }
 
 /// Offers to keep a new project's copies out of git, unless there are none or git already ignores them.

@@ -76,7 +76,9 @@ fn find<'a>(lock: &'a Lock, add: &Add, project: &Project) -> Result<(&'a PackNam
         && let Ok(address) = Address::parse(typed, &project.settings.base, &project.root)
     {
         if address.names_a_part() {
-            return Err(Error::input("the address names a part of the repository").hint(Remedy::SplitAddress));
+            return Err(
+                Error::input("with --from, the address cannot include a revision or path").hint(Remedy::SplitAddress)
+            );
         }
         let source = Source::Git(address.url);
         (found, rev) = (lock.packs.iter().filter(|(_, pack)| pack.source.is_same(&source)).collect(), address.rev);
@@ -87,8 +89,10 @@ fn find<'a>(lock: &'a Lock, add: &Add, project: &Project) -> Result<(&'a PackNam
     };
     let revision =
         pack.revisions().find(|pin| rev.iter().chain(&add.rev).all(|rev| pin.is_called(rev))).ok_or_else(|| {
-            Error::input(format!("it does not have {name} at that revision"))
-                .hint(format!("it has {}", text::some_of(pack.revisions().map(|pin| pin.name()), 20)))
+            Error::input(format!("it does not have {name} at that revision")).hint(format!(
+                "the exported revisions are {}",
+                text::some_of(pack.revisions().map(|pin| pin.name()), 20)
+            ))
         })?;
     let choice = Choice { keep: BTreeSet::new(), ..pack.choice.clone() };
     Ok((name, LockedPack::new(name, pack.source.clone(), choice, revision.clone(), Vec::new())))
@@ -123,8 +127,8 @@ fn compare(fetcher: &Fetcher<'_>, name: &PackName, choice: &mut Choice, pack: &L
             fetcher.observer.note(Level::Warning, &format!("{name}: {what}: {names}"));
         }
     };
-    warn("not in the export any more, but still installed here until you remove them", &staying);
-    warn("not in the export, so now under `exclude`", &missing);
+    warn("no longer in the export, but still installed here until you remove them", &staying);
+    warn("not in the export, so added to `exclude`", &missing);
     choice.exclude.extend(missing.iter().map(|path| format!("/{path}")));
     if old.is_some() {
         let is_left_out =
@@ -133,7 +137,7 @@ fn compare(fetcher: &Fetcher<'_>, name: &PackName, choice: &mut Choice, pack: &L
         let files: Vec<RelPath> =
             pack.choice.include.difference(&choice.include).filter_map(|path| path.parse().ok()).collect();
         for (take, paths) in [(Remedy::TakeSkill as fn(_) -> _, left_out), (Remedy::TakeFile, files.iter().collect())] {
-            warn("exported, but left out by this project's choice", &paths);
+            warn("in the export, but not selected in this project", &paths);
             if let Some(first) = paths.first() {
                 fetcher.observer.suggest(&take(first.to_string()));
             }

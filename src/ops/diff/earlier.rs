@@ -25,7 +25,10 @@ pub(super) fn read(project: &Project, since: &str, observer: &dyn Observer) -> R
     };
     let since = text::line(since);
     let Some(bytes) = bytes else {
-        observer.note(Level::Status, &format!("{since} has no {LOCK_FILE} here, so every pack is new"));
+        observer.note(
+            Level::Status,
+            &format!("{since} has no {LOCK_FILE} for this project, so every pack is shown as new"),
+        );
         return Ok(Lock::default());
     };
     limits::LISTING_BYTES.check(bytes.len(), &since).map_err(|error| error.hint("give a packs.lock"))?;

@@ -80,7 +80,7 @@ pub fn pending<'a>(
     let warnings = if gate.has_signers() {
         gate.uncounted()?
     } else {
-        vec!["no policy names `signers`, so no review counts".to_owned()]
+        vec!["no policy sets `signers`, so reviews have no effect yet".to_owned()]
     };
 
     let (history, mut seen, mut all) = (History::of(gate)?, HashSet::new(), Vec::new());

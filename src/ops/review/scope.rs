@@ -94,8 +94,9 @@ impl<'a> ReviewScope<'a> {
                 return Ok(Self { pin, skills: Vec::new(), shared: SharedFiles::Named });
             }
         }
-        Err(Error::mismatch(format!("the lock pins no {} with the digest {digest}", text::line(name)))
-            .hint("what is pinned is not what you read: review it again, or go back to the lock that you read"))
+        Err(Error::mismatch(format!("the lock does not pin {} with the digest {digest}", text::line(name))).hint(
+            "the pinned files are not the ones that you read: review them again, or restore the lock that you reviewed",
+        ))
     }
 }
 
@@ -111,7 +112,7 @@ fn pack<'a>(project: &'a Project, typed: &str) -> Result<Pin<'a>> {
     current.revisions().find(|pin| pin.revision.is_called(rev)).ok_or_else(|| {
         let known = current.revisions().map(|pin| pin.revision.name());
         Error::input(format!("pack {} has no pinned revision `{}`", current.name, text::line(rev)))
-            .hint(format!("it has {}", text::some_of(known, 8)))
+            .hint(format!("its pinned revisions are {}", text::some_of(known, 8)))
     })
 }
 

@@ -39,7 +39,7 @@ pub(super) fn adopt(
     expect: Option<Digest>,
 ) -> Result<()> {
     if intent.is_locked {
-        let refusal = format!("there is no packs.lock, and --locked forbids adopting the one in {place}");
+        let refusal = format!("there is no packs.lock, and --locked forbids using the one in {place}");
         return Err(Error::input(refusal).hint(Remedy::BringLockOrUnlock));
     }
     fetcher.confine();
@@ -53,15 +53,15 @@ pub(super) fn adopt(
     for (name, spec) in &manifest.packs {
         if !lock.packs.get(name).is_some_and(|pack| pack.has_source_of(spec)) {
             return Err(Error::mismatch(format!(
-                "{place} does not pin {name} at the source and `rev` of {MANIFEST_FILE}"
+                "{place} does not pin {name} at the source and `rev` that {MANIFEST_FILE} gives"
             ))
-            .hint("bring the packs.toml that it was exported with, or adopt it in an empty folder"));
+            .hint("use the packs.toml that it was exported with, or run this in an empty directory"));
         }
         fetcher.gate.admit_source(&spec.source).map_err(|error| error.about(name))?;
     }
     lock.packs.retain(|name, _| manifest.packs.contains_key(name));
     fetcher.unpack(&lock)?;
-    fetcher.observer.note(Level::Status, &format!("Adopting the lock {digest}"));
+    fetcher.observer.note(Level::Status, &format!("Using the exported lock {digest}"));
     if expect.is_none() {
         fetcher.observer.suggest(&Remedy::CompareDigest);
     }
@@ -95,13 +95,16 @@ fn fill(manifest: &mut Manifest, lock: &Lock, theirs: &Manifest, observer: &dyn 
         manifest.packs.insert(name.clone(), spec);
     }
     let left_out = [
-        (has_folders, "folders in `agents`"),
+        (has_folders, "directories in `agents`"),
         (theirs.packs.values().any(|spec| !spec.allow.is_empty()), "`allow`"),
         (!theirs.mirrors.is_empty(), "`mirrors`"),
         (theirs.policy.is_some(), "[policy]"),
     ];
     let keys = text::some_of(left_out.iter().filter(|(is_there, _)| *is_there).map(|(_, key)| key), 4);
     if !keys.is_empty() {
-        observer.note(Level::Warning, &format!("not adopted, as they are yours to decide: {keys}"));
+        observer.note(
+            Level::Warning,
+            &format!("did not copy these settings from the export; set them yourself if you want them: {keys}"),
+        );
     }
 }

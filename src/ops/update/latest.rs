@@ -49,7 +49,7 @@ pub(super) fn latest(
             let (stray, rest) = newer.split_at(newer.iter().take_while(|tag| age(tag) == TagAge::Ancestor).count());
             if !stray.is_empty() {
                 warn(format!(
-                    "{name}: skipped higher tags that are ancestors of the pinned commit: {}",
+                    "{name}: skipped tags that have a higher version but are older than the pinned commit: {}",
                     text::some_of(stray, 3)
                 ));
             }
@@ -58,7 +58,7 @@ pub(super) fn latest(
         None => {
             let releases = versions::releases(&refs);
             if releases.is_empty() {
-                warn(format!("{name} has no version tags to choose the highest from, so its `rev` stays as it is"));
+                warn(format!("{name} has no version tags, so --latest leaves its `rev` unchanged"));
             }
             first_old_enough(&releases)?
         }

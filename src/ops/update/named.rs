@@ -24,7 +24,7 @@ pub(super) fn packs(fetcher: &Fetcher<'_>, words: &[String], goal: &mut Goal) ->
             let other = match &*goal {
                 Goal::Same => None,
                 Goal::Rev(other) => Some(other.trim()),
-                Goal::Latest => Some("the latest"),
+                Goal::Latest => Some("--latest"),
             };
             only_one("revisions", Some(&rev), other)?;
             *goal = Goal::Rev(rev);
@@ -78,9 +78,8 @@ fn meaning<'a>(fetcher: &Fetcher<'a>, word: &str) -> Result<(Vec<&'a PackName>, 
             && skill.as_deref().is_none_or(|id| has_skill(project, pack, id))
     });
     if packs.is_empty() {
-        return Err(
-            Error::input(format!("no pack from {source} has that skill or folder")).hint("give the repository alone")
-        );
+        return Err(Error::input(format!("no pack from {source} has that skill or directory"))
+            .hint("give only the repository's address"));
     }
     Ok((packs, rev))
 }

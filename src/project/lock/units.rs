@@ -138,7 +138,7 @@ impl<'de> Deserialize<'de> for Units {
             type Value = Units;
 
             fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a map")
+                f.write_str("a table")
             }
 
             fn visit_map<A: MapAccess<'de>>(self, mut table: A) -> Result<Units, A::Error> {

@@ -68,7 +68,7 @@ fn banners(unit: &PageUnit<'_>, is_complete: bool) -> Markup {
             @for review in &state.rejections { (said("rejected", "Rejected", review)) }
             @for review in &state.approvals { (said("approved", "Approved", review)) }
             @if state.status == ReviewStatus::Rejected && !state.approvals.is_empty() {
-                p .banner { "A rejection beats any number of approvals." }
+                p .banner { "One rejection overrides any number of approvals." }
             } @else if state.status == ReviewStatus::Pending && !state.approvals.is_empty() {
                 p .banner { "It needs " (text::count(state.missing, "more approval")) ", from someone else." }
             }
@@ -81,13 +81,13 @@ fn banners(unit: &PageUnit<'_>, is_complete: bool) -> Markup {
         }
         @if !is_complete {
             p .banner {
-                "The page is past its limit of 64 MiB of text, so it lacks this skill's. "
-                "To review it, name it to " code { "skillhold report" } "."
+                "This skill's text is left out, because the page reached its limit of 64 MiB. "
+                "To review it, pass its id to " code { "skillhold report" } "."
             }
         } @else if let Some(comparison) = &unit.comparison {
             p .banner .changed {
                 (text::count(comparison.files.len(), "file")) " changed since " (comparison.name) "."
-                @if !comparison.covers_the_rest { " No approval of that version is known, so read all of it." }
+                @if !comparison.covers_the_rest { " That version has no approval, so read the whole skill." }
             }
         }
     }
@@ -96,11 +96,9 @@ fn banners(unit: &PageUnit<'_>, is_complete: bool) -> Markup {
 fn explanation(grant: Grant) -> &'static str {
     match grant {
         Grant::Tools => "While this skill is in use, the agent may use these tools without asking you first.",
-        Grant::Hooks => {
-            "The agent runs these commands by itself when certain events happen, such as before each tool call."
-        }
+        Grant::Hooks => "The agent runs these commands automatically on certain events, such as before each tool call.",
         Grant::Shell => "The agent runs these commands on your machine, without asking, as it loads the skill.",
-        Grant::Plugins => "Loading the skill can start these programs or MCP servers, which run with your rights.",
+        Grant::Plugins => "Loading the skill can start these programs or MCP servers, which run with your permissions.",
     }
 }
 

@@ -117,7 +117,7 @@ fn skill_facts(skill: &SkillDiff) -> Markup {
         dl {
             @if skill.status == DiffStatus::Changed {
                 (fact("Id", sides, |side| Some(side.id.to_string())))
-                (fact("Folder", sides, |side| Some(side.path.to_string())))
+                (fact("Directory", sides, |side| Some(side.path.to_string())))
                 (fact("Version", sides, |side| side.version.clone()))
                 (fact("Licence", sides, |side| side.licence.clone()))
             }

@@ -74,7 +74,7 @@ fn present(
         None => entry.executable.then_some("executable"),
     };
     let amount = diff.filter(|diff| diff.from.is_some() && text.is_ok()).and_then(|diff| match diff.unshown {
-        Some(NoPatch::Large | NoPatch::Binary) => Some("not compared, so shown whole".to_owned()),
+        Some(NoPatch::Large | NoPatch::Binary) => Some("not compared, so shown in full".to_owned()),
         None => patch.map(|_| format!("+{} −{}", diff.added, diff.removed)),
     });
     FileInfo {
@@ -87,12 +87,12 @@ fn present(
         text: text.ok(),
         patch,
         missing: text.err().map(|why| match why {
-            Omission::Binary => "This is not text, so it is not shown. An approval covers it all the same.",
-            Omission::TooLarge => "This is past the page's limit of 16 MiB a file. An approval covers it all the same.",
+            Omission::Binary => "This file is not text, so it is not shown. An approval still covers it.",
+            Omission::TooLarge => "This file is over 16 MiB, so it is not shown. An approval still covers it.",
             Omission::Approved => {
-                "This skill is approved, so its text is left out. Name it to skillhold report to read it."
+                "This skill is approved, so its text is left out. To read it, pass its id to skillhold report."
             }
-            Omission::PageIsFull => "The page had no room for this text.",
+            Omission::PageIsFull => "This file is not shown, because the page reached its size limit.",
         }),
         status: unit.comparison.as_ref().map(|_| diff.map_or("unchanged", |diff| diff.status.name())),
         folds_context,

@@ -149,7 +149,7 @@ pub fn page(catalog: &Catalog<'_>, input: &PageInput<'_>) -> Result<String> {
         }
         footer .soft .in-list {
             "Made by skillhold " (env!("CARGO_PKG_VERSION")) ". "
-            "Findings say where to look. Their absence does not make a skill safe."
+            "Findings show where to look. A skill without findings can still be unsafe."
         }
         (decision_bar())
         (dialogs())
@@ -232,7 +232,7 @@ fn dialogs() -> Markup {
         (&["n", "p"], "Next and previous file"),
         (&["f", "F"], "Next and previous finding"),
         (&["v"], "Mark the file as read, and go to the next"),
-        (&["a", "r"], "Mark the skill to approve or to reject; again to undo"),
+        (&["a", "r"], "Mark the skill to approve or to reject; press again to undo"),
         (&["c"], "Write a note"),
         (&["u"], "Back to the list"),
         (&["/"], "Search"),
@@ -247,8 +247,8 @@ fn dialogs() -> Markup {
                 "A pack's shared files need an approval of their own. Still undecided:" span {}
             }
             p .with-marks {
-                "Nothing counts until you run this in the project, in a POSIX shell. "
-                "Each command signs exactly the bytes that this page shows, or nothing. "
+                "Your decisions count only after you run this in the project, in a POSIX shell. "
+                "Each command fails if the pinned files differ from those on this page. "
                 "Add " code { "--key KEY" } " unless git's " code { "user.signingkey" } " is your SSH key."
             }
             pre #commands .with-marks tabindex="0" {}

@@ -15,11 +15,11 @@ pub(super) fn overview(input: &PageInput<'_>, units: &[PageUnit<'_>], texts: &Te
     let skills = units.iter().filter(|unit| unit.audit.id().is_some() && unit.audit.build.is_none()).count();
     html! {
         div .in-list {
-            noscript { p .banner { "Scripts are off. You can read the findings below, but not the files." } }
-            p #gone .banner hidden { "The address names a skill that is not on this page." }
+            noscript { p .banner { "JavaScript is off. You can read the findings below, but not the files." } }
+            p #gone .banner hidden { "The link points to a skill that is not on this page." }
             @if units.iter().any(|unit| unit.audit.status() == ReviewStatus::Unreviewed) {
                 p .banner {
-                    "No policy names signers, so no review counts yet. You can still read and sign. Then set "
+                    "No policy lists signers, so reviews have no effect yet. You can still read and sign. Then set "
                     code { "signers" } " in the " code { "[policy]" } " table of packs.toml."
                 }
             }

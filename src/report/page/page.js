@@ -305,7 +305,7 @@
         () => true,
         () => false,
       );
-      byId("copy").textContent = (await copied) ? "Copied" : "Selected: copy it with your keys";
+      byId("copy").textContent = (await copied) ? "Copied" : "Selected: press Ctrl+C or ⌘C to copy";
     },
     clear: () => {
       if (!confirm("Remove your marks and notes from every skill on this page?")) return;

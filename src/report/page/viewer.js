@@ -120,7 +120,7 @@ const viewer = (() => {
       from = end;
     }
     appendVisible(code, row.text.slice(from));
-    if (row.lacksNewline && row.sign !== " ") code.append(make("span", "hidden-char", "no line end"));
+    if (row.lacksNewline && row.sign !== " ") code.append(make("span", "hidden-char", "no newline at end of file"));
     const number = row.now
       ? linkTo({ unit: unit?.key ?? "", file: file.path, line: String(row.now) })
       : make("span", "");

@@ -17,7 +17,7 @@ fn stray(name: Name<'_>) -> Error {
 }
 
 pub fn differs(name: &str) -> Error {
-    damaged(format_args!("`{name}` is not what its commit holds"))
+    damaged(format_args!("`{name}` differs from the file in its commit"))
 }
 
 /// `None` for a path that leads through a link.
@@ -50,7 +50,8 @@ fn blob_behind_links(
 pub fn stored_targets(store: &Store) -> impl Fn(Vec<Wanted<'_>>, &mut HashMap<GitId, Vec<u8>>) -> Result<()> {
     |links, targets| {
         for Wanted { id, path } in links {
-            let missing = |fault| Error::mismatch(format!("for the link `{path}` the store has {fault}"));
+            let missing =
+                |fault| Error::mismatch(format!("cannot read the link `{path}` from the store (found {fault})"));
             targets.insert(id, store.blob(id).map_err(missing)?);
         }
         Ok(())

@@ -54,12 +54,12 @@ impl<R: Read> Read for FailureKeeper<'_, R> {
 }
 
 pub fn damaged(why: impl std::fmt::Display) -> Error {
-    Error::mismatch(format!("the archive is cut short or altered: {}", text::line(&why.to_string())))
+    Error::mismatch(format!("the archive is truncated or was altered: {}", text::line(&why.to_string())))
         .hint(Remedy::ExportAgain)
 }
 
 pub fn oversized(what: impl std::fmt::Display, limit: &str) -> Error {
-    Error::input(format!("{what} is past the limit of {limit}")).hint(Remedy::ExportAgain)
+    Error::input(format!("{what} exceeds the limit of {limit}")).hint(Remedy::ExportAgain)
 }
 
 /// Shows `visit` each file. Unless that breaks off, the archive is read to its checksum.
@@ -100,9 +100,9 @@ fn walk_tar(
         let shown = || format!("`{}`", text::summary(&path, 200));
         let name = Name::parse(&path).filter(|_| kind.is_file());
         if size > limits::FILE_BYTES.max {
-            return Err(oversized(shown(), "100 MiB a file"));
+            return Err(oversized(shown(), "100 MiB per file"));
         } else if (is_header || name == Some(Name::Mark)) && size > HEADER_BYTES {
-            return Err(oversized(shown(), "32 KiB a header"));
+            return Err(oversized(shown(), "32 KiB per header"));
         } else if entry.raw_file_position().saturating_add(size) > most {
             return Err(expands_too_far());
         }
@@ -111,7 +111,7 @@ fn walk_tar(
             None if is_header => long_name = name_in(kind, &body.read()?),
             None if kind.is_dir() && size == 0 => {}
             None => {
-                return Err(Error::mismatch(format!("{} has no place in a skillhold archive", shown()))
+                return Err(Error::mismatch(format!("{} does not belong in a skillhold archive", shown()))
                     .hint(Remedy::ExportAgain));
             }
             Some(Name::Mark) => is_marked = check_mark(&body.read()?).map(|()| true)?,

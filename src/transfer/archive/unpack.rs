@@ -130,18 +130,18 @@ impl Decompressor<'_> {
             (*files, *bytes) = (*files + 1, *bytes + body.size);
         }
         if *files as u64 > limits::PACK_FILES.max || *bytes > limits::PACK_BYTES.max || self.totals.len() > 10_000 {
-            return Err(oversized("the archive", "2 GiB and 200,000 files a pack, and 10,000 revisions"));
+            return Err(oversized("the archive", "2 GiB and 200,000 files per pack, and 10,000 revisions"));
         }
         let _memory = parallel::memory_for(body.size);
         match part {
             Part::Proof => writer.put_snapshot(self.snapshot.insert(decode_proof(commit, body)?)),
             Part::Blob(id) => match Blob::hash(&body.read()?)? {
                 blob if blob.id() == id => writer.put_blob(blob),
-                _ => Err(damaged(format_args!("`{name}` has another git id"))),
+                _ => Err(damaged(format_args!("`{name}` does not match its git id"))),
             },
             Part::Patch(digest) => match body.read()? {
                 bytes if Digest::of_file(&bytes) == digest => writer.put_file(&bytes).map(drop),
-                _ => Err(damaged(format_args!("`{name}` has another digest"))),
+                _ => Err(damaged(format_args!("`{name}` does not match its digest"))),
             },
             Part::Omitted => String::from_utf8_lossy(&body.read()?).lines().try_for_each(|line| {
                 let pair = line.split_once(' ').and_then(|(id, hex)| id.parse().ok().zip(Digest::from_hex(hex)));
@@ -155,7 +155,7 @@ impl Decompressor<'_> {
                 let arrival = Arrival { name: name.to_string(), expected, bytes: body.read()? };
                 self.late_name_bytes += if expected.is_none() { arrival.name.len() } else { 0 };
                 if self.late_name_bytes > LATE_NAME_BYTES {
-                    return Err(oversized("the archive", "256 MiB of names that are checked last"));
+                    return Err(oversized("the archive", "256 MiB of file names"));
                 }
                 if is_large {
                     self.storing.store(vec![arrival])

@@ -154,7 +154,7 @@ impl Archive<'_> {
         self.expanded += (bytes.len() + name.len() + 2048) as u64;
         self.entries += 1;
         if self.expanded > MOST_BYTES || self.entries > MOST_ENTRIES {
-            return Err(oversized("the archive", "16 GiB and 1,000,000 files").hint("export to a folder instead"));
+            return Err(oversized("the archive", "16 GiB and 1,000,000 files").hint("export to a directory instead"));
         }
         let mut header = tar::Header::new_gnu();
         header.set_entry_type(tar::EntryType::Regular);
@@ -182,7 +182,10 @@ impl Archive<'_> {
                 Ok(bytes) => drop(blobs.insert(id, bytes)),
                 Err(_) => contents.observer.note(
                     Level::Warning,
-                    &format!("{pack}: the store lacks its {path}, so choosing other skills from this needs git"),
+                    &format!(
+                        "{pack}: its {path} is missing from the store, so adding other skills from this export will \
+                         need the git repository"
+                    ),
                 ),
             }
         }
@@ -191,7 +194,8 @@ impl Archive<'_> {
         }
         for (.., digest) in pins.iter().filter(|pin| pin.is_current()).flat_map(|pin| pin.pack.patches()) {
             let missing = |fault| {
-                Error::mismatch(format!("pack {pack}: for a patch the store has {fault}")).hint(Remedy::Refetch)
+                Error::mismatch(format!("pack {pack}: cannot read a patch from the store (found {fault})"))
+                    .hint(Remedy::Refetch)
             };
             self.add(name(Part::Patch(digest)), false, &store.file(digest).map_err(missing)?)?;
         }
@@ -261,5 +265,6 @@ fn link_targets(store: &Store, snapshot: &Snapshot, pins: &[Pin<'_>]) -> Result<
 }
 
 fn lacks(pack: &str, id: GitId, fault: &Fault) -> Error {
-    Error::mismatch(format!("pack {pack}: for git object {id} the store has {fault}")).hint(Remedy::Refetch)
+    Error::mismatch(format!("pack {pack}: cannot read git object {id} from the store (found {fault})"))
+        .hint(Remedy::Refetch)
 }

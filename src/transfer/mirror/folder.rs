@@ -43,7 +43,7 @@ fn check_latest_is_ours(root: &Path) -> Result<()> {
     match read_index(&path)? {
         Some(bytes) if !MirrorIndex::was_ours(&bytes) => {
             Err(Error::input(format!("{} was not written by skillhold", text::path(&path)))
-                .hint("export to another folder, or move that file away"))
+                .hint("export to another directory, or move that file away"))
         }
         _ => Ok(()),
     }

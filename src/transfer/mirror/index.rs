@@ -117,7 +117,7 @@ impl MirrorIndex {
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        let malformed = || Error::mismatch("it has an index that is not skillhold's").hint("export to it again");
+        let malformed = || Error::mismatch("its index was not written by skillhold").hint("export to it again");
         let json: serde_json::Value = serde_json::from_str(&text::decode(bytes)).map_err(|_| malformed())?;
         let kind = json.pointer("/config/mediaType").and_then(|kind| kind.as_str()).unwrap_or_default();
         let version = kind.strip_prefix("application/vnd.skillhold.mirror.v").and_then(|v| v.strip_suffix("+json"));

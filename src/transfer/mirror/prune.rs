@@ -31,7 +31,7 @@ pub struct Pruned {
 ///
 /// It removes only files that have the names that an export gives.
 pub fn prune(root: &Path, mut commits: BTreeSet<GitId>, dry_run: bool, observer: &dyn Observer) -> Result<Pruned> {
-    let no_mirror = || Error::input(format!("{} is not a mirror folder", text::path(root))).hint(Remedy::NameExport);
+    let no_mirror = || Error::input(format!("{} is not a mirror directory", text::path(root))).hint(Remedy::NameExport);
     if !root.join(MirrorIndex::path(LATEST)).is_file() {
         return Err(no_mirror());
     }

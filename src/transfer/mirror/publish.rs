@@ -28,7 +28,9 @@ pub fn publish(place: &Place, contents: Contents<'_>, access: Access<'_>) -> Res
         #[cfg(feature = "oci")]
         Place::Registry(image) => Box::new(Registry::writable(image)?),
         _ => {
-            return Err(Error::input("a web server can only be read").hint("export to a folder, and upload that"));
+            return Err(
+                Error::input("cannot export to an http(s) address").hint("export to a directory, and upload that")
+            );
         }
     };
     let mut export =

@@ -18,7 +18,7 @@ pub fn sign(message: &[u8], key: &Path, interactive: bool) -> Result<(Vec<u8>, S
     match signature.verify(message) {
         Ok(()) => Ok((armoured, signature.fingerprint())),
         Err(why @ SignatureError::UnsupportedKey(_)) => {
-            Err(Error::input(format!("cannot review with {}: {why}", text::path(key)))
+            Err(Error::input(format!("cannot sign with {}: {why}", text::path(key)))
                 .hint("make a key with `ssh-keygen -t ed25519`, or `-t ed25519-sk` for a hardware key"))
         }
         Err(SignatureError::Mismatch) => Err(Error::io("ssh-keygen made a signature that does not verify")),
@@ -27,7 +27,7 @@ pub fn sign(message: &[u8], key: &Path, interactive: bool) -> Result<(Vec<u8>, S
 
 fn run(message: &[u8], key: &Path, interactive: bool) -> Result<Vec<u8>> {
     // The message goes in a file, because standard input is where a passphrase is asked for.
-    let dir = tempfile::tempdir().at("create a folder in", &std::env::temp_dir())?;
+    let dir = tempfile::tempdir().at("create a directory in", &std::env::temp_dir())?;
     let (statement, signature) = (dir.path().join("review"), dir.path().join("review.sig"));
     fs::write(&statement, message).at("write", &statement)?;
 

@@ -34,7 +34,7 @@ impl Revoked {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         if let Some(krl) = bytes.strip_prefix(b"SSHKRL") {
             return Self::from_krl(krl).ok_or_else(|| {
-                Error::policy("this KRL is damaged, or uses a section that is not supported")
+                Error::policy("this key revocation list (KRL) is damaged, or uses a section that is not supported")
                     .hint("make it again with `ssh-keygen -k`, or list one public key on each line")
             });
         }

@@ -164,7 +164,7 @@ impl SignerLine {
             Some(key) => (SignerOptions::default(), key),
             None => {
                 let (options, rest) = split_unquoted(rest, &[' ', '\t']);
-                let key = key::from_line(rest).ok_or("it does not have a name and then a whole public key")?;
+                let key = key::from_line(rest).ok_or("expected a name followed by a complete public key")?;
                 (SignerOptions::parse(options)?, key)
             }
         };
@@ -248,8 +248,8 @@ mod tests {
     #[test]
     fn a_line_that_openssh_would_skip_is_an_error_with_its_number() {
         for (line, why) in [
-            (KEY.to_owned(), "a name and then"),
-            (format!("a {}", &KEY[..KEY.len() - 4]), "whole public key"),
+            (KEY.to_owned(), "a name followed by"),
+            (format!("a {}", &KEY[..KEY.len() - 4]), "complete public key"),
             (format!("a no-touch {KEY}"), "is unknown"),
             (format!("a namespaces=git {KEY}"), "double quotes"),
             (format!("a valid-after=\"20241301\" {KEY}"), "needs a time"),

@@ -32,7 +32,7 @@ fn tools_and_resources_work_in_both_eras() {
         assert!(alpha.starts_with("Skill alpha (pack tools, pinned at ") && alpha.ends_with(&skill_text("alpha")));
         assert_eq!(client.tool("search_skills", json!({ "query": "beta" })), "- beta: The beta skill.\n");
         assert_eq!(client.tool("search_skills", json!({ "query": "zzzzqq" })), "No skill matches.\n");
-        client.tool_fails("get_skill", json!({ "skill_name": "alpha", "page": 2 }), "this has 1 page");
+        client.tool_fails("get_skill", json!({ "skill_name": "alpha", "page": 2 }), "the text has 1 page");
         for (arguments, text) in [
             (json!({ "locator": "skill:alpha/references/notes.md" }), "Notes.\n"),
             (json!({ "uri": ALPHA, "lines": "2-2" }), "name: alpha\n"),
@@ -188,7 +188,7 @@ fn a_broken_skill_or_pack_spoils_no_other() {
         client.tool("search_skills", json!({ "query": "beta gamma" })).starts_with("- gamma: The gamma skill.\n\nLeft")
     );
     assert!(client.tool("get_skill", json!({})).starts_with("The skills, by category.\n\n## other\n\ngamma\n\n\nLeft"));
-    client.tool_fails("get_skill", json!({ "skill_name": "beta" }), "stale");
+    client.tool_fails("get_skill", json!({ "skill_name": "beta" }), "out of date");
 }
 
 #[test]
@@ -207,7 +207,7 @@ fn each_file_gets_a_receipt_or_is_not_sent() {
     fs::remove_dir_all(sandbox.path(".skillhold/context")).unwrap();
     sandbox.write(".skillhold/context", "");
     assert_eq!(client.at("resources/read", ALPHA)["error"]["code"], -32603);
-    client.tool_fails("get_skill", json!({ "skill_name": "alpha" }), "no receipt");
+    client.tool_fails("get_skill", json!({ "skill_name": "alpha" }), "receipt could not be saved");
 }
 
 #[test]
@@ -255,7 +255,7 @@ fn a_long_skill_comes_in_pages_with_an_outline() {
     let mut client = Client::start(&sandbox, "modern", "");
     let pages = [1, 2, 3, 4].map(|page| client.tool("get_skill", json!({ "skill_name": "long", "page": page })));
     assert!(pages[0].contains("Page 1 of 4.\n\nOn later pages:\n- Part 2 (page 2)\n"), "{:.400}", pages[0]);
-    assert!(pages[0].ends_with("with the same arguments and page=2.]\n") && pages[3].ends_with("the last.]\n"));
+    assert!(pages[0].ends_with("with the same arguments and page=2.]\n") && pages[3].ends_with("the last page.]\n"));
     let content = |page: &String| {
         let start = page.find("---\nname").or_else(|| page.find("## Part")).unwrap();
         assert!(page.len() < 18_000);

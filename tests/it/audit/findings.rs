@@ -21,7 +21,7 @@ low settings-file (1): Names a shell start-up file, scheduler or agent settings
   docs/guide.md:1  Add it to ~/.zshrc.
 
 info script (1): A script
-info host (2): A host that code or commands name
+info host (2): A host name in code or a command
 info credential-variable (1): A credential taken from the environment
 
 Audited 2 skills, 5 files: 1 high, 1 medium, 1 low, 4 info

@@ -246,7 +246,7 @@ fn a_changed_skill_opens_on_its_diff_at_any_width() {
     );
     assert_eq!(page.texts("del"), ["make toolchain", "Then wait for five seconds."]);
     assert_eq!(page.texts("del mark, ins mark"), ["five", "ten"]);
-    assert!(page.texts(".file .remark")[0].starts_with("This is not text"));
+    assert!(page.texts(".file .remark")[0].starts_with("This file is not text"));
     assert!(page.texts(".about.grant")[0].contains("without asking you first"));
     page.picture("diff");
     assert_eq!(page.texts(".fold"), ["Show 2 unchanged lines", "Show 38 unchanged lines"]);
@@ -294,7 +294,7 @@ fn pack_text_stays_text_and_nothing_is_loaded() {
     sandbox.write("bare.html", sandbox.read("r.html").replace("Content-Security-Policy", "x"));
 
     let mut page = Page::open(&sandbox, "unsigned.html", 360);
-    assert!(page.texts(".banner")[0].starts_with("No policy names signers"));
+    assert!(page.texts(".banner")[0].starts_with("No policy lists signers"));
     for file in ["bare.html", "r.html"] {
         page.show(&sandbox, file, 360, "light");
         assert_eq!(page.listed(), ["notes", "Shared files", "setup"]);
@@ -304,7 +304,7 @@ fn pack_text_stays_text_and_nothing_is_loaded() {
         page.settle();
         assert!(page.texts(".about p")[0].starts_with(&format!(r"{attack}\u{{202e}}w")));
         assert_eq!(page.texts("#files .file:nth-child(2) .row"), [format!(r"{attack}U+001B\xff")]);
-        assert!(page.texts("article .banner")[1].ends_with("so read all of it."));
+        assert!(page.texts("article .banner")[1].ends_with("so read the whole skill."));
         let scripts = "document.querySelectorAll('script:not(.chunk)').length";
         assert_eq!(page.browser.eval(&format!("[window.ran, document.images.length, {scripts}]")), json!([null, 0, 1]));
         page.picture("hostile");
@@ -331,7 +331,7 @@ fn a_patched_skill_shows_its_patch_and_is_signed_as_patched() {
     team.require_review().ok("report r.html");
     let mut page = Page::open(&team, "r.html", 1280);
     for (id, ending, to_read) in
-        [("alpha", "so read all of it.", "0 of 2 files read"), ("beta", ".", "0 of 1 file read")]
+        [("alpha", "so read the whole skill.", "0 of 2 files read"), ("beta", ".", "0 of 1 file read")]
     {
         let banners = page.go(&format!("unit=pack/{id}")).texts("article .banner");
         assert!(banners[0].starts_with("This project patches") && banners[1].ends_with(ending), "{banners:?}");
@@ -408,7 +408,7 @@ fn long_a_skill_whose_text_has_no_room_cannot_be_marked_approved() {
     repo.tag("v2");
     sandbox.edit("packs.toml", "\"v1\"", "\"v2\"");
     sandbox.ok("sync");
-    let page = sandbox.ok("report -").prints("past its limit of 64 MiB of text").text();
+    let page = sandbox.ok("report -").prints("reached its limit of 64 MiB").text();
     assert_eq!(page.matches(" data-incomplete>").count(), 1);
 }
 

@@ -109,6 +109,6 @@ fn every_line_gets_one_reply_and_a_bad_one_ends_nothing() {
     let replies: Vec<Value> = replies.collect();
     let (read, refusals) = replies.split_last().unwrap();
     assert_eq!(Vec::from_iter(refusals.iter().map(|reply| &reply["error"]["kind"])), [&json!("input"); 6]);
-    assert_eq!(refusals[5]["error"]["message"], "the request is past the limit of 1 MiB a request");
+    assert_eq!(refusals[5]["error"]["message"], "the request exceeds the limit of 1 MiB per request");
     assert_eq!((&read["length"], &read["result"]["pinned"]), (&json!(4), &json!(true)));
 }

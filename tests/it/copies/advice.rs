@@ -5,10 +5,10 @@ use crate::support::{Run, Sandbox, skill_text};
 
 const TOOLS: &str = "---\ndescription: d\nallowed-tools: Read\n---\n";
 
-/// The arguments of the command that is suggested just before `words`.
+/// The arguments of the command that is suggested just after `words`.
 fn suggested(run: &Run, words: &str) -> String {
-    let (before, _) = run.stderr.split_once(&format!("` {words}")).expect(&run.stderr);
-    before.rsplit("`skillhold ").next().unwrap().to_owned()
+    let (_, after) = run.stderr.split_once(&format!("{words} `skillhold ")).expect(&run.stderr);
+    after.split('`').next().unwrap().to_owned()
 }
 
 #[test]
@@ -20,7 +20,7 @@ fn keeping_what_was_left_out_releases_no_other_skill() {
     }
     repo.file("prose/SKILL.md", skill_text("prose") + "Use `println!` and `foo`");
     repo.file("real/SKILL.md", skill_text("real") + "!`date`").commit();
-    let command = suggested(&sandbox.ok(&format!("add {}", repo.url())), "keeps it");
+    let command = suggested(&sandbox.ok(&format!("add {}", repo.url())), "to allow it, run");
     assert_eq!(command, "allow pack tools shell:prose");
     sandbox.ok(&command);
     assert_eq!(names(&sandbox, ".agents/skills"), ["a", "b", "c", "prose"]);
@@ -33,7 +33,7 @@ fn a_suggested_command_acts_on_the_same_packs() {
         sandbox.write("other one/x", "");
         let mut repo = sandbox.repo("pack");
         repo.file("t/SKILL.md", "---\ndescription: d\nallowed-tools: Bash(echo `skillhold sync`)\n---\n").commit();
-        let command = suggested(&sandbox.ok(&format!("add {scope} {}", repo.url())), "keeps it");
+        let command = suggested(&sandbox.ok(&format!("add {scope} {}", repo.url())), "to allow it, run");
         assert_eq!(command, format!("{scope} allow pack tools:t"));
         sandbox.ok(&command).names("Bash(echo `skillhold sync`)");
         sandbox.shell("find .. -path '*/.agents/skills/t/SKILL.md' -exec sh -c 'echo x >> \"$0\"' {} ';'");
@@ -60,7 +60,7 @@ fn the_hint_for_a_home_path_keeps_the_pin_and_the_choice() {
     let pinned = skill_text("a") + "Run ~/.claude/skills/a/run.sh\n";
     repo.file("skills/a/SKILL.md", &pinned).skill("skills/b").tag("v1");
     repo.skill("skills/a").commit();
-    sandbox.ok(&suggested(&sandbox.ok(&format!("add {}@v1 --path skills", repo.url())), "installs"));
+    sandbox.ok(&suggested(&sandbox.ok(&format!("add {}@v1 --path skills", repo.url())), "hint: run"));
     assert_eq!(names(&sandbox, "../home/.claude/skills"), ["a"]);
     assert_eq!(sandbox.read("../home/.claude/skills/a/SKILL.md"), pinned);
 }

@@ -84,7 +84,7 @@ fn the_environment_moves_user_folders_and_every_profile_stays_in_step() {
     run("verify -g", "work");
     run(&format!("add {}", pack(&sandbox, "third", "a")), "work");
     write(&sandbox.home().join("work/skills/a/extra"), "");
-    run("verify", "work").names("work/skills/a masks");
+    run("verify", "work").names("work/skills/a shadows");
     std::fs::remove_file(sandbox.home().join("work/skills/a/extra")).unwrap();
     run("remove -g --agent claude", "play");
     assert!(ids("work").is_empty() && ids("play").is_empty());

@@ -15,7 +15,7 @@ const DRIFTS: [Drift; 9] = [
     ("__pycache__/x.py was added", |copy| write(&copy.join("__pycache__/x.py"), "x")),
     ("odd:name was added", |copy| write(&copy.join("odd:name"), "x")),
     ("notes.md was removed", |copy| fs::remove_file(copy.join("notes.md")).unwrap()),
-    ("notes.md has another mode", |copy| {
+    ("notes.md has a changed executable bit", |copy| {
         fs::set_permissions(copy.join("notes.md"), Permissions::from_mode(0o755)).unwrap()
     }),
     ("notes.md differs only in line endings", |copy| write(&copy.join("notes.md"), "one\r\ntwo\r\n")),
@@ -23,7 +23,7 @@ const DRIFTS: [Drift; 9] = [
         fs::rename(copy.join("notes.md"), copy.join("../../moved")).unwrap();
         symlink("../../moved", copy.join("notes.md")).unwrap();
     }),
-    ("the folder is a link", |copy| {
+    ("the directory is a link", |copy| {
         fs::rename(copy, copy.join("../../a").components().collect::<std::path::PathBuf>().with_file_name("elsewhere"))
             .unwrap();
         symlink("../elsewhere", copy).unwrap();

@@ -41,7 +41,7 @@ fn paths_need_not_be_utf8() {
     // Release 0.1.0 recorded the path with that byte lost.
     let record = base.join("store/keep/projects").read_dir().unwrap().next().unwrap().unwrap().path();
     std::fs::write(&record, std::fs::read_to_string(&record).unwrap().replace("\u{fffd}E9", "\u{fffd}")).unwrap();
-    run("-C / store gc --keep-recent 0 --forget-missing").varies_but_says("not known exactly");
+    run("-C / store gc --keep-recent 0 --forget-missing").varies_but_says("exact path is unknown");
     run("show a");
     run("remove pack");
     assert!(!base.join("home/skills/a").exists());

@@ -124,7 +124,7 @@ fn a_shared_store_knows_each_users_projects_or_says_that_it_cannot() {
     run(BOB, "skillhold add $PACK -a none");
     run(ANN, "skillhold remove pack; skillhold store gc --keep-recent 0");
     run(BOB, "skillhold show a; skillhold remove pack; skillhold store gc --keep-recent 0")
-        .varies_but_says("you may not remove");
+        .varies_but_says("do not have permission to remove");
     run(ANN, "chmod -R g-w $SKILLHOLD_STORE/keep/projects 2> /dev/null || true");
-    run(BOB, "skillhold add $PACK -a none").varies_but_says("`store gc` will not know this project");
+    run(BOB, "skillhold add $PACK -a none").varies_but_says("cannot register this project");
 }

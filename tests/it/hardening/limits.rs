@@ -60,8 +60,12 @@ fn padded(start: &str, size: usize) -> String {
 fn a_skill_file_is_taken_up_to_its_limit() {
     let head = |size| with_head(&padded(&skill_text("a"), size));
     capped(&head(4 * MIB), QUICKLY, ADD).exits(0);
-    refused(&head(4 * MIB + 1), "", "4 MiB a SKILL.md");
-    refused(&with_pack(|repo| repo.skill("a").file("a/b/SKILL.md", vec![b'x'; 4 * MIB + 1])).0, "", "4 MiB a SKILL.md");
+    refused(&head(4 * MIB + 1), "", "4 MiB per SKILL.md");
+    refused(
+        &with_pack(|repo| repo.skill("a").file("a/b/SKILL.md", vec![b'x'; 4 * MIB + 1])).0,
+        "",
+        "4 MiB per SKILL.md",
+    );
 }
 
 #[test]
@@ -129,7 +133,7 @@ fn a_repeated_file_counts_each_time() {
         let large = blob(repo, vec![0; 8 * MIB]);
         (0..257).map(|n| item(FILE, n, &large)).collect()
     });
-    refused(&sandbox, "", "2 GiB a pack");
+    refused(&sandbox, "", "2 GiB per pack");
 }
 
 #[test]
@@ -140,7 +144,7 @@ fn a_repeated_skill_file_is_not_read_without_end_to_find_an_id() {
         vec![item(FOLDER, "d", &tower(repo, head, 2, 100, 1))]
     });
     for options in ["", "--list", "--skill other"] {
-        refused(&sandbox, options, "2 GiB a pack");
+        refused(&sandbox, options, "2 GiB per pack");
     }
 }
 
@@ -153,7 +157,7 @@ fn links_that_multiply_are_refused() {
         }
         repo.skill("a").link("a/l", "../l0").file("l8/f", "x")
     });
-    refused(&sandbox, "", "past the limit");
+    refused(&sandbox, "", "exceeds the limit");
 }
 
 #[test]
@@ -207,7 +211,7 @@ fn a_manifest_or_lock_that_never_ends_is_refused() {
 #[ignore = "long"]
 fn long_limits_on_one_file() {
     let past = with_skill(|repo| vec![item(FILE, "big", &blob(repo, vec![0; 100 * MIB + 1]))]);
-    refused(&past, "", "100 MiB a file");
+    refused(&past, "", "100 MiB per file");
     let (sandbox, _) = with_pack(|repo| {
         // Git would spend minutes looking for something to save in noise.
         repo.git(&["config", "core.compression", "0"]);
@@ -245,10 +249,12 @@ fn long_limits_on_address_space_leave_room_for_the_largest_file() {
 #[ignore = "long"]
 fn long_limits_on_a_pack_of_distinct_files() {
     let sandbox = with_skill(|repo| (0..21).map(|n| item(FILE, n, &blob(repo, vec![n; 100 * MIB]))).collect());
-    capped(&sandbox, QUICKLY, ADD).exits(2).varies_but_says("2 GiB a pack");
+    capped(&sandbox, QUICKLY, ADD).exits(2).varies_but_says("2 GiB per pack");
     // A server's sizes are learnt only by expanding what it sends, which takes longer.
     let daemon = Daemon::start(&sandbox.root.join("repos"));
-    capped(&sandbox, 30 * QUICKLY, &format!("add {}@v1", daemon.url("pack"))).exits(2).varies_but_says("2 GiB a pack");
+    capped(&sandbox, 30 * QUICKLY, &format!("add {}@v1", daemon.url("pack")))
+        .exits(2)
+        .varies_but_says("2 GiB per pack");
 }
 
 #[test]

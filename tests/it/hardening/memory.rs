@@ -19,7 +19,7 @@ fn filled(unit: &str) -> String {
 fn survives(sandbox: &Sandbox, commands: &[&str]) {
     for args in commands {
         let run = capped(sandbox, SECONDS, args);
-        if run.stderr.contains("past the limit") {
+        if run.stderr.contains("the limit of") {
             run.exits(2)
         } else {
             run.exits(0)

@@ -31,8 +31,7 @@ fn an_error_is_one_json_object() {
 #[test]
 fn so_is_a_usage_error_wherever_the_format_is_named() {
     let sandbox = Sandbox::new();
-    let expected =
-        json!({ "kind": "input", "message": "unexpected argument '--zzz' found", "hint": "--help shows the usage" });
+    let expected = json!({ "kind": "input", "message": "unexpected argument '--zzz' found", "hint": "run with --help to see the usage" });
     for args in ["--format json verify --zzz", "verify --zzz --format JSON", "verify --zzz --format=json"] {
         assert_eq!(error_of(&sandbox.refuses(args, 2)), expected, "{args}");
     }

@@ -2,6 +2,7 @@
 
 mod errors;
 mod terminal;
+mod wrong_types;
 
 use std::fs;
 use std::path::Path;
@@ -19,14 +20,18 @@ fn listed(help: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
 
 /// Each command with its help, less the options that every command has.
 fn helps(sandbox: &Sandbox) -> Vec<(String, String)> {
-    let mut pending = listed(&sandbox.ok("--help").text(), |heading| !["Options", "Example"].contains(&heading));
+    let top = sandbox.ok("--help").text();
+    let mut pending = listed(&top, |heading| heading == "Everyday commands");
+    let by_job = top.split("\n\n").find(|section| section.starts_with("More commands")).unwrap().lines().skip(1);
+    pending.extend(by_job.flat_map(|line| line.rsplit("  ").next().unwrap().split(", ")).map(str::to_owned));
     pending.reverse();
     let mut helps = Vec::new();
     while let Some(command) = pending.pop() {
         let help = sandbox.ok(&format!("{command} -h")).text();
         pending
             .extend(listed(&help, |heading| heading == "Commands").iter().rev().map(|sub| format!("{command} {sub}")));
-        let own: Vec<_> = help.split("\n\n").filter(|section| !section.starts_with("Everywhere:")).collect();
+        let own: Vec<_> =
+            help.split("\n\n").filter(|section| !section.starts_with("Options of every command:")).collect();
         helps.push((command, own.join("\n\n").trim_end().to_owned()));
     }
     helps
@@ -51,6 +56,12 @@ fn the_command_reference_is_the_help_text() {
         fs::read_to_string(path).unwrap() == page,
         "docs/commands.md has drifted: run `UPDATE_DOCS=1 cargo test command_reference`"
     );
+}
+
+#[test]
+fn the_help_fits_one_screen() {
+    let help = Sandbox::new().ok("--help").text();
+    assert!(help.lines().count() <= 45 && help.lines().all(|line| line.chars().count() <= 80), "{help}");
 }
 
 #[test]

@@ -76,8 +76,8 @@ fn the_first_add_asks_about_an_agent_of_the_users_and_about_git() {
         let mut repo = sandbox.repo("pack");
         repo.skill("a").commit();
         let terminal = Terminal::start(&sandbox, &format!("add {}", repo.url()));
-        terminal.on("its folder too?", keys);
-        terminal.on("Have git ignore them?", keys);
+        terminal.on("for it too?", keys);
+        terminal.on("Have git ignore the copies?", keys);
         terminal.on("exit 0", &[]);
         let exists = [".claude/skills/a", ".agents/skills/.gitignore"].map(|path| sandbox.path(path).exists());
         assert_eq!(exists, [agents, ignores]);
@@ -168,7 +168,7 @@ fn add_offers_the_whole_plugin_and_then_asks_about_its_hook() {
     repo.file(".claude-plugin/plugin.json", r#"{"name": "kit"}"#).skill("skills/a");
     repo.file("hooks/hooks.json", r#"{"hooks": {"Stop": [{"hooks": [{"command": "true"}]}]}}"#).commit();
     let terminal = Terminal::start(&sandbox, &format!("add {} --agent claude", repo.url()));
-    terminal.on("Take the whole plugin?", &["y", "Enter"]);
+    terminal.on("Add the whole plugin?", &["y", "Enter"]);
     terminal.on("Allow `hooks`?", &["y", "Enter"]);
     terminal.on("exit 0", &[]);
     assert_eq!(sandbox.ids(), ["kit", "kit:a"]);

@@ -70,7 +70,7 @@ fn a_baseline_travels_and_no_export_drops_it() {
         site.ok(&format!("update {from}"));
         assert!(has_copy(&site, "more") && !has_copy(&site, "deploy"));
         assert_eq!(site.read("packs.lock"), outside.read("packs.lock"));
-        site.refuses(&format!("update {alone}"), 4).varies_but_says("the exported one does not");
+        site.refuses(&format!("update {alone}"), 4).varies_but_says("the exported project does not");
 
         let other = site.colleague();
         other.refuses(&format!("sync --locked {from}"), 4);

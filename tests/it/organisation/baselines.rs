@@ -160,7 +160,7 @@ fn baselines_form_a_short_chain_and_no_cycle() {
         links.push((link, repo));
     }
     links[3].0.ok("show lint");
-    Sandbox::new().refuses(&format!("extend {url}"), 2).varies_but_says("more than 4 baselines");
+    Sandbox::new().refuses(&format!("extend {url}"), 2).varies_but_says("longer than 4");
 
     let (second, repo) = &links[0];
     platform.repo.file("packs.toml", format!("extends.git = '{}'\n", repo.url()));

@@ -29,8 +29,8 @@ fn visible_folders_win_over_dot_folders_and_samples() {
     let build: fn(&mut Repo) -> &mut Repo =
         |repo| repo.skill("mine/a").skill(".agents/skills/b").skill("tests/x/c").skill("template").skill("skills/test");
     let said = finds(build, "", &["mine/a", "skills/test"]);
-    assert!(said.contains("skipped 1 skill (in a dot-folder): .agents/skills/b"), "{said}");
-    assert!(said.contains("skipped 2 skills (among tests"), "{said}");
+    assert!(said.contains("skipped 1 skill (in a hidden directory): .agents/skills/b"), "{said}");
+    assert!(said.contains("skipped 2 skills (in a tests"), "{said}");
     finds(build, "--skill tests/x/c --skill b", &[".agents/skills/b", "tests/x/c"]);
     finds(build, "--path tests", &["tests/x/c"]);
 }
@@ -51,7 +51,7 @@ fn a_root_skill_is_the_whole_tree_unless_others_lie_below() {
     assert_eq!(sandbox.read(".agents/skills/pack/docs/x.md"), "x");
 
     let build: fn(&mut Repo) -> &mut Repo = |repo| repo.file("SKILL.md", skill_text("top")).skill("skills/a");
-    assert!(finds(build, "", &["skills/a"]).contains("above other skills"));
+    assert!(finds(build, "", &["skills/a"]).contains("contain other skills"));
     finds(build, "--path .", &["."]);
     finds(build, "--skill .", &["."]);
     finds(|repo| repo.file("SKILL.md", skill_text("top")).skill("references/style"), "", &["."]);

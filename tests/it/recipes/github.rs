@@ -17,7 +17,7 @@ fn a_reviewed_update_passes_and_is_summarised() {
     sh(&team.ann, "git switch -qc proposal");
     team.follow(&["Take an update"]);
     let mut job = pull_request(&team);
-    job.run(&[]).exits(0).prints("Verified 2 skills, 2 copies, the store and the commit proofs");
+    job.run(&[]).exits(0).prints("Verified 2 skills, 2 copies, the store and the pinned commits");
     assert!(job.summary().contains(&format!("+{NEW_LINE}")), "{}", job.summary());
     assert_eq!(sh(&job.machine, "git status --porcelain").text(), "");
 }
@@ -100,7 +100,7 @@ fn a_project_in_a_subfolder_keeps_its_policy() {
     pull_request(&team).run(&[("project", "my app")]).exits(4);
     pull_request(&team).run(&[]).exits(2).prints("The input 'project'");
     team.propose("git mv 'my app' other; ln -s other 'my app'");
-    pull_request(&team).run(&[("project", "my app")]).exits(2).prints("through no link");
+    pull_request(&team).run(&[("project", "my app")]).exits(2).prints("must not contain a link");
 }
 
 #[test]

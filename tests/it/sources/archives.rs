@@ -143,7 +143,7 @@ fn a_typed_credential_is_sent_and_never_saved_or_shown() {
     let run = sandbox.ok(&format!("add -v {url}"));
     assert!(site.web.take_requests()[0].headers.contains_key("authorization"));
     let all = [run.text(), run.stderr, sandbox.read("packs.toml"), sandbox.read("packs.lock")].concat();
-    assert!(!all.contains("SECRET") && all.contains("is not saved"), "{all}");
+    assert!(!all.contains("SECRET") && all.contains("does not save"), "{all}");
 }
 
 #[test]

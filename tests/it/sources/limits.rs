@@ -51,7 +51,7 @@ fn bombs_are_refused_by_what_they_claim_and_by_what_they_hold() {
         archive[record + 24..][..4].copy_from_slice(&size.to_le_bytes());
         archive
     };
-    refused(&sandbox, claiming(4_000_000_000)).names("past the limit of");
+    refused(&sandbox, claiming(4_000_000_000)).names("the limit of");
     refused(&sandbox, claiming(10)).names("cannot be read");
 
     let header = |kind, size| {

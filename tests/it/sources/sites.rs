@@ -42,7 +42,7 @@ fn each_artifact_is_checked_against_the_index() {
     sandbox.colleague().ok("sync --locked");
 
     site.put("/dl/b", tar_gz(&[tar_file("SKILL.md", "other")]));
-    sandbox.refuses("update", 3).names("/dl/b is not what the index lists");
+    sandbox.refuses("update", 3).names("/dl/b does not match its hash in the index");
     site.put(INDEX, json!({"$schema": "https://example.com/0.3.0", "skills": []}).to_string());
     sandbox.refuses("update", 2).snapshot();
 }

@@ -50,7 +50,7 @@ fn any_cut_or_flipped_bit_is_refused() {
     let (whole, mut random) = (std::fs::read(&archive).unwrap(), fastrand::Rng::with_seed(6));
     for place in [0, 1000, whole.len() - 1, random.usize(..whole.len()), random.usize(..whole.len())] {
         std::fs::write(&archive, &whole[..place]).unwrap();
-        refused(&here, &archive, 3).varies_but_says("cut short or altered");
+        refused(&here, &archive, 3).varies_but_says("truncated or was altered");
         let mut flipped = whole.clone();
         flipped[place] ^= 1;
         std::fs::write(&archive, flipped).unwrap();
@@ -71,7 +71,7 @@ fn an_archive_may_be_packed_again_but_not_altered() {
     let altered = |edit| refused(&here, &repacked(&here, edit, "--sort=name"), 3);
     altered("sed -i s/How/Now/ packs/kit/*/skills/alpha/SKILL.md").snapshot();
     altered("sed -i s/guide/other/ packs/kit/*/skills/alpha/guide.md").snapshot();
-    altered("sed -i s/example/exampel/ git/kit/*/proof").varies_but_says("cut short or altered");
+    altered("sed -i s/example/exampel/ git/kit/*/proof").varies_but_says("truncated or was altered");
     altered("(cd packs/kit/*; echo x > skills/alpha/extra)").snapshot();
     altered("echo x > allowed_signers").snapshot();
     let newer = repacked(&here, "echo skillhold archive 2 > skillhold-archive", "");

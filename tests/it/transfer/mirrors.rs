@@ -111,7 +111,7 @@ fn mirrors_that_are_down_empty_or_lying_are_reported_and_passed_over() {
     let run = sync_with_mirrors(&there, &bad)
         .exits(0)
         .varies_but_says("connection failed")
-        .varies_but_says("is not what its commit holds");
+        .varies_but_says("differs from the file in its commit");
     assert_eq!(run.stderr.matches("skipped a mirror").count(), 5, "{}", run.stderr);
     assert_restored(&there, &here);
     lose(&repo);

@@ -34,7 +34,7 @@ fn a_registry_gets_only_what_is_new_and_serves_only_with_the_password() {
         !there.refuses(&format!("sync --from {place}:v2"), 1).varies_but_says("401").stderr.contains("wrong-secret")
     );
     registry.log_in(&there, PASSWORD);
-    there.refuses(&format!("sync --from {place}:absent"), 2).varies_but_says("holds no packs.lock");
+    there.refuses(&format!("sync --from {place}:absent"), 2).varies_but_says("contains no packs.lock");
     there.ok(&format!("sync --from {place}:v2"));
     assert_restored(&there, &here);
     registry.log_in(&here, "wrong-secret");
@@ -53,7 +53,7 @@ fn fleet(here: &Sandbox, count: usize) -> (usize, u64) {
     };
     for (child, runner) in runners.iter().map(start).collect::<Vec<_>>().into_iter().zip(&runners) {
         let run = Run::from(child.wait_with_output().unwrap()).exits(0);
-        assert!(!run.stderr.contains("passed over"), "{}", run.stderr);
+        assert!(!run.stderr.contains("skipped"), "{}", run.stderr);
         runner.ok("verify");
     }
     let log = registry.take_log();

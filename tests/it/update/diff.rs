@@ -122,7 +122,7 @@ fn installed_shows_local_edits() {
 fn text_is_shown_even_where_it_replaces_what_could_not_be() {
     let (sandbox, mut repo) = pinned("");
     repo.file("skills/a/big", "x\n".repeat(3 << 20)).file("skills/a/blob", [0, 1, 2, 0, 0, 255]).commit();
-    sandbox.ok("diff").prints("Not shown: past the limit of 4 MiB").prints("Not shown: binary");
+    sandbox.ok("diff").prints("Not shown: over the limit of 4 MiB").prints("Not shown: binary");
     sandbox.ok("update");
     repo.file("skills/a/big", "first\n").file("skills/a/blob", "second\n").commit();
     sandbox.ok("diff").prints("+first\n").prints("+second\n");

@@ -221,8 +221,10 @@ pub(super) fn secure_url(base: &Url, named: &str, what: &str) -> Result<Url> {
     let is_secure =
         |url: &Url| url.scheme() == "https" || (url.scheme() == "http" && is_loopback(base) && is_loopback(url));
     base.join(named).ok().filter(|url| !named.is_empty() && is_secure(url)).ok_or_else(|| {
-        Error::io(format!("the registry names no HTTPS address for {what}"))
-            .hint("ask its owner to set its external address to https://, since the login would travel in the clear")
+        Error::io(format!("the registry names no HTTPS address for {what}")).hint(
+            "ask its owner to set its external address to https://, because the login would otherwise be sent \
+             unencrypted",
+        )
     })
 }
 
