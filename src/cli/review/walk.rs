@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
 use console::{Key, Term};
@@ -38,26 +40,33 @@ pub fn run(project: &Project, key: &SigningKey, note: &str, folder: Option<PathB
     let mut units: Vec<_> = pending.iter().filter_map(|unit| Some((unit, audits.get(&unit.digest)?))).collect();
     units.sort_by_cached_key(|(_, (_, findings))| std::cmp::Reverse(audit::risk(findings)));
 
+    // Ctrl-C reaches this process as well as the pager or ssh-keygen, and must not take the decisions with it.
+    let (interrupted, unusable) = (Arc::default(), |error| Error::io(format!("cannot use the terminal: {error}")));
+    signal_hook::flag::register(signal_hook::consts::SIGINT, Arc::clone(&interrupted)).map_err(unusable)?;
     let (mut decided, mut read) = (Decided::new(), PrintedFiles::default());
     for (number, (unit, (audit, findings))) in (1..).zip(&units) {
         let title = format!("[{number}/{}] {} of {}", units.len(), pending::name(unit), unit.pack);
         let whole = || diff::files(None, Some(&Catalog::new(project).tree(&title, unit.digest)?), Depth::Lines);
-        let files = if unit.since.is_some() { unit.files.clone() } else { whole()? };
+        let files = if unit.since.is_some() {
+            unit.files.clone()
+        } else {
+            whole().inspect_err(|_| show_commands(&decided, context))?
+        };
         let mut printed = read.clone();
         let page = render(&title, unit, audit, findings, &files, &mut printed);
-        let decision =
-            match ask(&title, &page).map_err(|error| Error::io(format!("cannot use the terminal: {error}")))? {
-                ReviewerReply::Skip => continue,
-                ReviewerReply::Finish => break,
-                ReviewerReply::Cancel => {
-                    context.ui.status("Nothing was signed");
-                    context.exit_with(130);
-                    show_commands(&decided, context);
-                    return Ok(());
-                }
-                ReviewerReply::Approve => (false, note.to_owned()),
-                ReviewerReply::Reject(why) => (true, why),
-            };
+        let reply = ask(&title, &page, &interrupted).map_err(unusable);
+        let decision = match reply.inspect_err(|_| show_commands(&decided, context))? {
+            ReviewerReply::Skip => continue,
+            ReviewerReply::Finish => break,
+            ReviewerReply::Cancel => {
+                context.ui.status("Nothing was signed");
+                context.exit_with(130);
+                show_commands(&decided, context);
+                return Ok(());
+            }
+            ReviewerReply::Approve => (false, note.to_owned()),
+            ReviewerReply::Reject(why) => (true, why),
+        };
         // A file of a skipped unit may not have been read, so it is shown again.
         read = printed;
         decided.entry(decision).or_default().push(unit.exact_name());
@@ -99,9 +108,9 @@ enum ReviewerReply {
     Cancel,
 }
 
-fn ask(title: &str, page: &str) -> std::io::Result<ReviewerReply> {
+fn ask(title: &str, page: &str, interrupted: &AtomicBool) -> std::io::Result<ReviewerReply> {
     let terminal = Term::stderr();
-    show(page)?;
+    show(page, interrupted)?;
     loop {
         terminal.write_line(&format!(
             "{}: [a]pprove, [r]eject, [s]kip, [v]iew again, or [d]one and sign?",
@@ -111,13 +120,17 @@ fn ask(title: &str, page: &str) -> std::io::Result<ReviewerReply> {
             Key::Char('a') => ReviewerReply::Approve,
             Key::Char('r') => {
                 terminal.write_str("Why? ")?;
-                ReviewerReply::Reject(terminal.read_line()?.trim().to_owned())
+                // Unlike `read_line`, this returns at Ctrl-C.
+                match terminal.read_line_initial_text("") {
+                    Err(error) if error.kind() == std::io::ErrorKind::Interrupted => ReviewerReply::Cancel,
+                    why => ReviewerReply::Reject(why?.trim().to_owned()),
+                }
             }
             Key::Char('s') => ReviewerReply::Skip,
             Key::Char('d') => ReviewerReply::Finish,
             Key::CtrlC => ReviewerReply::Cancel,
             Key::Char('v') => {
-                show(page)?;
+                show(page, interrupted)?;
                 continue;
             }
             _ => continue,
@@ -125,8 +138,9 @@ fn ask(title: &str, page: &str) -> std::io::Result<ReviewerReply> {
     }
 }
 
-/// Shows `page` in `PAGER`, or in `less`. With neither, it is printed.
-fn show(page: &str) -> std::io::Result<()> {
+/// Shows `page` in `PAGER`, or in `less`. With neither, it is printed. Ctrl-C only leaves the pager.
+fn show(page: &str, interrupted: &AtomicBool) -> std::io::Result<()> {
+    interrupted.store(false, Ordering::Relaxed);
     let pager =
         std::env::var("PAGER").ok().and_then(|pager| shlex::split(&pager)).unwrap_or_else(|| vec!["less".into()]);
     let child = pager.split_first().and_then(|(program, args)| {
@@ -137,7 +151,7 @@ fn show(page: &str) -> std::io::Result<()> {
     if let Some(mut child) = child {
         // The reader may leave the pager before it has taken all of the text.
         let _ = child.stdin.take().map(|mut input| input.write_all(page.as_bytes()));
-        if child.wait()?.success() {
+        if child.wait()?.success() || interrupted.load(Ordering::Relaxed) {
             return Ok(());
         }
     }

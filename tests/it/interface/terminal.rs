@@ -149,6 +149,33 @@ fn review_walks_through_what_is_pending_and_signs_at_the_end() {
 }
 
 #[test]
+#[ignore = "needs tmux and OpenSSH"]
+fn ctrl_c_in_the_pager_or_in_a_note_loses_no_decision() {
+    let team = crate::trust::team::Team::new();
+    team.require_review();
+    crate::support::write(&team.root.join("pager"), "clear; grep -o -m 1 ./3; echo paging; read _ </dev/tty\n");
+    let up_to_the_second_question = || {
+        let terminal = Terminal::start_with(&team, "trap : INT; PAGER='sh ../pager'", "review --key ../home/ann");
+        terminal.on("paging", &["Enter"]);
+        terminal.on("[1/3] beta of pack: [a]", &["a"]);
+        terminal.on("2/3\npaging", &["C-c"]);
+        assert!(!terminal.on("[2/3] alpha of pack: [a]", &[]).contains("How to alpha"));
+        terminal
+    };
+    let terminal = up_to_the_second_question();
+    terminal.on("[a]", &["r"]);
+    terminal.on("Why?", &["C-c"]);
+    assert!(terminal.on("exit 130", &[]).replace('\n', "").contains("beta@blake3:"));
+    drop(terminal);
+
+    let terminal = up_to_the_second_question();
+    terminal.on("[a]", &["d"]);
+    terminal.on("exit 0", &[]);
+    team.ok("show beta");
+    team.refuses("show alpha", 4);
+}
+
+#[test]
 #[ignore = "needs tmux"]
 fn add_offers_the_skills_that_the_chosen_one_refers_to() {
     let sandbox = Sandbox::new();
