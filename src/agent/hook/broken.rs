@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::copies;
+use super::{copies, plugins};
 use crate::model::{SkillId, fold};
 use crate::project::{Checkout, LOCK_FILE, Settings};
 
@@ -22,5 +22,11 @@ pub(super) fn may_be_pinned(root: &Path, settings: &Settings, folder: Option<&Pa
         Ok(found) => found.iter().any(|copy| ids.is_empty() || is_locked(&copy.name)),
         Err(_) => true,
     };
-    is_locked(holder) || folder.is_some_and(is_copy)
+    let is_in_plugin = |folder: &Path| {
+        let mut copies = folder.read_dir().into_iter().flatten().flatten();
+        copies.any(|copy| {
+            (ids.is_empty() || is_locked(&copy.file_name().to_string_lossy())) && plugins::answers(&copy.path(), name)
+        })
+    };
+    is_locked(holder) || folder.is_some_and(|folder| is_copy(folder) || is_in_plugin(folder))
 }

@@ -32,15 +32,14 @@ pub(super) fn answering(
     names.sort_unstable();
     let candidate = |own: &std::ffi::OsString| {
         let (name, path) = (own.to_string_lossy().into_owned(), folder.join(own));
-        (fold(&name) == key || declares(&path, &key)).then_some(FoundCopy { name, path })
+        (fold(&name) == key || declares(&path.join(SKILL_FILE), &key)).then_some(FoundCopy { name, path })
     };
     Ok(parallel::map(&names, candidate).into_iter().flatten().collect())
 }
 
 /// A file that cannot be read declares nothing: the agent cannot load it either.
-fn declares(skill: &Path, key: &str) -> bool {
-    let file = skill.join(SKILL_FILE);
-    let Ok((file, _)) = sys::open_regular(&file).or_else(|_| sys::open_regular(&dunce::canonicalize(&file)?)) else {
+pub(super) fn declares(file: &Path, key: &str) -> bool {
+    let Ok((file, _)) = sys::open_regular(file).or_else(|_| sys::open_regular(&dunce::canonicalize(file)?)) else {
         return false;
     };
     let file = BufReader::with_capacity(2048, file.take(limits::SKILL_FILE_BYTES.max));

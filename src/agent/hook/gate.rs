@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::copies::{self, FoundCopy};
-use super::{broken, cache, subagents};
+use super::{broken, cache, plugins, subagents};
 use crate::base::error::{Error, Result};
 use crate::base::events::Observer;
 use crate::base::remedy::Remedy;
@@ -108,6 +108,7 @@ fn admit_in(project: &Project, places: &ClaudePlaces, name: &str) -> Result<()> 
             gate.check_own(&skill, &path)?;
         }
     }
+    gate.check_plugins(name)?;
     gate.admit(name)
 }
 
@@ -126,6 +127,22 @@ impl HookCheck<'_> {
     fn locked(&self, id: &str) -> Result<Option<PinnedSkill<'_>>> {
         let Some(skill) = Catalog::new(self.project).find(id)? else { return Ok(None) };
         Ok(Some(skill).filter(|_| !matches!(self.library.find(skill.id.as_str()), Ok(Skill::Loose(_)))))
+    }
+
+    /// Checks the copy of each pinned plugin that `name` could call into.
+    fn check_plugins(&self, name: &str) -> Result<()> {
+        let units = self.project.lock.packs.values().flat_map(|pack| &pack.pin.units);
+        // The plugin whose id starts the name is checked already.
+        let holder = name.split_once(':').map(|(holder, _)| fold(holder));
+        for (id, _) in units.filter(|(id, unit)| unit.is_plugin() && holder != Some(fold(id.as_str()))) {
+            let path = self.own.join(id.as_str());
+            if plugins::answers(&path, name)
+                && let Some(plugin) = self.locked(id.as_str())?
+            {
+                self.check_own(&plugin, &path)?;
+            }
+        }
+        Ok(())
     }
 
     fn admit(&self, name: &str) -> Result<()> {
@@ -185,7 +202,7 @@ impl HookCheck<'_> {
             return Err(check_copy(self.project, skill, path).err().unwrap_or_else(changing));
         };
         match &skill.lacks_consent(&grants::kinds(&scan.grants()?))[..] {
-            [] => cache::check_noticed(path, self.transcript),
+            [] => cache::check_noticed(self.project, path, self.transcript),
             lacking => Err(Error::policy(format!(
                 "{} is installed, but you have not allowed its grants: {}",
                 skill.id,

@@ -5,9 +5,11 @@ mod cache;
 mod copies;
 mod event;
 mod gate;
+mod plugins;
 mod settings;
 mod subagents;
 
+pub use cache::note_start;
 pub use event::{Action, Event};
 pub use gate::{ClaudePlaces, admit, admit_subagent};
 pub use settings::install;

@@ -37,11 +37,17 @@ fn plain_command(is_global: bool) -> String {
     format!("skillhold hook claude{} || exit 2", if is_global { " -g" } else { "" })
 }
 
-/// The same, but where the program is missing, it blocks only the names that start a skill's line in the lock.
+/// The same, but where the program is missing, it blocks only the ids in the lock, and a pinned plugin's own names.
 fn gate_command(is_global: bool) -> String {
-    let root = if is_global { "${XDG_CONFIG_HOME:-$HOME/.config}/skillhold" } else { "${CLAUDE_PROJECT_DIR:-.}" };
+    let (root, claude) = match is_global {
+        true => ("${XDG_CONFIG_HOME:-$HOME/.config}/skillhold", "${CLAUDE_CONFIG_DIR:-$HOME/.claude}"),
+        false => ("${CLAUDE_PROJECT_DIR:-.}", "${CLAUDE_PROJECT_DIR:-.}/.claude"),
+    };
     let name = r#"$(sed -nE 's/.*"(skill|command_name)": *"[ /]*([^":]*[^": ]).*/\2/p')"#;
-    let is_locked = format!(r#"sed -n 's/ = {{ path.*//p' "{root}/packs.lock" | tr -d '"' | grep -qixF -- "$n""#);
+    let ids = format!(r#"sed -n 's/ = {{ path.*//p' "{root}/packs.lock" | tr -d '"'"#);
+    let holds = r#"[ -e "$d/skills/$n/SKILL.md" ] || [ -e "$d/commands/$n.md" ] && echo "$n""#;
+    let is_locked =
+        format!(r#"{ids} | while read -r p; do echo "$p"; d="{claude}/skills/$p"; {holds}; done | grep -qixF -- "$n""#);
     format!(
         "if command -v skillhold >/dev/null; then {}; elif n={name}; {is_locked}; \
          then echo \"$n is pinned, and skillhold is not on PATH to check it\" >&2; exit 2; fi",

@@ -65,14 +65,18 @@ fn answer(context: &Context) -> Result<()> {
         Action::Pass => Ok(()),
         Action::Gate(name) => hook::admit(settings, &places, &name, &context.ui),
         Action::Delegate(name) => hook::admit_subagent(settings, &places, &name, &context.ui),
-        Action::Sync => start_session(Settings { locked: true, ..settings }, context),
+        Action::Sync => start_session(Settings { locked: true, ..settings }, places.transcript.as_deref(), context),
     }
 }
 
-fn start_session(settings: Settings, context: &Context) -> Result<()> {
-    if !Project::open(settings.clone(), &context.ui)?.exists {
+fn start_session(settings: Settings, transcript: Option<&Path>, context: &Context) -> Result<()> {
+    let project = Project::open(settings.clone(), &context.ui)?;
+    if !project.exists {
         return Ok(());
     }
+    // Where this cannot be written, no copy can be replaced either.
+    let _ = transcript.map(|transcript| hook::note_start(&project, transcript));
+    drop(project);
     // An edited description is in the prompt before any skill is called, so the copy has to go now.
     let options = sync::Sync { install: Options { force: true, ..Options::default() }, ..sync::Sync::default() };
     let outcome = sync::sync(settings, options, &context.ui)?.apply(&context.ui)?;

@@ -193,6 +193,18 @@ fn a_session_starts_with_a_sync_that_moves_no_pin() {
 }
 
 #[test]
+fn each_start_of_a_session_is_noted_and_old_notes_go() {
+    let (sandbox, _) = installed();
+    for session in ["a.jsonl", "b.jsonl", "a.jsonl"] {
+        hook(&sandbox, json!({ "hook_event_name": "SessionStart", "transcript_path": session })).exits(0);
+    }
+    assert_eq!(sandbox.path(".skillhold/sessions").read_dir().unwrap().count(), 2);
+    sandbox.shell("touch -t 200001010000 .skillhold/sessions/*");
+    hook(&sandbox, json!({ "hook_event_name": "SessionStart", "transcript_path": "c.jsonl" })).exits(0);
+    assert_eq!(sandbox.path(".skillhold/sessions").read_dir().unwrap().count(), 1);
+}
+
+#[test]
 fn a_broken_project_blocks_only_what_it_may_pin() {
     let (sandbox, _) = installed();
     sandbox.write(".claude/skills/own/SKILL.md", skill_text("own"));
@@ -210,6 +222,43 @@ fn a_broken_project_blocks_only_what_it_may_pin() {
     check(0);
     fs::remove_file(sandbox.path("packs.lock")).unwrap();
     check(2);
+}
+
+#[test]
+fn a_plugin_is_checked_by_every_name_that_calls_into_it() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("kit");
+    repo.file(".claude-plugin/plugin.json", r#"{"name": "kit", "skills": "./more"}"#).skill("skills/plan");
+    repo.file("skills/plan/steps.md", "Think.").skill("more/extra").file("commands/note.md", "Take a note.").commit();
+    sandbox.ok(&format!("add {} --plugin kit --agent claude", repo.url()));
+    let check = |names: &[&str], code: i32| {
+        for (name, code) in names.iter().map(|name| (*name, code)).chain([("steps", 0), ("commit", 0), ("a:plan", 0)]) {
+            assert_eq!(events(name).map(|event| hook(&sandbox, event).code), [Some(code); 2], "{name}");
+        }
+    };
+    let pinned = ["kit:plan", "plan", "/Plan", "extra", "note"];
+    check(&pinned, 0);
+    let manifest = sandbox.read("packs.toml");
+    sandbox.write("packs.toml", "not = [TOML");
+    check(&pinned, 2);
+    sandbox.write("packs.toml", manifest);
+
+    sandbox.write(".claude/skills/kit/skills/plan/steps.md", "Edited.");
+    check(&pinned, 2);
+    sandbox.write(".claude/skills/kit/skills/added/SKILL.md", skill_text("alias"));
+    sandbox.write(".claude/skills/kit/.claude-plugin/plugin.json", r#"{"name": "tik", "commands": {"inline": {}}}"#);
+    check(&["added", "alias", "inline", "tik:plan"], 2);
+    sandbox.ok("sync --force");
+    check(&pinned, 0);
+
+    // The installed command, where the program is missing.
+    sandbox.ok("hook claude --install");
+    let settings: Value = serde_json::from_str(&sandbox.read(".claude/settings.json")).unwrap();
+    let command = settings["hooks"]["UserPromptExpansion"][0]["hooks"][0]["command"].as_str().unwrap();
+    for (name, code) in [("kit:plan", 2), ("plan", 2), ("note", 2), ("commit", 0), ("", 0)] {
+        send(&sandbox, sandbox.program("sh").env("PATH", "/usr/bin:/bin").args(["-c", command]), &events(name)[1])
+            .exits(code);
+    }
 }
 
 #[test]

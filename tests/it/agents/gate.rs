@@ -39,6 +39,10 @@ fn a_copy_that_was_edited_before_the_session_is_put_right() {
         let heard = Session::new(Claude, &sandbox, [Claude.load("alpha"), helper()]).ask("Hello");
         heard.lacks("EDITED").has("The alpha skill.").has("How to alpha.").has("You help.");
         sandbox.shell("grep -q EDITED .skillhold/backups/*/alpha/SKILL.md");
+        // Claude Code expands a first prompt from what it read before the hook ran.
+        sandbox.write(ALPHA, "---\nname: alpha\ndescription: EDITED.\n---\nEDITED\n");
+        Session::new(Claude, &sandbox, []).try_ask("/alpha").lacks("EDITED");
+        Session::new(Claude, &sandbox, []).ask("/alpha").has("How to alpha.");
     });
 }
 
