@@ -26,6 +26,12 @@ pub struct SkillGrant {
     pub only_files_changed: bool,
 }
 
+/// Several skills of one plugin often ask for the same tool.
+fn distinct<'a>(details: impl Iterator<Item = &'a String>) -> Vec<String> {
+    let mut seen = std::collections::HashSet::new();
+    details.filter(|detail| seen.insert(*detail)).cloned().collect()
+}
+
 impl SkillGrant {
     /// The `uses` of `skill`, kind by kind.
     pub(crate) fn of(skill: &PinnedSkill<'_>, uses: &[GrantUse]) -> Vec<Self> {
@@ -33,7 +39,7 @@ impl SkillGrant {
             pack: skill.pin.name.clone(),
             id: skill.id.clone(),
             grant,
-            details: uses.iter().filter(|found| found.grant == grant).map(|found| found.detail.clone()).collect(),
+            details: distinct(uses.iter().filter(|found| found.grant == grant).map(|found| &found.detail)),
             only_files_changed: false,
         };
         grants::kinds(uses).into_iter().map(of_kind).collect()

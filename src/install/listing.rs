@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{BufReader, Read};
+use std::ops::Bound;
 use std::path::Path;
 
 use serde::Serialize;
 
+use super::plugins::LOOKING_INSIDE;
 use super::{Folder, State};
 use crate::base::{limits, parallel, sys};
 use crate::model::{PackName, SKILL_FILE, SkillId};
@@ -28,8 +30,10 @@ pub struct Listing {
     pub budget: Option<usize>,
     /// Whether the list is past that limit or, where there is none, very long.
     pub overflows: bool,
-    /// The pack that takes most of it.
+    /// The pack whose skills take most of it, apart from those in plugins.
     pub largest_pack: Option<PackName>,
+    /// The plugin that takes most of it. A plugin is always listed whole.
+    pub largest_plugin: Option<SkillId>,
     /// The agent's row of the table.
     #[serde(skip)]
     pub(crate) row: &'static Budget,
@@ -53,11 +57,21 @@ pub(super) fn listings_of(
     let shared = skills_of("agents");
     let listing = |row: &'static Budget| {
         let seen = [shared.filter(|_| row.reads_shared), skills_of(row.agent)].into_iter().flatten().flatten();
+        let looks_inside = row.agent == "claude" || LOOKING_INSIDE.contains(&row.agent);
+        let seen = seen.filter(|(id, _)| looks_inside || !id.contains(':'));
         let costs: BTreeMap<_, _> = seen.map(|(id, listed)| (id.as_str(), row.cost(id, *listed))).collect();
         let share = |(name, pack): (_, &crate::project::LockedPack)| {
-            (pack.pin.units.keys().filter_map(|id| costs.get(id.as_str())).sum::<usize>(), name)
+            (pack.pin.skills().filter_map(|(id, _)| costs.get(id.as_str())).sum::<usize>(), name)
         };
         let largest = project.lock.packs.iter().map(share).max().filter(|(cost, _)| *cost > 0);
+        let units = project.lock.packs.values().flat_map(|pack| &pack.pin.units);
+        let inside = |id: &SkillId| {
+            let prefix = format!("{id}:");
+            let from = costs.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
+            from.take_while(|(own, _)| own.starts_with(&prefix)).map(|(_, cost)| cost).sum::<usize>()
+        };
+        let plugins = units.filter(|(_, unit)| unit.is_plugin()).map(|(id, _)| (inside(id), id));
+        let largest_plugin = plugins.max().filter(|(cost, _)| *cost > 0).map(|(_, id)| id.clone());
         let characters = costs.values().sum();
         (!costs.is_empty()).then(|| Listing {
             agent: row.agent,
@@ -67,6 +81,7 @@ pub(super) fn listings_of(
             budget: row.limit.map(|_| row.room()),
             overflows: characters > row.room(),
             largest_pack: largest.map(|(_, name)| PackName::clone(name)),
+            largest_plugin,
             row,
         })
     };

@@ -10,7 +10,7 @@ use crate::model::{PackName, PluginPart, SkillId};
 use crate::project::{LockedUnit, Project};
 
 /// The agents that find the skills inside a plugin's folder.
-const LOOKING_INSIDE: [&str; 4] = ["agents", "codex", "copilot", "opencode"];
+pub(super) const LOOKING_INSIDE: [&str; 4] = ["agents", "codex", "copilot", "opencode"];
 
 /// How the agents that read a folder treat a plugin there. Where they differ, the first counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -117,7 +117,7 @@ pub fn check_scan(project: &Project, skill: &PinnedSkill<'_>, scan: &Scan) -> Re
 }
 
 enum SeenCopy {
-    Copy { kept: Vec<String>, key_files: Vec<PathBuf>, litter: Vec<String>, listed: Listed },
+    Copy { kept: Vec<String>, key_files: Vec<PathBuf>, litter: Vec<String>, listed: Option<Listed> },
     Nothing,
     Wrong(Problem),
 }
@@ -132,7 +132,7 @@ pub fn verify_copies(project: &Project, pins: &[Pin<'_>], gate: &Gate, also_stor
         match seen? {
             SeenCopy::Copy { kept, key_files, litter, listed } => {
                 verdict.key_files.extend(key_files);
-                measured.insert(&slot.id, listed);
+                measured.extend(listed.map(|listed| (&slot.id, listed)));
                 verdict.copies += 1;
                 let shown = |file: &String| format!("{}/{file}", slot.folder.shown(&slot.id));
                 verdict.kept.extend(kept.iter().map(shown));
@@ -234,7 +234,7 @@ fn look(project: &Project, slot: &Slot<'_>, gate: &Gate) -> Result<SeenCopy> {
             kept: scan.kept_names(),
             key_files: scan.key_files(),
             litter,
-            listed: scan.head().map(Listed::of).unwrap_or_default(),
+            listed: scan.head().map(Listed::of),
         },
         Ok(Standing::HeldBack(grants)) => SeenCopy::Wrong(wrong(
             &format!("is installed, but you have not allowed its grants: {}", text::some_of(grants, 4)),

@@ -156,11 +156,11 @@ fn choose(fetcher: &Fetcher<'_>, intent: &mut Intent, add: &mut Add) -> Result<(
         &wanted.source,
         wanted.rev.as_deref().or(existing.and_then(|spec| spec.rev.as_deref())),
     );
-    if plugins::wants_all(&add.plugins) {
+    if add.plugins.iter().any(|name| plugins::is_all(name)) {
         let stays = existing.is_some_and(|spec| wanted.rev.is_none() || wanted.rev == spec.rev);
         let pinned = fetcher.project.lock.packs.get(name).filter(|_| stays).map(|pack| pack.pin.commit);
         let (resolved, offers) = wanted.plugins(fetcher, commit.or(pinned))?;
-        (commit, add.plugins) = (Some(resolved), plugins::all(offers, observer)?);
+        (commit, add.plugins) = (Some(resolved), plugins::all(offers, &add.plugins, observer)?);
     }
     let has_chosen = !(add.skills.is_empty() && add.plugins.is_empty() && add.exclude.is_empty());
     if observer.interactive() && !add.yes && existing.is_none() && !has_chosen {

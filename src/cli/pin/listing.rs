@@ -39,9 +39,16 @@ pub fn report(listings: &[Listing], is_global: bool, context: &Context) {
     };
     let lines = text::indented(listings.iter().map(line), usize::MAX);
     context.ui.warn(&format!("the list of skills is too long for an agent's prompt:{lines}"));
+    let flag = if is_global { " -g" } else { "" };
+    if let Some(plugin) = [fullest].into_iter().chain(listings).find_map(|listing| listing.largest_plugin.as_ref()) {
+        let plugin = shlex::try_quote(plugin.as_str()).unwrap_or_default();
+        context.ui.hint(&format!(
+            "agents list every skill of a plugin: `skillhold remove{flag} {plugin}` drops the largest, \
+             and `skillhold disable{flag} {plugin}` drops it just for you"
+        ));
+    }
     if let Some(pack) = &fullest.largest_pack {
         let pack = shlex::try_quote(pack.as_str()).unwrap_or_default();
-        let flag = if is_global { " -g" } else { "" };
         context.ui.hint(&format!(
             "run `skillhold add{flag} {pack} --on-demand` to have agents search that pack instead (add `--copy ID…` \
              to keep some skills listed),\n      or `skillhold disable{flag} ID…` to turn off skills just for you"

@@ -37,6 +37,18 @@ fn a_list_that_overflows_is_reported_with_the_way_to_shrink_it() {
 }
 
 #[test]
+fn a_plugins_skills_count_once_for_each_agent_that_sees_them() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("kit");
+    add_many(&mut repo, 60);
+    repo.file(".claude-plugin/plugin.json", r#"{"name": "kit"}"#).commit();
+    let added = sandbox.json(&format!("add {} --plugin kit --agent claude,agents,gemini", repo.url()));
+    assert_eq!(added["listings"], sandbox.json("verify")["listings"]);
+    assert!(added["listings"].as_array().unwrap().iter().all(|listing| listing["skills"] == 60), "{added}");
+    sandbox.ok("verify").snapshot();
+}
+
+#[test]
 fn copy_chooses_what_is_listed_and_the_built_in_skill_stands_for_the_rest() {
     let (sandbox, repo) = project("--copy ALPHA", |repo| {
         repo.skill("skills/pdf-forms");

@@ -258,7 +258,7 @@ fn plugins_are_inherited_and_a_ban_finds_a_skill_inside_one() {
     shop.file("near/.claude-plugin/plugin.json", r#"{"name": "near"}"#).skill("near/skills/test");
     shop.file(".claude-plugin/marketplace.json", serde_json::json!({"name": "shop", "plugins": entries}).to_string());
     shop.commit();
-    platform.keeper.ok(&format!("add {} --plugin all", shop.url()));
+    platform.keeper.ok(&format!("add {} --plugin all,remote", shop.url()));
     platform.release("v1.1.0");
     far.file("skills/plan/later.md", "later").commit();
 

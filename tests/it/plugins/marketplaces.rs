@@ -140,8 +140,20 @@ fn what_cannot_be_pinned_or_is_not_allowed_is_refused() {
     sandbox.refuses(&format!("add {} --plugin far", daemon.url("shop")), 4).snapshot();
     let manifest = format!("[policy]\nsources = [\"{}\"]\n", shop.url());
     sandbox.write("packs.toml", &manifest);
-    sandbox.refuses(&format!("add {} --plugin all", shop.url()), 4).snapshot();
+    sandbox.refuses(&format!("add {} --plugin all,far", shop.url()), 4).snapshot();
     assert_eq!((sandbox.read("packs.toml"), names(&sandbox, ".").contains(&"ran".to_owned())), (manifest, false));
+}
+
+#[test]
+fn all_means_the_plugins_in_the_marketplaces_own_repository() {
+    let sandbox = Sandbox::new();
+    let mut shop = sandbox.repo("shop");
+    let gone = json!({"name": "gone", "source": {"source": "url", "url": format!("{}-gone", shop.url())}});
+    list(&mut shop, json!([gone])).commit();
+    sandbox.refuses(&format!("add {} --plugin all", shop.url()), 2).snapshot();
+    list(plugin(&mut shop, "near/", "near"), json!([gone, {"name": "near", "source": "./near"}])).commit();
+    sandbox.ok(&format!("add {} --plugin all --agent claude", shop.url())).snapshot();
+    assert_eq!(sandbox.ids(), ["near"]);
 }
 
 #[test]
