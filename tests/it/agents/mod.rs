@@ -4,6 +4,7 @@
 mod delivery;
 mod gate;
 mod model;
+mod plugins;
 mod session;
 
 pub use model::call;

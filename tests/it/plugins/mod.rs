@@ -1,7 +1,6 @@
 //! Whole plugins: pinning, consent, each agent's share, and marketplaces.
 
 mod agents;
-mod claude;
 mod grants;
 mod marketplaces;
 mod whole;
@@ -11,7 +10,7 @@ use serde_json::{Value, json};
 use crate::support::{Repo, Sandbox};
 
 /// The hooks of a plugin that runs `command` as a session starts.
-fn hooks(command: &str) -> Value {
+pub fn hooks(command: &str) -> Value {
     json!({"hooks": {"SessionStart": [{"matcher": "startup", "hooks": [{"type": "command", "command": command}]}]}})
 }
 
@@ -26,7 +25,7 @@ fn list(repo: &mut Repo, entries: Value) -> &mut Repo {
 }
 
 /// A marketplace with `kit`, which has two skills, a hook and a subagent; and `notes`, which has only a command.
-fn shop() -> (Sandbox, Repo) {
+pub fn shop() -> (Sandbox, Repo) {
     let sandbox = Sandbox::new();
     let mut repo = sandbox.repo("shop");
     plugin(&mut repo, "plugins/kit/", "kit")
@@ -61,7 +60,7 @@ fn names(sandbox: &Sandbox, folder: &str) -> Vec<String> {
 }
 
 /// A machine with no store and no way to the sources, which restores the project from its archive.
-fn restored(sandbox: &Sandbox) -> Sandbox {
+pub fn restored(sandbox: &Sandbox) -> Sandbox {
     assert!(!sandbox.ok("export ../all.tar.zst").stderr.contains("warning"));
     let other = sandbox.colleague();
     other.ok(&format!("sync --offline --from {}", sandbox.root.join("all.tar.zst").display()));
