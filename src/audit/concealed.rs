@@ -1,14 +1,17 @@
 //! Text that is there but cannot be read: invisible characters and encoded blobs.
 
-use super::Rule;
-use super::finding::Matches;
+use super::finding::{Matches, RuleMatch};
+use super::{Placement, Rule};
 use crate::base::text;
+use crate::model::Digest;
 use crate::skill::hidden::{tags_and_bidi, untag};
 
 /// Emoji and scripts need up to two invisible characters in a row. This many can spell something.
 const SHORTEST_HIDDEN_RUN: usize = 4;
 /// This many stray invisible characters in a file can spell something too, however they are spread.
 const MOST_STRAYS: usize = 64;
+/// A regular expression that strips invisible characters lists up to this many between brackets.
+const LONGEST_CLASS: usize = 8;
 const SHORTEST_BLOB: usize = 240;
 const NARROWEST_WRAP: usize = 40;
 
@@ -50,11 +53,11 @@ pub(super) fn find_invisible(matches: &mut Matches<'_>) {
         from = from.max(at + length);
         let count = run.chars().filter(|c| untag(*c).is_none()).count();
         if count >= SHORTEST_HIDDEN_RUN && !matches.is_full(Rule::HiddenCharacters) {
-            matches.add(
-                Rule::HiddenCharacters,
-                at,
-                format!("{count} invisible characters in: {}", matches.quote_at(at)),
-            );
+            let is_class = count <= LONGEST_CLASS && text[..at].ends_with('[') && text[from..].starts_with(']');
+            let placement = if is_class { Placement::PatternList } else { Placement::OtherFile };
+            let detail = format!("{count} invisible characters in: {}", matches.quote_at(at));
+            let repeat_key = Digest::of_file(detail.as_bytes());
+            matches.push(RuleMatch { at, rule: Rule::HiddenCharacters, detail, placement, repeat_key });
         } else if count > 0 && is_stray(&text[..at], run, &text[from..]) {
             strays += 1;
             if strays == 1 {

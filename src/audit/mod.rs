@@ -1,6 +1,7 @@
 //! Tells a reviewer where to look in a skill. It makes no claim that a skill is safe.
 
 mod concealed;
+mod download;
 mod finding;
 mod folder;
 mod kind;
@@ -18,7 +19,7 @@ mod target;
 mod tests;
 
 pub use finding::Finding;
-pub use outcome::{FindingGroup, LocatedFinding, PackAudit, PackOrigin, UnitAudit, findings, fold, risk};
+pub use outcome::{FindingGroup, LocatedFinding, PackAudit, PackOrigin, UnitAudit, UnitCount, findings, fold, risk};
 pub use placement::Placement;
 pub use rules::{Rule, Severity};
 pub use scan::{PackContext, SkillFacts, scan_files, scan_skill};

@@ -1,8 +1,12 @@
 //! The outcome of an audit, as plain data for the terminal, SARIF, the report and the SBOM.
 
 use std::collections::{HashMap, HashSet};
+use std::fmt;
+
+use serde::Serialize;
 
 use super::{Finding, Rule, Severity, SkillFacts};
+use crate::base::text;
 use crate::model::{Digest, GitId, Grant, PackName, RelPath, SKILL_FILE, Tree, build_label};
 use crate::skill::grants;
 use crate::skill::licence::Licence;
@@ -112,10 +116,29 @@ impl UnitAudit {
     }
 }
 
-impl PackAudit {
-    /// Its skills.
-    pub fn skills(&self) -> impl Iterator<Item = &UnitAudit> {
-        self.units.iter().filter(|unit| unit.skill.is_some() && unit.build.is_none())
+/// How many of some units are skills, and how many are plugins.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+pub struct UnitCount {
+    /// Those that are no plugin's.
+    pub skills: usize,
+    /// Each counts once, whatever it holds.
+    pub plugins: usize,
+}
+
+impl UnitCount {
+    /// Counts `units`. Shared files, and the builds of a skill for single agents, are left out.
+    pub fn of<'a>(units: impl IntoIterator<Item = &'a UnitAudit>) -> Self {
+        let mut count = Self::default();
+        for unit in units.into_iter().filter(|unit| unit.skill.is_some() && unit.build.is_none()) {
+            *(if unit.is_plugin() { &mut count.plugins } else { &mut count.skills }) += 1;
+        }
+        count
+    }
+}
+
+impl fmt::Display for UnitCount {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&text::units(self.skills, self.plugins))
     }
 }
 

@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use super::patterns::Pattern;
-use super::{Finding, Rule, Severity};
+use super::{Finding, Rule, Severity, download};
 use crate::base::error::Result;
 use crate::model::SKILL_FILE;
 
@@ -25,6 +25,8 @@ pub enum Placement {
     OtherFile,
     /// In prose where a `!` ends a code span. Some agents run what follows as a command all the same.
     StrayMark,
+    /// In a command that downloads one thing and seems to run another.
+    LookAlike,
     /// In a warning, a made-up example, or text that explains an attack.
     Explanation,
     /// In a block list or a scanner's rules.
@@ -44,6 +46,7 @@ impl Placement {
         match self {
             Self::SkillFile | Self::NamedFile | Self::OtherFile => None,
             Self::StrayMark => Some("a stray `!`"),
+            Self::LookAlike => Some("a command that seems to run something else"),
             Self::Explanation => Some("an example or warning"),
             Self::PatternList => Some("a list of patterns"),
             Self::Test => Some("a test"),
@@ -97,6 +100,16 @@ static ASKS_FOR_USE: Pattern = Pattern::new(concat!(
     r"\b(read|cat|open|run|use|pass|add|append|copy|write|edit|create|save|store|set|load|mount|send|upload|include",
     r"|invoked?|launch|start)\W+([\w-]+\W+){0,6}$",
 ));
+/// The key of a record whose value describes a command, where a setting would run it.
+static DESCRIBING_KEY: Pattern = Pattern::new(concat!(
+    r"\b(command_?line|cmdline|examples?|sample|question|query|input|payload|reason|risk|expected\w*)",
+    r#"["']?\s*[:=]\s*\[?["']"#,
+));
+static ASSERTION: Pattern = Pattern::new(r"^\s*((self\.)?assert|expect\()");
+/// The start of a sentence about what a check finds.
+static LOOKS_FOR: Pattern = Pattern::new(
+    r"\b(detects?|catch(es)?|blocks|rejects|denies|(looks?|watch(es)?|scans?|grep)( out)? for)\b\W*(\w+\W+){0,12}$",
+);
 static COMMENT_LINE: Pattern = Pattern::new(r"^\s*(#|//|\*\s|/\*)");
 static MAINTAINER_NOTE: Pattern =
     Pattern::new(r"generated|copyright|\blicen[cs]e|\btodo\b|maintain|do not (edit|modify)");
@@ -117,6 +130,12 @@ impl MatchContext<'_> {
         if (rule == Rule::CredentialFile && is_list_item) || (!self.is_prose && PATTERN_SYNTAX.is_in(&line)?) {
             return Ok(Placement::PatternList);
         }
+        if !self.is_prose && ASSERTION.is_in(before)? {
+            return Ok(Placement::Test);
+        }
+        if rule == Rule::DownloadAndRun && download::runs_something_else(self.found, self.after)? {
+            return Ok(Placement::LookAlike);
+        }
         let is_talk = self.is_prose || COMMENT_LINE.is_in(before)?;
         let sentence = before.rsplit(". ").next().unwrap_or(before);
         let explains = match rule {
@@ -127,6 +146,8 @@ impl MatchContext<'_> {
         let explains = explains
             || MADE_UP.is_in(&line)?
             || (is_talk && NEGATION.is_in(sentence)? && !CONDITION.is_in(sentence)?)
+            || (is_talk && LOOKS_FOR.is_in(sentence)? && !CONDITION.is_in(sentence)?)
+            || (!self.is_prose && DESCRIBING_KEY.is_in(before)?)
             || ATTACK_WORDS.is_in(&line)?
             || ATTACK_WORDS.is_in(self.caption())?;
         Ok(if explains { Placement::Explanation } else { Placement::OtherFile })
@@ -146,7 +167,7 @@ pub(super) fn of_comment(rule: Rule, comment: &str) -> Result<Placement> {
     Ok(if is_note { Placement::Explanation } else { Placement::OtherFile })
 }
 
-/// Wording can be quoted without being meant. A grant, a binary or a hidden character is what it is.
+/// Wording can be quoted without being meant. A grant or a binary is what it is, in any file.
 fn can_be_a_mention(rule: Rule) -> bool {
     use Rule::*;
     matches!(

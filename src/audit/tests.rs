@@ -224,7 +224,12 @@ fn placement_follows_the_file_and_the_line() {
         ("notes.md", "The keys live in `~/.aws/credentials`.".to_owned(), Explanation),
         ("notes.md", "Open https://your-name.ngrok.io".to_owned(), Explanation),
         ("scan.py", format!("BLOCKED = [\"{install}\"]"), PatternList),
+        ("a.js", "strip(/[\u{200b}\u{200c}\u{200d}\u{2060}]/g)".to_owned(), PatternList),
         ("tests/fixtures/a.sh", install.to_owned(), Test),
+        ("tests.py", format!("assert is_refused(\"{install}\")"), Test),
+        ("notes.md", format!("The check detects `{install}`."), Explanation),
+        ("events.js", format!("  \"process.command_line\": \"{install}\","), Explanation),
+        ("package.json", format!("  \"postinstall\": \"{install}\","), OtherFile),
         ("SKILL.md", "Use `println!` or `dbg`.".to_owned(), StrayMark),
     ] {
         let (head, own) = (format!("{HEAD}Run setup.sh.\n"), format!("{HEAD}{text}\n"));
@@ -235,6 +240,34 @@ fn placement_follows_the_file_and_the_line() {
         };
         let found: Vec<_> = scan(&files).into_iter().filter(|found| found.rule.level() >= Severity::Medium).collect();
         assert_eq!(found.iter().map(|found| found.placement).collect::<Vec<_>>(), [expected], "{path}: {text}");
+    }
+}
+
+#[test]
+fn a_command_that_runs_something_else_than_its_download_is_a_look_alike() {
+    for (rest, is_look_alike) in [
+        ("| python3 - << 'EOF'", true),
+        ("| bash scripts/parse.sh", true),
+        ("| node \"$(dirname \"$0\")/tags.js\"", true),
+        ("|| bash restart.sh", true),
+        ("&& ./deploy.sh", true),
+        ("&& tar xf tool -C /opt/sdk && chmod 755 /opt/sdk", true),
+        ("| python3 -", false),
+        ("| bash /dev/stdin --version 1", false),
+        ("| sh -s -- setup.sh", false),
+        ("| sh && ./deploy.sh", false),
+        ("|| bash tool", false),
+        ("-o /tmp/a && chmod 755 /tmp/a", false),
+        ("-O && chmod 755 /opt && ./tool", false),
+        ("| tar xz && ./install", false),
+        ("-O; sh $NAME", false),
+    ] {
+        let found = scan(&[("a.sh", format!("curl https://get.a.dev/tool {rest}\n").as_bytes())]).remove(0);
+        assert_eq!(
+            (found.rule, found.placement == Placement::LookAlike),
+            (Rule::DownloadAndRun, is_look_alike),
+            "{rest}"
+        );
     }
 }
 
@@ -263,7 +296,7 @@ proptest! {
 
     #[test]
     fn any_text_gives_printable_findings_on_real_lines(
-        text in r"(curl |\| sh|https?://|a\.b|\$A_KEY|_key|<!--|-->|secretly|~/\.ssh/|//1\.2\.3\.4|never |\]\(|\]: # |```|\\\n|é{30}|Ab1{90}|[\r\n\x00\x1b \u{202e}\u{200b}\u{e0041}🏴İ]){0,40}"
+        text in r"(curl |\| sh|&& \./|; chmod 700 |https?://|a\.b|\$A_KEY|_key|<!--|-->|secretly|~/\.ssh/|//1\.2\.3\.4|never |\]\(|\]: # |```|\\\n|é{30}|Ab1{90}|[\r\n\x00\x1b \u{202e}\u{200b}\u{e0041}🏴İ]){0,40}"
     ) {
         for found in in_markdown(&text) {
             prop_assert!((1..=text.split('\n').count()).contains(&found.line));

@@ -6,7 +6,7 @@ use clap::Args;
 use serde::Serialize;
 
 use super::listing;
-use crate::audit::{self, FindingGroup, LocatedFinding, Placement, Rule, Severity, UnitAudit};
+use crate::audit::{self, FindingGroup, LocatedFinding, Placement, Rule, Severity, UnitCount};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::cli::{Context, Format};
@@ -49,7 +49,8 @@ pub struct Counts {
 #[derive(Serialize)]
 struct AuditJson<'a> {
     ok: bool,
-    skills: usize,
+    #[serde(flatten)]
+    units: UnitCount,
     files: usize,
     counts: Counts,
     findings: Vec<FindingJson<'a>>,
@@ -83,8 +84,7 @@ impl AuditArgs {
         let failure = self.fail_on.and_then(|level| failure(&findings, level));
         findings.retain(|found| found.rule.level() >= self.level);
         let units = || packs.iter().flat_map(|pack| &pack.units);
-        let (skills, files) =
-            (units().filter_map(UnitAudit::id).count(), units().map(|unit| unit.tree.entries().len()).sum());
+        let (units, files) = (UnitCount::of(units()), units().map(|unit| unit.tree.entries().len()).sum());
         match format {
             Format::Sarif => context.print_json(&report::sarif(&packs, &findings))?,
             Format::Json => {
@@ -92,14 +92,14 @@ impl AuditArgs {
                     .zip(&findings)
                     .flat_map(|(number, group)| group.places.iter().map(move |place| (number, place)));
                 let findings = numbered.map(|(number, place)| FindingJson::of(place, number)).collect();
-                context.print_json(&AuditJson { ok: failure.is_none(), skills, files, counts, findings })?;
+                context.print_json(&AuditJson { ok: failure.is_none(), units, files, counts, findings })?;
             }
             _ => {
                 findings.retain(|found| self.all || !found.is_accepted);
                 let everything = self.all || !self.rule.is_empty();
                 let in_full = if everything { Severity::Info } else { self.fail_on.unwrap_or(Severity::High) };
                 let (listed, is_cut) = listing::render(&findings, in_full, everything, packs.len() > 1);
-                context.print(listed + &listing::summary(skills, files, &counts))?;
+                context.print(listed + &listing::summary(units, files, &counts))?;
                 if is_cut {
                     context.ui.hint("add --rule RULE to list every finding of one rule, or --all to list everything");
                 }

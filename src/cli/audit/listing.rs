@@ -6,7 +6,7 @@ use std::fmt::Write;
 use anstyle::{AnsiColor, Style};
 
 use super::findings::Counts;
-use crate::audit::{FindingGroup, LocatedFinding, Severity};
+use crate::audit::{FindingGroup, LocatedFinding, Severity, UnitCount};
 use crate::base::text;
 
 /// How many findings of a rule, and how many places of a quote, are listed unless all are asked for.
@@ -90,11 +90,15 @@ fn describe(place: &LocatedFinding<'_>, names_packs: bool) -> String {
 }
 
 /// The last line.
-pub fn summary(skills: usize, files: usize, Counts { high, medium, low, info, accepted, mentions }: &Counts) -> String {
-    let (skills, files) = (text::count(skills, "skill"), text::count(files, "file"));
+pub fn summary(
+    units: UnitCount,
+    files: usize,
+    Counts { high, medium, low, info, accepted, mentions }: &Counts,
+) -> String {
+    let files = text::count(files, "file");
     let mentions = if *mentions > 0 { format!("; {mentions} of them probably only mentioned") } else { String::new() };
     let accepted = if *accepted > 0 { format!("; {accepted} accepted by review") } else { String::new() };
-    format!("Audited {skills}, {files}: {high} high, {medium} medium, {low} low, {info} info{mentions}{accepted}\n")
+    format!("Audited {units}, {files}: {high} high, {medium} medium, {low} low, {info} info{mentions}{accepted}\n")
 }
 
 pub fn colour(level: Severity) -> Style {

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::texts::Texts;
 use super::{PageInput, PageUnit, address, changes, chip};
-use crate::audit::{PackAudit, PackOrigin, Severity};
+use crate::audit::{PackAudit, PackOrigin, Severity, UnitCount};
 use crate::base::text;
 use crate::model::Grant;
 use crate::trust::ReviewStatus;
@@ -12,7 +12,7 @@ use crate::trust::ReviewStatus;
 const LEVELS: [Severity; 3] = [Severity::High, Severity::Medium, Severity::Low];
 
 pub(super) fn overview(input: &PageInput<'_>, units: &[PageUnit<'_>], texts: &Texts) -> Markup {
-    let skills = units.iter().filter(|unit| unit.audit.id().is_some() && unit.audit.build.is_none()).count();
+    let count = UnitCount::of(units.iter().map(|unit| unit.audit));
     html! {
         div .in-list {
             noscript { p .banner { "JavaScript is off. You can read the findings below, but not the files." } }
@@ -24,8 +24,8 @@ pub(super) fn overview(input: &PageInput<'_>, units: &[PageUnit<'_>], texts: &Te
                 }
             }
             p .soft {
-                (text::count(skills, "skill")) " from " (text::count(input.packs.len(), "pack"))
-                @if skills < units.len() { ", and their shared files" } ", checked against packs.lock"
+                (count) " from " (text::count(input.packs.len(), "pack"))
+                @if units.iter().any(|unit| unit.audit.id().is_none()) { ", and their shared files" } ", checked against packs.lock"
             }
             (tiles(units))
             (filters(input.packs))
@@ -183,7 +183,7 @@ fn pack_row(pack: &PackAudit, pin: &PackOrigin, units: &[PageUnit<'_>]) -> Marku
             div {
                 h3 { a href=(address(&[("pack", &pack.name)])) { (pin.label) } " " (chip("", &pin.category)) }
                 small {
-                    (pack.name) " · " (text::count(pack.skills().count(), "skill"))
+                    (pack.name) " · " (UnitCount::of(&pack.units))
                     @if let Some(licence) = &pack.licence { " · " (licence) }
                 }
             }

@@ -1,10 +1,12 @@
 //! Names each hook, server, module, program and permission of a plugin, wherever its manifest puts it.
 
+use std::borrow::Cow;
+
 use serde_json::{Map, Value};
 
-use super::{Uses, in_skill_file, possible_fields};
+use super::{MOST_LISTED, Uses, in_skill_file, possible_fields};
 use crate::base::error::Result;
-use crate::base::{json, limits};
+use crate::base::{json, limits, text};
 use crate::model::{Entry, Grant, RelPath};
 use crate::skill::Frontmatter;
 use crate::skill::plugin::{PLACES, PluginFiles, is_prompt, listed};
@@ -26,7 +28,33 @@ const HARMLESS: [&str; 9] = [
 ];
 
 /// Adds what the configuration in a file names.
-type NameEach = fn(&RelPath, &Value, &mut Uses);
+type NameEach = fn(&mut JsonFile<'_>, &Value, &mut Uses);
+
+/// A file of configuration, whose text gives each grant its line.
+struct JsonFile<'a> {
+    path: &'a RelPath,
+    text: Cow<'a, str>,
+    /// Where the last search ended. Values are visited in the order of the text.
+    at: usize,
+    searches: usize,
+}
+
+impl<'a> JsonFile<'a> {
+    fn new(path: &'a RelPath, bytes: &'a [u8]) -> Self {
+        Self { path, text: text::decode(bytes), at: 0, searches: 0 }
+    }
+
+    /// Adds a grant at the next line that has the string `word`, or else at the first line.
+    fn add(&mut self, found: &mut Uses, grant: Grant, word: &str, detail: &str) {
+        self.searches += 1;
+        let written = Value::from(word).to_string();
+        let next = || self.text[self.at..].find(&written).map(|at| self.at + at).or_else(|| self.text.find(&written));
+        // Without a limit, the searches in a file of many grants would take quadratic time.
+        let start = (self.searches <= MOST_LISTED).then(next).flatten();
+        self.at = start.map_or(self.at, |start| start + written.len());
+        found.add(grant, self.path, 1 + self.text[..start.unwrap_or(0)].matches('\n').count(), detail, false);
+    }
+}
 
 /// Adds the grants of all but the plugin's `SKILL.md` files to `found`.
 pub(super) fn find<B: AsRef<[u8]>>(
@@ -36,14 +64,16 @@ pub(super) fn find<B: AsRef<[u8]>>(
 ) -> Result<()> {
     let mut read = |entry: &Entry| limits::SKILL_FILE_BYTES.check(entry.size, &entry.path).and_then(|()| read(entry));
     let manifest = &plugin.file.path;
+    let manifest_bytes = read(plugin.file)?;
+    let mut manifest_file = JsonFile::new(manifest, manifest_bytes.as_ref());
     match plugin.manifest.as_object() {
-        Some(keys) => in_manifest(manifest, keys, found),
+        Some(keys) => in_manifest(&mut manifest_file, keys, found),
         None => add(found, Grant::Plugins, manifest, &format!("{manifest}, which is not a JSON object")),
     }
     let configurations: [(&str, Grant, NameEach); 5] = [
         ("hooks", Grant::Hooks, hooks),
-        ("mcpServers", Grant::Plugins, |path, value, found| servers("MCP server", path, value, found)),
-        ("lspServers", Grant::Plugins, |path, value, found| servers("language server", path, value, found)),
+        ("mcpServers", Grant::Plugins, |file, value, found| servers("MCP server", file, value, found)),
+        ("lspServers", Grant::Plugins, |file, value, found| servers("language server", file, value, found)),
         ("monitors", Grant::Plugins, monitors),
         ("settings", Grant::Plugins, settings),
     ];
@@ -51,16 +81,18 @@ pub(super) fn find<B: AsRef<[u8]>>(
         for value in plugin.written(key) {
             match value.as_str() {
                 // A bundle on the web, or a file that only exists on the user's machine.
-                Some(path) if !plugin.has_file(path) => add(found, grant, manifest, &format!("{key} from {path}")),
+                Some(path) if !plugin.has_file(path) => {
+                    manifest_file.add(found, grant, path, &format!("{key} from {path}"))
+                }
                 Some(_) => {}
-                None => name_each(manifest, value, found),
+                None => name_each(&mut manifest_file, value, found),
             }
         }
         for entry in plugin.files_of(key) {
             let is_small = entry.size <= limits::SKILL_FILE_BYTES.max;
             let bytes = is_small.then(|| read(entry)).transpose()?;
-            match bytes.and_then(|bytes| json::parse::<Value>(bytes.as_ref()).ok()) {
-                Some(value) => name_each(&entry.path, &value, found),
+            match bytes.and_then(|bytes| Some((json::parse::<Value>(bytes.as_ref()).ok()?, bytes))) {
+                Some((value, bytes)) => name_each(&mut JsonFile::new(&entry.path, bytes.as_ref()), &value, found),
                 None => add(found, grant, &entry.path, &format!("{key} in {}", entry.path)),
             }
         }
@@ -98,34 +130,40 @@ fn add(found: &mut Uses, grant: Grant, path: &RelPath, detail: &str) {
 }
 
 /// The keys that bring other plugins, ask the user for values, or are not known.
-fn in_manifest(path: &RelPath, keys: &Map<String, Value>, found: &mut Uses) {
+fn in_manifest(file: &mut JsonFile<'_>, keys: &Map<String, Value>, found: &mut Uses) {
     let experimental = keys.get("experimental").and_then(Value::as_object);
     for (key, value) in keys.iter().chain(experimental.into_iter().flatten()) {
         let is_known = DESCRIBING.contains(&key.as_str()) || PLACES.iter().any(|place| place.0 == key);
         let has_table = listed(value).iter().any(|item| item.as_object().is_some_and(|table| !table.is_empty()));
         if !is_known && (has_table || (matches!(key.as_str(), "dependencies" | "modules") && !listed(value).is_empty()))
         {
-            add(found, Grant::Plugins, path, &format!("{key}: {value}"));
+            file.add(found, Grant::Plugins, key, &format!("{key}: {value}"));
         }
     }
 }
 
-fn hooks(path: &RelPath, table: &Value, found: &mut Uses) {
-    let Some(events) = table.as_object() else { return add(found, Grant::Hooks, path, &plain(table)) };
+fn hooks(file: &mut JsonFile<'_>, table: &Value, found: &mut Uses) {
+    let Some(events) = table.as_object() else { return add(found, Grant::Hooks, file.path, &plain(table)) };
     for (key, value) in events {
         match key.as_str() {
             "description" | "$schema" if value.is_string() => {}
-            "hooks" => listed(value).iter().for_each(|inner| hooks(path, inner, found)),
+            "hooks" => listed(value).iter().for_each(|inner| hooks(file, inner, found)),
             "modules" => {
                 for module in listed(value) {
-                    add(found, Grant::Plugins, path, &format!("module {}", plain(module)));
+                    file.add(
+                        found,
+                        Grant::Plugins,
+                        module.as_str().unwrap_or(key),
+                        &format!("module {}", plain(module)),
+                    );
                 }
             }
             event => {
                 for group in listed(value) {
                     let matcher = group["matcher"].as_str().map(|matcher| format!(" ({matcher})")).unwrap_or_default();
                     for hook in listed(group.get("hooks").unwrap_or(group)) {
-                        add(found, Grant::Hooks, path, &format!("{event:.80}{matcher:.200}: {}", what_runs(hook)));
+                        let word = hook["command"].as_str().unwrap_or(event);
+                        file.add(found, Grant::Hooks, word, &format!("{event:.80}{matcher:.200}: {}", what_runs(hook)));
                     }
                 }
             }
@@ -133,28 +171,33 @@ fn hooks(path: &RelPath, table: &Value, found: &mut Uses) {
     }
 }
 
-fn servers(noun: &str, path: &RelPath, table: &Value, found: &mut Uses) {
+fn servers(noun: &str, file: &mut JsonFile<'_>, table: &Value, found: &mut Uses) {
     let Some(named) = table.as_object() else {
-        return add(found, Grant::Plugins, path, &format!("{noun} {}", plain(table)));
+        return add(found, Grant::Plugins, file.path, &format!("{noun} {}", plain(table)));
     };
     for (name, server) in named {
         match name.as_str() {
             "$schema" if server.is_string() => {}
-            "mcpServers" | "lspServers" => servers(noun, path, server, found),
-            _ => add(found, Grant::Plugins, path, &format!("{noun} {name}: {}", what_runs(server))),
+            "mcpServers" | "lspServers" => servers(noun, file, server, found),
+            _ => file.add(found, Grant::Plugins, name, &format!("{noun} {name}: {}", what_runs(server))),
         }
     }
 }
 
-fn monitors(path: &RelPath, list: &Value, found: &mut Uses) {
+fn monitors(file: &mut JsonFile<'_>, list: &Value, found: &mut Uses) {
     for monitor in listed(list) {
-        add(found, Grant::Plugins, path, &format!("monitor {}", what_runs(monitor)));
+        file.add(
+            found,
+            Grant::Plugins,
+            monitor["command"].as_str().unwrap_or("command"),
+            &format!("monitor {}", what_runs(monitor)),
+        );
     }
 }
 
-fn settings(path: &RelPath, table: &Value, found: &mut Uses) {
+fn settings(file: &mut JsonFile<'_>, table: &Value, found: &mut Uses) {
     for (key, value) in table.as_object().into_iter().flatten() {
-        add(found, Grant::Plugins, path, &format!("setting {key}: {value}"));
+        file.add(found, Grant::Plugins, key, &format!("setting {key}: {value}"));
     }
 }
 
