@@ -12,6 +12,8 @@ use serde_json::json;
 use crate::lab::Lab;
 use crate::{Result, pack};
 
+const COMMITTER: &str = "committer Benchmark <benchmark@example.com> 1700000000 +0000";
+
 const COMMON_WORDS: &str = "the to and a of for with in use when is or data file that from by it on this run \
     analysis check before each not as are be output user code test create project should if model table error \
     review report build format input result step value tool query config service version schema document \
@@ -54,12 +56,26 @@ pub fn serve_marketplace(lab: &Lab, name: &str) -> Result<()> {
     import(lab, name, [files])
 }
 
+/// Commits another name for the marketplace that is served as `name`.
+///
+/// Claude Code takes one with the official name from GitHub alone.
+pub fn rename_marketplace(lab: &Lab, name: &str) -> Result<()> {
+    const FILE: &str = ".claude-plugin/marketplace.json";
+    let mut marketplace = pack::git(lab, name, &format!("show HEAD:{FILE}")).json()?;
+    marketplace["name"] = "benchmark".into();
+    let (branch, text) = (pack::git(lab, name, "symbolic-ref HEAD").text()?, format!("{marketplace:#}"));
+    let change = format!("from {branch}^0\nM 100644 inline {FILE}\ndata {}\n{text}\n", text.len());
+    let path = lab.scratch().join("import");
+    std::fs::write(&path, format!("commit {branch}\n{COMMITTER}\ndata 0\n{change}"))?;
+    pack::git(lab, name, "fast-import --quiet").stdin(path).run().map(drop)
+}
+
 /// Serves as `name` a commit for each list of paths and texts.
 fn import(lab: &Lab, name: &str, commits: impl IntoIterator<Item = Vec<(String, String)>>) -> Result<()> {
     pack::init(lab, name)?;
     let path = lab.scratch().join("import");
     let mut stream = BufWriter::new(File::create(&path)?);
-    let commit = "commit refs/heads/main\ncommitter Benchmark <benchmark@example.com> 1700000000 +0000\ndata 0";
+    let commit = format!("commit refs/heads/main\n{COMMITTER}\ndata 0");
     for files in commits {
         writeln!(stream, "{commit}")?;
         for (path, text) in files {

@@ -16,6 +16,7 @@ pub const TOGETHER: &str = "all-samples";
 pub const CLONE: &str = "a-clean-clone";
 pub const TWO_HUNDRED: &str = "generated-200";
 pub const MARKETPLACE: &str = "generated-marketplace";
+pub const OFFICIAL: &str = "claude-plugins-official";
 pub const THOUSAND: &str = "generated-1000";
 pub const TEN_THOUSAND: &str = "generated-10000";
 
@@ -30,10 +31,7 @@ pub fn subjects(lab: &Rc<Lab>) -> Result<Vec<Subject>> {
     if options.samples.is_some() || options.repositories.is_empty() {
         let mut own_folder = generated(lab, TWO_HUNDRED, 200);
         own_folder.depth = Depth::TargetsOnly;
-        subjects.push(Subject::new(lab, MARKETPLACE, Depth::TargetsOnly, |lab| {
-            generate::serve_marketplace(lab, MARKETPLACE)?;
-            Ok(vec![Pack::inspect(lab, MARKETPLACE)?])
-        }));
+        subjects.push(marketplace(lab));
         subjects.extend([own_folder, generated(lab, THOUSAND, 1_000), generated(lab, TEN_THOUSAND, 10_000)]);
     }
     if options.samples.is_some() {
@@ -49,9 +47,25 @@ pub fn generated(lab: &Rc<Lab>, name: &'static str, count: usize) -> Subject {
     })
 }
 
+/// The official marketplace if it is among the samples, and otherwise a generated one.
+fn marketplace(lab: &Rc<Lab>) -> Subject {
+    let sample = lab.options.samples.as_ref().map(|samples| samples.join(format!("{OFFICIAL}.git")));
+    let sample = sample.filter(|sample| sample.is_dir());
+    let name = if sample.is_some() { OFFICIAL } else { MARKETPLACE };
+    Subject::new(lab, name, Depth::TargetsOnly, move |lab| {
+        if let Some(sample) = &sample {
+            serve_clone(lab, name, &sample.display().to_string())?;
+            generate::rename_marketplace(lab, name)?;
+        } else {
+            generate::serve_marketplace(lab, name)?;
+        }
+        Ok(vec![Pack::inspect(lab, name)?])
+    })
+}
+
 fn samples(lab: &Rc<Lab>, folder: &Path) -> Result<[Subject; 4]> {
     let mut all: Vec<_> = fs::read_dir(folder)?.flatten().map(|entry| entry.path().display().to_string()).collect();
-    all.retain(|path| path.ends_with(".git"));
+    all.retain(|path| path.ends_with(".git") && name_of(path) != OFFICIAL);
     // The first pack is the one that is read and updated.
     all.sort_by_key(|path| (name_of(path) != SCIENTIFIC, path.clone()));
     let sample = |name: &str| all.iter().find(|path| name_of(path) == name).ok_or(format!("there is no {name}.git"));

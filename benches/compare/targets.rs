@@ -1,7 +1,7 @@
 //! Every target, as data.
 
 use crate::measure::Measurement;
-use crate::suite::{CLONE, MARKETPLACE, SCIENTIFIC, SLIM, SMALL, TEN_THOUSAND, TOGETHER, TWO_HUNDRED};
+use crate::suite::{CLONE, MARKETPLACE, OFFICIAL, SCIENTIFIC, SLIM, SMALL, TEN_THOUSAND, TOGETHER, TWO_HUNDRED};
 use crate::tasks::Who::{self, *};
 use crate::{Result, ensure, tasks, units};
 
@@ -103,7 +103,13 @@ pub const SECTIONS: &[(&str, &[Target])] = &[
             Target(SCIENTIFIC, "restore from mirror", Memory, Within(100.0 * MB)),
         ],
     ),
-    ("Plugins", &[Target(MARKETPLACE, "add 20 plugins, HTTPS", Time, Better(5.0, Claude))]),
+    (
+        "Plugins",
+        &[
+            Target(OFFICIAL, "add 20 plugins, HTTPS", Time, Better(5.0, Claude)),
+            Target(MARKETPLACE, "add 20 plugins, HTTPS", Time, Better(5.0, Claude)),
+        ],
+    ),
     (
         "Forty projects on one baseline",
         &[

@@ -15,11 +15,15 @@ pub const TASKS: &[Task] = &[Task::new("add 20 plugins, HTTPS", &[(Ours, add), (
 
 const COUNT: usize = 20;
 
-/// The first plugins that lie in the marketplace's own repository, so that nothing but loopback is asked.
+/// The first plugins for which nothing but loopback is asked: they lie in the marketplace's own repository, and
+/// have no packages for Claude Code to install.
 fn plugins(subject: &Subject) -> Result<Vec<String>> {
-    let marketplace = marketplace(subject)?;
-    let own = marketplace["plugins"].as_array().into_iter().flatten().filter(|entry| entry["source"].is_string());
-    Ok(own.filter_map(|entry| entry["name"].as_str().map(str::to_owned)).take(COUNT).collect())
+    let (marketplace, files) = (marketplace(subject)?, subject.pack()?.git("ls-tree -r --name-only HEAD").text()?);
+    let name = |entry: &serde_json::Value| {
+        let packages = format!("{}/package.json", entry["source"].as_str()?.trim_start_matches("./"));
+        entry["name"].as_str().filter(|_| files.lines().all(|file| file != packages)).map(str::to_owned)
+    };
+    Ok(marketplace["plugins"].as_array().into_iter().flatten().filter_map(name).take(COUNT).collect())
 }
 
 fn marketplace(subject: &Subject) -> Result<serde_json::Value> {
