@@ -1,7 +1,7 @@
 //! The Markdown tables.
 
 use crate::measure::{DELAY, Measurement, Outcome};
-use crate::suite::{CLONE, SLIM, TEN_THOUSAND, THOUSAND};
+use crate::suite::{CLONE, SCIENTIFIC, SLIM, TEN_THOUSAND, THOUSAND};
 use crate::targets::Metric::{self, Memory, Received, Time};
 use crate::targets::{self, Target};
 use crate::tasks::{self, Who};
@@ -58,11 +58,14 @@ impl Row {
 
 pub fn render(rows: &[Row]) -> String {
     let head = ["Task", "On", "Ours", "Baseline", "Ratio", "Target", "Result"];
+    let everyday = targets::EVERYDAY.into_iter().flat_map(targets::everyday);
+    let everyday = table("Real packs, against skillcask", &head, everyday.filter_map(|target| judge(&target, rows)));
     let judged = targets::SECTIONS
         .iter()
         .map(|(title, targets)| table(title, &head, targets.iter().filter_map(|target| judge(target, rows))));
     let networks = rows.chunk_by(|one, next| one.subject == next.subject).map(network);
-    judged.chain([scaling(rows), survey(rows), comparisons(rows)]).chain(networks).chain([failures(rows)]).collect()
+    let others = [scaling(rows), survey(rows), comparisons(rows)].into_iter().chain(networks).chain([failures(rows)]);
+    [everyday].into_iter().chain(judged).chain(others).collect()
 }
 
 fn find<'a>(rows: &'a [Row], subject: &str, task: &str) -> Option<&'a Row> {
@@ -120,6 +123,7 @@ fn survey(rows: &[Row]) -> String {
     let mut subjects: Vec<_> = rows.iter().map(|row| row.subject.as_str()).collect();
     subjects.dedup();
     subjects.retain(|subject| ![THOUSAND, TEN_THOUSAND, SLIM, CLONE].contains(subject));
+    subjects.retain(|subject| *subject == SCIENTIFIC || targets::EVERYDAY.iter().all(|(pack, _)| pack != subject));
     let lines = tasks::all().filter_map(|task| {
         let found: Vec<_> = subjects.iter().map(|subject| find(rows, subject, task.name)).collect();
         let cells = found.iter().map(|row| row.map(Row::cost).unwrap_or_default());

@@ -52,6 +52,7 @@ impl Subject {
         let only = self.lab.options.only.as_ref();
         let is_in_scope = match (self.depth, task.scope) {
             (Depth::Compared, Scope::Compared) | (Depth::Compared | Depth::Survey, Scope::Everywhere) => true,
+            (_, Scope::Fleet) => self.name == suite::TWO_HUNDRED,
             _ => targets::of(&self.name, task.name).next().is_some(),
         };
         is_in_scope
@@ -61,7 +62,8 @@ impl Subject {
 
     pub fn admits(&self, task: &Task, who: Who) -> bool {
         let is_wanted = match self.depth {
-            Depth::Compared | Depth::TargetsOnly if who != Who::HundredSkills => true,
+            Depth::Compared => who != Who::HundredSkills,
+            Depth::TargetsOnly if !matches!(who, Who::HundredSkills | Who::Skills) => true,
             _ => who == Who::Ours || targets::of(&self.name, task.name).any(|t| t.beside() == Some(who)),
         };
         is_wanted && (self.lab.peers.is_some() || !who.is_peer())

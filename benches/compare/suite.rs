@@ -7,7 +7,7 @@ use std::rc::Rc;
 use crate::lab::Lab;
 use crate::pack::{Pack, serve_clone};
 use crate::subject::{Depth, Subject};
-use crate::{Result, generate};
+use crate::{Result, generate, targets};
 
 pub const SMALL: &str = "superpowers";
 pub const SCIENTIFIC: &str = "scientific-agent-skills";
@@ -27,6 +27,10 @@ pub fn subjects(lab: &Rc<Lab>) -> Result<Vec<Subject>> {
         options.repositories.iter().map(|source| cloned(lab, &name_of(source), Depth::Compared, [source])).collect();
     if let Some(folder) = &options.samples {
         subjects.extend(samples(lab, folder).map_err(|error| format!("{}: {error}", folder.display()))?);
+        for (name, _) in targets::EVERYDAY.into_iter().filter(|(name, _)| *name != SCIENTIFIC) {
+            let source = folder.join(format!("everyday/{name}.git")).display().to_string();
+            subjects.push(cloned(lab, name, Depth::TargetsOnly, [&source]));
+        }
     }
     if options.samples.is_some() || options.repositories.is_empty() {
         let mut own_folder = generated(lab, TWO_HUNDRED, 200);

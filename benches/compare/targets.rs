@@ -32,6 +32,7 @@ pub enum Goal {
 }
 
 /// A subject, a task, what is measured and what it must reach.
+#[derive(Clone, Copy)]
 pub struct Target(pub &'static str, pub &'static str, pub Metric, pub Goal);
 
 const MS: f64 = 1e-3;
@@ -120,35 +121,58 @@ pub const SECTIONS: &[(&str, &[Target])] = &[
     ),
     ("Getting started", &[Target(CLONE, "scripts/demo, 2 cores", Time, Within(240.0))]),
     (
-        "Against skillcask",
+        "More against skillcask",
         &[
-            Target(SCIENTIFIC, "add with copies, HTTPS", Time, Better(8.0, Skillcask)),
             Target(SCIENTIFIC, "add with copies, HTTPS", Memory, Better(10.0, Skillcask)),
             Target(SCIENTIFIC, "add with copies, HTTPS", Received, Better(10.0, Skillcask)),
             Target(SLIM, "add with copies, HTTPS", Time, Better(2.0, Skillcask)),
             Target(SCIENTIFIC, "add --skill with its copy, HTTPS", Time, Better(20.0, Skillcask)),
             Target(SCIENTIFIC, "update, HTTPS", Time, Better(20.0, Skillcask)),
-            Target(SCIENTIFIC, "sync, warm store", Time, Better(50.0, Skillcask)),
-            Target(SCIENTIFIC, "list", Time, Better(10.0, Skillcask)),
-            Target(SCIENTIFIC, "sync, nothing to do", Time, Better(3.0, Skillcask)),
-            Target(SCIENTIFIC, "verify", Time, Better(2.0, Skillcask)),
             Target(SCIENTIFIC, "audit", Time, Better(8.0, Skillcask)),
         ],
     ),
 ];
+
+/// What people do most often.
+pub const EVERYDAY_TASKS: [&str; 5] =
+    ["add with copies, HTTPS", "sync, warm store", "sync, nothing to do", "verify", "list"];
+
+const LARGE_PACK: [f64; 5] = [12.0, 50.0, 4.0, 2.5, 10.0];
+const WITH_SCRIPTS: [f64; 5] = [3.5, 12.0, 3.0, 2.0, 4.0];
+const SMALL_SKILLS: [f64; 5] = [2.0, 12.0, 1.5, 1.2, 1.2];
+
+/// Real packs, and how many times faster than skillcask each of those tasks must be on them.
+pub const EVERYDAY: [(&str, [f64; 5]); 7] = [
+    (SCIENTIFIC, LARGE_PACK),
+    ("anthropics-skills", WITH_SCRIPTS),
+    ("trailofbits-skills", WITH_SCRIPTS),
+    ("jeffallan-claude-skills", WITH_SCRIPTS),
+    ("samber-cc-skills-golang", WITH_SCRIPTS),
+    ("addyosmani-agent-skills", SMALL_SKILLS),
+    ("hashicorp-agent-skills", SMALL_SKILLS),
+];
+
+/// The targets of one row of [`EVERYDAY`].
+pub fn everyday((subject, goals): (&'static str, [f64; 5])) -> impl Iterator<Item = Target> {
+    EVERYDAY_TASKS.into_iter().zip(goals).map(move |(task, goal)| Target(subject, task, Time, Better(goal, Skillcask)))
+}
+
+fn all() -> impl Iterator<Item = Target> {
+    SECTIONS.iter().flat_map(|(_, targets)| *targets).copied().chain(EVERYDAY.into_iter().flat_map(everyday))
+}
 
 /// How many times more a task may cost, in time and in memory, on 10,000 skills than on 1,000.
 pub fn most_growth(task: &str) -> f64 {
     if ["show", "search", "library show", "library search"].contains(&task) { 6.0 } else { 12.0 }
 }
 
-pub fn of<'a>(subject: &'a str, task: &'a str) -> impl Iterator<Item = &'static Target> + 'a {
-    SECTIONS.iter().flat_map(|(_, targets)| *targets).filter(move |target| target.0 == subject && target.1 == task)
+pub fn of<'a>(subject: &'a str, task: &'a str) -> impl Iterator<Item = Target> + 'a {
+    all().filter(move |target| target.0 == subject && target.1 == task)
 }
 
 /// Fails if a target names a task or a contender that does not exist, for it would vanish from the tables.
 pub fn check() -> Result<()> {
-    SECTIONS.iter().flat_map(|(_, targets)| *targets).try_for_each(|target| {
+    all().try_for_each(|target| {
         let mut contenders = tasks::all().filter(|task| task.name == target.1).flat_map(|task| task.contenders);
         let needed = target.beside().unwrap_or(Ours);
         ensure(contenders.any(|(who, _)| *who == needed), format!("no task measures the target for `{}`", target.1))

@@ -82,6 +82,8 @@ pub enum Scope {
     Everywhere,
     /// Those that are compared with other tools.
     Compared,
+    /// The library that forty projects share.
+    Fleet,
     Nowhere,
 }
 

@@ -19,6 +19,9 @@ pub const TASKS: &[Task] = &[
     Task::new("update, 40 projects", &[(Ours, |s| update(s, PROJECTS)), (OneProject, |s| update(s, 1))])
         .on(Scope::Nowhere),
     Task::new("verify --recursive, 40 projects", &[(Ours, verify), (B3sum, b3sum)]).on(Scope::Nowhere),
+    Task::new("sync --recursive, 40 projects", &[(Ours, sync)]).on(Scope::Fleet),
+    Task::new("list --recursive, 40 projects", &[(Ours, list)]).on(Scope::Fleet),
+    Task::new("extend", &[(Ours, extend)]).on(Scope::Fleet),
     Task::new(
         "show, with a baseline",
         &[(Ours, |s| show(s, &extended(s)?, "0")), (NoBaseline, |s| show(s, &s.pinned()?, "."))],
@@ -86,6 +89,21 @@ fn update(subject: &Subject, projects: usize) -> Result<Job<'_>> {
 fn verify(subject: &Subject) -> Result<Job<'_>> {
     let verified = format!("Verified {} skills", subject.skill_count()?);
     Ok(Job::of(extended(subject)?.skillhold("verify --recursive")).printing_lines(PROJECTS).printing(verified))
+}
+
+fn sync(subject: &Subject) -> Result<Job<'_>> {
+    Ok(Job::of(extended(subject)?.skillhold("sync --recursive")).printing_lines(PROJECTS).printing("Up to date"))
+}
+
+fn list(subject: &Subject) -> Result<Job<'_>> {
+    Ok(Job::of(extended(subject)?.skillhold("list --recursive")).printing_lines(PROJECTS * subject.skill_count()?))
+}
+
+fn extend(subject: &Subject) -> Result<Job<'_>> {
+    let (place, count) = (subject.place()?, subject.skill_count()?);
+    Ok(Job::of(place.skillhold(&format!("extend {}@v1.1.0 --agent agents --allow all", baseline(subject)?)))
+        .in_empty(&place)
+        .checked(move |_| subject.check_copies(&place, count)))
 }
 
 fn b3sum(subject: &Subject) -> Result<Job<'_>> {
