@@ -104,6 +104,23 @@ impl Standing {
     }
 }
 
+/// A copy that was found to be just what the lock says, so that it need not be derived from the store.
+struct RightCopy {
+    grants: Vec<GrantUse>,
+    key_files: Vec<PathBuf>,
+}
+
+impl RightCopy {
+    fn at(slot: &Slot<'_>) -> Option<Self> {
+        let Purpose::Skill(skill, _) = slot.purpose else { return None };
+        // One that was written for another pin is about to be replaced.
+        let may_be_right = slot.ours.is_empty() || slot.ours.contains(&skill.installed());
+        let scan = may_be_right.then(|| slot.scan().ok())???;
+        let is_right = scan.litter.is_empty() && scan.matches(skill.installed());
+        Some(Self { grants: is_right.then(|| scan.grants().ok())??, key_files: scan.key_files() })
+    }
+}
+
 enum Done {
     Written(Vec<SkillGrant>),
     Unchanged,
@@ -123,20 +140,21 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
     let mut report = Installed::default();
     super::links::follow(project, &mut state, &mut saved, options.force, &mut report)?;
     let slots = slots(project, pins, &state)?;
-    let standings = standings(&slots, gate, &mut report);
+    let mut right = parallel::map_heavy(&slots, RightCopy::at);
+    let standings = standings(&slots, &right, gate, &mut report);
     let (mut wanted, mut unwanted, mut stages) = (Vec::new(), Vec::new(), HashMap::new());
-    for slot in &slots {
+    for (place, slot) in slots.iter().enumerate() {
         if !stages.contains_key(&slot.folder.name) {
             stages.insert(&slot.folder.name, Stage::new(project, &slot.folder.path)?);
         }
         match (slot.purpose, standings.get(&slot.build())) {
-            (Purpose::Skill(skill, _), Some(Standing::Allowed(_))) => wanted.push((slot, Some(skill), false)),
+            (Purpose::Skill(skill, _), Some(Standing::Allowed(_))) => wanted.push((place, slot, Some(skill), false)),
             (Purpose::Skill(..), None) => {}
-            (_, standing) => unwanted.push((slot, None, matches!(standing, Some(Standing::Refused(_))))),
+            (_, standing) => unwanted.push((place, slot, None, matches!(standing, Some(Standing::Refused(_))))),
         }
     }
     // Recorded first, so that a copy written just before a kill is still known as ours.
-    for (slot, skill) in wanted.iter().filter_map(|(slot, skill, _)| Some((slot, (*skill)?))) {
+    for (slot, skill) in wanted.iter().filter_map(|(_, slot, skill, _)| Some((slot, (*skill)?))) {
         if !slot.is_source {
             state.claim(&slot.folder, &slot.id, skill.installed());
         }
@@ -146,10 +164,11 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
     let others = OnceLock::new();
     // Removals go first: where case is ignored, an old id and a new one can be one folder.
     for jobs in [unwanted, wanted] {
-        let outcomes = parallel::map_heavy(&jobs, |&(slot, skill, is_refused)| {
-            let stage = stages
-                .get(&slot.folder.name)
-                .ok_or_else(|| Error::io("no temporary directory was prepared for this copy"))?;
+        let outcomes = parallel::map_heavy(&jobs, |&(place, slot, skill, is_refused)| {
+            let stage = stages.get(&slot.folder.name).ok_or_else(|| Error::io("no temporary directory was prepared for this copy"))?;
+            if let Some(Some(copy)) = right.get(place).filter(|_| skill.is_some() && !stage.was_interrupted()) {
+                return Ok((Done::Unchanged, None, copy.key_files.clone()));
+            }
             let mut work = Work {
                 project,
                 slot,
@@ -171,7 +190,7 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
                 (done, backup) => Ok((done?, backup, work.key_files)),
             }
         });
-        for ((slot, skill, _), outcome) in jobs.into_iter().zip(outcomes) {
+        for ((_, slot, skill, _), outcome) in jobs.into_iter().zip(outcomes) {
             match outcome {
                 Ok((done, backup, key_files)) => {
                     report.key_files.extend(key_files);
@@ -185,6 +204,9 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
                 }
                 Err(error) => report.failures.push(error),
             }
+        }
+        if report.removed > 0 || !report.failures.is_empty() {
+            right.clear();
         }
     }
     report.granted.sort_by(|a, b| (&a.id, a.grant).cmp(&(&b.id, b.grant)));
@@ -215,17 +237,21 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
 /// Judges each build of a skill once, however many folders it goes to. One that cannot be read has no standing.
 fn standings<'a>(
     slots: &[Slot<'a>],
+    right: &[Option<RightCopy>],
     gate: &Gate,
     report: &mut Installed,
 ) -> HashMap<Option<(&'a SkillId, &'a RelPath)>, Standing> {
-    let skills = slots.iter().filter_map(|slot| match slot.purpose {
-        Purpose::Skill(skill, _) => Some((slot.build(), skill)),
+    let skills = slots.iter().zip(right).filter_map(|(slot, copy)| match slot.purpose {
+        Purpose::Skill(skill, _) => Some((slot.build(), (skill, copy))),
         _ => None,
     });
     let skills: Vec<_> = skills.collect::<BTreeMap<_, _>>().into_values().collect();
-    let judged = parallel::map(&skills, |skill| Standing::of(skill, &skill.installed_grants()?, gate));
+    let judged = parallel::map(&skills, |(skill, copy)| match copy {
+        Some(copy) => Standing::of(skill, &copy.grants, gate),
+        None => Standing::of(skill, &skill.installed_grants()?, gate),
+    });
     let mut standings = HashMap::new();
-    for (skill, standing) in skills.into_iter().zip(judged) {
+    for ((skill, _), standing) in skills.into_iter().zip(judged) {
         match &standing {
             Ok(Standing::Allowed(_)) => {
                 report.disarmed.extend(skill.disarm().map(|disarm| Withheld::disarmed(&skill, disarm)))

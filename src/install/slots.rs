@@ -46,8 +46,8 @@ impl Sources {
     /// Whether `folder` lies at `path` in a checkout of the repository that has `commit`.
     pub fn has(&mut self, folder: &Path, path: &RelPath, commit: GitId) -> bool {
         let top = folder.ancestors().nth(path.components().count());
-        let Some(top) = top.filter(|top| path.under(top) == folder && folder.exists()) else { return false };
-        *self.0.entry((top.to_owned(), commit)).or_insert_with(|| work_tree::has_commit(top, commit))
+        let Some(top) = top.filter(|top| path.under(top) == folder) else { return false };
+        *self.0.entry((top.to_owned(), commit)).or_insert_with(|| work_tree::has_commit(top, commit)) && folder.exists()
     }
 }
 

@@ -110,6 +110,11 @@ impl Stage {
         self.finish(room, &swap, target)
     }
 
+    /// Whether a killed run left a swap unfinished.
+    pub fn was_interrupted(&self) -> bool {
+        !self.interrupted.is_empty()
+    }
+
     /// Finishes the swap at `target` that a killed run began, if there is one. Gives the backup that this needed.
     pub fn resume(&self, room: &Room<'_>, target: &Path) -> Result<Option<PathBuf>> {
         let mut backup = None;

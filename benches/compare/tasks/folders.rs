@@ -40,8 +40,7 @@ fn add(subject: &Subject) -> Result<Job<'_>> {
 
 /// It exits with 2 when it finds errors.
 fn lint(subject: &Subject) -> Result<Job<'_>> {
-    let counted = format!("\"skills\":{}", subject.skill_count()?);
-    Ok(Job::of(sources(subject)?.skillhold("lint skills --format json").or_exit(2)).printing(counted))
+    Ok(Job::of(sources(subject)?.skillhold("lint skills --format json").or_exit(2)).printing(&subject.probe()?.id))
 }
 
 fn patch(subject: &Subject) -> Result<Job<'_>> {
