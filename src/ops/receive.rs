@@ -142,6 +142,7 @@ fn new_spec(pack: &LockedPack, theirs: Option<&PackSpec>) -> PackSpec {
     let mut spec = PackSpec::new(pack.source.clone());
     if let Some(theirs) = theirs {
         (spec.label, spec.category) = (theirs.label.clone(), theirs.category.clone());
+        spec.copy.clone_from(&theirs.copy);
         spec.agents = theirs.agents.clone().filter(|agents| agents.iter().all(|agent| agent.trim() == "none"));
     }
     spec

@@ -90,6 +90,7 @@ fn fill(manifest: &mut Manifest, lock: &Lock, theirs: &Manifest, observer: &dyn 
         let mut spec = PackSpec { rev, choice, ..PackSpec::new(pack.source.clone()) };
         if let Some(theirs) = theirs.packs.get(name) {
             (spec.label, spec.category) = (theirs.label.clone(), theirs.category.clone());
+            spec.copy.clone_from(&theirs.copy);
             spec.agents = named(&theirs.agents).filter(|agents| agents.is_empty() || !has_own_agents);
         }
         manifest.packs.insert(name.clone(), spec);
@@ -97,10 +98,11 @@ fn fill(manifest: &mut Manifest, lock: &Lock, theirs: &Manifest, observer: &dyn 
     let left_out = [
         (has_folders, "directories in `agents`"),
         (theirs.packs.values().any(|spec| !spec.allow.is_empty()), "`allow`"),
+        (theirs.packs.values().any(|spec| !spec.writable.is_empty()), "`writable`"),
         (!theirs.mirrors.is_empty(), "`mirrors`"),
         (theirs.policy.is_some(), "[policy]"),
     ];
-    let keys = text::some_of(left_out.iter().filter(|(is_there, _)| *is_there).map(|(_, key)| key), 4);
+    let keys = text::some_of(left_out.iter().filter(|(is_there, _)| *is_there).map(|(_, key)| key), left_out.len());
     if !keys.is_empty() {
         observer.note(
             Level::Warning,

@@ -12,6 +12,16 @@ fn export(project: &Sandbox, name: &str, more: &str) -> String {
 }
 
 #[test]
+fn skills_that_are_left_on_demand_stay_so_at_the_site() {
+    let (outside, site) = (Sandbox::new(), Sandbox::new());
+    outside.ok(&format!("add {} --copy a", kit(&outside, "kit", &["a", "b"]).url()));
+    site.ok(&format!("sync {}", export(&outside, "first.tar.zst", "")));
+    outside.ok(&format!("add {} --copy c", kit(&outside, "new", &["c", "d"]).url()));
+    site.ok(&format!("update {}", export(&outside, "next.tar.zst", "")));
+    assert_eq!(["a", "b", "c", "d"].map(|id| has_copy(&site, id)), [true, false, true, false]);
+}
+
+#[test]
 fn one_command_moves_a_site_to_the_exported_lock() {
     let (outside, site) = (Sandbox::new(), Sandbox::new());
     let (mut repo, old, new) =
