@@ -75,14 +75,15 @@ impl Loose {
     /// The content of one of its files.
     pub(super) fn file(&self, path: &RelPath) -> Result<Vec<u8>> {
         let bytes = read_within(&self.folder, path)?;
-        if self.without_ignored(vec![path.clone()])?.is_empty() { Err(project_file::ignored(path)) } else { Ok(bytes) }
+        if self.without_ignored(vec![path.clone()])?.is_empty() { Err(project_file::private(path)) } else { Ok(bytes) }
     }
 
     /// A skill's folder can hold a `.env`, or be a link to the project's root.
-    fn without_ignored(&self, paths: Vec<RelPath>) -> Result<Vec<RelPath>> {
+    fn without_ignored(&self, mut paths: Vec<RelPath>) -> Result<Vec<RelPath>> {
         let Some(mut ignored) = self.hides_ignored.then(|| Ignored::new(&self.root)).transpose()? else {
             return Ok(paths);
         };
+        paths.retain(|path| !project_file::holds_keys(path));
         // Where git ignores the whole skill, that says nothing of any one file.
         if ignored.has(&self.folder.join(SKILL_FILE))? {
             return Ok(paths);

@@ -10,6 +10,7 @@ use crate::catalog::{Catalog, PinnedSkill};
 use crate::git::work_tree::Ignored;
 use crate::install::{Folder, Room, Scan, build_at, check_scan};
 use crate::model::{Digest, RelPath, fold};
+use crate::skill::keys::is_key_file;
 
 impl Library<'_> {
     /// A file of the project. One in a copy of a pinned skill is held to the lock and to policy.
@@ -18,7 +19,8 @@ impl Library<'_> {
         let bytes = loose::read_within(root, path)?;
         match self.copy_with(path)? {
             Some((skill, copy, inside)) => self.check_file(&skill, &copy.under(root), inside, &bytes)?,
-            None if !allows_ignored && Ignored::new(root)?.has(&path.under(root))? => return Err(ignored(path)),
+            None if allows_ignored => {}
+            None if holds_keys(path) || Ignored::new(root)?.has(&path.under(root))? => return Err(private(path)),
             None => {}
         }
         Ok(Document::unpinned(Locator::Project(path.clone()), Source::Project, None, bytes))
@@ -57,7 +59,16 @@ impl Library<'_> {
     }
 }
 
-/// The refusal of a file that git ignores.
-pub(super) fn ignored(path: &RelPath) -> Error {
-    Error::policy(format!("git ignores `{path}`, so it may contain secrets")).hint(Remedy::AllowIgnored)
+/// Such a file is private even where nobody has told git to ignore it.
+pub(super) fn holds_keys(path: &RelPath) -> bool {
+    is_key_file(&fold(path.name()))
+}
+
+/// The refusal of a file that holds keys, or that git ignores.
+pub(super) fn private(path: &RelPath) -> Error {
+    let why = match holds_keys(path) {
+        true => format!("`{path}` usually contains secrets"),
+        false => format!("git ignores `{path}`, so it may contain secrets"),
+    };
+    Error::policy(why).hint(Remedy::AllowIgnored)
 }

@@ -23,7 +23,12 @@ fn a_file_that_git_ignores_is_refused_unless_it_is_asked_for() {
     assert!(sandbox.run(worker).snapshot().text().is_empty());
     Run::of(sandbox.command(worker).env("SKILLHOLD_ALLOW_IGNORED", "true")).exits(0);
     sandbox.shell("rm -rf .git");
-    sandbox.refuses("resource project:.env", 4);
+    sandbox.refuses("resource project:build/x", 4);
+    sandbox.shell("rm .gitignore; mkdir .agents/skills/own; cp .env .agents/skills/own; touch .ENV");
+    sandbox.write(".agents/skills/own/SKILL.md", skill_text("own"));
+    for locator in ["project:.env", "project:.ENV", "skill:own/.env"] {
+        sandbox.refuses(&format!("resource {locator}"), 4);
+    }
 }
 
 #[test]
