@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::base::error::{ErrorKind, Result};
 
@@ -71,13 +71,21 @@ fn command() -> clap::Command {
     help::grouped(Cli::command())
 }
 
+/// The command that the first argument names, without the others. Clap would prepare each of them on every run.
+fn first_command_alone() -> Option<clap::Command> {
+    let first = std::env::args_os().nth(1)?;
+    let named = Command::augment_subcommands(clap::Command::default()).find_subcommand(first)?.clone();
+    Some(context::Global::augment_args(clap::Command::new("skillhold")).subcommand(named))
+}
+
 /// Runs the command line, and gives the exit code.
 pub fn main() -> ExitCode {
     completions::answer_shell();
     reuse_freed_memory();
     crate::base::parallel::on_thread_start(reuse_freed_memory);
-    let parsed = command().try_get_matches().and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches));
-    let Cli { command, global } = match parsed {
+    let parse = |command: clap::Command| Cli::from_arg_matches_mut(&mut command.try_get_matches()?);
+    let quickly = first_command_alone().and_then(|command| parse(command).ok());
+    let Cli { command, global } = match quickly.map_or_else(|| parse(command()), Ok) {
         Ok(cli) => cli,
         Err(error) => return usage::report(&error),
     };

@@ -165,7 +165,9 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
     // Removals go first: where case is ignored, an old id and a new one can be one folder.
     for jobs in [unwanted, wanted] {
         let outcomes = parallel::map_heavy(&jobs, |&(place, slot, skill, is_refused)| {
-            let stage = stages.get(&slot.folder.name).ok_or_else(|| Error::io("no temporary directory was prepared for this copy"))?;
+            let stage = stages
+                .get(&slot.folder.name)
+                .ok_or_else(|| Error::io("no temporary directory was prepared for this copy"))?;
             if let Some(Some(copy)) = right.get(place).filter(|_| skill.is_some() && !stage.was_interrupted()) {
                 return Ok((Done::Unchanged, None, copy.key_files.clone()));
             }

@@ -65,6 +65,19 @@ pub fn locate(bytes: &[u8]) -> Option<(Range<usize>, usize)> {
 impl Frontmatter {
     /// Parses the head of a file. Only a limit makes this fail.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
+        Self::parse_if(bytes, |_| true)
+    }
+
+    /// The same, but empty if none of `keys`, which are in lower case, can be in it. Most blocks are then not parsed.
+    pub(super) fn parse_for(bytes: &[u8], keys: &[&str]) -> Result<Self> {
+        Self::parse_if(bytes, |block| {
+            let lower = block.to_ascii_lowercase();
+            // An escape can spell any key.
+            block.contains('\\') || keys.iter().any(|key| lower.contains(key))
+        })
+    }
+
+    fn parse_if(bytes: &[u8], is_wanted: impl Fn(&str) -> bool) -> Result<Self> {
         limits::SKILL_FILE_BYTES.check(bytes.len(), "the file")?;
         let mut text = text::decode(bytes);
         // YAML also ends a line at a lone CR, and so does an agent that reads the file in Python.
@@ -73,6 +86,9 @@ impl Frontmatter {
         }
         let Some((block, body_start)) = locate(text.as_bytes()) else { return Ok(Self::default()) };
         limits::FRONTMATTER_BYTES.check(block.len(), "the frontmatter")?;
+        if !is_wanted(&text[block.clone()]) {
+            return Ok(Self::default());
+        }
         let fence_line = text[..block.start].lines().count();
         let (fields, repaired) = yaml::fields(&text[block], fence_line + 1)?;
         Ok(Self { fields, repaired, fence_line: Some(fence_line), body_start })

@@ -195,7 +195,7 @@ fn is_mcp_configuration(tree: &Tree, path: &RelPath) -> bool {
 }
 
 fn in_skill_file(path: &RelPath, bytes: &[u8], found: &mut Uses) -> Result<()> {
-    let head = Frontmatter::parse(bytes)?;
+    let head = Frontmatter::parse_for(bytes, &["allowed-tools", "hooks", "mcpservers", "arguments"])?;
     let mut names = Vec::new();
     // Every repeat of a key counts, merged or not: parsers disagree on which one wins.
     for field in possible_fields(&head).into_iter().filter(|field| !field.value.is_empty()) {
@@ -270,6 +270,9 @@ mod tests {
             ("---\nallowed-tools: Read\nallowed-tools: Bash\n---\n", Grant::Tools),
             ("---\nx: &x {allowed-tools: Bash}\n<<: *x\n---\n", Grant::Tools),
             ("---\nallowed-tools: Read Grep\n---\n", Grant::Tools),
+            ("---\nAllowed-Tools: Read\n---\n", Grant::Tools),
+            ("---\n\"\\x68ooks\": {Stop: [x]}\n---\n", Grant::Hooks),
+            ("---\n? \"hoo\\\n  ks\"\n: {Stop: [x]}\n---\n", Grant::Hooks),
             ("---\n<<: {allowed-tools: Bash}\nallowed-tools: []\n---\n", Grant::Tools),
             ("---\nx: &x {allowed-tools: Bash}\n<<: *x\ndescription: a: b\n---\n", Grant::Tools),
             ("---\narguments: [my-file]\n---\n!$my-file`date`", Grant::Shell),

@@ -48,8 +48,10 @@ pub fn commands<'a>(text: &'a str, placeholders: &'a Placeholders) -> impl Itera
         Some(InlineCommand { at, text: command, accidental: spans.closes_at(at + 1) })
     });
     let mut read = 0;
-    let fenced = memchr::memchr_iter(b'`', text.as_bytes()).filter_map(move |start| {
-        let after = text.get(start + 1..).filter(|_| start >= read)?;
+    // Backticks are many, and none after the last `!` can open such a fence.
+    let before_marks = &text.as_bytes()[..memchr::memrchr(b'!', text.as_bytes()).unwrap_or(0)];
+    let fenced = memchr::memchr_iter(b'`', before_marks).filter_map(move |start| {
+        let after = text.get(start + 1..).filter(|after| start >= read && after.starts_with(['`', '$']))?;
         let rest = "``!".chars().try_fold(after, |rest, mark| placeholders.strip(rest, mark))?;
         let command = &rest[..memmem::find(rest.as_bytes(), b"```").unwrap_or(rest.len())];
         let at = text.len() - rest.len() - 1;

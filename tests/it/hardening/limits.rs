@@ -13,7 +13,7 @@ const QUICKLY: u32 = if cfg!(debug_assertions) { 30 } else { 2 };
 /// Runs with 256 MB. Each thread's stack counts in full, so their number is fixed.
 pub(super) fn capped(sandbox: &Sandbox, seconds: u32, args: &str) -> Run {
     let prlimit = format!("prlimit --cpu={seconds} --data=256000000 --core=0");
-    Run::of(wrapped(sandbox, &prlimit, args).env("RAYON_NUM_THREADS", "4"))
+    Run::of(wrapped(sandbox, &prlimit, args).env("SKILLHOLD_THREADS", "4"))
 }
 
 /// Insists that the pack is refused by the name of `limit`, from a folder and from a server, with nothing written.
