@@ -40,7 +40,11 @@ pub fn open_regular(path: &Path) -> io::Result<(File, Metadata)> {
     if path.is_symlink() {
         return Err(irregular());
     }
-    let file = options.open(path).map_err(|error| if path.is_symlink() { irregular() } else { error })?;
+    let file = options.open(path).map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => error,
+        _ if path.is_symlink() => irregular(),
+        _ => error,
+    })?;
     let metadata = file.metadata()?;
     if metadata.is_file() { Ok((file, metadata)) } else { Err(irregular()) }
 }
@@ -189,12 +193,21 @@ impl<'a> NewFile<'a> {
 
 /// Replaces a file whole and durably, keeping its permissions. A link at `path` is replaced.
 pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace_with(path, bytes, Flush::Now)
+}
+
+/// The same without waiting for the disk, for a file that can be made again if a power cut tears it.
+pub fn replace_file_quickly(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace_with(path, bytes, Flush::Never)
+}
+
+fn replace_with(path: &Path, bytes: &[u8], flush: Flush) -> Result<()> {
     let write = || {
         let new = NewFile::with(path, Mode::Plain, bytes)?;
         if let Some(old) = optional(fs::symlink_metadata(path))?.filter(Metadata::is_file) {
             new.file().set_permissions(old.permissions())?;
         }
-        new.replace(Flush::Now)
+        new.replace(flush)
     };
     write().at("write", path)
 }

@@ -6,14 +6,12 @@
 
 use std::path::PathBuf;
 
+use super::restore;
 use crate::base::parallel;
 use crate::base::sys::{self, Mode};
 use crate::catalog::Pin;
-use crate::git::{Snapshot, Wanted};
 use crate::model::PackName;
-use crate::pack;
 use crate::project::{LockedPack, Project};
-use crate::store::{Fault, Store};
 
 fn mark(project: &Project, pack: &LockedPack) -> Option<PathBuf> {
     Some(project.settings.state.as_ref()?.join("proved").join(&*pack.digest().hex()))
@@ -34,7 +32,7 @@ pub(super) fn is_whole(project: &Project, name: &PackName, pack: &LockedPack) ->
     let parts = pin
         .revisions()
         .flat_map(|pin| [None].into_iter().chain(pin.skills_and_builds().map(Some)).map(move |skill| (pin, skill)));
-    let sound = parallel::map(&parts.collect::<Vec<_>>(), |(pin, skill)| match skill {
+    let sound = parallel::map_heavy(&parts.collect::<Vec<_>>(), |(pin, skill)| match skill {
         Some(skill) if skill.locked.patch.is_some() => {
             skill.locked.patch.is_some_and(|patch| project.store.file(patch).is_ok())
                 && [skill.upstream_files(), skill.files()]
@@ -43,16 +41,10 @@ pub(super) fn is_whole(project: &Project, name: &PackName, pack: &LockedPack) ->
         }
         Some(skill) => skill.files().and_then(|files| files.check()).is_ok(),
         None => {
-            project.store.snapshot(pin.revision.commit).is_ok_and(|snapshot| is_plain(&project.store, &snapshot))
+            restore::has_listing(&project.store, pin.revision, &pack.choice)
                 && pin.shared().and_then(|files| files.check()).is_ok()
                 && project.store.index().exists()
         }
     });
     !sound.contains(&false)
-}
-
-/// Only the full walk knows which links a proof reads, and only it clears a damaged `plugin.json`.
-fn is_plain(store: &Store, snapshot: &Snapshot) -> bool {
-    let is_sound = |manifest: &Wanted<'_>| matches!(store.blob(manifest.id), Ok(_) | Err(Fault::Missing));
-    !snapshot.has_links() && pack::manifests(snapshot).iter().all(is_sound)
 }

@@ -12,10 +12,11 @@ use crate::adapt::{self, Steps};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::parallel;
 use crate::base::remedy::Remedy;
+use crate::git::Wanted;
 use crate::model::{Digest, RelPath, SkillId, Tree};
 use crate::pack::{self, Planned, PluginEntry};
 use crate::project::{Choice, LockedPack, Revision};
-use crate::store::{BlobHints, IndexedSkill, Store, Writer};
+use crate::store::{BlobHints, Fault, IndexedSkill, Store, Writer};
 
 /// Checks, from the store alone and without writing, that each digest of a pack follows from its commit.
 pub fn prove(store: &Store, pack: &LockedPack) -> Result<()> {
@@ -51,6 +52,15 @@ pub(super) fn stored_hints(store: &Store, pack: &LockedPack) -> BlobHints {
         Some(hints_of(&folders(store, revision, &listing)))
     };
     pack.revisions().filter_map(of_revision).flatten().collect()
+}
+
+/// Whether the store has the commit of `revision` and each link that its proof reads, and no damaged manifest.
+pub(super) fn has_listing(store: &Store, revision: &Revision, choice: &Choice) -> bool {
+    let Ok(mut ingest) = Ingest::restoring(store, None, Box::new(NoFallback), revision.commit) else { return false };
+    let snapshot = ingest.snapshot();
+    let is_sound = |manifest: &Wanted<'_>| matches!(store.blob(manifest.id), Ok(_) | Err(Fault::Missing));
+    pack::manifests(&snapshot).iter().all(is_sound)
+        && (!snapshot.has_links() || list(&mut ingest, revision, choice).is_ok())
 }
 
 /// The folder of a unit, or the root for the shared files.

@@ -56,14 +56,21 @@ pub struct Snapshot {
 impl Snapshot {
     /// Gathers a snapshot from `find`, which gives the content of a commit or tree by its id.
     pub fn gather(commit: GitId, mut find: impl FnMut(GitId) -> Result<Option<Vec<u8>>>) -> Result<Self> {
+        Self::of_checked(commit, |kind, id| match find(id)? {
+            Some(raw) if GitId::of(kind, &raw)? != id => {
+                Err(Error::mismatch(format!("the content of git {kind} {id} does not match its id")))
+            }
+            found => Ok(found),
+        })
+    }
+
+    /// The same, from a `find` that gives only what it has hashed as that kind of object.
+    fn of_checked(commit: GitId, mut find: impl FnMut(Kind, GitId) -> Result<Option<Vec<u8>>>) -> Result<Self> {
         let mut total = 0;
         let mut fetch = |kind: Kind, id: GitId| {
-            let raw = find(id)?.ok_or_else(|| Error::mismatch(format!("git {kind} {id} is missing")))?;
+            let raw = find(kind, id)?.ok_or_else(|| Error::mismatch(format!("git {kind} {id} is missing")))?;
             total += raw.len();
             limits::LISTING_BYTES.check(total, format_args!("commit {}", commit.short()))?;
-            if GitId::of(kind, &raw)? != id {
-                return Err(Error::mismatch(format!("the content of git {kind} {id} does not match its id")));
-            }
             Ok(raw)
         };
         let raw_commit = fetch(Kind::Commit, commit)?;
@@ -108,10 +115,10 @@ impl Snapshot {
                 .ok_or_else(|| {
                     Error::mismatch(format!("the git objects of commit {commit} are truncated or malformed"))
                 })?;
-            objects.insert(GitId::of(kind, raw)?, raw);
+            objects.insert((kind, GitId::of(kind, raw)?), raw);
             bytes = rest;
         }
-        Self::gather(commit, |id| Ok(objects.get(&id).map(|raw| raw.to_vec())))
+        Self::of_checked(commit, |kind, id| Ok(objects.get(&(kind, id)).map(|raw| raw.to_vec())))
     }
 
     /// The commit.

@@ -87,7 +87,7 @@ impl Stamped {
         Ok(serde_json::from_str(&json).ok().or_else(head))
     }
 
-    fn write(file: &Path, root: &Path, record: &Record) -> Result<()> {
+    fn write(file: &Path, root: &Path, record: &Record, replace: fn(&Path, &[u8]) -> Result<()>) -> Result<()> {
         let stamped =
             Self { version: VERSION, root: sys::path_to_text(root), stamp: sys::stamp(root), record: record.clone() };
         let json = serde_json::to_vec(&stamped).map_err(|error| Error::io(error.to_string()))?;
@@ -95,7 +95,7 @@ impl Stamped {
         if file.is_dir() {
             sys::remove_any(file).at("remove", file)?;
         }
-        sys::replace_file(file, &json)
+        replace(file, &json)
     }
 
     fn was_written_in(&self, root: &Path) -> bool {
@@ -146,7 +146,8 @@ impl Record {
             fs::rename(&folder, aside).at("write to", &folder)?;
             project.create_local_dir(FOLDER)?;
         }
-        Stamped::write(&folder.join(FILE), &project.root, self)
+        // A copy that matches the lock is known again without it.
+        Stamped::write(&folder.join(FILE), &project.root, self, sys::replace_file_quickly)
     }
 
     pub fn save_with_user(&self, project: &Project) -> Result<()> {
@@ -159,7 +160,7 @@ impl Record {
             project.settings.state.as_deref().ok_or_else(|| unsaved(Error::input("there is no home directory")))?;
         let folder = users_folder(state);
         sys::create_private_dir(&folder).at("create", &folder).map_err(unsaved)?;
-        Stamped::write(&users_file(state, &project.root), &project.root, self).map_err(unsaved)
+        Stamped::write(&users_file(state, &project.root), &project.root, self, sys::replace_file).map_err(unsaved)
     }
 }
 

@@ -135,6 +135,9 @@ pub fn fold(name: &str) -> Cow<'_, str> {
     if name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) {
         return Cow::Borrowed(name);
     }
+    if name.is_ascii() {
+        return Cow::Owned(name.to_ascii_lowercase());
+    }
     Cow::Owned(name.nfd().flat_map(char::to_uppercase).flat_map(char::to_lowercase).nfc().collect())
 }
 

@@ -270,8 +270,8 @@ impl Project {
         let (base, dir) = (self.root.join(LOCAL_DIR), self.local_path(name)?);
         fs::create_dir_all(&base).at("create", &base)?;
         let ignore = base.join(".gitignore");
-        if !ignore.symlink_metadata().is_ok_and(|found| found.is_file()) {
-            sys::replace_file(&ignore, b"*\n")?;
+        if !ignore.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() > 0) {
+            sys::replace_file_quickly(&ignore, b"*\n")?;
         }
         let is_shared = self.root.metadata().is_ok_and(|root| sys::is_writable_by_group(&root));
         if is_shared { fs::create_dir_all(&dir) } else { sys::create_private_dir(&dir) }.at("create", &dir)?;

@@ -1,5 +1,7 @@
 //! Reads what a choice depends on from the files of skills that may be chosen.
 
+use std::collections::BTreeSet;
+
 use crate::base::error::{Error, Result};
 use crate::base::{limits, parallel};
 use crate::fetch::{Ingest, read_stored};
@@ -53,7 +55,12 @@ pub(super) fn read<T: Send>(
         };
         candidates.iter().map(&mut files_of).collect::<Result<Vec<_>>>()
     })?;
-    ingest.look_at(listed.iter().flatten().flat_map(|(_, files, _)| files))?;
+    // Whatever is chosen needs the pack's licence, which would otherwise cost a request of its own.
+    let licences = match candidates.iter().any(|candidate| candidate.likely) {
+        true => ingest.listing(&[], &BTreeSet::new())?.shared,
+        false => Vec::new(),
+    };
+    ingest.look_at(listed.iter().flatten().flat_map(|(_, files, _)| files).chain(&licences))?;
     let facts = |(folder, files, head): (RelPath, Vec<_>, usize)| Some((folder, ingest.facts(files.get(head)?).ok()?));
     let stored: Vec<_> = listed.into_iter().map(|listed| facts(listed?)).collect();
     limits::PACK_BYTES.check(stored.iter().flatten().map(|(_, facts)| facts.size).sum::<u64>(), "the pack")?;
