@@ -96,3 +96,9 @@ fn a_local_marketplace_follows_the_lock_and_leaves_other_settings_alone() {
     sandbox.refuses("sync", 2).snapshot();
     assert_eq!(sandbox.read(FILE), "{}");
 }
+
+#[test]
+fn verify_counts_the_skills_in_a_plugin_against_the_prompt() {
+    let (sandbox, _repo) = with_kit();
+    assert_eq!(sandbox.json("verify")["listings"][0]["skills"], 2);
+}
