@@ -8,7 +8,9 @@ use crate::support::{Repo, Run, Sandbox, skill_text};
 const MIB: usize = 1 << 20;
 
 /// Seconds of processor time, over all threads. `scripts/long-tests` runs the optimised binary.
-const QUICKLY: u32 = if cfg!(debug_assertions) { 30 } else { 2 };
+fn quickly() -> u32 {
+    if crate::support::optimised_binary().is_some() { 2 } else { 30 }
+}
 
 /// Runs with 256 MB. Each thread's stack counts in full, so their number is fixed.
 pub(super) fn capped(sandbox: &Sandbox, seconds: u32, args: &str) -> Run {
@@ -21,7 +23,7 @@ pub(super) fn capped(sandbox: &Sandbox, seconds: u32, args: &str) -> Run {
 fn refused(sandbox: &Sandbox, options: &str, limit: &str) {
     let daemon = Daemon::start(&sandbox.root.join("repos"));
     for add in [ADD.to_owned(), format!("add {}@v1", daemon.url("pack"))] {
-        let run = capped(sandbox, QUICKLY, &format!("{add} {options}"))
+        let run = capped(sandbox, quickly(), &format!("{add} {options}"))
             .exits(2)
             .varies_but_says(limit)
             .varies_but_says("hint: ");
@@ -59,7 +61,7 @@ fn padded(start: &str, size: usize) -> String {
 #[ignore = "needs prlimit"]
 fn a_skill_file_is_taken_up_to_its_limit() {
     let head = |size| with_head(&padded(&skill_text("a"), size));
-    capped(&head(4 * MIB), QUICKLY, ADD).exits(0);
+    capped(&head(4 * MIB), quickly(), ADD).exits(0);
     refused(&head(4 * MIB + 1), "", "4 MiB per SKILL.md");
     refused(
         &with_pack(|repo| repo.skill("a").file("a/b/SKILL.md", vec![b'x'; 4 * MIB + 1])).0,
@@ -72,7 +74,7 @@ fn a_skill_file_is_taken_up_to_its_limit() {
 #[ignore = "needs prlimit"]
 fn frontmatter_is_taken_up_to_its_limit() {
     let head = |size: usize| with_head(&format!("---\n{}\n---\n", padded("name: a\nnote: ", size - 1)));
-    capped(&head(256 << 10), QUICKLY, ADD).exits(0);
+    capped(&head(256 << 10), quickly(), ADD).exits(0);
     refused(&head((256 << 10) + 1), "", "256 KiB of frontmatter");
 }
 
@@ -94,7 +96,7 @@ fn yaml_that_multiplies_or_nests_is_refused() {
 fn folders_are_taken_up_to_their_limit() {
     let deep =
         |levels: usize| with_pack(|repo| repo.skill("a").file(&format!("a/{}f", "d/".repeat(levels - 1)), "x")).0;
-    capped(&deep(64), QUICKLY, ADD).exits(0);
+    capped(&deep(64), quickly(), ADD).exits(0);
     refused(&deep(65), "", "64 levels");
     refused(&with_pack(|repo| repo.skill(&format!("{}a", "d/".repeat(500)))).0, "", "64 levels");
     let far = format!("{}f", "d/".repeat(500));
@@ -123,7 +125,7 @@ fn a_repeated_skill_is_refused_and_a_repeated_subtree_elsewhere_does_not_matter(
     let beside = |repo: &Repo| {
         vec![item(FOLDER, "a", &skill(repo, [])), item(FOLDER, "d", &tower(repo, one_file(repo), 12, 10, 1))]
     };
-    capped(&with_root(beside), QUICKLY, ADD).exits(0);
+    capped(&with_root(beside), quickly(), ADD).exits(0);
 }
 
 #[test]
@@ -176,9 +178,9 @@ fn links_that_must_be_fetched_one_by_one_are_followed_only_so_far() {
         sandbox
     };
     let sandbox = chains(1);
-    capped(&sandbox, QUICKLY, ADD).exits(0);
+    capped(&sandbox, quickly(), ADD).exits(0);
     assert_eq!(sandbox.read(".agents/skills/a/l/l"), "the end");
-    capped(&chains(50), QUICKLY, ADD).exits(2).snapshot();
+    capped(&chains(50), quickly(), ADD).exits(2).snapshot();
 }
 
 #[test]
@@ -188,7 +190,7 @@ fn a_pack_cannot_swell_the_lock_or_the_list_of_grants() {
         format!("---\nname: a\ndescription: d\nversion: {}\n---\n{}", "1".repeat(200_000), " !`x`".repeat(700_000));
     let (sandbox, _) =
         with_pack(|repo| repo.file("a/SKILL.md", &head).file(&format!("a/{}/SKILL.md", "n".repeat(255)), &head));
-    capped(&sandbox, 4 * QUICKLY, ADD).exits(0);
+    capped(&sandbox, 4 * quickly(), ADD).exits(0);
     assert!(sandbox.read("packs.lock").len() < 2000 && sandbox.read("packs.lock").contains("shell"));
 }
 
@@ -200,7 +202,7 @@ fn a_manifest_or_lock_that_never_ends_is_refused() {
         sandbox.write("packs.toml", "");
         let path = sandbox.path(name);
         std::fs::File::create(&path).unwrap().set_len(1 << 34).unwrap();
-        capped(&sandbox, QUICKLY, "list").exits(2).snapshot();
+        capped(&sandbox, quickly(), "list").exits(2).snapshot();
         std::fs::remove_file(&path).unwrap();
         Run::of(sandbox.program("mkfifo").arg(&path)).exits(0);
         Run::of(&mut wrapped(&sandbox, "timeout 60", "sync")).exits(1).snapshot();
@@ -249,10 +251,10 @@ fn long_limits_on_address_space_leave_room_for_the_largest_file() {
 #[ignore = "long"]
 fn long_limits_on_a_pack_of_distinct_files() {
     let sandbox = with_skill(|repo| (0..21).map(|n| item(FILE, n, &blob(repo, vec![n; 100 * MIB]))).collect());
-    capped(&sandbox, QUICKLY, ADD).exits(2).varies_but_says("2 GiB per pack");
+    capped(&sandbox, quickly(), ADD).exits(2).varies_but_says("2 GiB per pack");
     // A server's sizes are learnt only by expanding what it sends, which takes longer.
     let daemon = Daemon::start(&sandbox.root.join("repos"));
-    capped(&sandbox, 30 * QUICKLY, &format!("add {}@v1", daemon.url("pack")))
+    capped(&sandbox, 30 * quickly(), &format!("add {}@v1", daemon.url("pack")))
         .exits(2)
         .varies_but_says("2 GiB per pack");
 }
@@ -283,6 +285,6 @@ fn long_limits_leave_room_for_twenty_thousand_skills_with_one_name() {
         // No parent's name gives a usable prefix, so every qualified id collides too.
         (0..20_000).map(|n| item(FOLDER, char::from_u32(0x4e00 + n).unwrap(), &parent)).collect()
     });
-    capped(&sandbox, 3 * QUICKLY, &format!("{ADD} --agent none")).exits(0);
-    assert_eq!(capped(&sandbox, QUICKLY, "packs --format json").exits(0).json()["packs"][0]["skills"], 20_000);
+    capped(&sandbox, 3 * quickly(), &format!("{ADD} --agent none")).exits(0);
+    assert_eq!(capped(&sandbox, quickly(), "packs --format json").exits(0).json()["packs"][0]["skills"], 20_000);
 }

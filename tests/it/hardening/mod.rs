@@ -19,13 +19,13 @@ mod scenes;
 
 use std::process::Command;
 
-use crate::support::{Repo, Sandbox, noise};
+use crate::support::{Repo, Sandbox, binary, noise};
 
 /// The binary with `args`, started by the program and options in `wrapper`.
 fn wrapped(sandbox: &Sandbox, wrapper: &str, args: &str) -> Command {
     let wrapper = shlex::split(wrapper).unwrap();
     let mut command = sandbox.program(&wrapper[0]);
-    command.args(&wrapper[1..]).arg(env!("CARGO_BIN_EXE_skillhold")).args(shlex::split(args).unwrap());
+    command.args(&wrapper[1..]).arg(binary()).args(shlex::split(args).unwrap());
     command
 }
 

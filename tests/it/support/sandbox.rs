@@ -59,7 +59,7 @@ impl Sandbox {
 
     /// The binary with `args`, split as a shell would.
     pub fn command(&self, args: &str) -> Command {
-        let mut command = self.program(option_env!("CARGO_BIN_EXE_skillhold").unwrap_or("/no-binary-in-unit-tests"));
+        let mut command = self.program(super::binary());
         command.args(shlex::split(args).unwrap());
         command
     }

@@ -24,7 +24,7 @@ static MASKS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     let literal = |path: &Path| regex::escape(path.to_str().unwrap().trim_end_matches('/'));
     let (given, real) = (literal(&env::temp_dir()), literal(&env::temp_dir().canonicalize().unwrap()));
     [
-        (regex::escape(option_env!("CARGO_BIN_EXE_skillhold").unwrap_or("skillhold")).as_str(), "skillhold"),
+        (regex::escape(&super::binary()).as_str(), "skillhold"),
         (&format!(r"(?:{real}/|{given}/)?\.tmp[[:alnum:]]{{6}}"), "[TMP]"),
         (r"(127\.0\.0\.1:|localhost:|port )\d{4,5}\b", "${1}[PORT]"),
         (r"SHA256:[[:alnum:]+/]{43}", "[KEY]"),
