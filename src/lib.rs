@@ -37,17 +37,17 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 #![cfg_attr(test, allow(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
-#[cfg(feature = "mcp")]
-pub use crate::agent::mcp::{McpOptions, McpServer};
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use crate::cli::main as run_command_line;
+#[cfg(feature = "mcp")]
+pub use crate::mcp::{McpOptions, McpServer};
 pub use crate::{
     base::error::{Error, ErrorKind, Result},
     base::events::{Echo, Level, Observer, Silent},
     base::remedy::Remedy,
     base::text::block as escaped,
-    deliver::{Document, Library, Locator, Opened, PackInfo, Skill, SkillInfo, Source},
+    deliver::{Document, Library, Locator, Opened, PackInfo, Skill, SkillInfo, SkillSource as Source},
     handle::Skillhold,
     install::{CopyChanges, Listing, Options as InstallOptions, Problem, SkillGrant, Verdict, Withheld},
     model::{Consent, Digest, GitId, Grant, PackName, RelPath, SkillId},
@@ -82,6 +82,8 @@ mod git;
 mod handle;
 mod import;
 mod install;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod model;
 mod net;
 mod ops;

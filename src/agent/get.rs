@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::remedy::Remedy;
 use crate::base::{parallel, text};
-use crate::deliver::{Document, Library, Skill, Source, encode};
+use crate::deliver::{Document, Library, Skill, SkillSource, encode};
 use crate::model::fold;
 use crate::skill::Frontmatter;
 
@@ -131,7 +131,7 @@ fn categories<'a>(library: &Library<'_>, skills: Vec<Skill<'a>>) -> BTreeMap<Str
             let key = fold(&name).into_owned();
             let (source, empty) = (skill.source(), Category { name, skills: Vec::new(), packs: Vec::new() });
             let pack =
-                json!({ "name": skill.pack(), "label": label, "source": source, "pinned": source == Source::Lock });
+                json!({ "name": skill.pack(), "label": label, "source": source, "pinned": source == SkillSource::Lock });
             categories.entry(key.clone()).or_insert(empty).packs.push(pack);
             key
         });

@@ -12,7 +12,7 @@ use crate::base::error::{Error, IoContext, Result, optional};
 use crate::base::{limits, sys, text};
 
 /// Saves what `change` makes of the file's text, if anything, and says whether it did. A missing file is empty.
-pub(super) fn rewrite(path: &Path, change: impl FnOnce(&str) -> Result<Option<String>, String>) -> Result<bool> {
+pub fn rewrite(path: &Path, change: impl FnOnce(&str) -> Result<Option<String>, String>) -> Result<bool> {
     let old = optional(sys::read_regular(path, limits::LISTING_BYTES.max)).at("read", path)?.unwrap_or_default();
     let old = text::decode(&old);
     let new = change(&old).map_err(|why| {
@@ -27,10 +27,7 @@ pub(super) fn rewrite(path: &Path, change: impl FnOnce(&str) -> Result<Option<St
 }
 
 /// The JSON text `old` after `change`, unless that changes nothing. It must add no number.
-pub(super) fn edited(
-    old: &str,
-    change: impl FnOnce(&mut Value) -> Result<(), String>,
-) -> Result<Option<String>, String> {
+pub fn edited(old: &str, change: impl FnOnce(&mut Value) -> Result<(), String>) -> Result<Option<String>, String> {
     let before: Value = match old.trim() {
         "" => json!({}),
         text => serde_json::from_str(text).map_err(|error| format!("it is not JSON: {error}"))?,
@@ -53,7 +50,7 @@ pub(super) fn edited(
 }
 
 /// The object at `key` of `settings`, which is made if it is missing.
-pub(super) fn object<'a>(settings: &'a mut Value, key: &str) -> Result<&'a mut serde_json::Map<String, Value>, String> {
+pub fn object<'a>(settings: &'a mut Value, key: &str) -> Result<&'a mut serde_json::Map<String, Value>, String> {
     let value = settings.as_object_mut().ok_or("it is not a JSON object")?.entry(key).or_insert(json!({}));
     value.as_object_mut().ok_or_else(|| format!("its `{key}` is not a JSON object"))
 }

@@ -1,10 +1,8 @@
-//! What agents call: Get Skill, receipts, worker contexts, the MCP server and the Claude Code hook.
+//! What agents call: Get Skill, receipts, worker contexts and the Claude Code hook.
 
 pub mod get;
 pub mod hook;
-mod json_file;
+pub mod json_file;
 pub mod marketplace;
-#[cfg(feature = "mcp")]
-pub mod mcp;
 pub mod receipt;
 pub mod worker;

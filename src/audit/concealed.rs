@@ -1,7 +1,7 @@
 //! Text that is there but cannot be read: invisible characters and encoded blobs.
 
 use super::finding::{Matches, RuleMatch};
-use super::{Placement, Rule};
+use super::{FindingPlace, Rule};
 use crate::base::text;
 use crate::model::Digest;
 use crate::skill::hidden::{tags_and_bidi, untag};
@@ -54,7 +54,7 @@ pub(super) fn find_invisible(matches: &mut Matches<'_>) {
         let count = run.chars().filter(|c| untag(*c).is_none()).count();
         if count >= SHORTEST_HIDDEN_RUN && !matches.is_full(Rule::HiddenCharacters) {
             let is_class = count <= LONGEST_CLASS && text[..at].ends_with('[') && text[from..].starts_with(']');
-            let placement = if is_class { Placement::PatternList } else { Placement::OtherFile };
+            let placement = if is_class { FindingPlace::PatternList } else { FindingPlace::OtherFile };
             let detail = format!("{count} invisible characters in: {}", matches.quote_at(at));
             let repeat_key = Digest::of_file(detail.as_bytes());
             matches.push(RuleMatch { at, rule: Rule::HiddenCharacters, detail, placement, repeat_key });

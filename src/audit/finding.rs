@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::{Placement, Rule};
+use super::{FindingPlace, Rule};
 use crate::base::text;
 use crate::model::{Digest, RelPath};
 
@@ -28,7 +28,7 @@ pub struct Finding {
     /// The evidence, on one line and with hidden characters escaped. `…` marks an end that is cut.
     pub detail: String,
     /// Where the text lies.
-    pub placement: Placement,
+    pub placement: FindingPlace,
     /// Findings of one rule that share this are repeats: they name the same URL, file or tool.
     pub repeat_key: Digest,
 }
@@ -37,7 +37,7 @@ impl Finding {
     pub(super) fn new(rule: Rule, path: &RelPath, line: usize, detail: &str) -> Self {
         let repeat_key = Digest::of_file(detail.as_bytes());
         let detail = text::summary(&cut_end(detail), DETAIL_WIDTH);
-        Self { rule, path: path.clone(), line, detail, placement: Placement::OtherFile, repeat_key }
+        Self { rule, path: path.clone(), line, detail, placement: FindingPlace::OtherFile, repeat_key }
     }
 }
 
@@ -69,7 +69,7 @@ pub(super) struct RuleMatch {
     pub at: usize,
     pub rule: Rule,
     pub detail: String,
-    pub placement: Placement,
+    pub placement: FindingPlace,
     pub repeat_key: Digest,
 }
 
@@ -96,14 +96,14 @@ impl<'a> Matches<'a> {
         } else if *count == MOST_IN_A_FILE + 1 {
             // It stands for matches that nobody looked at, so the line does not make it a mention.
             let detail = format!("more matches follow: only the first {MOST_IN_A_FILE} in a file are listed");
-            self.found.push(RuleMatch { detail, placement: Placement::OtherFile, ..found });
+            self.found.push(RuleMatch { detail, placement: FindingPlace::OtherFile, ..found });
         }
     }
 
     pub fn add(&mut self, rule: Rule, at: usize, detail: impl Into<String>) {
         let detail = detail.into();
         let repeat_key = Digest::of_file(detail.as_bytes());
-        self.push(RuleMatch { at, rule, detail, placement: Placement::OtherFile, repeat_key });
+        self.push(RuleMatch { at, rule, detail, placement: FindingPlace::OtherFile, repeat_key });
     }
 
     /// Adds the first use of `name` in the file.

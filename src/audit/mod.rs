@@ -20,7 +20,7 @@ mod tests;
 
 pub use finding::Finding;
 pub use outcome::{FindingGroup, LocatedFinding, PackAudit, PackOrigin, UnitAudit, UnitCount, findings, fold, risk};
-pub use placement::Placement;
+pub use placement::FindingPlace;
 pub use rules::{Rule, Severity};
 pub use scan::{PackContext, SkillFacts, scan_files, scan_skill};
 pub use target::{audit, inventory, selected};

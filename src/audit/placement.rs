@@ -16,7 +16,7 @@ use crate::model::SKILL_FILE;
 /// Where a finding lies, most pressing first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Placement {
+pub enum FindingPlace {
     /// In `SKILL.md`, which an agent always reads.
     SkillFile,
     /// In a script or other file that `SKILL.md` names.
@@ -35,7 +35,7 @@ pub enum Placement {
     Test,
 }
 
-impl Placement {
+impl FindingPlace {
     /// Whether the text seems only to mention what the rule found, and not to do it or ask for it.
     pub fn is_mention(self) -> bool {
         self >= Self::StrayMark
@@ -116,9 +116,9 @@ static MAINTAINER_NOTE: Pattern =
 
 impl MatchContext<'_> {
     /// The placement that this line gives a match of `rule`, whatever file it is in.
-    pub fn placement(&self, rule: Rule) -> Result<Placement> {
+    pub fn placement(&self, rule: Rule) -> Result<FindingPlace> {
         if !can_be_a_mention(rule) || rule == Rule::Secret {
-            return Ok(Placement::OtherFile);
+            return Ok(FindingPlace::OtherFile);
         }
         let before = &self.before[self.before.ceil_char_boundary(self.before.len().saturating_sub(NEAR))..];
         let after = &self.after[..self.after.floor_char_boundary(NEAR)];
@@ -128,13 +128,13 @@ impl MatchContext<'_> {
         let is_list_item = line.split_whitespace().filter(|word| word.contains(char::is_alphabetic)).count() == 1
             && !line.contains(['(', '=']);
         if (rule == Rule::CredentialFile && is_list_item) || (!self.is_prose && PATTERN_SYNTAX.is_in(&line)?) {
-            return Ok(Placement::PatternList);
+            return Ok(FindingPlace::PatternList);
         }
         if !self.is_prose && ASSERTION.is_in(before)? {
-            return Ok(Placement::Test);
+            return Ok(FindingPlace::Test);
         }
         if rule == Rule::DownloadAndRun && download::runs_something_else(self.found, self.after)? {
-            return Ok(Placement::LookAlike);
+            return Ok(FindingPlace::LookAlike);
         }
         let is_talk = self.is_prose || COMMENT_LINE.is_in(before)?;
         let sentence = before.rsplit(". ").next().unwrap_or(before);
@@ -150,7 +150,7 @@ impl MatchContext<'_> {
             || (!self.is_prose && DESCRIBING_KEY.is_in(before)?)
             || ATTACK_WORDS.is_in(&line)?
             || ATTACK_WORDS.is_in(self.caption())?;
-        Ok(if explains { Placement::Explanation } else { Placement::OtherFile })
+        Ok(if explains { FindingPlace::Explanation } else { FindingPlace::OtherFile })
     }
 
     /// The nearest heading, bold caption or comment above the line.
@@ -162,9 +162,9 @@ impl MatchContext<'_> {
 }
 
 /// The placement of an instruction in a Markdown comment.
-pub(super) fn of_comment(rule: Rule, comment: &str) -> Result<Placement> {
+pub(super) fn of_comment(rule: Rule, comment: &str) -> Result<FindingPlace> {
     let is_note = rule == Rule::CommentInstruction && MAINTAINER_NOTE.is_in(comment)?;
-    Ok(if is_note { Placement::Explanation } else { Placement::OtherFile })
+    Ok(if is_note { FindingPlace::Explanation } else { FindingPlace::OtherFile })
 }
 
 /// Wording can be quoted without being meant. A grant or a binary is what it is, in any file.
@@ -207,15 +207,15 @@ pub(super) fn place_by_file(findings: &mut [Finding], folder: &str, skill_text: 
         // The notes of a security skill quote attacks, but install their tools as any other does.
         let may_quote = can_be_lower && found.rule != Rule::DownloadAndRun && path.ends_with(".md");
         found.placement = if path == SKILL_FILE || (!folder.is_empty() && is_loaded_from_plugin(path, skill_text)) {
-            Placement::SkillFile
+            FindingPlace::SkillFile
         } else if (can_be_lower && ATTACK_PATH.is_in(path)?) || (may_quote && SECURITY_SKILL.is_in(folder)?) {
-            Placement::Explanation
+            FindingPlace::Explanation
         } else if found.rule.level() >= Severity::Medium && named.contains(found.path.name()) {
-            Placement::NamedFile
+            FindingPlace::NamedFile
         } else if can_be_lower && TEST_PATH.is_in(path)? {
-            Placement::Test
+            FindingPlace::Test
         } else {
-            Placement::OtherFile
+            FindingPlace::OtherFile
         };
     }
     Ok(())

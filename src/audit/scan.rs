@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::kind::FileKind;
 use super::placement::place_by_file;
 use super::sweep::sweep;
-use super::{Finding, Placement, Rule};
+use super::{Finding, FindingPlace, Rule};
 use crate::base::error::Result;
 use crate::base::{parallel, text};
 use crate::model::{Digest, Entry, Grant, RelPath, SKILL_FILE, Tree};
@@ -174,7 +174,7 @@ fn grant_findings(uses: &[GrantUse]) -> impl Iterator<Item = Finding> {
         };
         let found = Finding::new(rule, &first.path, first.line, &details.join(", "));
         if together.iter().all(|found| found.accidental) {
-            return Some(Finding { placement: Placement::StrayMark, repeat_key: Digest::of_file(b"!"), ..found });
+            return Some(Finding { placement: FindingPlace::StrayMark, repeat_key: Digest::of_file(b"!"), ..found });
         }
         // Every skill that allows all of Bash is one finding, whatever other tools it lists.
         let widest = details.first().filter(|_| rule == Rule::GrantAnyCommand);

@@ -193,14 +193,14 @@ pub enum Remedy {
     NamePack,
     /// Say which skills to pin.
     NameSkills,
-    /// Check the revision and the path, or name a skill by its path.
-    CheckSelection,
     /// Sync the project, which removes files that are not pinned.
     ClearLitter,
     /// Give the lock that the other side has.
     GiveOtherLock,
     /// Compare with an intact lock.
     GiveIntactLock,
+    /// Export to the mirror without naming what it already has.
+    ExportWithoutSince,
     /// Bring the lock, or allow it to change.
     BringLockOrUnlock,
     /// Allow the manifest and the lock to change.

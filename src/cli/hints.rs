@@ -167,12 +167,10 @@ pub fn words(remedy: &Remedy) -> String {
         Remedy::ChooseOtherName => "choose another --name, or remove that pack",
         Remedy::NamePack => "add it with `skillhold add --name NAME`",
         Remedy::NameSkills => "choose skills with --skill",
-        Remedy::CheckSelection => {
-            "a skill is a directory with a SKILL.md; check --rev and --path, or choose one with --skill PATH"
-        }
         Remedy::ClearLitter => "run `skillhold sync` to remove them",
         Remedy::GiveOtherLock => "give --since a copy of the packs.lock that the receiving project has",
         Remedy::GiveIntactLock => "give an intact packs.lock to --since",
+        Remedy::ExportWithoutSince => "leave out --since: a mirror always gets only what it is missing",
         Remedy::BringLockOrUnlock => {
             "copy packs.lock here; or leave out --locked and set SKILLHOLD_LOCKED=false, since --locked is the \
              default in CI"

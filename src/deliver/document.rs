@@ -5,7 +5,7 @@ use std::fmt;
 use base64::display::Base64Display;
 use base64::engine::general_purpose::STANDARD;
 
-use super::{Locator, Source};
+use super::{Locator, SkillSource};
 use crate::model::{Digest, GitId, sha256_hex};
 
 /// A file that passed every check. Only the [`Library`](super::Library) makes one.
@@ -14,8 +14,8 @@ use crate::model::{Digest, GitId, sha256_hex};
 pub struct Document {
     /// How to ask for it again.
     pub locator: Locator,
-    /// Where it comes from. Only [`Source::Lock`] is pinned.
-    pub source: Source,
+    /// Where it comes from. Only [`SkillSource::Lock`] is pinned.
+    pub source: SkillSource,
     /// Its pack, unless it is a file of the project.
     pub pack: Option<String>,
     /// Its commit, if it is pinned.
@@ -31,7 +31,7 @@ pub struct Document {
 }
 
 impl Document {
-    pub(super) fn unpinned(locator: Locator, source: Source, pack: Option<String>, bytes: Vec<u8>) -> Self {
+    pub(super) fn unpinned(locator: Locator, source: SkillSource, pack: Option<String>, bytes: Vec<u8>) -> Self {
         Self {
             locator,
             source,
@@ -46,7 +46,7 @@ impl Document {
 
     /// Whether the lock vouches for the content.
     pub fn is_pinned(&self) -> bool {
-        self.source == Source::Lock
+        self.source == SkillSource::Lock
     }
 
     /// The SHA-256 of the content, in hexadecimal, for systems that know no other hash.

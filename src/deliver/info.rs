@@ -7,7 +7,7 @@ use crate::model::{Digest, GitId};
 /// Where a skill comes from, in order of precedence.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Source {
+pub enum SkillSource {
     /// skillhold itself.
     BuiltIn,
     /// The project's own folder.
@@ -22,7 +22,7 @@ pub enum Source {
     Discovered,
 }
 
-impl Source {
+impl SkillSource {
     /// The name that JSON uses.
     pub fn name(self) -> &'static str {
         match self {
@@ -54,7 +54,7 @@ pub struct SkillInfo {
     /// Its pack's category.
     pub category: String,
     /// Where it comes from.
-    pub source: Source,
+    pub source: SkillSource,
     /// Whether it is a whole plugin, and not a skill.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub plugin: bool,
@@ -81,7 +81,7 @@ pub struct PackInfo {
     /// The group its skills are listed under.
     pub category: String,
     /// Where it comes from.
-    pub source: Source,
+    pub source: SkillSource,
     /// Whether the lock vouches for it.
     pub pinned: bool,
     /// Its repository, or the folder of an unpinned pack.

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use super::info::{default_category, default_label};
 use super::skill::pinned;
-use super::{Document, Locator, Loose, Opened, PackInfo, Skill, SkillInfo, Source, loose};
+use super::{Document, Locator, Loose, Opened, PackInfo, Skill, SkillInfo, SkillSource, loose};
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::remedy::Remedy;
@@ -82,7 +82,7 @@ impl<'a> Library<'a> {
                 locked.map(|id| id.key().into_owned()).chain([SkillId::RESERVED.to_owned()]).collect();
             taken.extend(self.linked().iter().map(|skill| skill.id.key().into_owned()));
             skills.retain(|skill| {
-                (skill.source == Source::Project || !overridden.contains(&skill.id.key()))
+                (skill.source == SkillSource::Project || !overridden.contains(&skill.id.key()))
                     && taken.insert(skill.id.key().into_owned())
             });
             [self.linked(), &skills].concat()
@@ -224,12 +224,18 @@ impl<'a> Library<'a> {
         match skill {
             Skill::Pinned(skill) => self.pack_label_and_category(&skill.pin),
             Skill::Loose(skill) => self.loose_label_and_category(skill),
-            Skill::BuiltIn => (SkillId::RESERVED.to_owned(), Source::BuiltIn.name().to_owned()),
+            Skill::BuiltIn => (SkillId::RESERVED.to_owned(), SkillSource::BuiltIn.name().to_owned()),
         }
     }
 
     fn loose_label_and_category(&self, skill: &Loose) -> (String, String) {
-        match self.project.manifest.packs.get_key_value(skill.pack.as_str()).filter(|_| skill.source == Source::Link) {
+        match self
+            .project
+            .manifest
+            .packs
+            .get_key_value(skill.pack.as_str())
+            .filter(|_| skill.source == SkillSource::Link)
+        {
             Some((name, spec)) => self.naming(name, &spec.source),
             None => skill.label_and_category(),
         }
@@ -297,9 +303,9 @@ impl<'a> Library<'a> {
     pub fn info(&self, skill: &Skill<'_>, head: &Frontmatter) -> SkillInfo {
         let (label, category) = self.label_and_category(skill);
         let (source, path, pinned) = match skill {
-            Skill::Pinned(skill) => (Source::Lock, skill.locked.path.to_string(), Some(skill)),
+            Skill::Pinned(skill) => (SkillSource::Lock, skill.locked.path.to_string(), Some(skill)),
             Skill::Loose(skill) => (skill.source, skill.path.clone(), None),
-            Skill::BuiltIn => (Source::BuiltIn, ".".to_owned(), None),
+            Skill::BuiltIn => (SkillSource::BuiltIn, ".".to_owned(), None),
         };
         SkillInfo {
             id: skill.id().to_owned(),
@@ -325,7 +331,7 @@ impl<'a> Library<'a> {
             let (label, category) = self.pack_label_and_category(&pin);
             let (name, url, revision) = (pin.name.to_string(), pin.pack.source.to_string(), pin.revision);
             let (rev, commit, skills) = (revision.rev.clone(), Some(revision.commit), revision.units.len());
-            PackInfo { name, label, category, source: Source::Lock, pinned: true, url, rev, commit, skills }
+            PackInfo { name, label, category, source: SkillSource::Lock, pinned: true, url, rev, commit, skills }
         };
         let is_linked = |pin: &Pin<'_>| {
             self.linked().iter().any(|skill| skill.pack == pin.name.as_str())

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::Source;
+use super::SkillSource;
 use super::info::{default_category, default_label};
 use super::project_file;
 use crate::base::error::{Error, Result};
@@ -30,7 +30,7 @@ pub struct Loose {
     /// Its folder.
     pub folder: PathBuf,
     /// Where it comes from.
-    pub source: Source,
+    pub source: SkillSource,
     pub(super) pack: String,
     pub(super) root: PathBuf,
     pub(super) path: String,
@@ -40,7 +40,7 @@ pub struct Loose {
 }
 
 impl Loose {
-    fn read(root: &Path, pack: &str, source: Source, path: String) -> Option<Self> {
+    fn read(root: &Path, pack: &str, source: SkillSource, path: String) -> Option<Self> {
         let folder = dunce::canonicalize(root.join(&path)).ok()?;
         let head = sys::read_regular(&folder.join(SKILL_FILE), limits::SKILL_FILE_BYTES.max).ok()?;
         let id = Frontmatter::parse(&head).ok()?.id().or_else(|| path.rsplit('/').next()?.parse().ok());
@@ -58,7 +58,7 @@ impl Loose {
     }
 
     pub(super) fn label_and_category(&self) -> (String, String) {
-        let category = if self.source == Source::Project { "project" } else { default_category(&self.pack) };
+        let category = if self.source == SkillSource::Project { "project" } else { default_category(&self.pack) };
         (default_label(&self.pack), category.to_owned())
     }
 
@@ -106,7 +106,7 @@ pub(super) fn read_within(base: &Path, path: &RelPath) -> Result<Vec<u8>> {
     sys::read_regular(&file, limits::FILE_BYTES.max).map_err(|error| refusal(error.to_string()))
 }
 
-fn skills_in(root: &Path, layout: &str, pack: &str, source: Source, wanted: impl Fn(&str) -> bool) -> Vec<Loose> {
+fn skills_in(root: &Path, layout: &str, pack: &str, source: SkillSource, wanted: impl Fn(&str) -> bool) -> Vec<Loose> {
     let names = root
         .join(layout)
         .read_dir()
@@ -140,7 +140,7 @@ pub(super) fn own(project: &Project) -> Vec<Loose> {
             (overridden.contains(&fold(name)) || (place == 0 && is_own(name)))
                 && project.checkout().resolve(folder.path.join(name)).is_ok()
         };
-        for mut skill in skills_in(&project.root, &folder.name, "project", Source::Project, is_wanted) {
+        for mut skill in skills_in(&project.root, &folder.name, "project", SkillSource::Project, is_wanted) {
             let name = skill.path.rsplit('/').next().and_then(|name| name.parse::<SkillId>().ok());
             // An override goes by its folder, and no other folder takes a locked id by declaring it.
             if let Some(name) = name.filter(|name| overridden.contains(&name.key()) || is_locked(skill.id.as_str())) {
@@ -159,7 +159,7 @@ pub(super) fn linked(project: &Project) -> Vec<Loose> {
     for (pack, link) in Links::in_force(project).packs {
         let (root, hides_ignored) = (link.folder(), !project.settings.allow_ignored);
         skills.extend(link.skills.into_iter().filter_map(|(id, path)| {
-            Some(Loose { id, hides_ignored, ..Loose::read(&root, pack.as_str(), Source::Link, path.to_string())? })
+            Some(Loose { id, hides_ignored, ..Loose::read(&root, pack.as_str(), SkillSource::Link, path.to_string())? })
         }));
     }
     skills
@@ -168,14 +168,14 @@ pub(super) fn linked(project: &Project) -> Vec<Loose> {
 /// The skills of `SKILLHOLD_PACKS`, then those that are discovered. A root that is missing gives none.
 pub(super) fn unpinned(project: &Project) -> Vec<Loose> {
     let settings = &project.settings;
-    let mut roots: Vec<_> = settings.pack_roots.iter().map(|root| (root.clone(), Source::ExternalPack)).collect();
+    let mut roots: Vec<_> = settings.pack_roots.iter().map(|root| (root.clone(), SkillSource::ExternalPack)).collect();
     if settings.discover.unwrap_or(!project.exists) {
         let in_home = |folder| Some(settings.home.as_ref()?.join(folder));
         let owners = [in_home(".agents"), in_home(".codex"), crate::install::CLAUDE.user_folder(settings)];
         let ambient = || owners.into_iter().flatten().map(|own| own.join("skills")).collect();
         let sibling = project.root.parent().map(|parent| parent.join(SIBLING));
         let discovered = sibling.into_iter().chain(settings.agent_roots.clone().unwrap_or_else(ambient));
-        roots.extend(discovered.map(|root| (root, Source::Discovered)));
+        roots.extend(discovered.map(|root| (root, SkillSource::Discovered)));
     }
     let mut skills = Vec::new();
     for (root, source) in roots {

@@ -10,7 +10,7 @@ mod project_file;
 mod skill;
 
 pub use document::{Document, Encoded, encode};
-pub use info::{PackInfo, SkillInfo, Source};
+pub use info::{PackInfo, SkillInfo, SkillSource};
 pub use library::Library;
 pub use locator::Locator;
 pub use loose::Loose;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Document, Library, Locator, Source, loose};
+use super::{Document, Library, Locator, SkillSource, loose};
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
 use crate::base::text;
@@ -23,7 +23,7 @@ impl Library<'_> {
             None if holds_keys(path) || Ignored::new(root)?.has(&path.under(root))? => return Err(private(path)),
             None => {}
         }
-        Ok(Document::unpinned(Locator::Project(path.clone()), Source::Project, None, bytes))
+        Ok(Document::unpinned(Locator::Project(path.clone()), SkillSource::Project, None, bytes))
     }
 
     /// The skill whose copy holds `path`, that copy, and the rest of the path.

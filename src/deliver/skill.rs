@@ -1,6 +1,6 @@
 //! A skill from any source, and the reading of its files.
 
-use super::{Document, Locator, Loose, Source};
+use super::{Document, Locator, Loose, SkillSource};
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
 use crate::catalog::{Files, Pin, PinnedSkill, Verified};
@@ -38,11 +38,11 @@ impl<'a> Skill<'a> {
     }
 
     /// Where it comes from.
-    pub fn source(&self) -> Source {
+    pub fn source(&self) -> SkillSource {
         match self {
-            Self::Pinned(_) => Source::Lock,
+            Self::Pinned(_) => SkillSource::Lock,
             Self::Loose(skill) => skill.source,
-            Self::BuiltIn => Source::BuiltIn,
+            Self::BuiltIn => SkillSource::BuiltIn,
         }
     }
 
@@ -110,7 +110,7 @@ impl Opened<'_> {
                 Ok(Document::unpinned(locator, skill.source, pack, skill.head.clone()))
             }
             (Skill::Loose(skill), ..) => Ok(Document::unpinned(locator, skill.source, pack, skill.file(path)?)),
-            (_, _, SKILL_FILE) => Ok(Document::unpinned(locator, Source::BuiltIn, pack, BUILT_IN.into())),
+            (_, _, SKILL_FILE) => Ok(Document::unpinned(locator, SkillSource::BuiltIn, pack, BUILT_IN.into())),
             _ => Err(Error::input(format!("the built-in skill has no file `{path}`")).hint(Remedy::ShowBuiltIn)),
         }
     }
@@ -119,5 +119,5 @@ impl Opened<'_> {
 pub(super) fn pinned(locator: Locator, pin: &Pin<'_>, content: Verified) -> Document {
     let (pack, commit) = (Some(pin.name.to_string()), Some(pin.revision.commit));
     let (digest, bytes) = (content.digest(), content.into_bytes());
-    Document { locator, source: Source::Lock, pack, commit, patch: None, renamed: false, digest, bytes }
+    Document { locator, source: SkillSource::Lock, pack, commit, patch: None, renamed: false, digest, bytes }
 }

@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-use super::lines::Lines;
 use super::{Depth, DiffStatus};
 use crate::base::error::Result;
 use crate::base::{limits, parallel};
 use crate::catalog::Files;
 use crate::model::{Digest, Entry, RelPath, Tree};
+use crate::patch::Lines;
 use crate::skill::hidden::is_binary;
 
 /// How long one comparison may search for the fewest edits, over all its files.

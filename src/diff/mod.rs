@@ -7,13 +7,11 @@ use serde::Serialize;
 mod adapted;
 mod copies;
 mod files;
-mod lines;
 mod packs;
 
 pub use adapted::adapted;
 pub use copies::{InstalledCopy, copies};
 pub use files::{FileDiff, FileState, NoPatch, files};
-pub use lines::Lines;
 pub use packs::{Diff, GrantChange, PackDiff, PackState, SkillDiff, SkillState, pins};
 
 /// What happened to a pack, a skill, a file or a grant.

@@ -37,7 +37,7 @@ pub struct Facts {
 
 /// The files of a revision, as its commit lists them.
 #[derive(Debug)]
-pub struct Listing {
+pub struct ListedFiles {
     /// For each unit, in the order asked for.
     pub units: Vec<Vec<Planned>>,
     /// Those outside any unit.
@@ -152,7 +152,7 @@ impl<'a> Ingest<'a> {
     }
 
     /// The files of the units at `paths`, and those that `include` names.
-    pub fn listing(&mut self, paths: &[RelPath], include: &BTreeSet<String>) -> Result<Listing> {
+    pub fn listing(&mut self, paths: &[RelPath], include: &BTreeSet<String>) -> Result<ListedFiles> {
         let folders = paths.iter().map(RelPath::as_str).collect();
         self.list(|lister| {
             let (mut units, mut refusals) = (Vec::new(), Vec::new());
@@ -162,7 +162,7 @@ impl<'a> Ingest<'a> {
             }
             // With links still unread, the list of refusals is not whole yet.
             match refusals.split_first().filter(|_| lister.unread.is_empty()) {
-                None => Ok(Listing { units, shared: lister.shared(include, &folders)? }),
+                None => Ok(ListedFiles { units, shared: lister.shared(include, &folders)? }),
                 Some(((_, first), [])) => Err(first.clone()),
                 Some(((_, first), more)) => {
                     let paths = text::some_of(more.iter().map(|(path, _)| path), 20);

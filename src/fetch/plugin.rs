@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Ingest, Listing, read_stored};
+use super::{Ingest, ListedFiles, read_stored};
 use crate::base::error::{Error, Result};
 use crate::base::{limits, text};
 use crate::model::{Entry, Tree};
@@ -37,7 +37,7 @@ pub(super) fn arrange(
     ingest: &mut Ingest<'_>,
     revision: &Revision,
     choice: &Choice,
-    listing: &mut Listing,
+    listing: &mut ListedFiles,
 ) -> Result<HashMap<usize, PluginEntry>> {
     let is_read = choice.marketplace.is_none() && revision.units.values().any(|unit| unit.entry.is_some());
     let marketplace = if is_read { ingest.marketplace()? } else { Marketplace::default() };

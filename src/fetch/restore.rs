@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::route::{Fallback, NoFallback};
-use super::{Artifact, Ingest, Listing, plugin, read_stored};
+use super::{Artifact, Ingest, ListedFiles, plugin, read_stored};
 use crate::adapt::carry::Surroundings;
 use crate::adapt::{self, Steps};
 use crate::base::error::{Error, ErrorKind, Result};
@@ -75,7 +75,7 @@ fn list(
     ingest: &mut Ingest<'_>,
     revision: &Revision,
     choice: &Choice,
-) -> Result<(Listing, HashMap<usize, PluginEntry>)> {
+) -> Result<(ListedFiles, HashMap<usize, PluginEntry>)> {
     let mut list = || {
         let mut listing = ingest.listing(&revision.all_paths(), &revision.shared_paths(choice))?;
         plugin::arrange(ingest, revision, choice, &mut listing).map(|entries| (listing, entries))
@@ -87,7 +87,7 @@ fn list(
 }
 
 /// The units in the order of their ids, then the shared files.
-fn folders<'a>(store: &Store, revision: &Revision, listing: &'a Listing) -> Vec<LockedFolder<'a>> {
+fn folders<'a>(store: &Store, revision: &Revision, listing: &'a ListedFiles) -> Vec<LockedFolder<'a>> {
     let units = revision
         .lines()
         .map(|(_, unit)| unit)

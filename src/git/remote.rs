@@ -97,7 +97,7 @@ impl<'a> Remote<'a> {
             return Ok(Box::new(Local::open(&self.access.project_root.join(location.path.to_string()))?));
         }
         if self.access.offline {
-            return Err(Error::mismatch("it must be fetched, but --offline is set").hint(Remedy::GoOnlineOrRestore));
+            return Err(Error::mismatch("it must be fetched, but offline mode is on").hint(Remedy::GoOnlineOrRestore));
         }
         // A typed credential is for the host that was typed, not for one that `insteadOf` swaps in.
         let typed_for = super::url::parse(&self.url.expanded())?;

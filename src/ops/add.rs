@@ -84,7 +84,7 @@ struct RequestedPack {
 
 /// Plans to add a pack, or to change one that the project has.
 pub fn add(settings: Settings, mut add: Add, observer: &dyn Observer) -> Result<Plan> {
-    let transaction = Transaction::edit("add", settings, LockReading::AsWritten, observer)?;
+    let transaction = Transaction::edit(settings, LockReading::AsWritten, observer)?;
     let (copied, mut pack) = (add.copy.clone(), None);
     let plan = transaction.plan(observer, |fetcher, intent| {
         intent.offers_siblings = observer.interactive() && !add.yes && add.from.is_none();

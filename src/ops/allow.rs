@@ -59,7 +59,7 @@ pub struct Allow {
 
 /// Plans to change `allow` in the manifest, and to install or withdraw the copies that it concerns.
 pub fn allow(settings: Settings, options: Allow, observer: &dyn Observer) -> Result<Plan> {
-    Transaction::edit("allow", settings, LockReading::AsWritten, observer)?.plan(observer, |fetcher, intent| {
+    Transaction::edit(settings, LockReading::AsWritten, observer)?.plan(observer, |fetcher, intent| {
         fetcher.project.require()?;
         let mut packs = BTreeSet::new();
         for consent in options.consents {

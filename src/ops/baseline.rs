@@ -32,7 +32,7 @@ pub struct Extend {
 
 /// Plans to make the project extend a baseline, in place of any that it has.
 pub fn extend(settings: Settings, extend: Extend, observer: &dyn Observer) -> Result<Plan> {
-    let mut transaction = Transaction::edit("extend", settings, LockReading::AsWritten, observer)?;
+    let mut transaction = Transaction::edit(settings, LockReading::AsWritten, observer)?;
     let found = transaction.project.clone();
     transaction.settle_baseline(observer, |fetcher, intent| {
         (intent.extends, intent.takes_over) = (Some(typed(fetcher, &extend.source)?), true);

@@ -46,8 +46,9 @@ pub fn export(settings: Settings, place: &str, since: Option<&Path>, observer: &
         (None, _) => None,
         (Some(since), Place::File(_)) => Some(held_by(&project, since, observer)?),
         (Some(_), _) => {
-            return Err(Error::input("--since works only when exporting to an archive")
-                .hint("leave it out: a mirror always gets only what it is missing"));
+            return Err(
+                Error::input("only an archive can leave out what another lock pins").hint(Remedy::ExportWithoutSince)
+            );
         }
     };
     let project_files = ProjectFiles::of(&project)?;

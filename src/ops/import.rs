@@ -84,7 +84,7 @@ pub fn import(mut settings: Settings, import: Import, observer: &dyn Observer) -
             .note(Level::Status, &format!("Importing into {}, the directory of that lock file", text::path(&folder)));
         settings.start = folder;
     }
-    let transaction = Transaction::edit("import", settings, LockReading::AsWritten, observer)?;
+    let transaction = Transaction::edit(settings, LockReading::AsWritten, observer)?;
     let file = import.file.map_or_else(|| OldLock::find(&transaction.project), Ok)?;
     let OldLock { tool, skills, mut skipped } = read(&file, &import.exclude)?;
     let mut placed = Vec::new();

@@ -51,7 +51,7 @@ fn found_in(fetcher: &Fetcher<'_>, name: &PackName, typed: &Path) -> Result<Link
     let project = fetcher.project;
     if project.settings.locked {
         return Err(
-            Error::input("cannot link a pack with --locked, because a linked pack is not pinned").hint(Remedy::Unlock)
+            Error::input("cannot link a pack in locked mode, because a linked pack is not pinned").hint(Remedy::Unlock)
         );
     }
     if project.has_policy() {

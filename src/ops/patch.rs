@@ -30,7 +30,7 @@ pub struct Patch {
 
 /// Plans to write, renew or drop a skill's patch.
 pub fn patch(settings: Settings, options: Patch, observer: &dyn Observer) -> Result<Plan> {
-    Transaction::edit("patch", settings, LockReading::AsWritten, observer)?.plan(observer, |fetcher, intent| {
+    Transaction::edit(settings, LockReading::AsWritten, observer)?.plan(observer, |fetcher, intent| {
         fetcher.project.require()?;
         (intent.allow, intent.chores.install) = (options.allow, options.install);
         if options.drop { drop_patch(intent, &options.id) } else { keep_edits(fetcher, intent, &options.id) }

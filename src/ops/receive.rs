@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
+use crate::base::remedy::Remedy;
 use crate::diff::{Depth, Diff};
 use crate::fetch::{Fetcher, read_patch, read_stored};
 use crate::install;
@@ -33,7 +34,7 @@ pub struct Receive {
 
 /// Plans to move every pack to the lock at that place. Consent, policy and agents stay the project's own.
 pub fn update(settings: Settings, receive: Receive, observer: &dyn Observer) -> Result<Plan> {
-    let mut transaction = Transaction::edit("update", settings, LockReading::AsWritten, observer)?;
+    let mut transaction = Transaction::edit(settings, LockReading::AsWritten, observer)?;
     transaction.project.require()?;
     let mut digest = receive.expect;
     transaction.settle_baseline(observer, |fetcher, intent| {
@@ -43,12 +44,10 @@ pub fn update(settings: Settings, receive: Receive, observer: &dyn Observer) -> 
     })?;
     transaction.plan(observer, |fetcher, intent| {
         let (files, lock) = open(fetcher, &receive.from, digest)?;
-        let unchecked = if receive.expect.is_some() {
-            ""
-        } else {
-            "; compare that digest with the one that `export` printed, or pass --expect DIGEST"
-        };
-        observer.note(Level::Status, &format!("Using the exported lock {}{unchecked}", lock.digest()));
+        observer.note(Level::Status, &format!("Using the exported lock {}", lock.digest()));
+        if receive.expect.is_none() {
+            observer.suggest(&Remedy::CompareDigest);
+        }
         fetcher.unpack(&lock)?;
         let theirs = files.manifest()?;
         intent.request.manifest.packs.retain(|name, spec| spec.inherited.is_some() || lock.packs.contains_key(name));

@@ -25,7 +25,7 @@ pub struct Remove {
 
 /// Plans to remove packs or skills.
 pub fn remove(settings: Settings, Remove { names, agents, install }: Remove, observer: &dyn Observer) -> Result<Plan> {
-    Transaction::edit("remove", settings, LockReading::AsWritten, observer)?.plan(observer, |fetcher, intent| {
+    Transaction::edit(settings, LockReading::AsWritten, observer)?.plan(observer, |fetcher, intent| {
         let project = fetcher.project;
         project.require()?;
         if !agents.is_empty() {

@@ -31,7 +31,7 @@ pub struct Sync {
 /// Plans to sync the project that `settings` finds.
 pub fn sync(settings: Settings, options: Sync, observer: &dyn Observer) -> Result<Plan> {
     let mut transaction = match options.relock {
-        true => Transaction::edit("sync --relock", settings, LockReading::CommitsOnly, observer)?,
+        true => Transaction::edit(settings, LockReading::CommitsOnly, observer)?,
         false => Transaction::begin(settings, LockReading::AsWritten, observer)?,
     };
     let has_lock = transaction.has_lock();

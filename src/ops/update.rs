@@ -74,7 +74,7 @@ pub(super) struct Destination {
 /// Plans to move the pins of the project that `settings` finds.
 pub fn update(settings: Settings, mut update: Update, observer: &dyn Observer) -> Result<(Plan, TagNews)> {
     let mut news = TagNews::default();
-    let mut transaction = Transaction::edit("update", settings, LockReading::Salvaging, observer)?;
+    let mut transaction = Transaction::edit(settings, LockReading::Salvaging, observer)?;
     let is_for_all = update.packs.is_empty();
     if baseline::is_named(&transaction.project, &mut update.packs, &update.goal) {
         if matches!(update.goal, Goal::Rev(_)) && !update.packs.is_empty() {

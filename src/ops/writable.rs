@@ -23,7 +23,7 @@ pub struct Writable {
 
 /// Plans to change `writable` in each pack that has a skill which a path is about.
 pub fn writable(settings: Settings, options: Writable, observer: &dyn Observer) -> Result<Plan> {
-    Transaction::edit("allow", settings, LockReading::AsWritten, observer)?.plan(observer, |fetcher, intent| {
+    Transaction::edit(settings, LockReading::AsWritten, observer)?.plan(observer, |fetcher, intent| {
         fetcher.project.require()?;
         let mut packs = BTreeSet::new();
         for typed in &options.paths {

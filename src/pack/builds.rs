@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::choose::{Candidate, Chosen, Declared};
 use super::copies::{Head, PathRank, rank};
 use super::pattern::is_within;
-use super::{Discovery, Found, Skipped};
+use super::{Discovery, Found, SkipReason};
 use crate::base::error::Result;
 use crate::git::Snapshot;
 
@@ -38,7 +38,7 @@ pub fn builds(
 ) -> Result<BTreeMap<String, Build>> {
     let taken: HashSet<_> = chosen.iter().map(|skill| skill.path.as_str()).collect();
     let open: HashSet<_> = chosen.iter().filter(|skill| !skill.is_exact).map(|skill| skill.path.as_str()).collect();
-    let is_usable = |skill: &&Found| !matches!(skill.skipped, Some(Skipped::Sample | Skipped::Inside));
+    let is_usable = |skill: &&Found| !matches!(skill.skipped, Some(SkipReason::Sample | SkipReason::Inside));
     let others = discovery.found.iter().filter(|skill| !taken.contains(skill.path.as_str())).filter(is_usable);
     let mut others: Vec<_> = others.filter_map(|skill| Some((skill, agent_of(skill)?))).collect();
     if others.is_empty() {

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use super::copies::{Head, Twin, copies, rank};
 use super::index::NameIndex;
 use super::pattern::is_glob;
-use super::{Discovery, Found, Skipped, is_skill};
+use super::{Discovery, Found, SkipReason, is_skill};
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
 use crate::base::text;
@@ -50,7 +50,7 @@ pub struct Selection {
     /// The chosen skills, in path order.
     pub chosen: Vec<Chosen>,
     /// The skills that a rule kept out, in path order.
-    pub skipped: Vec<(String, Skipped)>,
+    pub skipped: Vec<(String, SkipReason)>,
     /// For each entry of `skills` that matched nothing, the error that says so.
     pub unmatched: Vec<Error>,
     /// Entries of `exclude` that matched nothing.
@@ -156,7 +156,7 @@ fn defaults_or_all(matches: &[&Found]) -> Vec<String> {
     let best = matches.iter().map(|skill| skill.skipped).min().flatten();
     // A skill that lies inside another comes with that one.
     let is_taken = |skill: &Found| match skill.skipped {
-        Some(Skipped::Inside) => best == Some(Skipped::Inside),
+        Some(SkipReason::Inside) => best == Some(SkipReason::Inside),
         skipped => skipped.is_none() || best.is_some(),
     };
     matches.iter().filter(|skill| skill.is_pinned || is_taken(skill)).map(|skill| skill.path.clone()).collect()
@@ -210,7 +210,7 @@ impl<'a> Chooser<'a, '_> {
     }
 
     /// Those of `asked` that are internal, or are copies of another of them.
-    fn unwanted(&mut self, asked: &BTreeMap<String, Asked>) -> Result<BTreeMap<String, Skipped>> {
+    fn unwanted(&mut self, asked: &BTreeMap<String, Asked>) -> Result<BTreeMap<String, SkipReason>> {
         let how = |skill: &Found| asked.get(&skill.path).copied().filter(|how| *how != Asked::ByPath);
         let open: Vec<_> = self.found.iter().filter(|skill| how(skill).is_some()).collect();
         if open.iter().all(|skill| skill.is_pinned) {
@@ -226,8 +226,8 @@ impl<'a> Chooser<'a, '_> {
         let is_internal = |twin: &&Twin<'_>| {
             !twin.is_named && !twin.skill.is_pinned && twin.head.is_some_and(|head| head.is_internal)
         };
-        let internal = twins.iter().filter(is_internal).map(|twin| (twin.skill.path.clone(), Skipped::Internal));
-        Ok(copies(&twins).into_iter().map(|path| (path.to_owned(), Skipped::Copy)).chain(internal).collect())
+        let internal = twins.iter().filter(is_internal).map(|twin| (twin.skill.path.clone(), SkipReason::Internal));
+        Ok(copies(&twins).into_iter().map(|path| (path.to_owned(), SkipReason::Copy)).chain(internal).collect())
     }
 
     /// What a pattern stands for, once a new id from `rename` is traced back.

@@ -30,7 +30,7 @@ const OWN_FOLDERS: [&str; 12] = [
 
 /// Why a skill is not chosen by default. The likeliest to be wanted come first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Skipped {
+pub enum SkipReason {
     /// It is a mirror, a translation or one agent's build of a chosen skill.
     Copy,
     /// The marketplace or `plugin.json` lists others.
@@ -47,7 +47,7 @@ pub enum Skipped {
     Sample,
 }
 
-impl fmt::Display for Skipped {
+impl fmt::Display for SkipReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Copy => "a copy of another skill",
@@ -67,7 +67,7 @@ pub struct Found {
     /// Its path, which no one has checked yet. The root is `.`.
     pub path: String,
     /// Why it is not a default, if its place says so.
-    pub skipped: Option<Skipped>,
+    pub skipped: Option<SkipReason>,
     /// Whether the lock has it already, so that it stays whatever the defaults are.
     pub is_pinned: bool,
     /// Whether a plugin has it.
@@ -76,7 +76,7 @@ pub struct Found {
 
 impl Found {
     /// A skill that nothing lists or pins.
-    pub fn new(path: String, skipped: Option<Skipped>) -> Self {
+    pub fn new(path: String, skipped: Option<SkipReason>) -> Self {
         Self { path, skipped, is_pinned: false, is_listed: false }
     }
 
@@ -110,7 +110,7 @@ pub fn discover(snapshot: &Snapshot, scope: Option<&RelPath>, blobs: &ManifestBl
         |parent: &str, path: &str| scope.is_none_or(|scope| scope.as_str() != parent) && routes(snapshot, parent, path);
     for skill in found.iter_mut().filter(|skill| skill.skipped.is_none()) {
         let is_inside = above(&skill.path).any(|parent| paths.contains(parent) && !leads_to(parent, &skill.path));
-        skill.skipped = is_inside.then_some(Skipped::Inside);
+        skill.skipped = is_inside.then_some(SkipReason::Inside);
     }
     if scope.is_none() {
         let short = |id| blobs.get(&id).filter(|target| target.len() <= LONGEST_PATH).cloned();
@@ -124,11 +124,11 @@ pub fn discover(snapshot: &Snapshot, scope: Option<&RelPath>, blobs: &ManifestBl
         .flat_map(|skill| above(&skill.path).filter(|parent| paths.contains(*parent) && leads_to(parent, &skill.path)));
     let routers: HashSet<_> = routed.map(str::to_owned).collect();
     for skill in found.iter_mut().filter(|skill| routers.contains(&skill.path)) {
-        skill.skipped = Some(Skipped::Above);
+        skill.skipped = Some(SkipReason::Above);
     }
     if found.iter().all(|skill| skill.skipped.is_some()) {
-        for skill in found.iter_mut().filter(|skill| skill.skipped == Some(Skipped::Hidden)) {
-            skill.skipped = above(&skill.path).any(|parent| paths.contains(parent)).then_some(Skipped::Inside);
+        for skill in found.iter_mut().filter(|skill| skill.skipped == Some(SkipReason::Hidden)) {
+            skill.skipped = above(&skill.path).any(|parent| paths.contains(parent)).then_some(SkipReason::Inside);
         }
     }
     Ok(discovery)
@@ -187,7 +187,7 @@ impl PluginFolders {
             let parent = above(&skill.path).next().filter(|parent| *parent != ".");
             let is_in = |folders: &HashSet<String>| parent.is_some_and(|parent| folders.contains(parent));
             let is_named =
-                self.named.contains(&skill.path) || (is_in(&self.named) && skill.skipped != Some(Skipped::Inside));
+                self.named.contains(&skill.path) || (is_in(&self.named) && skill.skipped != Some(SkipReason::Inside));
             let is_below = above(&skill.path).chain([&*skill.path]).any(|folder| self.deep.contains(folder));
             skill.is_listed = is_named || is_below || is_in(&self.shallow);
             skill.skipped = skill.skipped.filter(|_| !is_named);
@@ -197,7 +197,7 @@ impl PluginFolders {
             let is_offered =
                 |skill: &Found| skill.is_listed || (!self.has_root_plugin && is_within(&skill.path, "skills"));
             for skill in found.iter_mut().filter(|skill| skill.skipped.is_none() && !is_offered(skill)) {
-                skill.skipped = Some(Skipped::NotListed);
+                skill.skipped = Some(SkipReason::NotListed);
             }
         }
     }

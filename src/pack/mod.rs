@@ -16,7 +16,7 @@ mod walk;
 
 pub use choose::{Candidate, Chosen, Selection, choose};
 pub use copies::{Head, the_one};
-pub use discover::{Discovery, Found, Skipped, discover};
+pub use discover::{Discovery, Found, SkipReason, discover};
 pub use files::{Lister, Planned, licence_includes};
 pub use links::{manifests, real_folder, with_links};
 pub use marketplace::{Home, Marketplace, PluginEntry, UPSTREAM_MANIFEST};

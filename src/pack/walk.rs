@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::discover::{Discovery, Found, Skipped};
+use super::discover::{Discovery, Found, SkipReason};
 use crate::base::error::Result;
 use crate::base::limits;
 use crate::git::{ItemKind, Snapshot};
@@ -66,7 +66,7 @@ struct Walk<'a> {
 struct WalkPosition {
     depth: u64,
     /// Why the skills here are skipped.
-    skipped: Option<Skipped>,
+    skipped: Option<SkipReason>,
     /// Inside a skill, only other skills are of interest.
     is_in_skill: bool,
 }
@@ -95,8 +95,8 @@ impl Walk<'_> {
             path.truncate(path_len);
             path.push_str(&name);
             let here = match &*name {
-                "template" | "template-skill" if place.depth == 0 => Some(Skipped::Sample),
-                _ if place.depth == 0 && name.starts_with('.') => Some(Skipped::Hidden),
+                "template" | "template-skill" if place.depth == 0 => Some(SkipReason::Sample),
+                _ if place.depth == 0 && name.starts_with('.') => Some(SkipReason::Hidden),
                 _ => place.skipped,
             };
             let is_skill = item.kind == ItemKind::Folder && has_skill_file(self.snapshot, item.id);
@@ -110,7 +110,7 @@ impl Walk<'_> {
                 _ => self.note(path)?.links.push(path.clone()),
             }
             if item.kind == ItemKind::Folder && !is_deepest {
-                let skipped = if SAMPLE_FOLDERS.contains(&&*name) { Some(Skipped::Sample) } else { here };
+                let skipped = if SAMPLE_FOLDERS.contains(&&*name) { Some(SkipReason::Sample) } else { here };
                 path.push('/');
                 let is_in_skill = place.is_in_skill || is_skill;
                 self.search(item.id, path, WalkPosition { depth: place.depth + 1, skipped, is_in_skill })?;

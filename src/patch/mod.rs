@@ -8,12 +8,14 @@ use crate::base::error::{Error, Result};
 use crate::model::{Digest, Entry, RelPath, SKILL_FILE, Tree, fold};
 
 mod apply;
+mod lines;
 mod merge;
 #[cfg(test)]
 mod tests;
 mod write;
 
 pub use apply::{apply, normalised, preamble};
+pub use lines::Lines;
 pub use merge::{carry_over, rebase};
 pub use write::write;
 

@@ -2,9 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Edits, PatchedFile, Read};
+use super::{Edits, Lines, PatchedFile, Read};
 use crate::base::error::Result;
-use crate::diff::Lines;
 use crate::model::{RelPath, Tree};
 
 /// Past this, a hunk may be longer than it has to be.

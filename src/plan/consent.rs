@@ -79,7 +79,7 @@ fn record(after: &mut Project, earlier: &Lock, pinned: &BTreeSet<PackName>, give
     let units = after.lock.packs.iter().flat_map(|(name, pack)| pack.pin.units.keys().map(move |id| (id.key(), name)));
     let owners: HashMap<_, _> = units.collect();
     if let Some(id) = given.iter().filter_map(|given| given.skill.as_ref()).find(|id| !owners.contains_key(&id.key())) {
-        return Err(Catalog::new(after).unknown(id.as_str(), []).about("--allow"));
+        return Err(Catalog::new(after).unknown(id.as_str(), []).about("cannot consent"));
     }
     // A kind that is given for one pack's changes must not release what another pack holds back.
     let moves_several = pinned.iter().filter(|name| earlier.packs.contains_key(*name)).count() > 1;

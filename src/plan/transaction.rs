@@ -64,10 +64,10 @@ impl Transaction {
         })
     }
 
-    /// The same, for a `command` that exists to change the manifest or the lock, which `locked` forbids.
-    pub fn edit(command: &str, settings: Settings, reading: LockReading, observer: &dyn Observer) -> Result<Self> {
+    /// The same, for a command that exists to change the manifest or the lock, which `locked` forbids.
+    pub fn edit(settings: Settings, reading: LockReading, observer: &dyn Observer) -> Result<Self> {
         if settings.locked {
-            return Err(Error::input(format!("`{command}` changes packs.toml or packs.lock, which --locked forbids"))
+            return Err(Error::input("this would change packs.toml or packs.lock, which locked mode forbids")
                 .hint(Remedy::Unlock));
         }
         Self::begin(settings, reading, observer)

@@ -13,7 +13,7 @@ use crate::adapt::{self, Disarm, Step, Steps};
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
 use crate::base::{limits, parallel, text};
-use crate::fetch::{Artifact, Ingest, Listing, read_stored};
+use crate::fetch::{Artifact, Ingest, ListedFiles, read_stored};
 use crate::git::Snapshot;
 use crate::model::{Digest, Entry, Grant, PackName, RelPath, SKILL_FILE, SkillId, Tree};
 use crate::pack::builds::Build;
@@ -142,7 +142,7 @@ impl Draft {
     /// Adds those of `linked` that the listing lacks, and gives them.
     fn add_linked(
         ingest: &mut Ingest<'_>,
-        listing: &mut Listing,
+        listing: &mut ListedFiles,
         skills: &[RelPath],
         mut linked: BTreeSet<String>,
     ) -> Result<BTreeSet<String>> {

@@ -12,7 +12,7 @@ use crate::base::text;
 use crate::fetch::Ingest;
 use crate::model::{PackName, RelPath, fold};
 use crate::pack::builds::{Build, builds};
-use crate::pack::{self, Candidate, Chosen, Discovery, Found, Selection, Skipped};
+use crate::pack::{self, Candidate, Chosen, Discovery, Found, Selection, SkipReason};
 use crate::project::Choice;
 
 /// How many characters of a description an offer keeps: four times what the specification allows.
@@ -85,7 +85,7 @@ pub fn offers(ingest: &mut Ingest<'_>, pack: &PackName, scope: Option<&RelPath>)
             path: skill.path.clone(),
             description,
             version,
-            passed_over: skipped.get(&skill.path).map(Skipped::to_string),
+            passed_over: skipped.get(&skill.path).map(SkipReason::to_string),
         }
     };
     Ok(discovery.found.iter().map(offer).collect())
@@ -117,7 +117,7 @@ pub fn select(
         }
         None => {
             let mut discovery = discover(ingest, scope)?;
-            for skill in discovery.found.iter_mut().filter(|skill| skill.skipped != Some(Skipped::Sample)) {
+            for skill in discovery.found.iter_mut().filter(|skill| skill.skipped != Some(SkipReason::Sample)) {
                 skill.is_pinned = earlier.paths.contains(&skill.path);
             }
             let asked = without_links(ingest, &discovery, choice)?;
@@ -214,7 +214,7 @@ fn report(pack: &PackName, discovery: &Discovery, selection: &Selection, takes_a
 }
 
 /// A line for each reason that something was not chosen.
-fn left_out(discovery: &Discovery, skipped: &[(String, Skipped)], most: usize) -> Vec<String> {
+fn left_out(discovery: &Discovery, skipped: &[(String, SkipReason)], most: usize) -> Vec<String> {
     let mut reasons: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (path, why) in skipped {
         reasons.entry(why).or_default().push(path);
@@ -236,7 +236,7 @@ fn left_out(discovery: &Discovery, skipped: &[(String, Skipped)], most: usize) -
     lines
 }
 
-fn nothing_found(discovery: &Discovery, skipped: &[(String, Skipped)], scope: Option<&RelPath>) -> Error {
+fn nothing_found(discovery: &Discovery, skipped: &[(String, SkipReason)], scope: Option<&RelPath>) -> Error {
     let place = scope.map_or_else(|| "in this revision".to_owned(), |scope| format!("under `{scope}`"));
     let reasons: String = left_out(discovery, skipped, 5).iter().map(|line| format!("\n  {line}")).collect();
     Error::input(format!("no skills were found {place}{reasons}")).hint(Remedy::LookElsewhereForSkills)

@@ -3,6 +3,7 @@
 
 mod agent;
 mod agents;
+mod architecture;
 mod audit;
 mod clients;
 mod copies;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::FOLDER;
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::{limits, sys, text, type_errors};
-use crate::deliver::{Document, FilePart, Source};
+use crate::deliver::{Document, FilePart, SkillSource};
 use crate::model::{Digest, GitId, sha256_hex};
 use crate::project::Project;
 
@@ -81,7 +81,7 @@ pub struct DeliveredFile {
     /// The file, within its skill, repository or project.
     pub path: String,
     /// Where it came from.
-    pub source: Source,
+    pub source: SkillSource,
     /// Whether the lock vouched for it.
     pub pinned: bool,
     /// Its pack.

@@ -8,7 +8,7 @@ use super::{Risk, Role};
 use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::base::remedy::Remedy;
-use crate::deliver::{Document, Locator, Source};
+use crate::deliver::{Document, Locator, SkillSource};
 use crate::model::GitId;
 
 pub(super) const SCHEMA: u64 = 3;
@@ -81,7 +81,7 @@ pub(super) struct Orchestration {
 pub struct Body {
     /// A skill's id, or a reference's locator.
     pub id: String,
-    pub(super) source: Source,
+    pub(super) source: SkillSource,
     pub(super) path: String,
     pub(super) resource_root: String,
     pub(super) skill_root: Option<String>,

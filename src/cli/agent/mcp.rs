@@ -8,13 +8,13 @@ use rmcp::service::ServerInitializeError;
 use serde_json::json;
 
 use super::ReceiptFlags;
-use crate::agent::mcp::{HOSTS, Host, McpOptions, McpServer, Transport};
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::cli::{Context, hints};
 use crate::handle::Skillhold;
+use crate::mcp::{HOSTS, Host, McpOptions, McpServer, Transport};
 
 #[derive(Args)]
 pub struct Mcp {

@@ -6,7 +6,7 @@ use clap::Args;
 use serde::Serialize;
 
 use super::listing;
-use crate::audit::{self, FindingGroup, LocatedFinding, Placement, Rule, Severity, UnitCount};
+use crate::audit::{self, FindingGroup, FindingPlace, LocatedFinding, Rule, Severity, UnitCount};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::cli::{Context, Format};
@@ -67,7 +67,7 @@ struct FindingJson<'a> {
     line: usize,
     detail: &'a str,
     accepted: bool,
-    placement: Placement,
+    placement: FindingPlace,
     mention: bool,
     /// The places of one finding share this number.
     group: usize,

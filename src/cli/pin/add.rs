@@ -4,10 +4,10 @@ use clap::Args;
 use serde_json::json;
 
 use self::late_source::LateSource;
-use super::{InstallFlags, listing, questions};
+use super::{ConsentFlag, InstallFlags, listing, questions};
 use crate::base::error::{Error, Result};
 use crate::cli::{Context, Table};
-use crate::model::{Consent, Digest, PackName};
+use crate::model::{Digest, PackName};
 use crate::ops::add;
 
 mod late_source;
@@ -70,9 +70,8 @@ pub struct AddArgs {
     /// Have git ignore the installed skills
     #[arg(long)]
     ignore_copies: bool,
-    /// Allow a grant: tools, hooks, shell, plugins or all; KIND:SKILL for one skill
-    #[arg(long, value_name = "KIND", value_delimiter = ',')]
-    allow: Vec<Consent>,
+    #[command(flatten)]
+    consent: ConsentFlag,
     /// List the source's skills and plugins, and add nothing
     #[arg(short, long, conflicts_with_all = ["skills", "plugins", "exclude"])]
     list: bool,
@@ -122,7 +121,7 @@ impl AddArgs {
             category: self.category,
             agents: split(self.agents),
             ignore_copies: self.ignore_copies,
-            allow: self.allow,
+            allow: self.consent.allow,
             yes: self.yes,
             install: self.install.into(),
         };

@@ -2,10 +2,9 @@
 
 use clap::Args;
 
-use super::{InstallFlags, questions, summary};
+use super::{ConsentFlag, InstallFlags, questions, summary};
 use crate::base::error::Result;
 use crate::cli::Context;
-use crate::model::Consent;
 use crate::ops::baseline::{self, Extend};
 use crate::project::{MANIFEST_FILE, Settings, find_root};
 
@@ -17,9 +16,8 @@ pub struct ExtendArgs {
     /// Install for these agents: names, directories or `none`
     #[arg(long = "agent", value_name = "AGENT", value_delimiter = ',')]
     agents: Vec<String>,
-    /// Allow a grant: tools, hooks, shell, plugins or all; KIND:SKILL for one skill
-    #[arg(long, value_name = "KIND", value_delimiter = ',')]
-    allow: Vec<Consent>,
+    #[command(flatten)]
+    consent: ConsentFlag,
     /// Show what would change, without changing anything
     #[arg(long)]
     dry_run: bool,
@@ -29,7 +27,7 @@ pub struct ExtendArgs {
 
 impl ExtendArgs {
     pub fn run(self, context: &Context) -> Result<()> {
-        let Self { source, agents, allow, dry_run, install } = self;
+        let Self { source, agents, consent: ConsentFlag { allow }, dry_run, install } = self;
         let settings = context.settings_unless(dry_run)?;
         // A project cannot extend itself, so naming the one above means a new one here.
         let named = dunce::canonicalize(settings.base.join(source.trim())).ok();

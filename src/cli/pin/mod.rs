@@ -5,6 +5,7 @@ use clap::{Args, Subcommand};
 use super::Context;
 use crate::base::error::Result;
 use crate::install;
+use crate::model::Consent;
 
 mod add;
 mod allow;
@@ -90,6 +91,14 @@ impl PinCommand {
             Self::Patch(command) => command.run(context),
         }
     }
+}
+
+// The flag of every command that pins new packs.
+#[derive(Args)]
+pub struct ConsentFlag {
+    /// Allow a grant: tools, hooks, shell, plugins or all; KIND:SKILL for one skill
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    pub allow: Vec<Consent>,
 }
 
 // The flags of every command that writes copies.

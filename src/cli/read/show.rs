@@ -12,7 +12,7 @@ use crate::base::error::Result;
 use crate::base::{limits, text};
 use crate::cli::Context;
 use crate::cli::agent::ReceiptFlags;
-use crate::deliver::{Document, Encoded, FilePart, Library, Locator, SkillInfo, encode};
+use crate::deliver::{Document, Encoded, FilePart, Library, Locator, SkillInfo, SkillSource, encode};
 use crate::project::Project;
 
 #[derive(Args)]
@@ -197,7 +197,7 @@ fn provenance(document: &Document) -> String {
             format!("{pack}@{}, patched, verified {}", commit.short(), document.digest)
         }
         Some(commit) => format!("{pack}@{}, verified {}", commit.short(), document.digest),
-        None if document.source == crate::Source::Project => "the project, unpinned".to_owned(),
+        None if document.source == SkillSource::Project => "the project, unpinned".to_owned(),
         None => format!("{pack}, {}, unpinned", document.source.name()),
     };
     text::line(&format!("{} from {origin}", document.locator)).into_owned()

@@ -8,9 +8,8 @@ use serde::Serialize;
 use crate::base::error::Result;
 use crate::base::text;
 use crate::cli::Context;
-use crate::cli::pin::{InstallFlags, questions, summary};
+use crate::cli::pin::{ConsentFlag, InstallFlags, questions, summary};
 use crate::import::{HashCheck, Tool};
-use crate::model::Consent;
 use crate::ops::import::{self, Imported, ImportedSkill};
 use crate::plan::Outcome;
 
@@ -21,9 +20,8 @@ pub struct ImportArgs {
     /// Leave out the skill that is installed under this name
     #[arg(long, value_name = "NAME")]
     exclude: Vec<String>,
-    /// Allow a grant: tools, hooks, shell, plugins or all; KIND:SKILL for one skill
-    #[arg(long, value_name = "KIND", value_delimiter = ',')]
-    allow: Vec<Consent>,
+    #[command(flatten)]
+    consent: ConsentFlag,
     /// Show what would be pinned and whether it matches the old lock, without changing anything
     #[arg(long)]
     dry_run: bool,
@@ -41,7 +39,7 @@ struct ImportReport<'a> {
 
 impl ImportArgs {
     pub fn run(self, context: &Context) -> Result<()> {
-        let Self { file, exclude, allow, dry_run, install } = self;
+        let Self { file, exclude, consent: ConsentFlag { allow }, dry_run, install } = self;
         context.wants_json()?;
         let options = import::Import { file, exclude, allow, install: install.into() };
         let (plan, imported) = import::import(context.settings_unless(dry_run)?, options, &context.ui)?;

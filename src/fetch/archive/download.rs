@@ -165,7 +165,9 @@ impl<'a> Downloader<'a> {
 
     fn client(&self, url: &Url) -> Result<Client> {
         if self.access.offline {
-            return Err(Error::mismatch("it must be downloaded, but --offline is set").hint(Remedy::GoOnlineOrRestore));
+            return Err(
+                Error::mismatch("it must be downloaded, but offline mode is on").hint(Remedy::GoOnlineOrRestore)
+            );
         }
         let mut clients = self.clients.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(client) = clients.get(&url.origin()) {

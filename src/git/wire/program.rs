@@ -12,21 +12,6 @@ use super::GitTransport;
 use crate::base::error::{Error, Result};
 use crate::net::{Failure, isolate, server_text};
 
-/// What ssh and the forges say when trying again would change nothing. ssh exits with 255 whether the
-/// network or the login failed, and repeating a failed login can get the user locked out.
-const PERMANENT: [&str; 10] = [
-    "permission denied",
-    "host key verification failed",
-    "authentication failures",
-    "not appear to be a git repository",
-    "not found",
-    "could not be found",
-    "access denied",
-    "not authorized",
-    "bad configuration",
-    "dubious ownership",
-];
-
 type Launch = dyn Fn(bool) -> Result<Command> + Send;
 
 pub(super) struct Program {
@@ -35,6 +20,8 @@ pub(super) struct Program {
     may_prompt: bool,
     launch: Box<Launch>,
     running: Option<Running>,
+    /// Whether the server has answered on any connection, which shows that the address and the login are right.
+    has_answered: bool,
 }
 
 struct Running {
@@ -54,7 +41,7 @@ impl Program {
         may_prompt: bool,
         launch: impl Fn(bool) -> Result<Command> + Send + 'static,
     ) -> Self {
-        Self { name, stall, may_prompt, launch: Box::new(launch), running: None }
+        Self { name, stall, may_prompt, launch: Box::new(launch), running: None, has_answered: false }
     }
 }
 
@@ -106,24 +93,27 @@ impl Read for Program {
             running.unread = match running.output.recv_timeout(limit) {
                 Ok(piece) => Cursor::new(piece),
                 Err(RecvTimeoutError::Timeout) => return Err(io::ErrorKind::TimedOut.into()),
-                Err(RecvTimeoutError::Disconnected) => return Err(running.exit_failure(self.name).into()),
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Err(running.exit_failure(self.name, self.has_answered).into());
+                }
             };
-            running.has_spoken = true;
+            (running.has_spoken, self.has_answered) = (true, true);
         }
         running.unread.read(buffer)
     }
 }
 
 impl Running {
-    fn exit_failure(&self, name: &str) -> Failure {
+    /// ssh exits with 255 whether the network or the login failed, and repeating a failed login can get the user
+    /// locked out. So only a server that has answered before is tried again.
+    fn exit_failure(&self, name: &str, has_answered: bool) -> Failure {
         let pieces = std::iter::from_fn(|| self.stderr.recv_timeout(Duration::from_millis(200)).ok());
         let said: Vec<u8> = pieces.take(64).flatten().collect();
         let message = match server_text(&said).as_str() {
             "" => format!("{name} closed the connection"),
             words => format!("{name} says: {words}"),
         };
-        let said = String::from_utf8_lossy(&said).to_lowercase();
-        if self.has_spoken || !PERMANENT.iter().any(|phrase| said.contains(phrase)) {
+        if has_answered {
             return Failure::closed(message);
         }
         Failure::Final(Error::io(message).hint("check that `git ls-remote` works with this address, without a prompt"))

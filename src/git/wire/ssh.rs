@@ -39,7 +39,9 @@ pub(super) fn transport(location: &gix::Url, config: &GitConfig, interactive: bo
         Variant::OpenSsh => {
             let batch = (!interactive && !has_askpass).then(|| "BatchMode=yes".to_owned());
             let connect = format!("ConnectTimeout={}", stall.as_secs().max(1));
-            for option in ["SendEnv=GIT_PROTOCOL".to_owned(), connect].into_iter().chain(batch) {
+            // Only ssh can tell a server that is out of reach from a failed login, so it does those retries.
+            let fixed = ["SendEnv=GIT_PROTOCOL", "ConnectionAttempts=4"].map(str::to_owned);
+            for option in fixed.into_iter().chain([connect]).chain(batch) {
                 options.extend(["-o".to_owned(), option]);
             }
             options.extend(location.port.into_iter().flat_map(|port| ["-p".to_owned(), port.to_string()]));

@@ -39,7 +39,7 @@ pub(super) fn adopt(
     expect: Option<Digest>,
 ) -> Result<()> {
     if intent.is_locked {
-        let refusal = format!("there is no packs.lock, and --locked forbids using the one in {place}");
+        let refusal = format!("there is no packs.lock, and locked mode forbids using the one in {place}");
         return Err(Error::input(refusal).hint(Remedy::BringLockOrUnlock));
     }
     fetcher.confine();

@@ -56,7 +56,7 @@ pub(super) fn open(place: &Place, access: Access<'_>) -> Result<Option<Box<dyn M
 
 fn check_reachable(place: &Place, access: Access<'_>) -> Result<()> {
     if access.offline && place.path().is_none() {
-        return Err(Error::input("it needs the network, but --offline is set").hint(Remedy::GoOnlineOrUseFile));
+        return Err(Error::input("it needs the network, but offline mode is on").hint(Remedy::GoOnlineOrUseFile));
     }
     Ok(())
 }

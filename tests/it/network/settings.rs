@@ -223,3 +223,18 @@ fn a_file_url_may_escape_its_spaces_or_not() {
         sandbox.ok(&format!("add '{url}@v1' --list --name pack")).prints("lint");
     }
 }
+
+#[test]
+fn a_program_is_run_again_only_once_its_server_has_answered_whatever_it_says() {
+    let (sandbox, repo) = with_pack();
+    let runs = sandbox.root.join("runs");
+    let add = |body: &str| {
+        fs::write(&runs, "").unwrap();
+        let ssh = script(&sandbox, "tunnel", &format!("echo >> {}\n{body}", runs.display()));
+        let mut add = sandbox.command(&format!("add me@localhost:{} --list", repo.dir.display()));
+        Run::of(add.env("GIT_SSH", ssh).env("GIT_SSH_VARIANT", "simple")).exits(1);
+        fs::read_to_string(&runs).unwrap().len()
+    };
+    assert_eq!(add("echo 'Zugriff verweigert' >&2; exit 255"), 1);
+    assert_eq!(add("printf 00; echo 'Permission denied' >&2; exit 255"), 4);
+}
