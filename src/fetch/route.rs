@@ -102,9 +102,8 @@ impl<'f, 'a> Route<'f, 'a> {
             self.downloads = Some(place.downloads(pack, access)?.into());
         }
         let next = self.downloads.as_mut().and_then(VecDeque::pop_front).ok_or_else(|| {
-            Error::mismatch(format!("it is missing {missing}")).hint(
-                "if it was exported with --since, restore the earlier archive first; otherwise export this lock again",
-            )
+            Error::mismatch(format!("it is missing {missing}"))
+                .hint("if it holds only an update, restore the earlier archive first; otherwise export this lock again")
         })?;
         let unpacked = place.download(&next, pack, self.fetcher.writer(), access)?;
         self.fetcher.unpacked().extend(unpacked);

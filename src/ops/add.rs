@@ -126,9 +126,8 @@ fn change_project(project: &Project, intent: &mut Intent, add: Add, agents: Opti
 /// The skills and the plugins that a source offers. Nothing in the project changes.
 pub fn list(settings: Settings, add: &Add, observer: &dyn Observer) -> Result<(Vec<Offer>, Vec<PluginOffer>)> {
     if add.from.is_some() {
-        return Err(
-            Error::input("--list cannot be used with --from").hint("to see what an archive contains, use `tar -tf`")
-        );
+        return Err(Error::input("cannot list the skills of an exported archive or mirror")
+            .hint("to see what an archive contains, use `tar -tf`"));
     }
     let project = Project::open(settings, observer)?;
     let fetcher = Fetcher::new(&project, observer)?;

@@ -1,17 +1,18 @@
 //! `link`: has the agents read a pack from a working folder, for this user alone.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, IoContext, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::remedy::Remedy;
 use crate::base::text;
-use crate::catalog::{Catalog, Pin};
+use crate::catalog::{Catalog, Pin, PinnedSkill};
 use crate::fetch::Fetcher;
-use crate::install::{self, Folder, Link, State};
-use crate::model::PackName;
-use crate::plan::{LockReading, Plan, Transaction};
-use crate::project::Settings;
+use crate::install::{self, Folder, Link, Room, Scan, SkillGrant, State};
+use crate::model::{Consent, Consents, PackName};
+use crate::plan::{LockReading, Plan, Question, Transaction};
+use crate::project::{Project, Settings};
 use crate::resolve;
 use crate::source::Source;
 
@@ -22,6 +23,8 @@ pub struct Linking {
     pub pack: String,
     /// The working folder. Without one, the link is undone.
     pub folder: Option<PathBuf>,
+    /// Consent to the grants in that folder. It is not recorded.
+    pub allow: Vec<Consent>,
     /// How copies are installed.
     pub install: install::Options,
 }
@@ -34,7 +37,11 @@ pub fn link(settings: Settings, linking: Linking, observer: &dyn Observer) -> Re
         project.require()?;
         let name = project.pack_name(&linking.pack)?;
         let link = match &linking.folder {
-            Some(folder) => Some(found_in(fetcher, name, folder)?),
+            Some(folder) => {
+                let (link, grants) = found_in(fetcher, name, folder)?;
+                intent.questions.extend(question(grants, &linking.allow, observer));
+                Some(link)
+            }
             None if State::load(project)?.links.packs.contains_key(name) => None,
             None => return Err(Error::input(format!("{name} is not linked")).hint(Remedy::ListPacks)),
         };
@@ -46,8 +53,19 @@ pub fn link(settings: Settings, linking: Linking, observer: &dyn Observer) -> Re
     })
 }
 
-/// The skills that the pack would have, were it pinned from `typed`.
-fn found_in(fetcher: &Fetcher<'_>, name: &PackName, typed: &Path) -> Result<Link> {
+/// Agents read the files as they are, so a grant cannot be taken out. It is allowed, or there is no link.
+fn question(grants: Vec<SkillGrant>, allow: &[Consent], observer: &dyn Observer) -> Option<Question> {
+    let allow = Consents::from(allow.to_vec());
+    let (allowed, grants): (Vec<_>, Vec<_>) = grants.into_iter().partition(|own| allow.covers(own.grant, &own.id));
+    if !allowed.is_empty() {
+        observer.note(Level::Warning, &format!("the link gives these grants:{}", SkillGrant::list(&allowed)));
+    }
+    let kinds: BTreeSet<_> = grants.iter().map(|own| Consent { grant: Some(own.grant), skill: None }).collect();
+    (!grants.is_empty()).then(|| Question::Grants { grants, consent: Vec::from_iter(kinds) })
+}
+
+/// The skills that the pack would have, were it pinned from `typed`, and their grants that the pin does not give.
+fn found_in(fetcher: &Fetcher<'_>, name: &PackName, typed: &Path) -> Result<(Link, Vec<SkillGrant>)> {
     let project = fetcher.project;
     if project.settings.locked {
         return Err(
@@ -77,7 +95,8 @@ fn found_in(fetcher: &Fetcher<'_>, name: &PackName, typed: &Path) -> Result<Link
     fetcher.agree_to(real.clone());
     let (commit, working) =
         (fetcher.resolve(&source, None)?.commit, pin.pack.clone().edited(name, |pack| pack.source = source.clone()));
-    let found = resolve::preview(fetcher, Pin::current(&project.store, name, &working)?, None, commit)?.pin.units;
+    let working = resolve::preview(fetcher, Pin::current(&project.store, name, &working)?, None, commit)?;
+    let found = &working.pin.units;
     if found.is_empty() {
         return Err(Error::input(format!("{path} has none of the skills of {name}"))
             .hint("name the directory that matches the root of the pack's repository"));
@@ -89,5 +108,27 @@ fn found_in(fetcher: &Fetcher<'_>, name: &PackName, typed: &Path) -> Result<Link
             &format!("{name}: these skills are not in that directory, so they stay pinned: {absent}"),
         );
     }
-    Ok(Link::new(&real, found.iter().map(|(id, unit)| (id.clone(), unit.path.clone())).collect()))
+    let mut grants = Vec::new();
+    for skill in Pin::current(&project.store, name, &working)?.skills() {
+        grants.extend(new_grants(project, &skill, &skill.locked.path.under(&real), pin.skill(skill.id.as_str()))?);
+    }
+    Ok((Link::new(&real, found.iter().map(|(id, unit)| (id.clone(), unit.path.clone())).collect()), grants))
+}
+
+/// The grants of `skill`, which lies in `folder`, that are not just those of the `pinned` one with consent.
+fn new_grants(
+    project: &Project,
+    skill: &PinnedSkill<'_>,
+    folder: &Path,
+    pinned: Option<PinnedSkill<'_>>,
+) -> Result<Vec<SkillGrant>> {
+    // A pin follows the links in a folder, but it is patched, and lacks what git ignores.
+    let scan = Scan::of(&dunce::canonicalize(folder).at("open", folder)?, &Room::of(project, skill))?;
+    let (mut uses, mut seen) = (skill.grants()?, BTreeSet::new());
+    uses.extend(scan.map(|scan| scan.grants()).transpose()?.into_iter().flatten());
+    uses.retain(|found| seen.insert((found.grant, found.detail.clone())));
+    let mut agreed = pinned.and_then(|pinned| pinned.grants().ok()).unwrap_or_default();
+    agreed.retain(|found| pinned.is_some_and(|pinned| pinned.lacks_consent(&[found.grant]).is_empty()));
+    let files_changed = pinned.is_none_or(|pinned| pinned.locked.tree != skill.locked.tree);
+    Ok(SkillGrant::since(skill, &uses, &agreed, files_changed))
 }

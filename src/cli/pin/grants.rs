@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::base::events::{Level, Observer};
 use crate::base::text;
 use crate::cli::Context;
 use crate::install::{Installed, SkillGrant, Withheld};
@@ -13,14 +14,22 @@ const MOST_NAMED: usize = 3;
 /// Where a whole kind would allow too much, a command names up to this many skills. Past that, the user names them.
 const LONGEST_COMMAND: usize = 20;
 
-pub fn report(installed: &Installed, context: &Context) {
-    let ui = &context.ui;
+/// Lists the grants that were installed, but for those that the user has just been shown.
+pub fn report_granted(installed: &Installed, observer: &dyn Observer) {
     let granted: Vec<_> =
         installed.granted.iter().filter(|grant| !installed.shown.contains(&grant.id)).cloned().collect();
     if !granted.is_empty() {
         let grants = SkillGrant::list(&granted);
-        ui.warn(&format!("installed skills with these grants, as `allow` in packs.toml permits:{grants}"));
+        observer.note(
+            Level::Warning,
+            &format!("installed skills with these grants, as `allow` in packs.toml permits:{grants}"),
+        );
     }
+}
+
+pub fn report(installed: &Installed, context: &Context) {
+    let ui = &context.ui;
+    report_granted(installed, ui);
     // A sync that wrote nothing has nothing new to say about copies that work.
     for (pack, skills) in by_pack(&installed.disarmed, |skill| installed.written > 0 || skill.unseen) {
         let what = kinds(&skills, |skill| &skill.grants).into_iter().map(|grant| match grant {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
-use super::{InstallFlags, questions, summary};
+use super::{ConsentFlag, InstallFlags, questions, summary};
 use crate::base::error::Result;
 use crate::base::text;
 use crate::cli::Context;
@@ -23,12 +23,15 @@ pub struct LinkArgs {
     #[arg(long, conflicts_with = "folder")]
     undo: bool,
     #[command(flatten)]
+    consent: ConsentFlag,
+    #[command(flatten)]
     install: InstallFlags,
 }
 
 impl LinkArgs {
     pub fn run(self, context: &Context) -> Result<()> {
-        let linking = Linking { pack: self.pack, folder: self.folder, install: self.install.into() };
+        let linking =
+            Linking { pack: self.pack, folder: self.folder, allow: self.consent.allow, install: self.install.into() };
         let plan = link::link(context.settings()?, linking, &context.ui)?;
         let (mut lines, mut linked) = (Vec::new(), json!(null));
         if let Some((name, link)) = &plan.chores.link {

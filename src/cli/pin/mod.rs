@@ -93,7 +93,7 @@ impl PinCommand {
     }
 }
 
-// The flag of every command that pins new packs.
+// The flag of every command that brings in new packs.
 #[derive(Args)]
 pub struct ConsentFlag {
     /// Allow a grant: tools, hooks, shell, plugins or all; KIND:SKILL for one skill

@@ -61,6 +61,7 @@ fn sync_all(settings: &Settings, options: &sync::Sync, context: &Context) -> Res
         for (path, backup) in &outcome.installed.backups {
             observer.note(Level::Warning, &format!("moved {path} to {}", text::path(backup)));
         }
+        super::grants::report_granted(&outcome.installed, observer);
         let failure = outcome.failure().or_else(|| outcome.installed.refusal());
         let rows = summary::in_brief(&outcome, failure.is_some()).into_iter().map(|line| [String::new(), line]);
         ProjectResult::new(rows.collect(), &outcome, failure)

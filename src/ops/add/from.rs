@@ -76,9 +76,8 @@ fn find<'a>(lock: &'a Lock, add: &Add, project: &Project) -> Result<(&'a PackNam
         && let Ok(address) = Address::parse(typed, &project.settings.base, &project.root)
     {
         if address.names_a_part() {
-            return Err(
-                Error::input("with --from, the address cannot include a revision or path").hint(Remedy::SplitAddress)
-            );
+            return Err(Error::input("the address of an exported pack cannot include a revision or path")
+                .hint(Remedy::SplitAddress));
         }
         let source = Source::Git(address.url);
         (found, rev) = (lock.packs.iter().filter(|(_, pack)| pack.source.is_same(&source)).collect(), address.rev);

@@ -54,3 +54,25 @@ fn a_file_in_a_copy_is_held_to_the_lock_and_to_policy() {
     sandbox.shell("touch signers; printf '[policy]\nsigners = \"signers\"' >> packs.toml");
     sandbox.refuses(NOTES, 4).snapshot();
 }
+
+#[test]
+fn a_file_outside_that_the_manifest_names_is_never_quoted() {
+    let (sandbox, _repo) = super::checkout();
+    for file in ["secret", "secrets/a.rejection", "secrets/a.rejection.sig", "secrets/index"] {
+        crate::support::write(&sandbox.root.join(file), "hunter2 hunter2=hunter2 hunter2\n");
+    }
+    sandbox.write("nobody", "");
+    let manifest = sandbox.read("packs.toml");
+    for text in [
+        format!("mirrors = ['../secret', '../secrets']\n{manifest}"),
+        format!("{manifest}[policy]\nsigners = '../secret'"),
+        format!("{manifest}[policy]\nsigners = 'nobody'\nrevoked = '../secret'"),
+        format!("{manifest}[policy]\nsigners = 'nobody'\nreview-folders = ['../secrets']"),
+    ] {
+        sandbox.write("packs.toml", &text);
+        std::fs::remove_dir_all(sandbox.store()).unwrap();
+        let runs = ["sync -v", "show a", "review --pending"].map(|args| sandbox.run(args));
+        let said: String = runs.iter().map(|run| run.text() + &run.stderr).collect();
+        assert!(said.contains("../secret") && !said.contains("hunter2"), "{text}\n{said}");
+    }
+}

@@ -61,3 +61,16 @@ fn one_command_covers_every_project_below_a_folder() {
     let kinds = report["projects"].as_array().unwrap().iter().map(|project| project["error"]["kind"].as_str());
     assert_eq!(Vec::from_iter(kinds), [Some("mismatch"), None, Some("input")]);
 }
+
+#[test]
+fn syncing_many_clones_lists_the_grants_that_it_installs() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("kit");
+    repo.file("skills/a/SKILL.md", super::with_tools("a", "Bash(make)")).commit();
+    sandbox.ok(&format!("add {} --agent agents --allow tools", repo.url()));
+    std::fs::remove_dir_all(sandbox.path(".agents")).unwrap();
+    sandbox.ok("sync --recursive").snapshot();
+    std::fs::remove_dir_all(sandbox.path(".agents")).unwrap();
+    std::fs::remove_file(sandbox.path("packs.lock")).unwrap();
+    sandbox.ok("sync --recursive").snapshot();
+}

@@ -129,3 +129,28 @@ fn the_users_own_set_can_be_linked() {
     sandbox.ok("link -g --undo kit");
     assert_eq!(fs::read_to_string(copy).unwrap(), skill_text("a"));
 }
+
+#[test]
+fn a_link_gives_no_grant_that_was_not_shown_and_allowed() {
+    let (sandbox, mut repo, work) = project();
+    let asking = |head: &str| format!("---\nname: a\ndescription: Acts.\n{head}\n---\n");
+    let committed = || sandbox.read("packs.toml") + &sandbox.read("packs.lock");
+    repo.file("skills/a/SKILL.md", asking("allowed-tools: Read")).commit();
+    sandbox.ok("update");
+    // The pinned copy does without this grant, and a link could not.
+    write(&work.join("a/SKILL.md"), asking("allowed-tools: Read"));
+    sandbox.refuses("link kit ../work", 4).snapshot();
+    sandbox.ok("allow kit tools");
+    sandbox.ok("link kit ../work");
+    sandbox.ok("link --undo kit");
+
+    let before = committed();
+    write(&work.join("a/SKILL.md"), asking("allowed-tools: Read Bash"));
+    write(&work.join(".gitignore"), ".mcp.json\n");
+    write(&work.join("c/.mcp.json"), "{}");
+    sandbox.refuses("link kit ../work", 4).snapshot();
+    sandbox.refuses("link kit ../work --allow tools:a", 4);
+    assert!(!sandbox.path(".claude/skills/a").is_symlink());
+    sandbox.ok("link kit ../work --allow tools,plugins").snapshot();
+    assert!(sandbox.path(".claude/skills/a").is_symlink() && committed() == before);
+}
