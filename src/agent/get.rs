@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::limits::Tally;
 use crate::base::remedy::Remedy;
 use crate::base::{parallel, text};
 use crate::deliver::{Document, Library, Skill, SkillSource, encode};
@@ -113,8 +114,12 @@ fn listing(library: &Library<'_>, wanted: Option<&str>, on_fault: OnFault) -> Re
             // The category may be that of a broken pack.
             let unknown = || faults.first().cloned().unwrap_or_else(|| unknown_category(wanted, &categories));
             let category = categories.get(fold(wanted).as_ref()).ok_or_else(unknown)?;
-            let skills = parallel::try_map(&category.skills, |skill| entry(library, *skill, on_fault))?;
-            json!({ "category": category.name, "skills": skills })
+            let tally = Tally::of_results();
+            let skills = parallel::try_map(&category.skills, |skill| entry(library, *skill, on_fault, &tally))?;
+            // `json!` would copy them.
+            let mut value = json!({ "category": category.name });
+            value["skills"] = skills.into();
+            value
         }
     };
     if !faults.is_empty() {
@@ -143,7 +148,7 @@ fn categories<'a>(library: &Library<'_>, skills: Vec<Skill<'a>>) -> BTreeMap<Str
 }
 
 /// One skill of a category. One that cannot be delivered keeps its place, but none of its text.
-fn entry(library: &Library<'_>, skill: Skill<'_>, on_fault: OnFault) -> Result<Value> {
+fn entry(library: &Library<'_>, skill: Skill<'_>, on_fault: OnFault, tally: &Tally) -> Result<Value> {
     let (head, unavailable) = match library.open(skill).and_then(|opened| Frontmatter::parse(&opened.head()?.bytes)) {
         Ok(head) => (head, None),
         Err(error) if error.kind() == ErrorKind::Policy || on_fault == OnFault::Report => {
@@ -152,6 +157,7 @@ fn entry(library: &Library<'_>, skill: Skill<'_>, on_fault: OnFault) -> Result<V
         Err(error) => return Err(error),
     };
     let info = library.info(&skill, &head);
+    tally.add(info.bytes())?;
     let mut entry = json!({
         "name": info.id,
         "description": info.description,

@@ -9,7 +9,8 @@ use walkdir::{DirEntry, WalkDir};
 use super::{Finding, PackAudit, PackContext, Rule, SkillFacts, UnitAudit, scan_files, scan_skill};
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::events::{Level, Observer};
-use crate::base::{limits, parallel, sys, text};
+use crate::base::limits::{self, Tally};
+use crate::base::{parallel, sys, text};
 use crate::model::{Digest, Entry, RelPath, SKILL_FILE, Tree};
 use crate::skill::licence::{self, Licence};
 use crate::trust::{Gate, Subject};
@@ -24,7 +25,7 @@ pub(super) fn folder(folder: &Path, gate: &Gate, observer: &dyn Observer) -> Res
     }
     let repository = top.ancestors().find(|folder| folder.join(".git").exists());
     let base = repository.or(top.parent().filter(|_| roots.contains(&top))).unwrap_or(&top);
-    let pack = AuthorFolder { base, top: &top, roots: &roots };
+    let pack = AuthorFolder { base, top: &top, roots: &roots, tally: Tally::of_results() };
     let licence = pack.licence()?;
     let listings = parallel::try_map(&Vec::from_iter(&roots), |root| pack.list(root))?;
     let files = || listings.iter().flat_map(|listing| &listing.files);
@@ -66,6 +67,7 @@ struct AuthorFolder<'a> {
     base: &'a Path,
     top: &'a Path,
     roots: &'a BTreeSet<PathBuf>,
+    tally: Tally,
 }
 
 struct SkillListing<'a> {
@@ -91,7 +93,7 @@ impl AuthorFolder<'_> {
                 files.push(DiskFile { path, real, size: metadata.len(), executable: false });
             }
         }
-        let contents = LoadedFiles::read(&files)?;
+        let contents = HashedFiles::read(&files)?;
         licence::in_files(&contents.tree, |entry| contents.get(entry))
     }
 
@@ -147,14 +149,15 @@ impl AuthorFolder<'_> {
     }
 
     fn audit(&self, listing: &SkillListing<'_>, pack_licence: Option<&Licence>, gate: &Gate) -> Result<UnitAudit> {
-        let contents = LoadedFiles::read(&listing.files)?;
+        let contents = HashedFiles::read(&listing.files)?;
         let (tree, read) = (&contents.tree, |entry: &Entry| contents.get(entry));
-        let facts =
-            SkillFacts::read(tree, pack_licence, read).map_err(|error| error.about(text::path(listing.root)))?;
+        let facts = SkillFacts::read(tree, pack_licence, &self.tally, read)
+            .map_err(|error| error.about(text::path(listing.root)))?;
         let name = listing.root.file_name().unwrap_or_default().to_string_lossy();
         let context = PackContext {
             root: &with_slashes(listing.root, self.base),
             pack_has: &|path| path.is_empty() || path.parse().is_ok_and(|path: RelPath| path.under(self.base).exists()),
+            tally: &self.tally,
         };
         let mut findings = match tree.get(SKILL_FILE) {
             Some(_) => scan_skill(tree, &name, &facts, &context, read)?,
@@ -165,7 +168,7 @@ impl AuthorFolder<'_> {
         let digest = tree.digest();
         // The digest leaves out what was not read, so no review of it covers that.
         let review = listing.unread.is_empty().then(|| gate.review_state(Subject::Skill(digest))).transpose()?;
-        let id = facts.head.id().map_or_else(|| name.to_string(), |id| id.to_string());
+        let id = facts.id.as_ref().map_or_else(|| name.to_string(), ToString::to_string);
         let root = relative(listing.root, self.top)?;
         Ok(UnitAudit {
             skill: Some((id, facts)),
@@ -180,30 +183,34 @@ impl AuthorFolder<'_> {
     }
 }
 
-/// Files that are each read once, so that the bytes that are scanned are those that were hashed.
-struct LoadedFiles {
+/// Files that are hashed again at each read, so that the bytes that are scanned are those of the tree.
+struct HashedFiles<'a> {
     tree: Tree,
     /// In the order of the tree.
-    bytes: Vec<Vec<u8>>,
+    places: Vec<&'a Path>,
 }
 
-impl LoadedFiles {
-    fn read(files: &[DiskFile]) -> Result<Self> {
+impl<'a> HashedFiles<'a> {
+    fn read(files: &'a [DiskFile]) -> Result<Self> {
         let mut read = parallel::try_map(files, |file| {
             limits::FILE_BYTES.check(file.size, text::path(&file.real))?;
+            let _memory = parallel::memory_for(file.size);
             let bytes = sys::read_regular(&file.real, limits::FILE_BYTES.max).at("read", &file.real)?;
             let (size, digest) = (bytes.len() as u64, Digest::of_file(&bytes));
-            Ok((Entry { path: file.path.clone(), executable: file.executable, size, digest }, bytes))
+            Ok((Entry { path: file.path.clone(), executable: file.executable, size, digest }, file.real.as_path()))
         })?;
         read.sort_by(|a, b| a.0.path.cmp(&b.0.path));
-        let (entries, bytes) = read.into_iter().unzip();
-        Ok(Self { tree: Tree::new(entries), bytes })
+        let (entries, places) = read.into_iter().unzip();
+        Ok(Self { tree: Tree::new(entries), places })
     }
 
-    fn get(&self, entry: &Entry) -> Result<&[u8]> {
+    fn get(&self, entry: &Entry) -> Result<Vec<u8>> {
         let index = self.tree.entries().binary_search_by(|own| own.path.cmp(&entry.path)).ok();
-        let bytes = index.and_then(|index| self.bytes.get(index)).map(Vec::as_slice);
-        bytes.ok_or_else(|| Error::io(format!("{} was not read", entry.path)))
+        let place = index.and_then(|index| self.places.get(index));
+        let place = place.ok_or_else(|| Error::io(format!("{} was not read", entry.path)))?;
+        let bytes = sys::read_regular(place, limits::FILE_BYTES.max).at("read", place)?;
+        let changed = || Error::io(format!("{} changed meanwhile", text::path(place))).hint("run the command again");
+        (Digest::of_file(&bytes) == entry.digest).then_some(bytes).ok_or_else(changed)
     }
 }
 

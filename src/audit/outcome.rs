@@ -106,7 +106,7 @@ impl UnitAudit {
     pub fn description(&self) -> String {
         self.facts().map_or_else(
             || "Files of the pack that are outside every skill.".to_owned(),
-            |facts| facts.head.description(),
+            |facts| facts.description.clone(),
         )
     }
 

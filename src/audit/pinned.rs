@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::scan::holds;
 use super::{PackAudit, PackContext, PackOrigin, SkillFacts, UnitAudit, scan_files, scan_skill};
 use crate::base::error::Result;
+use crate::base::limits::Tally;
 use crate::base::parallel;
 use crate::catalog::{self, Files, PinnedSkill};
 use crate::deliver::Library;
@@ -20,16 +21,18 @@ pub(super) fn pinned(
     pack: catalog::Pin<'_>,
     wants: &(dyn Fn(&UnitAudit) -> bool + Sync),
     gate: &Gate,
+    tally: &Tally,
 ) -> Result<Vec<PackAudit>> {
     let mut audits = Vec::new();
     let mut seen = HashSet::new();
     for revision in pack.revisions() {
-        let (mut audit, files) = open(project, revision)?;
+        let (mut audit, files) = open(project, revision, tally)?;
         let is_wanted = |unit: &UnitAudit| !seen.contains(&unit.digest) && wants(unit);
         let units: Vec<_> = audit.units.iter().zip(&files).collect();
         let pack_has = |path: &str| audit.units.iter().any(|unit| reaches(unit, path));
         let examined = parallel::map_heavy(&units, |(unit, files)| {
-            is_wanted(unit).then(|| examine(unit, files, revision.pack.source.name(), &pack_has, gate))
+            let context = PackContext { root: unit.root.as_str(), pack_has: &pack_has, tally };
+            is_wanted(unit).then(|| examine(unit, files, revision.pack.source.name(), &context, gate))
         });
         audit.units = examined.into_iter().flatten().collect::<Result<_>>()?;
         seen.extend(audit.units.iter().map(|unit| unit.digest));
@@ -41,7 +44,7 @@ pub(super) fn pinned(
 }
 
 /// A revision, and the files of each of its units.
-pub(super) fn open<'a>(project: &Project, pin: catalog::Pin<'a>) -> Result<(PackAudit, Vec<Files<'a>>)> {
+pub(super) fn open<'a>(project: &Project, pin: catalog::Pin<'a>, tally: &Tally) -> Result<(PackAudit, Vec<Files<'a>>)> {
     let licence = pin.licence()?;
     let unit = |skill, root, digest, files: &Files<'_>| UnitAudit {
         skill,
@@ -55,7 +58,7 @@ pub(super) fn open<'a>(project: &Project, pin: catalog::Pin<'a>) -> Result<(Pack
     };
     let of_skill = |skill: &PinnedSkill<'a>| {
         let files = skill.files()?;
-        let facts = SkillFacts::read(files.tree(), licence.as_ref(), |entry| files.content(entry))?;
+        let facts = SkillFacts::read(files.tree(), licence.as_ref(), tally, |entry| files.content(entry))?;
         let unit = unit(Some((skill.id.to_string(), facts)), skill.locked.path.clone(), skill.locked.tree, &files);
         Ok((UnitAudit { build: skill.built_for().map(str::to_owned), base: skill.locked.base, ..unit }, files))
     };
@@ -88,14 +91,14 @@ fn examine(
     unit: &UnitAudit,
     files: &Files<'_>,
     repository: &str,
-    pack_has: &(dyn Fn(&str) -> bool + Sync),
+    context: &PackContext<'_>,
     gate: &Gate,
 ) -> Result<UnitAudit> {
-    let (context, read) = (PackContext { root: unit.root.as_str(), pack_has }, |entry: &Entry| files.content(entry));
+    let read = |entry: &Entry| files.content(entry);
     let folder = if unit.root.is_root() { repository } else { unit.root.name() };
     let (findings, subject) = match unit.facts() {
-        Some(facts) => (scan_skill(&unit.tree, folder, facts, &context, read)?, Subject::Skill(unit.digest)),
-        None => (scan_files(&unit.tree, &context, read)?, Subject::Shared(unit.digest)),
+        Some(facts) => (scan_skill(&unit.tree, folder, facts, context, read)?, Subject::Skill(unit.digest)),
+        None => (scan_files(&unit.tree, context, read)?, Subject::Shared(unit.digest)),
     };
     Ok(UnitAudit { findings, review: Some(gate.review_state(subject)?), ..unit.clone() })
 }

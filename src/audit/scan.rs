@@ -7,11 +7,12 @@ use super::placement::place_by_file;
 use super::sweep::sweep;
 use super::{Finding, FindingPlace, Rule};
 use crate::base::error::Result;
+use crate::base::limits::Tally;
 use crate::base::{parallel, text};
-use crate::model::{Digest, Entry, Grant, RelPath, SKILL_FILE, Tree};
+use crate::model::{Digest, Entry, Grant, RelPath, SKILL_FILE, SkillId, Tree};
 use crate::skill::grants::{self, GrantUse};
 use crate::skill::licence::{self, Licence};
-use crate::skill::{Frontmatter, links, plugin};
+use crate::skill::{links, plugin};
 
 /// Programs that run whatever they are given, so that allowing one allows anything.
 const RUNS_ANYTHING: [&str; 14] =
@@ -26,13 +27,19 @@ pub struct PackContext<'a> {
     pub root: &'a str,
     /// Whether the pack has a file or folder at a path. Links that leave the tree are judged by it.
     pub pack_has: &'a (dyn Fn(&str) -> bool + Sync),
+    /// All that the audit holds so far.
+    pub tally: &'a Tally,
 }
 
 /// What a skill says about itself.
 #[derive(Debug, Clone)]
 pub struct SkillFacts {
-    /// Its frontmatter.
-    pub head: Frontmatter,
+    /// The name that it declares, if that can be an id.
+    pub id: Option<SkillId>,
+    /// Its description.
+    pub description: String,
+    /// The version that it declares.
+    pub version: Option<String>,
     /// Its licence, if it or its pack states one.
     pub licence: Option<Licence>,
     /// Where it takes grants.
@@ -44,11 +51,15 @@ impl SkillFacts {
     pub fn read<B: AsRef<[u8]>>(
         tree: &Tree,
         pack_licence: Option<&Licence>,
+        tally: &Tally,
         read: impl Fn(&Entry) -> Result<B>,
     ) -> Result<Self> {
         let head = plugin::head(tree, &read)?;
         let licence = licence::of_skill(&head, tree, &read, pack_licence)?;
-        Ok(Self { head, licence, grants: grants::find(tree, &read)? })
+        let (description, grants) = (head.description(), grants::find(tree, &read)?);
+        let terms = licence.as_ref().map_or(0, |licence| licence.to_string().len());
+        tally.add(description.len() + terms + grants::bytes(&grants))?;
+        Ok(Self { id: head.id(), description, version: head.version().map(str::to_owned), licence, grants })
     }
 }
 
@@ -56,11 +67,12 @@ impl SkillFacts {
 pub fn scan_skill<B: AsRef<[u8]>>(
     tree: &Tree,
     folder: &str,
-    SkillFacts { head, licence, grants }: &SkillFacts,
+    SkillFacts { licence, grants, .. }: &SkillFacts,
     context: &PackContext<'_>,
     read: impl Fn(&Entry) -> Result<B> + Sync,
 ) -> Result<Vec<Finding>> {
     let mut findings = scan_each(tree, context, &read)?;
+    let (scanned, head) = (findings.len(), plugin::head(tree, &read)?);
     findings.extend(grant_findings(grants));
     let manifest = plugin::manifest_in(tree).filter(|_| plugin::is_only_plugin(tree));
     let main: RelPath = manifest.map_or_else(|| SKILL_FILE.parse(), |manifest| Ok(manifest.path.clone()))?;
@@ -82,6 +94,7 @@ pub fn scan_skill<B: AsRef<[u8]>>(
     };
     let line = head.field("license").filter(|_| manifest.is_none()).map_or(1, |field| field.line);
     findings.extend(concern.map(|detail| Finding::new(Rule::Licence, &main, line, &detail)));
+    context.tally.add(bytes(&findings[scanned..]))?;
     let skill_file = tree.get(SKILL_FILE).map(&read).transpose()?;
     place_by_file(&mut findings, folder, &text::decode(skill_file.as_ref().map_or(&[], AsRef::as_ref)))?;
     findings.sort();
@@ -105,8 +118,10 @@ fn scan_each<B: AsRef<[u8]>>(
     read: impl Fn(&Entry) -> Result<B> + Sync,
 ) -> Result<Vec<Finding>> {
     let scan = |entry: &Entry| {
+        context.tally.add(0)?;
         let _memory = parallel::memory_for(entry.size);
-        scan_file(tree, context, entry, read(entry)?.as_ref())
+        let found = scan_file(tree, context, entry, read(entry)?.as_ref())?;
+        context.tally.add(bytes(&found)).map(|()| found)
     };
     let mut findings: Vec<_> = parallel::try_map(tree.entries(), scan)?.into_iter().flatten().collect();
     findings.sort();
@@ -116,6 +131,11 @@ fn scan_each<B: AsRef<[u8]>>(
         !matches!(found.rule, Rule::Host | Rule::CredentialVariable) || named.insert((found.rule, found.detail.clone()))
     });
     Ok(findings)
+}
+
+/// About how much memory `findings` take.
+fn bytes(findings: &[Finding]) -> usize {
+    findings.iter().map(|found| size_of::<Finding>() + found.path.as_str().len() + found.detail.len()).sum()
 }
 
 fn scan_file(tree: &Tree, context: &PackContext<'_>, entry: &Entry, bytes: &[u8]) -> Result<Vec<Finding>> {

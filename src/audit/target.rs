@@ -8,6 +8,7 @@ use super::folder::folder;
 use super::pinned::{open, pinned};
 use crate::base::error::{Error, Result};
 use crate::base::events::Observer;
+use crate::base::limits::Tally;
 use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::catalog::Catalog;
@@ -19,19 +20,19 @@ use crate::project::Project;
 /// A bare name means what is pinned before it means a folder, so that no folder can stand in for a pack.
 pub fn audit(project: &Project, target: Option<&Path>, observer: &dyn Observer) -> Result<Vec<PackAudit>> {
     let catalog = Catalog::new(project);
-    let gate = catalog.gate()?;
+    let (gate, tally) = (catalog.gate()?, Tally::of_results());
     let Some(target) = target else {
         project.require().map_err(|error| error.hint(Remedy::AuditFolder))?;
-        let audits = catalog.pins()?.into_iter().map(|pack| pinned(project, pack, &|_| true, &gate));
+        let audits = catalog.pins()?.into_iter().map(|pack| pinned(project, pack, &|_| true, &gate, &tally));
         return Ok(audits.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect());
     };
     let typed = target.to_string_lossy();
     if !typed.contains(std::path::is_separator) && !matches!(&*typed, "." | "..") {
         if let Ok(name) = project.pack_name(&typed) {
-            return pinned(project, catalog.pin(name)?, &|_| true, &gate);
+            return pinned(project, catalog.pin(name)?, &|_| true, &gate, &tally);
         }
         if let Some(skill) = catalog.find(&typed)? {
-            return pinned(project, skill.pin, &|unit| unit.id() == Some(skill.id.as_str()), &gate);
+            return pinned(project, skill.pin, &|unit| unit.id() == Some(skill.id.as_str()), &gate, &tally);
         }
     }
     let place = match target.parent().filter(|_| target.ends_with(SKILL_FILE) && target.is_file()) {
@@ -53,9 +54,15 @@ pub fn audit(project: &Project, target: Option<&Path>, observer: &dyn Observer) 
 /// Audits the pinned units with these packs and trees.
 pub fn selected(project: &Project, units: &HashSet<(&PackName, Digest)>) -> Result<Vec<PackAudit>> {
     let catalog = Catalog::new(project);
-    let (gate, mut audits) = (catalog.gate()?, Vec::new());
+    let (gate, tally, mut audits) = (catalog.gate()?, Tally::of_results(), Vec::new());
     for name in units.iter().map(|(name, _)| *name).collect::<BTreeSet<_>>() {
-        audits.extend(pinned(project, catalog.pin(name)?, &|unit| units.contains(&(name, unit.digest)), &gate)?);
+        audits.extend(pinned(
+            project,
+            catalog.pin(name)?,
+            &|unit| units.contains(&(name, unit.digest)),
+            &gate,
+            &tally,
+        )?);
     }
     audits.retain(|pack| !pack.units.is_empty());
     Ok(audits)
@@ -65,5 +72,6 @@ pub fn selected(project: &Project, units: &HashSet<(&PackName, Digest)>) -> Resu
 pub fn inventory(project: &Project) -> Result<Vec<PackAudit>> {
     project.require()?;
     let revisions = Catalog::new(project).pins()?.into_iter().flat_map(|pack| pack.revisions());
-    revisions.map(|revision| Ok(open(project, revision)?.0)).collect()
+    let tally = Tally::of_results();
+    revisions.map(|revision| Ok(open(project, revision, &tally)?.0)).collect()
 }

@@ -18,10 +18,11 @@ fn scan(files: &[(&str, &[u8])]) -> Vec<Finding> {
         size: bytes.len() as u64,
         digest: Digest::of_file(bytes),
     };
-    let context = PackContext { root: "skills/demo", pack_has: &|path| path == "shared/guide.md" };
+    let tally = &crate::base::limits::Tally::of_results();
+    let context = PackContext { root: "skills/demo", pack_has: &|path| path == "shared/guide.md", tally };
     let read = |entry: &Entry| Ok(files.iter().find(|file| file.0 == entry.path.as_str()).unwrap().1);
     let tree = Tree::new(files.iter().map(entry).collect());
-    scan_skill(&tree, "demo", &SkillFacts::read(&tree, None, read).unwrap(), &context, read).unwrap()
+    scan_skill(&tree, "demo", &SkillFacts::read(&tree, None, tally, read).unwrap(), &context, read).unwrap()
 }
 
 fn in_markdown(text: &str) -> Vec<Finding> {

@@ -1,5 +1,7 @@
 //! The stated limits, and the refusal that names one.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use super::error::Error;
 use crate::base::remedy::Remedy;
 
@@ -21,6 +23,10 @@ pub const FRONTMATTER_BYTES: Limit = Limit { max: 256 << 10, name: "256 KiB of f
 pub const PACK_BYTES: Limit = Limit { max: 2 << 30, name: "2 GiB per pack" };
 /// The number of files pinned from one pack.
 pub const PACK_FILES: Limit = Limit { max: 200_000, name: "200,000 files per pack" };
+/// The number of skills that are looked at in one pack. Each takes some kilobytes in every command.
+pub const PACK_SKILLS: Limit = Limit { max: 50_000, name: "50,000 skills per pack" };
+/// The tools, hooks and commands that the skills of one pack ask for. A user has to be shown them all.
+pub const GRANT_BYTES: Limit = Limit { max: 16 << 20, name: "16 MiB of grants per pack" };
 /// The size of an archive, or of everything that a site's index lists.
 pub const DOWNLOAD_BYTES: Limit = Limit { max: 256 << 20, name: "256 MiB per download" };
 /// The downloads that a site's index calls for.
@@ -51,6 +57,12 @@ pub const DELIVERY_BYTES: Limit = Limit { max: FILE_BYTES.max, name: "100 MiB in
 pub const CONTEXT_BYTES: Limit = Limit { max: 8 << 20, name: "8 MiB of files in a context" };
 /// The values in a JSON file that is read whole.
 pub const JSON_VALUES: Limit = Limit { max: 200_000, name: "200,000 JSON values" };
+/// What one command holds about all the skills that it lists or audits.
+const GATHERED_BYTES: Limit = Limit { max: 32 << 20, name: "32 MiB of descriptions, grants and findings" };
+/// The skills of one report.
+pub const REPORT_SKILLS: Limit = Limit { max: 12_000, name: "12,000 skills per report" };
+/// The files that it lists.
+pub const REPORT_FILES: Limit = Limit { max: 50_000, name: "50,000 files per report" };
 /// The lines that one comparison shows.
 pub const PATCH_BYTES: Limit = Limit { max: 64 << 20, name: "64 MiB of changed lines" };
 
@@ -61,5 +73,32 @@ impl Limit {
             return Ok(());
         }
         Err(Error::input(format!("{subject} exceeds the limit of {}", self.name)).hint(Remedy::ChooseOtherSkills))
+    }
+}
+
+/// A sum that threads add to as they gather results, so that they stop at a limit and not after it.
+#[derive(Debug)]
+pub struct Tally {
+    limit: Limit,
+    subject: &'static str,
+    remedy: Remedy,
+    sum: AtomicUsize,
+}
+
+impl Tally {
+    /// An empty sum. `subject` says what is measured.
+    pub fn new(limit: Limit, subject: &'static str, remedy: impl Into<Remedy>) -> Self {
+        Self { limit, subject, remedy: remedy.into(), sum: AtomicUsize::new(0) }
+    }
+
+    /// For what one command holds about many skills.
+    pub fn of_results() -> Self {
+        Self::new(GATHERED_BYTES, "the result", "take one pack at a time, or pin fewer skills")
+    }
+
+    /// Adds `amount`, and refuses a sum past the limit.
+    pub fn add(&self, amount: usize) -> Result<(), Error> {
+        let sum = self.sum.fetch_add(amount, Ordering::Relaxed).saturating_add(amount);
+        self.limit.check(sum, self.subject).map_err(|error| error.hint(&self.remedy))
     }
 }

@@ -71,6 +71,13 @@ pub struct SkillInfo {
     pub patch: Option<Digest>,
 }
 
+impl SkillInfo {
+    /// The size of what the skill itself chose to say.
+    pub(crate) fn bytes(&self) -> usize {
+        self.name.len() + self.description.len()
+    }
+}
+
 /// A pack.
 #[derive(Debug, Clone, Serialize)]
 pub struct PackInfo {

@@ -9,6 +9,7 @@ use super::skill::pinned;
 use super::{Document, Locator, Loose, Opened, PackInfo, Skill, SkillInfo, SkillSource, loose};
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
+use crate::base::limits::Tally;
 use crate::base::remedy::Remedy;
 use crate::base::{parallel, text};
 use crate::catalog::{Catalog, Pin, PinnedSkill};
@@ -173,7 +174,7 @@ impl<'a> Library<'a> {
             return Ok(Skill::Pinned(skill));
         }
         let skill = self.loose_with(id).ok_or_else(|| self.unknown(id))?;
-        match Frontmatter::parse(&skill.head)?.version() {
+        match Frontmatter::parse(&skill.head()?)?.version() {
             Some(own) if own.trim_start_matches('v') == version.trim_start_matches('v') => Ok(Skill::Loose(skill)),
             own => {
                 let has = own.map_or_else(
@@ -295,7 +296,8 @@ impl<'a> Library<'a> {
     }
 
     pub(crate) fn describe_all(&self, skills: &[Skill<'_>]) -> Result<Vec<SkillInfo>> {
-        parallel::try_map(skills, |skill| self.describe(skill))
+        let tally = Tally::of_results();
+        parallel::try_map(skills, |skill| self.describe(skill).and_then(|info| tally.add(info.bytes()).map(|()| info)))
     }
 
     /// Describes a skill whose `SKILL.md` was already read.

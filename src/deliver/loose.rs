@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 use super::SkillSource;
 use super::info::{default_category, default_label};
 use super::project_file;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, IoContext, Result};
 use crate::base::{limits, parallel, sys, text};
 use crate::git::work_tree::Ignored;
 use crate::install::{Folder, Links, State};
@@ -34,7 +34,6 @@ pub struct Loose {
     pub(super) pack: String,
     pub(super) root: PathBuf,
     pub(super) path: String,
-    pub(super) head: Vec<u8>,
     /// Whether the files that git ignores are kept back.
     hides_ignored: bool,
 }
@@ -42,19 +41,15 @@ pub struct Loose {
 impl Loose {
     fn read(root: &Path, pack: &str, source: SkillSource, path: String) -> Option<Self> {
         let folder = dunce::canonicalize(root.join(&path)).ok()?;
-        let head = sys::read_regular(&folder.join(SKILL_FILE), limits::SKILL_FILE_BYTES.max).ok()?;
+        let head = head_in(&folder).ok()?;
         let id = Frontmatter::parse(&head).ok()?.id().or_else(|| path.rsplit('/').next()?.parse().ok());
         let id = id.or_else(|| pack.parse().ok().filter(|_| path == "."))?;
-        Some(Self {
-            id,
-            folder,
-            source,
-            pack: pack.to_owned(),
-            root: root.to_owned(),
-            path,
-            head,
-            hides_ignored: false,
-        })
+        Some(Self { id, folder, source, pack: pack.to_owned(), root: root.to_owned(), path, hides_ignored: false })
+    }
+
+    /// Its `SKILL.md`, as it is now. It is not kept, since there may be thousands.
+    pub(super) fn head(&self) -> Result<Vec<u8>> {
+        head_in(&self.folder)
     }
 
     pub(super) fn label_and_category(&self) -> (String, String) {
@@ -91,6 +86,11 @@ impl Loose {
         let kept = |path: RelPath| ignored.has(&path.under(&self.folder)).map(|is| (!is).then_some(path)).transpose();
         paths.into_iter().filter_map(kept).collect()
     }
+}
+
+fn head_in(folder: &Path) -> Result<Vec<u8>> {
+    let file = folder.join(SKILL_FILE);
+    sys::read_regular(&file, limits::SKILL_FILE_BYTES.max).at("read", &file)
 }
 
 /// Reads a regular file under `base`, with no link anywhere on the way.

@@ -50,7 +50,7 @@ impl<'a> Skill<'a> {
     pub(crate) fn head(&self) -> Result<Vec<u8>> {
         match self {
             Self::Pinned(skill) => skill.head(),
-            Self::Loose(skill) => Ok(skill.head.clone()),
+            Self::Loose(skill) => skill.head(),
             Self::BuiltIn => Ok(BUILT_IN.into()),
         }
     }
@@ -106,9 +106,7 @@ impl Opened<'_> {
                 let renamed = self.is_renamed && (path == SKILL_FILE || skill.locked.carries());
                 Ok(Document { renamed, patch: skill.locked.patch, ..pinned(locator, &skill.pin, files.read(path)?) })
             }
-            (Skill::Loose(skill), _, SKILL_FILE) => {
-                Ok(Document::unpinned(locator, skill.source, pack, skill.head.clone()))
-            }
+            (Skill::Loose(skill), _, SKILL_FILE) => Ok(Document::unpinned(locator, skill.source, pack, skill.head()?)),
             (Skill::Loose(skill), ..) => Ok(Document::unpinned(locator, skill.source, pack, skill.file(path)?)),
             (_, _, SKILL_FILE) => Ok(Document::unpinned(locator, SkillSource::BuiltIn, pack, BUILT_IN.into())),
             _ => Err(Error::input(format!("the built-in skill has no file `{path}`")).hint(Remedy::ShowBuiltIn)),

@@ -1,14 +1,14 @@
 //! The files that differ between two trees.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
 use super::{Depth, DiffStatus};
 use crate::base::error::Result;
-use crate::base::{limits, parallel};
+use crate::base::limits::{self, Tally};
+use crate::base::parallel;
 use crate::catalog::Files;
 use crate::model::{Digest, Entry, RelPath, Tree};
 use crate::patch::Lines;
@@ -91,18 +91,23 @@ pub fn files(old: Option<&Files<'_>>, new: Option<&Files<'_>>, depth: Depth) -> 
     Comparer::new(depth).files(old, new)
 }
 
+/// For the changed lines that one command holds.
+pub fn tally() -> Tally {
+    Tally::new(limits::PATCH_BYTES, "the comparison", "compare one pack at a time, or show only the line counts")
+}
+
 /// The settings of one comparison.
 #[derive(Debug)]
 pub(super) struct Comparer {
     depth: Depth,
     deadline: Instant,
     /// The bytes of all patches so far.
-    patched: AtomicUsize,
+    patched: Tally,
 }
 
 impl Comparer {
     pub fn new(depth: Depth) -> Self {
-        Self { depth, deadline: Instant::now() + SEARCH_TIME, patched: AtomicUsize::new(0) }
+        Self { depth, deadline: Instant::now() + SEARCH_TIME, patched: tally() }
     }
 
     pub fn files(&self, old: Option<&impl Side>, new: Option<&impl Side>) -> Result<Vec<FileDiff>> {
@@ -133,18 +138,12 @@ impl Comparer {
                 file.unshown = Some(NoPatch::Large);
                 return Ok(file);
             }
-            self.charge(0)?;
+            self.patched.add(0)?;
             let before = read(old, from.filter(|entry| !is_large(entry)))?;
             self.fill(&mut file, &before, &read(new, to)?);
-            self.charge(file.patch.len())?;
+            self.patched.add(file.patch.len())?;
             Ok(file)
         })
-    }
-
-    fn charge(&self, bytes: usize) -> Result<()> {
-        limits::PATCH_BYTES
-            .check(self.patched.fetch_add(bytes, Ordering::Relaxed) + bytes, "the comparison")
-            .map_err(|error| error.hint("compare one pack at a time, or show only the line counts"))
     }
 
     /// Text that replaces something unreadable is shown whole, so that it cannot arrive unseen.

@@ -11,7 +11,7 @@ mod packs;
 
 pub use adapted::adapted;
 pub use copies::{InstalledCopy, copies};
-pub use files::{FileDiff, FileState, NoPatch, files};
+pub use files::{FileDiff, FileState, NoPatch, files, tally};
 pub use packs::{Diff, GrantChange, PackDiff, PackState, SkillDiff, SkillState, pins};
 
 /// What happened to a pack, a skill, a file or a grant.

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use super::room::Rules;
 use crate::base::error::{IoContext, Result};
 use crate::base::{limits, sys};
-use crate::model::{Digest, Entry, RelPath};
-use crate::skill::grants;
+use crate::model::{Digest, Entry, RelPath, SKILL_FILE};
 
 /// Anything in a folder that is not itself a folder.
 #[derive(Debug, Clone)]
@@ -117,6 +117,7 @@ pub(super) fn hash(root: &Path, path: &RelPath) -> io::Result<Hashed> {
         return Ok((entry(hasher.finalize().into(), hasher.count()), None));
     }
     let bytes = sys::read_opened(file, &found, limits::SKILL_FILE_BYTES.max)?;
-    let is_needed = grants::reads(path) || path.name() == ".gitignore";
+    // A skill can hold any number of further `SKILL.md` files, so those are read again.
+    let is_needed = path.as_str() == SKILL_FILE || Rules::are_in(path.as_str());
     Ok((entry(Digest::of_file(&bytes), bytes.len() as u64), is_needed.then_some(bytes)))
 }

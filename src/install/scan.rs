@@ -28,7 +28,7 @@ pub struct Scan {
     /// Bytecode and Finder files that are not pinned.
     pub(super) litter: Vec<Leaf>,
     pub(super) rules: Rules,
-    /// The bytes that were hashed, for the files that grants and rules are found in.
+    /// The bytes that were hashed, for its `SKILL.md` and the files that rules are found in.
     heads: HashMap<Digest, Vec<u8>>,
 }
 
@@ -181,7 +181,7 @@ impl Scan {
             if let Some(bytes) = self.heads.get(&entry.digest) {
                 return Ok(Cow::Borrowed(&bytes[..]));
             }
-            // A plugin's manifest can name any file.
+            // Any other file is read again, and must not have changed.
             let path = entry.path.under(&self.root);
             let bytes = sys::read_regular(&path, limits::SKILL_FILE_BYTES.max).at("read", &path)?;
             let changing =

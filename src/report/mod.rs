@@ -1,5 +1,6 @@
 //! An audit as documents for others to read: an HTML page, SARIF and a bill of materials.
 
+mod lazy;
 mod page;
 mod sarif;
 mod sbom;

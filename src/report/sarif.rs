@@ -5,18 +5,19 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use super::lazy::LazyList;
 use super::uri;
 use crate::audit::{FindingGroup, LocatedFinding, PackAudit, Rule, Severity};
 use crate::base::text;
 
 /// A SARIF log of `findings`, which were made in `packs`.
-pub fn sarif(packs: &[PackAudit], findings: &[FindingGroup<'_>]) -> Value {
+pub fn sarif(packs: &[PackAudit], findings: &[FindingGroup<'_>]) -> impl Serialize {
     let pinned = || packs.iter().filter_map(|pack| Some((&pack.name, pack.pin.as_ref()?)));
     let bases = pinned().map(|(name, _)| (name.clone(), json!({"description": {"text": "The root of this pack"}})));
     let provenance = pinned().filter(|(_, pin)| pin.url.is_git()).map(|(name, pin)| {
         json!({"repositoryUri": uri::of_repository(&pin.url), "revisionId": pin.commit, "mappedTo": {"uriBaseId": name}})
     });
-    let mut run = json!({
+    let run = json!({
         "tool": {"driver": {
             "name": "skillhold",
             "version": env!("CARGO_PKG_VERSION"),
@@ -25,8 +26,7 @@ pub fn sarif(packs: &[PackAudit], findings: &[FindingGroup<'_>]) -> Value {
         "originalUriBaseIds": bases.collect::<Map<_, _>>(),
         "versionControlProvenance": provenance.collect::<Value>(),
     });
-    run["results"] = findings.iter().flat_map(|group| &group.places).map(result).collect();
-    log_of(run)
+    log_of(run, findings.iter().flat_map(|group| &group.places).map(result))
 }
 
 /// A finding in a file on this machine, with its own words.
@@ -45,7 +45,7 @@ pub struct Remark {
 }
 
 /// A SARIF log of `remarks`.
-pub fn sarif_of_remarks(remarks: &[Remark]) -> Value {
+pub fn sarif_of_remarks(remarks: &[Remark]) -> impl Serialize {
     let rules: BTreeMap<_, _> = remarks.iter().map(|remark| (remark.rule, json!({"id": remark.rule}))).collect();
     let result = |remark: &Remark| {
         let place =
@@ -58,13 +58,25 @@ pub fn sarif_of_remarks(remarks: &[Remark]) -> Value {
         })
     };
     let driver = json!({"name": "skillhold", "version": env!("CARGO_PKG_VERSION"), "rules": Value::from_iter(rules.into_values())});
-    log_of(json!({"tool": {"driver": driver}, "results": Value::from_iter(remarks.iter().map(result))}))
+    log_of(json!({"tool": {"driver": driver}}), remarks.iter().map(result))
 }
 
-fn log_of(run: Value) -> Value {
-    let mut log = json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0"});
-    log["runs"] = Value::Array(vec![run]);
-    log
+fn log_of(about: Value, results: impl Iterator<Item = Value> + Clone) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Log<R> {
+        #[serde(rename = "$schema")]
+        schema: &'static str,
+        version: &'static str,
+        runs: [Run<R>; 1],
+    }
+    #[derive(Serialize)]
+    struct Run<R> {
+        #[serde(flatten)]
+        about: Value,
+        results: R,
+    }
+    let runs = [Run { about, results: LazyList(results) }];
+    Log { schema: "https://json.schemastore.org/sarif-2.1.0.json", version: "2.1.0", runs }
 }
 
 fn severity(level: Severity) -> &'static str {

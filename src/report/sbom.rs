@@ -1,9 +1,12 @@
 //! What is pinned, as a CycloneDX 1.6 bill of materials. It holds no time and nothing of the machine.
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::lazy::LazyList;
 use super::uri;
 use crate::audit::{PackAudit, PackOrigin, UnitAudit};
+use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::model::{Digest, Entry};
 use crate::skill::licence::Licence;
@@ -12,29 +15,39 @@ use crate::source::{ArchiveUrl, Source};
 /// The schema's limit on a version.
 const LONGEST_VERSION: usize = 1024;
 
+/// The bill or one of its components, with the components that it holds.
+#[derive(Serialize)]
+struct Component<C> {
+    #[serde(flatten)]
+    own: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    components: Option<C>,
+}
+
 /// A component for each pinned pack, holding one for each of its skills and, if asked, each of their files.
-pub fn sbom(packs: &[PackAudit], with_files: bool) -> Value {
-    let pinned = packs.iter().filter_map(|pack| Some(of_pack(pack, pack.pin.as_ref()?, with_files)));
-    let components: Value = pinned.collect();
+pub fn sbom(packs: &[PackAudit], with_files: bool) -> Result<impl Serialize> {
+    let pinned = packs.iter().filter_map(move |pack| Some(of_pack(pack, pack.pin.as_ref()?, with_files)));
+    let components = LazyList(pinned);
     let dependencies = packs.iter().map(|pack| {
         json!({"ref": pack.name, "dependsOn": pack.units.iter().map(|unit| reference(pack, unit)).collect::<Value>()})
     });
-    let digest = Digest::in_domain("skillhold sbom v1", components.to_string().as_bytes());
+    let text = serde_json::to_vec(&components).map_err(|error| Error::io(format!("cannot write the bill: {error}")))?;
+    let digest = Digest::in_domain("skillhold sbom v1", &text);
     let serial = uuid::Builder::from_custom_bytes(std::array::from_fn(|n| digest.as_bytes()[n])).into_uuid();
     let tool = json!({"type": "application", "name": "skillhold", "version": env!("CARGO_PKG_VERSION")});
-    json!({
+    let own = json!({
         "$schema": "http://cyclonedx.org/schema/bom-1.6.schema.json",
         "bomFormat": "CycloneDX",
         "specVersion": "1.6",
         "serialNumber": serial.urn().to_string(),
         "version": 1,
         "metadata": {"tools": {"components": [tool]}},
-        "components": components,
         "dependencies": dependencies.collect::<Value>(),
-    })
+    });
+    Ok(Component { own, components: Some(components) })
 }
 
-fn of_pack(pack: &PackAudit, pin: &PackOrigin, with_files: bool) -> Value {
+fn of_pack(pack: &PackAudit, pin: &PackOrigin, with_files: bool) -> impl Serialize {
     let (is_git, download) = match &pin.url {
         Source::Archive(ArchiveUrl::Web(url)) => (false, Some(url)),
         source => (source.is_git(), None),
@@ -53,7 +66,7 @@ fn of_pack(pack: &PackAudit, pin: &PackOrigin, with_files: bool) -> Value {
         }
     };
     let commit = pin.commit.to_string();
-    without_blanks(json!({
+    let own = without_blanks(json!({
         "type": "library",
         "bom-ref": pack.name,
         "name": pack.name,
@@ -69,22 +82,22 @@ fn of_pack(pack: &PackAudit, pin: &PackOrigin, with_files: bool) -> Value {
         // No repository has a made-up commit.
         "pedigree": is_git.then(|| json!({"commits": [{"uid": commit}]})),
         "properties": [property("category", &pin.category), property("commit", &commit)],
-        "components": pack.units.iter().map(|unit| of_part(pack, unit, &purl, with_files)).collect::<Value>(),
-    }))
+    }));
+    let parts = pack.units.iter().map(move |unit| of_part(pack, unit, &purl, with_files));
+    Component { own, components: Some(LazyList(parts)) }
 }
 
-fn of_part(pack: &PackAudit, unit: &UnitAudit, purl: &str, with_files: bool) -> Value {
+fn of_part<'a>(pack: &PackAudit, unit: &'a UnitAudit, purl: &str, with_files: bool) -> impl Serialize + use<'a> {
     let facts = unit.facts();
     let own = [property("path", &unit.root), property("tree", &unit.digest)];
     let properties = own.into_iter().chain(unit.grants().into_iter().map(|grant| property("grant", &grant)));
-    let file =
-        |entry: &Entry| json!({"type": "file", "name": unit.root.join(&entry.path), "hashes": hashes(entry.digest)});
-    without_blanks(json!({
+    let file = move |entry: &Entry| json!({"type": "file", "name": unit.root.join(&entry.path), "hashes": hashes(entry.digest)});
+    let own = without_blanks(json!({
         "type": if facts.is_some() { "library" } else { "data" },
         "bom-ref": reference(pack, unit),
         "name": unit.id().unwrap_or("shared files"),
-        "version": facts.and_then(|facts| facts.head.version()).map(|version| text::summary(version, LONGEST_VERSION)),
-        "description": facts.map(|facts| text::block(&facts.head.description()).into_owned()),
+        "version": facts.and_then(|facts| facts.version.as_ref()).map(|version| text::summary(version, LONGEST_VERSION)),
+        "description": facts.map(|facts| text::block(&facts.description).into_owned()),
         "hashes": hashes(unit.digest),
         "licenses": facts.map_or(&pack.licence, |facts| &facts.licence).as_ref().map(licences),
         "purl": (!unit.root.is_root()).then(|| format!("{purl}#{}", uri::escape(unit.root.as_str()))),
@@ -93,8 +106,8 @@ fn of_part(pack: &PackAudit, unit: &UnitAudit, purl: &str, with_files: bool) -> 
             json!({"ancestors": [upstream], "patches": [{"type": "unofficial"}]})
         }),
         "properties": properties.collect::<Value>(),
-        "components": with_files.then(|| unit.tree.entries().iter().map(file).collect::<Value>()),
-    }))
+    }));
+    Component { own, components: with_files.then(|| LazyList(unit.tree.entries().iter().map(file))) }
 }
 
 /// No id holds a `:`, so the shared files cannot clash with a skill.

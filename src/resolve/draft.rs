@@ -11,6 +11,7 @@ use super::plugins::{self, DraftPlugins, PluginOffer};
 use crate::adapt::carry::Surroundings;
 use crate::adapt::{self, Disarm, Step, Steps};
 use crate::base::error::{Error, Result};
+use crate::base::limits::Tally;
 use crate::base::remedy::Remedy;
 use crate::base::{limits, parallel, text};
 use crate::fetch::{Artifact, Ingest, ListedFiles, read_stored};
@@ -119,7 +120,8 @@ impl Draft {
         let trees = trees.collect::<Result<Vec<_>>>()?;
         let (store, snapshot) = (ingest.store(), ingest.snapshot());
         let mut skills = parallel::try_map(&trees, |(path, tree)| {
-            DraftUnit::read(store, pack, path, tree).map_err(|error| error.about(format_args!("the skill at `{path}`")))
+            let unit = DraftUnit::read(store, pack, path, tree);
+            unit.map_err(|error| error.about(format_args!("the skill at `{path}`")))?.counted(&plugins.grants)
         })?;
         skills.extend(plugins.units);
         let mut linked = linked::find(ingest, &mut skills, &listing.shared, &climbing)?;
@@ -213,6 +215,11 @@ impl DraftUnit {
         self.line = LockedUnit { base: Some(self.line.tree), patch: Some(patch), ..line };
         (self.tree, self.grants, self.problems, self.refers_out) = (tree, grants, problems, !self.line.is_plugin());
         Ok(())
+    }
+
+    /// Adds its grants to those of its pack.
+    pub(super) fn counted(self, tally: &Tally) -> Result<Self> {
+        tally.add(grants::bytes(&self.grants)).map(|()| self)
     }
 
     fn to_line(&self, id: &SkillId, around: Surroundings<'_>, store: &Store) -> Result<LockedUnit> {

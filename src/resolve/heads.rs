@@ -46,6 +46,7 @@ pub(super) fn read<T: Send>(
     candidates: &[Candidate<'_>],
     take: impl Fn(SkillFile<'_>) -> Option<T> + Send + Sync,
 ) -> Result<Vec<Option<T>>> {
+    limits::PACK_SKILLS.check(candidates.len(), "the pack")?;
     let listed = ingest.list(|lister| {
         let mut files_of = |candidate: &Candidate<'_>| {
             let Ok(folder) = candidate.path.parse::<RelPath>() else { return Ok(None) };

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::Strictness;
 use super::draft::DraftUnit;
 use crate::base::error::{Error, Result};
+use crate::base::limits::Tally;
 use crate::base::remedy::Remedy;
 use crate::base::{json, limits, text};
 use crate::fetch::{Artifact, Ingest, read_stored};
@@ -177,13 +178,14 @@ fn check_hash(ingest: &Ingest<'_>, entry: &PluginEntry) -> Result<()> {
 }
 
 /// The plugins of a draft.
-#[derive(Default)]
 pub(super) struct DraftPlugins {
     pub units: Vec<DraftUnit>,
     /// The files of each of them.
     pub files: Vec<Vec<Planned>>,
     /// The folders of their skills, which need no unit of their own.
     pub skills: HashSet<RelPath>,
+    /// The size of their grants. Those of the pack's skills count with them.
+    pub grants: Tally,
 }
 
 /// Stores those of `offers` that lie in this commit.
@@ -196,7 +198,9 @@ pub(super) fn draft(
         Home::Here(folder) => Some((offer, folder)),
         _ => None,
     });
-    let (here, mut plugins): (Vec<_>, _) = (here.collect(), DraftPlugins::default());
+    let (here, (units, files, skills)): (Vec<_>, _) = (here.collect(), Default::default());
+    let grants = Tally::new(limits::GRANT_BYTES, "what the skills ask for", Remedy::ChooseOtherSkills);
+    let mut plugins = DraftPlugins { units, files, skills, grants };
     if here.is_empty() {
         return Ok(plugins);
     }
@@ -226,7 +230,7 @@ pub(super) fn draft(
         };
         let (unit, skills) = draft().map_err(|error| error.about(format_args!("plugin `{}`", offer.name)))?;
         plugins.skills.extend(skills);
-        plugins.units.push(unit);
+        plugins.units.push(unit.counted(&plugins.grants)?);
         plugins.files.push(files);
     }
     Ok(plugins)

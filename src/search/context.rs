@@ -9,10 +9,11 @@ use super::skills::{Filter, SearchIndex};
 use super::words;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::events::{Level, Observer};
+use crate::base::limits::Tally;
 use crate::base::{parallel, text};
 use crate::deliver::{Document, Library, Skill, SkillInfo};
 use crate::model::Digest;
-use crate::skill::Frontmatter;
+use crate::skill::{Frontmatter, frontmatter};
 
 /// How many characters the block for a task may have unless the caller says otherwise.
 const DEFAULT_BUDGET: usize = 5200;
@@ -65,7 +66,7 @@ impl PromptSkill {
         let id = shlex::try_quote(skill.id()).unwrap_or_default();
         let command = format!("skillhold show {scope}{end_of_options}{id}");
         let is_manual = head.text("disable-model-invocation").is_some_and(|value| value.eq_ignore_ascii_case("true"));
-        let tools = head.tools().join(", ");
+        let tools = frontmatter::clipped(&head.tools().join(", "));
         Ok(Self { info: library.info(&skill, &head), command, file: document.digest, tools, is_manual })
     }
 
@@ -134,7 +135,11 @@ fn catalog(
     let (start, end) = block::CATALOG_TAGS;
     let mut prompt = PromptBlock::default();
     let mut room = budget.unwrap_or(usize::MAX).saturating_sub(start.len() + end.len());
-    let opened = parallel::map(&filter.skills(library)?, |skill| PromptSkill::open(library, *skill));
+    let tally = Tally::of_results();
+    let opened = parallel::map(&filter.skills(library)?, |skill| {
+        let offer = PromptSkill::open(library, *skill)?;
+        tally.add(offer.info.bytes() + offer.tools.len()).map(|()| offer)
+    });
     for offer in admitted(opened, observer)? {
         if offer.is_manual {
             observer.note(Level::Detail, &format!("Skipped {}: it sets disable-model-invocation", offer.info.id));

@@ -179,8 +179,9 @@ mod tests {
         let mut text = |length| (0..length).map(|_| pieces[random.usize(..pieces.len())]).collect::<String>();
         let ids: Vec<_> = (0..12).map(|place| format!("{}{place}", text(3))).collect();
         let mut weigher = TermWeigher::default();
-        let weigh =
-            |id: &String| weigher.weigh(id, format!("---\ndescription: {:?}\n---\n{}", text(12), text(60)).as_bytes());
+        let weigh = |id: &String| {
+            weigher.weigh(id, format!("---\ndescription: {:?}\n---\n{}", text(12), text(60)).as_bytes(), usize::MAX)
+        };
         let skills: Vec<_> = ids.iter().map(weigh).collect();
         let corpus = |size| Corpus {
             indexes: skills.chunks(size).map(|part| TermIndex::build(part).unwrap()).collect(),

@@ -17,6 +17,9 @@ const FORMAT: &str = concat!("skillhold search index 1, release ", env!("CARGO_P
 /// Fewer skills than this are not worth a thread.
 const SMALLEST_BATCH: usize = 32;
 
+/// The terms of one index, of which each skill gets an equal share.
+const TERM_BYTES: usize = 32 << 20;
+
 /// Narrows which skills may be returned. It does not change their order.
 #[derive(Debug, Clone, Default)]
 pub struct Filter {
@@ -151,13 +154,13 @@ fn identify(skills: &[Skill<'_>]) -> Result<Digest> {
 /// Weighs each skill. One that cannot be read is weighed by its id, and comes with the reason.
 fn weigh(skills: &[Skill<'_>]) -> Vec<(SkillTerms, Option<Error>)> {
     // A weigher gets faster as it learns words, so batches are as large as the cores allow.
-    let cores = parallel::cores();
+    let (cores, room) = (parallel::cores(), TERM_BYTES / skills.len().max(1));
     let batches: Vec<_> = skills.chunks(skills.len().div_ceil(cores).max(SMALLEST_BATCH)).collect();
     let weighed = parallel::map_heavy(&batches, |batch| {
         let mut weigher = TermWeigher::default();
         let one = |skill: &Skill<'_>| match skill.head() {
-            Ok(bytes) => (weigher.weigh(skill.id(), &bytes), None),
-            Err(fault) => (weigher.weigh(skill.id(), b""), Some(fault)),
+            Ok(bytes) => (weigher.weigh(skill.id(), &bytes, room), None),
+            Err(fault) => (weigher.weigh(skill.id(), b"", room), Some(fault)),
         };
         batch.iter().map(one).collect::<Vec<_>>()
     });

@@ -35,6 +35,9 @@ const CODE: SearchField = SearchField { weight: 0.12, typical_terms: 280.0, dilu
 /// How much of a body is searched. Each new word in it takes some hundred bytes of memory.
 const BODY_BYTES: usize = 256 << 10;
 
+/// About what one word takes in a set.
+const WORD_BYTES: usize = 32;
+
 /// Past this many words, a weigher forgets them and starts again.
 const WORDS_REMEMBERED: usize = 100_000;
 
@@ -86,8 +89,8 @@ pub struct TermWeigher {
 }
 
 impl TermWeigher {
-    /// Weighs the skill `id`, whose `SKILL.md` is `bytes`.
-    pub fn weigh(&mut self, id: &str, bytes: &[u8]) -> SkillTerms {
+    /// Weighs the skill `id`, whose `SKILL.md` is `bytes`. It keeps the weightiest terms that fit in `room` bytes.
+    pub fn weigh(&mut self, id: &str, bytes: &[u8], room: usize) -> SkillTerms {
         if self.term_of_word.len() > WORDS_REMEMBERED {
             *self = Self::default();
         }
@@ -115,9 +118,9 @@ impl TermWeigher {
         }
         let spellings = |text| words::split(text).map(|word| word.text.to_owned());
         SkillTerms {
-            terms: self.take_terms(),
+            terms: self.take_terms(room),
             names: spellings(&id).chain([whole_id.clone()]).collect(),
-            words: spellings(&triggers).chain(spellings(&description)).collect(),
+            words: spellings(&triggers).chain(spellings(&description)).take(room / WORD_BYTES).collect(),
         }
     }
 
@@ -159,11 +162,17 @@ impl TermWeigher {
         number
     }
 
-    fn take_terms(&mut self) -> Vec<(Grade, String)> {
+    fn take_terms(&mut self, mut room: usize) -> Vec<(Grade, String)> {
         let mut rows = vec![String::new(); 2 * usize::from(Grade::STEPS)];
         for number in self.counted.drain(..) {
             let (count, declared) = std::mem::take(&mut self.counts[number]);
             rows[usize::from(Grade::new(count, declared).0)].extend([&self.terms[number], " "]);
+        }
+        for row in rows.iter_mut().rev() {
+            if row.len() > room {
+                *row = row[..row[..row.floor_char_boundary(room)].rfind(' ').map_or(0, |blank| blank + 1)].to_owned();
+            }
+            room -= row.len();
         }
         (0..=u8::MAX).map(Grade).zip(rows).filter(|(_, terms)| !terms.is_empty()).collect()
     }

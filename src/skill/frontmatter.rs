@@ -11,6 +11,10 @@ use crate::model::{SkillId, obeys_specification};
 /// In bytes. A version goes into the lock, which a pack must not be able to swell.
 const LONGEST_VERSION: usize = 256;
 
+/// In bytes. Commands keep a name, a description and the like for every skill, so a longer one is cut.
+/// The specification allows a description 1,024 characters.
+const LONGEST_VALUE: usize = 8 << 10;
+
 /// How many repaired lines of one file are reported.
 const MOST_REPAIRS_REPORTED: usize = 20;
 
@@ -33,6 +37,14 @@ pub struct Frontmatter {
     /// Where the opening fence is, if there is one.
     fence_line: Option<usize>,
     body_start: usize,
+}
+
+/// `value`, or its start and an ellipsis if it is longer than any agent reads.
+pub fn clipped(value: &str) -> String {
+    match value.split_at(value.floor_char_boundary(LONGEST_VALUE)) {
+        (whole, "") => whole.to_owned(),
+        (start, _) => format!("{start}…"),
+    }
 }
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
@@ -141,7 +153,7 @@ impl Frontmatter {
 
     /// The declared `name`, or `id` in the other dialect.
     pub fn name(&self) -> Option<&str> {
-        self.text("name").or_else(|| self.text("id"))
+        self.text("name").or_else(|| self.text("id")).map(|name| &name[..name.floor_char_boundary(LONGEST_VALUE)])
     }
 
     /// The declared name, if it obeys the specification and can be a folder.
@@ -149,16 +161,17 @@ impl Frontmatter {
         ["name", "id"].into_iter().filter_map(|key| self.text(key)).find(|name| obeys_specification(name))?.parse().ok()
     }
 
-    /// The description; empty if there is none.
+    /// The description, [`clipped`]; empty if there is none.
     pub fn description(&self) -> String {
-        match self.field("description").map(|field| &field.value) {
+        let whole = match self.field("description").map(|field| &field.value) {
             Some(Value::List(items)) => items.iter().filter_map(Value::text).collect::<Vec<_>>().join(" "),
             Some(Value::Map(fields)) => {
                 let pair = |field: &Field| format!("{}: {}", field.key, field.value.text().unwrap_or_default());
                 fields.iter().map(pair).collect::<Vec<_>>().join(" ")
             }
             other => other.and_then(Value::text).unwrap_or_default().to_owned(),
-        }
+        };
+        if whole.len() <= LONGEST_VALUE { whole } else { clipped(&whole) }
     }
 
     /// The declared `version` or `metadata.version`, unless it is too long to be one.
@@ -167,12 +180,18 @@ impl Frontmatter {
         declared.filter(|version| version.len() <= LONGEST_VERSION)
     }
 
-    /// The phrases that should call up the skill.
+    /// The phrases that should call up the skill, for as long as they fit in one value.
     pub fn triggers(&self) -> Vec<&str> {
-        match self.field("triggers").map(|field| &field.value) {
+        let mut phrases: Vec<_> = match self.field("triggers").map(|field| &field.value) {
             Some(Value::List(items)) => items.iter().filter_map(Value::text).collect(),
             other => other.and_then(Value::text).into_iter().flat_map(|text| text.split(',')).map(str::trim).collect(),
-        }
+        };
+        let mut length = 0;
+        phrases.retain(|phrase| {
+            length += phrase.len();
+            length <= LONGEST_VALUE
+        });
+        phrases
     }
 
     /// The `allowed-tools`, or the preferred `tools` of the other dialect.

@@ -104,6 +104,11 @@ fn shortened(detail: &str) -> String {
     }
 }
 
+/// About how much memory `uses` take.
+pub fn bytes(uses: &[GrantUse]) -> usize {
+    uses.iter().map(|found| size_of::<GrantUse>() + found.path.as_str().len() + found.detail.len()).sum()
+}
+
 /// The kinds among `uses`, each once and in order.
 pub fn kinds(uses: &[GrantUse]) -> Vec<Grant> {
     uses.iter().map(|found| found.grant).collect::<BTreeSet<_>>().into_iter().collect()

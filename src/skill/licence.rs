@@ -71,10 +71,11 @@ pub enum Licence {
 impl Licence {
     /// Reads a declaration such as `MIT`, `Apache License, Version 2.0` or `MIT OR Apache-2.0`.
     pub fn declared(written: &str) -> Self {
-        let written = written.trim();
-        match expression(written).or_else(|| spelled(written)) {
+        // The ellipsis keeps the start of a long expression from passing for all of it.
+        let written = super::frontmatter::clipped(written.trim());
+        match expression(&written).or_else(|| spelled(&written).filter(|_| !written.ends_with('…'))) {
             Some(spdx) => Self::Spdx(spdx),
-            None => Self::Other(written.to_owned()),
+            None => Self::Other(written),
         }
     }
 

@@ -25,9 +25,12 @@ fn a_module_uses_only_those_above_it() {
         }
         let own = rank(module).unwrap_or_else(|| panic!("the page does not list `{module}`"));
         for path in fs::read_to_string(entry.path()).unwrap().split("crate::").skip(1) {
-            let used = path.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap();
-            let is_above = used == "support" || rank(used).is_some_and(|rank| rank <= own);
-            assert!(is_above, "{} uses `crate::{used}`, which is not above `{module}`", file.display());
+            let group = path.strip_prefix('{').map(|rest| rest.split('}').next().unwrap().split(',').collect());
+            for used in group.unwrap_or_else(|| vec![path]) {
+                let used = used.trim().split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap();
+                let is_above = used == "support" || rank(used).is_some_and(|rank| rank <= own);
+                assert!(is_above, "{} uses `crate::{used}`, which is not above `{module}`", file.display());
+            }
         }
     }
 }

@@ -16,6 +16,7 @@ pub struct Sbom {
 impl Sbom {
     pub fn run(self, context: &Context) -> Result<()> {
         context.format(&[])?;
-        context.print_json(&report::sbom(&audit::inventory(&context.project()?)?, self.files))
+        let packs = audit::inventory(&context.project()?)?;
+        context.print_json(&report::sbom(&packs, self.files)?)
     }
 }

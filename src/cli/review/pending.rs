@@ -1,10 +1,9 @@
 //! `skillhold review --pending`.
 
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anstyle::Style;
-use serde_json::json;
 
 use crate::base::error::Result;
 use crate::base::text;
@@ -20,20 +19,20 @@ pub fn run(names: &[String], context: &Context) -> Result<()> {
     let (json, project) = (context.wants_json()?, context.project()?);
     let pending = list(&project, names, if names.is_empty() { Depth::Names } else { Depth::Lines }, context)?;
     if json {
-        return context.print_json(&json!({ "pending": pending }));
+        return context.print_json(&BTreeMap::from([("pending", &pending)]));
     }
     if pending.is_empty() {
         context.ui.status("Nothing needs approval");
         return Ok(());
     }
     let mut table = Table::new(["SKILL", "PACK", "TO READ", "CHANGE", "REVIEWS"]);
-    let (paint, mut patches, mut printed) = (Paint::for_stdout(), String::new(), PrintedFiles::default());
     for item in &pending {
         table.row([&name(item), item.pack.as_str(), &text::size(item.bytes), &amount(item), &reviews(item)]);
-        if item.since.is_none() && names.is_empty() {
-            continue;
-        }
-        patches += "\n";
+    }
+    context.print(table.render())?;
+    let (paint, mut printed) = (Paint::for_stdout(), PrintedFiles::default());
+    for item in pending.iter().filter(|item| item.since.is_some() || !names.is_empty()) {
+        let mut patches = "\n".to_owned();
         paint.line(&mut patches, Style::new().bold(), &format!("{} of {}: {}", name(item), item.pack, amount(item)));
         let folder = item.path.filter(|path| !path.is_root()).map_or("", |path| path.as_str());
         for file in &item.files {
@@ -44,9 +43,10 @@ pub fn run(names: &[String], context: &Context) -> Result<()> {
                 }
                 None => patches += &patch::unified(folder, std::slice::from_ref(file), paint),
             }
+            context.print(std::mem::take(&mut patches))?;
         }
+        context.print(patches)?;
     }
-    context.print(table.render() + &patches)?;
     if names.is_empty() && pending.iter().any(|item| item.since.is_none()) {
         context.ui.hint("run `skillhold review --pending ID` to print a skill that was never approved");
     }

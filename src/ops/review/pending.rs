@@ -84,6 +84,7 @@ pub fn pending<'a>(
     };
 
     let (history, mut seen, mut all) = (History::of(gate)?, HashSet::new(), Vec::new());
+    let patched = diff::tally();
     for ReviewScope { pin, skills, .. } in scopes {
         let (source, mut lacking) = (pin.pack.source.canonical(), Vec::new());
         // Approving a skill approves the shared files too, so they are always shown with it.
@@ -101,6 +102,8 @@ pub fn pending<'a>(
             let old = last.map(|last| catalog.tree("the approved version", last.subject.digest())).transpose()?;
             let new = skill.as_ref().map_or_else(|| pin.shared(), PinnedSkill::files)?;
             let files = diff::files(old.as_ref(), Some(&new), if old.is_some() { Depth::Lines } else { depth_of_new })?;
+            let size = files.iter().map(|file| file.patch.len()).sum();
+            patched.add(size).map_err(|error| error.hint("name fewer skills at a time"))?;
             all.push(Pending {
                 id: skill.map(|skill| skill.id),
                 path: skill.map(|skill| &skill.locked.path),

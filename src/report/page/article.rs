@@ -31,7 +31,7 @@ pub(super) fn article(unit: &PageUnit<'_>, files: &[FileInfo], is_complete: bool
                     p .soft {
                         code { (audit.root) } " · " (text::count(audit.tree.entries().len(), "file")) ", " (size)
                         @if let Some(facts) = audit.facts() {
-                            @if let Some(version) = facts.head.version() { " · version " (version) }
+                            @if let Some(version) = &facts.version { " · version " (version) }
                             @if let Some(licence) = &facts.licence { " · " (text::summary(&licence.to_string(), 120)) }
                         }
                         " · " code title=(audit.digest) { (format!("{:.19}…", audit.digest.to_string())) }

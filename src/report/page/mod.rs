@@ -19,7 +19,7 @@ pub use self::changes::Changes;
 use self::texts::Texts;
 use crate::audit::{self, FindingGroup, PackAudit, Severity, UnitAudit};
 use crate::base::error::Result;
-use crate::base::text;
+use crate::base::{limits, text};
 use crate::catalog::Catalog;
 use crate::diff::{self, Depth, FileDiff};
 use crate::model::{Digest, GitId};
@@ -131,6 +131,10 @@ fn chip(tone: &str, label: impl std::fmt::Display) -> Markup {
 pub fn page(catalog: &Catalog<'_>, input: &PageInput<'_>) -> Result<String> {
     let since = changes::ByUnit::new(input.changes);
     let audits = input.packs.iter().flat_map(|pack| pack.units.iter().map(move |audit| (pack, audit)));
+    let files = audits.clone().map(|(_, audit)| audit.tree.entries().len()).sum::<usize>();
+    let fits = limits::REPORT_SKILLS.check(audits.clone().count(), "the report");
+    fits.and(limits::REPORT_FILES.check(files, "the report"))
+        .map_err(|error| error.hint("name the packs or skills to show"))?;
     let units = audits.map(|(pack, audit)| PageUnit::new(pack, audit, input, &since, catalog));
     let mut units = units.collect::<Result<Vec<_>>>()?;
     units.sort_by_cached_key(|unit| {
@@ -175,14 +179,31 @@ pub fn page(catalog: &Catalog<'_>, input: &PageInput<'_>) -> Result<String> {
             }
             body {
                 // One pass over the finished markup, so that no field can keep a hidden character.
-                (PreEscaped(text::block(&body.0)))
-                @for chunk in &texts.chunks { script .chunk type="application/octet-stream" { (chunk) } }
-                script { (PreEscaped(SCRIPT)) }
+                (Rest { body: &text::block(&body.0), chunks: &texts.chunks })
             }
         }
         "\n"
     };
     Ok(page.into_string())
+}
+
+/// The bulk of the page. It takes its room at once, since a string that grows can need twice its size.
+struct Rest<'a> {
+    body: &'a str,
+    chunks: &'a [String],
+}
+
+impl maud::Render for Rest<'_> {
+    fn render_to(&self, page: &mut String) {
+        const TAGS: usize = 100;
+        let chunks: usize = self.chunks.iter().map(|chunk| chunk.len() + TAGS).sum();
+        page.reserve_exact(self.body.len() + chunks + SCRIPT.len() + TAGS);
+        page.push_str(self.body);
+        for chunk in self.chunks {
+            html! { script .chunk type="application/octet-stream" { (chunk) } }.render_to(page);
+        }
+        html! { script { (PreEscaped(SCRIPT)) } }.render_to(page);
+    }
 }
 
 /// A browser hashes the source with its line endings made LF.

