@@ -33,6 +33,7 @@ impl Plan {
             }
         }
         self.save(observer)?;
+        self.warn_of_idle_tables(observer);
         let mut installed = if self.chores.no_install { Installed::default() } else { self.install(observer)? };
         installed.shown.extend(shown);
         // A run with nothing to do is the kind that is repeated. Any other leaves the index to the next reader.
@@ -88,6 +89,16 @@ impl Plan {
         let whole = self.fetched.keys().filter_map(|name| self.after.lock.packs.get(name));
         whole.for_each(|pack| proved::note(&self.after, pack));
         Ok(())
+    }
+
+    /// It is no error, since a baseline may drop a pack.
+    fn warn_of_idle_tables(&self, observer: &dyn Observer) {
+        let manifest = &self.after.manifest;
+        let is_brought = |name| manifest.packs.get(name).is_some_and(|spec| spec.inherited.is_some());
+        for name in manifest.inherited.keys().filter(|name| !is_brought(*name)) {
+            let warning = format!("[inherited.{name}] in packs.toml does nothing: no baseline has a pack of that name");
+            observer.note(Level::Warning, &warning);
+        }
     }
 
     fn write_patches(&self, observer: &dyn Observer) -> Result<()> {

@@ -91,6 +91,8 @@ pub enum Remedy {
     AddUserPack,
     /// Have the baseline's keepers sync and commit it.
     MendBaseline,
+    /// Take `extends` out of the manifest, then sync.
+    StopExtending,
     /// Change an inherited pack in its baseline, or use the keys that are the project's.
     ChangeBaseline {
         /// The baseline.
@@ -136,6 +138,8 @@ pub enum Remedy {
     UseFullCopy,
     /// Copy the archive again, or export a new one.
     ExportAgain,
+    /// Start the project by syncing from this archive or mirror.
+    StartFrom(String),
     /// Say which lock to import.
     NameLockToImport,
     /// Upgrade skillhold, or add the packs one by one.
@@ -201,6 +205,8 @@ pub enum Remedy {
     GiveIntactLock,
     /// Export to the mirror without naming what it already has.
     ExportWithoutSince,
+    /// Name the lock of each project that uses the mirror.
+    NameLocksToKeep,
     /// Bring the lock, or allow it to change.
     BringLockOrUnlock,
     /// Allow the manifest and the lock to change.

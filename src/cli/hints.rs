@@ -89,6 +89,7 @@ pub fn words(remedy: &Remedy) -> String {
         Remedy::AddFirstPack => "there are no skills here yet; add a pack with `skillhold add OWNER/REPO`",
         Remedy::AddUserPack => "add one with `skillhold add -g OWNER/REPO`",
         Remedy::MendBaseline => "fix that in the baseline, run `skillhold sync` there, and commit the result",
+        Remedy::StopExtending => "to stop extending it, delete `extends` from packs.toml and run `skillhold sync`",
         Remedy::ChangeBaseline { baseline, pack } => &format!(
             "change it in the baseline, then run `skillhold update {baseline}`; to drop one skill here, list it in \
              `exclude` under [inherited.{pack}] in packs.toml"
@@ -129,6 +130,7 @@ pub fn words(remedy: &Remedy) -> String {
              mirror with `skillhold sync --from PLACE`"
         }
         Remedy::ExportAgain => "copy it again, or make a new one with `skillhold export`",
+        Remedy::StartFrom(place) => &format!("to start one here, run `skillhold sync --from {}`", quoted([place])),
         Remedy::NameLockToImport => "name the lock file: `skillhold import FILE`",
         Remedy::UpgradeOrAdd => "upgrade skillhold, or add the packs with `skillhold add`",
         Remedy::GiveSigningKey => "give --key a private key, or the .pub file of a key that `ssh-add` has loaded",
@@ -170,6 +172,7 @@ pub fn words(remedy: &Remedy) -> String {
         Remedy::ClearLitter => "run `skillhold sync` to remove them",
         Remedy::GiveOtherLock => "give --since a copy of the packs.lock that the receiving project has",
         Remedy::GiveIntactLock => "give an intact packs.lock to --since",
+        Remedy::NameLocksToKeep => "name the packs.lock of each project that still uses the mirror",
         Remedy::ExportWithoutSince => "leave out --since: a mirror always gets only what it is missing",
         Remedy::BringLockOrUnlock => {
             "copy packs.lock here; or leave out --locked and set SKILLHOLD_LOCKED=false, since --locked is the \

@@ -1,6 +1,6 @@
 //! The one owner of connections, of the order of places, of `--offline` and of the policy on sources.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -39,6 +39,8 @@ pub struct Fetcher<'a> {
     /// Whether any source outside the project may be read, and those that the user has agreed to in this run.
     pub(super) allows_outside: bool,
     pub(super) agreed: Mutex<BTreeSet<PathBuf>>,
+    /// The highest tags that were reported as too young, so that each is reported once.
+    pub(super) young_tags: Mutex<HashSet<(Source, String)>>,
     mirrors: OnceLock<Vec<PlaceReader>>,
     /// What places have put into the store, still unproved.
     unpacked: Mutex<Unpacked>,
@@ -49,7 +51,7 @@ pub fn access<'a>(project: &'a Project, observer: &'a dyn Observer) -> Access<'a
     Access { project_root: &project.root, offline: project.settings.offline, observer }
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -71,6 +73,7 @@ impl<'a> Fetcher<'a> {
             is_confined: false,
             allows_outside: false,
             agreed: Mutex::default(),
+            young_tags: Mutex::default(),
             mirrors: OnceLock::new(),
             unpacked: Mutex::default(),
         }

@@ -1,6 +1,7 @@
 //! Chooses among a repository's version tags, under the policy's `min-age`.
 
 use super::Fetcher;
+use super::fetcher::locked;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::events::Level;
 use crate::base::text;
@@ -44,7 +45,8 @@ impl Fetcher<'_> {
             }
             young += 1;
         }
-        if young > 0 {
+        let is_news = || locked(&self.young_tags).insert((source.clone(), tags[0].to_owned()));
+        if young > 0 && is_news() {
             let (name, skipped) = (text::line(source.name()), text::some_of(&tags[..young], 3));
             self.observer
                 .note(Level::Status, &format!("{name}: skipped tags that are too new for `min-age`: {skipped}"));

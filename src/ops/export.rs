@@ -71,7 +71,7 @@ pub fn export(settings: Settings, place: &str, since: Option<&Path>, observer: &
 
 /// What the other side has, as far as this store can tell.
 fn held_by(project: &Project, since: &Path, observer: &dyn Observer) -> Result<Inventory> {
-    let (held, unknown) = Inventory::of_lock(&project.store, &other_lock(since)?)?;
+    let (held, unknown) = Inventory::of_lock(&project.store, &other_lock(since, &Remedy::GiveOtherLock)?)?;
     if unknown > 0 {
         let skills = text::count(unknown, "file list");
         observer.note(
@@ -83,8 +83,8 @@ fn held_by(project: &Project, since: &Path, observer: &dyn Observer) -> Result<I
 }
 
 /// The lock in `file`, with each entry intact.
-fn other_lock(file: &Path) -> Result<Lock> {
-    let wrong = |why: &str| Error::input(format!("{} is not {why}", text::path(file))).hint(Remedy::GiveOtherLock);
+fn other_lock(file: &Path, remedy: &Remedy) -> Result<Lock> {
+    let wrong = |why: &str| Error::input(format!("{} is not {why}", text::path(file))).hint(remedy);
     if !file.is_file() {
         return Err(wrong("a file"));
     }
@@ -99,7 +99,7 @@ fn other_lock(file: &Path) -> Result<Lock> {
 pub fn prune(folder: &Path, locks: &[PathBuf], dry_run: bool, observer: &dyn Observer) -> Result<Pruned> {
     let mut commits = BTreeSet::new();
     for file in locks {
-        commits.extend(other_lock(file)?.roots().commits);
+        commits.extend(other_lock(file, &Remedy::NameLocksToKeep)?.roots().commits);
     }
     transfer::prune(folder, commits, dry_run, observer)
 }

@@ -35,7 +35,7 @@ pub struct Receive {
 /// Plans to move every pack to the lock at that place. Consent, policy and agents stay the project's own.
 pub fn update(settings: Settings, receive: Receive, observer: &dyn Observer) -> Result<Plan> {
     let mut transaction = Transaction::edit(settings, LockReading::AsWritten, observer)?;
-    transaction.project.require()?;
+    require(&transaction.project, &receive.from)?;
     let mut digest = receive.expect;
     transaction.settle_baseline(observer, |fetcher, intent| {
         let (_, lock) = open(fetcher, &receive.from, digest)?;
@@ -62,12 +62,19 @@ pub fn update(settings: Settings, receive: Receive, observer: &dyn Observer) -> 
 
 /// Compares the project's lock with the one at `from`, for the named packs or for all.
 pub fn diff(project: &Project, from: &str, packs: &[String], depth: Depth, observer: &dyn Observer) -> Result<Diff> {
-    project.require()?;
+    require(project, from)?;
     let mut fetcher = Fetcher::new(project, observer)?;
     let (_, lock) = open(&mut fetcher, from, None)?;
     observer.note(Level::Status, &format!("Comparing with the exported lock {}", lock.digest()));
     fetcher.unpack(&lock)?;
     super::diff::locks(&fetcher, [&project.lock, &lock], packs, depth)
+}
+
+/// A site with no project yet starts one from the same place.
+fn require(project: &Project, from: &str) -> Result<()> {
+    let Err(error) = project.require() else { return Ok(()) };
+    // Its display has no credential.
+    Err(error.hint(Remedy::StartFrom(crate::transfer::Place::parse(from, &project.settings.base)?.to_string())))
 }
 
 /// Makes `from` all that `fetcher` has besides the store, and reads the lock there.

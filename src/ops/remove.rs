@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::add::agents::take_away;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
+use crate::base::remedy::Remedy;
 use crate::catalog::{Catalog, Pin, PinnedSkill};
 use crate::install::{self, State};
 use crate::model::{PackName, SkillId, fold};
@@ -90,6 +91,9 @@ fn named<'a>(project: &'a Project, typed: &str, observer: &dyn Observer) -> Resu
             Ok(Removal::Pack(pack))
         }
         (Ok(pack), _) => Ok(Removal::Pack(pack)),
+        (Err(_), Ok(None)) if super::baseline::name(project).is_some_and(|name| name.as_str() == typed) => {
+            Err(Error::input(format!("{typed} is the project's baseline, and not a pack")).hint(Remedy::StopExtending))
+        }
         (Err(unknown), skill) => skill?.map(Removal::Skill).ok_or(unknown),
     }
 }

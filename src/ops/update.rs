@@ -192,7 +192,8 @@ pub(super) fn destination(
         Goal::Rev(rev) => Some(rev.trim().to_owned()),
         Goal::Latest => latest::latest(fetcher, name, spec, old)?,
     };
-    let tag = Range::of(rev.as_deref())?.map(|range| fetcher.tag_in(&spec.source, &range, old)).transpose()?;
+    let range = Range::of(rev.as_deref())?;
+    let tag = range.as_ref().map(|range| fetcher.tag_in(&spec.source, range, old)).transpose()?;
     let git_name = tag.as_deref().or(rev.as_deref());
     // Listing every ref first spares `resolve` a request of its own.
     let versioned = git_name.filter(|rev| *goal == Goal::Same && versions::is_version(rev));
@@ -211,7 +212,10 @@ pub(super) fn destination(
     if let Some(moved) = &moved_tag {
         fetcher.observer.note(Level::Warning, &moved.warning());
     }
-    Ok(Destination { rev, commit: found.commit, moved_tag, newer: newer.filter(|_| is_tag).unwrap_or_default() })
+    // Those in the range were too young, so no other goal would take them either.
+    let is_beyond = |tag: &String| is_tag && !range.as_ref().is_some_and(|range| range.admits(tag));
+    let newer = newer.into_iter().flatten().filter(is_beyond).collect();
+    Ok(Destination { rev, commit: found.commit, moved_tag, newer })
 }
 
 /// What `keep` calls the revision that is left: its tag while that still means it, and otherwise its commit.

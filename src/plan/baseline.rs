@@ -10,7 +10,7 @@ use crate::base::text;
 use crate::fetch::{self, Fetcher};
 use crate::model::{GitId, PackName};
 use crate::patch;
-use crate::project::{Extends, LOCK_FILE, Lock, Manifest, Project};
+use crate::project::{Extends, LOCK_FILE, Lock, Manifest, PackSpec, Project};
 use crate::resolve::Request;
 use crate::resolve::baselines::{PinnedChain, inherited_targets, parent_of, pin_chain};
 use crate::store::Writer;
@@ -174,7 +174,12 @@ pub fn is_inherited(name: &PackName, baseline: Option<&PackName>) -> Error {
 
 /// Refuses if resolving had to change an inherited pack, which it does to tell two skills of one id apart.
 pub(super) fn check_unchanged(manifest: &Manifest) -> Result<()> {
-    let Some((name, _)) = manifest.packs.iter().find(|(_, spec)| !spec.keeps_to_baseline()) else { return Ok(()) };
+    let Some((name, spec)) = manifest.packs.iter().find(|(_, spec)| !spec.keeps_to_baseline()) else { return Ok(()) };
+    let is_twin = |(_, own): &(_, &PackSpec)| own.inherited.is_none() && own.source.is_same(&spec.source);
+    if let Some((own, _)) = manifest.packs.iter().find(is_twin) {
+        return Err(Error::input(format!("your pack {own} has the same skills as the baseline's pack {name}"))
+            .hint(format!("rename its table in packs.toml to [packs.{name}], and try again; or remove that pack")));
+    }
     Err(Error::input(format!("pack {name} of the baseline conflicts with this project")).hint(format!(
         "if one of its skills has the same id as one of yours, `rename` yours, or list that skill in `exclude` \
          under [inherited.{name}]"

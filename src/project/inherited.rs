@@ -75,6 +75,14 @@ impl Manifest {
     /// Adds the packs of `chain`. With `takes_over`, they replace those of the same name and source.
     pub(crate) fn inherit(&mut self, chain: &[Arc<Baseline>], takes_over: bool) -> Result<()> {
         let brought = packs_of(chain)?;
+        for written in self.inherited.keys().filter(|written| !brought.contains_key(*written)) {
+            if let Some(name) = brought.keys().find(|name| name.key() == written.key()) {
+                return Err(Error::input(format!(
+                    "packs.toml has [inherited.{written}], but the pack is called {name}"
+                ))
+                .hint(format!("write [inherited.{name}]")));
+            }
+        }
         let taken: BTreeMap<_, _> = self.packs.keys().map(|name| (name.key().to_string(), name.clone())).collect();
         for (name, Inheritance { baseline, given }) in &brought {
             let Some(own_name) = taken.get(&*name.key()) else { continue };

@@ -70,7 +70,10 @@ impl Policy {
     }
 
     pub fn read(file: &Path, now: i64) -> Result<Self> {
-        let bytes = files::read(file).map_err(|error| error.about("the policy"))?;
+        let bytes = files::read(file).map_err(|error| match file.is_file() || file.extension().is_some() {
+            true => error.about("the policy"),
+            false => error.about("the policy").hint("name a file, or a repository with its revision: SOURCE@REV"),
+        })?;
         let parsed: PolicyFile = parse_toml(&text::decode(&bytes), &text::path(file)).map_err(|error| {
             error.about("the policy").as_kind(ErrorKind::Policy).hint("a policy file is TOML with a [policy] table")
         })?;

@@ -25,14 +25,20 @@ pub fn report(outcome: &Outcome, context: &Context) {
             ui.detail(&format!("{}:{}: {}", text::line(&site.file), site.line, text::line(&site.target)));
         }
         let Some(spec) = project.manifest.packs.get(*pack) else { continue };
+        let is_last = groups.keys().rfind(|(own, _)| own == pack) == Some(&(*pack, *kind));
+        if let Some(baseline) = spec.baseline() {
+            if is_last {
+                ui.hint(&format!("baseline {baseline} decides what {pack} takes, so mend that there"));
+            }
+            continue;
+        }
         let add = format!("skillhold add{} {}", if is_global { " -g" } else { "" }, quoted(&spec.source.to_string()));
-        let is_last_of_plugins = groups.keys().rfind(|(own, _)| own == pack) == Some(&(*pack, *kind));
         let names_skill = |path: &str| {
             let id = path.rsplit('/').next().unwrap_or_default();
             project.lock.packs.get(*pack).is_some_and(|entry| entry.pin.units.contains_key(id))
         };
         match kind {
-            GapKind::PluginRoot | GapKind::PluginName | GapKind::PluginPart if is_last_of_plugins => {
+            GapKind::PluginRoot | GapKind::PluginName | GapKind::PluginPart if is_last => {
                 let plugins = outcome.gaps.iter().filter(|gap| gap.pack == **pack).filter_map(Gap::mending_plugin);
                 let (plugins, name) = (plugins.collect::<BTreeSet<_>>(), quoted(pack.as_str()));
                 match plugins.len() {

@@ -113,3 +113,17 @@ fn pruning_keeps_what_the_given_locks_need() {
     assert_eq!(Vec::from_iter(users.iter().map(restores)), [false, true, true]);
     assert_eq!(project.read("mirror/bundles/notes.txt"), "mine");
 }
+
+#[test]
+fn a_site_is_told_the_command_that_fits_its_slip() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(&format!("add {}", super::kit(&sandbox, "kit", &["a"]).url()));
+    sandbox.ok("export ../mirror");
+    sandbox.refuses("prune ../mirror packs.toml", 2).snapshot();
+    for file in ["packs.toml", "packs.lock"] {
+        std::fs::remove_file(sandbox.path(file)).unwrap();
+    }
+    sandbox.refuses("diff --from ../mirror", 2).snapshot();
+    sandbox.refuses("update --from ../mirror", 2).snapshot();
+    sandbox.ok("sync --from ../mirror");
+}

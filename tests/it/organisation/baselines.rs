@@ -271,3 +271,33 @@ fn plugins_are_inherited_and_a_ban_finds_a_skill_inside_one() {
     project.refuses("sync", 4);
     assert!(!has_copy(&project, "remote") && !has_copy(&project, "near"));
 }
+
+#[test]
+fn a_slip_around_a_baseline_gets_a_next_step_that_works() {
+    let sandbox = Sandbox::new();
+    let mut pack = sandbox.repo("kit");
+    pack.file("skills/a/SKILL.md", crate::support::skill_text("a") + "Run ${CLAUDE_PLUGIN_ROOT}/x.").skill("skills/b");
+    pack.file(".claude-plugin/plugin.json", r#"{"name": "kit"}"#).commit();
+    sandbox.ok(&format!("add {} --agent agents", pack.url()));
+    let mut base = sandbox.repo("base");
+    base.file("packs.toml", sandbox.read("packs.toml")).file("packs.lock", sandbox.read("packs.lock")).commit();
+    let extend = format!("extend {}", base.url());
+    let fresh = Sandbox::new();
+    fresh.ok(&extend).varies_but_says("hint: baseline base decides what kit takes");
+
+    sandbox.edit("packs.toml", "[packs.kit]", "[packs.mine]");
+    sandbox.ok("sync");
+    sandbox.refuses(&extend, 2).snapshot();
+    sandbox.edit("packs.toml", "[packs.mine]", "[packs.kit]");
+    sandbox.ok(&extend);
+    sandbox.refuses("remove base", 2).snapshot();
+    sandbox.refuses("verify --policy acme/base", 4).snapshot();
+
+    super::append(&sandbox, "packs.toml", "\n[inherited.Kit]\nexclude = ['b']\n");
+    sandbox.refuses("sync", 2).snapshot();
+    sandbox.edit("packs.toml", "inherited.Kit", "inherited.kits");
+    sandbox.ok("sync").snapshot();
+    sandbox.edit("packs.toml", "inherited.kits", "inherited.kit");
+    sandbox.ok("sync");
+    assert_eq!(sandbox.ids(), ["a"]);
+}
