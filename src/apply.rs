@@ -27,6 +27,9 @@ impl Plan {
         }
         let mut shown = Vec::new();
         for question in &self.questions {
+            if let Question::Agent { found, .. } = question {
+                observer.note(Level::Status, found);
+            }
             if let Question::FirstGrants(grants) = question {
                 observer.note(Level::Warning, &question.to_string());
                 shown.extend(grants.iter().map(|grant| grant.id.clone()));
@@ -138,6 +141,7 @@ impl Plan {
                 install::take_over(project, skill)?;
             }
         }
+        install::follow_renames(project, &self.earlier, &pins)?;
         let mut installed = install::install(project, &pins, &self.gate, self.chores.install)?;
         install::keep_built_in(project, &self.before, self.chores.install.force, &mut installed)?;
         installed.granted.retain(|grant| !self.agreed.contains(&grant.id));

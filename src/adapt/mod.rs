@@ -15,9 +15,11 @@ use crate::skill::plugin::is_only_plugin;
 pub mod carry;
 mod disarm;
 mod keys;
+mod recent;
 mod rename;
 
 pub use disarm::Disarm;
+pub use recent::{RecentCopies, Recipe};
 pub use rename::with_name;
 
 /// A step that a lock names.

@@ -43,6 +43,10 @@ pub enum Remedy {
     KeepLineEndings,
     /// Force a sync over a folder that skillhold has no record of; or keep it as an override.
     ReplaceUnrecorded,
+    /// Force a sync, which backs up an edited copy that no patch can be made from.
+    ReplaceUnpatchable,
+    /// Make the edit in this directory, which the skill comes from, and force a sync.
+    EditSource(String),
     /// Move away a copy that nothing pins, or force a sync.
     MoveLeftover,
     /// Force a sync, which backs up an edited copy that nothing pins.
@@ -223,6 +227,13 @@ pub enum Remedy {
     TakePinFrom(String),
     /// Add the pack again, and choose this skill.
     TakeSkill(String),
+    /// Add a skill that was skipped to its pack.
+    TakeSkipped {
+        /// The pack.
+        pack: String,
+        /// The directory of one such skill.
+        path: String,
+    },
     /// Add the pack again, and include this file.
     TakeFile(String),
     /// Compare the adopted lock's digest with the one that was exported.

@@ -1,14 +1,13 @@
 //! The copy of a pinned skill that its project gets, and the grants of the skill and of that copy.
 
 use std::collections::HashSet;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use super::{Files, Pin, PinnedSkill};
-use crate::adapt::carry::{Surroundings, Trace};
-use crate::adapt::{Disarm, Steps};
+use crate::adapt::carry::Surroundings;
+use crate::adapt::{Disarm, Recipe, Steps};
 use crate::base::error::Result;
 use crate::model::{Digest, Grant};
-use crate::project::Project;
 use crate::skill::grants::{self, GrantUse};
 
 impl<'a> PinnedSkill<'a> {
@@ -42,43 +41,28 @@ impl<'a> PinnedSkill<'a> {
 
     /// The files of its copy.
     pub fn installed_files(&self) -> Result<Files<'a>> {
-        self.copy(self.disarm())
+        self.traced_copy(self.disarm())
     }
 
     /// The files of the copy that keeps every grant.
     pub fn armed_files(&self) -> Result<Files<'a>> {
-        self.copy(None)
-    }
-
-    /// The same, for a client that reads a copy file by file: deriving it each time would take quadratic time.
-    pub(crate) fn armed_files_again(&self, project: &Project) -> Result<Files<'a>> {
-        let mut last = project.last_copy.lock().unwrap_or_else(PoisonError::into_inner);
-        let wanted = (self.locked.tree, self.locked.copy_digest(None));
-        if let Some((_, copy)) = last.as_ref().filter(|(tree, copy)| (*tree, copy.tree.digest()) == wanted) {
-            return Ok(self.files()?.with_copy(copy.clone()));
-        }
-        drop(last);
-        let files = self.armed_files()?;
-        last = project.last_copy.lock().unwrap_or_else(PoisonError::into_inner);
-        *last = Some((self.locked.tree, files.to_copy()));
-        Ok(files)
+        self.traced_copy(None)
     }
 
     /// A digest is derived and never believed, because reviews cover only the pinned tree.
-    fn copy(&self, disarm: Option<Disarm>) -> Result<Files<'a>> {
-        self.traced_copy(disarm).map(|(files, _)| files)
-    }
-
-    /// Also what the copy took from outside the skill.
-    pub(super) fn traced_copy(&self, disarm: Option<Disarm>) -> Result<(Files<'a>, Trace)> {
+    fn traced_copy(&self, disarm: Option<Disarm>) -> Result<Files<'a>> {
         let (expected, Pin { store, revision, .. }) = (self.locked.copy_digest(disarm), self.pin);
         if expected == self.locked.tree {
-            return Ok((self.files()?, Trace::default()));
+            return self.files();
         }
         let tree = |digest| Ok(Arc::new(Files::open(store, format!("pack {}", self.pin.name), digest)?.into_tree()));
         let (folder, shared) = (&self.locked.path, revision.shared);
         let around = || Surroundings { folder, skills: revision.folders(), shared, tree: &tree };
-        self.files()?.adapted(Steps { disarm, ..self.locked.steps(self.id, around) }, expected)
+        let (files, id) = (self.files()?, self.id.clone());
+        let recipe = Recipe { id, folder: folder.clone(), tree: self.locked.tree, shared, disarm, expected };
+        let make = || files.adapted(Steps { disarm, ..self.locked.steps(self.id, around) }, expected);
+        let copy = revision.units.recent_copies().get_or_make(recipe, make)?;
+        Ok(files.with_copy(copy))
     }
 
     /// The grants of its copy, from that copy's bytes.
@@ -93,7 +77,7 @@ impl<'a> PinnedSkill<'a> {
             if !judged.contains(&self.locked.copy_digest(disarm)) {
                 judged.push(self.locked.copy_digest(disarm));
                 let known: HashSet<_> = uses.iter().map(|found| (found.grant, found.detail.clone())).collect();
-                let of_copy = grants_in(&self.copy(disarm)?)?.into_iter();
+                let of_copy = grants_in(&self.traced_copy(disarm)?)?.into_iter();
                 uses.extend(of_copy.filter(|found| !known.contains(&(found.grant, found.detail.clone()))));
             }
         }

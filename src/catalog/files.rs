@@ -1,7 +1,7 @@
 //! The files of one tree, and bytes that cannot exist without having been hashed.
 
-use std::collections::BTreeMap;
 use std::ops::Deref;
+use std::sync::Arc;
 
 use crate::adapt::carry::Trace;
 use crate::adapt::{self, Adapted, Steps};
@@ -52,21 +52,21 @@ pub struct Files<'a> {
     subject: String,
     tree: Tree,
     /// What the steps of a copy made from verified bytes. The store does not hold it.
-    changed: BTreeMap<Digest, Vec<u8>>,
+    copy: Option<Arc<Adapted>>,
 }
 
 impl<'a> Files<'a> {
     pub(super) fn open(store: &'a Store, subject: String, digest: Digest) -> Result<Self> {
         let tree = store.tree(digest).map_err(|fault| refusal(&subject, "its list of files", digest, &fault))?;
-        Ok(Self { store, subject, tree, changed: BTreeMap::new() })
+        Ok(Self { store, subject, tree, copy: None })
     }
 
-    /// The copy that `steps` make of these files, if it has the digest `expected`, and what it took from outside.
-    pub(super) fn adapted(self, steps: Steps<'_>, expected: Digest) -> Result<(Self, Trace)> {
+    /// The copy that `steps` make of these files, if it has the digest `expected`.
+    pub(super) fn adapted(&self, steps: Steps<'_>, expected: Digest) -> Result<Adapted> {
         let read = |entry: &Entry| self.stored(entry).map(Verified::into_bytes);
-        let Adapted { tree, changed, trace } = adapt::copy(self.tree.clone(), steps, read)?;
-        match tree.digest() {
-            found if found == expected => Ok((Self { tree, changed, ..self }, trace)),
+        let copy = adapt::copy(self.tree.clone(), steps, read)?;
+        match copy.tree.digest() {
+            found if found == expected => Ok(copy),
             found => Err(Error::mismatch(format!(
                 "{}: the lock has the wrong digest for its copy\n  expected {expected}\n  found    {found}",
                 self.subject
@@ -75,14 +75,14 @@ impl<'a> Files<'a> {
         }
     }
 
-    /// What [`Self::with_copy`] needs to give these files again.
-    pub(super) fn to_copy(&self) -> Adapted {
-        Adapted { tree: self.tree.clone(), changed: self.changed.clone(), trace: Trace::default() }
+    /// The files of a copy that [`Self::adapted`] has made of these.
+    pub(super) fn with_copy(self, copy: Arc<Adapted>) -> Self {
+        Self { tree: copy.tree.clone(), copy: Some(copy), ..self }
     }
 
-    /// A copy that this process has already derived from these files.
-    pub(super) fn with_copy(self, Adapted { tree, changed, .. }: Adapted) -> Self {
-        Self { tree, changed, ..self }
+    /// What the copy took from outside its skill, if steps made these files.
+    pub(super) fn trace(&self) -> Option<&Trace> {
+        Some(&self.copy.as_ref()?.trace)
     }
 
     /// The files below `folder`, by their paths from there.
@@ -95,7 +95,7 @@ impl<'a> Files<'a> {
             store: self.store,
             subject: self.subject.clone(),
             tree: Tree::new(below.collect()),
-            changed: self.changed.clone(),
+            copy: self.copy.clone(),
         }
     }
 
@@ -133,7 +133,7 @@ impl<'a> Files<'a> {
 
     /// The content of an entry of any verified tree.
     fn stored(&self, Entry { path, digest, .. }: &Entry) -> Result<Verified> {
-        if let Some(bytes) = self.changed.get(digest) {
+        if let Some(bytes) = self.copy.as_ref().and_then(|copy| copy.changed.get(digest)) {
             return Ok(Verified { bytes: bytes.clone(), digest: *digest });
         }
         let bytes = self.store.file(*digest).map_err(|fault| refusal(&self.subject, path.as_str(), *digest, &fault))?;

@@ -189,8 +189,9 @@ impl<'a> PinnedSkill<'a> {
             return self.admit_alone(gate);
         }
         // Reviews cover the upstream tree, so a copy's digest is derived and not believed.
-        let (_, trace) = self.traced_copy(self.disarm())?;
+        let copy = self.installed_files()?;
         self.admit_alone(gate)?;
+        let Some(trace) = copy.trace() else { return Ok(()) };
         // The copy holds shared files and the ids of other skills, which its own review does not cover.
         let shared = trace.carried().next().map(|_| self.pin.admit_shared(gate));
         let renamed = trace.renamed.iter().filter_map(|id| self.pin.skill(id.as_str()));

@@ -9,7 +9,9 @@ pub fn words(remedy: &Remedy) -> String {
         Remedy::All(remedies) => &remedies.iter().map(words).collect::<Vec<_>>().join("\n      "),
         Remedy::Sync => "run `skillhold sync`",
         Remedy::Refetch => "run `skillhold sync` to fetch it again",
-        Remedy::SyncUnlocked => "run `skillhold sync` without --locked, and commit packs.lock",
+        Remedy::SyncUnlocked => {
+            "run `skillhold sync`, and commit packs.lock; with --locked or in CI, sync never changes the lock"
+        }
         Remedy::SyncEveryProject => "run `skillhold sync` in each project; if that file is still damaged, delete it",
         Remedy::ReplaceEdited => {
             "to keep your edits, run `skillhold patch ID`; to move them to a backup, run `skillhold sync --force`"
@@ -75,6 +77,11 @@ pub fn words(remedy: &Remedy) -> String {
              replace it and keep a backup, run `skillhold sync --force`; to keep it, rename it or list it under \
              `overrides` in packs.toml"
         }
+        Remedy::ReplaceUnpatchable => "run `skillhold sync --force` to move the edited copy to a backup",
+        Remedy::EditSource(path) => &format!(
+            "make the edit in {} instead, then run `skillhold sync --force` to move the edited copy to a backup",
+            text::line(path)
+        ),
         Remedy::MoveLeftover => {
             "that skill is no longer pinned here: move it away to keep it, or run `skillhold sync --force` to move \
              it to a backup"
@@ -185,6 +192,11 @@ pub fn words(remedy: &Remedy) -> String {
         Remedy::DoNotKeep => "leave out --keep",
         Remedy::TakePinFrom(place) => &format!("to use its version of a pack, run `skillhold add PACK --from {place}`"),
         Remedy::TakeSkill(path) => &format!("to add one, run this again with `--skill {path}`"),
+        Remedy::TakeSkipped { pack, path } => &format!(
+            "run `skillhold add {pack} --skill {}` to add a skipped skill, or `skillhold add {pack} --list` to see them all",
+            quoted([path]),
+            pack = quoted([pack])
+        ),
         Remedy::TakeFile(path) => &format!("to add one, run this again with `--include {path}`"),
         Remedy::CompareDigest => "compare that digest with the one that `export` printed, or pass --expect DIGEST",
         Remedy::LookElsewhereForSkills => {

@@ -374,7 +374,7 @@ impl<'a> Library<'a> {
         match skill {
             Skill::Pinned(pinned) if pinned.locked.copy.is_some() => {
                 self.admit(&pinned)?;
-                Ok(Opened { skill, files: Some(pinned.armed_files_again(self.project)?), is_renamed: true })
+                Ok(Opened { skill, files: Some(pinned.armed_files()?), is_renamed: true })
             }
             _ => self.open(skill),
         }

@@ -12,13 +12,25 @@ use crate::install::{Folder, Room, Scan, build_at, check_scan};
 use crate::model::{Digest, RelPath, fold};
 use crate::skill::keys::is_key_file;
 
+/// Whose a file in a copy is.
+#[derive(PartialEq, Eq)]
+enum Owner {
+    Pack,
+    User,
+}
+
 impl Library<'_> {
     /// A file of the project. One in a copy of a pinned skill is held to the lock and to policy.
     pub(crate) fn project_file(&self, path: &RelPath, allows_ignored: bool) -> Result<Document> {
         let root = &self.project.root;
         let bytes = loose::read_within(root, path)?;
         match self.copy_with(path)? {
-            Some((skill, copy, inside)) => self.check_file(&skill, &copy.under(root), inside, &bytes)?,
+            Some((skill, copy, inside)) => {
+                if self.check_file(&skill, &copy.under(root), inside, &bytes)? == Owner::User && !allows_ignored {
+                    let refusal = format!("`{path}` is a file of your own in a copy, so it may contain secrets");
+                    return Err(Error::policy(refusal).hint(Remedy::AllowIgnored));
+                }
+            }
             None if allows_ignored => {}
             None if holds_keys(path) || Ignored::new(root)?.has(&path.under(root))? => return Err(private(path)),
             None => {}
@@ -47,7 +59,7 @@ impl Library<'_> {
     }
 
     /// The whole copy is hashed, so that committed copies need no store.
-    fn check_file(&self, skill: &PinnedSkill<'_>, copy: &Path, inside: &str, bytes: &[u8]) -> Result<()> {
+    fn check_file(&self, skill: &PinnedSkill<'_>, copy: &Path, inside: &str, bytes: &[u8]) -> Result<Owner> {
         let skill = &build_at(self.project, *skill, copy);
         skill.admit(self.gate()?)?;
         let unpinned = || {
@@ -55,7 +67,11 @@ impl Library<'_> {
         };
         let scan = Scan::of(copy, &Room::of(self.project, skill))?.ok_or_else(unpinned)?;
         check_scan(self.project, skill, &scan)?;
-        scan.tree.get(inside).filter(|entry| entry.digest == Digest::of_file(bytes)).map(drop).ok_or_else(unpinned)
+        match scan.tree.get(inside) {
+            Some(entry) if entry.digest == Digest::of_file(bytes) => Ok(Owner::Pack),
+            None if scan.keeps(inside) => Ok(Owner::User),
+            _ => Err(unpinned()),
+        }
     }
 }
 

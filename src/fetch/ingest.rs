@@ -12,13 +12,16 @@ use super::route::{Fallback, describe};
 use super::store_patched;
 use crate::base::error::{Error, Result};
 use crate::base::{limits, parallel, text};
-use crate::git::{Blob, Snapshot, Wanted};
+use crate::git::{Blob, Oversize, Snapshot, Wanted};
 use crate::model::{Digest, Entry, GitId, RelPath, Tree};
 use crate::pack::{self, Lister, Planned};
 use crate::patch;
 use crate::project::LockedPack;
 use crate::skill::hidden::first_hidden;
 use crate::store::{BlobHints, IndexedSkill, Store, Writer};
+
+/// How many files past the limit a choice can do without. Finding each takes more requests.
+const MOST_OVERSIZE: usize = 32;
 
 /// What was learnt about a file while its bytes were at hand.
 #[derive(Debug, Clone, Copy)]
@@ -29,8 +32,6 @@ pub struct Facts {
     pub size: u64,
     /// Whether it stands in for a file that Git LFS holds.
     pub is_lfs_pointer: bool,
-    /// Whether it has a `../` anywhere, and so may link out of its skill.
-    pub climbs: bool,
     /// The first hidden character, with its line.
     pub hidden: Option<(usize, char)>,
 }
@@ -54,6 +55,8 @@ pub struct Ingest<'a> {
     /// Link targets and other blobs that proofs and discovery read.
     small: HashMap<GitId, Vec<u8>>,
     files: HashMap<GitId, Facts>,
+    /// The blobs that proved to be past the limit of a file.
+    oversize: HashSet<GitId>,
     hints: BlobHints,
     /// An entry whose stored files can stand in for a lost index.
     earlier: Option<&'a LockedPack>,
@@ -97,6 +100,7 @@ impl<'a> Ingest<'a> {
             snapshot: Arc::new(snapshot),
             small: HashMap::new(),
             files: HashMap::new(),
+            oversize: HashSet::new(),
             hints: BlobHints::new(),
             earlier: None,
             is_choosing: false,
@@ -221,9 +225,41 @@ impl<'a> Ingest<'a> {
         if wanted.is_empty() { Ok(()) } else { self.take_from_source(wanted) }
     }
 
-    /// Like [`Self::ensure`], but a file that was not exported is no error. It then has no [`Facts`].
+    /// Like [`Self::ensure`], but a file that is too large or was not exported is no error. It then has no [`Facts`].
     pub fn look_at<'p>(&mut self, files: impl IntoIterator<Item = &'p Planned>) -> Result<()> {
-        if self.is_partial() { self.take_at_hand(files).map(drop) } else { self.ensure(files) }
+        let mut wanted = self.take_at_hand(files)?;
+        loop {
+            wanted.retain(|wanted| !self.files.contains_key(&wanted.id) && !self.oversize.contains(&wanted.id));
+            if wanted.is_empty() || self.is_partial() {
+                return Ok(());
+            }
+            let Err(error) = self.take_from_source(wanted.clone()) else { return Ok(()) };
+            if self.oversize.len() >= MOST_OVERSIZE || !Oversize::of(&error).is_some_and(|id| self.oversize.insert(id))
+            {
+                return Err(error);
+            }
+        }
+    }
+
+    /// Whether a file that was looked at is past the limit of a file.
+    pub fn is_oversize(&self, file: &Planned) -> bool {
+        self.oversize.contains(&file.blob)
+    }
+
+    /// Takes the files of `trees`, each of which has been proved to be what the commit has in its directory.
+    ///
+    /// Says of each whether the store has it whole. Its files are hashed, but not searched again.
+    pub fn take_proved(&mut self, trees: &[(&RelPath, Digest)]) -> Vec<bool> {
+        let (store, snapshot) = (self.store, self.snapshot());
+        let stored = parallel::map(trees, |(folder, tree)| {
+            let file = |&Entry { ref path, digest, size, .. }: &Entry| {
+                store.with_file(digest, |_| ()).ok()?;
+                let facts = Facts { digest, size, is_lfs_pointer: false, hidden: None };
+                Some((snapshot.at(folder.join(path).as_str())?.1, facts))
+            };
+            store.tree(*tree).ok()?.entries().iter().map(file).collect::<Option<Vec<_>>>()
+        });
+        stored.into_iter().map(|files| files.map(|files| self.files.extend(files)).is_some()).collect()
     }
 
     /// Whether every file below `folder` can be had.
@@ -268,7 +304,7 @@ impl<'a> Ingest<'a> {
         wanted.extend(manifests.iter().filter(|manifest| !files.contains(&manifest.id)));
         let arrived = Mutex::new(Vec::with_capacity(files.len()));
         let (writer, total, is_choosing) = (self.writer, &self.bytes, self.is_choosing);
-        self.fallback.blobs(self.snapshot.commit(), &wanted, &|blob| {
+        let fetched = self.fallback.blobs(self.snapshot.commit(), &wanted, &|blob| {
             let bytes = blob.bytes();
             if let Some(writer) = writer.filter(|_| manifests.iter().any(|manifest| manifest.id == blob.id())) {
                 writer.put_blob(blob)?;
@@ -279,10 +315,11 @@ impl<'a> Ingest<'a> {
                 arrived.lock().unwrap_or_else(PoisonError::into_inner).push((blob.id(), facts));
             }
             Ok(())
-        })?;
-        self.fetched += files.len();
+        });
+        let known = self.files.len();
         self.files.extend(arrived.into_inner().unwrap_or_else(PoisonError::into_inner));
-        Ok(())
+        self.fetched += self.files.len() - known;
+        fetched
     }
 
     /// Drops from `wanted` each blob that this run has hashed and stored, unless its content has to be looked at.
@@ -290,7 +327,7 @@ impl<'a> Ingest<'a> {
         let Some(writer) = self.writer.filter(|_| !self.is_choosing) else { return Ok(()) };
         for (id, (digest, size)) in wanted.iter().filter_map(|wanted| Some((wanted.id, writer.hashed(wanted.id)?))) {
             limits::PACK_BYTES.check(self.bytes.fetch_add(size, Ordering::Relaxed) + size, "the pack")?;
-            self.files.insert(id, Facts { digest, size, is_lfs_pointer: false, climbs: false, hidden: None });
+            self.files.insert(id, Facts { digest, size, is_lfs_pointer: false, hidden: None });
         }
         wanted.retain(|wanted| !self.files.contains_key(&wanted.id));
         Ok(())
@@ -385,7 +422,6 @@ impl Facts {
             digest,
             size,
             is_lfs_pointer: size < 1024 && bytes.starts_with(b"version https://git-lfs.github.com/spec/"),
-            climbs: inspects && memchr::memmem::find(bytes, b"../").is_some(),
             hidden: if inspects { first_hidden(bytes) } else { None },
         })
     }

@@ -25,9 +25,14 @@ pub fn note(project: &Project, pack: &LockedPack) {
     }
 }
 
+/// Whether `pack` was proved before.
+pub fn is_proved(project: &Project, pack: &LockedPack) -> bool {
+    mark(project, pack).is_some_and(|mark| mark.exists())
+}
+
 /// Whether `pack` was proved before, and the store still has all of it.
 pub(super) fn is_whole(project: &Project, name: &PackName, pack: &LockedPack) -> bool {
-    let is_proved = mark(project, pack).is_some_and(|mark| mark.exists());
+    let is_proved = is_proved(project, pack);
     let Some(pin) = Pin::current(&project.store, name, pack).ok().filter(|_| is_proved) else { return false };
     let parts = pin
         .revisions()

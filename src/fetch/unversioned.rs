@@ -68,7 +68,9 @@ impl Origin for Unversioned<'_> {
                 let path = super::made_up::shown(wanted.path.as_bytes());
                 Error::mismatch(format!("{path} changed while it was read")).hint("run the command again")
             };
-            let _held = parallel::memory_for(blobs.size(wanted.id).ok_or_else(changed)?);
+            let size = blobs.size(wanted.id).ok_or_else(changed)?;
+            wanted.check_size(size)?;
+            let _held = parallel::memory_for(size);
             let bytes = blobs.read(wanted.id)?;
             sink(Some(Blob::hash(&bytes)?).filter(|blob| blob.id() == wanted.id).ok_or_else(changed)?)
         };

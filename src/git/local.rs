@@ -100,7 +100,7 @@ fn sizes<'a>(repository: &gix::Repository, commit: GitId, wanted: &[Wanted<'a>])
     let sized = wanted.iter().filter(|wanted| seen.insert(wanted.id)).map(|wanted| {
         let header = repository.try_find_header(wanted.id).map_err(unreadable)?;
         let size = header.ok_or_else(|| backend::blob_gone(commit, wanted))?.size();
-        limits::FILE_BYTES.check(size, text::line(wanted.path))?;
+        wanted.check_size(size)?;
         total += size;
         limits::PACK_BYTES.check(total, "the size of the chosen files").map(|()| (*wanted, size))
     });

@@ -16,7 +16,7 @@ mod wire;
 pub mod work_tree;
 
 pub use address::Address;
-pub use origin::{Blob, BlobSink, Origin, Wanted};
+pub use origin::{Blob, BlobSink, Origin, Oversize, Wanted};
 pub use refs::{Refs, Resolved, RevKind};
 pub use remote::{Access, Remote};
 pub use snapshot::{Item, ItemKind, Snapshot};

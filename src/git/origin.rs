@@ -1,7 +1,10 @@
 //! The one interface through which git, archives and mirrors all feed the store.
 
+use std::fmt;
+
 use super::Snapshot;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
+use crate::base::{limits, text};
 use crate::model::GitId;
 
 /// The content of a file with its git id. It can be made only by hashing.
@@ -36,6 +39,32 @@ pub struct Wanted<'a> {
     /// One path at which the commit has it, for messages.
     pub path: &'a str,
 }
+
+impl Wanted<'_> {
+    /// Refuses a blob whose `size` is past the limit of a file. [`Oversize::of`] then tells which it was.
+    pub fn check_size(&self, size: u64) -> Result<()> {
+        limits::FILE_BYTES.check(size, text::line(self.path)).map_err(|error| error.caused_by(Oversize(self.id)))
+    }
+}
+
+/// A blob that is past the limit of a file.
+#[derive(Debug)]
+pub struct Oversize(GitId);
+
+impl Oversize {
+    /// The blob that `error` refuses for its size, if it does.
+    pub fn of(error: &Error) -> Option<GitId> {
+        Some(std::error::Error::source(error)?.downcast_ref::<Self>()?.0)
+    }
+}
+
+impl fmt::Display for Oversize {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "blob {} is too large", self.0)
+    }
+}
+
+impl std::error::Error for Oversize {}
 
 /// Takes blobs as they arrive, on any thread and in any order. An error stops the transfer.
 ///

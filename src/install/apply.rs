@@ -47,9 +47,12 @@ pub struct Installed {
     pub folders: BTreeSet<String>,
     /// Copies written or replaced.
     pub written: usize,
+    /// The directories that those went to.
+    #[serde(skip)]
+    pub(crate) written_to: BTreeSet<String>,
     /// The skills that those are copies of.
     #[serde(skip)]
-    pub(super) fresh: HashSet<SkillId>,
+    pub(crate) fresh: HashSet<SkillId>,
     /// Copies that were already right.
     pub unchanged: usize,
     /// Copies removed.
@@ -370,6 +373,7 @@ impl Installed {
         match done {
             Done::Written(grants) => {
                 self.written += 1;
+                self.written_to.insert(slot.folder.name.clone());
                 self.fresh.insert(slot.id.clone());
                 self.granted.extend(grants);
             }

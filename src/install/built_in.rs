@@ -171,6 +171,7 @@ impl BuiltInCopy {
             fs::create_dir_all(&target).at("create", &target)?;
             sys::replace_file(&target.join(SKILL_FILE), text.as_bytes())?;
             report.written += 1;
+            report.written_to.insert(self.folder.name.clone());
             report.folders.insert(self.folder.name.clone());
         }
         Ok(())

@@ -35,6 +35,9 @@ pub struct Links {
     pub packs: BTreeMap<PackName, Link>,
     /// The symbolic links that were made, as path and target. No other is ever removed.
     made: BTreeSet<(String, String)>,
+    /// By the path of a link, the backup of the copy that it displaced with the user's files.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    displaced: BTreeMap<String, String>,
 }
 
 impl Link {
@@ -186,6 +189,27 @@ pub fn check_room(project: &Project, state: &State, force: bool) -> Result<()> {
     Ok(())
 }
 
+/// Puts each displaced copy back whose link is not `wanted` any more. If it cannot, the backup stays where it is.
+fn bring_back(project: &Project, state: &mut State, wanted: &BTreeSet<(String, String)>) {
+    let linked: BTreeSet<_> = wanted.iter().map(|(path, _)| path).collect();
+    let due: BTreeMap<_, _> = state.links.displaced.extract_if(.., |path, _| !linked.contains(path)).collect();
+    for (folder, ids) in state.folders(project).into_iter().filter(|_| !due.is_empty()) {
+        for id in ids {
+            let path = folder.copy(&id);
+            let Some(backup) = due.get(&sys::path_to_text(&path)).and_then(|text| sys::path_from_text(text)) else {
+                continue;
+            };
+            let written = state.digests(&folder, &id).cloned().unwrap_or_default();
+            let room = Room::unpinned(project, &id, state.writable.iter()).after(written.iter().copied());
+            let scan = Scan::of(&backup, &room).ok().flatten();
+            let is_copy = scan.is_some_and(|scan| written.iter().any(|digest| scan.matches(*digest)));
+            if is_copy && path.symlink_metadata().is_err() && fs::rename(&backup, &path).is_ok() {
+                let _ = backup.parent().map(fs::remove_dir);
+            }
+        }
+    }
+}
+
 /// Makes the links that `state` calls for, and removes those that it no longer does.
 pub(super) fn follow(
     project: &Project,
@@ -205,6 +229,7 @@ pub(super) fn follow(
             sys::remove_any(&path).at("remove", &path)?;
         }
     }
+    bring_back(project, state, &wanted);
     // Recorded first, so that a link made just before a kill is still known as ours.
     state.links.made = wanted;
     state.save(project, saved)?;
@@ -216,7 +241,14 @@ pub(super) fn follow(
             let backup = match place.occupant(project, state)? {
                 None if path.is_symlink() => continue,
                 None => None,
-                Some((scan, true)) => stage.remove(&place.room(project, state), &scan)?,
+                Some((scan, true)) => {
+                    let backup = stage.remove(&place.room(project, state), &scan)?;
+                    if let Some(backup) = &backup {
+                        state.links.displaced.insert(place.key().0, sys::path_to_text(backup));
+                        state.save(project, saved)?;
+                    }
+                    backup
+                }
                 Some(_) if force => Some(stage.back_up(project, &path)?),
                 Some(_) => {
                     report.failures.push(place.in_the_way());

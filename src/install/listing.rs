@@ -1,6 +1,6 @@
 //! How much of each agent's prompt the skills in its folders take.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io::{BufReader, Read};
 use std::ops::Bound;
 use std::path::Path;
@@ -37,6 +37,18 @@ pub struct Listing {
     /// The agent's row of the table.
     #[serde(skip)]
     pub(crate) row: &'static Budget,
+    /// The characters that each skill takes, by its name in the list.
+    #[serde(skip)]
+    pub(crate) costs: Vec<(String, usize)>,
+}
+
+impl Listing {
+    /// Whether the list would fit without the skills and plugins `ids`, or is too long with only those.
+    pub(crate) fn overflows_by(&self, ids: &HashSet<SkillId>) -> bool {
+        let is_theirs = |name: &str| ids.contains(name) || name.split_once(':').is_some_and(|(id, _)| ids.contains(id));
+        let theirs: usize = self.costs.iter().filter(|(name, _)| is_theirs(name)).map(|(_, cost)| cost).sum();
+        self.overflows && (theirs > self.row.room() || self.characters - theirs <= self.row.room())
+    }
 }
 
 /// The listing of each agent that gets copies.
@@ -83,6 +95,7 @@ pub(super) fn listings_of(
             largest_pack: largest.map(|(_, name)| PackName::clone(name)),
             largest_plugin,
             row,
+            costs: costs.iter().map(|(name, cost)| ((*name).to_owned(), *cost)).collect(),
         })
     };
     if contents.is_empty() { Vec::new() } else { BUDGETS.iter().filter_map(listing).collect() }

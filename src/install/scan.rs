@@ -146,6 +146,11 @@ impl Scan {
         self.kept.iter().filter(holds_keys).map(|leaf| self.root.join(&leaf.inside)).collect()
     }
 
+    /// Whether the file at `path` in it is the user's.
+    pub fn keeps(&self, path: &str) -> bool {
+        self.kept.iter().any(|leaf| leaf.name == path)
+    }
+
     /// Whether it holds nothing but the user's files and litter.
     pub fn is_empty(&self) -> bool {
         self.strays.is_empty() && self.tree.entries().is_empty()

@@ -12,6 +12,7 @@ use crate::git::work_tree;
 use crate::model::{Digest, GitId, RelPath, SKILL_FILE, SkillId};
 use crate::project::{PackSpec, Project};
 use crate::skill::plugin::{CLAUDE_MANIFEST, STANDARD_MANIFEST};
+use crate::source::Source;
 
 /// Why a slot exists.
 #[derive(Debug, Clone, Copy)]
@@ -158,7 +159,13 @@ impl<'a> Slot<'a> {
             _ if self.is_source => Remedy::UpdateFromSource,
             Purpose::Leftover => Remedy::MoveLeftover,
             _ => match mending(self.room.project, &self.id, changes) {
-                Remedy::ReplaceEdited if self.ours.is_empty() => Remedy::ReplaceUnrecorded,
+                Remedy::ReplaceEdited | Remedy::ReplaceUnpatchable | Remedy::EditSource(_) if self.ours.is_empty() => {
+                    Remedy::ReplaceUnrecorded
+                }
+                // A patch made from the copy of an earlier pin would undo what upstream has changed since.
+                Remedy::ReplaceEdited if self.skill().is_some_and(|skill| !self.ours.contains(&skill.installed())) => {
+                    Remedy::ReplaceUnpatchable
+                }
                 remedy => remedy,
             },
         }
@@ -182,7 +189,22 @@ pub(super) fn mending(project: &Project, id: &SkillId, changes: &[Change]) -> Re
         Some(entries) => {
             Remedy::DeclareWritable { paths: Vec::from_iter(entries), is_global: project.settings.global.is_some() }
         }
-        None => Remedy::ReplaceEdited,
+        None => keeping_edits(project, id),
+    }
+}
+
+/// Where the edits to a copy of `id` belong.
+fn keeping_edits(project: &Project, id: &SkillId) -> Remedy {
+    let found = project.lock.packs.values().find_map(|pack| Some((pack, pack.pin.units.get(id)?)));
+    let Some((pack, unit)) = found else { return Remedy::ReplaceEdited };
+    let is_in_project = |path: &str| project.checkout().resolve(path).is_ok_and(|real| real.starts_with(&project.root));
+    match &pack.source {
+        Source::Folder(path) if pack.baseline.is_none() && is_in_project(path.as_str()) => {
+            let names = [path.as_str(), unit.path.as_str()].into_iter().filter(|path| *path != ".");
+            Remedy::EditSource(format!("./{}", Vec::from_iter(names).join("/")))
+        }
+        _ if pack.pin.builds.values().any(|builds| builds.contains_key(id)) => Remedy::ReplaceUnpatchable,
+        _ => Remedy::ReplaceEdited,
     }
 }
 

@@ -1,7 +1,7 @@
 //! The full id of a git object.
 
-use std::fmt;
 use std::str::FromStr;
+use std::{fmt, io};
 
 use crate::base::error::{Error, Result};
 use crate::base::text;
@@ -16,6 +16,14 @@ impl GitId {
         gix::objs::compute_hash(gix::hash::Kind::Sha1, kind, bytes)
             .map(Self)
             .map_err(|error| Error::mismatch(format!("a git {kind} cannot be trusted: {error}")))
+    }
+
+    /// Hashes a blob of `size` bytes without holding it in memory.
+    pub(crate) fn of_stream(mut blob: impl io::Read, size: u64) -> io::Result<Self> {
+        let (hash, kind) = (gix::hash::Kind::Sha1, gix::objs::Kind::Blob);
+        gix::objs::compute_stream_hash(hash, kind, &mut blob, size, &mut gix::progress::Discard, &Default::default())
+            .map(Self)
+            .map_err(|error| io::Error::other(error.to_string()))
     }
 
     /// The first twelve digits.

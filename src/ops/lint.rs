@@ -153,6 +153,7 @@ fn of_gap(Gap { site, .. }: &Gap) -> Remark {
             "home-path",
             "is in the home directory, but a project installs the skill inside the project",
         ),
+        GapKind::Outside => (Severity::Medium, "outside-skill", "is outside the skill, where its copy cannot reach"),
         GapKind::PluginRoot => (Severity::Medium, "plugin-root", "is set only when the plugin is installed whole"),
         GapKind::PluginName => (Severity::Low, "plugin-name", "has that name only when the plugin is installed whole"),
         GapKind::PluginPart => {

@@ -10,10 +10,11 @@ use crate::base::text;
 use crate::catalog::{Catalog, Files, PinnedSkill, Verified};
 use crate::fetch::{Fetcher, read_patch};
 use crate::install::{self, EditedCopy, Folder};
-use crate::model::{Consent, Entry, RelPath};
+use crate::model::{Consent, Entry, RelPath, SKILL_FILE};
 use crate::patch::{self, Edits, PATCHES_DIR, PatchedFile};
 use crate::plan::{Intent, LockReading, Plan, Transaction};
 use crate::project::Settings;
+use crate::skill::Frontmatter;
 
 /// Which skill to patch, and how.
 #[derive(Debug, Clone, Default)]
@@ -75,6 +76,7 @@ fn keep_edits(fetcher: &Fetcher<'_>, intent: &mut Intent, id: &str) -> Result<()
              changes";
         fetcher.observer.note(Level::Warning, &format!("{} {doubt}", skill.id));
     }
+    warn_of_broken_frontmatter(&skill, &copy, fetcher.observer)?;
     intent.chores.edited = Some(copy);
     let known = skill.pin.pack.choice.patches.get(skill.id);
     if hunks.is_empty() && known.is_some() {
@@ -94,6 +96,19 @@ fn keep_edits(fetcher: &Fetcher<'_>, intent: &mut Intent, id: &str) -> Result<()
     }
     request.only = Some([name.clone()].into());
     request.targets.entry(name.clone()).or_default();
+    Ok(())
+}
+
+/// Names each departure from the specification that the edit has brought.
+fn warn_of_broken_frontmatter(skill: &PinnedSkill<'_>, copy: &EditedCopy, observer: &dyn Observer) -> Result<()> {
+    let (copied, id) = (skill.installed_files()?, skill.id.as_str());
+    let (Some(before), Some(after)) = (copied.tree().get(SKILL_FILE), copy.tree.get(SKILL_FILE)) else { return Ok(()) };
+    let problems = |bytes: &[u8]| Frontmatter::parse(bytes).map(|head| head.problems(id));
+    let mut known: BTreeSet<_> = problems(&copied.content(before)?)?.iter().map(|problem| problem.code).collect();
+    for problem in problems(&copy.content(after)?)?.iter().filter(|problem| known.insert(problem.code)) {
+        let (line, message) = (problem.line, problem.message);
+        observer.note(Level::Warning, &format!("{id}: after your edit, {SKILL_FILE}:{line} has {message}"));
+    }
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use super::lock::LockIndex;
 use super::reading::{has_hash, lock_index, read_lock_for};
@@ -10,7 +10,6 @@ use super::{
     Baseline, Chain, Checkout, LOCK_FILE, Lock, LockedPack, MANIFEST_FILE, Manifest, PackSpec, REVIEWS_DIR, Settings,
     editor, find_root,
 };
-use crate::adapt::Adapted;
 use crate::base::error::{Error, ErrorKind, IoContext, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::remedy::Remedy;
@@ -46,8 +45,6 @@ pub struct Project {
     pub(crate) baselines: Result<Chain>,
     /// What `open` read.
     pub(crate) seen: Option<Arc<Seen>>,
-    /// The copy that was delivered last, and the tree that it was derived from under this lock.
-    pub(crate) last_copy: Arc<Mutex<Option<(Digest, Adapted)>>>,
 }
 
 /// The text of a manifest and the hash of a lock's file, at one moment.
@@ -112,7 +109,6 @@ impl Project {
             store: Store::open(&settings.store)?,
             settings: settings.clone(),
             exists: manifest.is_some(),
-            last_copy: Arc::default(),
             baselines: Ok(Chain::new()),
             seen: None,
         };
@@ -147,17 +143,7 @@ impl Project {
     #[must_use]
     pub(crate) fn with(&self, manifest: Manifest, lock: Lock) -> Self {
         let (root, settings, store) = (self.root.clone(), self.settings.clone(), self.store.clone());
-        Self {
-            root,
-            settings,
-            manifest,
-            lock,
-            store,
-            exists: true,
-            baselines: self.baselines.clone(),
-            seen: None,
-            last_copy: Arc::default(),
-        }
+        Self { root, settings, manifest, lock, store, exists: true, baselines: self.baselines.clone(), seen: None }
     }
 
     /// Refuses to go on outside a project.

@@ -8,6 +8,8 @@ use super::gaps::GapSite;
 use super::heads::upstream_id;
 use super::linked::{self, Layout};
 use super::plugins::{self, DraftPlugins, PluginOffer};
+use super::survey::Survey;
+use super::unchanged::Unchanged;
 use crate::adapt::carry::Surroundings;
 use crate::adapt::{self, Disarm, Step, Steps};
 use crate::base::error::{Error, Result};
@@ -41,7 +43,12 @@ pub struct DraftUnit {
     pub(super) refers_out: bool,
     /// The paths in it that will not resolve from its copy.
     pub(super) gaps: Vec<GapSite>,
-    grants: Vec<GrantUse>,
+    /// What its files say about places outside it.
+    pub(super) survey: Survey,
+    /// Whether neither it nor anything that it can refer to has changed since it was last pinned.
+    pub(super) is_settled: bool,
+    /// Absent if it was not read, because its line is the one that the lock has.
+    grants: Option<Vec<GrantUse>>,
     pub(super) problems: Vec<SpecViolation>,
 }
 
@@ -56,6 +63,8 @@ pub struct Draft {
     linked: BTreeSet<String>,
     /// Where there are hidden characters: file, line and the first of them.
     pub(super) hidden: Vec<(RelPath, usize, char)>,
+    /// The skills that were skipped because they cannot be pinned, so that choosing them would not help.
+    pub(super) unpinnable: HashSet<String>,
 }
 
 impl Draft {
@@ -63,18 +72,19 @@ impl Draft {
     pub(super) fn with_builds(
         ingest: &mut Ingest<'_>,
         pack: &PackName,
-        Picked { skills: mut paths, mut builds }: Picked,
+        Picked { skills: mut paths, mut builds, unpinnable }: Picked,
         plugins: &[PluginOffer],
         include: &BTreeSet<String>,
+        unchanged: &Unchanged<'_>,
     ) -> Result<Self> {
         let plugins = plugins::draft(ingest, plugins, include)?;
         paths.retain(|path| !plugins.skills.contains(path));
         builds.retain(|_, build| !build.of.parse().is_ok_and(|of: RelPath| plugins.skills.contains(&of)));
         paths.extend(builds.keys().cloned());
         paths.sort_by(|a, b| a.as_str().cmp(b.as_str()));
-        let mut draft = Self::store(ingest, pack, &paths, plugins, include)?;
+        let mut draft = Self::store(ingest, pack, &paths, plugins, include, unchanged)?;
         draft.units.iter_mut().for_each(|unit| unit.build = builds.remove(&unit.path));
-        Ok(draft)
+        Ok(Self { unpinnable, ..draft })
     }
 
     /// The units that are no builds.
@@ -90,7 +100,8 @@ impl Draft {
         plugins: &[PluginOffer],
         include: &BTreeSet<String>,
     ) -> Result<Self> {
-        Self::with_builds(ingest, pack, Picked { skills: paths.to_vec(), builds: Default::default() }, plugins, include)
+        let picked = Picked { skills: paths.to_vec(), ..Picked::default() };
+        Self::with_builds(ingest, pack, picked, plugins, include, &Unchanged::default())
     }
 
     fn store(
@@ -99,12 +110,13 @@ impl Draft {
         paths: &[RelPath],
         plugins: DraftPlugins,
         include: &BTreeSet<String>,
+        unchanged: &Unchanged<'_>,
     ) -> Result<Self> {
         let folders = &Vec::from_iter(paths.iter().chain(plugins.units.iter().map(|unit| &unit.path)).cloned());
         let mut listing = ingest.listing(folders, include)?;
         listing.units.splice(paths.len().., plugins.files);
         ingest.ensure(listing.units.iter().flatten().chain(&listing.shared))?;
-        let (mut hidden, mut climbing, mut total) = (Vec::new(), HashSet::new(), 0);
+        let (mut hidden, mut total) = (Vec::new(), 0);
         for file in listing.units.iter().flatten() {
             let facts = ingest.facts(file)?;
             if facts.is_lfs_pointer {
@@ -112,24 +124,31 @@ impl Draft {
                     .hint(Remedy::ExcludeSkill));
             }
             hidden.extend(facts.hidden.map(|(line, c)| (file.path.clone(), line, c)));
-            climbing.extend(facts.climbs.then_some(facts.digest));
             total += facts.size;
         }
         limits::PACK_BYTES.check(total, "the pack")?;
         let trees = paths.iter().zip(&listing.units).map(|(path, files)| Ok((path, ingest.tree(files, path)?)));
         let trees = trees.collect::<Result<Vec<_>>>()?;
         let (store, snapshot) = (ingest.store(), ingest.snapshot());
-        let mut skills = parallel::try_map(&trees, |(path, tree)| {
-            let unit = DraftUnit::read(store, pack, path, tree);
-            unit.map_err(|error| error.about(format_args!("the skill at `{path}`")))?.counted(&plugins.grants)
+        let mut skills = parallel::try_map(&trees, |(path, tree)| match unchanged.line(path) {
+            Some((id, line)) => {
+                Ok(DraftUnit::unread(id.clone(), tree, LockedUnit { unseen: Vec::new(), ..line.clone() }))
+            }
+            None => DraftUnit::read(store, pack, path, tree)
+                .map_err(|error| error.about(format_args!("the skill at `{path}`")))?
+                .counted(&plugins.grants),
         })?;
         skills.extend(plugins.units);
-        let mut linked = linked::find(ingest, &mut skills, &listing.shared, &climbing)?;
+        if unchanged.has_layout_of(&skills) {
+            skills.iter_mut().for_each(|skill| skill.is_settled = skill.grants.is_none());
+        }
+        let mut linked = linked::find(ingest, &mut skills, &listing.shared)?;
         linked.extend(licence_includes(&snapshot, folders));
         let linked = Self::add_linked(ingest, &mut listing, folders, linked)?;
         let shared = ingest.tree(&listing.shared, &RelPath::root())?;
         limits::PACK_BYTES.check(total + shared.entries().iter().map(|entry| entry.size).sum::<u64>(), "the pack")?;
-        ingest.put_trees(&skills.iter().map(|skill| &*skill.tree).chain([&shared]).collect::<Vec<_>>())?;
+        let new = skills.iter().filter(|skill| skill.line.is_plugin() || !unchanged.has(&skill.path));
+        ingest.put_trees(&new.map(|skill| &*skill.tree).chain([&shared]).collect::<Vec<_>>())?;
         let commit = snapshot.commit();
         let indexed = |skill: &DraftUnit| IndexedSkill {
             id: skill.upstream.to_string(),
@@ -138,7 +157,7 @@ impl Draft {
             tree: skill.line.tree,
         };
         ingest.record(&skills.iter().map(indexed).collect::<Vec<_>>());
-        Ok(Self { snapshot, units: skills, shared, linked, hidden })
+        Ok(Self { snapshot, units: skills, shared, linked, hidden, unpinnable: HashSet::new() })
     }
 
     /// Adds those of `linked` that the listing lacks, and gives them.
@@ -219,7 +238,7 @@ impl DraftUnit {
 
     /// Adds its grants to those of its pack.
     pub(super) fn counted(self, tally: &Tally) -> Result<Self> {
-        tally.add(grants::bytes(&self.grants)).map(|()| self)
+        tally.add(grants::bytes(self.grants.as_deref().unwrap_or_default())).map(|()| self)
     }
 
     fn to_line(&self, id: &SkillId, around: Surroundings<'_>, store: &Store) -> Result<LockedUnit> {
@@ -235,16 +254,21 @@ impl DraftUnit {
             (false, true) => vec![Step::Carry],
             (true, true) => vec![Step::Rename, Step::Carry],
         };
+        let own = match &self.grants {
+            None if steps.is_empty() && renamed.tree == *self.tree => return Ok(self.line.clone()),
+            None => &grants_of(store, &self.tree)?,
+            Some(grants) => grants,
+        };
         let make = |disarm| {
             let copy = armed.clone().then(Steps { disarm, ..Steps::default() }, read)?;
             let uses = match copy.tree == *self.tree {
-                true => self.grants.clone(),
+                true => own.clone(),
                 false => grants::find(&copy.tree, |entry| copy.content(entry, read))?,
             };
             Ok::<_, Error>((copy.tree.digest(), uses))
         };
         let (tree, (copy, mut uses)) = (self.line.tree, make(None)?);
-        uses.extend(self.grants.iter().cloned());
+        uses.extend(own.iter().cloned());
         let grants = grants::kinds(&uses);
         // A command that is meant to run may be why the tools are allowed, and the skill would not load without them.
         let runs_commands = uses.iter().any(|found| found.grant == Grant::Shell && !found.accidental);
@@ -291,11 +315,19 @@ impl DraftUnit {
     }
 
     fn new(store: &Store, upstream: SkillId, tree: &Tree, line: LockedUnit) -> Result<Self> {
-        let grants = grants::find(tree, |entry| {
-            limits::SKILL_FILE_BYTES.check(entry.size, &entry.path)?;
-            read_stored(store, entry.digest)
-        })?;
-        let (path, tree, (gaps, problems)) = (line.path.clone(), Arc::new(tree.clone()), Default::default());
-        Ok(Self { path, upstream, build: None, tree, line, refers_out: false, gaps, grants, problems })
+        Ok(Self { grants: Some(grants_of(store, tree)?), ..Self::unread(upstream, tree, line) })
     }
+
+    fn unread(upstream: SkillId, tree: &Tree, line: LockedUnit) -> Self {
+        let (path, tree) = (line.path.clone(), Arc::new(tree.clone()));
+        let (build, refers_out, gaps, survey, is_settled, grants, problems) = Default::default();
+        Self { path, upstream, build, tree, line, refers_out, gaps, survey, is_settled, grants, problems }
+    }
+}
+
+fn grants_of(store: &Store, tree: &Tree) -> Result<Vec<GrantUse>> {
+    grants::find(tree, |entry| {
+        limits::SKILL_FILE_BYTES.check(entry.size, &entry.path)?;
+        read_stored(store, entry.digest)
+    })
 }

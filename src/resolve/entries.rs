@@ -87,7 +87,7 @@ pub fn preview(fetcher: &Fetcher<'_>, pin: Pin<'_>, rev: Option<String>, commit:
     let (mut ingest, mut choice) = (fetcher.open(&pack.source, commit, Some(pack))?, pack.choice.clone());
     let picked = select_elsewhere(&mut ingest, name, &mut choice, &(&pack.pin).into(), Some(pack), fetcher.observer)?;
     let plugins = chosen_plugins(&mut ingest, &choice, Strictness::Lenient)?;
-    let mut draft = Draft::with_builds(&mut ingest, name, picked, &plugins, &choice.include)?;
+    let mut draft = Draft::with_builds(&mut ingest, name, picked, &plugins, &choice.include, &Default::default())?;
     let naming = Naming { pack: name, draft: &draft, rename: &choice.rename, previous: Some(&pack.pin) };
     let ids = ids_for(naming, project.lock.packs.iter().filter(|(other, _)| *other != name))?;
     let patching = Patching { fetcher, name, merges_from: Some(pack), exported: None, files: &mut PatchFiles::new() };

@@ -7,7 +7,10 @@ use serde::Serialize;
 
 use super::Draft;
 use super::draft::{DraftUnit, skill_file};
+use super::linked::unchosen;
+use super::survey::Reach;
 use crate::adapt::carry::ancestors;
+use crate::adapt::carry::words::{resolve, within};
 use crate::base::error::Result;
 use crate::base::{json, parallel, text};
 use crate::git::Snapshot;
@@ -26,9 +29,6 @@ const PLUGIN_PARTS: [(&str, &str); 6] = [
     ("bin", "bin/"),
 ];
 
-/// Where agents keep the user's own skills, from the home folder.
-const HOME_FOLDERS: [&str; 4] = ["/.claude/skills/", "/.agents/skills/", "/.codex/skills/", "/.cursor/skills/"];
-
 /// Why something that a skill refers to is missing from its copy.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -40,10 +40,12 @@ pub enum GapKind {
     OddId,
     /// A file or folder is past the limit on what one copy carries.
     TooLarge,
-    /// A file is in Git LFS, was not exported, or has a name that no copy can hold.
+    /// A file is in Git LFS, is past the limit of a file, was not exported, or has a name that no copy can hold.
     NotCarried,
     /// A path starts in the user's own folder of skills. The target is its start.
     HomePath,
+    /// A script, or a path that starts at a variable, reaches outside the skill. The target is where it leads in the pack.
+    Outside,
     /// `CLAUDE_PLUGIN_ROOT`, which is set only for a plugin.
     PluginRoot,
     /// A name such as `plugin:skill`.
@@ -91,8 +93,8 @@ struct PluginFacts {
 impl Gap {
     /// What to put under `plugins`, if taking its plugin whole mends this.
     pub fn mending_plugin(&self) -> Option<&str> {
-        let is_of_plugin = matches!(self.site.kind, GapKind::PluginRoot | GapKind::PluginName | GapKind::PluginPart);
-        self.whole.as_deref().filter(|_| is_of_plugin)
+        use GapKind::{Outside, PluginName, PluginPart, PluginRoot};
+        self.whole.as_deref().filter(|_| matches!(self.site.kind, Outside | PluginRoot | PluginName | PluginPart))
     }
 }
 
@@ -115,14 +117,27 @@ impl Draft {
             });
         }
         let of_unit = |(unit, id): &(&DraftUnit, &SkillId)| {
-            let plugin = plugin_folder(&self.snapshot, unit).and_then(|folder| plugins.get(folder));
+            let top = plugin_folder(&self.snapshot, unit);
+            let plugin = top.and_then(|folder| plugins.get(folder));
             let is_mended = |site: &&GapSite| {
                 let id = by_folder.get(site.target.as_str());
                 site.kind == GapKind::OddId && id.is_some_and(|id| obeys_specification(id.as_str()))
             };
             let mut sites: Vec<_> = unit.gaps.iter().filter(|site| !is_mended(site)).cloned().collect();
-            let is_ours = |name: &str| names.contains(name) || name == repository;
-            sites.extend(in_text(unit, &text::decode(&skill_file(store, &unit.tree)?), plugin, is_ours));
+            let is_ours = |site: &&GapSite| {
+                let name = site.target.rsplit('/').next().unwrap_or_default();
+                site.kind != GapKind::HomePath || names.contains(name) || name == repository
+            };
+            sites.extend(unit.survey.fixed.values().filter(is_ours).cloned());
+            sites.extend(reaches(&self.snapshot, unit, id, &by_folder));
+            for site in
+                sites.iter_mut().filter(|site| site.kind == GapKind::Unchosen && self.unpinnable.contains(&site.target))
+            {
+                site.kind = GapKind::NotCarried;
+            }
+            if let Some(plugin) = plugin {
+                sites.extend(plugin_name(unit, &text::decode(&skill_file(store, &unit.tree)?), plugin));
+            }
             for (file, what) in plugin.iter().flat_map(|plugin| &plugin.parts) {
                 sites.push(GapSite {
                     kind: GapKind::PluginPart,
@@ -132,16 +147,18 @@ impl Draft {
                 });
             }
             let (plugin, whole) = plugin.map(|plugin| (plugin.name.clone(), plugin.whole.clone())).unzip();
-            let gap = |site| Gap {
+            let is_in_plugin = |path: &str| top.is_some_and(|top| within(path, top).is_some());
+            let gap = |site: GapSite| Gap {
                 pack: pack.clone(),
                 skill: (*id).clone(),
                 plugin: plugin.clone(),
-                whole: whole.clone(),
+                whole: whole.clone().filter(|_| site.kind != GapKind::Outside || is_in_plugin(&site.target)),
                 site,
             };
             Ok(sites.into_iter().map(gap).collect::<Vec<_>>())
         };
-        Ok(parallel::try_map(&named, of_unit)?.concat())
+        let unsettled: Vec<_> = named.iter().copied().filter(|(unit, _)| !unit.is_settled).collect();
+        Ok(parallel::try_map(&unsettled, of_unit)?.concat())
     }
 }
 
@@ -180,35 +197,37 @@ impl PluginFacts {
     }
 }
 
-/// The first of each kind in a `SKILL.md`. `is_ours` says whether a folder of that name would hold this pack's skills.
-fn in_text(unit: &DraftUnit, text: &str, plugin: Option<&PluginFacts>, is_ours: impl Fn(&str) -> bool) -> Vec<GapSite> {
+/// The first name in a `SKILL.md` that only the plugin has, such as `plugin:skill`.
+fn plugin_name(unit: &DraftUnit, text: &str, plugin: &PluginFacts) -> Option<GapSite> {
     let is_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
-    let name_at = |at: usize| text[at..].split(|c| !is_name(c)).next().unwrap_or_default();
-    let find = |needle: &str, target: &dyn Fn(usize) -> Option<String>| {
-        memchr::memmem::find_iter(text.as_bytes(), needle).find_map(|at| Some((at, target(at)?)))
-    };
-    let root = find("CLAUDE_PLUGIN_ROOT", &|at| {
-        text[..at].trim_end_matches('{').ends_with('$').then(|| "${CLAUDE_PLUGIN_ROOT}".to_owned())
-    });
-    let home = HOME_FOLDERS.iter().find_map(|folder| {
-        find(folder, &|at| {
-            let name = name_at(at + folder.len());
-            let is_home = ["~", "$HOME", "${HOME}"].iter().any(|home| text[..at].ends_with(home));
-            (is_home && is_ours(name)).then(|| format!("~{folder}{name}"))
+    let prefix = format!("{}:", plugin.name);
+    memchr::memmem::find_iter(text.as_bytes(), &prefix).find_map(|at| {
+        let name = text[at + prefix.len()..].split(|c| !is_name(c)).next()?;
+        (!text[..at].ends_with(is_name) && name.starts_with(char::is_alphabetic)).then(|| GapSite {
+            kind: GapKind::PluginName,
+            file: format!("{}/{SKILL_FILE}", unit.path),
+            line: text[..at].matches('\n').count() + 1,
+            target: format!("{prefix}{name}"),
         })
-    });
-    let name = plugin.and_then(|plugin| {
-        let prefix = format!("{}:", plugin.name);
-        find(&prefix, &|at| {
-            let name = name_at(at + prefix.len());
-            (!text[..at].ends_with(is_name) && name.starts_with(char::is_alphabetic)).then(|| format!("{prefix}{name}"))
-        })
-    });
-    let file = if unit.path.is_root() { SKILL_FILE.to_owned() } else { format!("{}/{SKILL_FILE}", unit.path) };
-    let site = |(kind, found): (GapKind, Option<(usize, String)>)| {
-        let (at, target) = found?;
-        Some(GapSite { kind, file: file.clone(), line: text[..at].matches('\n').count() + 1, target })
+    })
+}
+
+/// The paths that no step can rewrite, and that do not lead to the same thing from the copy called `id`.
+fn reaches(snapshot: &Snapshot, unit: &DraftUnit, id: &SkillId, ids: &BTreeMap<&str, &SkillId>) -> Vec<GapSite> {
+    let own_id = id.as_str();
+    let site = |(target, reach): (&String, &Reach)| {
+        let leads_to = |skill: &str, id: &str| {
+            let upstream = resolve(unit.path.as_str(), &reach.path);
+            let wanted = upstream.and_then(|upstream| resolve(id, within(&upstream, skill)?));
+            wanted.is_some() && wanted == resolve(own_id, &reach.path)
+        };
+        let chosen = ancestors(target).find_map(|folder| ids.get_key_value(folder));
+        let (kind, target) = match (chosen, unchosen(snapshot, &unit.path, target)) {
+            (Some((skill, id)), _) if leads_to(skill, id.as_str()) => return None,
+            (None, Some(skill)) if leads_to(skill, skill.rsplit('/').next()?) => (GapKind::Unchosen, skill),
+            _ => (GapKind::Outside, if target.is_empty() { "." } else { target.as_str() }),
+        };
+        Some(GapSite { kind, file: reach.file.clone(), line: reach.line, target: target.to_owned() })
     };
-    let found = [(GapKind::HomePath, home), (GapKind::PluginRoot, root), (GapKind::PluginName, name)];
-    found.into_iter().filter_map(site).collect()
+    unit.survey.reaches.iter().filter_map(site).collect()
 }

@@ -101,6 +101,10 @@ pub(super) fn faults(ingest: &mut Ingest<'_>, skills: &[&Chosen]) -> Result<Vec<
         if let Some(pointer) = files.iter().find(is_pointer) {
             return Some(format!("`{}` is a Git LFS pointer, not the file itself", pointer.path));
         }
+        if let Some(large) = files.iter().find(|file| ingest.is_oversize(file)) {
+            let refusal = limits::FILE_BYTES.check(u64::MAX, format_args!("`{}`", large.path));
+            return refusal.err().map(|error| error.to_string());
+        }
         let folder: RelPath = skill.path.parse().ok().filter(|_| !skill.is_readable)?;
         let path = folder.child(SKILL_FILE).ok()?;
         let Some(head) = files.iter().find(|file| file.path == path) else {

@@ -2,18 +2,20 @@
 //!
 //! It runs the step that makes the copies, fetches what that looked for in vain, and runs it again.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::draft::DraftUnit;
 use super::gaps::{GapKind, GapSite};
+use super::survey::{Survey, Surveyor};
+use crate::adapt::carry::words::within;
 use crate::adapt::carry::{Lookup, Refusal, SkillFolders, Surroundings, Trace, ancestors};
 use crate::adapt::{self, Steps};
 use crate::base::error::{ErrorKind, Result};
 use crate::base::{limits, parallel};
 use crate::fetch::{Ingest, read_stored};
 use crate::git::{ItemKind, Snapshot};
-use crate::model::{Digest, Entry, RelPath, SKILL_FILE, SkillId, Tree};
+use crate::model::{Digest, Entry, RelPath, SkillId, Tree};
 use crate::pack::{Planned, is_skill};
 
 /// How often the source is asked for more. A chain of files that is longer counts as past the limit.
@@ -56,32 +58,32 @@ enum PathOutcome {
 
 /// Gives the files and folders that `units` carry, and notes in each unit what will not resolve.
 ///
-/// `included` is pinned anyway, and `climbing` has those files of the units that hold a `../`.
-pub fn find(
-    ingest: &mut Ingest<'_>,
-    units: &mut [DraftUnit],
-    included: &[Planned],
-    climbing: &HashSet<Digest>,
-) -> Result<BTreeSet<String>> {
+/// `included` is pinned anyway.
+pub fn find(ingest: &mut Ingest<'_>, units: &mut [DraftUnit], included: &[Planned]) -> Result<BTreeSet<String>> {
     let (store, snapshot, root) = (ingest.store(), ingest.snapshot(), RelPath::root());
     let (mut known, mut verdicts) = (included.to_vec(), BTreeMap::new());
     let mut layout = Layout::new(units, units.iter().map(|unit| &unit.upstream), ingest.tree(&known, &root)?);
     let (mut traces, mut pending) = (vec![Trace::default(); units.len()], Vec::from_iter(0..units.len()));
     // A plugin is copied as it is.
-    pending.retain(|place| !units[*place].line.is_plugin());
+    let surveys = parallel::try_map(units, |unit| match unit.line.is_plugin() || unit.is_settled {
+        true => Ok(Survey::default()),
+        false => Surveyor::new(store, &snapshot, &unit.path).survey(&unit.tree),
+    })?;
+    units.iter_mut().zip(surveys).for_each(|(unit, survey)| unit.survey = survey);
+    pending.retain(|place| !units[*place].survey.leaving.is_empty());
     for round in 0..=MOST_ROUNDS {
         let run = |place: &usize| {
             let unit = &units[*place];
             // The step would find nothing in these, and most of a pack is like that.
             let is_silent = |entry: &Entry| {
-                !climbing.contains(&entry.digest)
-                    && entry.path.as_str() != SKILL_FILE
-                    && unit.tree.get(entry.path.as_str()) == Some(entry)
+                !unit.survey.leaving.contains(&entry.path) && unit.tree.get(entry.path.as_str()) == Some(entry)
             };
             let read = |entry: &Entry| if is_silent(entry) { Ok(Vec::new()) } else { read_stored(store, entry.digest) };
             layout.around(&unit.path, |around| {
                 let steps = Steps { carry: Some(around), ..Steps::default() };
-                Ok(adapt::copy(Tree::clone(&unit.tree), steps, read)?.trace)
+                let mut trace = adapt::copy(Tree::clone(&unit.tree), steps, read)?.trace;
+                trace.lookups.retain(|path, lookup| lookup.outcome.is_some() || is_in_commit(&snapshot, path, lookup));
+                Ok(trace)
             })
         };
         for (place, trace) in pending.iter().zip(parallel::try_map(&pending, run)?) {
@@ -105,10 +107,15 @@ pub fn find(
         fetch(ingest, wanted, &layout.skills, &mut known, &mut verdicts)?;
         layout = layout.with_shared(ingest.tree(&known, &root)?);
     }
-    let mut linked = BTreeSet::new();
+    let (mut linked, shared) = (BTreeSet::new(), layout.trees.get(&layout.shared).cloned().unwrap_or_default());
     for (unit, trace) in units.iter_mut().zip(traces) {
         unit.refers_out = trace.names_skills || trace.lookups.values().any(|lookup| lookup.outcome.is_some());
         linked.extend(trace.carried().filter(|path| matches!(verdicts.get(*path), Some(PathOutcome::Stored))).cloned());
+        let surveyor = Surveyor::new(store, &snapshot, &unit.path);
+        let carried = trace.carried().flat_map(|path| shared.get(path).into_iter().chain(shared.below(path)));
+        for entry in carried.map(|entry| (&entry.path, entry)).collect::<BTreeMap<_, _>>().into_values() {
+            surveyor.add_carried(&mut unit.survey, entry)?;
+        }
         let skill_of =
             |path: &str| ancestors(path).find(|folder| layout.skills.contains_key(*folder)).map(str::to_owned);
         for (path, Lookup { file, line, .. }) in trace.unwritten {
@@ -117,7 +124,7 @@ pub fn find(
         for (path, lookup) in trace.lookups.into_iter().filter(|(path, lookup)| is_in_commit(&snapshot, path, lookup)) {
             let (kind, target) = match (unchosen(&snapshot, &unit.path, &path), lookup.outcome, verdicts.get(&path)) {
                 (Some(skill), None, _) => (GapKind::Unchosen, skill.to_owned()),
-                _ if !lookup.is_certain => continue,
+                _ if !lookup.is_certain && within(&lookup.file, unit.path.as_str()).is_none() => continue,
                 (_, Some(Err(Refusal::TooLarge)), _) => (GapKind::TooLarge, path),
                 (_, Some(Err(Refusal::NoPlace)), _) => (GapKind::NotCarried, path),
                 (_, _, Some(PathOutcome::Gap(kind))) => (*kind, path),
@@ -135,7 +142,7 @@ fn is_in_commit(snapshot: &Snapshot, path: &str, lookup: &Lookup) -> bool {
 }
 
 /// The outermost skill that has `path`, apart from those that the skill at `own` lies in.
-fn unchosen<'a>(snapshot: &Snapshot, own: &RelPath, path: &'a str) -> Option<&'a str> {
+pub(super) fn unchosen<'a>(snapshot: &Snapshot, own: &RelPath, path: &'a str) -> Option<&'a str> {
     let apart = ancestors(path).take_while(|folder| !ancestors(own.as_str()).any(|own| own == *folder));
     apart.filter(|folder| is_skill(snapshot, folder)).last()
 }
@@ -168,6 +175,7 @@ fn fetch(
         let is_there = |file| ingest.facts(file).is_ok_and(|facts| !facts.is_lfs_pointer);
         let verdict = match is_few(&files) {
             false => PathOutcome::Gap(GapKind::TooLarge),
+            true if files.iter().any(|file| ingest.is_oversize(file)) => PathOutcome::Gap(GapKind::NotCarried),
             true if !files.iter().all(is_there) => PathOutcome::Gap(GapKind::NotCarried),
             true => {
                 known.extend(files.iter().cloned());

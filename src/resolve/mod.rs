@@ -23,8 +23,10 @@ mod patches;
 mod pin;
 mod plugins;
 mod select;
+mod survey;
 #[cfg(test)]
 mod tests;
+mod unchanged;
 
 pub use draft::Draft;
 pub use earlier::Earlier;

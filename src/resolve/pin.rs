@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::follow::{Known, Moves, follow_moves};
 use super::marketplace::{MarketplacePlugins, look_up};
+use super::unchanged::Unchanged;
 use super::{Draft, Earlier, Picked, Request, Strictness, Target, chosen_plugins, lints, select};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::events::Observer;
@@ -11,6 +12,7 @@ use crate::base::remedy::Remedy;
 use crate::fetch::{Fetcher, Ingest};
 use crate::model::{GitId, PackName, RelPath, SkillId};
 use crate::project::{Choice, LockedPack, PackSpec, Revision};
+use crate::source::Source;
 
 /// A pack whose content is stored, and whose ids are still open.
 pub(super) struct Pinned {
@@ -62,13 +64,16 @@ pub(super) fn pin(fetcher: &Fetcher<'_>, request: &Request, name: &PackName, spe
     if is_moved {
         fetcher.gate.admit_age(&spec.source, commit, ingest.snapshot().time())?;
     }
+    let is_edited = is_moved && !request.rebuilds && matches!(spec.source, Source::Folder(_));
+    let edited = old.filter(|old| is_edited && old.is_fresh(spec) && old.check_intact(name).is_ok());
+    let unchanged = edited.map(|old| Unchanged::find(&mut ingest, fetcher.project, old)).unwrap_or_default();
     let (mut choice, left) = (spec.choice.clone(), old.map(|old| &old.pin).filter(|_| is_moved));
     let plugins = look_up(&mut ingest, request, name, &mut choice, is_moved)?;
     let earlier = Earlier::of(name, target.exported.iter().chain(old), &choice, commit);
     let moves =
         left.map(|left| follow_moves(&mut ingest, name, &mut choice, &left.into())).transpose()?.unwrap_or_default();
     let picked = select_all(&mut ingest, name, &choice, &earlier, left, fetcher.observer)?;
-    let draft = Draft::with_builds(&mut ingest, name, picked, &plugins.here, &choice.include)?;
+    let draft = Draft::with_builds(&mut ingest, name, picked, &plugins.here, &choice.include, &unchanged)?;
     lints::warn_of_idle_entries(&mut ingest, name, &choice, &draft, fetcher.observer)?;
     let mut pinned =
         Pinned { choice, moves, commit, plugins, draft, kept: Vec::new(), is_moved, fetched: ingest.fetched() };

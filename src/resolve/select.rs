@@ -49,6 +49,8 @@ pub struct Picked {
     pub skills: Vec<RelPath>,
     /// Their builds for single agents, by folder.
     pub builds: BTreeMap<RelPath, Build>,
+    /// The directories of the skills that were skipped because they cannot be pinned.
+    pub unpinnable: HashSet<String>,
 }
 
 pub(super) fn discover(ingest: &mut Ingest<'_>, scope: Option<&RelPath>) -> Result<Discovery> {
@@ -101,7 +103,7 @@ pub fn select(
     observer: &dyn Observer,
 ) -> Result<Picked> {
     if !choice.takes_skills() {
-        return Ok(Picked { skills: Vec::new(), builds: Default::default() });
+        return Ok(Picked::default());
     }
     let (snapshot, is_strict) = (ingest.snapshot(), strictness == Strictness::Strict);
     let is_there = |path: &RelPath| pack::is_skill(&snapshot, path.as_str());
@@ -143,14 +145,26 @@ pub fn select(
             return Err(error.clone());
         }
         report(pack, &discovery, &selection, asked.skills.is_none(), observer);
+        let is_new = asked.skills.is_none() && earlier.paths.is_empty();
+        let may_be_wanted =
+            |why: &SkipReason| matches!(why, SkipReason::NotListed | SkipReason::Internal | SkipReason::Hidden);
+        // One with the name of a chosen skill is most likely the same skill, built for another agent.
+        let names: HashSet<_> = selection.chosen.iter().map(|skill| skill.path.rsplit('/').next()).collect();
+        let is_other = |path: &str| !names.contains(&path.rsplit('/').next());
+        let skipped = selection.skipped.iter().filter(|(path, why)| is_new && may_be_wanted(why) && is_other(path));
+        if let Some((path, _)) = skipped.min_by_key(|(_, why)| *why) {
+            observer.suggest(&Remedy::TakeSkipped { pack: pack.to_string(), path: path.clone() });
+        }
     }
     let skills = pinnable(ingest, pack, &selection.chosen, true, observer)?;
     let paths: HashSet<_> = skills.iter().map(RelPath::as_str).collect();
+    let chosen = selection.chosen.into_iter().map(|skill| skill.path);
+    let unpinnable = chosen.filter(|path| !paths.contains(path.as_str())).collect();
     builds.retain(|_, build| paths.contains(build.of.as_str()));
     let optional = |path: &String| Chosen { path: path.clone(), is_required: false, is_exact: true, is_readable: true };
     let sound = pinnable(ingest, pack, &Vec::from_iter(builds.keys().map(optional)), false, observer)?;
     let builds = sound.into_iter().filter_map(|path| builds.remove(path.as_str()).map(|build| (path, build))).collect();
-    Ok(Picked { skills, builds })
+    Ok(Picked { skills, builds, unpinnable })
 }
 
 /// `choice`, with the real folder in place of each entry that names a link.

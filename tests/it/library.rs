@@ -201,3 +201,40 @@ fn the_example_runs() {
     let expected = format!("alpha from pack\nbeta from pack\n\n{}\n", skill_text("alpha"));
     assert_eq!(String::from_utf8(printed).unwrap(), expected);
 }
+
+#[test]
+fn a_copy_that_was_read_before_follows_a_new_pin() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("pack");
+    repo.file("a/SKILL.md", skill_text("a") + "See ../list.md.").file("list.md", "One.").commit();
+    sandbox.write("packs.toml", "");
+    sandbox.ok(&format!("add {}", repo.url()));
+    let handle = Skillhold::new(settings(&sandbox)).unwrap();
+    let list = || fs::read_to_string(handle.path("a").unwrap().join("_pack/list.md")).unwrap();
+    assert_eq!([list(), list()], ["One.", "One."]);
+    repo.file("list.md", "Two.").commit();
+    sandbox.ok("update");
+    assert_eq!(list(), "Two.");
+}
+
+#[test]
+fn an_agent_that_nobody_is_asked_about_is_still_named() {
+    #[derive(Default)]
+    struct Terminal(Mutex<Vec<String>>);
+    impl Observer for Terminal {
+        fn note(&self, _: Level, text: &str) {
+            self.0.lock().unwrap().push(text.to_owned());
+        }
+
+        fn interactive(&self) -> bool {
+            true
+        }
+    }
+    let (sandbox, terminal) = (Sandbox::new(), Arc::new(Terminal::default()));
+    fs::create_dir_all(sandbox.home().join(".claude")).unwrap();
+    let handle = Skillhold::new(Settings { home: Some(sandbox.home()), ..settings(&sandbox) }).unwrap();
+    let (handle, repo) = (handle.with_observer(terminal.clone()), pack(&sandbox));
+    let add = skillhold::Add { source: repo.url(), yes: true, ..Default::default() };
+    handle.apply(handle.plan_add(add).unwrap()).unwrap();
+    assert!(terminal.0.lock().unwrap().iter().any(|note| note.starts_with("Found Claude Code")));
+}

@@ -14,13 +14,13 @@ use self::words::{PathWord, parent, resolve, respell, within};
 use super::Adapted;
 use crate::base::error::Result;
 use crate::base::limits;
-use crate::model::{Digest, Entry, RelPath, SKILL_FILE, SkillId, Tree, obeys_specification};
+use crate::model::{Digest, Entry, RelPath, SkillId, Tree, obeys_specification};
 use crate::skill::frontmatter::locate;
 
 pub mod places;
 #[cfg(test)]
 mod tests;
-mod words;
+pub mod words;
 
 pub use places::Refusal;
 
@@ -88,7 +88,8 @@ pub fn is_markdown(path: &str) -> bool {
     path.rsplit_once('.').is_some_and(|(_, ending)| ending.eq_ignore_ascii_case("md"))
 }
 
-fn is_script(entry: &Entry) -> bool {
+/// Whether this file is a program's source.
+pub fn is_script(entry: &Entry) -> bool {
     match entry.path.name().rsplit_once('.') {
         Some((_, ending)) => SCRIPT_ENDINGS.contains(&ending),
         None => entry.executable,
@@ -186,9 +187,8 @@ struct ReferenceWalk<'a> {
 impl ReferenceWalk<'_> {
     /// Follows every path of a file, and gives its new content if one had to change.
     fn search(&mut self, holder: &Holder<'_>) -> Result<Option<Vec<u8>>> {
-        let Holder { text, place, is_own, is_text, .. } = *holder;
-        let only_climbing = !is_text || (is_own && place != SKILL_FILE);
-        if only_climbing && memmem::find(text, b"../").is_none() {
+        let Holder { text, is_own, is_text, .. } = *holder;
+        if !is_text && memmem::find(text, b"../").is_none() {
             return Ok(None);
         }
         let words: Box<dyn Iterator<Item = PathWord>> = match is_text {
@@ -196,7 +196,7 @@ impl ReferenceWalk<'_> {
             false => Box::new(words::in_script(text)),
         };
         let (mut new, mut copied, mut line, mut counted) = (Vec::new(), 0, 1, 0);
-        for word in words.filter(|word| !only_climbing || word.climbs()) {
+        for word in words {
             line += memchr::memchr_iter(b'\n', &text[counted..word.range.start]).count();
             counted = word.range.start;
             let Some(spelt) = self.follow(holder, &word, line)?.filter(|_| is_text) else { continue };

@@ -77,6 +77,18 @@ fn each_kind_of_path_resolves_from_the_copy() {
 }
 
 #[test]
+fn any_markdown_of_the_skill_is_read_from_the_top_of_the_pack_too() {
+    let notes =
+        ("skills/a/own/notes.md", "`docs/two.md`, `c/SKILL.md`, `a/own/x.md`, `own/x.md`, $SKILL_DIR/../../own/y.md");
+    let (copy, _) = copy_of(&[&PACK[..], &[notes]].concat(), &OTHERS);
+    assert_eq!(
+        copy["own/notes.md"],
+        "`docs/two.md`, `../c/SKILL.md`, `own/x.md`, `own/x.md`, $SKILL_DIR/_pack/own/y.md"
+    );
+    assert_eq!((&*copy["docs/two.md"], &*copy["_pack/own/y.md"]), ("[one](one.md)", "y"));
+}
+
+#[test]
 fn a_carried_file_leads_back_into_the_skill() {
     let (copy, _) = copy_of(&[&PACK[..], &[("skills/a/deep/er.md", "../../../docs/one.md")]].concat(), &OTHERS);
     assert_eq!(copy["deep/er.md"], "../_pack/docs/one.md");

@@ -10,8 +10,8 @@ use memchr::{memchr, memchr2};
 /// In bytes. No system holds a longer path.
 const LONGEST: usize = 1024;
 
-/// What agents replace with the skill's own folder.
-const OWN_FOLDER: [&str; 3] = ["${CLAUDE_SKILL_DIR}/", "$CLAUDE_SKILL_DIR/", "{baseDir}/"];
+/// How the name of a variable for the skill's own directory ends, in lower case and without `-` and `_`.
+const OWN_DIRECTORY: [&str; 5] = ["skilldir", "skilldirectory", "skillfolder", "skillpath", "skillroot"];
 
 /// Words that stand before a script that is to be run.
 const RUNNERS: [&str; 14] =
@@ -74,13 +74,33 @@ fn runs(text: &[u8], mut from: usize, dots: bool) -> impl Iterator<Item = Range<
     })
 }
 
+/// The name of the variable or placeholder that `text` ends with, as in `$A`, `"${A}"`, `{{a}}` or `<a>`.
+fn variable(text: &[u8]) -> Option<&[u8]> {
+    let closers = text.iter().rev().take(2).take_while(|byte| b"}>]\"".contains(byte)).count();
+    let text = &text[..text.len() - closers];
+    let is_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"-_".contains(byte);
+    let (before, name) = text.split_at(text.len() - text.iter().rev().take(64).take_while(is_name).count());
+    let opener = before.last()?;
+    (*opener == b'$' || (closers > 0 && b"{<[".contains(opener))).then_some(name)
+}
+
+fn is_own_directory(variable: &[u8]) -> bool {
+    let letters: Vec<_> = variable.iter().filter(|byte| !b"-_".contains(byte)).map(u8::to_ascii_lowercase).collect();
+    variable == b"baseDir" || OWN_DIRECTORY.iter().any(|ending| letters.ends_with(ending.as_bytes()))
+}
+
+/// The paths that climb from a variable which is not known to be the skill's directory, as in `$HERE/../lib`.
+pub fn after_variables(text: &[u8]) -> impl Iterator<Item = String> {
+    let is_unknown = |before: &[u8]| variable(before).is_some_and(|name| !is_own_directory(name));
+    let words = in_script(text).filter(move |word| text[..word.range.start].strip_suffix(b"/").is_some_and(is_unknown));
+    words.map(|word| word.path)
+}
+
 /// The words of Markdown from `from` on. With `bare`, a link or a code span need have no `/`.
 pub fn in_markdown(text: &[u8], from: usize, bare: bool) -> impl Iterator<Item = PathWord> {
     runs(text, from, bare).filter_map(move |Range { mut start, mut end }| {
-        let anchored = OWN_FOLDER.iter().find_map(|anchor| {
-            let first = start + memchr(b'/', &text[start..end])? + 1;
-            text[..first].ends_with(anchor.as_bytes()).then_some(first)
-        });
+        let slash = memchr(b'/', &text[start..end]).map(|at| start + at);
+        let anchored = slash.filter(|at| variable(&text[..*at]).is_some_and(is_own_directory)).map(|at| at + 1);
         start = anchored.unwrap_or(start + usize::from(text[start] == b'@'));
         // The full stop of a sentence is no part of the path.
         if !text[start..end].ends_with(b"/..") {
@@ -171,6 +191,11 @@ mod tests {
             ("[a](<../my x.md>) [b](../my%20y.md)", &["../my x.md", "../my y.md"]),
             ("—../é.md。 └──a/b", &["../é.md", "a/b"]),
             ("${CLAUDE_SKILL_DIR}/../a $CLAUDE_SKILL_DIR/../b {baseDir}/../c", &["../a", "../b", "../c"]),
+            (
+                "$SKILL_DIR/../a \"${MY_SKILL_ROOT}\"/b/c <skill-dir>/../d {{skillPath}}/e/f",
+                &["../a", "b/c", "../d", "e/f"],
+            ),
+            ("$SKILLS_DIR/a <dir>/b [skill-dir/c] skill-path/d", &["skill-dir/c", "skill-path/d"]),
             ("https://a.b/c /etc/x ~/x/y $HOME/x/y ${ROOT}/../x a.md", &[]),
             ("[a](b.md) `c.md` `see d.md`\n[e]: f.md", &["b.md", "c.md", "f.md"]),
         ] {

@@ -38,7 +38,17 @@ pub fn report(outcome: &Outcome, context: &Context) {
             project.lock.packs.get(*pack).is_some_and(|entry| entry.pin.units.contains_key(id))
         };
         match kind {
-            GapKind::PluginRoot | GapKind::PluginName | GapKind::PluginPart if is_last => {
+            GapKind::Outside | GapKind::PluginRoot | GapKind::PluginName | GapKind::PluginPart => {
+                if let Some(gap) = gaps.iter().find(|gap| *kind == GapKind::Outside && gap.whole.is_none()) {
+                    let (file, id) = (text::line(&gap.site.file), quoted(gap.skill.as_str()));
+                    ui.hint(&format!(
+                        "see {file}:{}; put what it needs in the copy, correct the path there, and run `skillhold patch {id}`",
+                        gap.site.line
+                    ));
+                }
+                if !is_last {
+                    continue;
+                }
                 let plugins = outcome.gaps.iter().filter(|gap| gap.pack == **pack).filter_map(Gap::mending_plugin);
                 let (plugins, name) = (plugins.collect::<BTreeSet<_>>(), quoted(pack.as_str()));
                 match plugins.len() {
@@ -90,9 +100,16 @@ fn sentence(kind: GapKind, gaps: &[&Gap]) -> String {
             format!("{who} refer{s} to too many outside files to copy (the limit is 4 MiB and 1,000 files): {what}")
         }
         GapKind::NotCarried => {
-            format!("{who} refer{s} to files that are in Git LFS, were not exported or cannot be copied: {what}")
+            format!("{who} refer{s} to files that cannot be copied (in Git LFS, over 100 MiB, or not exported): {what}")
         }
         GapKind::HomePath => format!("{who} look{s} for files in your home directory, not in the project: {what}"),
+        GapKind::Outside => {
+            let targets = targets.iter().map(|target| if target == "." { "the top of the pack" } else { &**target });
+            format!(
+                "{who} look{s} outside the skill's directory for files that a copy lacks: {}",
+                text::some_of(targets, 3)
+            )
+        }
         GapKind::PluginRoot => format!("{who} use{s} {what}, which is set only when the whole plugin is installed"),
         GapKind::PluginName => format!("{who} use{s} names that exist only when the whole plugin is installed: {what}"),
         GapKind::PluginPart => {

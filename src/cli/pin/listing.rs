@@ -22,7 +22,12 @@ pub fn report_after(outcome: &Outcome, context: &Context) -> Result<()> {
     }
     let (project, listings) = (&outcome.project, &listings(&outcome.project));
     summary::report_as(outcome, &Added { outcome, listings }, &[], context)?;
-    report(listings, project.settings.global.is_some(), context);
+    // A list that was too long before has been warned of, and `verify` says so again.
+    if listings.iter().all(|own| !own.overflows)
+        || listings.iter().any(|own| own.overflows_by(&outcome.installed.fresh))
+    {
+        report(listings, project.settings.global.is_some(), context);
+    }
     Ok(())
 }
 
@@ -37,8 +42,10 @@ pub fn report(listings: &[Listing], is_global: bool, context: &Context) {
         let outcome = if listing.overflows { listing.row.overflow } else { "it fits" };
         format!("{:<12} {}, {}: {outcome}", listing.row.title, text::count(listing.skills, "skill"), size(listing))
     };
-    let lines = text::indented(listings.iter().map(line), usize::MAX);
-    context.ui.warn(&format!("the list of skills is too long for an agent's prompt:{lines}"));
+    let full = listings.iter().filter(|listing| listing.overflows);
+    let full = text::some_of(full.map(|listing| format!("{} ({})", listing.row.title, size(listing))), 2);
+    context.ui.warn(&format!("the list of skills is too long for the prompt of {full}"));
+    listings.iter().for_each(|listing| context.ui.detail(&line(listing)));
     let flag = if is_global { " -g" } else { "" };
     if let Some(plugin) = [fullest].into_iter().chain(listings).find_map(|listing| listing.largest_plugin.as_ref()) {
         let plugin = shlex::try_quote(plugin.as_str()).unwrap_or_default();
@@ -49,10 +56,9 @@ pub fn report(listings: &[Listing], is_global: bool, context: &Context) {
     }
     if let Some(pack) = &fullest.largest_pack {
         let pack = shlex::try_quote(pack.as_str()).unwrap_or_default();
-        context.ui.hint(&format!(
-            "run `skillhold add{flag} {pack} --on-demand` to have agents search that pack instead (add `--copy ID…` \
-             to keep some skills listed),\n      or `skillhold disable{flag} ID…` to turn off skills just for you"
-        ));
+        context
+            .ui
+            .hint(&format!("run `skillhold add{flag} {pack} --on-demand` to have agents search that pack instead"));
     }
 }
 

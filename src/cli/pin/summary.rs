@@ -141,7 +141,8 @@ fn pack_line(pack: &PackChange, dry_run: bool) -> Option<String> {
 }
 
 fn copies_line(installed: &Installed) -> Option<String> {
-    let wrote = format!("Wrote {} to {}", text::count(installed.written, "copy"), text::some_of(&installed.folders, 4));
+    let wrote =
+        format!("Wrote {} to {}", text::count(installed.written, "copy"), text::some_of(&installed.written_to, 4));
     match (installed.written, installed.removed) {
         (0, 0) => None,
         (_, 0) => Some(wrote),

@@ -43,6 +43,11 @@ pub(super) fn load(root: &Path, project: &Path) -> Result<Content> {
     let mut walk = FolderWalk { ignored, attributes, found: Vec::new(), names: 0, bytes: 0 };
     walk.folder(root, b"", false, 0)?;
     let files = parallel::try_map(&walk.found, |found| {
+        // It is never pinned, but it is part of the commit, so that its skill is not pinned without it.
+        if found.size > limits::FILE_BYTES.max {
+            let hashed = sys::open_regular(&found.on_disk).and_then(|(file, _)| GitId::of_stream(file, found.size));
+            return Ok(File { path: found.path.clone(), kind: ItemKind::File, id: hashed.at("read", &found.on_disk)? });
+        }
         let _held = parallel::memory_for(found.size);
         let bytes = found.read()?;
         let kind = match found.form {
@@ -119,7 +124,6 @@ impl FolderWalk {
             };
             let size = entry.metadata().at("read", &on_disk)?.len();
             self.bytes += size;
-            bounded(limits::FILE_BYTES.check(size, std::fmt::from_fn(|f| f.write_str(&shown(&path)))))?;
             bounded(limits::PACK_BYTES.check(self.bytes, "it"))?;
             self.found.push(DiskEntry { on_disk, path, size, form });
         }

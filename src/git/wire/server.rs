@@ -11,7 +11,7 @@ use gix::objs::Kind;
 use super::Connection;
 use super::session::{AdvertisedRef, Fetch, Fetched};
 use crate::base::error::{Error, Result};
-use crate::base::{limits, text};
+use crate::base::limits;
 use crate::git::backend::{self, Backend};
 use crate::git::pack::{OnOversize, Pack};
 use crate::git::{Blob, BlobSink, Origin, Refs, Snapshot, Wanted};
@@ -281,7 +281,7 @@ impl Missing<'_> {
 
     fn check_size(&self, id: GitId, size: u64) -> Result<(), Error> {
         let path = self.wanted.iter().find(|wanted| wanted.id == id).map_or("a file", |wanted| wanted.path);
-        limits::FILE_BYTES.check(size, text::line(path))
+        Wanted { id, path }.check_size(size)
     }
 }
 

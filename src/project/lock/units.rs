@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 
 use super::{Lock, LockedUnit};
+use crate::adapt::RecentCopies;
 use crate::adapt::carry::SkillFolders;
 use crate::base::error::Result;
 use crate::model::{PackName, SkillId};
@@ -22,6 +23,7 @@ pub struct Units {
     /// Unless all are at hand: the whole lock, and the pack and revision that these are of.
     rest: Option<(Arc<Rest>, PackName, usize)>,
     folders: OnceLock<Arc<SkillFolders>>,
+    recent_copies: RecentCopies,
 }
 
 /// What a lock that was read in part has left for later.
@@ -40,7 +42,7 @@ impl Rest {
 
 impl Units {
     pub(super) fn in_part(at_hand: UnitLines, rest: &Arc<Rest>, pack: PackName, revision: usize) -> Self {
-        Self { at_hand, rest: Some((Arc::clone(rest), pack, revision)), folders: OnceLock::new() }
+        Self { at_hand, rest: Some((Arc::clone(rest), pack, revision)), ..Self::default() }
     }
 
     /// The id and the tree of each unit and of each of their `builds`, by its folder.
@@ -49,6 +51,11 @@ impl Units {
             let lines = self.iter().chain(builds.values().flatten());
             Arc::new(lines.map(|(id, unit)| (unit.path.clone(), (id.clone(), unit.tree))).collect())
         })
+    }
+
+    /// The copies that were last made of these units, or of their builds.
+    pub(crate) fn recent_copies(&self) -> &RecentCopies {
+        &self.recent_copies
     }
 
     /// The unit with exactly this id.
@@ -89,14 +96,14 @@ impl DerefMut for Units {
         if self.rest.is_some() {
             *self = UnitLines::clone(self).into();
         }
-        self.folders.take();
+        (self.folders, self.recent_copies) = Default::default();
         &mut self.at_hand
     }
 }
 
 impl From<UnitLines> for Units {
     fn from(at_hand: UnitLines) -> Self {
-        Self { at_hand, rest: None, folders: OnceLock::new() }
+        Self { at_hand, ..Self::default() }
     }
 }
 

@@ -32,6 +32,10 @@ fn a_list_that_overflows_is_reported_with_the_way_to_shrink_it() {
     let listings = &sandbox.json("verify")["listings"];
     assert_eq!(each(listings, "agent"), ["claude", "codex", "copilot", "gemini", "opencode"]);
     assert_has(&listings[0], serde_json::json!({ "skills": 60, "overflows": true, "largest_pack": "tools" }));
+    let mut small = sandbox.repo("small");
+    small.skill("one").commit();
+    assert_eq!(sandbox.ok(&format!("add {}", small.url())).stderr, "");
+    sandbox.ok("remove small");
     sandbox.ok("add tools --on-demand --copy 's1*'");
     sandbox.ok("verify").snapshot();
 }

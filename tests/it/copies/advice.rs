@@ -110,3 +110,68 @@ fn files_left_in_an_earlier_private_copy_are_named() {
     sandbox.ok("update");
     sandbox.ok("path b").names(&old).names(".env");
 }
+
+#[test]
+fn a_skipped_skill_comes_with_the_command_that_adds_it() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("pack");
+    let marketplace = r#"{"name": "m", "plugins": [{"name": "kit", "source": "./kit"}]}"#;
+    repo.skill("kit/skills/a").skill("extra/b").file(".claude-plugin/marketplace.json", marketplace).commit();
+    let added = sandbox.ok(&format!("add {}", repo.url())).snapshot();
+    sandbox.ok(&suggested(&added, "or")).prints("extra/b");
+    sandbox.ok(&suggested(&added, "run"));
+    assert_eq!(names(&sandbox, ".agents/skills"), ["a", "b"]);
+}
+
+#[test]
+fn only_the_directories_that_were_written_are_named() {
+    let (sandbox, _repo) = installed();
+    sandbox.ok("add pack --agent claude").prints("Wrote 2 copies to .claude/skills\n");
+}
+
+#[test]
+fn the_users_files_stay_with_a_renamed_skill() {
+    let (sandbox, _repo) = installed();
+    sandbox.write(".agents/skills/a/.env", "KEY=1");
+    sandbox.write(".agents/skills/a/node_modules/x/index.js", "x");
+    sandbox.ok("add pack --rename a=ours").snapshot();
+    assert_eq!(names(&sandbox, ".agents/skills"), ["b", "ours"]);
+    assert_eq!(sandbox.read(".agents/skills/ours/.env"), "KEY=1");
+    assert_eq!(sandbox.read(".agents/skills/ours/node_modules/x/index.js"), "x");
+    sandbox.ok("verify");
+}
+
+#[test]
+fn a_users_file_in_a_copy_is_read_only_when_asked_for() {
+    let (sandbox, _repo) = installed();
+    sandbox.write(".agents/skills/a/.env", "KEY=1");
+    sandbox.refuses("resource project:.agents/skills/a/.env", 4).snapshot();
+    assert_eq!(sandbox.ok("resource --allow-ignored project:.agents/skills/a/.env").text(), "KEY=1");
+    sandbox.write(".agents/skills/a/added.md", "x");
+    sandbox.refuses("resource --allow-ignored project:.agents/skills/a/added.md", 3);
+}
+
+#[test]
+fn a_patch_is_offered_only_where_it_works() {
+    let (sandbox, mut repo) = installed();
+    sandbox.edit(".agents/skills/a/notes.md", "one", "ours");
+    assert!(sandbox.refuses("verify", 3).stderr.contains("skillhold patch"));
+    repo.file("a/notes.md", "three\n").tag("v2");
+    for command in ["update pack --rev v2", "sync", "verify"] {
+        let stderr = sandbox.refuses(command, 3).stderr;
+        assert!(!stderr.contains("skillhold patch") && stderr.contains("sync --force"), "{stderr}");
+    }
+
+    let own = Sandbox::new();
+    own.write("skills/a/SKILL.md", skill_text("a"));
+    own.ok("add ./skills");
+    own.write(".agents/skills/a/SKILL.md", skill_text("a") + "Edited.");
+    own.refuses("sync", 3).snapshot();
+}
+
+#[test]
+fn a_patch_that_breaks_the_frontmatter_is_warned_of() {
+    let (sandbox, _repo) = installed();
+    sandbox.edit(".agents/skills/a/SKILL.md", "description:", "descriptoin:");
+    sandbox.ok("patch a").snapshot();
+}

@@ -135,3 +135,74 @@ fn a_forged_id_is_never_written_into_another_skill() {
     clone.refuses("sync --locked", 3);
     assert!(!clone.path(".agents/skills/plan").exists());
 }
+
+#[test]
+fn a_path_from_the_top_or_from_a_variable_resolves_in_any_markdown() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("pack");
+    let notes = "cat docs/one.md\ncat skills/b/notes.md\ncat \"$SKILL_DIR/../../two.txt\"\n";
+    repo.skill("skills/a").file("skills/a/references/notes.md", notes).skill("skills/b");
+    repo.file("docs/one.md", "1").file("skills/b/notes.md", "2").file("two.txt", "3").commit();
+    assert!(!sandbox.ok(&format!("add {}", repo.url())).stderr.contains("warning"));
+    let follow = "cd .agents/skills/a && SKILL_DIR=$PWD sh references/notes.md";
+    assert_eq!(sandbox.shell(follow).exits(0).text(), "123");
+    sandbox.colleague().ok("sync --locked");
+}
+
+/// The kind, file and target of each gap that a command reports.
+fn gaps(sandbox: &Sandbox, args: &str) -> Vec<String> {
+    let line = |gap: &serde_json::Value| ["kind", "file", "target"].map(|key| gap[key].as_str().unwrap()).join(" ");
+    sandbox.json(args)["gaps"].as_array().unwrap().iter().map(line).collect()
+}
+
+#[test]
+fn a_script_that_reaches_outside_its_skill_is_named() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("pack");
+    repo.file("skills/a/SKILL.md", skill_text("a") + "Run `$HERE/../../lib/say.sh`.\n")
+        .file("skills/a/scripts/go.py", "# ../../../docs\nDATA = Path(__file__).parents[3] / 'data'\n")
+        .file("skills/a/scripts/go.js", "require('../../b/util'); require('../own.js'); cd('../../..')")
+        .file("skills/a/tests/go.js", "require('../../../docs/x.md')")
+        .skill("skills/b")
+        .file("skills/b/util.js", "");
+    for path in ["lib/say.sh", "data/x.csv", "docs/x.md", "skills/a/own.js"] {
+        repo.file(path, "");
+    }
+    repo.commit();
+    let outside = ["outside skills/a/scripts/go.py data", "outside skills/a/SKILL.md lib/say.sh"];
+    let with = |flags: &str| gaps(&Sandbox::new(), &format!("add {} {flags}", repo.url()));
+    assert_eq!(with(""), outside);
+    assert_eq!(with("--skill a"), [outside[0], outside[1], "unchosen skills/a/scripts/go.js skills/b"]);
+    assert_eq!(with("--rename b=c"), [outside[0], outside[1], "outside skills/a/scripts/go.js skills/b/util.js"]);
+    sandbox.ok(&format!("add {}", repo.url())).snapshot();
+}
+
+#[test]
+fn the_plugin_that_is_suggested_for_a_script_makes_it_run() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("pack");
+    repo.skill("skills/a").script("skills/a/go.sh", "cat \"$(dirname \"$0\")/../../data.txt\"\n");
+    repo.file("data.txt", "found").file(".claude-plugin/plugin.json", r#"{"name": "desk"}"#).commit();
+    let added = sandbox.ok(&format!("add {} --agent claude", repo.url())).snapshot();
+    sandbox.ok(added.stderr.split('`').find_map(|part| part.strip_prefix("skillhold ")).unwrap());
+    assert_eq!(sandbox.shell("sh .claude/skills/desk/skills/a/go.sh").exits(0).text(), "found");
+}
+
+#[test]
+fn fixed_places_are_named_in_any_file_that_the_skill_uses() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("pack");
+    repo.file("skills/a/SKILL.md", skill_text("a") + "Read ../../guide.md.\n")
+        .file("guide.md", "Run ${CLAUDE_PLUGIN_ROOT}/bin/go.")
+        .file("bin/go", "")
+        .skill("skills/b")
+        .file("skills/b/go.sh", ". \"$HOME/.claude/skills/b/lib.sh\"")
+        .skill("skills/c")
+        .file("skills/c/README.md", "Save it as ~/.claude/skills/c/SKILL.md.")
+        .file("skills/c/lesson.md", "Write ${CLAUDE_PLUGIN_ROOT}/your.sh, or copy it to ~/.claude/skills/c.")
+        .commit();
+    assert_eq!(
+        gaps(&sandbox, &format!("add {}", repo.url())),
+        ["plugin-root guide.md ${CLAUDE_PLUGIN_ROOT}", "home-path skills/b/go.sh ~/.claude/skills/b"]
+    );
+}

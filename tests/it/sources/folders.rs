@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use super::{git, is_executable, with_folder};
-use crate::support::{Sandbox, keys, skill_text, write};
+use crate::support::{Sandbox, keys, overwrite, skill_text, write};
 
 #[test]
 fn sync_takes_an_edit_and_locked_refuses_it() {
@@ -204,4 +204,34 @@ fn the_commit_is_the_one_that_the_format_defines() {
     sandbox.ok("add ./hello");
     sandbox.write("commit", block("made-up-commit").split("artifact").next().unwrap());
     assert_eq!(sandbox.json("packs")["packs"][0]["commit"], git(&sandbox, "hash-object -t commit commit").trim());
+}
+
+#[test]
+fn sync_redoes_only_what_an_edit_touches_and_gives_the_lock_of_a_fresh_pin() {
+    let sandbox = with_folder();
+    let odd = "---\nname: odd\nallowed-tools: Read\n---\nSee ../a/SKILL.md, `b/new.md` and ../notes.md.\n";
+    sandbox.write("skills/odd/SKILL.md", odd);
+    assert!(sandbox.ok("add ./skills").stderr.contains("no `description`"));
+    for (path, text) in [
+        ("b/SKILL.md", skill_text("b") + "Edited."),
+        ("b/new.md", "New.".into()),
+        ("b/new.md", "Newer.".into()),
+        ("odd/SKILL.md", odd.replace("`b/new.md`", "")),
+        ("a/SKILL.md", skill_text("renamed")),
+        ("notes.md", "Notes.".into()),
+        ("notes.md", "More notes.".into()),
+    ] {
+        sandbox.write(&format!("skills/{path}"), &text);
+        let (synced, lock) = (sandbox.ok("sync"), sandbox.read("packs.lock"));
+        assert!(path != "b/SKILL.md" || !synced.stderr.contains("no `description`"), "{}", synced.stderr);
+        sandbox.ok("verify --deep");
+        sandbox.ok("sync --relock");
+        assert_eq!(sandbox.read("packs.lock"), lock, "{path}");
+    }
+
+    // The stored files of a skill that was not edited are still hashed.
+    overwrite(&sandbox.object("Newer."), "Older.");
+    sandbox.write("skills/a/more.md", "More.");
+    sandbox.ok("sync");
+    sandbox.ok("verify --deep");
 }

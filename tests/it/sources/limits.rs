@@ -3,7 +3,8 @@
 use tar::EntryType;
 
 use super::{gzip, tar_entry, tar_file, tar_gz, zip};
-use crate::support::{Run, Sandbox, skill_text};
+use crate::support::servers::Daemon;
+use crate::support::{Run, Sandbox, restrict, skill_text};
 
 #[track_caller]
 fn refused(sandbox: &Sandbox, archive: Vec<u8>) -> Run {
@@ -86,4 +87,29 @@ fn damage_is_refused_or_changes_no_file() {
             assert!(run.code == Some(2) || run.text().contains("The a skill."), "{at}: {}{}", run.text(), run.stderr);
         }
     }
+}
+
+#[test]
+fn a_skill_with_an_oversized_file_is_skipped_unless_it_was_named() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("pack");
+    let (text, size) = (skill_text("b") + "See ../a/SKILL.md and ../huge.bin.", (100 << 20) + 1);
+    repo.skill("a").file("a/huge.bin", vec![0; size]).file("b/SKILL.md", &text).skill("c");
+    repo.file("huge.bin", vec![0; size]).commit();
+    let daemon = Daemon::start(&sandbox.root.join("repos"));
+    sandbox.ok(&format!("add {}", repo.url())).snapshot();
+    sandbox.refuses("add pack --skill a", 2).snapshot();
+    for is_restricted in [false, true] {
+        is_restricted.then(|| restrict(&repo));
+        let other = Sandbox::new();
+        other.ok(&format!("add {}", daemon.url("pack")));
+        assert_eq!(other.ids(), ["b", "c"]);
+    }
+
+    let own = super::with_folder();
+    std::fs::File::create(own.path("skills/a/huge.bin")).unwrap().set_len(size as u64).unwrap();
+    own.refuses("add ./skills --skill a", 2);
+    own.ok("add ./skills");
+    assert_eq!(own.ids(), ["b"]);
+    own.ok("sync --locked");
 }

@@ -154,3 +154,17 @@ fn a_link_gives_no_grant_that_was_not_shown_and_allowed() {
     sandbox.ok("link kit ../work --allow tools,plugins").snapshot();
     assert!(sandbox.path(".claude/skills/a").is_symlink() && committed() == before);
 }
+
+#[test]
+fn undoing_a_link_brings_back_the_users_files() {
+    let (sandbox, mut repo, work) = project();
+    sandbox.write(".agents/skills/a/.env", "KEY=1");
+    sandbox.ok("link kit ../work");
+    repo.file("skills/a/new.md", "new").commit();
+    sandbox.ok("update");
+    assert!(!work.join("a/.env").exists());
+    sandbox.ok("link --undo kit");
+    assert_eq!(sandbox.read(".agents/skills/a/.env"), "KEY=1");
+    assert_eq!(sandbox.read(".agents/skills/a/new.md"), "new");
+    sandbox.ok("verify");
+}

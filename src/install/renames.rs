@@ -1,0 +1,43 @@
+//! Keeps the user's files with a skill that gets another id.
+
+use std::collections::HashMap;
+use std::fs;
+
+use super::record::copies_of_others;
+use super::{Room, Scan, State};
+use crate::base::error::{IoContext, Result};
+use crate::catalog::Pin;
+use crate::project::{Lock, Project};
+
+/// Moves each unchanged copy that has files of the user's to its skill's new id, where installing then replaces it.
+pub fn follow_renames(project: &Project, earlier: &Lock, pins: &[Pin<'_>]) -> Result<()> {
+    for (pin, old) in pins.iter().filter_map(|pin| Some((pin, earlier.packs.get(pin.name)?))) {
+        if old.digest() == pin.pack.digest() {
+            continue;
+        }
+        let ids: HashMap<_, _> = old.pin.units.iter().map(|(id, unit)| (&unit.path, id)).collect();
+        let renamed = pin.skills().filter_map(|skill| Some((*ids.get(&skill.locked.path)?, skill)));
+        let renamed: Vec<_> = renamed.filter(|(old_id, skill)| *old_id != skill.id).collect();
+        if renamed.is_empty() {
+            continue;
+        }
+        let (mut saved, others) = (State::load(project)?, copies_of_others(project));
+        let mut state = saved.clone();
+        for folder in state.folders_of(project, project.entry(pin.name)?.0)? {
+            for (old_id, skill) in &renamed {
+                let (from, to) = (folder.copy(old_id), folder.copy(skill.id));
+                let written = state.digests(&folder, old_id).cloned().unwrap_or_default();
+                let scan = Scan::of(&from, &Room::of(project, skill).after(written.iter().copied()))?;
+                let Some(scan) = scan.filter(|scan| !scan.kept.is_empty()) else { continue };
+                let is_free = to.symlink_metadata().is_err() && !others.contains(&from);
+                if let Some(digest) = written.into_iter().find(|digest| is_free && scan.matches(*digest)) {
+                    // Recorded first, so that after a kill the copy is still known as ours.
+                    state.claim(&folder, skill.id, digest);
+                    state.save(project, &mut saved)?;
+                    fs::rename(&from, &to).at("move", &from)?;
+                }
+            }
+        }
+    }
+    Ok(())
+}
