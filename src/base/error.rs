@@ -174,6 +174,12 @@ impl<T, E: Into<io::Error>> IoContext<T> for Result<T, E> {
         self.map_err(|error| {
             let error = error.into();
             let hint = match error.kind() {
+                _ if may_be_in_use(&error) => {
+                    "close any program or terminal that has it open, or check its permissions, then run the command again"
+                }
+                _ if cfg!(windows) && error.raw_os_error() == Some(ERROR_PRIVILEGE_NOT_HELD) => {
+                    "turn on Developer Mode in the settings of Windows, which allows links, then run the command again"
+                }
                 io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
                     "free some disk space, then run the command again"
                 }
@@ -185,6 +191,15 @@ impl<T, E: Into<io::Error>> IoContext<T> for Result<T, E> {
             Error::io(format!("cannot {action} {}: {error}", super::text::path(path))).hint(hint).caused_by(error)
         })
     }
+}
+
+const ERROR_ACCESS_DENIED: i32 = 5;
+const ERROR_SHARING_VIOLATION: i32 = 32;
+const ERROR_PRIVILEGE_NOT_HELD: i32 = 1314;
+
+/// Whether this is how Windows refuses a file or directory that a program has open.
+pub(super) fn may_be_in_use(error: &io::Error) -> bool {
+    cfg!(windows) && matches!(error.raw_os_error(), Some(ERROR_ACCESS_DENIED | ERROR_SHARING_VIOLATION))
 }
 
 /// Reads "not found" as an answer rather than a failure.

@@ -81,6 +81,8 @@ pub enum Remedy {
     },
     /// Commit these files although git ignores them, or have it ignore the copies whole.
     CommitIgnored(Vec<String>),
+    /// Commit these files with the executable bit.
+    CommitExecutable(Vec<String>),
     /// Start the project in this folder, the top of the repository, if agents start there.
     StartAtTop(String),
     /// Ask for the files that git ignores.

@@ -5,9 +5,16 @@ use std::fmt::Display;
 use std::fs::{self, File, Metadata, OpenOptions, TryLockError};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use super::error::{IoContext, Result, optional};
+use super::error::{IoContext, Result, may_be_in_use, optional};
 use super::events::{Level, Observer};
+
+mod paths;
+mod process;
+
+pub use paths::{as_on_disk, path_from_text, path_to_text, with_slashes};
+pub use process::{hand_over, user_command};
 
 /// Whether files here have an executable bit.
 pub const HAS_EXECUTABLE_BIT: bool = cfg!(unix);
@@ -83,11 +90,6 @@ pub fn read_capped(path: &Path, max: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     File::open(path)?.take(max.saturating_add(1)).read_to_end(&mut bytes)?;
     Ok(bytes)
-}
-
-/// A path of this system as packs write it, with `/` between its names.
-pub fn with_slashes(path: &str) -> String {
-    path.replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 /// Whether the owner may execute the file.
@@ -172,15 +174,22 @@ impl<'a> NewFile<'a> {
     }
 
     /// Gives it its name, in place of any file or link that is there.
-    pub fn replace(self, flush: Flush) -> io::Result<()> {
+    pub fn replace(mut self, flush: Flush) -> io::Result<()> {
         self.flush(flush)?;
-        Ok(self.temp.persist(self.path).map(drop)?)
+        // On Windows `persist` takes no long path, and cannot replace a file that is being read.
+        rename(self.temp.path(), self.path)?;
+        self.temp.disable_cleanup(true);
+        Ok(())
     }
 
     /// Gives it its name, which must be free.
     pub fn add(self, flush: Flush) -> io::Result<()> {
         self.flush(flush)?;
-        Ok(self.temp.persist_noclobber(self.path).map(drop)?)
+        #[cfg(windows)]
+        return Ok(tempfile::TempPath::try_from_path(paths::verbatim(self.temp.path())?)?
+            .persist_noclobber(paths::verbatim(self.path)?)?);
+        #[cfg(not(windows))]
+        return Ok(self.temp.persist_noclobber(self.path).map(drop)?);
     }
 
     fn flush(&self, flush: Flush) -> io::Result<()> {
@@ -222,6 +231,8 @@ pub fn remove_any(path: &Path) -> io::Result<()> {
             }
             _ => Err(error),
         }),
+        // On Windows a link to a directory is removed as a directory.
+        Some(found) if cfg!(windows) && found.is_symlink() => fs::remove_file(path).or_else(|_| fs::remove_dir(path)),
         Some(_) => fs::remove_file(path),
         None => Ok(()),
     };
@@ -311,25 +322,16 @@ pub fn stamp(folder: &Path) -> Option<String> {
     stamp.map(|stamp| stamp.to_string())
 }
 
-/// A path as text that [`path_from_text`] reads back. A byte that is not UTF-8 is U+FFFD and two hexadecimal digits.
-pub fn path_to_text(path: &Path) -> String {
-    let escaped = |bytes: &[u8]| String::from_iter(bytes.iter().map(|byte| format!("\u{fffd}{byte:02X}")));
-    let chunks = path.as_os_str().as_encoded_bytes().utf8_chunks();
-    chunks
-        .map(|chunk| chunk.valid().replace('\u{fffd}', &escaped("\u{fffd}".as_bytes())) + &escaped(chunk.invalid()))
-        .collect()
-}
-
-/// The path that [`path_to_text`] wrote.
-pub fn path_from_text(text: &str) -> Option<PathBuf> {
-    let mut pieces = text.split('\u{fffd}');
-    let mut bytes = pieces.next()?.as_bytes().to_vec();
-    for piece in pieces {
-        let (digits, rest) = piece.split_at_checked(2)?;
-        bytes.push(u8::from_str_radix(digits, 16).ok()?);
-        bytes.extend(rest.as_bytes());
+/// Renames a file or a directory. Windows refuses while a virus scanner or an indexer has it open, so this waits
+/// up to two seconds for that to pass.
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    for milliseconds in (0..8).map(|tries| 8 << tries) {
+        match fs::rename(from, to) {
+            Err(error) if may_be_in_use(&error) => std::thread::sleep(Duration::from_millis(milliseconds)),
+            outcome => return outcome,
+        }
     }
-    gix::path::from_bstring(bytes).ok()
+    fs::rename(from, to)
 }
 
 /// Puts the folder `new` at `target`, and moves what was there to `old`.
@@ -343,8 +345,8 @@ pub fn swap_into_place(new: &Path, target: &Path, old: &Path) -> io::Result<()> 
             return fs::rename(new, old);
         }
     }
-    fs::rename(target, old)?;
-    fs::rename(new, target)
+    rename(target, old)?;
+    rename(new, target).inspect_err(|_| drop(rename(old, target)))
 }
 
 /// Makes files, and their names in the folders up to `top`, survive a power cut.
@@ -412,7 +414,9 @@ pub fn open_folder_for_locking(folder: &Path) -> io::Result<File> {
     if cfg!(unix) {
         return File::open(folder);
     }
-    let name = blake3::hash(folder.as_os_str().as_encoded_bytes()).to_hex();
+    // Every spelling of its path must lead to one file.
+    let path = as_on_disk(std::path::absolute(folder)?).to_string_lossy().to_lowercase();
+    let name = blake3::hash(path.as_bytes()).to_hex();
     open_lock_file(&std::env::temp_dir().join(format!("skillhold-{name}.lock")))
 }
 
@@ -440,16 +444,6 @@ pub fn symlink_folder(target: &Path, link: &Path) -> io::Result<()> {
     return std::os::windows::fs::symlink_dir(target, link);
 }
 
-/// Lets `command` take the place of this process, so that signals and the exit status are its own.
-///
-/// Where that cannot be done, it shares the console, and its exit code is given.
-pub fn hand_over(command: &mut std::process::Command) -> io::Result<u8> {
-    #[cfg(unix)]
-    return Err(std::os::unix::process::CommandExt::exec(command));
-    #[cfg(not(unix))]
-    return Ok(command.status()?.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1));
-}
-
 /// Acknowledges what arrives next at once. Git's daemon holds back the end of an answer until then.
 pub fn acknowledge_promptly(stream: &std::net::TcpStream) {
     #[cfg(target_os = "linux")]
@@ -462,12 +456,28 @@ pub fn acknowledge_promptly(stream: &std::net::TcpStream) {
 pub fn remove_temp_files(dir: &Path) {
     for entry in dir.read_dir().into_iter().flatten().flatten() {
         if entry.file_name().to_string_lossy().starts_with(TEMP_PREFIX)
-            && let Ok((file, _)) = open_regular(&entry.path())
-            && !matches!(file.try_lock(), Err(TryLockError::WouldBlock))
+            && let Some(_held) = open_if_abandoned(&entry.path())
         {
             let _ = fs::remove_file(entry.path());
         }
     }
+}
+
+/// Opens a temporary file whose writer is gone.
+fn open_if_abandoned(path: &Path) -> Option<File> {
+    #[cfg(unix)]
+    return {
+        let (file, _) = open_regular(path).ok()?;
+        (!matches!(file.try_lock(), Err(TryLockError::WouldBlock))).then_some(file)
+    };
+    #[cfg(windows)]
+    return {
+        /// Sharing nothing else fails while a writer has the file open.
+        const FILE_SHARE_DELETE: u32 = 4;
+        std::os::windows::fs::OpenOptionsExt::share_mode(OpenOptions::new().read(true), FILE_SHARE_DELETE)
+            .open(path)
+            .ok()
+    };
 }
 
 /// Random bytes from the system.

@@ -64,6 +64,7 @@ pub fn words(remedy: &Remedy) -> String {
             "commit them with `git add --force {}`, or have git ignore all copies with `skillhold add --ignore-copies`",
             quoted(paths)
         ),
+        Remedy::CommitExecutable(paths) => &format!("add them with `git add --chmod=+x {}`", quoted(paths)),
         Remedy::StartAtTop(top) => &format!(
             "agents started at the repository's root will not see this project's skills; to install for them, add \
              packs with `-C {}`",

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::base::error::{Error, Result};
-use crate::base::text;
+use crate::base::{sys, text};
 use crate::model::{RelPath, SKILL_FILE};
 
 /// A file of a skill, of a pack or of the project.
@@ -43,7 +43,7 @@ impl FromStr for Locator {
             Ok(path) if path.is_root() => Err(Error::input("the path must name a file, not a directory").hint(forms)),
             parsed => parsed.map_err(|error| error.hint(forms)),
         };
-        match typed.trim().split_once(':') {
+        match sys::with_slashes(typed.trim()).split_once(':') {
             Some((_, rest)) if rest.starts_with("//") => Err(Error::input("URLs are not supported here").hint(forms)),
             Some(("skill", rest)) => {
                 let (id, path) = rest.split_once('/').unwrap_or((rest, SKILL_FILE));

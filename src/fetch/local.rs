@@ -11,7 +11,7 @@ use crate::base::events::Level;
 use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::install::State;
-use crate::model::GitId;
+use crate::model::{GitId, fold};
 use crate::project::{PackSpec, Project};
 use crate::source::{LocalPath, Source};
 
@@ -89,10 +89,21 @@ pub(super) fn recorded(project: &Project, base: &Path, path: &Path) -> Result<Lo
     // A link in the project, such as a package manager's, may outlast what it leads to.
     let plain = gix::path::normalize(written.into(), root).filter(|plain| plain.starts_with(root));
     match plain.filter(|plain| dunce::canonicalize(plain).is_ok_and(|own| own == real)) {
-        Some(plain) => LocalPath::between(root, &plain),
+        Some(plain) => LocalPath::between(root, &as_listed(root, &plain)),
         None if real.starts_with(root) || (path.is_relative() && project.settings.global.is_none()) => {
-            LocalPath::between(root, &real)
+            LocalPath::between(root, &as_listed(root, &real))
         }
         None => LocalPath::of(&real),
     }
+}
+
+/// `path` with the case that its names have below `root`. As typed on Windows, it may not exist for a colleague on Linux.
+fn as_listed(root: &Path, path: &Path) -> PathBuf {
+    let Ok(below) = path.strip_prefix(root) else { return path.to_owned() };
+    below.iter().fold(root.to_owned(), |parent, typed| {
+        let names = parent.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
+        let alike = names.filter(|name| fold(&name.to_string_lossy()) == fold(&typed.to_string_lossy()));
+        let listed = alike.max_by_key(|name| name == typed).filter(|_| parent.join(typed).exists());
+        parent.join(listed.as_deref().unwrap_or(typed))
+    })
 }

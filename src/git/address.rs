@@ -8,7 +8,7 @@ use gix::url::Scheme;
 use self::page::Page;
 use super::url::{self, GitUrl};
 use crate::base::error::{Error, IoContext, Result};
-use crate::base::text;
+use crate::base::{sys, text};
 
 mod page;
 
@@ -158,7 +158,7 @@ impl Address {
             return Ok(None);
         }
         if Path::new(path).is_absolute() {
-            return Self::new(path, rev).map(Some);
+            return Self::new(&sys::with_slashes(path), rev).map(Some);
         }
         let folder = dunce::canonicalize(&folder).at("find", &folder)?;
         let root = dunce::canonicalize(project_root).unwrap_or_else(|_| project_root.to_owned());
@@ -186,7 +186,7 @@ fn split_existing<'a>(typed: &'a str, cwd: &Path) -> Option<(&'a str, Option<&'a
 fn relative(folder: &Path, root: &Path) -> String {
     let shared = folder.components().zip(root.components()).take_while(|(a, b)| a == b).count();
     if shared == 0 {
-        return folder.to_string_lossy().into_owned();
+        return sys::with_slashes(&folder.to_string_lossy());
     }
     let up = root.components().skip(shared).map(|_| Component::ParentDir);
     let start = (root.components().count() == shared).then_some(Component::CurDir);

@@ -149,11 +149,17 @@ impl Ignored {
 
     /// Whether `file` holds the target of a link, which git could not make here.
     pub fn stands_for_link(&self, file: &Path) -> bool {
-        let index = self.repository.as_ref().filter(|_| !self.has_links).and_then(|own| own.index().ok());
-        index.is_some_and(|index| {
-            let entry = index.entry_by_path(git_path(&self.top, file).as_ref());
-            entry.is_some_and(|entry| entry.mode == gix::index::entry::Mode::SYMLINK)
-        })
+        !self.has_links && self.mode_of(file) == Some(gix::index::entry::Mode::SYMLINK)
+    }
+
+    /// Whether git tracks `file` with the executable bit.
+    pub fn has_as_executable(&self, file: &Path) -> bool {
+        self.mode_of(file) == Some(gix::index::entry::Mode::FILE_EXECUTABLE)
+    }
+
+    fn mode_of(&self, file: &Path) -> Option<gix::index::entry::Mode> {
+        let index = self.repository.as_ref()?.index().ok()?;
+        index.entry_by_path(git_path(&self.top, file).as_ref()).map(|entry| entry.mode)
     }
 
     /// Those of the `files` in `folder` that `git add` would leave out.

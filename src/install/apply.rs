@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::record::copies_of_others;
 use super::slots::{Purpose, SHARED, Slot, slots};
 use super::stage::Stage;
-use super::{Change, Scan, SkillGrant, State, Withheld, check_copy, git_ignore};
+use super::{Change, Scan, SkillGrant, State, Withheld, check_copy, executables, git_files};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::remedy::Remedy;
 use crate::base::{parallel, text};
@@ -120,7 +120,9 @@ impl RightCopy {
         let may_be_right = slot.ours.is_empty() || slot.ours.contains(&skill.installed());
         let scan = may_be_right.then(|| slot.scan().ok())???;
         let is_right = scan.litter.is_empty() && scan.matches(skill.installed());
-        Some(Self { grants: is_right.then(|| scan.grants().ok())??, key_files: scan.key_files() })
+        let grants = is_right.then(|| scan.grants().ok())??;
+        executables::remember(slot.room.project, &scan.tree);
+        Some(Self { grants, key_files: scan.key_files() })
     }
 }
 
@@ -220,8 +222,8 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
     let folders: BTreeSet<_> = slots.iter().map(|slot| &slot.folder).collect();
     for folder in folders.into_iter().filter(|folder| project.settings.global.is_none() && !folder.is_outside(project))
     {
-        let ids = if project.manifest.ignore_copies { state.ids(folder) } else { BTreeSet::new() };
-        report.failures.extend(git_ignore::ignore(folder, &ids).err());
+        let marked = git_files::mark_copies(project, folder, state.ids(folder), report.written > 0);
+        report.failures.extend(marked.err());
     }
     // A folder that the record forgets is never visited again, so its stage goes first.
     if let Err(error) = stages.values().try_for_each(Stage::clear) {
@@ -302,7 +304,11 @@ impl Work<'_> {
     fn put(&mut self, skill: PinnedSkill<'_>, uses: &[GrantUse]) -> Result<Done> {
         let Self { project, slot, stage, .. } = *self;
         let target = slot.folder.copy(&slot.id);
-        let build = || stage.build(&skill.installed_files()?);
+        let build = || {
+            let files = skill.installed_files()?;
+            executables::remember(project, files.tree());
+            stage.build(&files)
+        };
         let written = |old: Option<&Scan>| {
             let before = old.and_then(|old| old.grants().ok()).unwrap_or_default();
             Done::Written(SkillGrant::since(&skill, uses, &before, true))
@@ -315,6 +321,7 @@ impl Work<'_> {
         };
         self.key_files = scan.key_files();
         if scan.matches(skill.installed()) {
+            executables::remember(project, &scan.tree);
             return scan.clear_litter().map(|()| Done::Unchanged);
         }
         if slot.links_to_twin(&scan, project) {

@@ -27,7 +27,7 @@ pub(super) fn hand_over(old: &Scan, new: &Scan) -> Result<bool> {
         let (above, below) = (from.parent().unwrap_or(&old.root), to.parent().unwrap_or(&new.root));
         [above, &from].into_iter().for_each(sys::make_writable);
         fs::create_dir_all(below).at("create", below)?;
-        is_all &= fs::rename(&from, &to).is_ok();
+        is_all &= sys::rename(&from, &to).is_ok();
     }
     Ok(is_all)
 }

@@ -59,7 +59,7 @@ fn warn_of_unseen(project: &Project, agent: &Agent, own: &Folder, unseen: &[&Pla
 /// A copy that git takes only part of is broken in every clone.
 fn warn_of_ignored(project: &Project, placed: &[Placed<'_>], installed: &Installed, observer: &dyn Observer) {
     let Ok(mut ignored) = Ignored::new(&project.root) else { return };
-    let mut hidden = BTreeSet::new();
+    let (mut hidden, mut programs) = (BTreeSet::new(), BTreeSet::new());
     for (pin, folders) in placed {
         for skill in pin.skills().filter(|skill| installed.fresh.contains(skill.id)) {
             for folder in folders.iter().filter(|folder| !folder.is_outside(project)) {
@@ -70,19 +70,33 @@ fn warn_of_ignored(project: &Project, placed: &[Placed<'_>], installed: &Install
                 let Ok(files) = super::build_at(project, skill, &copy).installed_files() else { continue };
                 let paths = files.tree().entries().iter().map(|entry| &entry.path);
                 hidden.extend(ignored.left_out(&copy, paths).unwrap_or_default().iter().map(|path| path.under(&copy)));
+                let bitless =
+                    files.tree().entries().iter().filter(|entry| entry.executable && !sys::HAS_EXECUTABLE_BIT);
+                programs.extend(
+                    bitless.map(|entry| entry.path.under(&copy)).filter(|file| !ignored.has_as_executable(file)),
+                );
             }
         }
     }
-    if hidden.is_empty() {
-        return;
+    if !hidden.is_empty() {
+        let paths = from_here(&hidden);
+        let warning = "git ignores these pinned files, so they would be missing from the committed copy";
+        observer.note(Level::Warning, &format!("{warning}:{}", text::indented(&paths, 10)));
+        observer.suggest(&Remedy::CommitIgnored(paths));
     }
-    // The command has to work from the folder that the user is in.
+    if !programs.is_empty() {
+        let warning =
+            "Windows keeps no executable bit, so these committed scripts would fail `verify` on other systems";
+        let paths = from_here(&programs);
+        observer.note(Level::Warning, &format!("{warning}:{}", text::indented(&paths, 10)));
+        observer.suggest(&Remedy::CommitExecutable(paths));
+    }
+}
+
+/// Paths for a command, which has to work from the directory that the user is in.
+fn from_here(paths: &BTreeSet<PathBuf>) -> Vec<String> {
     let here = dunce::canonicalize(".").unwrap_or_default();
-    let paths = hidden.iter().map(|path| sys::with_slashes(&text::path(path.strip_prefix(&here).unwrap_or(path))));
-    let paths: Vec<_> = paths.collect();
-    let warning = "git ignores these pinned files, so they would be missing from the committed copy";
-    observer.note(Level::Warning, &format!("{warning}:{}", text::indented(&paths, 10)));
-    observer.suggest(&Remedy::CommitIgnored(paths));
+    paths.iter().map(|path| sys::with_slashes(&text::path(path.strip_prefix(&here).unwrap_or(path)))).collect()
 }
 
 /// Warns of those `key_files` that the next commit could take.

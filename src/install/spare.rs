@@ -3,13 +3,14 @@
 //! The store's list of files says so. Without it, choices are tried until one gives the digest, so a wrong guess
 //! can only fail a copy.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::path::Path;
 
+use super::executables;
 use super::leaf::{Hashed, Leaf, hash};
 use super::room::{Room, Rules};
 use crate::base::{parallel, sys};
-use crate::model::{Digest, Tree};
+use crate::model::{Digest, RelPath, Tree};
 
 /// A group with more files is hashed only when nothing else gives a digest.
 const LARGE_GROUP: usize = 64;
@@ -32,11 +33,13 @@ pub(super) struct Spare<'a> {
     rules: &'a Rules,
     /// `None` for one that no tree can hold, or that cannot be read.
     hashed: HashMap<usize, Option<Hashed>>,
+    /// What git has as executable, on a system that has no such bit.
+    executables: HashSet<RelPath>,
 }
 
 impl<'a> Spare<'a> {
     pub fn new(root: &'a Path, rest: Tree, leaves: Vec<Leaf>, rules: &'a Rules) -> Self {
-        Self { root, rest, leaves, rules, hashed: HashMap::new() }
+        Self { root, rest, leaves, rules, hashed: HashMap::new(), executables: HashSet::new() }
     }
 
     /// The folder's tree, the spare files that belong in it, and those that do not.
@@ -62,9 +65,10 @@ impl<'a> Spare<'a> {
             let mut unknown = Vec::new();
             for (digests, stored) in copies {
                 if digests.contains(&self.rest.digest()) {
-                    return (SpareSet::new(), None);
+                    return (SpareSet::new(), Some(Tree::default()));
                 }
                 let known = stored.map_or_else(|| room.current_tree(), |digest| room.project.store.tree(digest).ok());
+                let known = known.or_else(|| executables::remembered(room.project, stored?));
                 let Some(known) = known else {
                     unknown.extend(digests);
                     continue;
@@ -75,6 +79,12 @@ impl<'a> Spare<'a> {
                     return (choice, Some(known));
                 }
                 nearest.get_or_insert((choice, Some(known)));
+            }
+            if !unknown.is_empty() && !sys::HAS_EXECUTABLE_BIT {
+                self.executables = executables::in_git(room.project, self.root, &self.rest);
+                if unknown.contains(&self.tree(&SpareSet::new(), None).digest()) {
+                    return (SpareSet::new(), None);
+                }
             }
             let has_large = self.leaves.len() > LARGE_GROUP;
             let mut sizes = [LARGE_GROUP].into_iter().chain(has_large.then_some(usize::MAX));
@@ -87,7 +97,7 @@ impl<'a> Spare<'a> {
         nearest.unwrap_or_default()
     }
 
-    /// The tree with the files of `choice` in it. A system with no executable bit takes that from `known`.
+    /// The tree with the files of `choice` in it. A system with no executable bit takes that from `known`, or git.
     fn tree(&mut self, choice: &SpareSet, known: Option<&Tree>) -> Tree {
         let new: Vec<_> = choice.iter().copied().filter(|place| !self.hashed.contains_key(place)).collect();
         let (root, leaves) = (self.root, &self.leaves);
@@ -96,7 +106,10 @@ impl<'a> Spare<'a> {
         let chosen = choice.iter().filter_map(|place| Some(&self.hashed.get(place)?.as_ref()?.0));
         let mut entries: Vec<_> = self.rest.entries().iter().chain(chosen).cloned().collect();
         for entry in entries.iter_mut().filter(|_| !sys::HAS_EXECUTABLE_BIT) {
-            entry.executable = known.and_then(|tree| tree.get(entry.path.as_str())).is_some_and(|own| own.executable);
+            entry.executable = match known {
+                Some(tree) => tree.get(entry.path.as_str()).is_some_and(|own| own.executable),
+                None => self.executables.contains(&entry.path),
+            };
         }
         Tree::new(entries)
     }

@@ -63,7 +63,7 @@ impl Stage {
     fn spare_path(&self) -> Result<PathBuf> {
         let make = || {
             fs::create_dir_all(&self.inside).at("write to", &self.folder)?;
-            Ok(if fs::rename(&self.inside, &self.beside).is_ok() { self.beside.clone() } else { self.inside.clone() })
+            Ok(if sys::rename(&self.inside, &self.beside).is_ok() { self.beside.clone() } else { self.inside.clone() })
         };
         Ok(self.scratch.get_or_init(make).clone()?.join(self.next.fetch_add(1, Ordering::Relaxed).to_string()))
     }
@@ -89,7 +89,7 @@ impl Stage {
 
     /// Moves a built copy to `target`, where nothing is.
     pub fn place(&self, built: &Path, target: &Path) -> Result<()> {
-        fs::rename(built, target).at("create", target)
+        sys::rename(built, target).at("create", target)
     }
 
     /// Swaps a built copy for the one that was `seen`, and moves the user's files over.
@@ -105,7 +105,7 @@ impl Stage {
         }
         let swap = swaps_of(built.parent().unwrap_or(built)).join(target.file_name().unwrap_or_default());
         let [old, new] = SIDES.map(|side| swap.join(side));
-        fs::create_dir_all(&swap).and_then(|()| fs::rename(built, &new)).at("write to", &swap)?;
+        fs::create_dir_all(&swap).and_then(|()| sys::rename(built, &new)).at("write to", &swap)?;
         sys::swap_into_place(&new, target, &old).at("replace", target)?;
         self.finish(room, &swap, target)
     }
@@ -151,7 +151,7 @@ impl Stage {
             return self.back_up(room.project, &seen.root).map(Some);
         }
         let old = self.take_out(&seen.root)?;
-        self.discard(room, &old, &seen.root).inspect_err(|_| drop(fs::rename(&old, &seen.root)))
+        self.discard(room, &old, &seen.root).inspect_err(|_| drop(sys::rename(&old, &seen.root)))
     }
 
     /// Puts a built copy in the place of whatever was `seen`, which is backed up but for the user's files.
@@ -166,7 +166,7 @@ impl Stage {
     fn take_out(&self, target: &Path) -> Result<PathBuf> {
         let old = self.spare_path()?;
         sys::make_writable(target);
-        fs::rename(target, &old).at("remove", target).map(|()| old)
+        sys::rename(target, &old).at("remove", target).map(|()| old)
     }
 
     /// Editors take no lock, so only a look after the move shows that nothing is lost. On failure `old` is whole.
@@ -190,7 +190,7 @@ impl Stage {
         let (backups, dir) = new_backup(project)?;
         let backup = dir.path().join(target.file_name().unwrap_or_default());
         sys::make_writable(from);
-        match fs::rename(from, &backup) {
+        match sys::rename(from, &backup) {
             Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
                 copy_whole(from, &backup).and_then(|files| sys::flush_all(&backups, &files)).at("back up", target)?;
                 self.take_out(from)?;
@@ -243,7 +243,7 @@ fn swaps_of(scratch: &Path) -> PathBuf {
 /// Whether a real folder is at `path`. Anything else there is removed: a clone could have brought a link.
 fn is_kept_folder(path: &Path) -> Result<bool> {
     match optional(path.symlink_metadata()).at("read", path)? {
-        Some(found) if !found.is_dir() => fs::remove_file(path).at("remove", path).map(|()| false),
+        Some(found) if !found.is_dir() => sys::remove_any(path).at("remove", path).map(|()| false),
         found => Ok(found.is_some()),
     }
 }
@@ -273,6 +273,9 @@ fn copy_whole(from: &Path, to: &Path) -> io::Result<Vec<PathBuf>> {
         let copy: PathBuf = to.iter().chain(entry.path().strip_prefix(from).map_err(io::Error::other)?).collect();
         match entry.file_type() {
             kind if kind.is_dir() => fs::create_dir(&copy)?,
+            kind if kind.is_symlink() && entry.path().is_dir() => {
+                sys::symlink_folder(&fs::read_link(entry.path())?, &copy)?
+            }
             kind if kind.is_symlink() => sys::symlink(&fs::read_link(entry.path())?, &copy)?,
             kind if kind.is_file() => fs::copy(entry.path(), &copy).map(|_| files.push(copy))?,
             _ => return Err(io::Error::other("it contains something that is not a file, directory or link")),

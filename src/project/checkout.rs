@@ -88,7 +88,7 @@ impl<'a> Checkout<'a> {
 
     /// Where `written` really is, even outside the project. Only the user can agree to that.
     pub fn follow(&self, written: &Path) -> Result<PathBuf> {
-        let real = gix::path::realpath(written).map_err(|error| {
+        let real = gix::path::realpath(written).map(sys::as_on_disk).map_err(|error| {
             Error::io(format!("cannot follow {}: {error}", text::path(written))).hint("check the links on that path")
         })?;
         // `.git` may itself be a link, to a folder of any name.

@@ -5,7 +5,7 @@ use std::path::{Component, Path};
 use std::str::FromStr;
 
 use crate::base::error::{Error, Result};
-use crate::base::text;
+use crate::base::{sys, text};
 
 /// A path from the project's root, or an absolute one, with `/` between its names.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -25,7 +25,11 @@ impl LocalPath {
         let refusal = || Error::input(format!("the path {} is not UTF-8", text::path(path))).hint("rename it");
         match path.to_str().ok_or_else(refusal)? {
             "" => ".".parse(),
-            written => crate::base::sys::with_slashes(written).parse(),
+            share if cfg!(windows) && sys::with_slashes(share).starts_with("//") => {
+                Err(Error::input(format!("{} is on a network share, or its path is too long", text::path(path)))
+                    .hint("copy it to a local drive, or into the project"))
+            }
+            written => sys::with_slashes(written).parse(),
         }
     }
 

@@ -40,6 +40,7 @@ fn plain_command(is_global: bool) -> String {
 /// The same, but where the program is missing, it blocks only the ids in the lock, and a pinned plugin's own names.
 fn gate_command(is_global: bool) -> String {
     let (root, claude) = match is_global {
+        true if cfg!(windows) => ("$APPDATA/skillhold", "${CLAUDE_CONFIG_DIR:-$HOME/.claude}"),
         true => ("${XDG_CONFIG_HOME:-$HOME/.config}/skillhold", "${CLAUDE_CONFIG_DIR:-$HOME/.claude}"),
         false => ("${CLAUDE_PROJECT_DIR:-.}", "${CLAUDE_PROJECT_DIR:-.}/.claude"),
     };

@@ -60,11 +60,11 @@ impl RunArgs {
 /// The program, with the settings that a hook or a server started by it must share.
 fn command(program: &Path, project: &Project, given: &Settings) -> Result<Command> {
     let absolute = |path: &Path| std::path::absolute(path).at("find", path);
-    let mut command = Command::new(program);
+    let mut command = sys::user_command(program);
     // An agent finds the copies from its current folder.
     if given.global.is_none() && !dunce::canonicalize(".").is_ok_and(|here| here.starts_with(&project.root)) {
         if program.components().count() > 1 {
-            command = Command::new(absolute(program)?);
+            command = sys::user_command(&absolute(program)?);
         }
         command.current_dir(&project.root).env("PWD", &project.root).env_remove("SKILLHOLD_PROJECT");
         if std::env::var_os("SKILLHOLD_STORE").is_some() {

@@ -3,7 +3,7 @@
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::remedy::Remedy;
-use crate::base::text;
+use crate::base::{sys, text};
 use crate::git::work_tree::Ignored;
 use crate::install::{AGENTS, Agent, Folder, Sign};
 use crate::model::PackName;
@@ -13,9 +13,9 @@ use crate::project::{Manifest, Project};
 /// The agents as the manifest writes them, or `None` if the user named none.
 pub fn checked(project: &Project, typed: &[String]) -> Result<Option<Vec<String>>> {
     let mut agents = Vec::new();
-    for agent in typed.iter().map(|agent| agent.trim()).filter(|agent| *agent != "none") {
-        Folder::of_agent(project, agent)?;
-        agents.push(Agent::named(agent).map_or(agent, |known| known.name()).to_owned());
+    for agent in typed.iter().map(|agent| sys::with_slashes(agent.trim())).filter(|agent| agent != "none") {
+        Folder::of_agent(project, &agent)?;
+        agents.push(Agent::named(&agent).map_or(agent, |known| known.name().to_owned()));
     }
     if !agents.is_empty() && agents.len() < typed.len() {
         return Err(
@@ -140,7 +140,7 @@ fn joined(had: Vec<&str>, more: &[impl AsRef<str>]) -> Vec<String> {
 fn is_same(a: &str, b: &str) -> bool {
     let plain = |agent: &str| match Agent::named(agent.trim()) {
         Some(known) => (true, known.name().to_owned()),
-        None => (false, agent.trim().trim_start_matches("./").trim_end_matches('/').to_owned()),
+        None => (false, sys::with_slashes(agent.trim()).trim_start_matches("./").trim_end_matches('/').to_owned()),
     };
     plain(a) == plain(b)
 }

@@ -20,7 +20,7 @@ pub struct FolderMirror {
 
 /// Opens a file for reading. A link is followed, but only to a regular file.
 fn open(path: &Path) -> io::Result<(File, fs::Metadata)> {
-    sys::open_regular(&fs::canonicalize(path)?)
+    sys::open_regular(path).or_else(|_| sys::open_regular(&fs::canonicalize(path)?))
 }
 
 /// A file whose errors are told as the disk's, and not as a connection's.

@@ -32,6 +32,7 @@ fn clone_of(sandbox: &Sandbox) -> Sandbox {
 fn names(sandbox: &Sandbox, folder: &str) -> Vec<String> {
     let entries = sandbox.path(folder).read_dir().into_iter().flatten();
     let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    names.retain(|name| name != ".gitattributes");
     names.sort();
     names
 }

@@ -137,6 +137,28 @@ fn git_can_ignore_the_copies_and_nothing_else() {
 }
 
 #[test]
+fn committed_copies_keep_their_line_endings_in_a_clone_with_autocrlf() {
+    let sandbox = Sandbox::new();
+    sandbox.shell("git init -q");
+    sandbox.write(".agents/skills/own/SKILL.md", "ours\n");
+    sandbox.ok(&format!("add {}", pack(&sandbox, "pack", "a")));
+    sandbox.shell("git add -A; git -c user.name=T -c user.email=t@example.com commit -qm Pin");
+    let clone = Sandbox::new();
+    clone.shell(&format!("git clone -q -c core.autocrlf=true '{}' .", sandbox.path("").display()));
+    assert_eq!(clone.read(".agents/skills/own/SKILL.md"), "ours\r\n");
+    clone.ok("verify");
+    clone.ok("sync --locked");
+    assert_eq!(clone.shell("git status --porcelain").text(), "");
+
+    sandbox.ok("remove pack");
+    assert!(!sandbox.path(".agents/skills/.gitattributes").exists());
+    // A checkout from before that file stays clean until a copy is written.
+    clone.shell("rm .agents/skills/.gitattributes");
+    clone.ok("sync --locked");
+    assert!(!clone.path(".agents/skills/.gitattributes").exists());
+}
+
+#[test]
 fn a_project_below_the_top_of_a_repository_says_who_will_not_see_it() {
     let sandbox = Sandbox::new();
     sandbox.shell("git init -q; mkdir app; touch CLAUDE.md");
