@@ -2,8 +2,11 @@ name: skillhold
 description: Restore the pinned skills, prove them against packs.lock, and summarise what a pull request changes
 
 inputs:
+  version:
+    description: The version of the skillhold wheel that pip installs, such as 0.2.0. PIP_INDEX_URL names the index.
+    default: ""
   binary:
-    description: The path of a skillhold binary. If empty, cargo builds one from this action's own checkout.
+    description: The path of a skillhold binary. Without this or `version`, cargo builds this action's own checkout.
     default: ""
   project:
     description: The folder that holds packs.toml, relative to the workspace.
@@ -11,7 +14,7 @@ inputs:
   policy:
     description: >-
       The policy that must pass besides the project's own: `base` for the one in the base's packs.toml,
-      the path of a policy file outside the project's checkout, or `none`.
+      the path of a policy file outside the project's checkout, a repository as SOURCE@REV, or `none`.
     default: base
   base:
     description: The git revision that is trusted, and compared with. If empty, a pull request's target branch.
@@ -28,6 +31,7 @@ runs:
       run: '"$GITHUB_ACTION_PATH/recipes/action/install"'
       env:
         BINARY: ${{ inputs.binary }}
+        VERSION: ${{ inputs.version }}
 
     - name: Choose the policy
       id: prepare

@@ -92,6 +92,20 @@ fn a_policy_file_must_be_outside_the_checkout() {
 
 #[test]
 #[ignore = "needs OpenSSH"]
+fn a_policy_can_be_a_repository_at_a_revision() {
+    let team = Team::reviewed();
+    team.propose("touch notes");
+    let mut policy = team.ann.repo("policy");
+    policy.file("packs.toml", "[policy]\nsources = ['*']\n").tag("open");
+    policy.file("packs.toml", "[policy]\nsources = []\n").tag("closed");
+    let with = |rev: &str| pull_request(&team).run(&[("policy", &format!("{}@{rev}", policy.url()))]);
+    with("open").exits(0);
+    with("closed").exits(4).varies_but_says("`sources`");
+    with("open\nSKILLHOLD_POLICY=").exits(2).prints("one line");
+}
+
+#[test]
+#[ignore = "needs OpenSSH"]
 fn a_project_in_a_subfolder_keeps_its_policy() {
     let mut team = Team::reviewed();
     sh(&team.ann, "mkdir 'my app'; git mv packs.* allowed_signers .gitignore 'my app'; git commit -qm Move");
@@ -113,6 +127,7 @@ fn a_missing_base_policy_or_binary_fails_with_the_next_step() {
     pull_request(&team).run(&[]).exits(2).prints("set the input 'policy'");
     pull_request(&team).run(&[("base", "origin/absent")]).exits(2).prints("fetch-depth: 0");
     pull_request(&team).run(&[("binary", "absent")]).exits(2).prints("names no file");
+    pull_request(&team).run(&[("binary", ""), ("version", "0.*")]).exits(2).prints("one whole version");
 }
 
 #[test]
