@@ -14,7 +14,7 @@ use crate::store::{Cache, CacheKey};
 
 const SCHEMA: &str = "
     CREATE VIRTUAL TABLE terms USING fts5(t, content='', columnsize=0, detail=none, tokenize=\"ascii tokenchars '+#'\");
-    INSERT INTO terms(terms, rank) VALUES ('hashsize', 67108864);
+    INSERT INTO terms(terms, rank) VALUES ('hashsize', 16777216);
     CREATE TABLE spellings(names, words);";
 
 /// One skill that has a term.
