@@ -14,11 +14,17 @@ const NARROWEST: usize = 6;
 pub struct Table<const N: usize> {
     heading: [&'static str; N],
     rows: Vec<[String; N]>,
+    is_cut: bool,
 }
 
 impl<const N: usize> Table<N> {
     pub fn new(heading: [&'static str; N]) -> Self {
-        Self { heading, rows: Vec::new() }
+        Self { heading, rows: Vec::new(), is_cut: true }
+    }
+
+    /// A table whose rows wrap, since every word in them matters.
+    pub fn uncut(heading: [&'static str; N]) -> Self {
+        Self { is_cut: false, ..Self::new(heading) }
     }
 
     /// Adds a row. Its cells may be any text: each is put on one line and escaped.
@@ -35,7 +41,8 @@ impl<const N: usize> Table<N> {
         let rows = || [&heading].into_iter().chain(&self.rows);
         let mut widths: [usize; N] =
             std::array::from_fn(|column| rows().map(|row| measure_text_width(&row[column])).max().unwrap_or(0));
-        let room = usize::from(Term::stdout().size().1).saturating_sub(2 * (N - 1));
+        let columns = if self.is_cut { usize::from(Term::stdout().size().1) } else { usize::MAX };
+        let room = columns.saturating_sub(2 * (N - 1));
         widths = widths.map(|width| width.min(room));
         while widths.iter().sum::<usize>() > room {
             // The first column holds what gets typed next, so it gives way last.

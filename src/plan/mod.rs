@@ -180,8 +180,19 @@ impl Plan {
     }
 
     pub(crate) fn into_outcome(self, installed: install::Installed) -> Outcome {
+        let changes_manifest = self.manifest().is_ok_and(|text| text.is_some());
         let (packs, Self { before, earlier, after, failures, gaps, .. }) = (self.packs(), self);
         let baseline = BaselineChange::between(&before.lock, &after.lock);
-        Outcome { baseline, packs, installed, gaps, dry_run: false, failures, before: earlier, project: after }
+        Outcome {
+            baseline,
+            packs,
+            installed,
+            gaps,
+            dry_run: false,
+            changes_manifest,
+            failures,
+            before: earlier,
+            project: after,
+        }
     }
 }

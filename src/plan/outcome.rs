@@ -25,6 +25,9 @@ pub struct Outcome {
     pub gaps: Vec<Gap>,
     /// Whether nothing was saved.
     pub dry_run: bool,
+    /// Whether `packs.toml` changes.
+    #[serde(skip)]
+    pub changes_manifest: bool,
     /// Why some packs could not be restored.
     #[serde(skip)]
     pub failures: Vec<Error>,

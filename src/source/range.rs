@@ -25,7 +25,10 @@ impl<'a> Range<'a> {
         let start = if written.starts_with(['<', '>']) { Some(0) } else { written.find(['^', '~']) };
         let Some((series, rest)) = start.filter(starts_name).map(|at| written.split_at(at)) else { return Ok(None) };
         let (operator, number) = rest.split_at(rest.find(|c| !"^~<>= ".contains(c)).unwrap_or(rest.len()));
-        let requirement = VersionReq::parse(&format!("{operator}{}", number.trim_start_matches(['v', 'V'])));
+        // npm puts only a blank between two bounds.
+        let bounds: Vec<_> = number.split(" <").map(|bound| bound.trim_end_matches([' ', ','])).collect();
+        let requirement =
+            VersionReq::parse(&format!("{operator}{}", bounds.join(", <").trim_start_matches(['v', 'V'])));
         let requirement = requirement.map_err(|error| {
             Error::input(format!("`{}` is not a range of versions: {error}", text::line(written)))
                 .hint("write it like `^2`, `~1.4` or `>=1.2, <1.6`")
@@ -73,6 +76,7 @@ mod tests {
         assert_eq!(range("^2").tags(&refs), ["v2.0.1", "v2"]);
         assert_eq!(range("~v1.4").tags(&refs), ["1.4.2", "v1.4"]);
         assert_eq!(range(">=1.4.1, <2").tags(&refs), ["v1.5.0", "1.4.2"]);
+        assert_eq!(range(">=1.4.1 <2").tags(&refs), ["v1.5.0", "1.4.2"]);
         assert_eq!(range("cli-^2").tags(&refs), ["cli-v2.9.0"]);
         assert_eq!([range("^1").reaching("v1.5.0"), range("~1.4").reaching("v2")], ["^1", "~2.0.0"]);
         assert!(["v2", "main", "HEAD~1"].iter().all(|rev| Range::of(Some(rev)).unwrap().is_none()));

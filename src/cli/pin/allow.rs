@@ -55,7 +55,7 @@ impl AllowArgs {
         if granted.is_empty() {
             context.ui.status("No pinned skill asks for a grant (a permission)");
         }
-        let mut table = Table::new(["PACK", "SKILL", "GRANT", "CONSENT", "ASKS FOR"]);
+        let mut table = Table::uncut(["PACK", "SKILL", "GRANT", "CONSENT", "ASKS FOR"]);
         for allow::Granted { asked: found, allowed } in &granted {
             let consent = if *allowed { "allowed" } else { "not allowed" };
             table.row([found.pack.as_str(), found.id.as_str(), found.grant.name(), consent, &found.details.join(", ")]);
