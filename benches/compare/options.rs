@@ -8,7 +8,7 @@ use regex::Regex;
 
 /// Times skillhold beside baselines and other tools, and prints Markdown tables
 #[derive(Parser)]
-#[command(bin_name = "cargo bench --bench compare --", after_help = "Scratch files go to TMPDIR.")]
+#[command(bin_name = "scripts/bench", after_help = "Scratch files go to TMPDIR.")]
 pub struct Options {
     /// Pack repositories to measure, as paths or URLs
     #[arg(value_name = "REPOSITORY")]
