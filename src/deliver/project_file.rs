@@ -24,16 +24,13 @@ impl Library<'_> {
     pub(crate) fn project_file(&self, path: &RelPath, allows_ignored: bool) -> Result<Document> {
         let root = &self.project.root;
         let bytes = loose::read_within(root, path)?;
-        match self.copy_with(path)? {
-            Some((skill, copy, inside)) => {
-                if self.check_file(&skill, &copy.under(root), inside, &bytes)? == Owner::User && !allows_ignored {
-                    let refusal = format!("`{path}` is a file of your own in a copy, so it may contain secrets");
-                    return Err(Error::policy(refusal).hint(Remedy::AllowIgnored));
-                }
+        if let Some((skill, copy, inside)) = self.copy_with(path)? {
+            if self.check_file(&skill, &copy.under(root), inside, &bytes)? == Owner::User && !allows_ignored {
+                let refusal = format!("`{path}` is a file of your own in a copy, so it may contain secrets");
+                return Err(Error::policy(refusal).hint(Remedy::AllowIgnored));
             }
-            None if allows_ignored => {}
-            None if holds_keys(path) || Ignored::new(root)?.has(&path.under(root))? => return Err(private(path)),
-            None => {}
+        } else if !allows_ignored && (holds_keys(path) || Ignored::new(root)?.has(&path.under(root))?) {
+            return Err(private(path));
         }
         Ok(Document::unpinned(Locator::Project(path.clone()), SkillSource::Project, None, bytes))
     }

@@ -63,7 +63,7 @@ fn long_memory_for_the_largest_file() {
         let worker = "worker build --objective o --reference skill:a/x.md";
         survives(&sandbox, &["resource skill:a/x.md --outline", "resource skill:a/x.md skill:a/y.md", "audit", worker]);
         sandbox.write("own/SKILL.md", skill_text("own"));
-        ["own/x.md", "own/y.md", "own/z.md"].iter().for_each(|path| _ = sandbox.write(path, &content));
+        ["own/x.md", "own/y.md", "own/z.md"].iter().for_each(|path| sandbox.write(path, &content));
         survives(&sandbox, &["audit ./own"]);
     }
 }
