@@ -17,7 +17,7 @@ use crate::skill::budget::CHARACTERS_A_TOKEN;
 #[derive(Args)]
 pub struct LintArgs {
     /// The directory of a pack or of one skill
-    #[arg(default_value = ".")]
+    #[arg(value_name = "DIR", default_value = ".")]
     folder: PathBuf,
     /// Exit with 4 on a finding of this level or above: high, medium or low
     #[arg(long, value_name = "LEVEL", default_value = "high")]

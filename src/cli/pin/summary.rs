@@ -59,12 +59,10 @@ fn show_unless(
         } else {
             format!(", {}", text::count(outcome.installed.unchanged, "copy"))
         };
-        let state = match (outcome.changes_manifest, outcome.dry_run) {
-            (false, _) => "Up to date",
-            (true, false) => "Changed only packs.toml",
-            (true, true) => "Would change only packs.toml",
-        };
-        lines.push(format!("{state}: {skills}{copies}"));
+        if outcome.changes_manifest {
+            lines.push(format!("{} packs.toml", if outcome.dry_run { "Would change" } else { "Changed" }));
+        }
+        lines.push(format!("Up to date: {skills}{copies}"));
     }
     if failed {
         lines.iter().for_each(|line| context.ui.status(line));

@@ -36,6 +36,7 @@ pub struct Export {
 #[derive(Args)]
 pub struct Prune {
     /// The mirror
+    #[arg(value_name = "DIR")]
     folder: PathBuf,
     /// The packs.lock of each project that still uses it
     #[arg(value_name = "LOCK", required = true)]

@@ -18,7 +18,7 @@ fn tools_and_resources_work_in_both_eras() {
     let (sandbox, _) = project("--agent none", |repo| {
         repo.file("skills/alpha/logo 1.bin", b"\xff\x00");
     });
-    sandbox.write(".env", "PRIVATE");
+    sandbox.write("notes.txt", "PRIVATE");
     for era in ERAS {
         let mut client = Client::start(&sandbox, era, "");
         assert_eq!(client.ask("version", json!({})) == "2026-07-28", era == "modern");
@@ -42,7 +42,7 @@ fn tools_and_resources_work_in_both_eras() {
         }
         client.tool_fails("get_skill", json!({ "skill_name": "alpha", "version": "9" }), "no pinned version");
         client.tool_fails("get_skill", json!({ "name": "alpha" }), "skill_name");
-        client.tool_fails("read_resource", json!({ "locator": "project:.env" }), "--allow-project-files");
+        client.tool_fails("read_resource", json!({ "locator": "project:notes.txt" }), "--allow-project-files");
         assert_eq!(client.ask("tools/call", json!({ "name": "write" }))["error"]["code"], -32602);
 
         assert_eq!(each(&client.ask("resources/list", json!({}))["resources"], "name"), ["alpha", "beta"]);
@@ -55,7 +55,7 @@ fn tools_and_resources_work_in_both_eras() {
         }
     }
     let mut client = Client::start(&sandbox, "modern", "--allow-project-files");
-    assert_eq!(client.tool("read_resource", json!({ "locator": "project:.env" })), "PRIVATE");
+    assert_eq!(client.tool("read_resource", json!({ "locator": "project:notes.txt" })), "PRIVATE");
 }
 
 #[test]

@@ -10,6 +10,7 @@ const BUILT_IN: &str = ".agents/skills/skillhold/SKILL.md";
 fn copies(sandbox: &Sandbox) -> Vec<String> {
     let entries = fs::read_dir(sandbox.path(".agents/skills")).unwrap().map(|entry| entry.unwrap().file_name());
     let mut names: Vec<_> = entries.map(|name| name.into_string().unwrap()).collect();
+    names.retain(|name| name != ".gitattributes");
     names.sort();
     names
 }

@@ -49,6 +49,7 @@ fn min_age_takes_the_newest_tag_that_is_old_enough() {
     sandbox.refuses("update --rev ^3", 4).snapshot();
     sandbox.ok("update --latest").snapshot();
     assert!(sandbox.read("packs.lock").contains("rev = \"^2.0.0\"\ntag = \"v2.0.0\"\n"));
+    sandbox.ok("update --rev ~2.0").snapshot();
 }
 
 #[test]
