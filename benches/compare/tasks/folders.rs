@@ -38,9 +38,9 @@ fn add(subject: &Subject) -> Result<Job<'_>> {
         .checked(move |_| subject.check_copies(&place, count)))
 }
 
-/// It exits with 2 when it finds errors.
+/// It exits with 4 when it has findings.
 fn lint(subject: &Subject) -> Result<Job<'_>> {
-    Ok(Job::of(sources(subject)?.skillhold("lint skills --format json").or_exit(2)).printing(&subject.probe()?.id))
+    Ok(Job::of(sources(subject)?.skillhold("lint skills --format json").or_exit(4)).printing(&subject.probe()?.id))
 }
 
 fn patch(subject: &Subject) -> Result<Job<'_>> {
