@@ -5,7 +5,7 @@
 
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicIsize, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -86,10 +86,9 @@ fn share(count: usize, patience: Duration, job: Job<'_>) {
             {
                 let core = Undo(-1);
                 helpers += 1;
-                // Under a limit on processes no thread starts, and this one does the work.
-                let _ = thread::Builder::new().spawn_scoped(scope, move || {
+                start(scope, move || {
                     let _core = core;
-                    THREAD_START.get().into_iter().for_each(|start| start());
+                    THREAD_START.get().into_iter().for_each(|prepare| prepare());
                     while job() > 0 {}
                 });
             }
@@ -101,6 +100,19 @@ fn share(count: usize, patience: Duration, job: Job<'_>) {
             Undo(1)
         })
     });
+}
+
+/// Starts `help` on another thread, unless a limit on processes forbids one.
+///
+/// Linux tends to queue a new thread behind its parent for milliseconds. Waiting for it costs far less, since a
+/// thread that wakes is given an idle core.
+fn start<'scope>(scope: &'scope thread::Scope<'scope, '_>, help: impl FnOnce() + Send + 'scope) {
+    let (running, started) = mpsc::channel::<()>();
+    let _ = thread::Builder::new().spawn_scoped(scope, move || {
+        drop(running);
+        help();
+    });
+    let _ = started.recv();
 }
 
 /// Adds to [`BUSY`] when it is dropped.
@@ -139,7 +151,7 @@ pub fn memory_for(size: u64) -> Option<MutexGuard<'static, ()>> {
 pub fn with_helpers<R>(count: usize, help: impl Fn() + Sync, main: impl FnOnce() -> R) -> R {
     thread::scope(|scope| {
         for _ in 0..count {
-            let _ = thread::Builder::new().spawn_scoped(scope, &help);
+            start(scope, &help);
         }
         main()
     })
