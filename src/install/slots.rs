@@ -1,6 +1,8 @@
 //! Every place where a copy should be, or once was.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::io;
+use std::io::ErrorKind::{NotADirectory, NotFound, PermissionDenied};
 use std::path::{Path, PathBuf};
 
 use super::narrow::Narrowing;
@@ -103,7 +105,9 @@ impl<'a> Slot<'a> {
     /// Whether the real folder of a skill or a plugin is here. skillhold writes nothing else, whatever a record says.
     pub fn holds_skill(&self) -> bool {
         let path = self.folder.copy(&self.id);
-        let has = |file: &&str| path.join(file).symlink_metadata().is_ok();
+        // After a passing fault, a copy that counted as gone would be forgotten and stay for good.
+        let is_lasting = |error: io::Error| matches!(error.kind(), NotFound | NotADirectory | PermissionDenied);
+        let has = |file: &&str| !path.join(file).symlink_metadata().is_err_and(is_lasting);
         !path.is_symlink() && [SKILL_FILE, CLAUDE_MANIFEST, STANDARD_MANIFEST].iter().any(has)
     }
 
