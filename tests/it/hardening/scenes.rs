@@ -136,6 +136,12 @@ impl Scene {
     pub fn reset(&self) {
         self.before.project.restore(&self.sandbox.path(""));
         self.before.store.restore(&self.sandbox.store());
+        let _ = std::fs::remove_dir_all(self.users_backups());
+    }
+
+    /// Where backups go if the project has no place for them.
+    fn users_backups(&self) -> PathBuf {
+        self.sandbox.home().join(".local/state/skillhold/backups")
     }
 
     /// Checks what must hold wherever the command stopped.
@@ -143,7 +149,8 @@ impl Scene {
         let now = Image::of(&self.sandbox.path(""));
         let is_users = |node: &Node| matches!(node, Node::File { bytes, .. } if bytes.ends_with(USERS.as_bytes()));
         for (path, node) in self.before.project.0.iter().filter(|(_, node)| is_users(node)) {
-            let is_backed_up = now.0.iter().any(|(at, own)| at.starts_with(".skillhold/backups") && own == node);
+            let is_backed_up = now.0.iter().any(|(at, own)| at.starts_with(".skillhold/backups") && own == node)
+                || Image::of(&self.users_backups()).0.values().any(|own| own == node);
             let is_extended = path.ends_with("AGENTS.md") && now.0.get(path) == self.after.project.0.get(path);
             assert!(now.0.get(path) == Some(node) || is_backed_up || is_extended, "{case}: {path:?} is lost");
         }
