@@ -291,6 +291,10 @@ fn long_limits_leave_room_for_twenty_thousand_skills_with_one_name() {
         // No parent's name gives a usable prefix, so every qualified id collides too.
         (0..20_000).map(|n| item(FOLDER, char::from_u32(0x4e00 + n).unwrap(), &parent)).collect()
     });
-    capped(&sandbox, 3 * quickly(), &format!("{ADD} --agent none")).exits(0);
-    assert_eq!(capped(&sandbox, quickly(), "packs --format json").exits(0).json()["packs"][0]["skills"], 20_000);
+    // They are the same skill, unless each is asked for by its path.
+    let each = String::from_iter((0..20_000).map(|n| format!(" {}/a", char::from_u32(0x4e00 + n).unwrap())));
+    for (choice, count) in [(String::new(), 1), (format!("--skill{each}"), 20_000)] {
+        capped(&sandbox, 3 * quickly(), &format!("{ADD} --agent none {choice}")).exits(0);
+        assert_eq!(capped(&sandbox, quickly(), "packs --format json").exits(0).json()["packs"][0]["skills"], count);
+    }
 }
