@@ -95,11 +95,17 @@ def registries(dist: Path) -> Callable[[str, bytes], tuple[str, bytes] | None]:
     return answer
 
 
+def check_notices(place: Path) -> None:
+    (file,) = place.rglob("LICENSE-THIRD-PARTY")
+    expect(all(part in file.read_text("utf-8") for part in ["\nblake3 ", "Apache License"]), True)
+
+
 def check_archive(target: Target, dist: Path, place: Path) -> Path:
     shutil.unpack_archive(dist / target.archive, place)
     top = place / target.stem
     expect(".TH skillhold" in (top / "share/man/man1/skillhold.1").read_text("utf-8"), True)
     expect("SKILLHOLD_COMPLETE" in (top / "share/bash-completion/completions/skillhold").read_text("utf-8"), True)
+    check_notices(top)
     binary = top / "bin" / target.program
     main_job(launcher(binary))
     return binary
@@ -113,6 +119,7 @@ def check_wheel(target: Target, installer: Installer, binary: Path) -> None:
         installed = next(file for file in place.glob(f"*/{target.program}") if file.is_file())
         expect(installed.read_bytes() == binary.read_bytes(), True)
         expect((place / "skillhold/py.typed").exists(), True)
+        check_notices(place)
     if not target.is_native:
         main_job(launcher(installed))
         return
@@ -131,6 +138,7 @@ def check_npm(target: Target, installer: Installer, binary: Path) -> None:
     installer.run("npm", "install", "--ignore-scripts", "--os", target.os, "--cpu", target.cpu, f"skillhold@{VERSION}")
     modules = installer.place / "node_modules"
     expect(list((modules / "@skillhold").iterdir()), [modules / target.npm_name])
+    check_notices(modules)
     installed = modules / target.npm_name / "bin" / target.program
     expect(installed.read_bytes() == binary.read_bytes(), True)
     if not target.is_native:

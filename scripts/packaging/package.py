@@ -14,9 +14,12 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
+import notices
 from targets import REPOSITORY, TARGETS, TOOLS, Target, crate, is_static_pie, launcher
 
 DOCUMENTS = ["README.md", "LICENSE-APACHE", "LICENSE-MIT"]
+# maturin takes licences only from beside pyproject.toml.
+NOTICES = REPOSITORY / notices.FILE
 GENERATED = {
     "man": "share/man/man1/skillhold.1",
     "bash": "share/bash-completion/completions/skillhold",
@@ -58,6 +61,7 @@ def npm_platform_package(target: Target, binary: Path, out: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "bin").mkdir()
         shutil.copy(binary, Path(scratch, "bin", target.program))
+        shutil.copy(NOTICES, scratch)
         manifest = {"name": target.npm_name, "os": [target.os], "cpu": [target.cpu], "preferUnplugged": True}
         npm_pack(Path(scratch), manifest, out)
 
@@ -77,7 +81,7 @@ def npm_main_package(out: Path) -> None:
 
 def archive(target: Target, binary: Path, out: Path) -> None:
     files = {f"bin/{target.program}": binary.read_bytes()}
-    files |= {f"share/doc/skillhold/{name}": (REPOSITORY / name).read_bytes() for name in DOCUMENTS}
+    files |= {f"share/doc/skillhold/{name}": (REPOSITORY / name).read_bytes() for name in [*DOCUMENTS, NOTICES.name]}
     launch = launcher(binary)
     for kind, path in GENERATED.items():
         files[path] = subprocess.check_output([*launch.command, "completions", kind], env=os.environ | launch.env)
@@ -98,8 +102,10 @@ def main(directory: str, *binaries: str) -> None:
     out.mkdir(parents=True)
     for argument in binaries:
         triple, binary = argument.split("=", 1)
+        NOTICES.write_text(notices.notices(TARGETS[triple], Path(binary)), "utf-8")
         for package in [wheel, npm_platform_package, archive]:
             package(TARGETS[triple], Path(binary).resolve(), out)
+        NOTICES.unlink()
     npm_main_package(out)
     sums = [f"{hashlib.sha256(file.read_bytes()).hexdigest()}  {file.name}\n" for file in sorted(out.iterdir())]
     (out / "SHA256SUMS").write_text("".join(sums))
