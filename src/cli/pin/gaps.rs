@@ -28,7 +28,7 @@ pub fn report(outcome: &Outcome, context: &Context) {
         let is_last = groups.keys().rfind(|(own, _)| own == pack) == Some(&(*pack, *kind));
         if let Some(baseline) = spec.baseline() {
             if is_last {
-                ui.hint(&format!("baseline {baseline} decides what {pack} takes, so mend that there"));
+                ui.hint(&format!("baseline {baseline} decides what {pack} takes, so make the change there"));
             }
             continue;
         }
@@ -106,7 +106,7 @@ fn sentence(kind: GapKind, gaps: &[&Gap]) -> String {
         GapKind::Outside => {
             let targets = targets.iter().map(|target| if target == "." { "the top of the pack" } else { &**target });
             format!(
-                "{who} look{s} outside the skill's directory for files that a copy lacks: {}",
+                "{who} look{s} outside the skill's directory for files that are not installed: {}",
                 text::some_of(targets, 3)
             )
         }
