@@ -62,6 +62,8 @@ pub struct Ingest<'a> {
     earlier: Option<&'a LockedPack>,
     /// Whether units are being chosen, and not only restored. Files are then searched for what a user is warned of.
     is_choosing: bool,
+    /// Whether the next request for files also asks for the manifests that the store lacks.
+    brings_manifests: bool,
     fetched: usize,
     bytes: AtomicU64,
     small_bytes: AtomicU64,
@@ -74,7 +76,8 @@ impl<'a> Ingest<'a> {
         commit: GitId,
         earlier: Option<&'a LockedPack>,
     ) -> Result<Self> {
-        Ok(Self { earlier, is_choosing: true, ..Self::restoring(writer.store(), Some(writer), fallback, commit)? })
+        let ingest = Self::restoring(writer.store(), Some(writer), fallback, commit)?;
+        Ok(Self { earlier, is_choosing: true, brings_manifests: false, ..ingest })
     }
 
     pub(super) fn restoring(
@@ -104,6 +107,8 @@ impl<'a> Ingest<'a> {
             hints: BlobHints::new(),
             earlier: None,
             is_choosing: false,
+            // A restore reads none of them, but an export must not depend on how its store was filled.
+            brings_manifests: true,
             fetched: 0,
             bytes: AtomicU64::new(0),
             small_bytes: AtomicU64::new(0),
@@ -176,6 +181,18 @@ impl<'a> Ingest<'a> {
         })
     }
 
+    /// Has the manifests come with the next files, if the source has to be asked for any. Says whether it has.
+    pub fn bring_manifests(&mut self) -> bool {
+        self.brings_manifests = !self.fallback.is_confined() && !self.missing_manifests().is_empty();
+        self.brings_manifests
+    }
+
+    fn missing_manifests(&self) -> Vec<Wanted<'static>> {
+        let mut manifests = pack::manifests(&self.snapshot);
+        manifests.retain(|manifest| self.store.blob(manifest.id).is_err());
+        manifests
+    }
+
     /// The content of blobs that discovery reads, fetched in one request.
     pub fn small_blobs(&mut self, wanted: Vec<Wanted<'_>>) -> Result<pack::ManifestBlobs> {
         let (ids, mut small) = (Vec::from_iter(wanted.iter().map(|wanted| wanted.id)), std::mem::take(&mut self.small));
@@ -191,8 +208,7 @@ impl<'a> Ingest<'a> {
             (self.snapshot.commit(), &self.small_bytes, self.writer, self.is_partial());
         let arrived = Mutex::new(&mut *small);
         let keep = |id, bytes: &[u8]| {
-            let so_far = total.fetch_add(bytes.len() as u64, Ordering::Relaxed) + bytes.len() as u64;
-            limits::LISTING_BYTES.check(so_far, "the total length of the pack's link targets")?;
+            count_small(total, bytes)?;
             // Nothing longer is a usable link or plugin manifest, and it would stay in memory.
             let usable = bytes.get(..limits::SKILL_FILE_BYTES.max as usize).unwrap_or(bytes);
             arrived.lock().unwrap_or_else(PoisonError::into_inner).insert(id, usable.to_vec());
@@ -298,15 +314,15 @@ impl<'a> Ingest<'a> {
 
     fn take_from_source(&mut self, mut wanted: Vec<Wanted<'_>>) -> Result<()> {
         let files: HashSet<_> = wanted.iter().map(|wanted| wanted.id).collect();
-        // A restore reads none of these, but an export must not depend on how its store was filled.
-        let mut manifests = if self.is_choosing { Vec::new() } else { pack::manifests(&self.snapshot) };
-        manifests.retain(|manifest| self.store.blob(manifest.id).is_err());
+        let manifests = if std::mem::take(&mut self.brings_manifests) { self.missing_manifests() } else { Vec::new() };
         wanted.extend(manifests.iter().filter(|manifest| !files.contains(&manifest.id)));
+        let (manifests, manifest_bytes) = (HashSet::<_>::from_iter(manifests.iter().map(|own| own.id)), 0.into());
         let arrived = Mutex::new(Vec::with_capacity(files.len()));
         let (writer, total, is_choosing) = (self.writer, &self.bytes, self.is_choosing);
         let fetched = self.fallback.blobs(self.snapshot.commit(), &wanted, &|blob| {
             let bytes = blob.bytes();
-            if let Some(writer) = writer.filter(|_| manifests.iter().any(|manifest| manifest.id == blob.id())) {
+            if let Some(writer) = writer.filter(|_| manifests.contains(&blob.id())) {
+                count_small(&manifest_bytes, bytes)?;
                 writer.put_blob(blob)?;
             }
             if files.contains(&blob.id()) {
@@ -408,6 +424,11 @@ pub fn read_stored(store: &Store, digest: Digest) -> Result<Vec<u8>> {
         Error::mismatch(format!("the store changed while skillhold was working: expected {digest}, found {fault}"))
             .hint("run the command again")
     })
+}
+
+fn count_small(total: &AtomicU64, bytes: &[u8]) -> Result<()> {
+    let so_far = total.fetch_add(bytes.len() as u64, Ordering::Relaxed) + bytes.len() as u64;
+    limits::LISTING_BYTES.check(so_far, "the total length of the pack's link targets")
 }
 
 fn never_came(path: &str) -> Error {

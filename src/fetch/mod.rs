@@ -23,7 +23,7 @@ mod unversioned;
 mod upstream;
 
 pub use fetcher::{Fetcher, access};
-pub use ingest::{Ingest, ListedFiles, read_stored};
+pub use ingest::{Facts, Ingest, ListedFiles, read_stored};
 pub use made_up::Artifact;
 pub use patches::{read_patch, store_patched};
 pub use restore::prove;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::base::error::{Error, Result};
 use crate::base::{limits, parallel};
-use crate::fetch::{Ingest, read_stored};
+use crate::fetch::{Facts, Ingest, read_stored};
 use crate::git::Wanted;
 use crate::model::{Digest, PackName, RelPath, SKILL_FILE, SkillId};
 use crate::pack::{self, Candidate, Chosen, Head, Planned};
@@ -46,6 +46,17 @@ pub(super) fn read<T: Send>(
     candidates: &[Candidate<'_>],
     take: impl Fn(SkillFile<'_>) -> Option<T> + Send + Sync,
 ) -> Result<Vec<Option<T>>> {
+    let (stored, store) = (fetch(ingest, candidates)?, ingest.store());
+    limits::PACK_BYTES.check(stored.iter().flatten().map(|(_, facts)| facts.size).sum::<u64>(), "the pack")?;
+    Ok(parallel::map(&stored, |stored| {
+        let (folder, facts) = stored.as_ref().filter(|(_, facts)| facts.size <= limits::SKILL_FILE_BYTES.max)?;
+        let bytes = read_stored(store, facts.digest).ok()?;
+        take(SkillFile { folder, digest: facts.digest, bytes: &bytes, frontmatter: Frontmatter::parse(&bytes).ok()? })
+    }))
+}
+
+/// Stores each candidate's `SKILL.md`, and all the files of the likely ones. Gives its folder and that file's facts.
+pub(super) fn fetch(ingest: &mut Ingest<'_>, candidates: &[Candidate<'_>]) -> Result<Vec<Option<(RelPath, Facts)>>> {
     limits::PACK_SKILLS.check(candidates.len(), "the pack")?;
     let listed = ingest.list(|lister| {
         let mut files_of = |candidate: &Candidate<'_>| {
@@ -63,14 +74,7 @@ pub(super) fn read<T: Send>(
     };
     ingest.look_at(listed.iter().flatten().flat_map(|(_, files, _)| files).chain(&licences))?;
     let facts = |(folder, files, head): (RelPath, Vec<_>, usize)| Some((folder, ingest.facts(files.get(head)?).ok()?));
-    let stored: Vec<_> = listed.into_iter().map(|listed| facts(listed?)).collect();
-    limits::PACK_BYTES.check(stored.iter().flatten().map(|(_, facts)| facts.size).sum::<u64>(), "the pack")?;
-    let store = ingest.store();
-    Ok(parallel::map(&stored, |stored| {
-        let (folder, facts) = stored.as_ref().filter(|(_, facts)| facts.size <= limits::SKILL_FILE_BYTES.max)?;
-        let bytes = read_stored(store, facts.digest).ok()?;
-        take(SkillFile { folder, digest: facts.digest, bytes: &bytes, frontmatter: Frontmatter::parse(&bytes).ok()? })
-    }))
+    Ok(listed.into_iter().map(|listed| facts(listed?)).collect())
 }
 
 /// The folder that `path` leads to, if a link is on the way.

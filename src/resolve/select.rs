@@ -118,6 +118,9 @@ pub fn select(
             (discovery, Choice { skills: None, exclude: exclude.clone(), ..choice.clone() })
         }
         None => {
+            if scope.is_none() && earlier.paths.is_empty() && ingest.bring_manifests() {
+                fetch_likely(ingest, choice)?;
+            }
             let mut discovery = discover(ingest, scope)?;
             for skill in discovery.found.iter_mut().filter(|skill| skill.skipped != Some(SkipReason::Sample)) {
                 skill.is_pinned = earlier.paths.contains(&skill.path);
@@ -165,6 +168,20 @@ pub fn select(
     let sound = pinnable(ingest, pack, &Vec::from_iter(builds.keys().map(optional)), false, observer)?;
     let builds = sound.into_iter().filter_map(|path| builds.remove(path.as_str()).map(|build| (path, build))).collect();
     Ok(Picked { skills, builds, unpinnable })
+}
+
+/// Fetches the skills that `choice` will take unless a manifest says otherwise, so that both need only one request.
+///
+/// Manifests seldom leave out a skill that lies directly in a `skills` directory, so only those are guessed at.
+fn fetch_likely(ingest: &mut Ingest<'_>, choice: &Choice) -> Result<()> {
+    let (snapshot, mut likely) = (ingest.snapshot(), Vec::new());
+    let mut discovery = pack::discover(&snapshot, None, &HashMap::new())?;
+    discovery.found.retain(|skill| skill.path.rsplit('/').nth(1) == Some("skills"));
+    pack::choose(&snapshot, &discovery, choice, &mut |candidates| {
+        likely.extend(candidates.iter().filter(|skill| skill.likely).map(|skill| skill.path.to_owned()));
+        Ok(vec![None; candidates.len()])
+    })?;
+    heads::fetch(ingest, &Vec::from_iter(likely.iter().map(|path| Candidate { path, likely: true }))).map(drop)
 }
 
 /// `choice`, with the real folder in place of each entry that names a link.

@@ -4,4 +4,5 @@ mod credentials;
 mod hosts;
 mod interruptions;
 mod like_git;
+mod requests;
 mod settings;
