@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Files, Pin, PinnedSkill};
 use crate::adapt::carry::Surroundings;
-use crate::adapt::{Disarm, Recipe, Steps};
+use crate::adapt::{Disarm, Steps};
 use crate::base::error::Result;
 use crate::model::{Digest, Grant};
 use crate::skill::grants::{self, GrantUse};
@@ -58,8 +58,7 @@ impl<'a> PinnedSkill<'a> {
         let tree = |digest| Ok(Arc::new(Files::open(store, format!("pack {}", self.pin.name), digest)?.into_tree()));
         let (folder, shared) = (&self.locked.path, revision.shared);
         let around = || Surroundings { folder, skills: revision.folders(), shared, tree: &tree };
-        let (files, id) = (self.files()?, self.id.clone());
-        let recipe = Recipe { id, folder: folder.clone(), tree: self.locked.tree, shared, disarm, expected };
+        let (files, recipe) = (self.files()?, self.locked.recipe(self.id, shared, disarm));
         let make = || files.adapted(Steps { disarm, ..self.locked.steps(self.id, around) }, expected);
         let copy = revision.units.recent_copies().get_or_make(recipe, make)?;
         Ok(files.with_copy(copy))

@@ -13,7 +13,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::parallel;
 use crate::base::remedy::Remedy;
 use crate::git::Wanted;
-use crate::model::{Digest, RelPath, SkillId, Tree};
+use crate::model::{Digest, Entry, RelPath, SkillId, Tree};
 use crate::pack::{self, Planned, PluginEntry};
 use crate::project::{Choice, LockedPack, Revision};
 use crate::store::{BlobHints, Fault, IndexedSkill, Store, Writer};
@@ -144,14 +144,19 @@ fn restore_revision(ingest: &mut Ingest<'_>, revision: &Revision, choice: &Choic
         missing.extend(folder.stored.is_none().then(|| Arc::clone(&tree)));
         trees.insert(folder.expected, tree);
     }
-    let copies = revision.lines().flat_map(|(id, unit)| unit.copies().map(move |copy| (id, unit, copy)));
-    let copies: Vec<_> = copies.filter(|(_, unit, (_, digest))| *digest != unit.tree).collect();
-    parallel::try_map(&copies, |&(id, unit, (disarm, expected))| {
+    let changed = revision.lines().filter(|(_, unit)| unit.copies().any(|(_, digest)| digest != unit.tree));
+    let read = |entry: &Entry| read_stored(store, entry.digest);
+    parallel::try_map(&Vec::from_iter(changed), |&(id, unit)| {
         let tree = |digest| Ok(trees.get(&digest).cloned().unwrap_or_default());
         let (folder, shared) = (&unit.path, revision.shared);
         let around = || Surroundings { folder, skills: revision.folders(), shared, tree: &tree };
-        let (steps, own) = (Steps { disarm, ..unit.steps(id, around) }, Tree::clone(&*tree(unit.tree)?));
-        check(Some(id), expected, adapt::copy(own, steps, |entry| read_stored(store, entry.digest))?.tree.digest())
+        let armed = adapt::copy(Tree::clone(&*tree(unit.tree)?), unit.steps(id, around), read)?;
+        unit.copies().filter(|(_, digest)| *digest != unit.tree).try_for_each(|(disarm, expected)| {
+            let copy = armed.clone().then(Steps { disarm, ..Steps::default() }, read)?;
+            check(Some(id), expected, copy.tree.digest())?;
+            revision.units.recent_copies().keep(unit.recipe(id, shared, disarm), copy);
+            Ok(())
+        })
     })?;
     // Trees go last: without one, nothing of a unit can be read.
     ingest.put_trees(&Vec::from_iter(missing.iter().map(Arc::as_ref)))?;

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::{Choice, LOCK_FILE, PackSpec};
 use crate::adapt::carry::{SkillFolders, Surroundings};
-use crate::adapt::{Disarm, Step, Steps};
+use crate::adapt::{Disarm, Recipe, Step, Steps};
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
 use crate::model::{Digest, GitId, Grant, PackName, PluginPart, RelPath, SkillId};
@@ -402,6 +402,12 @@ impl LockedUnit {
     /// The digest of its copy that does without `disarm`, or else of the one with every grant.
     pub fn copy_digest(&self, disarm: Option<Disarm>) -> Digest {
         disarm.and_then(|disarm| self.disarmed.get(&disarm).copied()).or(self.copy).unwrap_or(self.tree)
+    }
+
+    /// What tells that copy from the others, when it is called `id` beside the `shared` files.
+    pub(crate) fn recipe(&self, id: &SkillId, shared: Digest, disarm: Option<Disarm>) -> Recipe {
+        let expected = self.copy_digest(disarm);
+        Recipe { id: id.clone(), folder: self.path.clone(), tree: self.tree, shared, disarm, expected }
     }
 
     /// The digest of each copy that it can have, with what that copy does without.

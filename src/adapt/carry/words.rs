@@ -134,7 +134,8 @@ pub fn in_script(text: &[u8]) -> impl Iterator<Item = PathWord> {
 
 /// Where `path` leads from the folder `base`, unless it climbs above the top, which is the empty path.
 pub fn resolve(base: &str, path: &str) -> Option<String> {
-    let mut at = base.to_owned();
+    let mut at = String::with_capacity(base.len() + 1 + path.len());
+    at.push_str(base);
     for name in path.split('/') {
         match name {
             "" | "." => {}
