@@ -74,7 +74,7 @@ pub fn serialize_path<S: serde::Serializer>(path: &Path, serializer: S) -> Resul
 
 /// Prose on one line, cut to `width` characters.
 pub fn summary(text: &str, width: usize) -> String {
-    let is_one_line = is_printable_ascii(text) && !text.contains("  ");
+    let is_one_line = !has_unusual(text, char::is_whitespace) && !text.contains("  ");
     let joined =
         if is_one_line { text.trim().into() } else { Cow::from(text.split_whitespace().collect::<Vec<_>>().join(" ")) };
     let shown = line(&joined);
@@ -84,13 +84,20 @@ pub fn summary(text: &str, width: usize) -> String {
     shown.chars().take(width.saturating_sub(1)).chain(['…']).collect()
 }
 
-/// It has no early exit, so that it compiles to vector instructions.
-fn is_printable_ascii(text: &str) -> bool {
-    text.bytes().fold(true, |all, byte| all & (b' '..=b'~').contains(&byte))
+/// Whether `test` holds for some character that is not printable ASCII.
+fn has_unusual(text: &str, test: fn(char) -> bool) -> bool {
+    const STRIDE: usize = 32;
+    let is_usual = |byte: &u8| (b' '..=b'~').contains(byte);
+    text.as_bytes().chunks(STRIDE).enumerate().any(|(number, bytes)| {
+        let unusual = bytes.iter().zip(number * STRIDE..).filter(|(byte, _)| !is_usual(byte));
+        // The fold has no early exit, so that it compiles to vector instructions.
+        !bytes.iter().fold(true, |all, byte| all & is_usual(byte))
+            && unusual.filter_map(|(_, at)| text.get(at..)?.chars().next()).any(test)
+    })
 }
 
 fn escape<'a>(text: &'a str, keep: &[char]) -> Cow<'a, str> {
-    if is_printable_ascii(text) {
+    if !has_unusual(text, is_hidden) {
         return Cow::Borrowed(text);
     }
     let mut shown = String::with_capacity(text.len());
@@ -181,6 +188,15 @@ mod tests {
     fn hidden_characters_become_escapes() {
         assert_eq!(line("a\x1b[2J\nb\u{202e}\u{e0041}"), r"a\u{1b}[2J\nb\u{202e}\u{e0041}");
         assert_eq!(block("a\n\tb\r"), "a\n\tb\\r");
+    }
+
+    #[test]
+    fn an_unusual_character_is_found_at_every_offset() {
+        for (before, unusual) in (0..70).flat_map(|count| ["\t", "\u{a0}", "\u{2028}"].map(|own| (count, own))) {
+            let start = format!("é{}", "a".repeat(before));
+            assert_eq!(summary(&format!("{start}{unusual}b"), 99), format!("{start} b"));
+            assert_eq!(line(&format!("{start}\u{e0041}")), format!(r"{start}\u{{e0041}}"));
+        }
     }
 
     #[test]

@@ -40,12 +40,31 @@ impl Digest {
 
     /// The 64 hexadecimal digits, without the scheme.
     pub fn hex(&self) -> impl std::ops::Deref<Target = str> + fmt::Display + use<> {
-        blake3::Hash::from_bytes(self.0).to_hex()
+        let mut hex = Hex([0; 64]);
+        let _ = faster_hex::hex_encode(&self.0, &mut hex.0);
+        hex
     }
 
     /// The raw bytes.
     pub fn as_bytes(&self) -> &[u8; 32] {
         &self.0
+    }
+}
+
+/// BLAKE3's own encoder writes one digit at a time, and every path in the store needs 64.
+struct Hex([u8; 64]);
+
+impl std::ops::Deref for Hex {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        str::from_utf8(&self.0).unwrap_or_default()
+    }
+}
+
+impl fmt::Display for Hex {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self)
     }
 }
 
