@@ -1,4 +1,4 @@
-//! Times skillhold beside baselines and other tools, and prints the tables of `docs/performance.md`.
+//! Times skillhold beside baselines and other tools, and prints the tables of `benches/results.md`.
 //!
 //! `tasks` says what is run, `targets` what it must reach, and `measure` how it is timed.
 #![allow(clippy::print_stdout, clippy::print_stderr)]
