@@ -36,7 +36,9 @@ fn traced(scene: &Scene, calls: &str, options: &str) -> (Run, String) {
     // zstd needs its threads, and they make no call that matters here.
     let threads = if scene.command.starts_with("export") { "" } else { NO_THREADS };
     let strace = format!("strace -y -o {} -e trace=clone,clone3,{calls} {threads} {options}", log.display());
-    (Run::of(&mut wrapped(&scene.sandbox, &strace, scene.command)), fs::read_to_string(log).unwrap())
+    // Otherwise timing decides which thread reads a file, and when the cores are counted. Both shift later calls.
+    let run = Run::of(wrapped(&scene.sandbox, &strace, scene.command).env("SKILLHOLD_THREADS", "1"));
+    (run, fs::read_to_string(log).unwrap())
 }
 
 /// The calls of an undisturbed run that touch the project or the store.
@@ -111,14 +113,9 @@ fn sweep_one(script: &Script, writes: bool, stride: usize) -> (usize, usize) {
 
 /// The same for all scripts, side by side.
 fn sweep(writes: bool, stride: usize) -> (usize, usize) {
-    // An export keeps its threads, and which of them reads a file differs from run to run.
-    let is_countable = |script: &&Script| writes || !script.command.starts_with("export");
     std::thread::scope(|scope| {
-        let sweeps: Vec<_> = SCRIPTS
-            .iter()
-            .filter(is_countable)
-            .map(|script| scope.spawn(move || sweep_one(script, writes, stride)))
-            .collect();
+        let sweeps: Vec<_> =
+            SCRIPTS.iter().map(|script| scope.spawn(move || sweep_one(script, writes, stride))).collect();
         sweeps.into_iter().map(|sweep| sweep.join().unwrap()).fold((0, 0), |sum, one| (sum.0 + one.0, sum.1 + one.1))
     })
 }
