@@ -181,7 +181,7 @@ impl<'a> Ingest<'a> {
         })
     }
 
-    /// Has the manifests come with the next files, if the source has to be asked for any. Says whether it has.
+    /// Adds the manifests that the store lacks to the next request for files. Returns whether there are any to add.
     pub fn bring_manifests(&mut self) -> bool {
         self.brings_manifests = !self.fallback.is_confined() && !self.missing_manifests().is_empty();
         self.brings_manifests
