@@ -13,7 +13,7 @@ use crate::catalog::Catalog;
 use crate::deliver::Library;
 use crate::fetch::proved;
 use crate::git::work_tree;
-use crate::install::{self, Installed, State};
+use crate::install::{self, Installed};
 use crate::plan::{Outcome, Plan, Question};
 use crate::project::{LockedPack, Project};
 
@@ -65,16 +65,15 @@ impl Plan {
             observer.note(Level::Status, &format!("Copied {} to packs.reviews", text::count(filed, "review file")));
             self.gate = Catalog::new(&self.after).gate()?;
         }
-        self.state.save(&self.after, &mut State::load(&self.before)?)?;
+        self.state.save(&self.after, &mut self.saved_state)?;
         self.write_patches(observer)?;
         self.chores.disabled.iter().try_for_each(|disabled| disabled.save(&self.after))?;
         self.guard.save(manifest.as_deref(), lock.as_deref())?;
         self.remove_patches(observer)?;
         // Only now are its edits safe elsewhere.
         if let Some(edited) = &self.chores.edited {
-            let mut saved = self.state.clone();
             edited.claim(&mut self.state);
-            self.state.save(&self.after, &mut saved)?;
+            self.state.save(&self.after, &mut self.saved_state)?;
         }
         if !self.before.exists {
             observer.note(Level::Status, &format!("Created a project in {}", text::path(&self.after.root)));

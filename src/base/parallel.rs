@@ -12,8 +12,8 @@ use std::time::{Duration, Instant};
 use super::error::Result;
 use super::sys;
 
-/// Work that takes less than this is over before another thread could help.
-const WORTH_A_THREAD: Duration = Duration::from_micros(300);
+/// A thread takes about half of this to start and end, so it only slows down less work than this.
+const WORTH_A_THREAD: Duration = Duration::from_micros(800);
 
 /// Files above this size are held in memory one at a time.
 const LARGE_FILE: u64 = 8 << 20;
@@ -74,14 +74,14 @@ fn collect<T, R: Send>(
     results.into_iter().flatten().collect()
 }
 
-/// Runs `count` jobs here, and on each core that is free once they have taken `patience`.
-fn share(count: usize, patience: Duration, job: Job<'_>) {
-    let (started, mut left, mut helpers) = (Instant::now(), count, 0);
+/// Runs `count` jobs here, and on each core that is free while those that are left look like `enough` work.
+fn share(count: usize, enough: Duration, job: Job<'_>) {
+    let (mut pace, mut left, mut helpers) = (Pace::new(), count, 0);
     let take_core = |busy: isize| (busy + 1 < cores().cast_signed()).then_some(busy + 1);
     thread::scope(|scope| {
         while left > 0 {
             while helpers + 1 < left
-                && started.elapsed() >= patience
+                && pace.time_for(left) >= enough
                 && BUSY.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take_core).is_ok()
             {
                 let core = Undo(-1);
@@ -93,6 +93,7 @@ fn share(count: usize, patience: Duration, job: Job<'_>) {
                 });
             }
             left = job();
+            pace.count_job();
         }
         // While this thread only waits, a helper with one long item can use its core.
         (helpers > 0).then(|| {
@@ -100,6 +101,32 @@ fn share(count: usize, patience: Duration, job: Job<'_>) {
             Undo(1)
         })
     });
+}
+
+/// How long this thread's jobs take.
+struct Pace {
+    since: Instant,
+    jobs: u32,
+    /// What the first one took. It also loads the code, so it says little about the others.
+    first: Option<Duration>,
+}
+
+impl Pace {
+    fn new() -> Self {
+        Self { since: Instant::now(), jobs: 0, first: None }
+    }
+
+    fn count_job(&mut self) {
+        match self.first {
+            Some(_) => self.jobs = self.jobs.saturating_add(1),
+            None => *self = Self { first: Some(self.since.elapsed()), ..Self::new() },
+        }
+    }
+
+    fn time_for(&self, jobs: usize) -> Duration {
+        let each = self.since.elapsed().checked_div(self.jobs);
+        each.map(|each| each.saturating_mul(jobs.try_into().unwrap_or(u32::MAX))).or(self.first).unwrap_or_default()
+    }
 }
 
 /// Starts `help` on another thread, unless a limit on processes forbids one.

@@ -12,6 +12,14 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
+/// The lines of `bytes`, each with its `\n` if it has one.
+pub fn byte_lines(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let end = memchr::memchr(b'\n', bytes).map_or(bytes.len(), |at| at + 1);
+        bytes.split_off(..end).filter(|line| !line.is_empty())
+    })
+}
+
 /// How many bytes [`decode_in_pieces`] takes at a time. A `SKILL.md` is one piece.
 const PIECE: usize = 4 << 20;
 

@@ -7,7 +7,7 @@ use super::{Files, Pin, PinnedSkill};
 use crate::adapt::carry::Surroundings;
 use crate::adapt::{Disarm, Steps};
 use crate::base::error::Result;
-use crate::model::{Digest, Grant};
+use crate::model::{Digest, Entry, Grant, Tree};
 use crate::skill::grants::{self, GrantUse};
 
 impl<'a> PinnedSkill<'a> {
@@ -67,6 +67,28 @@ impl<'a> PinnedSkill<'a> {
     /// The grants of its copy, from that copy's bytes.
     pub fn installed_grants(&self) -> Result<Vec<GrantUse>> {
         grants_in(&self.installed_files()?)
+    }
+
+    /// The kinds of those that have no consent.
+    pub fn unconsented(&self) -> Result<Vec<Grant>> {
+        let files = self.installed_files()?;
+        self.unconsented_in(files.tree(), |entry| files.content(entry))
+    }
+
+    /// The same for any copy of it. `read` gives the verified content of its files.
+    pub(crate) fn unconsented_in<B: AsRef<[u8]>>(
+        &self,
+        copy: &Tree,
+        read: impl FnMut(&Entry) -> Result<B>,
+    ) -> Result<Vec<Grant>> {
+        let found = grants::find_at_least(&self.lacks_consent(&Grant::ALL), copy, read)?;
+        Ok(self.lacks_consent(&grants::kinds(&found)))
+    }
+
+    /// The grants in `copy`, which has none without consent.
+    pub(crate) fn consented_in(&self, copy: &Files<'_>) -> Result<Vec<GrantUse>> {
+        let allowed = Vec::from_iter(Grant::ALL.into_iter().filter(|grant| self.is_allowed(*grant)));
+        grants::find_at_least(&allowed, copy.tree(), |entry| copy.content(entry))
     }
 
     /// Its grants, from its pinned bytes and from its finished copies, since a step could make one.

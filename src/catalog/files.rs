@@ -104,7 +104,8 @@ impl<'a> Files<'a> {
         &self.tree
     }
 
-    pub(super) fn into_tree(self) -> Tree {
+    /// The same, without the rest.
+    pub(crate) fn into_tree(self) -> Tree {
         self.tree
     }
 

@@ -3,6 +3,7 @@
 mod copy;
 mod files;
 mod lookup;
+mod names;
 mod pin;
 mod plugin;
 mod versions;

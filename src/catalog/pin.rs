@@ -5,7 +5,6 @@ use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
 use crate::model::{Consents, Digest, PackName, SKILL_FILE, SkillId};
 use crate::project::{LockedPack, LockedUnit, Revision};
-use crate::skill::Frontmatter;
 use crate::skill::licence::{self, Licence};
 use crate::skill::{grants, plugin};
 use crate::store::Store;
@@ -165,19 +164,6 @@ impl<'a> PinnedSkill<'a> {
         let files = self.files()?;
         let head = plugin::head(files.tree(), |entry| files.content(entry))?;
         licence::of_skill(&head, files.tree(), |entry| files.content(entry), self.pin.licence()?.as_ref())
-    }
-
-    /// Its id, and the folder and declared name of each skill in it as committed, which no rename or patch changes.
-    fn names(&self) -> Result<Vec<String>> {
-        let (files, path) = (self.upstream_files()?, &self.locked.path);
-        let folder = if path.is_root() { self.pin.pack.source.name() } else { path.name() };
-        let mut names = vec![self.id.to_string(), folder.to_owned(), path.to_string()];
-        for entry in files.tree().entries().iter().filter(|entry| entry.path.name() == SKILL_FILE) {
-            names.extend(entry.path.components().rev().nth(1).map(str::to_owned));
-            let head = Frontmatter::parse(&files.content(entry)?).ok();
-            names.extend(head.as_ref().and_then(Frontmatter::name).map(|name| name.trim().to_owned()));
-        }
-        Ok(names)
     }
 
     /// Whether policy lets it be delivered.

@@ -33,6 +33,8 @@ impl<const N: usize> ProjectResult<N> {
 /// Which projects may be worked on at the same time.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Order {
+    /// One for each core, since the work waits for no server.
+    Local,
     /// All of them.
     Any,
     /// Outer ones go first, since inner ones may extend them. Of each depth one goes alone, and fetches what they share.
@@ -50,12 +52,16 @@ pub fn run<const N: usize>(
     let wants_json = context.wants_json()?;
     let (folders, mut failures) = find(settings)?;
     let mut results = Vec::new();
+    let work_in = |folder: &PathBuf| {
+        let path = shown(folder.strip_prefix(&settings.start).unwrap_or(folder));
+        let found = work(Settings { start: folder.clone(), ..settings.clone() }, &InProject { path: &path, context });
+        (path, found)
+    };
     for batch in batches(&folders, order) {
-        results.extend(parallel::map_io(batch.to_vec(), |folder| {
-            let path = shown(folder.strip_prefix(&settings.start).unwrap_or(&folder));
-            let found = work(Settings { start: folder, ..settings.clone() }, &InProject { path: &path, context });
-            (path, found)
-        }));
+        results.extend(match order {
+            Order::Local => parallel::map_heavy(batch, work_in),
+            _ => parallel::map_io(batch.iter().collect(), work_in),
+        });
     }
     results.sort_by(|a, b| a.0.cmp(&b.0));
     let (mut table, mut projects) = (Table::new(heading), Vec::new());
@@ -102,7 +108,7 @@ fn find(settings: &Settings) -> Result<(Vec<PathBuf>, Vec<Error>)> {
 }
 
 fn batches(folders: &[PathBuf], order: Order) -> Vec<&[PathBuf]> {
-    if order == Order::Any {
+    if order != Order::OuterFirst {
         return vec![folders];
     }
     let depths = folders.chunk_by(|a, b| a.components().count() == b.components().count());

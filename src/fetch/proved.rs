@@ -37,7 +37,7 @@ pub(super) fn is_whole(project: &Project, name: &PackName, pack: &LockedPack) ->
     let parts = pin
         .revisions()
         .flat_map(|pin| [None].into_iter().chain(pin.skills_and_builds().map(Some)).map(move |skill| (pin, skill)));
-    let sound = parallel::map_heavy(&parts.collect::<Vec<_>>(), |(pin, skill)| match skill {
+    let sound = parallel::map(&parts.collect::<Vec<_>>(), |(pin, skill)| match skill {
         Some(skill) if skill.locked.patch.is_some() => {
             skill.locked.patch.is_some_and(|patch| project.store.file(patch).is_ok())
                 && [skill.upstream_files(), skill.files()]

@@ -16,7 +16,6 @@ use crate::base::{parallel, text};
 use crate::catalog::{Pin, PinnedSkill};
 use crate::model::{Grant, RelPath, SkillId};
 use crate::project::Project;
-use crate::skill::grants::{self, GrantUse};
 use crate::trust::Gate;
 
 /// How to treat what is in the way.
@@ -90,26 +89,26 @@ fn lossy<S: serde::Serializer>(backups: &BTreeMap<String, PathBuf>, serializer: 
 
 /// Whether a skill may be copied.
 pub(super) enum Standing {
-    Allowed(Vec<GrantUse>),
+    Allowed,
     HeldBack(Vec<Grant>),
     Refused(Error),
 }
 
 impl Standing {
-    /// The standing of a skill whose verified bytes have `grants`.
-    pub fn of(skill: &PinnedSkill<'_>, grants: &[GrantUse], gate: &Gate) -> Result<Self> {
-        match (skill.admit(gate), skill.lacks_consent(&grants::kinds(grants))) {
-            (Err(error), _) if error.kind() == ErrorKind::Policy => Ok(Self::Refused(error)),
-            (Err(error), _) => Err(error),
-            (Ok(()), lacking) if lacking.is_empty() => Ok(Self::Allowed(grants.to_vec())),
-            (Ok(()), lacking) => Ok(Self::HeldBack(lacking)),
+    /// The standing of a skill whose verified bytes have these `unconsented` grants.
+    pub fn of(skill: &PinnedSkill<'_>, unconsented: Vec<Grant>, gate: &Gate) -> Result<Self> {
+        match skill.admit(gate) {
+            Err(error) if error.kind() == ErrorKind::Policy => Ok(Self::Refused(error)),
+            Err(error) => Err(error),
+            Ok(()) if unconsented.is_empty() => Ok(Self::Allowed),
+            Ok(()) => Ok(Self::HeldBack(unconsented)),
         }
     }
 }
 
 /// A copy that was found to be just what the lock says, so that it need not be derived from the store.
 struct RightCopy {
-    grants: Vec<GrantUse>,
+    unconsented: Vec<Grant>,
     key_files: Vec<PathBuf>,
 }
 
@@ -120,9 +119,9 @@ impl RightCopy {
         let may_be_right = slot.ours.is_empty() || slot.ours.contains(&skill.installed());
         let scan = may_be_right.then(|| slot.scan().ok())???;
         let is_right = scan.litter.is_empty() && scan.matches(skill.installed());
-        let grants = is_right.then(|| scan.grants().ok())??;
+        let unconsented = is_right.then(|| scan.unconsented(&skill).ok())??;
         executables::remember(slot.room.project, &scan.tree);
-        Some(Self { grants, key_files: scan.key_files() })
+        Some(Self { unconsented, key_files: scan.key_files() })
     }
 }
 
@@ -145,7 +144,7 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
     let mut report = Installed::default();
     super::links::follow(project, &mut state, &mut saved, options.force, &mut report)?;
     let slots = slots(project, pins, &state)?;
-    let mut right = parallel::map_heavy(&slots, RightCopy::at);
+    let mut right = parallel::map(&slots, RightCopy::at);
     let standings = standings(&slots, &right, gate, &mut report);
     let (mut wanted, mut unwanted, mut stages) = (Vec::new(), Vec::new(), HashMap::new());
     for (place, slot) in slots.iter().enumerate() {
@@ -153,7 +152,7 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
             stages.insert(&slot.folder.name, Stage::new(project, &slot.folder.path)?);
         }
         match (slot.purpose, standings.get(&slot.build())) {
-            (Purpose::Skill(skill, _), Some(Standing::Allowed(_))) => wanted.push((place, slot, Some(skill), false)),
+            (Purpose::Skill(skill, _), Some(Standing::Allowed)) => wanted.push((place, slot, Some(skill), false)),
             (Purpose::Skill(..), None) => {}
             (_, standing) => unwanted.push((place, slot, None, matches!(standing, Some(Standing::Refused(_))))),
         }
@@ -169,7 +168,7 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
     let others = OnceLock::new();
     // Removals go first: where case is ignored, an old id and a new one can be one folder.
     for jobs in [unwanted, wanted] {
-        let outcomes = parallel::map_heavy(&jobs, |&(place, slot, skill, is_refused)| {
+        let outcomes = parallel::map(&jobs, |&(place, slot, skill, is_refused)| {
             let stage = stages
                 .get(&slot.folder.name)
                 .ok_or_else(|| Error::io("no temporary directory was prepared for this copy"))?;
@@ -187,7 +186,7 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
             };
             let earlier_backup = stage.resume(&slot.room, &slot.folder.copy(&slot.id))?;
             let done = match (skill, standings.get(&slot.build())) {
-                (Some(skill), Some(Standing::Allowed(uses))) => work.put(skill, uses),
+                (Some(skill), Some(Standing::Allowed)) => work.put(skill),
                 _ => work.withdraw(is_refused),
             };
             match (done, work.backup.or(earlier_backup)) {
@@ -254,13 +253,13 @@ fn standings<'a>(
     });
     let skills: Vec<_> = skills.collect::<BTreeMap<_, _>>().into_values().collect();
     let judged = parallel::map(&skills, |(skill, copy)| match copy {
-        Some(copy) => Standing::of(skill, &copy.grants, gate),
-        None => Standing::of(skill, &skill.installed_grants()?, gate),
+        Some(copy) => Standing::of(skill, copy.unconsented.clone(), gate),
+        None => Standing::of(skill, skill.unconsented()?, gate),
     });
     let mut standings = HashMap::new();
     for ((skill, _), standing) in skills.into_iter().zip(judged) {
         match &standing {
-            Ok(Standing::Allowed(_)) => {
+            Ok(Standing::Allowed) => {
                 report.disarmed.extend(skill.disarm().map(|disarm| Withheld::disarmed(&skill, disarm)))
             }
             Ok(Standing::HeldBack(grants)) => report.held_back.push(Withheld::held_back(&skill, grants)),
@@ -301,20 +300,19 @@ impl Work<'_> {
         Done::Skipped(changes, hint)
     }
 
-    fn put(&mut self, skill: PinnedSkill<'_>, uses: &[GrantUse]) -> Result<Done> {
+    fn put(&mut self, skill: PinnedSkill<'_>) -> Result<Done> {
         let Self { project, slot, stage, .. } = *self;
         let target = slot.folder.copy(&slot.id);
-        let build = || {
+        let build = |old: Option<&Scan>| {
             let files = skill.installed_files()?;
             executables::remember(project, files.tree());
-            stage.build(&files)
-        };
-        let written = |old: Option<&Scan>| {
-            let before = old.and_then(|old| old.grants().ok()).unwrap_or_default();
-            Done::Written(SkillGrant::since(&skill, uses, &before, true))
+            let uses = skill.consented_in(&files)?;
+            let before = old.filter(|_| !uses.is_empty()).and_then(|old| old.grants().ok()).unwrap_or_default();
+            Ok::<_, Error>((stage.build(&files)?, Done::Written(SkillGrant::since(&skill, &uses, &before, true))))
         };
         let Some(scan) = slot.scan()? else {
-            let placed = stage.place(&build()?, &target).map(|()| written(None));
+            let (built, written) = build(None)?;
+            let placed = stage.place(&built, &target).map(|()| written);
             // Another project that shares this folder may have just written the same copy.
             return placed
                 .or_else(|error| check_copy(project, &skill, &target).map(|()| Done::Unchanged).or(Err(error)));
@@ -332,14 +330,15 @@ impl Work<'_> {
             return Ok(Done::Skipped(changes, SHARED.into()));
         }
         if slot.is_unchanged(&scan) || scan.is_empty() {
-            self.backup = stage.replace(&slot.room, &build()?, &scan)?;
-            return Ok(written(Some(&scan)));
+            let (built, written) = build(Some(&scan))?;
+            self.backup = stage.replace(&slot.room, &built, &scan)?;
+            return Ok(written);
         }
         if !self.force {
             return Ok(if slot.is_armed(&scan) { Done::Unconsented } else { self.skip(&scan) });
         }
-        let built = build()?;
-        self.stage.force(&self.slot.room, &built, &scan, &mut self.backup).map(|()| written(None))
+        let (built, written) = build(None)?;
+        self.stage.force(&self.slot.room, &built, &scan, &mut self.backup).map(|()| written)
     }
 
     fn withdraw(&mut self, is_refused: bool) -> Result<Done> {

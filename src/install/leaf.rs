@@ -50,7 +50,7 @@ impl Leaf {
                 _ if is_within() == Some(true) => Kind::LinkWithin,
                 _ => Kind::LinkOut,
             };
-            let inside = entry.path().strip_prefix(root).unwrap_or(entry.path());
+            let inside = entry.relative_path();
             leaves.push(Self { inside: inside.to_owned(), name: name_of(inside), kind });
         }
         Ok(leaves)
@@ -78,12 +78,12 @@ impl Leaf {
 
 /// The folder of a path, which is empty at the top, and its last name.
 pub(super) fn split(path: &str) -> (&str, &str) {
-    path.rsplit_once('/').unwrap_or(("", path))
+    path.bytes().rposition(|byte| byte == b'/').map_or(("", path), |at| (&path[..at], &path[at + 1..]))
 }
 
 /// The folders on the way to `path`, outermost first.
 pub(super) fn folders(path: &str) -> impl DoubleEndedIterator<Item = &str> {
-    path.match_indices('/').map(|(at, _)| &path[..at])
+    memchr::memchr_iter(b'/', path.as_bytes()).map(|at| &path[..at])
 }
 
 /// The highest paths that hold `leaves` and none of the `others`, in order.

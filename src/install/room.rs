@@ -89,9 +89,14 @@ impl<'a> Room<'a> {
         self.skill.iter().flat_map(|skill| skill.locked.copies()).map(|(_, digest)| digest).collect()
     }
 
-    /// The files of the pinned skill's copy, if the store has them.
+    /// The files of the pinned skill, if the store has them.
+    pub(super) fn pinned_tree(&self) -> Option<Tree> {
+        Some(self.skill?.files().ok()?.into_tree())
+    }
+
+    /// The same for its copy.
     pub(super) fn current_tree(&self) -> Option<Tree> {
-        Some(self.skill?.installed_files().ok()?.tree().clone())
+        Some(self.skill?.installed_files().ok()?.into_tree())
     }
 
     pub(super) fn rules(&self) -> Rules {

@@ -11,7 +11,8 @@ use super::shadow::Taken;
 use super::spare::Spare;
 use crate::base::error::{Error, IoContext, Result, optional};
 use crate::base::{limits, parallel, sys, text};
-use crate::model::{Digest, Entry, Tree};
+use crate::catalog::PinnedSkill;
+use crate::model::{Digest, Entry, Grant, Tree};
 use crate::skill::grants::{self, GrantUse};
 
 /// Everything in a folder, sorted by whose it is.
@@ -179,19 +180,27 @@ impl Scan {
         self.heads.get(&self.tree.get(crate::model::SKILL_FILE)?.digest).map(Vec::as_slice)
     }
 
-    /// The grants in the folder, from the very bytes that were hashed.
+    /// The grants in the folder.
     pub fn grants(&self) -> Result<Vec<GrantUse>> {
-        grants::find(&self.tree, |entry| {
-            limits::SKILL_FILE_BYTES.check(entry.size, &entry.path)?;
-            if let Some(bytes) = self.heads.get(&entry.digest) {
-                return Ok(Cow::Borrowed(&bytes[..]));
-            }
-            // Any other file is read again, and must not have changed.
-            let path = entry.path.under(&self.root);
-            let bytes = sys::read_regular(&path, limits::SKILL_FILE_BYTES.max).at("read", &path)?;
-            let changing =
-                || Error::mismatch(format!("another process is changing {}", text::path(&path))).hint("try again");
-            (Digest::of_file(&bytes) == entry.digest).then_some(Cow::Owned(bytes)).ok_or_else(changing)
-        })
+        grants::find(&self.tree, |entry| self.content(entry))
+    }
+
+    /// The kinds of those that `skill` has no consent for.
+    pub fn unconsented(&self, skill: &PinnedSkill<'_>) -> Result<Vec<Grant>> {
+        skill.unconsented_in(&self.tree, |entry| self.content(entry))
+    }
+
+    /// The very bytes that were hashed.
+    fn content(&self, entry: &Entry) -> Result<Cow<'_, [u8]>> {
+        limits::SKILL_FILE_BYTES.check(entry.size, &entry.path)?;
+        if let Some(bytes) = self.heads.get(&entry.digest) {
+            return Ok(Cow::Borrowed(bytes));
+        }
+        // Any other file is read again, and must not have changed.
+        let path = entry.path.under(&self.root);
+        let bytes = sys::read_regular(&path, limits::SKILL_FILE_BYTES.max).at("read", &path)?;
+        let changing =
+            || Error::mismatch(format!("another process is changing {}", text::path(&path))).hint("try again");
+        (Digest::of_file(&bytes) == entry.digest).then_some(Cow::Owned(bytes)).ok_or_else(changing)
     }
 }

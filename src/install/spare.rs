@@ -67,15 +67,20 @@ impl<'a> Spare<'a> {
                 if digests.contains(&self.rest.digest()) {
                     return (SpareSet::new(), Some(Tree::default()));
                 }
+                // Making a copy's tree takes far longer, and it seldom has other spare files than the pinned one.
+                if let Some(pinned) = stored.is_none().then(|| room.pinned_tree()).flatten()
+                    && let (choice, true) = self.in_tree(&pinned, &digests)
+                {
+                    return (choice, Some(pinned));
+                }
                 let known = stored.map_or_else(|| room.current_tree(), |digest| room.project.store.tree(digest).ok());
                 let known = known.or_else(|| executables::remembered(room.project, stored?));
                 let Some(known) = known else {
                     unknown.extend(digests);
                     continue;
                 };
-                let pinned = self.leaves.iter().enumerate().filter(|(_, leaf)| known.get(&leaf.name).is_some());
-                let choice = pinned.map(|(place, _)| place).collect();
-                if digests.contains(&self.tree(&choice, Some(&known)).digest()) {
+                let (choice, fits) = self.in_tree(&known, &digests);
+                if fits {
                     return (choice, Some(known));
                 }
                 nearest.get_or_insert((choice, Some(known)));
@@ -95,6 +100,14 @@ impl<'a> Spare<'a> {
             }
         }
         nearest.unwrap_or_default()
+    }
+
+    /// The spare files that `known` has, and whether they give one of `digests`.
+    fn in_tree(&mut self, known: &Tree, digests: &[Digest]) -> (SpareSet, bool) {
+        let pinned = self.leaves.iter().enumerate().filter(|(_, leaf)| known.get(&leaf.name).is_some());
+        let choice = pinned.map(|(place, _)| place).collect();
+        let fits = digests.contains(&self.tree(&choice, Some(known)).digest());
+        (choice, fits)
     }
 
     /// The tree with the files of `choice` in it. A system with no executable bit takes that from `known`, or git.

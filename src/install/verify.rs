@@ -123,12 +123,17 @@ enum SeenCopy {
 }
 
 /// Checks the copies of `pins`, and the store for each skill that has none or if `also_store`.
-pub fn verify_copies(project: &Project, pins: &[Pin<'_>], gate: &Gate, also_store: bool) -> Result<Verdict> {
-    let state = State::load(project)?;
-    let slots = slots(project, pins, &state)?;
+pub fn verify_copies(
+    project: &Project,
+    pins: &[Pin<'_>],
+    state: &State,
+    gate: &Gate,
+    also_store: bool,
+) -> Result<Verdict> {
+    let slots = slots(project, pins, state)?;
     let mut verdict = Verdict::default();
     let (mut delivered, mut measured) = (HashSet::new(), HashMap::new());
-    for (slot, seen) in slots.iter().zip(parallel::map_heavy(&slots, |slot| look(project, slot, gate))) {
+    for (slot, seen) in slots.iter().zip(parallel::map(&slots, |slot| look(project, slot, gate))) {
         match seen? {
             SeenCopy::Copy { kept, key_files, litter, listed } => {
                 verdict.key_files.extend(key_files);
@@ -156,7 +161,7 @@ pub fn verify_copies(project: &Project, pins: &[Pin<'_>], gate: &Gate, also_stor
         .chain(kept)
         .chain(builds)
         .collect();
-    let damage = parallel::map_heavy(&in_store, |skill| {
+    let damage = parallel::map(&in_store, |skill| {
         Some(Problem::new(skill.id, "store", &skill.files().and_then(|files| files.check()).err()?))
     });
     verdict.problems.extend(damage.into_iter().flatten());
@@ -177,7 +182,7 @@ pub fn verify_copies(project: &Project, pins: &[Pin<'_>], gate: &Gate, also_stor
         verdict.refused = of_skills.into_iter().flatten().filter(|problem| problem.refused).collect();
     }
     verdict.unpinned = unpinned(&slots);
-    verdict.linked = state.links.packs.into_keys().collect();
+    verdict.linked = state.links.packs.keys().cloned().collect();
     let folders = slots.chunk_by(|a, b| a.folder == b.folder).filter_map(|slots| Some(&slots.first()?.folder));
     verdict.listings = listings_of(project, &folders.collect(), &measured);
     verdict.plugins = pins.iter().map(|pin| pin.revision.plugins()).sum();
@@ -229,8 +234,8 @@ fn look(project: &Project, slot: &Slot<'_>, gate: &Gate) -> Result<SeenCopy> {
     }
     let mut litter: Vec<_> = scan.litter.iter().map(|leaf| leaf.name.clone()).collect();
     litter.sort_unstable();
-    Ok(match Standing::of(&skill, &scan.grants()?, gate) {
-        Ok(Standing::Allowed(_)) => SeenCopy::Copy {
+    Ok(match Standing::of(&skill, scan.unconsented(&skill)?, gate) {
+        Ok(Standing::Allowed) => SeenCopy::Copy {
             kept: scan.kept_names(),
             key_files: scan.key_files(),
             litter,
@@ -246,8 +251,8 @@ fn look(project: &Project, slot: &Slot<'_>, gate: &Gate) -> Result<SeenCopy> {
 
 /// Whether `sync` would write a copy. Where the store cannot tell, the lock only chooses which error is given.
 fn is_due(skill: &PinnedSkill<'_>, gate: &Gate) -> bool {
-    match skill.installed_grants().and_then(|grants| Standing::of(skill, &grants, gate)) {
-        Ok(standing) => matches!(standing, Standing::Allowed(_)),
+    match skill.unconsented().and_then(|grants| Standing::of(skill, grants, gate)) {
+        Ok(standing) => matches!(standing, Standing::Allowed),
         Err(_) => skill.has_allowed_copy(),
     }
 }

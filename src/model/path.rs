@@ -68,7 +68,8 @@ impl RelPath {
 
     /// Where this lies on disk, under `base`.
     pub fn under(&self, base: &Path) -> PathBuf {
-        let mut path = base.to_owned();
+        let mut path = PathBuf::with_capacity(base.as_os_str().len() + 1 + self.0.len());
+        path.push(base);
         path.extend(self.components());
         path
     }

@@ -48,17 +48,17 @@ pub fn verify(settings: Settings, deep: bool, observer: &dyn Observer) -> Result
     let unproved =
         pins.iter().filter(|_| deep).filter_map(|pin| Some((pin.name, fetch::prove(&project.store, pin.pack).err()?)));
     let unproved: Vec<_> = unproved.collect();
+    let state = install::State::load(&project)?;
     // A proof hashes every stored file, so the store is gone through again only to name what is damaged.
-    let mut verdict = install::verify_copies(&project, &pins, &catalog.gate()?, !unproved.is_empty())?;
+    let mut verdict = install::verify_copies(&project, &pins, &state, &catalog.gate()?, !unproved.is_empty())?;
     for (name, error) in unproved {
         verdict.problems.push(Problem::new(name, "store", &error.about(name).or_hint(Remedy::Refetch)));
     }
-    let links = install::State::load(&project)?.links;
-    match links.check_none() {
+    match state.links.check_none() {
         Err(error) if project.settings.locked || project.has_policy() => {
             problems.push(Problem::new("", "copies", &error))
         }
-        _ => links.warn(observer),
+        _ => state.links.warn(observer),
     }
     verdict.problems.extend(install::check_built_in(&project)?);
     verdict.problems.extend(marketplace::check(&project).err().map(|error| Problem::new("", ".claude", &error)));

@@ -194,7 +194,7 @@ pub fn check_baseline(project: &Project, deep: bool, observer: &dyn Observer) ->
         if expected.is_some_and(|commit| commit != baseline.commit) {
             return Err(stale(format_args!("baseline {} has changed", baseline.name)));
         }
-        expected = parent_of(baseline)?.map(|(_, entry)| entry.pin.commit);
+        expected = parent_of(baseline, &project.settings)?.map(|(_, entry)| entry.pin.commit);
     }
     for (name, entry) in project.lock.baselines.iter().filter(|_| deep) {
         fetch::prove(&project.store, entry).map_err(|error| error.about(name).or_hint(Remedy::Refetch))?;

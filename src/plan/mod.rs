@@ -95,6 +95,8 @@ pub struct Plan {
     pub(crate) gaps: Vec<Gap>,
     /// The record of copies, with the folders that were agreed to.
     pub(crate) state: State,
+    /// The same record, as it is on disk.
+    pub(crate) saved_state: State,
     pub(crate) questions: Vec<Question>,
     /// The grants that the user has read and agreed to in this run.
     pub(crate) agreed: BTreeSet<SkillId>,

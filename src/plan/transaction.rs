@@ -134,7 +134,8 @@ impl Transaction {
         let is_whole = request.rebuilds || request.only.is_none();
         let Request { manifest, files: mut patch_files, earlier, rebuilds, .. } = request;
         let mut after = self.working().with(manifest, earlier.with_packs(resolution.packs));
-        let mut state = State::load(&self.project)?;
+        let saved_state = State::load(&self.project)?;
+        let mut state = saved_state.clone();
         fetcher.agreed_paths().iter().for_each(|path| state.allow_reading(path));
         folders::keep_sources_apart(&after, &state)?;
         links::settle(&after, &mut state, &chores, observer)?;
@@ -180,6 +181,7 @@ impl Transaction {
             failures,
             gaps: resolution.gaps,
             state,
+            saved_state,
             questions,
             agreed,
             chores,

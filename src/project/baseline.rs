@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{LOCK_FILE, Lock, LockedPack, MANIFEST_FILE, Manifest, REVIEWS_DIR, tidy_path};
+use super::reading::lock_of;
+use super::{LOCK_FILE, Lock, LockedPack, MANIFEST_FILE, Manifest, REVIEWS_DIR, Settings, tidy_path};
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
 use crate::base::{sys, text};
@@ -161,9 +162,9 @@ impl Baseline {
     }
 
     /// Its lock. One that holds only a policy needs none.
-    pub(crate) fn lock(&self) -> Result<Lock> {
+    pub(crate) fn lock(&self, settings: &Settings) -> Result<Lock> {
         match self.tree.get(LOCK_FILE) {
-            Some(_) => Lock::parse(&text::decode(&self.read(LOCK_FILE)?)).map_err(|error| self.unsound(error)),
+            Some(file) => lock_of(&self.read(LOCK_FILE)?, file.digest, settings).map_err(|error| self.unsound(error)),
             None => Ok(Lock::default()),
         }
     }

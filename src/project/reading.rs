@@ -34,15 +34,25 @@ pub(super) fn read_lock_for(root: &Path, settings: &Settings, names: &[&str]) ->
     indexed.map_or_else(|| parse_lock(root, settings), |lock| Ok(Some((lock, hash))))
 }
 
-/// Parses a lock, and indexes it under the hash of the very bytes that were parsed.
+/// The lock whose file has these `bytes`, which have this `hash`.
+pub(super) fn lock_of(bytes: &[u8], hash: Digest, settings: &Settings) -> Result<Lock> {
+    let indexed = lock_index(settings, hash).and_then(|index| index.whole());
+    indexed.map_or_else(|| Ok(parse_and_index(LOCK_FILE.as_ref(), bytes, settings)?.0), Ok)
+}
+
 fn parse_lock(root: &Path, settings: &Settings) -> Result<Option<(Lock, Digest)>> {
-    let Some(bytes) = Checkout::new(root, settings).read_bytes(LOCK_FILE)? else { return Ok(None) };
-    let (hash, text) = (Digest::of_file(&bytes), decode(&root.join(LOCK_FILE), &bytes)?);
+    let bytes = Checkout::new(root, settings).read_bytes(LOCK_FILE)?;
+    bytes.map(|bytes| parse_and_index(&root.join(LOCK_FILE), &bytes, settings)).transpose()
+}
+
+/// Parses a lock, and indexes it under the hash of the very bytes that were parsed.
+fn parse_and_index(file: &Path, bytes: &[u8], settings: &Settings) -> Result<(Lock, Digest)> {
+    let (hash, text) = (Digest::of_file(bytes), decode(file, bytes)?);
     let lock = Lock::parse(&text)?;
     if let Some(index) = lock_index(settings, hash).filter(|_| lock.check_intact().is_ok()) {
         index.save(&text);
     }
-    Ok(Some((lock, hash)))
+    Ok((lock, hash))
 }
 
 fn parse_same_lock(root: &Path, settings: &Settings, hash: Digest) -> Result<Lock> {

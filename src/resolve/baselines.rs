@@ -7,7 +7,9 @@ use super::{Draft, Target};
 use crate::base::error::{Error, Result};
 use crate::fetch::Fetcher;
 use crate::model::{GitId, PackName};
-use crate::project::{Baseline, Chain, Choice, Extends, LOCK_FILE, Lock, LockedPack, MANIFEST_FILE, PackSpec, Project};
+use crate::project::{
+    Baseline, Chain, Choice, Extends, LOCK_FILE, Lock, LockedPack, MANIFEST_FILE, PackSpec, Project, Settings,
+};
 
 /// The entries of a chain of baselines, whose files are in the store.
 #[derive(Debug, Default)]
@@ -49,7 +51,8 @@ pub fn pin_chain(
             }
         };
         let baseline = Baseline::open(&fetcher.project.store, &name, &entry)?;
-        next = parent_of(&baseline)?.map(|(extends, entry)| (extends, entry.pin.commit, Some(entry)));
+        next = parent_of(&baseline, &fetcher.project.settings)?
+            .map(|(extends, entry)| (extends, entry.pin.commit, Some(entry)));
         pinned.entries.insert(name, entry);
         pinned.chain.push(Arc::new(baseline));
     }
@@ -57,9 +60,9 @@ pub fn pin_chain(
 }
 
 /// What `baseline` extends, with the entry that its own lock has for that.
-pub fn parent_of(baseline: &Baseline) -> Result<Option<(Extends, LockedPack)>> {
+pub fn parent_of(baseline: &Baseline, settings: &Settings) -> Result<Option<(Extends, LockedPack)>> {
     let Some((extends, written)) = baseline.extends()?.zip(baseline.manifest.extends.as_ref()) else { return Ok(None) };
-    let lock = baseline.lock()?;
+    let lock = baseline.lock(settings)?;
     let entry = lock.baseline_of(None).map(|(_, entry)| entry).filter(|entry| written.is_pinned_by(entry));
     Ok(Some((extends, entry.cloned().ok_or_else(|| stale(baseline, "its own baseline"))?)))
 }
@@ -96,7 +99,7 @@ fn pin(
 /// Where the baseline of `project` pins each pack that it brings.
 pub fn inherited_targets(project: &Project) -> Result<BTreeMap<PackName, Target>> {
     let Some(baseline) = project.baselines()?.first() else { return Ok(BTreeMap::new()) };
-    let lock = baseline.lock()?;
+    let lock = baseline.lock(&project.settings)?;
     let target = |(name, spec): (&PackName, &PackSpec)| {
         let is_sound = |entry: &&LockedPack| {
             entry.check_intact(name).is_ok() && baseline.manifest.packs.get(name).is_none_or(|own| entry.is_fresh(own))

@@ -1,6 +1,7 @@
 //! How much room each agent gives to the list of skills in its prompt, and how much of it a skill takes.
 
 use super::frontmatter::locate;
+use crate::base::text;
 
 /// A rule of thumb for English text.
 pub const CHARACTERS_A_TOKEN: usize = 4;
@@ -111,7 +112,7 @@ impl Listed {
     pub fn of(file: &[u8]) -> Self {
         let block = locate(file).and_then(|(block, _)| file.get(block)).unwrap_or_default();
         let (mut listed, mut is_description) = (Self::default(), false);
-        for line in block.split(|byte| *byte == b'\n') {
+        for line in text::byte_lines(block) {
             let mut text = line.trim_ascii();
             if line.first().is_some_and(|first| !first.is_ascii_whitespace()) {
                 let (key, value) = text.split_at(text.iter().position(|byte| *byte == b':').unwrap_or_default());

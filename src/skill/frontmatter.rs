@@ -58,7 +58,7 @@ fn is_fence(line: &[u8]) -> bool {
 pub fn locate(bytes: &[u8]) -> Option<(Range<usize>, usize)> {
     let start = if bytes.starts_with(BOM) { BOM.len() } else { 0 };
     let mut end = start;
-    let mut lines = bytes[start..].split_inclusive(|byte| *byte == b'\n').map(|line| {
+    let mut lines = text::byte_lines(&bytes[start..]).map(|line| {
         end += line.len();
         (end - line.len(), end, line.trim_ascii_end())
     });

@@ -116,7 +116,7 @@ pub fn kinds(uses: &[GrantUse]) -> Vec<Grant> {
 
 /// Whether some agent would load this file as a skill.
 pub fn is_skill_file(path: &RelPath) -> bool {
-    path.name().eq_ignore_ascii_case(SKILL_FILE)
+    has_suffix(path, SKILL_FILE)
 }
 
 /// Whether [`find`] needs the content of this file.
@@ -125,12 +125,25 @@ pub fn reads(path: &RelPath) -> bool {
 }
 
 fn has_suffix(path: &RelPath, suffix: &str) -> bool {
-    let mut own = path.components().rev();
-    suffix.rsplit('/').all(|part| own.next().is_some_and(|name| name.eq_ignore_ascii_case(part)))
+    let path = path.as_str().as_bytes();
+    let (folder, end) = path.split_at(path.len().saturating_sub(suffix.len()));
+    end.eq_ignore_ascii_case(suffix.as_bytes()) && folder.last().is_none_or(|last| *last == b'/')
 }
 
 /// Every grant in a skill or a plugin. Unless it has a plugin's manifest, only the files that [`reads`] names are read.
-pub fn find<B: AsRef<[u8]>>(tree: &Tree, mut read: impl FnMut(&Entry) -> Result<B>) -> Result<Vec<GrantUse>> {
+pub fn find<B: AsRef<[u8]>>(tree: &Tree, read: impl FnMut(&Entry) -> Result<B>) -> Result<Vec<GrantUse>> {
+    find_at_least(&Grant::ALL, tree, read)
+}
+
+/// The same, but it may leave out the kinds that are not `sought`.
+pub fn find_at_least<B: AsRef<[u8]>>(
+    sought: &[Grant],
+    tree: &Tree,
+    mut read: impl FnMut(&Entry) -> Result<B>,
+) -> Result<Vec<GrantUse>> {
+    if sought.is_empty() {
+        return Ok(Vec::new());
+    }
     let folder_of =
         |entry: &Entry| Some(entry.path.as_str().to_ascii_lowercase().strip_suffix(CLAUDE_MANIFEST)?.to_owned());
     let mut plugins: BTreeSet<_> =
@@ -150,7 +163,7 @@ pub fn find<B: AsRef<[u8]>>(tree: &Tree, mut read: impl FnMut(&Entry) -> Result<
     for entry in tree.entries() {
         let path = &entry.path;
         let configures = if is_skill_file(path) {
-            in_skill_file(path, read(entry)?.as_ref(), &mut found).map_err(|error| error.about(path))?;
+            in_skill_file(sought, path, read(entry)?.as_ref(), &mut found).map_err(|error| error.about(path))?;
             false
         } else if has_suffix(path, CLAUDE_MANIFEST) {
             folder_of(entry).is_some_and(|folder| plugins.contains(&folder)) && !is_only_metadata(read(entry)?.as_ref())
@@ -192,15 +205,20 @@ fn is_plugin_part(path: &RelPath, plugins: &BTreeSet<String>) -> bool {
 
 /// An `mcp.json` counts only beside a `SKILL.md`: elsewhere it is an example that nothing loads.
 fn is_mcp_configuration(tree: &Tree, path: &RelPath) -> bool {
-    let name = path.name();
-    ["mcp.json", ".mcp.json"].iter().any(|known| name.eq_ignore_ascii_case(known))
-        && path.as_str().strip_suffix(name).is_some_and(|folder| {
+    ["mcp.json", ".mcp.json"].iter().any(|known| has_suffix(path, known))
+        && path.as_str().strip_suffix(path.name()).is_some_and(|folder| {
             [SKILL_FILE, "skill.md", "Skill.md"].iter().any(|file| tree.get(&format!("{folder}{file}")).is_some())
         })
 }
 
-fn in_skill_file(path: &RelPath, bytes: &[u8], found: &mut Uses) -> Result<()> {
-    let head = Frontmatter::parse_for(bytes, &["allowed-tools", "hooks", "mcpservers", "arguments"])?;
+fn in_skill_file(sought: &[Grant], path: &RelPath, bytes: &[u8], found: &mut Uses) -> Result<()> {
+    let key = |grant: &Grant| match grant {
+        Grant::Tools => "allowed-tools",
+        Grant::Hooks => "hooks",
+        Grant::Shell => "arguments",
+        Grant::Plugins => "mcpservers",
+    };
+    let head = Frontmatter::parse_for(bytes, &Vec::from_iter(sought.iter().map(key)))?;
     let mut names = Vec::new();
     // Every repeat of a key counts, merged or not: parsers disagree on which one wins.
     for field in possible_fields(&head).into_iter().filter(|field| !field.value.is_empty()) {
@@ -265,7 +283,13 @@ mod tests {
             digest: Digest::of_file(text.as_bytes()),
         };
         let tree = Tree::new(files.iter().map(entry).collect());
-        kinds(&find(&tree, |entry| Ok(files.iter().find(|file| file.0 == entry.path.as_str()).unwrap().1)).unwrap())
+        let read = |entry: &Entry| Ok(files.iter().find(|file| file.0 == entry.path.as_str()).unwrap().1);
+        let all = kinds(&find(&tree, read).unwrap());
+        for grant in Grant::ALL {
+            let alone = kinds(&find_at_least(&[grant], &tree, read).unwrap());
+            assert_eq!(alone.contains(&grant), all.contains(&grant), "{grant} in {files:?}");
+        }
+        all
     }
 
     #[test]
@@ -304,7 +328,7 @@ mod tests {
 
     fn uses(text: &str) -> Vec<GrantUse> {
         let mut found = Uses::default();
-        in_skill_file(&SKILL_FILE.parse().unwrap(), text.as_bytes(), &mut found).unwrap();
+        in_skill_file(&Grant::ALL, &SKILL_FILE.parse().unwrap(), text.as_bytes(), &mut found).unwrap();
         found.finish()
     }
 

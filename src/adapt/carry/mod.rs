@@ -285,11 +285,16 @@ impl ReferenceWalk<'_> {
         }
         let shared = self.tree(self.around.shared)?;
         let file = shared.get(target);
+        let entries = file.map_or_else(|| if takes_folder { shared.below(target) } else { &[] }, std::slice::from_ref);
+        // Most words lead nowhere, and need no place.
+        if entries.is_empty() && holder.is_text {
+            self.note(reading, target, takes_folder, None);
+            return Ok(None);
+        }
         let natural = reading.natural.and_then(|place| within(place, self.id));
         let free =
             natural.filter(|place| self.places.is_free(&[*place, if file.is_some() { "" } else { "/_" }].concat()));
         let mirror = Places::mirror(target);
-        let entries = file.map_or_else(|| if takes_folder { shared.below(target) } else { &[] }, std::slice::from_ref);
         let earlier = self.places.first.get(target).filter(|_| holder.is_text).cloned();
         let (folder, has_script) = (parent(target), file.is_some_and(is_script));
         // Prose often names a pack's own programs. What they need would swell every copy.
@@ -317,16 +322,20 @@ impl ReferenceWalk<'_> {
                 Ok(())
             })
         });
-        let mention = reading.lookup(takes_folder);
-        let lookup = self.trace.lookups.entry(source.to_owned()).or_insert_with(|| mention.clone());
-        if mention.is_certain && !lookup.is_certain {
-            (lookup.file, lookup.line, lookup.is_certain) = (mention.file, mention.line, true);
+        self.note(reading, source, takes_folder, outcome);
+        outcome == Some(Ok(()))
+    }
+
+    /// Adds to the trace that `source` was looked for.
+    fn note(&mut self, reading: &Reading<'_>, source: &str, takes_folder: bool, outcome: Option<Result<(), Refusal>>) {
+        let lookup = self.trace.lookups.entry(source.to_owned()).or_insert_with(|| reading.lookup(takes_folder));
+        if reading.is_certain() && !lookup.is_certain {
+            (lookup.file, lookup.line, lookup.is_certain) = (reading.holder.source.to_owned(), reading.line, true);
         }
         lookup.takes_folder |= takes_folder;
         if lookup.outcome != Some(Ok(())) {
             lookup.outcome = outcome.or(lookup.outcome);
         }
-        outcome == Some(Ok(()))
     }
 
     fn tree(&mut self, digest: Digest) -> Result<Arc<Tree>> {
@@ -340,8 +349,12 @@ impl ReferenceWalk<'_> {
 }
 
 impl Reading<'_> {
+    fn is_certain(&self) -> bool {
+        self.above.is_none() && self.holder.is_text && (self.word.climbs() || self.word.is_link)
+    }
+
     fn lookup(&self, takes_folder: bool) -> Lookup {
-        let is_certain = self.above.is_none() && self.holder.is_text && (self.word.climbs() || self.word.is_link);
+        let is_certain = self.is_certain();
         Lookup { file: self.holder.source.to_owned(), line: self.line, takes_folder, is_certain, outcome: None }
     }
 }

@@ -33,7 +33,7 @@ pub struct PathWord {
 impl PathWord {
     /// Whether it has a `..`.
     pub fn climbs(&self) -> bool {
-        self.path.split('/').any(|name| name == "..")
+        self.path.as_bytes().split(|byte| *byte == b'/').any(|name| name == b"..")
     }
 
     /// Whether `text` has it as a command.
@@ -149,7 +149,7 @@ pub fn resolve(base: &str, path: &str) -> Option<String> {
 
 /// The folder that holds `path`.
 pub fn parent(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+    &path[..path.bytes().rposition(|byte| byte == b'/').unwrap_or(0)]
 }
 
 /// `path` as seen from `folder`, if it is that or lies in it.

@@ -14,7 +14,6 @@ use crate::deliver::{Library, Skill};
 use crate::install::{CLAUDE, Copied, Folder, Room, Scan, State, build_at, check_built_in_at, check_copy};
 use crate::model::{SkillId, fold};
 use crate::project::{Checkout, Project, Settings, find_root};
-use crate::skill::grants;
 
 const SKILLS: &str = ".claude/skills";
 
@@ -201,7 +200,7 @@ impl HookCheck<'_> {
                 || Error::mismatch(format!("another process is changing {}", text::path(path))).hint("try again");
             return Err(check_copy(self.project, skill, path).err().unwrap_or_else(changing));
         };
-        match &skill.lacks_consent(&grants::kinds(&scan.grants()?))[..] {
+        match &scan.unconsented(skill)?[..] {
             [] => cache::check_noticed(self.project, path, self.transcript),
             lacking => Err(Error::policy(format!(
                 "{} is installed, but you have not allowed its grants: {}",
@@ -221,10 +220,7 @@ impl HookCheck<'_> {
             let build = build_at(self.project, *skill, &path);
             if path.symlink_metadata().is_ok() {
                 self.check_own(skill, &path)?;
-            } else if folder.path == self.own
-                && Copied::of(spec)?.has(skill)
-                && build.lacks_consent(&grants::kinds(&build.installed_grants()?)).is_empty()
-            {
+            } else if folder.path == self.own && Copied::of(spec)?.has(skill) && build.unconsented()?.is_empty() {
                 return Err(Error::mismatch(format!("{} is missing", folder.shown(skill.id))).hint(Remedy::Sync));
             }
         }

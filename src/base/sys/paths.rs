@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 /// A path of this system as packs write it, with `/` between its names.
 pub fn with_slashes(path: &str) -> String {
-    path.replace(std::path::MAIN_SEPARATOR, "/")
+    if cfg!(windows) { path.replace('\\', "/") } else { path.to_owned() }
 }
 
 /// A path without links, with its names as the disk has them. What does not exist yet stays as it is.

@@ -50,19 +50,25 @@ fn as_json(verdict: &Verdict, context: &Context) -> Result<Value> {
 
 impl Verify {
     fn run_in_all(&self, context: &Context) -> Result<()> {
-        recursive::run(context, &context.settings_for_ci()?, Order::Any, ["PROJECT", "RESULT"], |settings, observer| {
-            let verdict = verify(settings, self.deep, observer)?;
-            let (skills, copies) = (text::count(verdict.skills, "skill"), text::count(verdict.copies, "copy"));
-            let passed = verdict.problems.is_empty().then(|| format!("Verified {skills}, {copies}"));
-            let problems = verdict.problems.iter().chain(&verdict.refused).map(|problem| problem.message.clone());
-            let masks = verdict
-                .masked
-                .iter()
-                .map(|path| format!("{} shadows the pinned skill of the same name", text::path(path)));
-            let rows =
-                passed.into_iter().chain(problems).chain(masks).take(MOST_SHOWN).map(|line| [String::new(), line]);
-            ProjectResult::new(rows.collect(), &as_json(&verdict, context)?, verdict.failure())
-        })
+        recursive::run(
+            context,
+            &context.settings_for_ci()?,
+            Order::Local,
+            ["PROJECT", "RESULT"],
+            |settings, observer| {
+                let verdict = verify(settings, self.deep, observer)?;
+                let (skills, copies) = (text::count(verdict.skills, "skill"), text::count(verdict.copies, "copy"));
+                let passed = verdict.problems.is_empty().then(|| format!("Verified {skills}, {copies}"));
+                let problems = verdict.problems.iter().chain(&verdict.refused).map(|problem| problem.message.clone());
+                let masks = verdict
+                    .masked
+                    .iter()
+                    .map(|path| format!("{} shadows the pinned skill of the same name", text::path(path)));
+                let rows =
+                    passed.into_iter().chain(problems).chain(masks).take(MOST_SHOWN).map(|line| [String::new(), line]);
+                ProjectResult::new(rows.collect(), &as_json(&verdict, context)?, verdict.failure())
+            },
+        )
     }
 
     pub fn run(self, context: &Context) -> Result<()> {

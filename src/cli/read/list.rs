@@ -38,7 +38,7 @@ impl List {
 
 fn list_all(context: &Context) -> Result<()> {
     let heading = ["PROJECT", "ID", "PACK", "CATEGORY", "DESCRIPTION"];
-    recursive::run(context, &context.settings()?, Order::Any, heading, |settings, observer| {
+    recursive::run(context, &context.settings()?, Order::Local, heading, |settings, observer| {
         let project = Project::open(settings, observer)?;
         let skills = Library::new(&project).list(&[] as &[String])?;
         let rows =

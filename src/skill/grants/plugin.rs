@@ -110,13 +110,14 @@ pub(super) fn find<B: AsRef<[u8]>>(
     for command in plugin.written("commands").filter_map(Value::as_object).flat_map(Map::values) {
         let source = command["source"].as_str().filter(|path| plugin.has_file(path));
         commands.extend(source.map(|path| plugin.files_at(path)).unwrap_or_default());
-        in_skill_file(manifest, command["content"].as_str().unwrap_or_default().as_bytes(), found)?;
+        in_skill_file(&Grant::ALL, manifest, command["content"].as_str().unwrap_or_default().as_bytes(), found)?;
         listed(&command["allowedTools"]).iter().for_each(|tool| add(found, Grant::Tools, manifest, &plain(tool)));
     }
     commands.sort_by_key(|entry| &entry.path);
     commands.dedup_by_key(|entry| &entry.path);
     for entry in commands {
-        in_skill_file(&entry.path, read(entry)?.as_ref(), found).map_err(|error| error.about(&entry.path))?;
+        in_skill_file(&Grant::ALL, &entry.path, read(entry)?.as_ref(), found)
+            .map_err(|error| error.about(&entry.path))?;
     }
     for entry in plugin.files_of("agents").into_iter().filter(|entry| is_prompt(&entry.path)) {
         let head = Frontmatter::parse(read(entry)?.as_ref()).map_err(|error| error.about(&entry.path))?;
