@@ -6,6 +6,8 @@
 mod archive;
 mod credentials;
 mod ids;
+#[cfg(feature = "oci")]
+mod image;
 mod mirror;
 mod place;
 mod project_files;

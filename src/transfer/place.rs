@@ -3,10 +3,10 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-#[cfg(feature = "oci")]
-use oci_spec::distribution::Reference;
 use url::Url;
 
+#[cfg(feature = "oci")]
+use super::image::Image;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 
@@ -25,7 +25,7 @@ pub enum Place {
     Web(Url),
     /// A mirror in an OCI registry. The tag names its manifest and lock.
     #[cfg(feature = "oci")]
-    Registry(Reference),
+    Registry(Image),
 }
 
 impl Place {
@@ -51,12 +51,8 @@ impl Place {
             "oci" => Err(Error::input("this program was built without the `oci` feature of skillhold")),
             #[cfg(feature = "oci")]
             "oci" => {
-                let (registry, rest) = rest.trim_end_matches('/').split_once('/').ok_or_else(malformed)?;
-                let (repository, tag) = rest.split_once(':').unwrap_or((rest, "latest"));
-                // The host is set apart, since Docker's rules would send a name without a dot to Docker Hub.
-                format!("localhost/{repository}:{tag}").parse::<Reference>().map_err(|_| malformed())?;
                 url()?.host().ok_or_else(malformed)?;
-                Ok(Self::Registry(Reference::with_tag(registry.to_lowercase(), repository.into(), tag.into())))
+                Image::parse(rest).map(Self::Registry).ok_or_else(malformed)
             }
             _ => Err(malformed()),
         }
@@ -110,7 +106,7 @@ impl fmt::Display for Place {
             Self::File(path) | Self::Folder(path) => f.write_str(&text::path(path)),
             Self::Download(url) | Self::Web(url) => write!(f, "{}{}", url.origin().ascii_serialization(), url.path()),
             #[cfg(feature = "oci")]
-            Self::Registry(image) => write!(f, "oci://{}/{}", text::line(image.registry()), image.repository()),
+            Self::Registry(image) => write!(f, "oci://{}/{}", text::line(&image.registry), image.repository),
         }
     }
 }
@@ -128,7 +124,7 @@ mod tests {
         assert!(matches!(parse(" a.TAR.ZST "), Ok(Place::File(_))));
         assert!(matches!(parse("file:///a/b"), Ok(Place::Folder(_))));
         assert!(matches!(parse("HTTPS://example.com/a.tar.zst?x"), Ok(Place::Download(_))));
-        assert!(matches!(parse("oci://host/a:v1"), Ok(Place::Registry(image)) if image.whole() == "host/a:v1"));
+        assert!(matches!(parse("oci://host/a:v1"), Ok(Place::Registry(image)) if image.tag == "v1"));
         for typed in ["", "ftp://example.com", "oci://host", "oci://host/A B", "oci:///a"] {
             assert!(parse(typed).is_err(), "{typed}");
         }

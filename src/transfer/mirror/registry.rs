@@ -8,7 +8,6 @@ use std::fs::File;
 use std::io::Read;
 use std::sync::OnceLock;
 
-use oci_spec::distribution::Reference;
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use reqwest::{Method, StatusCode};
 
@@ -18,6 +17,7 @@ use super::index::{CONFIG, INDEX_BYTES, INDEX_TYPE};
 use super::{ArchiveStream, Bundle, LATEST, MirrorIndex, MirrorReader, MirrorWriter};
 use crate::base::error::Result;
 use crate::net::Failure;
+use crate::transfer::image::Image;
 
 /// A registry answers 404 for a manifest of a type that was not asked for, and the tag would look free.
 const OTHER_MANIFESTS: [&str; 3] = [
@@ -36,17 +36,17 @@ pub struct Registry {
 
 impl Registry {
     /// For reading.
-    pub fn new(image: &Reference) -> Result<Self> {
+    pub fn new(image: &Image) -> Result<Self> {
         Self::with_rights(image, "pull")
     }
 
     /// For an export. Even its reads use a token for pushing, since Quay creates a repository only for one.
-    pub fn writable(image: &Reference) -> Result<Self> {
+    pub fn writable(image: &Image) -> Result<Self> {
         Self::with_rights(image, "pull,push")
     }
 
-    fn with_rights(image: &Reference, actions: &str) -> Result<Self> {
-        let (client, tag) = (Client::new(image, actions)?, image.tag().unwrap_or(LATEST).to_owned());
+    fn with_rights(image: &Image, actions: &str) -> Result<Self> {
+        let (client, tag) = (Client::new(image, actions)?, image.tag.clone());
         Ok(Self { client, uploader: Uploader::default(), tag, has_config: OnceLock::new() })
     }
 

@@ -6,7 +6,6 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use docker_credential::DockerCredential;
-use oci_spec::distribution::Reference;
 use reqwest::blocking::{RequestBuilder, Response};
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, WWW_AUTHENTICATE};
 use reqwest::{Method, StatusCode};
@@ -17,6 +16,7 @@ use super::docker;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::net::{self, Failure, Outage};
+use crate::transfer::image::Image;
 use crate::transfer::mirror::web::unanswered;
 
 pub(super) struct Client {
@@ -64,9 +64,9 @@ impl RegistryAnswer {
 
 impl Client {
     /// `actions` is what a token is asked for: `pull`, or `pull,push`.
-    pub fn new(image: &Reference, actions: &str) -> Result<Self> {
-        let (registry, repository) = (image.registry().to_owned(), image.repository());
-        let base = Url::parse(&format!("https://{}/v2/{repository}/", image.resolve_registry()))
+    pub fn new(image: &Image, actions: &str) -> Result<Self> {
+        let (registry, repository) = (image.registry.clone(), &image.repository);
+        let base = Url::parse(&format!("https://{}/v2/{repository}/", image.host()))
             .map_err(|error| Error::input(format!("the address is malformed: {error}")).hint("check the address"))?;
         let http = net::finish(net::client_builder(&docker::certificates(&registry))?.redirect(net::no_downgrade()))?;
         // As with Docker, only this machine may be spoken to without TLS.
