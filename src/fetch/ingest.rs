@@ -428,7 +428,7 @@ pub fn read_stored(store: &Store, digest: Digest) -> Result<Vec<u8>> {
 
 fn count_small(total: &AtomicU64, bytes: &[u8]) -> Result<()> {
     let so_far = total.fetch_add(bytes.len() as u64, Ordering::Relaxed) + bytes.len() as u64;
-    limits::LISTING_BYTES.check(so_far, "the total length of the pack's link targets")
+    limits::LISTING_BYTES.check(so_far, "the total size of the pack's symbolic links and plugin manifests")
 }
 
 fn never_came(path: &str) -> Error {
