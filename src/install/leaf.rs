@@ -37,21 +37,26 @@ pub(super) enum Kind {
 impl Leaf {
     /// Everything below the real folder `root`. Nothing is opened, and no link is entered.
     pub fn all_in(root: &Path) -> Result<Vec<Self>> {
-        let mut leaves = Vec::new();
+        let (mut leaves, mut above) = (Vec::new(), Vec::<PathBuf>::new());
         for entry in WalkDir::new(root).min_depth(1) {
             let entry = entry.at("list", root)?;
+            // This is far quicker than taking `root` off each path.
+            above.truncate(entry.depth().saturating_sub(1));
+            let inside = above.last().map_or_else(|| entry.file_name().into(), |folder| folder.join(entry.file_name()));
             let is_within =
                 || Some(dunce::canonicalize(entry.path()).ok()?.starts_with(dunce::canonicalize(root).ok()?));
             let kind = match entry.file_type() {
-                found if found.is_dir() => continue,
+                found if found.is_dir() => {
+                    above.push(inside);
+                    continue;
+                }
                 found if found.is_file() => Kind::File,
                 found if !found.is_symlink() => Kind::Special,
                 _ if !entry.path().is_dir() => Kind::Link,
                 _ if is_within() == Some(true) => Kind::LinkWithin,
                 _ => Kind::LinkOut,
             };
-            let inside = entry.relative_path();
-            leaves.push(Self { inside: inside.to_owned(), name: name_of(inside), kind });
+            leaves.push(Self { name: name_of(&inside), inside, kind });
         }
         Ok(leaves)
     }

@@ -109,14 +109,23 @@ fn check<'a>(path: &str, unchecked: impl IntoIterator<Item = &'a str>) -> Result
         .map_err(|why| Error::input(format!("{subject} is not allowed: {why}")))
 }
 
+const EVERY_SYSTEM: component::Options =
+    component::Options { protect_windows: true, protect_hfs: true, protect_ntfs: true };
+
+/// Whether `name` is surely fine. Most are, and every command checks thousands.
+fn is_plain(name: &str) -> bool {
+    const DEVICES: [&[u8; 3]; 6] = [b"aux", b"com", b"con", b"lpt", b"nul", b"prn"];
+    let name = name.as_bytes();
+    let stem = name.iter().position(|byte| *byte == b'.').unwrap_or(name.len());
+    let is_device = |start: &[u8; 3]| stem <= 4 && DEVICES.contains(&&start.map(|byte| byte.to_ascii_lowercase()));
+    name.iter().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.'))
+        && (stem > 0 && name.len() <= 255 && !name.ends_with(b"."))
+        && !name.first_chunk().is_some_and(is_device)
+}
+
 /// Says why `name` cannot be a file name on every system, if it cannot.
 pub(super) fn check_component(name: &str) -> Result<(), &'static str> {
-    const EVERY_SYSTEM: component::Options =
-        component::Options { protect_windows: true, protect_hfs: true, protect_ntfs: true };
-    // Most names are plain, and every command checks thousands. Device names have three or four letters.
-    let stem = name.bytes().position(|byte| byte == b'.').unwrap_or(name.len());
-    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.'));
-    if is_plain && stem > 4 && name.len() <= 255 && !name.ends_with('.') {
+    if is_plain(name) {
         return Ok(());
     }
     match name {
@@ -173,6 +182,20 @@ mod tests {
         for path in ["a", ".gitignore", "my skill/日本語.md", "console.md", "a..b"] {
             assert_eq!(path.parse::<RelPath>().unwrap().as_str(), path);
         }
+    }
+
+    #[test]
+    fn no_name_that_git_refuses_counts_as_plain() {
+        let pieces = ["aux", "COM", "con", "Lpt", "nul", "prn", "git", "in", "1", "0", ".", "-", "~", "$", " ", "a"];
+        let (mut random, mut plain) = (fastrand::Rng::with_seed(19), 0);
+        for _ in 0..20_000 {
+            let name: String = (0..random.usize(..5)).map(|_| random.choice(pieces).unwrap()).collect();
+            if is_plain(&name) {
+                assert!(component(name.as_str().into(), None, EVERY_SYSTEM).is_ok(), "{name}");
+                plain += 1;
+            }
+        }
+        assert!(plain > 2000);
     }
 
     #[test]

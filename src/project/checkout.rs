@@ -88,7 +88,13 @@ impl<'a> Checkout<'a> {
 
     /// Where `written` really is, even outside the project. Only the user can agree to that.
     pub fn follow(&self, written: &Path) -> Result<PathBuf> {
-        let real = gix::path::realpath(written).map(sys::as_on_disk).map_err(|error| {
+        // The root has no links in it, so the search for them can start there.
+        let below = written.strip_prefix(self.root).ok().filter(|below| !below.as_os_str().is_empty());
+        let real = match below {
+            Some(below) => gix::path::realpath_opts(below, self.root, gix::path::realpath::MAX_SYMLINKS),
+            None => gix::path::realpath(written),
+        };
+        let real = real.map(sys::as_on_disk).map_err(|error| {
             Error::io(format!("cannot follow {}: {error}", text::path(written))).hint("check the links on that path")
         })?;
         // `.git` may itself be a link, to a folder of any name.
