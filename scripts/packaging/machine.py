@@ -54,10 +54,12 @@ class Machine:
         """An absolute path as the binary's system writes it."""
         return "Z:" + str(path).replace("/", "\\") if self.launch.is_wine else str(path)
 
-    def run(self, *arguments: str, code: int = 0, cwd: Path | None = None) -> subprocess.CompletedProcess[bytes]:
+    def run(
+        self, *arguments: str, code: int = 0, cwd: Path | None = None, given: bytes = b""
+    ) -> subprocess.CompletedProcess[bytes]:
         command = [*self.launch.command, *arguments]
         done = subprocess.run(
-            command, cwd=cwd or self.project, env=self.env, input=b"", capture_output=True, check=False
+            command, cwd=cwd or self.project, env=self.env, input=given, capture_output=True, check=False
         )
         if done.returncode != code:
             output = (done.stdout + done.stderr).decode(errors="replace")
@@ -124,7 +126,8 @@ def git_over_http(machine: Machine) -> Callable[[str, bytes], tuple[str, bytes]]
     """Answers for the machine's upstream as git's HTTP server does."""
 
     def answer(url: str, body: bytes) -> tuple[str, bytes]:
-        command = ["-c", "uploadpack.allowAnySHA1InWant=true", "upload-pack", "--stateless-rpc", "../upstream"]
+        settings = ["-c", "uploadpack.allowAnySHA1InWant=true", "-c", "uploadpack.allowFilter=true"]
+        command = [*settings, "upload-pack", "--stateless-rpc", "../upstream"]
         if "/info/refs" in url:
             refs = b"001e# service=git-upload-pack\n0000" + machine.git(*command, "--advertise-refs")
             return "application/x-git-upload-pack-advertisement", refs
