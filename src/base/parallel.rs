@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use super::error::Result;
 use super::sys;
 
-/// A thread takes about half of this to start and end, so it only slows down less work than this.
+/// A thread takes about half of this to start and end, so less work is done sooner without one.
 const WORTH_A_THREAD: Duration = Duration::from_micros(800);
 
 /// Files above this size are held in memory one at a time.

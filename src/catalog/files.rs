@@ -104,7 +104,7 @@ impl<'a> Files<'a> {
         &self.tree
     }
 
-    /// The same, without the rest.
+    /// The list of files, to keep.
     pub(crate) fn into_tree(self) -> Tree {
         self.tree
     }

@@ -11,7 +11,7 @@ use crate::skill::Frontmatter;
 /// How many trees [`IN_TREES`] holds before it starts again.
 const MOST_TREES: usize = 20_000;
 
-/// The names in each tree that this process has read. They follow from its digest, and many projects pin the same trees.
+/// The names in each tree that this process has read. They follow from its digest, and projects often share trees.
 static IN_TREES: Mutex<BTreeMap<Digest, Vec<String>>> = Mutex::new(BTreeMap::new());
 
 impl PinnedSkill<'_> {

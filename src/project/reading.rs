@@ -1,7 +1,7 @@
 //! Reads a project's lock, through its index where that is sound.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
 use std::path::Path;
 
 use super::checkout::decode;
@@ -78,7 +78,9 @@ pub(super) fn has_hash(root: &Path, settings: &Settings, hash: Option<Digest>, w
     }
 }
 
-/// Hashes in pieces: fresh memory for a large lock would cost more than the hash.
+/// Hashes in pieces, since fresh memory costs more than the hash. `update_reader` touches 64 KiB even for a small lock.
 fn hash_of(file: File) -> io::Result<Digest> {
-    Ok(blake3::Hasher::new().update_reader(file.take(limits::LISTING_BYTES.max + 1))?.finalize().into())
+    let mut hasher = blake3::Hasher::new();
+    io::copy(&mut BufReader::with_capacity(64 << 10, file.take(limits::LISTING_BYTES.max + 1)), &mut hasher)?;
+    Ok(hasher.finalize().into())
 }
