@@ -63,6 +63,21 @@ fn one_command_covers_every_project_below_a_folder() {
 }
 
 #[test]
+fn projects_that_pin_the_same_files_share_their_declared_name_and_no_id() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("kit");
+    repo.file("skills/folder/SKILL.md", skill_text("declared")).commit();
+    for (project, id, ban) in [("a", "one", "one"), ("b", "two", "one"), ("c", "three", "declared")] {
+        sandbox.write(&format!("{project}/packs.toml"), "");
+        sandbox.ok(&format!("-C {project} add {} --rename skills/folder={id}", repo.url()));
+        append(&sandbox, &format!("{project}/packs.toml"), &format!("[policy]\nban = ['{ban}']\n"));
+    }
+    let report = sandbox.run("verify --recursive --format json").exits(4).json();
+    let kinds = report["projects"].as_array().unwrap().iter().map(|project| project["error"]["kind"].as_str());
+    assert_eq!(Vec::from_iter(kinds), [Some("policy"), None, Some("policy")]);
+}
+
+#[test]
 fn syncing_many_clones_lists_the_grants_that_it_installs() {
     let sandbox = Sandbox::new();
     let mut repo = sandbox.repo("kit");
