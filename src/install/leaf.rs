@@ -112,17 +112,20 @@ pub(super) fn name_of(inside: &Path) -> String {
 /// A file that was hashed, with its bytes if they are needed again.
 pub(super) type Hashed = (Entry, Option<Vec<u8>>);
 
+/// A larger file is hashed in pieces, which saves fresh memory.
+const LARGEST_READ: u64 = 128 << 10;
+
 pub(super) fn hash(root: &Path, path: &RelPath) -> io::Result<Hashed> {
     let (file, found) = sys::open_regular(&path.under(root))?;
     let entry = |digest, size| Entry { path: path.clone(), executable: sys::is_executable(&found), size, digest };
-    if found.len() > limits::SKILL_FILE_BYTES.max {
+    // A skill can hold any number of further `SKILL.md` files, so those are read again.
+    let is_needed = path.as_str() == SKILL_FILE || Rules::are_in(path.as_str());
+    if found.len() > if is_needed { limits::SKILL_FILE_BYTES.max } else { LARGEST_READ } {
         let mut hasher = blake3::Hasher::new();
         // No pinned file is longer, so the rest cannot make this one match.
         hasher.update_reader(io::Read::take(file, limits::FILE_BYTES.max + 1))?;
         return Ok((entry(hasher.finalize().into(), hasher.count()), None));
     }
     let bytes = sys::read_opened(file, &found, limits::SKILL_FILE_BYTES.max)?;
-    // A skill can hold any number of further `SKILL.md` files, so those are read again.
-    let is_needed = path.as_str() == SKILL_FILE || Rules::are_in(path.as_str());
     Ok((entry(Digest::of_file(&bytes), bytes.len() as u64), is_needed.then_some(bytes)))
 }

@@ -35,14 +35,20 @@ pub fn read_regular(path: &Path, max: u64) -> io::Result<Vec<u8>> {
 }
 
 /// Reads what [`open_regular`] opened, if it is at most `max` bytes.
-pub fn read_opened(mut file: File, metadata: &Metadata, max: u64) -> io::Result<Vec<u8>> {
+pub fn read_opened(file: File, metadata: &Metadata, max: u64) -> io::Result<Vec<u8>> {
     let len = metadata.len();
     if len > max {
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("it is larger than {max} bytes")));
     }
-    let mut bytes = vec![0; usize::try_from(len).map_err(io::Error::other)?];
-    file.read_exact(&mut bytes)?;
-    Ok(bytes)
+    let len = usize::try_from(len).map_err(io::Error::other)?;
+    let mut bytes = Vec::with_capacity(len);
+    // The standard library would first fill the buffer with zeros, or read in several steps.
+    #[cfg(unix)]
+    if len > 0 {
+        rustix::io::retry_on_intr(|| rustix::io::read(&file, rustix::buffer::spare_capacity(&mut bytes)))?;
+    }
+    file.take(len.saturating_sub(bytes.len()) as u64).read_to_end(&mut bytes)?;
+    if bytes.len() == len { Ok(bytes) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
 }
 
 /// Whether a regular file holds exactly `bytes`. It is compared in pieces, so that it is not in memory twice.
