@@ -61,7 +61,7 @@ fn fits(agent: Agent) {
     sandbox.edit("packs.toml", &format!("\"{}\"", folder_for(agent)), "\"none\"");
     sandbox.ok("sync");
     sandbox.ok(&format!("mcp --install --agent {}", agent.name()));
-    let over_mcp = tokens(if agent == Agent::Codex { "Hello" } else { "search_skills" }).saturating_sub(bare);
+    let over_mcp = tokens(if agent == Agent::Codex { "Hello" } else { "search_skills" }) - bare;
     eprintln!("{agent:?}: {on_demand} tokens on demand, {over_mcp} over MCP");
     assert!(on_demand < 1000 && over_mcp < 1000);
 }

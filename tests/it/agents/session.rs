@@ -261,10 +261,11 @@ impl Heard {
         self
     }
 
-    /// The o200k tokens of the first request.
+    /// The o200k tokens of the first request, without its UUIDs: Codex's alone make the count vary by 50 from run to run.
     pub fn tokens(&self, sandbox: &Sandbox) -> usize {
         let file = sandbox.root.join("request");
-        write(&file, words_of(&self.requests[0]));
+        let uuid = regex::Regex::new("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}").unwrap();
+        write(&file, uuid.replace_all(&words_of(&self.requests[0]), "").as_bytes());
         let count = "require(process.argv[1]).encode(fs.readFileSync(process.argv[2], 'utf8')).length.toString()";
         let mut node = sandbox.program(checkout(NODE).join("node"));
         Run::of(node.args(["-p", count]).arg(module("gpt-tokenizer")).arg(file)).exits(0).text().trim().parse().unwrap()
