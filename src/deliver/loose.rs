@@ -127,7 +127,8 @@ pub(super) fn own(project: &Project) -> Vec<Loose> {
     let is_locked = |name: &str| packs().any(|pack| pack.pin.units.contains_key(name));
     let Ok(shared) = Folder::of_agent(project, "agents") else { return Vec::new() };
     let state = std::cell::LazyCell::new(|| State::load(project).unwrap_or_default());
-    let is_own = |name: &str| !is_locked(name) && name.parse().is_ok_and(|id| state.digests(&shared, &id).is_none());
+    let is_copy = |name: &str| is_locked(name) || name == SkillId::RESERVED;
+    let is_own = |name: &str| !is_copy(name) && name.parse().is_ok_and(|id| state.digests(&shared, &id).is_none());
     let mut folders = vec![shared.clone()];
     if !overridden.is_empty() {
         folders.extend(

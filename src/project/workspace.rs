@@ -18,7 +18,7 @@ use crate::base::watch::Watch;
 use crate::base::{limits, text};
 use crate::git::work_tree;
 use crate::model::{Digest, PackName};
-use crate::store::Store;
+use crate::store::{OpenIndexes, Store};
 
 /// Where a project keeps what belongs to one machine.
 pub const LOCAL_DIR: &str = ".skillhold";
@@ -45,6 +45,8 @@ pub struct Project {
     pub(crate) baselines: Result<Chain>,
     /// What `open` read.
     pub(crate) seen: Option<Arc<Seen>>,
+    /// The search indexes of its skills.
+    pub(crate) open_indexes: OpenIndexes,
 }
 
 /// The text of a manifest and the hash of a lock's file, at one moment.
@@ -111,6 +113,7 @@ impl Project {
             exists: manifest.is_some(),
             baselines: Ok(Chain::new()),
             seen: None,
+            open_indexes: OpenIndexes::default(),
         };
         project.inherit();
         Ok(project)
@@ -143,7 +146,8 @@ impl Project {
     #[must_use]
     pub(crate) fn with(&self, manifest: Manifest, lock: Lock) -> Self {
         let (root, settings, store) = (self.root.clone(), self.settings.clone(), self.store.clone());
-        Self { root, settings, manifest, lock, store, exists: true, baselines: self.baselines.clone(), seen: None }
+        let (baselines, open_indexes) = (self.baselines.clone(), OpenIndexes::default());
+        Self { root, settings, manifest, lock, store, exists: true, baselines, seen: None, open_indexes }
     }
 
     /// Refuses to go on outside a project.

@@ -5,12 +5,13 @@
 //! enough to be checked whole on every run.
 
 use std::collections::BTreeSet;
+use std::sync::{Arc, MutexGuard, PoisonError};
 
 use rusqlite::{Connection, MAIN_DB};
 
 use super::weights::{Grade, SkillTerms};
 use crate::base::error::{Error, Result};
-use crate::store::{Cache, CacheKey};
+use crate::store::{Cache, CacheKey, OpenIndexes, SharedDatabase};
 
 const SCHEMA: &str = "
     CREATE VIRTUAL TABLE terms USING fts5(t, content='', columnsize=0, detail=none, tokenize=\"ascii tokenchars '+#'\");
@@ -37,7 +38,7 @@ pub struct Spellings {
 /// The terms of a list of skills.
 #[derive(Debug)]
 pub struct TermIndex {
-    database: Connection,
+    database: SharedDatabase,
     skills: usize,
 }
 
@@ -46,18 +47,26 @@ impl TermIndex {
     pub fn build(skills: &[SkillTerms]) -> Result<Self> {
         let database = Connection::open_in_memory().map_err(failure)?;
         fill(&database, skills).map_err(failure)?;
-        Ok(Self { database, skills: skills.len() })
+        Ok(Self { database: Arc::new(database.into()), skills: skills.len() })
     }
 
     /// The index of this many `skills` that was saved under `key`, if it is still exactly that.
-    pub fn load(cache: &Cache, key: CacheKey, skills: usize) -> Option<Self> {
-        Some(Self { database: cache.open(key)?.database(0)?, skills })
+    pub fn load(open: &OpenIndexes, cache: Option<&Cache>, key: CacheKey, skills: usize) -> Option<Self> {
+        let database = open.get(key).or_else(|| Some(Arc::new(cache?.open(key)?.database(0)?.into())))?;
+        open.keep(key, Arc::clone(&database));
+        Some(Self { database, skills })
     }
 
     /// Saves it under `key`.
-    pub fn save(&mut self, cache: &Cache, key: CacheKey) -> Result<()> {
-        let image = self.database.serialize(MAIN_DB).map_err(failure)?;
+    pub fn save(&self, open: &OpenIndexes, cache: Option<&Cache>, key: CacheKey) -> Result<()> {
+        open.keep(key, Arc::clone(&self.database));
+        let (Some(cache), mut database) = (cache, self.database()) else { return Ok(()) };
+        let image = database.serialize(MAIN_DB).map_err(failure)?;
         cache.save(key, || Ok(vec![&*image]))
+    }
+
+    fn database(&self) -> MutexGuard<'_, Connection> {
+        self.database.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// How many skills it holds.
@@ -67,7 +76,8 @@ impl TermIndex {
 
     /// Calls `found` for each skill that has `term`.
     pub fn postings(&self, term: &str, mut found: impl FnMut(Posting)) -> Result<()> {
-        let mut select = self.database.prepare_cached("SELECT rowid FROM terms(?1)").map_err(failure)?;
+        let database = self.database();
+        let mut select = database.prepare_cached("SELECT rowid FROM terms(?1)").map_err(failure)?;
         // Terms hold no quotation marks, so quoting makes them plain strings to FTS5.
         let mut rows = select.query([format!("\"{term}\"")]).map_err(failure)?;
         while let Some(row) = rows.next().map_err(failure)? {
@@ -84,7 +94,7 @@ impl TermIndex {
             spellings.words.push_str(row.get_ref(1)?.as_str()?);
             Ok(())
         };
-        self.database.query_row("SELECT names, words FROM spellings", [], append).map_err(failure)
+        self.database().query_row("SELECT names, words FROM spellings", [], append).map_err(failure)
     }
 }
 

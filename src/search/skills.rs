@@ -9,10 +9,11 @@ use crate::base::events::{Level, Observer};
 use crate::base::{parallel, text};
 use crate::deliver::{Library, Skill};
 use crate::model::{Digest, fold};
-use crate::store::{Cache, CacheKey};
+use crate::project::Project;
+use crate::store::CacheKey;
 
 /// Change this whenever the same skills would give another index.
-const FORMAT: &str = concat!("skillhold search index 1, release ", env!("CARGO_PKG_VERSION"));
+const FORMAT: &str = concat!("skillhold search index 2, release ", env!("CARGO_PKG_VERSION"));
 
 /// Fewer skills than this are not worth a thread.
 const SMALLEST_BATCH: usize = 32;
@@ -82,11 +83,10 @@ impl<'a> SearchIndex<'a> {
         let mut skills = library.skills(&[""; 0]).or_else(|error| wanted.clone().ok_or(error))?;
         // Indexed apart, so that editing a skill of the project's own leaves the large index valid.
         let loose: Vec<_> = skills.extract_if(.., |skill| !is_pinned(skill)).collect();
-        let cache = library.project.settings.indexes("search");
         let corpus = Corpus { indexes: Vec::new(), ids: Vec::new() };
         let mut indexed = Self { skills: Vec::new(), corpus, faults: Vec::new(), wanted };
-        indexed.add("pinned", skills, cache.as_ref(), observer)?;
-        indexed.add("unpinned", loose, cache.as_ref(), observer)?;
+        indexed.add("pinned", skills, library.project, observer)?;
+        indexed.add("unpinned", loose, library.project, observer)?;
         Ok(indexed)
     }
 
@@ -104,23 +104,24 @@ impl<'a> SearchIndex<'a> {
         &mut self,
         kind: &'static str,
         skills: Vec<Skill<'a>>,
-        cache: Option<&Cache>,
+        project: &Project,
         observer: &dyn Observer,
     ) -> Result<()> {
         if skills.is_empty() {
             return Ok(());
         }
         let key = CacheKey { kind, content: identify(&skills)? };
-        let index = match cache.and_then(|cache| TermIndex::load(cache, key, skills.len())) {
+        let (open, cache) = (&project.open_indexes, project.settings.indexes("search"));
+        let index = match TermIndex::load(open, cache.as_ref(), key, skills.len()) {
             Some(index) => index,
             None => {
                 observer
                     .note(Level::Detail, &format!("Indexing {}", text::count(skills.len(), &format!("{kind} skill"))));
                 let (weighed, faults): (Vec<_>, Vec<_>) = weigh(&skills).into_iter().unzip();
-                let mut index = TermIndex::build(&weighed)?;
+                let index = TermIndex::build(&weighed)?;
                 // An index with a gap would go on hiding that skill after the store is healed.
                 let is_whole = faults.iter().all(Option::is_none);
-                if let Some(Err(error)) = cache.filter(|_| is_whole).map(|cache| index.save(cache, key)) {
+                if is_whole && let Err(error) = index.save(open, cache.as_ref(), key) {
                     observer.note(Level::Detail, &format!("Cannot save the search index: {error}"));
                 }
                 let faults = skills.iter().zip(faults).filter(|(skill, _)| self.is_wanted(skill));

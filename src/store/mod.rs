@@ -6,6 +6,7 @@ mod cache;
 mod check;
 mod index;
 mod objects;
+mod open;
 mod records;
 mod writer;
 
@@ -13,5 +14,6 @@ pub use cache::{Cache, CacheKey};
 pub use check::Stored;
 pub use index::{BlobHints, IndexedSkill};
 pub use objects::{Area, Fault, Store};
+pub use open::{OpenIndexes, SharedDatabase};
 pub use records::*;
 pub use writer::Writer;

@@ -102,6 +102,31 @@ fn it_parses_unchanged_files_once_however_they_are_saved() {
 }
 
 #[test]
+fn it_keeps_a_search_index_for_as_long_as_the_skills_stay_the_same() {
+    #[derive(Default)]
+    struct Builds(Mutex<Vec<String>>);
+    impl Observer for Builds {
+        fn note(&self, _: Level, message: &str) {
+            self.0.lock().unwrap().extend(message.strip_prefix("Indexing ").map(str::to_owned));
+        }
+    }
+    let ((sandbox, mut repo, handle), builds) = (pinned(), Arc::new(Builds::default()));
+    let handle = handle.with_observer(builds.clone());
+    let found =
+        |query| Vec::from_iter(handle.search(query, &Filter::default(), 1).unwrap().into_iter().map(|own| own.id));
+    assert_eq!([found("alpha"), found("beta")], [["alpha"], ["beta"]]);
+    for word in ["walrus", "otter"] {
+        sandbox.write(".agents/skills/own/SKILL.md", skill_text("own") + word);
+        assert_eq!([found(word), found(word)], [["own"], ["own"]]);
+    }
+    repo.file("beta/SKILL.md", skill_text("beta") + "heron").commit();
+    sandbox.ok("update");
+    assert_eq!(found("heron"), ["beta"]);
+    let (pinned, own) = ("2 pinned skills", "1 unpinned skill");
+    assert_eq!(*builds.0.lock().unwrap(), [pinned, own, own, pinned, own]);
+}
+
+#[test]
 fn it_notices_a_changed_policy() {
     let (sandbox, ..) = pinned();
     let policy = sandbox.root.join("policy.toml");
