@@ -29,7 +29,17 @@ pub fn plain(text: &str) -> String {
         if line.is_ascii() {
             plain.push_str(line);
         } else {
-            plain.extend(crate::model::fold(line).nfkd().filter(|c| !is_combining_mark(*c)).nfc());
+            for c in crate::model::fold(line).nfkd().filter(|c| !is_combining_mark(*c)).nfc() {
+                // Unicode does not take these apart, but people type them as plain letters.
+                match c {
+                    'ł' => plain.push('l'),
+                    'ø' => plain.push('o'),
+                    'đ' => plain.push('d'),
+                    'æ' => plain.push_str("ae"),
+                    'œ' => plain.push_str("oe"),
+                    _ => plain.push(c),
+                }
+            }
         }
     }
     plain.make_ascii_lowercase();
@@ -117,6 +127,7 @@ mod tests {
     #[test]
     fn words_lose_case_accents_and_contractions() {
         assert_eq!(shown("-Café's ＡＰＩ, Straße: don’t ÉTÉ"), " cafe api strasse don ete");
+        assert_eq!(shown("Łódź, Œuvre, Ærø, Đà"), " lodz oeuvre aero da");
         assert_eq!(shown("C++, C# or c; Next.js single-cell"), " c++ c# or c next~js single~cell");
         assert_eq!(shown("用PDF文件 данные"), " 用~pdf~文~件 данные");
         assert_eq!(shown(&format!("{} b", "a".repeat(65))), " b");
