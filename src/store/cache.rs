@@ -16,8 +16,12 @@ use crate::base::error::{IoContext, Result};
 use crate::base::sys::{self, Flush, Mode, NewFile};
 use crate::model::Digest;
 
-/// How many indexes of each kind are kept.
+/// How many indexes of each kind are kept, however large they are.
 const KEPT: usize = 16;
+
+/// More are kept while they are small, since a run over many projects needs the index of each one's lock.
+const MOST_KEPT: usize = 256;
+const ROOM_FOR_MORE: u64 = 16 << 20;
 
 /// A larger file is not read.
 const LARGEST_FILE: u64 = 512 << 20;
@@ -96,17 +100,26 @@ impl Cache {
     fn prune(&self, kind: &str, newest: &Path) -> io::Result<()> {
         let mut older = Vec::new();
         for entry in fs::read_dir(&self.folder)?.flatten() {
-            let Ok(written) = entry.metadata().and_then(|found| found.modified()) else { continue };
+            let Ok((written, size)) = entry.metadata().and_then(|found| Ok((found.modified()?, found.len()))) else {
+                continue;
+            };
             let name = entry.file_name().to_string_lossy().into_owned();
             let age = SystemTime::now().duration_since(written).unwrap_or_default();
             if name.starts_with(sys::TEMP_PREFIX) && age > ABANDONED_AFTER {
                 sys::remove_any(&entry.path())?;
             } else if name.starts_with(kind) && entry.path() != newest {
-                older.push((age, entry.path()));
+                older.push((age, entry.path(), size));
             }
         }
         older.sort();
-        older.iter().skip(KEPT - 1).try_for_each(|(_, path)| sys::remove_any(path))
+        let mut used = 0;
+        for (newer, (_, path, size)) in (1..).zip(older).skip(KEPT - 1) {
+            used = size.saturating_add(used);
+            if newer >= MOST_KEPT || used > ROOM_FOR_MORE {
+                sys::remove_any(&path)?;
+            }
+        }
+        Ok(())
     }
 
     fn read_secret(&self) -> Option<[u8; 32]> {
@@ -197,5 +210,26 @@ impl Read for MacReader<'_> {
             }
         }
         Ok(count)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn many_small_indexes_are_kept_and_few_large_ones() {
+        for (size, saved, kept) in [(1, MOST_KEPT + 2, MOST_KEPT), (ROOM_FOR_MORE, KEPT + 3, KEPT + 1)] {
+            let root = tempfile::tempdir().unwrap();
+            let cache = Cache { folder: root.path().join("cache"), secret: root.path().join("secret") };
+            fs::create_dir(&cache.folder).unwrap();
+            for number in 1..saved {
+                File::create(cache.folder.join(format!("kind-{number}"))).unwrap().set_len(size).unwrap();
+            }
+            let key = CacheKey { kind: "kind", content: Digest::of_file(b"") };
+            cache.save(key, || Ok(vec!["part"])).unwrap();
+            assert_eq!(cache.folder.read_dir().unwrap().count(), kept);
+            assert_eq!(cache.open(key).unwrap().bytes(0).unwrap(), b"part");
+        }
     }
 }
