@@ -43,6 +43,7 @@ pub fn remove(settings: Settings, Remove { names, agents, install }: Remove, obs
             match named(project, name, observer) {
                 Ok(Removal::Pack(pack)) => packs.extend([pack]),
                 Ok(Removal::Skill(skill)) => {
+                    check_removable(project, &skill)?;
                     skills.entry(skill.pin.name).or_insert_with(|| (skill.pin, BTreeSet::new())).1.insert(skill.id);
                 }
                 Err(_) if unfinished.contains(name) => resumes = true,
@@ -50,10 +51,15 @@ pub fn remove(settings: Settings, Remove { names, agents, install }: Remove, obs
             }
         }
         for (pin, leaving) in skills.values() {
-            let lists_others = project.manifest.listed_by(pin.name).next().is_some();
-            match specs.get_mut(pin.name).filter(|_| leaving.len() < pin.revision.units.len() || lists_others) {
-                Some(spec) => leave_out(&mut spec.choice, pin, leaving),
-                None => packs.extend([pin.name]),
+            let stays =
+                leaving.len() < pin.revision.units.len() || project.manifest.listed_by(pin.name).next().is_some();
+            match specs.get_mut(pin.name) {
+                // Of a baseline's choice, a project may change only `exclude`.
+                Some(spec) if spec.inherited.is_some() => {
+                    exclude(&mut spec.choice, pin, |unit| leaving.contains(unit.id))
+                }
+                Some(spec) if stays => leave_out(&mut spec.choice, pin, leaving),
+                _ => packs.extend([pin.name]),
             }
         }
         // A marketplace takes the packs that it lists along.
@@ -98,6 +104,14 @@ fn named<'a>(project: &'a Project, typed: &str, observer: &dyn Observer) -> Resu
     }
 }
 
+/// `exclude` leaves out only skills, and a project cannot change its baseline's `plugins`.
+fn check_removable(project: &Project, unit: &PinnedSkill<'_>) -> Result<()> {
+    let baseline = project.manifest.packs.get(unit.pin.name).and_then(|spec| spec.baseline());
+    let (id, Some(baseline)) = (unit.id, baseline.filter(|_| unit.locked.is_plugin())) else { return Ok(()) };
+    Err(Error::input(format!("the plugin {id} comes from baseline {baseline}, so it cannot be removed here"))
+        .hint("remove it in the baseline, and then update the baseline here"))
+}
+
 /// Changes a pack's choice so that it loses the skills in `leaving`, and no others.
 fn leave_out(choice: &mut Choice, pin: &Pin<'_>, leaving: &BTreeSet<&SkillId>) {
     choice.patches.retain(|id, _| !leaving.contains(id));
@@ -105,12 +119,21 @@ fn leave_out(choice: &mut Choice, pin: &Pin<'_>, leaving: &BTreeSet<&SkillId>) {
     let (plugins, gone): (Vec<_>, Vec<_>) = gone.into_iter().partition(|unit| unit.locked.is_plugin());
     plugins.iter().for_each(|plugin| leave_out_plugin(choice, plugin));
     let (gone_names, staying_names) = (names_of(&gone), names_of(&staying));
-    // An entry that is an id also chooses its twins, which `rename` tells apart by path.
-    let has_twins = pin.skills().any(|skill| choice.rename.contains_key(skill.locked.path.as_str()));
+    let has_twins = has_twins(choice, pin);
     let is_plain = |entry: &String| gone_names.contains(&**entry) != staying_names.contains(&**entry);
     if let Some(chosen) = choice.skills.as_mut().filter(|chosen| !has_twins && chosen.iter().all(is_plain)) {
         return chosen.retain(|entry| !gone_names.contains(entry.as_str()));
     }
+    exclude(choice, pin, |unit| leaving.contains(unit.id) && !unit.locked.is_plugin());
+}
+
+/// An entry that is an id also chooses its twins, which `rename` tells apart by path.
+fn has_twins(choice: &Choice, pin: &Pin<'_>) -> bool {
+    pin.skills().any(|skill| choice.rename.contains_key(skill.locked.path.as_str()))
+}
+
+fn exclude(choice: &mut Choice, pin: &Pin<'_>, is_leaving: impl Fn(&PinnedSkill<'_>) -> bool) {
+    let (has_twins, (gone, staying)) = (has_twins(choice, pin), pin.skills().partition::<Vec<_>, _>(is_leaving));
     // Without a leading `/`, an entry also means skills elsewhere with that name.
     let namesakes: HashSet<_> =
         staying.iter().flat_map(|skill| [fold(skill.locked.path.name()), skill.id.key()]).collect();

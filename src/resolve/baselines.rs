@@ -121,7 +121,10 @@ impl Target {
     pub fn is_met_by(&self, spec: &PackSpec, entry: Option<&LockedPack>) -> bool {
         let kept = |pack: &LockedPack| Vec::from_iter(pack.kept.iter().map(|kept| kept.commit));
         entry.is_some_and(|entry| {
-            let is_like = |theirs: &LockedPack| kept(entry) == kept(theirs) && entry.patches().eq(theirs.patches());
+            let is_like = |theirs: &LockedPack| {
+                let patches = theirs.patches().filter(|(id, ..)| entry.pin.units.contains_key(*id));
+                kept(entry) == kept(theirs) && entry.patches().eq(patches)
+            };
             entry.is_fresh(spec) && self.commit == Some(entry.pin.commit) && self.exported.as_ref().is_none_or(is_like)
         })
     }

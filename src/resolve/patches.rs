@@ -28,6 +28,10 @@ impl Patching<'_, '_> {
             let about = |error: Error| error.about(format_args!("{}: {file}", self.name));
             let mut units = draft.units.iter_mut().zip(ids);
             let found = units.find(|(unit, own)| **own == id && unit.build.is_none()).map(|(unit, _)| unit);
+            // A project may exclude a skill that its baseline patches, and cannot drop the patch.
+            if found.is_none() && self.is_inherited() && !choice.exclude.is_empty() {
+                continue;
+            }
             let unit = found.ok_or_else(|| {
                 about(
                     Error::input(format!("the pack has no skill `{id}` to patch"))
@@ -99,12 +103,16 @@ impl Patching<'_, '_> {
         attempt().or_else(|| self.fetcher.restore(self.name, self.merges_from?).ok().and_then(|_| attempt()))
     }
 
+    fn is_inherited(&self) -> bool {
+        self.fetcher.project.manifest.packs.get(self.name).is_some_and(|spec| spec.inherited.is_some())
+    }
+
     fn read(&self, id: &SkillId, file: &RelPath) -> Result<Vec<u8>> {
         let project = self.fetcher.project;
         let own = self.files.get(file).cloned().map_or_else(|| crate::fetch::read_patch(project, file), Ok)?;
         let exported = || project.store.file(self.exported?.pin.units.get(id)?.patch?).ok();
         // The patch of an inherited pack is its baseline's file, whatever the project has at that path.
-        let own = own.filter(|_| project.manifest.packs.get(self.name).is_none_or(|spec| spec.inherited.is_none()));
+        let own = own.filter(|_| !self.is_inherited());
         own.or_else(exported)
             .ok_or_else(|| Error::mismatch("there is no such file").hint(Remedy::RestorePatch(id.to_string())))
     }

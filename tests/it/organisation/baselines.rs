@@ -301,3 +301,35 @@ fn a_slip_around_a_baseline_gets_a_next_step_that_works() {
     sandbox.ok("sync");
     assert_eq!(sandbox.ids(), ["a"]);
 }
+
+#[test]
+fn inherited_skills_can_be_removed_however_the_baseline_chose_them() {
+    for choice in ["", "--skill deploy,check"] {
+        let keeper = Sandbox::new();
+        keeper.ok(&format!("add {} --rename check=lint {choice}", kit(&keeper, "kit", &["deploy", "check"]).url()));
+        keeper.write(".agents/skills/deploy/ours.md", "Ours");
+        keeper.ok("patch deploy");
+        let (mut repo, project) = (keeper.repo("base"), Sandbox::new());
+        release(&keeper, &mut repo, "v1.0.0");
+        project.ok(&format!("extend {}", repo.url()));
+        for (id, left) in [("deploy", &["lint"][..]), ("lint", &[])] {
+            project.ok(&format!("remove {id}"));
+            assert!(project.ids() == left && !has_copy(&project, id), "{choice} {id}");
+            project.ok("sync --locked");
+            project.ok("verify --deep");
+            project.colleague().ok("update");
+            project.ok("export packs.tar.zst");
+            Sandbox::new().ok(&format!("sync --from {}", project.path("packs.tar.zst").display()));
+        }
+    }
+}
+
+#[test]
+fn an_inherited_plugin_can_be_removed_only_in_the_baseline() {
+    let (keeper, shop) = crate::plugins::shop();
+    keeper.ok(&format!("add {} --plugin kit --allow all", shop.url()));
+    let (mut repo, project) = (keeper.repo("base"), Sandbox::new());
+    release(&keeper, &mut repo, "v1.0.0");
+    project.ok(&format!("extend {}", repo.url()));
+    project.refuses("remove kit", 2).snapshot();
+}
