@@ -45,7 +45,10 @@ pub fn warn_of_unreached(project: &Project, pins: &[Pin<'_>], installed: &Instal
 }
 
 fn warn_of_unseen(project: &Project, agent: &Agent, own: &Folder, unseen: &[&Placed<'_>], observer: &dyn Observer) {
-    let Some(((first, _), more)) = unseen.split_first().filter(|_| agent.sign(project).is_some()) else { return };
+    // An empty directory is what `remove --agent` leaves.
+    let was_removed = || own.path.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+    let is_in_use = || agent.sign(project).is_some() && !was_removed();
+    let Some(((first, _), more)) = unseen.split_first().filter(|_| is_in_use()) else { return };
     let packs = text::some_of(unseen.iter().map(|(pin, _)| pin.name), 3);
     let warning = format!("{} will not see {packs}: it reads only {}", agent.title(), text::line(&own.name));
     observer.note(Level::Warning, &warning);

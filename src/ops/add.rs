@@ -94,7 +94,7 @@ pub fn add(settings: Settings, mut add: Add, observer: &dyn Observer) -> Result<
         intent.typed_folders = typed.filter(|folder| folder.left_through.is_none()).collect();
         intent.request.manifest.ignore_copies |= add.ignore_copies;
         if add.source.is_empty() && add.from.is_none() {
-            return change_project(fetcher.project, intent, add, agents);
+            return change_project(fetcher.project, intent, add, agents, observer);
         }
         let (name, target) = match add.from.take() {
             Some(place) => from::choose(fetcher, intent, &place, &add)?,
@@ -112,7 +112,13 @@ pub fn add(settings: Settings, mut add: Add, observer: &dyn Observer) -> Result<
 }
 
 /// `add` with no source changes where the copies of every pack go.
-fn change_project(project: &Project, intent: &mut Intent, add: Add, agents: Option<Vec<String>>) -> Result<()> {
+fn change_project(
+    project: &Project,
+    intent: &mut Intent,
+    add: Add,
+    agents: Option<Vec<String>>,
+    observer: &dyn Observer,
+) -> Result<()> {
     let Add { ignore_copies, yes, install, .. } = add;
     let plain = Add { agents: add.agents.clone(), ignore_copies, yes, install, ..Add::default() };
     if add != plain || (agents.is_none() && !add.ignore_copies) {
@@ -120,7 +126,7 @@ fn change_project(project: &Project, intent: &mut Intent, add: Add, agents: Opti
     }
     project.require()?;
     intent.chores.install = add.install;
-    agents.map_or(Ok(()), |agents| agents::add_everywhere(project, &mut intent.request.manifest, &agents))
+    agents.map_or(Ok(()), |agents| agents::add_everywhere(project, &mut intent.request.manifest, &agents, observer))
 }
 
 /// The skills and the plugins that a source offers. Nothing in the project changes.

@@ -43,9 +43,6 @@ pub fn set(
     let Some(mut agents) = agents else { return };
     if let Some(pinned) = project.manifest.packs.get(name).filter(|_| !agents.is_empty()) {
         agents = joined(project.manifest.agents_of(pinned), &agents);
-        if pinned.agents.is_none() && manifest.packs.len() == 1 {
-            manifest.agents = Some(agents.clone());
-        }
     }
     if let Some(spec) = manifest.packs.get_mut(name) {
         spec.agents = Some(agents).filter(|agents| manifest.agents.as_ref() != Some(agents));
@@ -68,17 +65,29 @@ fn detect(project: &Project, questions: &mut Vec<Question>, observer: &dyn Obser
 }
 
 /// Gives `agents` the copies of every pack that has copies, and of packs to come.
-pub fn add_everywhere(project: &Project, manifest: &mut Manifest, agents: &[String]) -> Result<()> {
+pub fn add_everywhere(
+    project: &Project,
+    manifest: &mut Manifest,
+    agents: &[String],
+    observer: &dyn Observer,
+) -> Result<()> {
     if agents.is_empty() {
         return Err(
             Error::input("the agent `none` applies to one pack, and no pack was named").hint(Remedy::RemoveAgent)
         );
     }
     manifest.agents = Some(joined(project.manifest.default_agents(), agents));
-    for own in manifest.packs.values_mut().filter_map(|spec| spec.agents.as_mut()) {
-        if own.iter().any(|agent| agent.trim() != "none") {
-            *own = joined(own.iter().map(|agent| agent.trim()).collect(), agents);
+    let mut skipped = Vec::new();
+    for (name, own) in manifest.packs.iter_mut().filter_map(|(name, spec)| Some((name, spec.agents.as_mut()?))) {
+        match own.iter().any(|agent| agent.trim() != "none") {
+            true => *own = joined(own.iter().map(|agent| agent.trim()).collect(), agents),
+            false => skipped.push(name),
         }
+    }
+    if !skipped.is_empty() {
+        let packs = text::some_of(skipped, 5);
+        let note = format!("Skipped the packs that are installed for no agent: {packs}. To install one, name it");
+        observer.note(Level::Status, &note);
     }
     Ok(())
 }
@@ -97,7 +106,10 @@ pub fn take_away(manifest: &mut Manifest, packs: &[&PackName], agents: &[String]
     for (name, spec) in &before.packs {
         let is_meant = if packs.is_empty() { spec.agents.is_some() } else { packs.contains(&name) };
         if let Some(edited) = manifest.packs.get_mut(name).filter(|_| is_meant) {
-            edited.agents = Some(without(&before.agents_of(spec)));
+            // A list that is the project's again goes, so that the pack follows later changes to that.
+            let left = without(&before.agents_of(spec));
+            let follows = spec.inherited.is_none() && !left.is_empty() && manifest.agents.as_ref() == Some(&left);
+            edited.agents = Some(left).filter(|_| !follows);
             had.extend(before.agents_of(spec));
         }
     }

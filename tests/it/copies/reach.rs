@@ -49,11 +49,11 @@ fn an_agent_is_added_and_taken_away() {
     let lock = sandbox.read("packs.lock");
     sandbox.ok(&format!("add {} --agent claude-code", repo.url())).snapshot();
     sandbox.ok("add pack --agent claude");
-    assert!(sandbox.read("packs.toml").starts_with("agents = [\"agents\", \"claude\"]\n"));
+    assert_eq!(has(&sandbox, "claude"), ["a", "b"]);
     assert_eq!(sandbox.read("packs.lock"), lock);
     sandbox.ok(&format!("add {} --agent ./tools/", pack(&sandbox, "other", "c")));
     sandbox.ok(&format!("add {} --agent none", pack(&sandbox, "unlisted", "d")));
-    sandbox.ok("add --agent kiro");
+    assert!(sandbox.ok("add --agent kiro").stderr.contains("installed for no agent: unlisted"));
     assert_eq!(has(&sandbox, "kiro"), ["a", "b", "c"]);
     sandbox.ok("remove pack --agent kiro").snapshot();
     assert_eq!(has(&sandbox, "kiro"), ["c"]);
@@ -64,6 +64,20 @@ fn an_agent_is_added_and_taken_away() {
     sandbox.refuses("add --agent none", 2).snapshot();
     sandbox.refuses("add --agent claude --skill a", 2).snapshot();
     sandbox.ok("verify");
+}
+
+#[test]
+fn an_agent_of_one_pack_leaves_no_trace_once_it_is_removed() {
+    let (sandbox, _repo) = installed();
+    let manifest = sandbox.read("packs.toml");
+    sandbox.ok("add pack --agent kiro");
+    sandbox.ok("remove pack --agent kiro");
+    assert_eq!(sandbox.read("packs.toml"), manifest);
+    assert_eq!(sandbox.ok(&format!("add {}", pack(&sandbox, "other", "c"))).stderr, "");
+    assert_eq!(has(&sandbox, "kiro").len(), 0);
+    sandbox.ok("remove --agent agents");
+    sandbox.ok("add --agent agents");
+    assert_eq!(has(&sandbox, "agents"), ["a", "b", "c"]);
 }
 
 #[test]
