@@ -56,29 +56,32 @@ impl Address {
     /// Reads `SOURCE[@REV]`. A relative path is taken from `cwd` and recorded from `project_root`.
     pub fn parse(typed: &str, cwd: &Path, project_root: &Path) -> Result<Self> {
         let typed = typed.trim();
-        let source = if let Some((scheme, rest)) = typed.split_once("://") {
-            Self::from_url(scheme.strip_prefix("git+").unwrap_or(scheme), rest)?
-        } else if let Some(local) = Self::from_path(typed, cwd, project_root)? {
-            local
-        } else {
-            match typed.split_once([':', '/']) {
-                Some((host, path)) if typed.starts_with(&format!("{host}:")) => {
-                    let (path, rev) = split_rev(path);
-                    if !host.contains('@') && !path.contains('/') {
-                        url::parse(typed)?;
-                    }
-                    Self::new(&format!("{host}:{path}"), rev)?
-                }
-                Some((host, _)) if host.contains('.') => Self::from_url("https", typed)?,
-                _ => Self::from_shorthand(typed)?,
-            }
-        };
+        let local = if typed.contains("://") { None } else { Self::from_path(typed, cwd, project_root)? };
+        let source = local.map_or_else(|| Self::remote(typed), Ok)?;
         if source.rev.as_deref() == Some("") {
             return Err(
                 Error::input("nothing follows the `@` or `#`").hint("name a tag, branch or commit, or leave it out")
             );
         }
         Ok(source)
+    }
+
+    /// The same, for text that is known not to be a path.
+    pub fn remote(typed: &str) -> Result<Self> {
+        if let Some((scheme, rest)) = typed.split_once("://") {
+            return Self::from_url(scheme.strip_prefix("git+").unwrap_or(scheme), rest);
+        }
+        match typed.split_once([':', '/']) {
+            Some((host, path)) if typed.starts_with(&format!("{host}:")) => {
+                let (path, rev) = split_rev(path);
+                if !host.contains('@') && !path.contains('/') {
+                    url::parse(typed)?;
+                }
+                Self::new(&format!("{host}:{path}"), rev)
+            }
+            Some((host, _)) if host.contains('.') => Self::from_url("https", typed),
+            _ => Self::from_shorthand(typed),
+        }
     }
 
     /// Whether it is a page that shows a part of the repository.

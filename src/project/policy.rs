@@ -1,7 +1,7 @@
 //! The `[policy]` table, as a manifest or a policy file writes it. `trust::Gate` enforces it.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use crate::base::duration;
 use crate::base::error::{Error, Result};
+use crate::git::Address;
 use crate::model::{Grant, serde_as_text};
 
 /// What a skill must satisfy to be delivered. Paths are relative to the file that holds the table.
@@ -94,8 +95,28 @@ impl FromStr for Ban {
                 "write a ban as NAME, SOURCE or SOURCE#NAME, without a version: it covers every version",
             ));
         }
+        source.as_deref().map(check_banned_source).transpose()?;
         Ok(Self { source, unit, reason: None })
     }
+}
+
+/// Refuses what people take for a source but no pack can have as one, since it too would ban nothing.
+fn check_banned_source(source: &str) -> Result<()> {
+    if source.starts_with('.') || Path::new(source).has_root() {
+        return Ok(());
+    }
+    let address = || Address::remote(&source.replace(['*', '?'], "x"));
+    let why = match source {
+        _ if !source.contains(['/', '*', '@', '.']) => "is not a source",
+        _ if !source.starts_with('*') && address().is_ok_and(|address| address.names_a_part()) => {
+            "is a directory in a repository"
+        }
+        _ => return Ok(()),
+    };
+    Err(Error::input(format!(
+        "`{}` {why}: ban a skill as NAME or OWNER/REPO#NAME, and a whole source as OWNER/REPO or its URL",
+        crate::net::redact(source)
+    )))
 }
 
 /// A length of time such as `3d` or `2 weeks`.
@@ -144,6 +165,12 @@ mod tests {
         assert_eq!(table("min-age = '3d'").unwrap().min_age, Some(Age(Duration::from_secs(3 * 86_400))));
         for slip in ["ban = ['']", "ban = ['a/b#']", "ban = ['a/b@v1']", "ban = [{ name = 'a', why = 'b' }]"] {
             assert!(table(slip).is_err(), "{slip}");
+        }
+        for slip in ["kit#a", "kit:a", "acme/kit/skills/a", "acme/kit/*", "https://github.com/acme/kit/tree/main/a"] {
+            assert!(table(&format!("ban = ['{slip}']")).unwrap_err().contains("OWNER/REPO#NAME"), "{slip}");
+        }
+        for ban in ["*#a", "*/*/a", "./a/b/c#d", "git@host:kit", "gitlab.com/a/b/c", "https://example.com/a/b/c.zip"] {
+            assert!(table(&format!("ban = ['{ban}']")).is_ok(), "{ban}");
         }
         for slip in ["min_age = '3d'", "min-age = '3'", "deny = ['hook']", "reviews = -1", "signer = 's'"] {
             assert!(table(slip).is_err(), "{slip}");
