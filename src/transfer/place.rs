@@ -35,7 +35,15 @@ impl Place {
         // What was typed is not repeated: it may hold a password.
         let malformed = || Error::input("the address is empty or malformed").hint(FORMS);
         let Some((scheme, rest)) = typed.split_once("://") else {
-            return if typed.is_empty() { Err(malformed()) } else { Ok(Self::on_disk(base.join(typed))) };
+            let start = typed.split_once(':').map(|(start, _)| start.to_ascii_lowercase());
+            return match start.as_deref() {
+                Some(scheme @ ("oci" | "http" | "https" | "file")) => {
+                    Err(Error::input(format!("the address starts with `{scheme}:`, but has no `//` after that"))
+                        .hint(format!("start it with `{scheme}://`, or with `./` if it is a path")))
+                }
+                _ if typed.is_empty() => Err(malformed()),
+                _ => Ok(Self::on_disk(base.join(typed))),
+            };
         };
         let url = || Url::parse(typed).map_err(|_| malformed());
         match scheme.to_ascii_lowercase().as_str() {
@@ -43,16 +51,17 @@ impl Place {
             "http" | "https" => {
                 url().map(|url| if is_archive_name(url.path()) { Self::Download(url) } else { Self::Web(url) })
             }
-            "oci" if rest.contains('@') => {
-                Err(Error::input("an oci:// address cannot contain a credential or a digest")
-                    .hint("write oci://REGISTRY/REPOSITORY, and log in with `docker login`"))
-            }
+            "oci" if rest.contains("@sha256:") => Err(Error::input("an oci:// address cannot contain a digest")
+                .hint("name a tag instead; to insist on one lock, give its digest to `--expect`")),
+            "oci" if rest.contains('@') => Err(Error::input("an oci:// address cannot contain a credential")
+                .hint("write oci://REGISTRY/REPOSITORY, and log in with `docker login`")),
             #[cfg(not(feature = "oci"))]
             "oci" => Err(Error::input("this program was built without the `oci` feature of skillhold")),
             #[cfg(feature = "oci")]
             "oci" => {
-                url()?.host().ok_or_else(malformed)?;
-                Image::parse(rest).map(Self::Registry).ok_or_else(malformed)
+                let no_host = || Error::input("the registry's host or port is not valid").hint(FORMS);
+                url().ok().filter(Url::has_host).ok_or_else(no_host)?;
+                Image::parse(rest).map(Self::Registry)
             }
             _ => Err(malformed()),
         }
@@ -106,7 +115,7 @@ impl fmt::Display for Place {
             Self::File(path) | Self::Folder(path) => f.write_str(&text::path(path)),
             Self::Download(url) | Self::Web(url) => write!(f, "{}{}", url.origin().ascii_serialization(), url.path()),
             #[cfg(feature = "oci")]
-            Self::Registry(image) => write!(f, "oci://{}/{}", text::line(&image.registry), image.repository),
+            Self::Registry(image) => image.fmt(f),
         }
     }
 }
@@ -125,7 +134,9 @@ mod tests {
         assert!(matches!(parse("file:///a/b"), Ok(Place::Folder(_))));
         assert!(matches!(parse("HTTPS://example.com/a.tar.zst?x"), Ok(Place::Download(_))));
         assert!(matches!(parse("oci://host/a:v1"), Ok(Place::Registry(image)) if image.tag == "v1"));
-        for typed in ["", "ftp://example.com", "oci://host", "oci://host/A B", "oci:///a"] {
+        for typed in
+            ["", "ftp://example.com", "oci://host", "oci://host/A B", "oci:///a", "oci:/host/a", "OCI:a", "https:/a/b"]
+        {
             assert!(parse(typed).is_err(), "{typed}");
         }
     }
