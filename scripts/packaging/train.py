@@ -89,7 +89,16 @@ def train(binary: Path, counts: Path, scratch: Path) -> None:
     machine.write("signers", "reviewer@example.com " + machine.read("key.pub"))
     machine.write("packs.toml", machine.read("packs.toml") + '[policy]\nsigners = "signers"\nban = ["other"]\n')
     run("5-other", 1, "review upstream --key key")
-    run("5-other", 3, "verify", f"show {PROBE}")
+    run("5-other", 3, "verify", *(f"show skill-{number}" for number in range(8)))
+
+    machine = Machine(stage("5-other"), scratch / "author")
+    machine.git("init", "--quiet")
+    for path, text in pack(1).items():
+        machine.write(f"own/{path}", text)
+    run("5-other", 1, "add ./own --agent codex --allow all")
+    for number in range(8):
+        machine.write(f"own/skills/{PROBE}/notes.md", f"Edit {number}")
+        run("5-other", 1, "sync --allow all", "sync")
     main_job(stage("5-other"))
 
 

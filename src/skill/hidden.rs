@@ -23,9 +23,11 @@ pub fn is_binary(bytes: &[u8]) -> bool {
     let opens_as_text = bytes.trim_ascii_start().starts_with(b"---")
         || bytes.starts_with(b"#!")
         || encoding_rs::Encoding::for_bom(bytes).is_some();
+    // A count that fits in a byte lets the compiler test 16 or more bytes at once.
+    let controls = |piece: &[u8]| piece.iter().map(|byte| u8::from(matches!(byte, 0..=8 | 14..=31))).sum::<u8>();
     !opens_as_text
         && memchr::memchr(0, bytes).is_some()
-        && bytes.iter().filter(|byte| matches!(byte, 0..=8 | 14..=31)).count() > bytes.len() / 32
+        && bytes.chunks(224).map(controls).map(usize::from).sum::<usize>() > bytes.len() / 32
 }
 
 /// The ASCII character that a tag character stands for.
