@@ -84,8 +84,8 @@ pub fn words(remedy: &Remedy) -> String {
             text::line(path)
         ),
         Remedy::MoveLeftover => {
-            "that skill is no longer pinned here: move it away to keep it, or run `skillhold sync --force` to move \
-             it to a backup"
+            "skillhold no longer installs that skill there: move your copy away to keep it, or run `skillhold sync \
+             --force` to move it to a backup"
         }
         Remedy::BackUpLeftover => "it was edited: run `skillhold sync --force` to move it to a backup",
         Remedy::ConsentOrRemove => {

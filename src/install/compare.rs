@@ -136,6 +136,8 @@ impl Scan {
                 None => change(path, ChangeKind::Removed),
                 Some(found) if found.digest == pinned.digest => Some(change(path, ChangeKind::Mode))
                     .filter(|_| sys::HAS_EXECUTABLE_BIT && found.executable != pinned.executable)?,
+                // Only its start was hashed, so there is no digest to show.
+                Some(found) if found.size > limits::FILE_BYTES.max => change(path, ChangeKind::Edited),
                 Some(found) if self.with_other_endings(found).iter().any(|other| other.digest == pinned.digest) => {
                     change(path, ChangeKind::LineEndings)
                 }

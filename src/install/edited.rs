@@ -77,6 +77,9 @@ impl EditedCopy {
     /// The content that was hashed for one of its files.
     pub fn content(&self, entry: &Entry) -> Result<Vec<u8>> {
         let path = entry.path.under(&self.folders.first().map(|folder| folder.copy(&self.id)).unwrap_or_default());
+        limits::FILE_BYTES
+            .check(entry.size, text::path(&path))
+            .map_err(|error| error.hint("remove that file, or make it smaller"))?;
         let bytes = sys::read_regular(&path, limits::FILE_BYTES.max).at("read", &path)?;
         if Digest::of_file(&bytes) != entry.digest {
             return Err(

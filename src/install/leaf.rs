@@ -124,7 +124,9 @@ pub(super) fn hash(root: &Path, path: &RelPath) -> io::Result<Hashed> {
         let mut hasher = blake3::Hasher::new();
         // No pinned file is longer, so the rest cannot make this one match.
         hasher.update_reader(io::Read::take(file, limits::FILE_BYTES.max + 1))?;
-        return Ok((entry(hasher.finalize().into(), hasher.count()), None));
+        let size =
+            if hasher.count() > limits::FILE_BYTES.max { found.len().max(hasher.count()) } else { hasher.count() };
+        return Ok((entry(hasher.finalize().into(), size), None));
     }
     let bytes = sys::read_opened(file, &found, limits::SKILL_FILE_BYTES.max)?;
     Ok((entry(Digest::of_file(&bytes), bytes.len() as u64), is_needed.then_some(bytes)))

@@ -37,6 +37,12 @@ impl AllowArgs {
         // A pack may be called `tools`; it is a pack when a kind follows.
         let names_pack = |word: &String| !is_kinds(word) || (self.words.len() > 1 && project.pack_name(word).is_ok());
         let pack = self.words.first().is_some_and(names_pack).then(|| self.words.remove(0));
+        let is_skill = |id: &&String| project.lock.packs.values().any(|pack| pack.pin.units.contains_key(*id));
+        if let Some(id) = pack.as_ref().filter(is_skill).filter(|id| project.pack_name(id).is_err()) {
+            return Err(Error::input(format!("{id} is a skill, and not a pack")).hint(format!(
+                "run `skillhold allow` to see its grants, and `skillhold allow KIND:{id}` to allow one"
+            )));
+        }
         let consents =
             self.words.iter().flat_map(|word| word.split(',')).map(str::parse).collect::<Result<Vec<Consent>>>()?;
         if !consents.is_empty() {

@@ -32,15 +32,15 @@ pub fn report(installed: &Installed, context: &Context) {
     report_granted(installed, ui);
     // A sync that wrote nothing has nothing new to say about copies that work.
     for (pack, skills) in by_pack(&installed.disarmed, |skill| installed.written > 0 || skill.unseen) {
-        let what = kinds(&skills, |skill| &skill.grants).into_iter().map(|grant| match grant {
-            Grant::Shell => "text that an agent could mistake for a command",
-            _ => "`allowed-tools`, so the agent asks before it uses a tool",
-        });
-        let (count, what) = (count(&skills), Vec::from_iter(what).join(", or "));
-        ui.status(&format!(
-            "{pack}: installed {count} without {what}; to allow it, run `{}`",
-            command(pack, &skills, installed)
-        ));
+        for grant in kinds(&skills, |skill| &skill.grants) {
+            let lacking: Vec<_> = skills.iter().copied().filter(|skill| skill.grants.contains(&grant)).collect();
+            let what = match grant {
+                Grant::Shell => "text that an agent could mistake for a command",
+                _ => "`allowed-tools`, so the agent asks before it uses a tool",
+            };
+            let (count, command) = (count(&lacking), command(pack, [grant].into(), &lacking, installed));
+            ui.status(&format!("{pack}: installed {count} without {what}; to allow it, run `{command}`"));
+        }
     }
     for (pack, skills) in by_pack(&installed.held_back, |_| true) {
         for grant in kinds(&skills, |skill| &skill.needed) {
@@ -56,7 +56,7 @@ pub fn report(installed: &Installed, context: &Context) {
         });
         ui.hint(&format!(
             "run `skillhold allow {pack}` to see what they ask for, and `{}` to install them",
-            command(pack, &skills, installed)
+            command(pack, kinds(&skills, |skill| &skill.needed), &skills, installed)
         ));
     }
     let unseen = installed.disarmed.iter().chain(&installed.held_back).filter(|skill| skill.unseen);
@@ -92,10 +92,10 @@ fn kinds(skills: &[&Withheld], grants: impl Fn(&Withheld) -> &Vec<Grant>) -> BTr
     skills.iter().flat_map(|skill| grants(skill)).copied().collect()
 }
 
-/// The command that gives `skills` what they need, and gives no other skill anything.
-fn command(pack: &PackName, skills: &[&Withheld], installed: &Installed) -> String {
+/// The command that gives `skills` what they need of `grants`, and gives no other skill anything.
+fn command(pack: &PackName, grants: BTreeSet<Grant>, skills: &[&Withheld], installed: &Installed) -> String {
     let mut words = vec![pack.to_string()];
-    for grant in kinds(skills, |skill| &skill.needed) {
+    for grant in grants {
         let needing: BTreeSet<_> =
             skills.iter().filter(|skill| skill.needed.contains(&grant)).map(|skill| &skill.id).collect();
         let lacks = |skill: &&Withheld| skill.pack == *pack && skill.grants.contains(&grant);

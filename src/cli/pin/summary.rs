@@ -83,7 +83,7 @@ fn show_unless(
 /// What a change did to one of many projects, with the skills that lack consent.
 pub fn in_brief(outcome: &Outcome, failed: bool) -> Vec<String> {
     let (packs, installed) = (pin_lines(outcome), &outcome.installed);
-    let mut lines: Vec<_> = packs.chain(copies_line(installed)).collect();
+    let mut lines: Vec<_> = packs.map(|line| line.replace("\n  ", "; ")).chain(copies_line(installed)).collect();
     if lines.is_empty() && !failed {
         lines.push(format!("Up to date: {}", text::count(outcome.packs.iter().map(|pack| pack.skills).sum(), "skill")));
     }

@@ -40,6 +40,10 @@ fn with_hints(problems: &[Problem], context: &Context) -> Value {
     problems.iter().map(with_hint).collect()
 }
 
+fn deep_failure(refused: &Problem) -> String {
+    format!("`verify --deep` will fail, because {}", refused.message)
+}
+
 fn as_json(verdict: &Verdict, context: &Context) -> Result<Value> {
     let mut report = serde_json::to_value(Report { ok: verdict.failure().is_none(), verdict })
         .map_err(|error| Error::io(format!("cannot write the result: {error}")))?;
@@ -59,7 +63,8 @@ impl Verify {
                 let verdict = verify(settings, self.deep, observer)?;
                 let (skills, copies) = (text::count(verdict.skills, "skill"), text::count(verdict.copies, "copy"));
                 let passed = verdict.problems.is_empty().then(|| format!("Verified {skills}, {copies}"));
-                let problems = verdict.problems.iter().chain(&verdict.refused).map(|problem| problem.message.clone());
+                let problems = verdict.problems.iter().map(|problem| problem.message.clone());
+                let problems = problems.chain(verdict.refused.iter().map(deep_failure));
                 let masks = verdict
                     .masked
                     .iter()
@@ -91,9 +96,10 @@ impl Verify {
                 text::indented(&verdict.litter, 10)
             ));
         }
-        if let Some(first) = verdict.refused.first() {
-            let ids = text::some_of(verdict.refused.iter().map(|problem| &problem.id), 5);
-            context.ui.warn(&format!("a policy refuses {ids}, so `verify --deep` will fail: {}", first.message));
+        if let Some((first, more)) = verdict.refused.split_first() {
+            let ids = text::some_of(more.iter().map(|problem| &problem.id), 5);
+            let also = if more.is_empty() { String::new() } else { format!(" (also refused: {ids})") };
+            context.ui.warn(&(deep_failure(first) + &also));
         }
         if !verdict.kept.is_empty() {
             context.ui.status(&format!("Your own files, so not checked:{}", text::indented(&verdict.kept, 10)));

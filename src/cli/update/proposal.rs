@@ -36,8 +36,10 @@ fn render(Proposal { diff, grants, findings, refused, failures }: &Proposal) -> 
         let words = ["skillhold", "allow", own.pack.as_str(), &format!("{}:{}", own.grant, own.id)].map(str::to_owned);
         let command = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
         format!(
-            "{} asks for {}. To allow it: {}",
+            "{} asks for the grant `{}` ({}): {}. To allow it: {}",
             code(own.id.as_str()),
+            own.grant,
+            own.grant.effect(),
             short(&own.details.join(", ")),
             code(&command)
         )

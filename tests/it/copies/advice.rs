@@ -20,9 +20,11 @@ fn keeping_what_was_left_out_releases_no_other_skill() {
     }
     repo.file("prose/SKILL.md", skill_text("prose") + "Use `println!` and `foo`");
     repo.file("real/SKILL.md", skill_text("real") + "!`date`").commit();
-    let command = suggested(&sandbox.ok(&format!("add {}", repo.url())), "to allow it, run");
-    assert_eq!(command, "allow pack tools shell:prose");
-    sandbox.ok(&command);
+    let added = sandbox.ok(&format!("add {}", repo.url()));
+    let commands = ["a tool", "a command"].map(|end| suggested(&added, &format!("{end}; to allow it, run")));
+    assert_eq!(commands, ["allow pack tools:a tools:b tools:c", "allow pack shell:prose"]);
+    commands.iter().for_each(|command| drop(sandbox.ok(command)));
+    sandbox.refuses("allow real", 2).snapshot();
     assert_eq!(names(&sandbox, ".agents/skills"), ["a", "b", "c", "prose"]);
 }
 

@@ -103,6 +103,17 @@ fn a_skill_with_no_copy_still_answers_to_policy() {
     sandbox.write("policy.toml", "[policy]\nsources = []\n");
     sandbox.ok("verify --policy policy.toml").snapshot();
     sandbox.refuses("verify --deep --policy policy.toml", 4).snapshot();
+    sandbox.ok("verify --recursive --policy policy.toml").prints("`verify --deep` will fail, because b is refused");
+}
+
+#[test]
+fn a_file_that_has_grown_past_the_limit_gets_no_digest_and_no_patch() {
+    let (sandbox, _repo) = installed();
+    let file = fs::File::options().write(true).open(sandbox.path(".agents/skills/a/notes.md")).unwrap();
+    file.set_len(150 << 20).unwrap();
+    sandbox.refuses("verify", 3).snapshot();
+    sandbox.refuses("patch a", 2).snapshot();
+    sandbox.ok("diff --installed").prints("150.00 MiB");
 }
 
 #[test]
