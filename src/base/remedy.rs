@@ -47,6 +47,8 @@ pub enum Remedy {
     ReplaceUnpatchable,
     /// Make the edit in this directory, which the skill comes from, and force a sync.
     EditSource(String),
+    /// List an edited skill under `overrides` for this inherited pack, or force a sync.
+    OverrideInherited(String),
     /// Move away a copy that nothing pins, or force a sync.
     MoveLeftover,
     /// Force a sync, which backs up an edited copy that nothing pins.

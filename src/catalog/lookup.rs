@@ -82,7 +82,13 @@ impl<'a> Catalog<'a> {
 
     /// The current skill with this id, or an error that suggests the nearest.
     pub fn skill(&self, id: &str) -> Result<PinnedSkill<'a>> {
-        self.find(id)?.ok_or_else(|| self.unknown(id, []))
+        self.find(id)?.ok_or_else(|| {
+            let inner = if id.contains(':') { self.find_in_plugin(id, None) } else { self.find_in_any_plugin(id) };
+            let Ok(Some(inner)) = inner else { return self.unknown(id, []) };
+            let plugin = inner.unit().id;
+            Error::input(format!("{} is a part of the plugin {plugin}", inner.id))
+                .hint(format!("this command works on the whole plugin: name `{plugin}`"))
+        })
     }
 
     /// The error for an id that neither the lock nor `others` has.

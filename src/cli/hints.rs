@@ -83,6 +83,10 @@ pub fn words(remedy: &Remedy) -> String {
             "make the edit in {} instead, then run `skillhold sync --force` to move the edited copy to a backup",
             text::line(path)
         ),
+        Remedy::OverrideInherited(pack) => &format!(
+            "to keep your edits, list the skill in `overrides` under [inherited.{pack}] in packs.toml, or patch it in \
+             the baseline; to move them to a backup, run `skillhold sync --force`"
+        ),
         Remedy::MoveLeftover => {
             "skillhold no longer installs that skill there: move your copy away to keep it, or run `skillhold sync \
              --force` to move it to a backup"
@@ -99,8 +103,8 @@ pub fn words(remedy: &Remedy) -> String {
         Remedy::MendBaseline => "fix that in the baseline, run `skillhold sync` there, and commit the result",
         Remedy::StopExtending => "to stop extending it, delete `extends` from packs.toml and run `skillhold sync`",
         Remedy::ChangeBaseline { baseline, pack } => &format!(
-            "change it in the baseline, then run `skillhold update {baseline}`; to drop one skill here, list it in \
-             `exclude` under [inherited.{pack}] in packs.toml"
+            "change it in the baseline, then run `skillhold update {baseline}`; to drop one skill of {pack} here, \
+             run `skillhold remove ID`"
         ),
         Remedy::RemoveBanned => "a ban covers every version; if the skill is pinned, run `skillhold remove NAME`",
         Remedy::ListPacks => "run `skillhold packs` to list the packs",

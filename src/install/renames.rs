@@ -1,10 +1,10 @@
-//! Keeps the user's files with a skill that gets another id.
+//! Keeps the user's files with a skill that gets another id, and keeps it disabled if it was.
 
 use std::collections::HashMap;
 use std::fs;
 
 use super::record::copies_of_others;
-use super::{Room, Scan, State};
+use super::{Disabled, Room, Scan, State};
 use crate::base::error::{IoContext, Result};
 use crate::catalog::Pin;
 use crate::project::{Lock, Project};
@@ -20,6 +20,12 @@ pub fn follow_renames(project: &Project, earlier: &Lock, pins: &[Pin<'_>]) -> Re
         let renamed: Vec<_> = renamed.filter(|(old_id, skill)| *old_id != skill.id).collect();
         if renamed.is_empty() {
             continue;
+        }
+        let mut disabled = Disabled::load(project)?;
+        let stay_off: Vec<_> = renamed.iter().filter(|(old_id, _)| disabled.0.remove(*old_id)).collect();
+        if !stay_off.is_empty() {
+            disabled.0.extend(stay_off.into_iter().map(|(_, skill)| skill.id.clone()));
+            disabled.save(project)?;
         }
         let (mut saved, others) = (State::load(project)?, copies_of_others(project));
         let mut state = saved.clone();

@@ -163,7 +163,12 @@ impl<'a> Slot<'a> {
             _ if self.is_source => Remedy::UpdateFromSource,
             Purpose::Leftover => Remedy::MoveLeftover,
             _ => match mending(self.room.project, &self.id, changes) {
-                Remedy::ReplaceEdited | Remedy::ReplaceUnpatchable | Remedy::EditSource(_) if self.ours.is_empty() => {
+                Remedy::ReplaceEdited
+                | Remedy::ReplaceUnpatchable
+                | Remedy::EditSource(_)
+                | Remedy::OverrideInherited(_)
+                    if self.ours.is_empty() =>
+                {
                     Remedy::ReplaceUnrecorded
                 }
                 // A patch made from the copy of an earlier pin would undo what upstream has changed since.
@@ -199,14 +204,16 @@ pub(super) fn mending(project: &Project, id: &SkillId, changes: &[Change]) -> Re
 
 /// Where the edits to a copy of `id` belong.
 fn keeping_edits(project: &Project, id: &SkillId) -> Remedy {
-    let found = project.lock.packs.values().find_map(|pack| Some((pack, pack.pin.units.get(id)?)));
-    let Some((pack, unit)) = found else { return Remedy::ReplaceEdited };
+    let found = project.lock.packs.iter().find_map(|(name, pack)| Some((name, pack, pack.pin.units.get(id)?)));
+    // Any other copy is of one skill out of a plugin.
+    let Some((name, pack, unit)) = found else { return Remedy::ReplaceUnpatchable };
     let is_in_project = |path: &str| project.checkout().resolve(path).is_ok_and(|real| real.starts_with(&project.root));
     match &pack.source {
         Source::Folder(path) if pack.baseline.is_none() && is_in_project(path.as_str()) => {
             let names = [path.as_str(), unit.path.as_str()].into_iter().filter(|path| *path != ".");
             Remedy::EditSource(format!("./{}", Vec::from_iter(names).join("/")))
         }
+        _ if pack.baseline.is_some() => Remedy::OverrideInherited(name.to_string()),
         _ if pack.pin.builds.values().any(|builds| builds.contains_key(id)) => Remedy::ReplaceUnpatchable,
         _ => Remedy::ReplaceEdited,
     }

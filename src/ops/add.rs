@@ -10,7 +10,7 @@ use crate::base::text;
 use crate::fetch::Fetcher;
 use crate::git::Address;
 use crate::install::{self, Folder};
-use crate::model::{Consent, Digest, GitId, PackName, RelPath, obeys_specification};
+use crate::model::{Consent, Digest, GitId, PackName, RelPath, SkillId, obeys_specification};
 use crate::plan::{Intent, LockReading, Plan, Transaction};
 use crate::project::{Choice, LockedPack, Manifest, PackSpec, Project, Settings, tidy_path, tidy_paths};
 use crate::resolve::{self, Offer, PluginOffer, Target};
@@ -181,7 +181,7 @@ fn choose(fetcher: &Fetcher<'_>, intent: &mut Intent, add: &mut Add) -> Result<(
         existing.filter(|spec| add.agents.is_empty() && (wanted.rev.is_none() || wanted.rev == spec.rev))
     {
         let has_some = spec.choice.skills.is_some() && add.skills.is_empty() && add.plugins.is_empty();
-        if add.copy.is_empty() && !add.on_demand {
+        if add.copy.is_empty() && !add.on_demand && spec.inherited.is_none() {
             observer.suggest(&Remedy::UpdateExisting { pack: name.to_string(), is_partial: has_some });
         }
     }
@@ -231,10 +231,11 @@ impl RequestedPack {
         spec.rev = self.rev.clone().or(spec.rev.take());
         spec.label = add.label.clone().or(spec.label.take());
         spec.category = add.category.clone().or(spec.category.take());
-        let choice = &mut spec.choice;
+        let (is_inherited, choice) = (spec.inherited.is_some(), &mut spec.choice);
+        let entry = intent.request.earlier.packs.get(&self.name);
         choice.path = self.path.clone().or(choice.path.take());
         plugins::take(choice, &add.plugins, !add.skills.is_empty(), is_new);
-        take_skills(choice, tidy_paths(&add.skills), is_new, intent.request.earlier.packs.get(&self.name));
+        take_skills(choice, tidy_paths(&add.skills), is_new, is_inherited, entry);
         choice.exclude.extend(tidy_paths(&add.exclude));
         choice.include.extend(tidy_paths(&add.include));
         for (from, to) in &add.rename {
@@ -242,7 +243,7 @@ impl RequestedPack {
                 return Err(Error::input(format!("`{}` is not a valid skill id", text::line(to)))
                     .hint("use up to 64 characters: a-z, 0-9 and single hyphens"));
             }
-            choice.rename.insert(tidy_path(from).to_owned(), to.parse()?);
+            rename(choice, tidy_path(from), to.parse()?, entry);
         }
         Ok(())
     }
@@ -254,21 +255,49 @@ fn folder(typed: Option<&String>) -> Result<Option<RelPath>> {
 }
 
 /// Makes `choice` take `skills` too. A pack that had every default skill keeps them.
-fn take_skills(choice: &mut Choice, mut skills: BTreeSet<String>, is_new: bool, entry: Option<&LockedPack>) {
-    let means = |entry: &String| [entry.clone(), entry.rsplit('/').next().unwrap_or_default().to_owned()];
+fn take_skills(
+    choice: &mut Choice,
+    mut skills: BTreeSet<String>,
+    is_new: bool,
+    is_inherited: bool,
+    entry: Option<&LockedPack>,
+) {
+    let means = |entry: &String| {
+        let names = [entry.as_str(), entry.rsplit('/').next().unwrap_or_default()];
+        let ids = names.iter().filter_map(|name| choice.rename.get(*name)).map(SkillId::as_str);
+        Vec::from_iter(ids.chain(names).map(str::to_owned))
+    };
     let (back, excluded): (BTreeSet<_>, _) = std::mem::take(&mut choice.exclude)
         .into_iter()
         .partition(|entry| means(entry).iter().any(|name| skills.contains(name)));
     choice.exclude = excluded;
-    if choice.skills.is_none() && !is_new {
+    if is_inherited || (choice.skills.is_none() && !is_new) {
         let back: BTreeSet<_> = back.iter().flat_map(means).collect();
         skills.retain(|id| !back.contains(id) && entry.is_none_or(|entry| !entry.pin.units.contains_key(id.as_str())));
-        if !skills.is_empty() {
+        if !skills.is_empty() && choice.skills.is_none() {
             skills.insert("*".to_owned());
         }
     }
     if !skills.is_empty() {
         choice.skills.get_or_insert_default().append(&mut skills);
+    }
+}
+
+/// Gives a new id to the skill that `from` means, which may be the id that it has here. Its patch goes with it.
+fn rename(choice: &mut Choice, from: &str, to: SkillId, entry: Option<&LockedPack>) {
+    let renamed =
+        choice.rename.iter().find(|(_, id)| id.as_str() == from).filter(|_| !choice.rename.contains_key(from));
+    let key = renamed.map_or(from, |(key, _)| key).to_owned();
+    let mut units = entry.into_iter().flat_map(|entry| &entry.pin.units);
+    let pinned = units.find(|(id, unit)| id.as_str() == key || unit.path.as_str() == key).map(|(id, _)| id.clone());
+    let old = choice.rename.insert(key.clone(), to.clone());
+    if let Some(skills) = &mut choice.skills
+        && old.as_ref().is_some_and(|old| skills.remove(old.as_str()))
+    {
+        skills.insert(key);
+    }
+    if let Some(file) = old.or(pinned).and_then(|id| choice.patches.remove(&id)) {
+        choice.patches.insert(to, file);
     }
 }
 

@@ -108,6 +108,11 @@ fn found_in(fetcher: &Fetcher<'_>, name: &PackName, typed: &Path) -> Result<(Lin
             &format!("{name}: these skills are not in that directory, so they stay pinned: {absent}"),
         );
     }
+    let patched = text::some_of(pin.pack.patches().map(|(id, ..)| id).filter(|id| found.contains_key(*id)), 8);
+    if !patched.is_empty() {
+        let warning = format!("{name}: while it is linked, agents get these skills without your patches: {patched}");
+        fetcher.observer.note(Level::Warning, &warning);
+    }
     let mut grants = Vec::new();
     for skill in Pin::current(&project.store, name, &working)?.skills() {
         grants.extend(new_grants(project, &skill, &skill.locked.path.under(&real), pin.skill(skill.id.as_str()))?);

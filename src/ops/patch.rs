@@ -54,6 +54,10 @@ fn keep_edits(fetcher: &Fetcher<'_>, intent: &mut Intent, id: &str) -> Result<()
     let project = fetcher.project;
     let skill = Catalog::new(project).skill(id)?;
     let name = skill.pin.name;
+    if let baseline @ Some(_) = &skill.pin.pack.baseline {
+        let refusal = crate::plan::baseline::is_inherited(name, baseline.as_ref());
+        return Err(refusal.hint(Remedy::OverrideInherited(name.to_string())));
+    }
     let folders = Folder::of_pack(project, project.entry(name)?.0)?;
     let mut copies = folders.iter().map(|folder| install::build_at(project, skill, &folder.copy(skill.id)));
     if let Some(build) = copies.find(|copy| copy.built_for().is_some()) {

@@ -6,6 +6,7 @@ use super::add::agents::take_away;
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::remedy::Remedy;
+use crate::base::text;
 use crate::catalog::{Catalog, Pin, PinnedSkill};
 use crate::install::{self, State};
 use crate::model::{PackName, SkillId, fold};
@@ -67,6 +68,17 @@ pub fn remove(settings: Settings, Remove { names, agents, install }: Remove, obs
             packs.iter().flat_map(|name| project.manifest.listed_by(name)).map(|(name, _)| name),
         ));
         specs.retain(|name, _| !packs.contains(name));
+        let in_use: HashSet<_> = specs.values().flat_map(|spec| spec.choice.patches.values()).collect();
+        let patches = project
+            .manifest
+            .packs
+            .values()
+            .filter(|spec| spec.inherited.is_none())
+            .flat_map(|spec| spec.choice.patches.values());
+        for file in patches.filter(|file| !in_use.contains(file)) {
+            observer
+                .note(Level::Status, &format!("No skill uses {file} now; delete it unless you want to keep the edits"));
+        }
         intent.request.only = (!resumes).then(|| packs.into_iter().chain(skills.into_keys()).cloned().collect());
         (intent.chores.removing, intent.chores.install) = (names.into_iter().collect(), install);
         Ok(())
@@ -100,8 +112,18 @@ fn named<'a>(project: &'a Project, typed: &str, observer: &dyn Observer) -> Resu
         (Err(_), Ok(None)) if super::baseline::name(project).is_some_and(|name| name.as_str() == typed) => {
             Err(Error::input(format!("{typed} is the project's baseline, and not a pack")).hint(Remedy::StopExtending))
         }
-        (Err(unknown), skill) => skill?.map(Removal::Skill).ok_or(unknown),
+        (Err(_), Ok(None)) if typed.contains(':') => catalog.skill(typed).map(Removal::Skill),
+        (Err(_), skill) => skill?.map(Removal::Skill).ok_or_else(|| unknown(project, typed)),
     }
+}
+
+fn unknown(project: &Project, typed: &str) -> Error {
+    let ids = project.lock.packs.values().flat_map(|pack| pack.pin.units.keys()).map(SkillId::as_str);
+    let hint = match text::nearest(typed, project.pack_names().into_iter().map(PackName::as_str).chain(ids)) {
+        Some(name) => format!("did you mean `{name}`?").into(),
+        None => Remedy::ListPacks,
+    };
+    Error::input(format!("there is no pack or skill `{}`", text::line(typed))).hint(hint)
 }
 
 /// `exclude` leaves out only skills, and a project cannot change its baseline's `plugins`.
@@ -122,7 +144,8 @@ fn leave_out(choice: &mut Choice, pin: &Pin<'_>, leaving: &BTreeSet<&SkillId>) {
     let has_twins = has_twins(choice, pin);
     let is_plain = |entry: &String| gone_names.contains(&**entry) != staying_names.contains(&**entry);
     if let Some(chosen) = choice.skills.as_mut().filter(|chosen| !has_twins && chosen.iter().all(is_plain)) {
-        return chosen.retain(|entry| !gone_names.contains(entry.as_str()));
+        chosen.retain(|entry| !gone_names.contains(entry.as_str()));
+        return choice.rename.retain(|_, id| !leaving.contains(id));
     }
     exclude(choice, pin, |unit| leaving.contains(unit.id) && !unit.locked.is_plugin());
 }

@@ -86,12 +86,16 @@ impl Manifest {
         let taken: BTreeMap<_, _> = self.packs.keys().map(|name| (name.key().to_string(), name.clone())).collect();
         for (name, Inheritance { baseline, given }) in &brought {
             let Some(own_name) = taken.get(&*name.key()) else { continue };
-            let is_same = |own: &PackSpec| own.source.is_same(&given.source) && own.choice.patches.is_empty();
+            let is_same = |own: &PackSpec| own.source.is_same(&given.source);
             let own = self.packs.remove(own_name).filter(|own| takes_over && is_same(own)).ok_or_else(|| {
                 Error::input(format!("both packs.toml and baseline {baseline} have a pack called {own_name}"))
                     .hint(format!("delete or rename its [packs.{own_name}] table"))
             })?;
             let PackSpec { allow, agents, choice, .. } = own;
+            if let Some(id) = choice.patches.keys().next() {
+                let why = format!("baseline {baseline} cannot take over your pack {own_name}, because you patch {id}");
+                return Err(Error::input(why).hint(Remedy::DropPatch(id.to_string())));
+            }
             self.inherited
                 .insert(name.clone(), OwnKeys { allow, agents, exclude: choice.exclude, overrides: choice.overrides });
         }
@@ -156,6 +160,12 @@ fn seen_from_project(baseline: &Baseline, spec: &PackSpec) -> Result<PackSpec> {
             .about(Error::input(format!("its pack in {folder} is outside the baseline's repository")))
             .hint(Remedy::MendBaseline)
     })?;
+    // Its paths start at the directory, and not at the top of the repository.
+    if let Some(id) = spec.choice.patches.keys().next() {
+        let why = format!("it patches {id} in its own directory {folder}, and other projects cannot apply that patch");
+        let hint = format!("in the baseline, make the edit in {folder}, and run `skillhold patch --drop {id}`");
+        return Err(baseline.about(Error::input(why)).hint(hint));
+    }
     let mut choice = spec.choice.clone();
     let moved = |entry: &String| match entry.trim_start_matches('/') {
         below if entry.contains('/') => format!("{folder}/{below}"),

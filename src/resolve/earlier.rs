@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use super::follow::Moves;
 use crate::model::{GitId, PackName, RelPath, SkillId, fold};
 use crate::pack::builds::Build;
 use crate::pack::{is_glob, is_within};
@@ -54,6 +55,12 @@ impl Earlier {
             }
         }
         earlier
+    }
+
+    /// The same, for the choice as `moves` have rewritten it.
+    pub(super) fn after(mut self, moves: &Moves) -> Self {
+        self.settled.iter_mut().for_each(|(_, exclude)| moves.rewrite(exclude));
+        self
     }
 }
 

@@ -183,16 +183,21 @@ fn index<'a, K: Hash + Eq>(skills: impl Iterator<Item = (K, &'a Found)>) -> Hash
 }
 
 impl Moves {
+    /// Gives each of `patterns` its new form.
+    pub(super) fn rewrite(&self, patterns: &mut BTreeSet<String>) {
+        for (old, new) in &self.paths {
+            if patterns.remove(old) {
+                patterns.insert(new.clone());
+            }
+        }
+    }
+
     fn apply(&self, choice: &mut Choice) {
         if let Some(scope) = &self.scope {
             choice.path.clone_from(scope);
         }
+        choice.skills.iter_mut().chain([&mut choice.exclude]).for_each(|patterns| self.rewrite(patterns));
         for (old, new) in &self.paths {
-            for patterns in choice.skills.iter_mut().chain([&mut choice.exclude]) {
-                if patterns.remove(old) {
-                    patterns.insert(new.clone());
-                }
-            }
             if let Some(id) = choice.rename.remove(old) {
                 choice.rename.insert(new.trim_start_matches('/').to_owned(), id);
             }

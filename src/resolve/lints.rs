@@ -62,8 +62,17 @@ pub(super) fn warn_of_idle_entries(
             .note(Level::Warning, &format!("{name}: `{key}` lists `{}`, which matches no {what}", text::line(entry)));
     };
     let known: BTreeSet<_> = draft.units.iter().flat_map(|unit| [unit.path.as_str(), unit.upstream.as_str()]).collect();
-    for from in choice.rename.keys().filter(|from| !known.contains(from.as_str())) {
+    // A skill that was removed keeps its entry, so that it can come back under the same id.
+    let excluded: BTreeSet<_> =
+        choice.exclude.iter().flat_map(|path| [Some(path.as_str()), path.rsplit('/').next()]).flatten().collect();
+    for from in choice.rename.keys().filter(|from| !known.contains(from.as_str()) && !excluded.contains(from.as_str()))
+    {
         warn("rename", from, "chosen skill");
+    }
+    let plugins = draft.units.iter().filter(|unit| unit.line.is_plugin()).map(|unit| unit.upstream.as_str());
+    for plugin in plugins.filter(|plugin| choice.exclude.contains(*plugin)) {
+        let warning = format!("{name}: `exclude` lists the plugin `{plugin}`, but it can leave out only skills");
+        observer.note(Level::Warning, &warning);
     }
     let snapshot = ingest.snapshot();
     for entry in choice.include.iter().filter(|entry| snapshot.at(entry).is_none()) {

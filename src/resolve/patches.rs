@@ -34,7 +34,7 @@ impl Patching<'_, '_> {
             }
             let unit = found.ok_or_else(|| {
                 about(
-                    Error::input(format!("the pack has no skill `{id}` to patch"))
+                    Error::input(format!("the patch is for `{id}`, but that skill was removed or has another id now"))
                         .hint(Remedy::DropPatch(id.to_string())),
                 )
             })?;

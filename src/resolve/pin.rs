@@ -72,7 +72,7 @@ pub(super) fn pin(fetcher: &Fetcher<'_>, request: &Request, name: &PackName, spe
     let earlier = Earlier::of(name, target.exported.iter().chain(old), &choice, commit);
     let moves =
         left.map(|left| follow_moves(&mut ingest, name, &mut choice, &left.into())).transpose()?.unwrap_or_default();
-    let picked = select_all(&mut ingest, name, &choice, &earlier, left, fetcher.observer)?;
+    let picked = select_all(&mut ingest, name, &choice, &earlier.after(&moves), left, fetcher.observer)?;
     let draft = Draft::with_builds(&mut ingest, name, picked, &plugins.here, &choice.include, &unchanged)?;
     lints::warn_of_idle_entries(&mut ingest, name, &choice, &draft, fetcher.observer)?;
     let mut pinned =
@@ -159,8 +159,8 @@ pub(super) fn select_elsewhere(
     observer: &dyn Observer,
 ) -> Result<Picked> {
     let earlier = Earlier::of(name, entry, choice, ingest.snapshot().commit());
-    follow_moves(ingest, name, choice, known)?;
-    select(ingest, name, choice, &earlier, Strictness::Lenient, observer)
+    let moves = follow_moves(ingest, name, choice, known)?;
+    select(ingest, name, choice, &earlier.after(&moves), Strictness::Lenient, observer)
 }
 
 fn selects_alike(a: &Choice, b: &Choice) -> bool {

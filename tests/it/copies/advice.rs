@@ -177,3 +177,30 @@ fn a_patch_that_breaks_the_frontmatter_is_warned_of() {
     sandbox.edit(".agents/skills/a/SKILL.md", "description:", "descriptoin:");
     sandbox.ok("patch a").snapshot();
 }
+
+#[test]
+fn a_renamed_skill_stays_disabled_and_comes_back_under_its_id() {
+    let (sandbox, _repo) = installed();
+    sandbox.ok("disable b");
+    sandbox.ok("add pack --rename b=z");
+    assert_eq!(names(&sandbox, ".agents/skills"), ["a"]);
+    sandbox.ok("enable z");
+    let manifest = sandbox.read("packs.toml");
+    assert_eq!(sandbox.ok("remove z").stderr, "");
+    sandbox.ok("add pack --skill z");
+    assert_eq!(
+        (names(&sandbox, ".agents/skills"), sandbox.read("packs.toml")),
+        (vec!["a".into(), "z".into()], manifest)
+    );
+}
+
+#[test]
+fn a_skill_in_a_plugin_is_not_taken_for_a_pinned_one() {
+    let (sandbox, shop) = crate::plugins::shop();
+    sandbox.ok(&format!("add {} --plugin kit --allow all --agent gemini", shop.url()));
+    let id = names(&sandbox, ".gemini/skills").remove(0);
+    sandbox.write(&format!(".gemini/skills/{id}/SKILL.md"), "Edited");
+    for (command, code) in [("sync".to_owned(), 3), (format!("patch {id}"), 2), (format!("remove kit:{id}"), 2)] {
+        sandbox.refuses(&command, code).snapshot();
+    }
+}

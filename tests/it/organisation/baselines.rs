@@ -321,6 +321,8 @@ fn inherited_skills_can_be_removed_however_the_baseline_chose_them() {
             project.ok("export packs.tar.zst");
             Sandbox::new().ok(&format!("sync --from {}", project.path("packs.tar.zst").display()));
         }
+        project.ok("add kit --skill deploy,lint");
+        assert!(has_copy(&project, "deploy/ours.md") && has_copy(&project, "lint"), "{choice}");
     }
 }
 
@@ -332,4 +334,40 @@ fn an_inherited_plugin_can_be_removed_only_in_the_baseline() {
     release(&keeper, &mut repo, "v1.0.0");
     project.ok(&format!("extend {}", repo.url()));
     project.refuses("remove kit", 2).snapshot();
+    append(&project, "packs.toml", "[inherited.shop]\nexclude = ['kit']\n");
+    assert!(project.ok("sync").stderr.contains("it can leave out only skills"));
+}
+
+#[test]
+fn a_removed_skill_stays_out_when_upstream_moves_it() {
+    let mut platform = Platform::new();
+    let project = platform.project();
+    project.ok("remove deploy");
+    platform.kit.remove("skills/deploy").skill("lib/deploy").tag("v1.2.0");
+    platform.keeper.ok("update");
+    platform.release("v1.1.0");
+    project.ok("update");
+    assert_eq!(project.ids(), ["act", "lint"]);
+    project.ok("verify --deep");
+}
+
+#[test]
+fn a_patch_that_a_baseline_rules_out_is_explained() {
+    let mut platform = Platform::new();
+    let (project, own) = (platform.project(), Sandbox::new());
+    own.ok(&format!("add {}", platform.kit.url()));
+    for sandbox in [&project, &own] {
+        sandbox.write(".agents/skills/lint/SKILL.md", skill_text("lint") + "Ours");
+    }
+    project.refuses("verify", 3).snapshot();
+    project.refuses("patch lint", 2).snapshot();
+    own.ok("patch lint");
+    own.refuses(&format!("extend {}", platform.repo.url()), 2).snapshot();
+
+    platform.keeper.write("ours/x/SKILL.md", skill_text("x"));
+    platform.keeper.ok("add ./ours");
+    platform.keeper.write(".claude/skills/x/more.md", "More");
+    platform.keeper.ok("patch x");
+    platform.release("v1.1.0");
+    Sandbox::new().refuses(&format!("extend {}", platform.repo.url()), 2).snapshot();
 }

@@ -175,3 +175,16 @@ fn a_patch_keeps_carriage_returns_and_speaks_of_carried_files_as_upstream_does()
     assert!(sandbox.read(COPY).ends_with("[again](./_pack/docs/s.md)\r\n"));
     assert_eq!(sandbox.read("packs.patches/.gitattributes"), "*.patch -text\n");
 }
+
+#[test]
+fn a_patch_follows_every_rename_and_is_named_when_its_skill_goes() {
+    let (sandbox, _repo) = patched();
+    for (from, to) in [("a", "b"), ("b", "c"), ("a", "d")] {
+        sandbox.ok(&format!("add kit --rename {from}={to}"));
+        assert!(sandbox.read(&format!(".agents/skills/{to}/SKILL.md")).contains("ours"));
+        assert!(sandbox.read("packs.toml").contains(&format!("rename = {{ a = \"{to}\" }}")));
+    }
+    sandbox.ok("verify --deep");
+    sandbox.ok("remove d").snapshot();
+    assert!(sandbox.path(PATCH).exists());
+}
