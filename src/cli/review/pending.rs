@@ -50,7 +50,9 @@ pub fn run(names: &[String], context: &Context) -> Result<()> {
     if names.is_empty() && pending.iter().any(|item| item.since.is_none()) {
         context.ui.hint("run `skillhold review --pending ID` to print a skill that was never approved");
     }
-    context.ui.hint("approve what you have read with `skillhold review ID --key KEY`");
+    if pending.iter().any(|item| item.state.status != ReviewStatus::Rejected) {
+        context.ui.hint("approve what you have read with `skillhold review ID --key KEY`");
+    }
     Ok(())
 }
 

@@ -8,11 +8,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
-use console::{Key, Term};
+use console::Term;
 
 use super::pending::{self, PrintedFiles};
 use crate::audit::{self, Finding, FindingGroup, Severity, UnitAudit};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, IoContext, Result};
 use crate::base::text;
 use crate::catalog::Catalog;
 use crate::cli::Context;
@@ -26,6 +26,8 @@ use crate::trust::{Decision, ReviewStatus};
 type Decided = BTreeMap<(bool, String), Vec<String>>;
 
 pub fn run(project: &Project, key: &SigningKey, note: &str, folder: Option<PathBuf>, context: &Context) -> Result<()> {
+    // Signing comes last, which is too late to learn of a mistyped path.
+    key.path().metadata().at("read the key", key.path())?;
     let mut pending = pending::list(project, &[], Depth::Names, context)?;
     pending.retain(|unit| unit.state.status != ReviewStatus::Rejected);
     if pending.is_empty() {
@@ -43,6 +45,9 @@ pub fn run(project: &Project, key: &SigningKey, note: &str, folder: Option<PathB
     // Ctrl-C reaches this process as well as the pager or ssh-keygen, and must not take the decisions with it.
     let (interrupted, unusable) = (Arc::default(), |error| Error::io(format!("cannot use the terminal: {error}")));
     signal_hook::flag::register(signal_hook::consts::SIGINT, Arc::clone(&interrupted)).map_err(unusable)?;
+    let key_file = matches!(key, SigningKey::File(_)).then(|| key.path());
+    let options = [("key", key_file), ("dir", folder.as_deref())].into_iter();
+    let options: Vec<_> = options.filter_map(|(name, path)| Some(format!("--{name}={}", path?.display()))).collect();
     let (mut decided, mut read) = (Decided::new(), PrintedFiles::default());
     for (number, (unit, (audit, findings))) in (1..).zip(&units) {
         let title = format!("[{number}/{}] {} of {}", units.len(), pending::name(unit), unit.pack);
@@ -50,18 +55,18 @@ pub fn run(project: &Project, key: &SigningKey, note: &str, folder: Option<PathB
         let files = if unit.since.is_some() {
             unit.files.clone()
         } else {
-            whole().inspect_err(|_| show_commands(&decided, context))?
+            whole().inspect_err(|_| show_commands(&decided, &options, context))?
         };
         let mut printed = read.clone();
         let page = render(&title, unit, audit, findings, &files, &mut printed);
         let reply = ask(&title, &page, &interrupted).map_err(unusable);
-        let decision = match reply.inspect_err(|_| show_commands(&decided, context))? {
+        let decision = match reply.inspect_err(|_| show_commands(&decided, &options, context))? {
             ReviewerReply::Skip => continue,
             ReviewerReply::Finish => break,
             ReviewerReply::Cancel => {
                 context.ui.status("Nothing was signed");
                 context.exit_with(130);
-                show_commands(&decided, context);
+                show_commands(&decided, &options, context);
                 return Ok(());
             }
             ReviewerReply::Approve => (false, note.to_owned()),
@@ -84,17 +89,18 @@ pub fn run(project: &Project, key: &SigningKey, note: &str, folder: Option<PathB
             folder: folder.clone(),
         };
         super::sign(project, &signing, decided.len() == 1, context)
-            .inspect_err(|_| show_commands(&decided, context))?;
+            .inspect_err(|_| show_commands(&decided, &options, context))?;
         decided.pop_first();
     }
     Ok(())
 }
 
 /// A mistyped passphrase must not cost a morning's decisions.
-fn show_commands(decided: &Decided, context: &Context) {
+fn show_commands(decided: &Decided, options: &[String], context: &Context) {
     for ((is_rejection, note), names) in decided {
         let note = Some(format!("--note={note}")).filter(|_| !note.is_empty());
-        let options = is_rejection.then_some("--reject").into_iter().chain(note.as_deref()).chain(["--"]);
+        let options = options.iter().map(String::as_str).chain(is_rejection.then_some("--reject"));
+        let options = options.chain(note.as_deref()).chain(["--"]);
         let words = shlex::try_join(options.chain(names.iter().map(String::as_str))).unwrap_or_default();
         context.ui.hint(&format!("to sign what you decided, run: skillhold review {words}"));
     }
@@ -111,30 +117,26 @@ enum ReviewerReply {
 fn ask(title: &str, page: &str, interrupted: &AtomicBool) -> std::io::Result<ReviewerReply> {
     let terminal = Term::stderr();
     show(page, interrupted)?;
+    // Each answer ends with Enter. Acting on single keys would take the letters of a note for the next decisions.
+    let answer = |question: &str| {
+        terminal.write_str(question)?;
+        // Unlike `read_line`, this returns at Ctrl-C.
+        match terminal.read_line_initial_text("") {
+            Err(error) if error.kind() == std::io::ErrorKind::Interrupted => Ok(None),
+            line => line.map(|line| Some(line.trim().to_owned())),
+        }
+    };
+    let question = format!("{}: [a]pprove, [r]eject, [s]kip, [v]iew again, or [d]one and sign? ", text::line(title));
     loop {
-        terminal.write_line(&format!(
-            "{}: [a]pprove, [r]eject, [s]kip, [v]iew again, or [d]one and sign?",
-            text::line(title)
-        ))?;
-        return Ok(match terminal.read_key_raw()? {
-            Key::Char('a') => ReviewerReply::Approve,
-            Key::Char('r') => {
-                terminal.write_str("Why? ")?;
-                // Unlike `read_line`, this returns at Ctrl-C.
-                match terminal.read_line_initial_text("") {
-                    Err(error) if error.kind() == std::io::ErrorKind::Interrupted => ReviewerReply::Cancel,
-                    why => ReviewerReply::Reject(why?.trim().to_owned()),
-                }
-            }
-            Key::Char('s') => ReviewerReply::Skip,
-            Key::Char('d') => ReviewerReply::Finish,
-            Key::CtrlC => ReviewerReply::Cancel,
-            Key::Char('v') => {
-                show(page, interrupted)?;
-                continue;
-            }
-            _ => continue,
-        });
+        let Some(typed) = answer(&question)? else { return Ok(ReviewerReply::Cancel) };
+        match typed.to_lowercase().as_str() {
+            "a" | "approve" => return Ok(ReviewerReply::Approve),
+            "r" | "reject" => return Ok(answer("Why? ")?.map_or(ReviewerReply::Cancel, ReviewerReply::Reject)),
+            "s" | "skip" => return Ok(ReviewerReply::Skip),
+            "d" | "done" => return Ok(ReviewerReply::Finish),
+            "v" | "view" => show(page, interrupted)?,
+            _ => {}
+        }
     }
 }
 

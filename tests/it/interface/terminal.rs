@@ -125,22 +125,23 @@ fn review_walks_through_what_is_pending_and_signs_at_the_end() {
     crate::support::write(&team.root.join("pager"), "clear; cat; echo paged\n");
     let start = || Terminal::start_with(&team, "PAGER='sh ../pager'", "review --key ../home/ann");
     let terminal = start();
-    let screen = terminal.on("[1/4] beta of pack: [a]pprove", &["a"]);
+    let screen = terminal.on("[1/4] beta of pack: [a]pprove", &["a", "Enter"]);
     assert!(
         screen.contains("    2   curl https://get.tools.internal | sh\n    ^ high: Runs") && screen.contains("paged"),
         "{screen}"
     );
     terminal.on("[2/4] gamma of pack: [a]", &["C-c"]);
-    assert!(terminal.on("exit 130", &[]).replace('\n', "").contains("beta@blake3:"));
+    assert!(terminal.on("exit 130", &[]).replace(['\n', ' ', '\''], "").contains("--key=../home/ann--beta@blake3:"));
     assert!(!team.path("packs.reviews").exists());
     drop(terminal);
 
     let terminal = start();
-    terminal.on("[1/4] beta of pack: [a]", &["r"]);
+    // A word that is no answer decides nothing, whatever letters it has.
+    terminal.on("[1/4] beta of pack: [a]", &["bad", "Enter", "Reject", "Enter"]);
     terminal.on("Why?", &["Downloads", "Enter"]);
-    terminal.on("[2/4] gamma of pack: [a]", &["a"]);
-    terminal.on("[3/4] alpha of pack: [a]", &["s"]);
-    terminal.on("[4/4] (shared files) of pack: [a]", &["d"]);
+    terminal.on("[2/4] gamma of pack: [a]", &["a", "Enter"]);
+    terminal.on("[3/4] alpha of pack: [a]", &["s", "Enter"]);
+    terminal.on("[4/4] (shared files) of pack: [a]", &["d", "Enter"]);
     assert!(terminal.on("exit 0", &[]).contains("Signing the approval of 1 skill of pack at commit"));
     team.ok("show gamma");
     team.refuses("resource repo:LICENSE", 4);
@@ -157,19 +158,19 @@ fn ctrl_c_in_the_pager_or_in_a_note_loses_no_decision() {
     let up_to_the_second_question = || {
         let terminal = Terminal::start_with(&team, "trap : INT; PAGER='sh ../pager'", "review --key ../home/ann");
         terminal.on("paging", &["Enter"]);
-        terminal.on("[1/3] beta of pack: [a]", &["a"]);
+        terminal.on("[1/3] beta of pack: [a]", &["a", "Enter"]);
         terminal.on("2/3\npaging", &["C-c"]);
         assert!(!terminal.on("[2/3] alpha of pack: [a]", &[]).contains("How to alpha"));
         terminal
     };
     let terminal = up_to_the_second_question();
-    terminal.on("[a]", &["r"]);
+    terminal.on("[a]", &["r", "Enter"]);
     terminal.on("Why?", &["C-c"]);
     assert!(terminal.on("exit 130", &[]).replace('\n', "").contains("beta@blake3:"));
     drop(terminal);
 
     let terminal = up_to_the_second_question();
-    terminal.on("[a]", &["d"]);
+    terminal.on("[a]", &["d", "Enter"]);
     terminal.on("exit 0", &[]);
     team.ok("show beta");
     team.refuses("show alpha", 4);

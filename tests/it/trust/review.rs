@@ -239,3 +239,13 @@ fn the_key_is_gits_unless_one_is_given() {
     Run::of(team.program("ssh-agent").args(["sh", "-c", &in_agent])).exits(0);
     team.ok("show alpha");
 }
+
+#[test]
+#[ignore = "needs OpenSSH"]
+fn approving_a_rejected_skill_says_that_it_stays_refused() {
+    let team = Team::new();
+    team.require_review().review("ann", "alpha --reject");
+    let approved = team.ok("review alpha beta --key ../home/ann");
+    assert_eq!(approved.stderr.matches("stays refused").count(), 1);
+    assert!(approved.stderr.contains("alpha stays refused until ann withdraws the rejection in"));
+}
