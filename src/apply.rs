@@ -149,6 +149,7 @@ impl Plan {
         self.failures.extend(install::keep_agents_md(project).err());
         self.failures.extend(marketplace::keep(project).err());
         self.state.links.warn(observer);
+        self.gate.warn_of_missed_bans(&project.lock, observer);
         Library::new(project).warn_of_idle_overrides(observer);
         Ok(installed)
     }

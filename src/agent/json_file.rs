@@ -30,7 +30,7 @@ pub fn rewrite(path: &Path, change: impl FnOnce(&str) -> Result<Option<String>, 
 pub fn edited(old: &str, change: impl FnOnce(&mut Value) -> Result<(), String>) -> Result<Option<String>, String> {
     let before: Value = match old.trim() {
         "" => json!({}),
-        text => serde_json::from_str(text).map_err(|error| format!("it is not JSON: {error}"))?,
+        text => serde_json::from_str(text).map_err(|error| format!("it is not JSON, or has comments: {error}"))?,
     };
     let mut settings = before.clone();
     change(&mut settings)?;

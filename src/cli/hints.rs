@@ -106,7 +106,10 @@ pub fn words(remedy: &Remedy) -> String {
             "change it in the baseline, then run `skillhold update {baseline}`; to drop one skill of {pack} here, \
              run `skillhold remove ID`"
         ),
-        Remedy::RemoveBanned => "a ban covers every version; if the skill is pinned, run `skillhold remove NAME`",
+        Remedy::RemoveBanned => {
+            "a ban covers every version; if it is pinned, run `skillhold remove NAME` with the skill's id, or with the pack's \
+             name if its source is banned"
+        }
         Remedy::ListPacks => "run `skillhold packs` to list the packs",
         Remedy::ListSourceSkills => "run `skillhold add SOURCE --list` to see the pack's skills",
         Remedy::ListSourcePlugins => "run `skillhold add SOURCE --list` to see the pack's plugins",

@@ -160,7 +160,7 @@ impl BuiltInCopy {
             (BuiltInState::Nothing | BuiltInState::Other, None) => return Ok(()),
             (BuiltInState::Outdated(scan), None) => {
                 report.removed += 1;
-                stage()?.remove(&self.room(project), &scan)?
+                stage()?.remove(&self.room(project).after([scan.tree.digest()].into_iter()), &scan)?
             }
             (BuiltInState::Other, Some(_)) if !force => return Err(self.foreign()),
             (BuiltInState::Other, Some(_)) => Some(stage()?.back_up(project, &target)?),

@@ -48,9 +48,10 @@ pub fn verify(settings: Settings, deep: bool, observer: &dyn Observer) -> Result
     let unproved =
         pins.iter().filter(|_| deep).filter_map(|pin| Some((pin.name, fetch::prove(&project.store, pin.pack).err()?)));
     let unproved: Vec<_> = unproved.collect();
-    let state = install::State::load(&project)?;
+    let (state, gate) = (install::State::load(&project)?, catalog.gate()?);
+    gate.warn_of_missed_bans(&project.lock, observer);
     // A proof hashes every stored file, so the store is gone through again only to name what is damaged.
-    let mut verdict = install::verify_copies(&project, &pins, &state, &catalog.gate()?, !unproved.is_empty())?;
+    let mut verdict = install::verify_copies(&project, &pins, &state, &gate, !unproved.is_empty())?;
     for (name, error) in unproved {
         verdict.problems.push(Problem::new(name, "store", &error.about(name).or_hint(Remedy::Refetch)));
     }

@@ -95,6 +95,9 @@ impl FromStr for Ban {
                 "write a ban as NAME, SOURCE or SOURCE#NAME, without a version: it covers every version",
             ));
         }
+        if written.contains(',') {
+            return Err(Error::input("write each ban as a string of its own: [\"one\", \"two\"]"));
+        }
         source.as_deref().map(check_banned_source).transpose()?;
         Ok(Self { source, unit, reason: None })
     }
@@ -163,7 +166,9 @@ mod tests {
     #[test]
     fn a_slip_is_an_error_rather_than_a_looser_policy() {
         assert_eq!(table("min-age = '3d'").unwrap().min_age, Some(Age(Duration::from_secs(3 * 86_400))));
-        for slip in ["ban = ['']", "ban = ['a/b#']", "ban = ['a/b@v1']", "ban = [{ name = 'a', why = 'b' }]"] {
+        for slip in
+            ["ban = ['']", "ban = ['a, b']", "ban = ['a/b#']", "ban = ['a/b@v1']", "ban = [{ name = 'a', why = 'b' }]"]
+        {
             assert!(table(slip).is_err(), "{slip}");
         }
         for slip in ["kit#a", "kit:a", "acme/kit/skills/a", "acme/kit/*", "https://github.com/acme/kit/tree/main/a"] {

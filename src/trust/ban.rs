@@ -6,7 +6,7 @@
 use super::pattern;
 use crate::git::GitUrl;
 use crate::model::fold;
-use crate::project::Ban;
+use crate::project::{Ban, Lock};
 use crate::source::Source;
 
 /// Whether `ban` is about `source`, or about every source.
@@ -26,6 +26,25 @@ pub(super) fn covers_source(ban: &Ban, source: &Source) -> bool {
 /// Whether `ban` names a unit that has one of `names`.
 pub(super) fn covers_unit(ban: &Ban, names: &[String]) -> bool {
     ban.unit.as_deref().is_some_and(|wanted| names.iter().any(|name| pattern::matches(&fold(wanted), &fold(name))))
+}
+
+/// What was probably meant by a ban that names something in `lock` in a way that does not ban it.
+pub(super) fn correction(ban: &Ban, lock: &Lock) -> Option<String> {
+    let mut packs = lock.packs.iter();
+    match (&ban.source, &ban.unit) {
+        (None, Some(name)) if packs.clone().all(|(_, pack)| !pack.pin.units.contains_key(name)) => {
+            let (name, pack) = packs.find(|(own, _)| own.key() == fold(name))?;
+            Some(format!("`{name}`, which matches only a skill of that name; to ban the pack, write `{}`", pack.source))
+        }
+        (Some(path), None) => packs.find_map(|(name, pack)| {
+            let (start, last) = path.rsplit_once('/').filter(|_| !covers_source(ban, &pack.source))?;
+            let (id, unit) = pack.pin.units.get_key_value(last)?;
+            (start == name.as_str() || unit.path.as_str() == path).then(|| {
+                format!("`{path}`, which matches only a repository of that name; to ban the skill, write `{id}`")
+            })
+        }),
+        _ => None,
+    }
 }
 
 /// The host and the path of an address.

@@ -8,9 +8,10 @@ use super::policy::Policy;
 use super::reviewers::Reviewers;
 use super::{REVIEWS_DIR, ReviewState, ReviewStatus, SignedReview, Statement, Subject};
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::events::{Level, Observer};
 use crate::base::text;
 use crate::model::{GitId, Grant, PackName};
-use crate::project::{Baseline, MANIFEST_FILE, PolicyTable};
+use crate::project::{Baseline, Lock, MANIFEST_FILE, PolicyTable};
 use crate::skill::licence::Licence;
 use crate::source::{ArchiveUrl, Source};
 
@@ -130,6 +131,15 @@ impl Gate {
             policy
                 .check_pack_source(url, whole.split_once('?').filter(|_| has_query).map_or(&whole, |(place, _)| place))
         })
+    }
+
+    /// Warns of each ban that looks as if it were about something in `lock`, and is not.
+    pub(crate) fn warn_of_missed_bans(&self, lock: &Lock, observer: &dyn Observer) {
+        for policy in self.policies() {
+            for correction in policy.table.ban.iter().filter_map(|own| super::ban::correction(own, lock)) {
+                observer.note(Level::Warning, &format!("{} bans {}", policy.name(), text::line(&correction)));
+            }
+        }
     }
 
     /// Whether a commit dated `time`, in seconds since 1970, is old enough.

@@ -237,5 +237,5 @@ impl Policy {
 }
 
 fn listed(items: &[String]) -> String {
-    if items.is_empty() { "none".to_owned() } else { text::some_of(items, 8) }
+    if items.is_empty() { "none".to_owned() } else { text::some_of(items.iter().map(|item| format!("`{item}`")), 8) }
 }

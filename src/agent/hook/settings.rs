@@ -58,6 +58,9 @@ fn gate_command(is_global: bool) -> String {
 
 /// Adds each missing hook, and brings one that release 0.1.0 wrote up to date.
 fn merge(settings: &mut Value, is_global: bool) -> Result<(), String> {
+    if settings["disableAllHooks"] == true {
+        return Err("it sets `disableAllHooks`, so Claude Code would not run the hook".to_owned());
+    }
     let (hooks, plain) = (json_file::object(settings, "hooks")?, plain_command(is_global));
     for (event, matcher, blocks) in EVENTS {
         let groups = hooks.entry(event).or_insert(json!([])).as_array_mut();

@@ -40,7 +40,15 @@ pub fn set(
         manifest.agents.get_or_insert_with(|| agents.unwrap_or_else(|| detect(project, questions, observer)));
         return;
     }
-    let Some(mut agents) = agents else { return };
+    let Some(mut agents) = agents else {
+        if !project.manifest.packs.contains_key(name)
+            && project.manifest.default_agents().iter().all(|own| *own == "none")
+        {
+            let note = format!("{name} gets no copies, because `agents` in packs.toml lists none");
+            observer.note(Level::Status, &note);
+        }
+        return;
+    };
     if let Some(pinned) = project.manifest.packs.get(name).filter(|_| !agents.is_empty()) {
         agents = joined(project.manifest.agents_of(pinned), &agents);
     }

@@ -62,7 +62,9 @@ fn the_hook_of_the_first_release_is_brought_up_to_date() {
 #[test]
 fn settings_that_are_not_understood_are_left_alone() {
     let (sandbox, _) = plain_project();
-    for text in ["{ // mine\n}", "[]", r#"{"hooks": []}"#, r#"{"hooks": {"SessionStart": {}}}"#] {
+    for text in
+        ["{ // mine\n}", "[]", r#"{"hooks": []}"#, r#"{"hooks": {"SessionStart": {}}}"#, r#"{"disableAllHooks": true}"#]
+    {
         sandbox.write(SETTINGS, text);
         sandbox.refuses("hook claude --install", 2).snapshot();
         assert_eq!(sandbox.read(SETTINGS), text);

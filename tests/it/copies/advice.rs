@@ -204,3 +204,12 @@ fn a_skill_in_a_plugin_is_not_taken_for_a_pinned_one() {
         sandbox.refuses(&command, code).snapshot();
     }
 }
+
+#[test]
+fn the_built_in_skill_goes_without_a_backup() {
+    let (sandbox, _repo) = installed();
+    sandbox.ok("add pack --on-demand");
+    assert_eq!(names(&sandbox, ".agents/skills"), ["skillhold"]);
+    assert_eq!(sandbox.ok("remove pack").stderr, "");
+    assert!(names(&sandbox, ".agents/skills").is_empty() && !sandbox.path(".skillhold/backups").exists());
+}

@@ -21,6 +21,15 @@ fn a_ban_follows_a_skill_through_renames_and_versions() {
 }
 
 #[test]
+fn a_ban_that_just_misses_is_warned_of_with_what_to_write() {
+    let sandbox = Sandbox::new();
+    let repo = kit(&sandbox, "kit", &["deploy"]);
+    sandbox.ok(&format!("add {}", repo.url()));
+    append(&sandbox, "packs.toml", "[policy]\nban = ['Kit', 'kit/deploy', 'skills/deploy', 'acme/deploy', 'other']\n");
+    assert_eq!(sandbox.ok("verify").snapshot().stderr, sandbox.ok("sync").stderr);
+}
+
+#[test]
 fn a_ban_names_a_source_or_one_of_its_skills() {
     let sandbox = Sandbox::new();
     let (one, two) = (kit(&sandbox, "one", &["a", "b"]), kit(&sandbox, "two", &["c", "d"]));
