@@ -60,7 +60,10 @@ pub fn sync(settings: Settings, options: Sync, observer: &dyn Observer) -> Resul
 /// Moves the pin of each pack whose folder, in the project, has been edited.
 fn follow_own_folders(fetcher: &Fetcher<'_>, intent: &mut Intent) -> Result<()> {
     let request = &mut intent.request;
-    for (name, spec) in &request.manifest.packs {
+    // A refused source is not read. Installing then takes its copies away, and reports the refusal.
+    for (name, spec) in
+        request.manifest.packs.iter().filter(|(_, spec)| fetcher.gate.admit_source(&spec.source).is_ok())
+    {
         let Some(commit) = fetcher.own_folder_commit(spec).map_err(|error| error.about(name))? else { continue };
         let Some(old) = request.earlier.packs.get(name).filter(|old| old.has_source_of(spec)) else { continue };
         if intent.is_locked {

@@ -21,6 +21,19 @@ fn a_ban_follows_a_skill_through_renames_and_versions() {
 }
 
 #[test]
+fn a_refused_directory_loses_its_copies_and_holds_up_no_other_ban() {
+    for rule in ["ban = ['./ours', 'deploy']", "ban = ['deploy']\nsources = ['file:///*']"] {
+        let sandbox = Sandbox::new();
+        sandbox.write("ours/own/SKILL.md", skill_text("own"));
+        sandbox.ok("add ./ours");
+        sandbox.ok(&format!("add {}", kit(&sandbox, "kit", &["deploy", "lint"]).url()));
+        append(&sandbox, "packs.toml", &format!("[policy]\n{rule}\n"));
+        sandbox.refuses("sync", 4);
+        assert_eq!(["own", "deploy", "lint"].map(|id| has_copy(&sandbox, id)), [false, false, true], "{rule}");
+    }
+}
+
+#[test]
 fn a_ban_that_just_misses_is_warned_of_with_what_to_write() {
     let sandbox = Sandbox::new();
     let repo = kit(&sandbox, "kit", &["deploy"]);
