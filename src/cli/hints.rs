@@ -138,7 +138,7 @@ pub fn words(remedy: &Remedy) -> String {
         }
         Remedy::RestoreOrTakeChanged => {
             "restore the pinned version from an archive or mirror with `skillhold sync --from PLACE`, or pin the \
-             current one with `skillhold update`"
+             current one with `skillhold update` (if an old version is missing, take it out of `keep` in packs.toml)"
         }
         Remedy::UseFullCopy => {
             "the repository may be damaged or a partial clone: use a full clone, or restore from an archive or \

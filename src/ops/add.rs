@@ -1,7 +1,5 @@
 //! `add`: writes a pack into the manifest, then pins and installs it.
 
-use std::collections::BTreeSet;
-
 use self::address::{Parts, only_one, warn_of_uncommitted};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::events::Observer;
@@ -10,9 +8,9 @@ use crate::base::text;
 use crate::fetch::Fetcher;
 use crate::git::Address;
 use crate::install::{self, Folder};
-use crate::model::{Consent, Digest, GitId, PackName, RelPath, SkillId, obeys_specification};
+use crate::model::{Consent, Digest, GitId, PackName, RelPath};
 use crate::plan::{Intent, LockReading, Plan, Transaction};
-use crate::project::{Choice, LockedPack, Manifest, PackSpec, Project, Settings, tidy_path, tidy_paths};
+use crate::project::{Manifest, PackSpec, Project, Settings, tidy_path, tidy_paths};
 use crate::resolve::{self, Offer, PluginOffer, Target};
 use crate::source::Source;
 
@@ -21,6 +19,7 @@ pub(super) mod agents;
 mod copy;
 mod from;
 mod plugins;
+mod skills;
 
 /// On a terminal, a pack with more skills than this gets a picker.
 const LARGE_PACK: usize = 24;
@@ -172,6 +171,7 @@ fn choose(fetcher: &Fetcher<'_>, intent: &mut Intent, add: &mut Add) -> Result<(
         let (resolved, offers) = wanted.offers(fetcher)?;
         (commit, add.skills) = (Some(resolved), pick(name, offers, observer)?);
     }
+    skills::name_excluded_by_path(fetcher, name, &mut add.skills)?;
     wanted.write(intent, add)?;
     if let Some(own) =
         intent.request.manifest.packs.get(name).map(|spec| fetcher.own_folder_commit(spec)).transpose()?.flatten()
@@ -235,70 +235,16 @@ impl RequestedPack {
         let entry = intent.request.earlier.packs.get(&self.name);
         choice.path = self.path.clone().or(choice.path.take());
         plugins::take(choice, &add.plugins, !add.skills.is_empty(), is_new);
-        take_skills(choice, tidy_paths(&add.skills), is_new, is_inherited, entry);
+        skills::take(choice, tidy_paths(&add.skills), is_new, is_inherited, entry);
         choice.exclude.extend(tidy_paths(&add.exclude));
         choice.include.extend(tidy_paths(&add.include));
-        for (from, to) in &add.rename {
-            if !obeys_specification(to) {
-                return Err(Error::input(format!("`{}` is not a valid skill id", text::line(to)))
-                    .hint("use up to 64 characters: a-z, 0-9 and single hyphens"));
-            }
-            rename(choice, tidy_path(from), to.parse()?, entry);
-        }
-        Ok(())
+        skills::rename(choice, &add.rename, entry)
     }
 }
 
 fn folder(typed: Option<&String>) -> Result<Option<RelPath>> {
     let path = typed.map(|path| tidy_path(path).parse()).transpose();
     path.map_err(|error: Error| error.hint("give a directory's path from the repository's root"))
-}
-
-/// Makes `choice` take `skills` too. A pack that had every default skill keeps them.
-fn take_skills(
-    choice: &mut Choice,
-    mut skills: BTreeSet<String>,
-    is_new: bool,
-    is_inherited: bool,
-    entry: Option<&LockedPack>,
-) {
-    let means = |entry: &String| {
-        let names = [entry.as_str(), entry.rsplit('/').next().unwrap_or_default()];
-        let ids = names.iter().filter_map(|name| choice.rename.get(*name)).map(SkillId::as_str);
-        Vec::from_iter(ids.chain(names).map(str::to_owned))
-    };
-    let (back, excluded): (BTreeSet<_>, _) = std::mem::take(&mut choice.exclude)
-        .into_iter()
-        .partition(|entry| means(entry).iter().any(|name| skills.contains(name)));
-    choice.exclude = excluded;
-    if is_inherited || (choice.skills.is_none() && !is_new) {
-        let back: BTreeSet<_> = back.iter().flat_map(means).collect();
-        skills.retain(|id| !back.contains(id) && entry.is_none_or(|entry| !entry.pin.units.contains_key(id.as_str())));
-        if !skills.is_empty() && choice.skills.is_none() {
-            skills.insert("*".to_owned());
-        }
-    }
-    if !skills.is_empty() {
-        choice.skills.get_or_insert_default().append(&mut skills);
-    }
-}
-
-/// Gives a new id to the skill that `from` means, which may be the id that it has here. Its patch goes with it.
-fn rename(choice: &mut Choice, from: &str, to: SkillId, entry: Option<&LockedPack>) {
-    let renamed =
-        choice.rename.iter().find(|(_, id)| id.as_str() == from).filter(|_| !choice.rename.contains_key(from));
-    let key = renamed.map_or(from, |(key, _)| key).to_owned();
-    let mut units = entry.into_iter().flat_map(|entry| &entry.pin.units);
-    let pinned = units.find(|(id, unit)| id.as_str() == key || unit.path.as_str() == key).map(|(id, _)| id.clone());
-    let old = choice.rename.insert(key.clone(), to.clone());
-    if let Some(skills) = &mut choice.skills
-        && old.as_ref().is_some_and(|old| skills.remove(old.as_str()))
-    {
-        skills.insert(key);
-    }
-    if let Some(file) = old.or(pinned).and_then(|id| choice.patches.remove(&id)) {
-        choice.patches.insert(to, file);
-    }
 }
 
 /// The pack of the manifest that this source already is, or else a name that is free.

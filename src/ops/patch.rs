@@ -10,10 +10,10 @@ use crate::base::text;
 use crate::catalog::{Catalog, Files, PinnedSkill, Verified};
 use crate::fetch::{Fetcher, read_patch};
 use crate::install::{self, EditedCopy, Folder};
-use crate::model::{Consent, Entry, RelPath, SKILL_FILE};
+use crate::model::{Consent, Entry, RelPath, SKILL_FILE, SkillId};
 use crate::patch::{self, Edits, PATCHES_DIR, PatchedFile};
 use crate::plan::{Intent, LockReading, Plan, Transaction};
-use crate::project::Settings;
+use crate::project::{Manifest, Settings};
 use crate::skill::Frontmatter;
 
 /// Which skill to patch, and how.
@@ -54,8 +54,8 @@ fn keep_edits(fetcher: &Fetcher<'_>, intent: &mut Intent, id: &str) -> Result<()
     let project = fetcher.project;
     let skill = Catalog::new(project).skill(id)?;
     let name = skill.pin.name;
-    if let baseline @ Some(_) = &skill.pin.pack.baseline {
-        let refusal = crate::plan::baseline::is_inherited(name, baseline.as_ref());
+    if skill.pin.pack.baseline.is_some() {
+        let refusal = crate::plan::baseline::is_inherited(name, project);
         return Err(refusal.hint(Remedy::OverrideInherited(name.to_string())));
     }
     let folders = Folder::of_pack(project, project.entry(name)?.0)?;
@@ -86,7 +86,7 @@ fn keep_edits(fetcher: &Fetcher<'_>, intent: &mut Intent, id: &str) -> Result<()
     if hunks.is_empty() && known.is_some() {
         return drop_patch(intent, skill.id.as_str());
     }
-    let file = known.cloned().map_or_else(|| format!("{PATCHES_DIR}/{}.patch", skill.id).parse(), Ok)?;
+    let file = known.cloned().map_or_else(|| free_file(&project.manifest, skill.id), Ok)?;
     let old = read_patch(project, &file)?.unwrap_or_default();
     if known.is_none() && patch::preamble(&old).len() < old.len() {
         return Err(Error::input(format!("{file} already exists, and no pack uses it"))
@@ -101,6 +101,15 @@ fn keep_edits(fetcher: &Fetcher<'_>, intent: &mut Intent, id: &str) -> Result<()
     request.only = Some([name.clone()].into());
     request.targets.entry(name.clone()).or_default();
     Ok(())
+}
+
+/// A skill that was renamed may still use the file that is called after `id`.
+fn free_file(manifest: &Manifest, id: &SkillId) -> Result<RelPath> {
+    let used: BTreeSet<_> =
+        manifest.packs.values().flat_map(|spec| spec.choice.patches.values()).map(RelPath::as_str).collect();
+    let suffixes = [String::new()].into_iter().chain((2..).map(|number| format!(".{number}")));
+    let mut files = suffixes.map(|suffix| format!("{PATCHES_DIR}/{id}{suffix}.patch"));
+    files.find(|file| !used.contains(file.as_str())).unwrap_or_default().parse()
 }
 
 /// Names each departure from the specification that the edit has brought.

@@ -93,8 +93,8 @@ pub fn update(settings: Settings, mut update: Update, observer: &dyn Observer) -
             .iter()
             .filter(|(name, _)| is_for_all || named.contains(*name))
             .partition(|(_, spec)| spec.inherited.is_some());
-        if let Some((name, spec)) = inherited.first().filter(|_| !is_for_all) {
-            return Err(is_inherited(name, baseline::name(project).or(spec.baseline())));
+        if let Some((name, _)) = inherited.first().filter(|_| !is_for_all) {
+            return Err(is_inherited(name, project));
         }
         if matches!(update.goal, Goal::Rev(_)) && packs.len() != 1 && (is_for_all || !named.is_empty()) {
             return Err(Error::input("a revision can be given for only one pack").hint(Remedy::NamePackToUpdate));
@@ -115,6 +115,13 @@ pub fn update(settings: Settings, mut update: Update, observer: &dyn Observer) -
             Ok((name, to, kept))
         });
         for (name, to, kept) in found.into_iter().collect::<Result<Vec<_>>>()? {
+            if kept.is_some() && project.manifest.packs.get(name).is_some_and(|spec| !spec.source.is_git()) {
+                let warning = format!(
+                    "{name}: only git keeps old versions, so other machines will need an export or a mirror that has \
+                     the kept one"
+                );
+                observer.note(Level::Warning, &warning);
+            }
             aim(intent, name, &to, kept, repins_anyway);
             // A release that moved is tampering until shown otherwise.
             let is_doubtful =

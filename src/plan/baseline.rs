@@ -10,7 +10,7 @@ use crate::base::text;
 use crate::fetch::{self, Fetcher};
 use crate::model::{GitId, PackName};
 use crate::patch;
-use crate::project::{Extends, LOCK_FILE, Lock, Manifest, PackSpec, Project};
+use crate::project::{Chain, Extends, LOCK_FILE, Lock, Manifest, PackSpec, Project};
 use crate::resolve::Request;
 use crate::resolve::baselines::{PinnedChain, inherited_targets, parent_of, pin_chain};
 use crate::store::Writer;
@@ -75,16 +75,34 @@ pub fn settle(
     if project.settings.locked && !lock.has_entries_of(&project.lock) {
         return Err(stale("its baseline has changed"));
     }
-    let mut manifest = Manifest { extends, ..project.manifest.as_written() };
-    manifest.inherit(&chain, takes_over)?;
-    // Consent to a pack that has left must not wait for the next one of its name.
-    let has_left = |name: &PackName| {
-        lock.packs.contains_key(name) && manifest.packs.get(name).is_none_or(|spec| spec.inherited.is_none())
-    };
-    let left: Vec<_> = manifest.inherited.keys().filter(|name| has_left(name)).cloned().collect();
-    manifest.inherited.retain(|name, _| !left.contains(name));
+    let manifest = inheriting(Manifest { extends, ..project.manifest.as_written() }, &chain, &lock, takes_over)?;
     let project = Project { baselines: Ok(chain), ..project.with(manifest, lock) };
     Ok(Some(Settled { project, questions, was_aimed: commit.is_some(), _writer: fetcher.finish().0 }))
+}
+
+/// `written` with the packs of `chain`. The project's keys go with a pack of `lock` that has left or has a new name.
+fn inheriting(mut written: Manifest, chain: &Chain, lock: &Lock, takes_over: bool) -> Result<Manifest> {
+    let mut manifest = written.clone();
+    manifest.inherit(chain, takes_over)?;
+    let inherited = || manifest.packs.iter().filter(|(_, spec)| spec.inherited.is_some());
+    let has_left = |name: &PackName| manifest.inherited.contains_key(name) && inherited().all(|(own, _)| own != name);
+    let left: Vec<_> = lock.packs.iter().filter(|(name, _)| has_left(name)).collect();
+    if left.is_empty() {
+        return Ok(manifest);
+    }
+    for (name, entry) in left {
+        // Consent to a pack that has left must not wait for the next one of its name.
+        let keys = written.inherited.remove(name).unwrap_or_default();
+        let is_it = |(new, spec): &(&PackName, &PackSpec)| {
+            !lock.packs.contains_key(*new)
+                && entry.source.is_same(&spec.source)
+                && entry.choice.path == spec.choice.path
+        };
+        if let Some((new, _)) = inherited().find(is_it) {
+            written.inherited.entry(new.clone()).or_insert(keys);
+        }
+    }
+    written.inherit(chain, takes_over).map(|()| written)
 }
 
 /// The project with the files of its pinned baseline, which are fetched if the store lacks them.
@@ -119,9 +137,8 @@ pub fn follow(fetcher: &Fetcher<'_>, request: &mut Request, found: &Lock, is_loc
     request.earlier = request.earlier.with_baselines(project.lock.baselines.clone());
     let mut is_moved = !project.lock.has_entries_of(found);
     for (name, mut target) in inherited_targets(project)? {
-        let baseline = project.manifest.packs.get(&name).and_then(|spec| spec.baseline());
         let Some(spec) = request.manifest.packs.get(&name).filter(|spec| spec.keeps_to_baseline()) else {
-            return Err(is_inherited(&name, baseline));
+            return Err(is_inherited(&name, project));
         };
         let (asked, old) = (request.targets.remove(&name), request.earlier.packs.get(&name));
         agree_to_folder(fetcher, &spec.source);
@@ -166,8 +183,9 @@ fn agree_to_folder(fetcher: &Fetcher<'_>, source: &crate::source::Source) {
 }
 
 /// The refusal to change a pack that a baseline brings.
-pub fn is_inherited(name: &PackName, baseline: Option<&PackName>) -> Error {
-    let baseline = baseline.map(ToString::to_string).unwrap_or_default();
+pub fn is_inherited(name: &PackName, project: &Project) -> Error {
+    // In a chain, only the nearest one can be updated from here.
+    let baseline = project.lock.baseline_of(None).map(|(name, _)| name.to_string()).unwrap_or_default();
     Error::input(format!("pack {name} comes from baseline {baseline}, so it cannot be changed here"))
         .hint(Remedy::ChangeBaseline { baseline, pack: name.to_string() })
 }

@@ -19,6 +19,7 @@ mod links;
 mod outcome;
 mod patches;
 mod question;
+mod renames;
 #[cfg(test)]
 mod tests;
 mod transaction;

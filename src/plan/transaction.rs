@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::baseline::{self, BaselineIntent, Settled};
-use super::{Chores, Intent, Plan, Question, consent, folders, links, patches};
+use super::{Chores, Intent, Plan, Question, consent, folders, links, patches, renames};
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::remedy::Remedy;
@@ -134,6 +134,7 @@ impl Transaction {
         let is_whole = request.rebuilds || request.only.is_none();
         let Request { manifest, files: mut patch_files, earlier, rebuilds, .. } = request;
         let mut after = self.working().with(manifest, earlier.with_packs(resolution.packs));
+        renames::follow(&self.project.manifest, &earlier, &mut after, resolution.pinned.iter());
         let saved_state = State::load(&self.project)?;
         let mut state = saved_state.clone();
         fetcher.agreed_paths().iter().for_each(|path| state.allow_reading(path));

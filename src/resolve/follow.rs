@@ -55,7 +55,8 @@ pub fn follow_moves(ingest: &mut Ingest<'_>, pack: &PackName, choice: &mut Choic
         .cloned()
         .collect();
     let left: Vec<_> = known.skills.iter().filter(|(_, path, _)| !is_skill(&snapshot, path.as_str())).collect();
-    let names_any = choice.path.is_some() || choice.skills.is_some() || !choice.rename.is_empty();
+    let names_any =
+        choice.path.is_some() || choice.skills.is_some() || !choice.rename.is_empty() || !choice.patches.is_empty();
     let mut moves = Moves::default();
     if lost.is_empty() && (left.is_empty() || !names_any) {
         return Ok(moves);
@@ -97,6 +98,7 @@ pub fn follow_moves(ingest: &mut Ingest<'_>, pack: &PackName, choice: &mut Choic
         let is_entry = |name: &str| choice.skills.iter().any(|skills| skills.contains(name));
         let names = BTreeSet::from([path.as_str(), path.name(), old_id.as_str(), id.as_str()]);
         let is_named = names.iter().any(|name| is_entry(name) || choice.rename.contains_key(*name))
+            || choice.patches.contains_key(*id)
             || choice.path.as_ref() == Some(*path);
         let new_id = new_id.as_ref().unwrap_or(old_id);
         let keeps_id = is_named && new_id != old_id && obeys_specification(id.as_str());

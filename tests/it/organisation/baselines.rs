@@ -371,3 +371,16 @@ fn a_patch_that_a_baseline_rules_out_is_explained() {
     platform.release("v1.1.0");
     Sandbox::new().refuses(&format!("extend {}", platform.repo.url()), 2).snapshot();
 }
+
+#[test]
+fn the_projects_keys_follow_a_pack_that_the_baseline_renames() {
+    let mut platform = Platform::new();
+    let project = platform.project();
+    project.ok("remove deploy");
+    platform.keeper.edit("packs.toml", "packs.kit", "packs.tools");
+    platform.keeper.ok("sync");
+    platform.release("v1.1.0");
+    project.ok("update");
+    assert_eq!(project.ids(), ["act", "lint"]);
+    assert!(project.read("packs.toml").contains("[inherited.tools]"));
+}

@@ -12,6 +12,7 @@ mod moves;
 mod outdated;
 mod patches;
 mod real_packs;
+mod renames;
 
 /// A project that pins `kit`, with the skills `a` and `b`, at the tag `v1.0.0` or as `rest` says.
 fn pinned(rest: &str) -> (Sandbox, Repo) {
