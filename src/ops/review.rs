@@ -92,8 +92,7 @@ pub fn sign<'a>(project: &'a Project, signing: &Signing, observer: &dyn Observer
         let signed = gate.sign(&folder, scope.pin.name, &statement, &signing.key, observer.interactive())?;
         signed.objections.iter().for_each(|objection| observer.note(Level::Warning, objection));
         for skill in scope.skills.iter().filter(|_| statement.verdict == Decision::Approve) {
-            let state = gate.review_state(Subject::Skill(skill.locked.tree));
-            if let Some(rejection) = state.ok().and_then(|state| state.rejections.into_iter().next()) {
+            if let Some(rejection) = gate.rejection(Subject::Skill(skill.locked.tree)) {
                 let (id, by, file) = (skill.id, text::line(&rejection.by), text::path(&rejection.file));
                 let warning = format!("{id} stays refused until {by} withdraws the rejection in {file}");
                 observer.note(Level::Warning, &warning);

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use super::ssh::{self, Signature};
-use super::statement::{self, Decision, Statement};
+use super::statement::{self, Decision, Statement, Subject};
 use crate::base::error::{Error, ErrorKind, IoContext, Result};
 use crate::base::{sys, text};
 use crate::model::{Digest, PackName, RelPath};
@@ -22,7 +22,11 @@ use crate::project::Baseline;
 const FILE_BYTES: u64 = 16 << 20;
 
 /// The first hexadecimal digits of a digest: enough to rule out nearly every statement.
-type DigestPrefix = [u8; 8];
+type DigestPrefix = u64;
+
+fn prefix_of(hex: &[u8]) -> Option<DigestPrefix> {
+    hex.first_chunk().copied().map(u64::from_ne_bytes)
+}
 
 /// Signs `statement` with the key file `key`, and writes it to `folder`.
 pub(super) fn write(
@@ -123,10 +127,11 @@ fn skimmed(path: PathBuf, text: &str) -> StatementFile {
 fn prefixes(text: &str) -> Vec<DigestPrefix> {
     let prefix = |line_end: usize| {
         let line = text.as_bytes().get(line_end + 1..)?;
-        line.strip_prefix(b"skill blake3:").or_else(|| line.strip_prefix(b"shared blake3:"))?.first_chunk().copied()
+        prefix_of(line.strip_prefix(b"skill blake3:").or_else(|| line.strip_prefix(b"shared blake3:"))?)
     };
     let mut found = Vec::with_capacity(text.len() / 80);
     found.extend(memchr::memchr_iter(b'\n', text.as_bytes()).filter_map(prefix));
+    found.sort_unstable();
     found
 }
 
@@ -168,10 +173,17 @@ pub(super) struct StatementFile {
     home: Option<(Arc<Baseline>, String)>,
     /// False only when both its name and its text say that it is not a rejection.
     pub may_reject: bool,
-    /// `None` when what it names is not known.
+    /// In order, since one statement may be asked about each of its thousands of skills. `None` if they are not known.
     prefixes: Option<Vec<DigestPrefix>>,
     signature: OnceLock<Result<Box<Signature>>>,
-    statement: OnceLock<Result<Box<Statement>>>,
+    statement: OnceLock<Result<Box<VerifiedStatement>>>,
+}
+
+#[derive(Debug)]
+struct VerifiedStatement {
+    statement: Statement,
+    /// In order.
+    subjects: Vec<Subject>,
 }
 
 impl StatementFile {
@@ -187,7 +199,8 @@ impl StatementFile {
 
     /// Whether it could be about the tree whose digest is `hex`.
     pub fn may_name(&self, hex: &str) -> bool {
-        self.prefixes.as_ref().zip(hex.as_bytes().first_chunk()).is_none_or(|(prefixes, own)| prefixes.contains(own))
+        let known = self.prefixes.as_ref().zip(prefix_of(hex.as_bytes()));
+        known.is_none_or(|(prefixes, own)| prefixes.binary_search(&own).is_ok())
     }
 
     /// Its signature, not yet verified.
@@ -202,12 +215,24 @@ impl StatementFile {
 
     /// What it says, parsed from the same bytes that its signature was checked against.
     pub fn statement(&self) -> Result<&Statement> {
+        self.verified().map(|own| &own.statement)
+    }
+
+    /// Whether it is sound, and gives `verdict` on `subject`.
+    pub fn says(&self, verdict: Decision, subject: Subject) -> bool {
+        self.verified()
+            .is_ok_and(|own| own.statement.verdict == verdict && own.subjects.binary_search(&subject).is_ok())
+    }
+
+    fn verified(&self) -> Result<&VerifiedStatement> {
         let load = || {
             let about = |error: Error| error.about(text::path(&self.path));
             let text = statement::signed_form(&self.read(&self.path, "")?);
             let statement = Statement::parse(&text).map_err(about)?;
             self.signature()?.verify(text.as_bytes()).map_err(|why| about(Error::policy(why.to_string())))?;
-            Ok(Box::new(statement))
+            let mut subjects = Vec::from_iter(statement.subjects());
+            subjects.sort_unstable();
+            Ok(Box::new(VerifiedStatement { statement, subjects }))
         };
         self.statement.get_or_init(load).as_deref().map_err(Error::clone)
     }

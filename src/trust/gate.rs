@@ -206,6 +206,11 @@ impl Gate {
         Ok(ReviewState { status, missing, approvals, rejections })
     }
 
+    /// A rejection of `subject` that some policy trusts.
+    pub(crate) fn rejection(&self, subject: Subject) -> Option<SignedReview> {
+        self.reviewers().ok()?.iter().find_map(|(_, own)| Some(own.rejections(subject).ok()?.first()?.review()))
+    }
+
     /// The approvals that some policy trusts, of any bytes, from the newest commit to the oldest.
     pub fn approvals(&self) -> Result<Vec<&Statement>> {
         let mut all: Vec<_> = self.reviewers()?.into_iter().flat_map(|(_, own)| own.all_approvals()).collect();

@@ -80,7 +80,7 @@ impl Reviewers {
                 (Ok(_), Ok(SignerStatus::Unlisted | SignerStatus::Revoked)) => {}
                 (Err(error), _) | (_, Err(error)) => return Err(unreadable_rejection(error)),
                 (Ok(statement), Ok(SignerStatus::Trusted(person) | SignerStatus::Expired(person))) => {
-                    if statement.says(Decision::Reject, subject) {
+                    if entry.on_disk.says(Decision::Reject, subject) {
                         found.push(TrustedStatement { person, statement, file: &entry.on_disk.path });
                     }
                 }
@@ -99,7 +99,7 @@ impl Reviewers {
             if let Ok(SignerStatus::Trusted(person)) = self.signer_status(entry)
                 && !found.iter().any(|earlier| earlier.person.may_be(person))
                 && let Ok(statement) = entry.on_disk.statement()
-                && statement.says(Decision::Approve, subject)
+                && entry.on_disk.says(Decision::Approve, subject)
             {
                 found.push(TrustedStatement { person, statement, file: &entry.on_disk.path });
             }

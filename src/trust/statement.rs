@@ -85,11 +85,6 @@ impl Statement {
         self.shared.map(Subject::Shared).into_iter().chain(self.skills.iter().map(|(_, tree)| Subject::Skill(*tree)))
     }
 
-    /// Whether this gives `verdict` on `subject`.
-    pub fn says(&self, verdict: Decision, subject: Subject) -> bool {
-        self.verdict == verdict && self.subjects().any(|own| own == subject)
-    }
-
     /// The bytes to sign and to write.
     pub fn encode(&self) -> String {
         let mut text = format!("{FORMAT}{VERSION}\n");
