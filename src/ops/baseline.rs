@@ -9,7 +9,7 @@ use crate::diff::{Depth, PackDiff};
 use crate::fetch::Fetcher;
 use crate::git::Address;
 use crate::install;
-use crate::model::{Consent, PackName};
+use crate::model::Consent;
 use crate::plan::baseline::{self, BaselineIntent};
 use crate::plan::{LockReading, Plan, Question, Transaction};
 use crate::project::{Chain, Extends, Lock, MANIFEST_FILE, PackSpec, Project, Settings};
@@ -40,7 +40,7 @@ pub fn extend(settings: Settings, extend: Extend, observer: &dyn Observer) -> Re
     })?;
     transaction.plan(observer, |fetcher, intent| {
         let agents = super::add::agents::checked(fetcher.project, &extend.agents)?;
-        match (agents, name(fetcher.project)) {
+        match (agents, fetcher.project.baseline_name()) {
             (Some(agents), _) => intent.request.manifest.agents = Some(agents),
             (None, Some(name)) if !found.exists => super::add::agents::set(&found, intent, name, None, observer),
             _ => {}
@@ -74,13 +74,8 @@ fn repository(fetcher: &Fetcher<'_>, address: &Address) -> Result<Extends> {
 /// Takes the baseline's name out of `names`, and says whether a command with those names and `goal` moves it.
 pub(super) fn is_named(project: &Project, names: &mut Vec<String>, goal: &Goal) -> bool {
     let count = names.len();
-    names.retain(|typed| !name(project).is_some_and(|name| name.as_str().eq_ignore_ascii_case(typed.trim())));
+    names.retain(|typed| !project.baseline_name().is_some_and(|name| name.as_str().eq_ignore_ascii_case(typed.trim())));
     project.manifest.extends.is_some() && (names.len() < count || (count == 0 && !matches!(goal, Goal::Rev(_))))
-}
-
-/// What the lock calls the baseline that the project extends.
-pub(super) fn name(project: &Project) -> Option<&PackName> {
-    project.lock.baseline_of(None).map(|(name, _)| name)
 }
 
 /// Points the baseline at where `goal` leads.

@@ -105,8 +105,7 @@ fn keep_edits(fetcher: &Fetcher<'_>, intent: &mut Intent, id: &str) -> Result<()
 
 /// A skill that was renamed may still use the file that is called after `id`.
 fn free_file(manifest: &Manifest, id: &SkillId) -> Result<RelPath> {
-    let used: BTreeSet<_> =
-        manifest.packs.values().flat_map(|spec| spec.choice.patches.values()).map(RelPath::as_str).collect();
+    let used: BTreeSet<_> = manifest.patch_files().map(RelPath::as_str).collect();
     let suffixes = [String::new()].into_iter().chain((2..).map(|number| format!(".{number}")));
     let mut files = suffixes.map(|suffix| format!("{PATCHES_DIR}/{id}{suffix}.patch"));
     files.find(|file| !used.contains(file.as_str())).unwrap_or_default().parse()

@@ -68,14 +68,8 @@ pub fn remove(settings: Settings, Remove { names, agents, install }: Remove, obs
             packs.iter().flat_map(|name| project.manifest.listed_by(name)).map(|(name, _)| name),
         ));
         specs.retain(|name, _| !packs.contains(name));
-        let in_use: HashSet<_> = specs.values().flat_map(|spec| spec.choice.patches.values()).collect();
-        let patches = project
-            .manifest
-            .packs
-            .values()
-            .filter(|spec| spec.inherited.is_none())
-            .flat_map(|spec| spec.choice.patches.values());
-        for file in patches.filter(|file| !in_use.contains(file)) {
+        let in_use: HashSet<_> = intent.request.manifest.patch_files().collect();
+        for file in project.manifest.as_written().patch_files().filter(|file| !in_use.contains(file)) {
             observer
                 .note(Level::Status, &format!("No skill uses {file} now; delete it unless you want to keep the edits"));
         }
@@ -109,7 +103,7 @@ fn named<'a>(project: &'a Project, typed: &str, observer: &dyn Observer) -> Resu
             Ok(Removal::Pack(pack))
         }
         (Ok(pack), _) => Ok(Removal::Pack(pack)),
-        (Err(_), Ok(None)) if super::baseline::name(project).is_some_and(|name| name.as_str() == typed) => {
+        (Err(_), Ok(None)) if project.baseline_name().is_some_and(|name| name.as_str() == typed) => {
             Err(Error::input(format!("{typed} is the project's baseline, and not a pack")).hint(Remedy::StopExtending))
         }
         (Err(_), Ok(None)) if typed.contains(':') => catalog.skill(typed).map(Removal::Skill),

@@ -169,7 +169,7 @@ fn with_listed<'m>(
 /// The names that `update` takes.
 pub(super) fn movable(project: &Project) -> impl Iterator<Item = &PackName> {
     let own = project.manifest.packs.iter().filter(|(_, spec)| spec.inherited.is_none());
-    baseline::name(project).into_iter().chain(own.map(|(name, _)| name))
+    project.baseline_name().into_iter().chain(own.map(|(name, _)| name))
 }
 
 /// Points a pack at `to`, and keeps the revision that it leaves under the name `kept`.

@@ -67,7 +67,7 @@ pub fn settle(
     };
     for baseline in &chain {
         // A checkout may have changed a patch's line endings, and the lock names it without that.
-        for file in baseline.manifest.packs.values().flat_map(|spec| spec.choice.patches.values()) {
+        for file in baseline.manifest.patch_files() {
             fetcher.writer().put_file(&patch::normalised(&baseline.read(file.as_str())?))?;
         }
     }
@@ -185,7 +185,7 @@ fn agree_to_folder(fetcher: &Fetcher<'_>, source: &crate::source::Source) {
 /// The refusal to change a pack that a baseline brings.
 pub fn is_inherited(name: &PackName, project: &Project) -> Error {
     // In a chain, only the nearest one can be updated from here.
-    let baseline = project.lock.baseline_of(None).map(|(name, _)| name.to_string()).unwrap_or_default();
+    let baseline = project.baseline_name().map(ToString::to_string).unwrap_or_default();
     Error::input(format!("pack {name} comes from baseline {baseline}, so it cannot be changed here"))
         .hint(Remedy::ChangeBaseline { baseline, pack: name.to_string() })
 }

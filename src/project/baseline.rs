@@ -215,8 +215,7 @@ impl Manifest {
         let tables = self.policy.iter();
         let named = tables.flat_map(|table| table.signers.iter().chain(&table.revoked).chain(&table.review_folders));
         let named = named.map(|path| path_in_baseline(path)).collect::<Result<Vec<_>>>()?;
-        let patches = self.packs.values().flat_map(|spec| spec.choice.patches.values());
-        let paths = named.iter().chain(patches).map(RelPath::as_str);
+        let paths = named.iter().chain(self.patch_files()).map(RelPath::as_str);
         Ok(paths.chain([MANIFEST_FILE, LOCK_FILE, REVIEWS_DIR]).map(str::to_owned).collect())
     }
 }

@@ -224,6 +224,11 @@ impl Manifest {
     pub fn default_agents(&self) -> Vec<&str> {
         self.agents.as_ref().map_or_else(|| vec!["agents"], |agents| agents.iter().map(|agent| agent.trim()).collect())
     }
+
+    /// The patch files that its packs name.
+    pub(crate) fn patch_files(&self) -> impl Iterator<Item = &RelPath> {
+        self.packs.values().flat_map(|spec| spec.choice.patches.values())
+    }
 }
 
 /// `text` without the punctuation around it, if anything is left.

@@ -142,6 +142,11 @@ impl Project {
         self.baselines.as_deref().map_err(Error::clone)
     }
 
+    /// What the lock calls the baseline that it extends.
+    pub(crate) fn baseline_name(&self) -> Option<&PackName> {
+        self.lock.baseline_of(None).map(|(name, _)| name)
+    }
+
     /// The same project with another manifest and lock.
     #[must_use]
     pub(crate) fn with(&self, manifest: Manifest, lock: Lock) -> Self {

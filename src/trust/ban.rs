@@ -37,9 +37,10 @@ pub(super) fn correction(ban: &Ban, lock: &Lock) -> Option<String> {
             Some(format!("`{name}`, which matches only a skill of that name; to ban the pack, write `{}`", pack.source))
         }
         (Some(path), None) => packs.find_map(|(name, pack)| {
-            let (start, last) = path.rsplit_once('/').filter(|_| !covers_source(ban, &pack.source))?;
+            let (start, last) = path.rsplit_once('/')?;
             let (id, unit) = pack.pin.units.get_key_value(last)?;
-            (start == name.as_str() || unit.path.as_str() == path).then(|| {
+            let names_it = start == name.as_str() || unit.path.as_str() == path;
+            (names_it && !covers_source(ban, &pack.source)).then(|| {
                 format!("`{path}`, which matches only a repository of that name; to ban the skill, write `{id}`")
             })
         }),

@@ -14,6 +14,15 @@ use crate::support::{Repo, Sandbox, overwrite, skill_text};
 #[allow(dead_code)]
 mod example;
 
+#[derive(Default)]
+struct Notes(Mutex<Vec<String>>);
+
+impl Observer for Notes {
+    fn note(&self, _: Level, text: &str) {
+        self.0.lock().unwrap().push(text.to_owned());
+    }
+}
+
 fn settings(sandbox: &Sandbox) -> Settings {
     Settings { start: sandbox.path(""), store: sandbox.store(), ..Settings::default() }
 }
@@ -103,15 +112,8 @@ fn it_parses_unchanged_files_once_however_they_are_saved() {
 
 #[test]
 fn it_keeps_a_search_index_for_as_long_as_the_skills_stay_the_same() {
-    #[derive(Default)]
-    struct Builds(Mutex<Vec<String>>);
-    impl Observer for Builds {
-        fn note(&self, _: Level, message: &str) {
-            self.0.lock().unwrap().extend(message.strip_prefix("Indexing ").map(str::to_owned));
-        }
-    }
-    let ((sandbox, mut repo, handle), builds) = (pinned(), Arc::new(Builds::default()));
-    let handle = handle.with_observer(builds.clone());
+    let ((sandbox, mut repo, handle), notes) = (pinned(), Arc::new(Notes::default()));
+    let handle = handle.with_observer(notes.clone());
     let found =
         |query| Vec::from_iter(handle.search(query, &Filter::default(), 1).unwrap().into_iter().map(|own| own.id));
     assert_eq!([found("alpha"), found("beta")], [["alpha"], ["beta"]]);
@@ -123,7 +125,9 @@ fn it_keeps_a_search_index_for_as_long_as_the_skills_stay_the_same() {
     sandbox.ok("update");
     assert_eq!(found("heron"), ["beta"]);
     let (pinned, own) = ("2 pinned skills", "1 unpinned skill");
-    assert_eq!(*builds.0.lock().unwrap(), [pinned, own, own, pinned, own]);
+    let notes = notes.0.lock().unwrap();
+    let builds = Vec::from_iter(notes.iter().filter_map(|note| note.strip_prefix("Indexing ")));
+    assert_eq!(builds, [pinned, own, own, pinned, own]);
 }
 
 #[test]
@@ -181,13 +185,6 @@ fn it_plans_and_applies_an_update_from_an_archive() {
 
 #[test]
 fn notes_go_to_the_observer() {
-    #[derive(Default)]
-    struct Notes(Mutex<Vec<String>>);
-    impl Observer for Notes {
-        fn note(&self, _: Level, text: &str) {
-            self.0.lock().unwrap().push(text.to_owned());
-        }
-    }
     let ((_sandbox, _, handle), notes) = (pinned(), Arc::new(Notes::default()));
     handle.with_observer(notes.clone()).search("alpha", &Filter::default(), 1).unwrap();
     assert!(notes.0.lock().unwrap().contains(&"Indexing 2 pinned skills".to_owned()));
