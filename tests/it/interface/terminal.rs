@@ -2,9 +2,15 @@
 
 use std::time::{Duration, Instant};
 
+use assert_fs::TempDir;
+
 use crate::support::{Run, Sandbox};
 
-struct Terminal<'a>(&'a Sandbox);
+struct Terminal<'a> {
+    sandbox: &'a Sandbox,
+    /// Each terminal has its own server. `kill-server` returns while the server still accepts clients, and drops them.
+    socket_dir: TempDir,
+}
 
 impl<'a> Terminal<'a> {
     /// Runs the binary on a screen 60 cells wide, and shows its exit code when it ends.
@@ -15,14 +21,14 @@ impl<'a> Terminal<'a> {
     /// The same, after the shell's assignments `variables`.
     fn start_with(sandbox: &'a Sandbox, variables: &str, args: &str) -> Self {
         let script = format!("{variables} {} {args}; echo \"exit $?\"; read _", env!("CARGO_BIN_EXE_skillhold"));
-        let terminal = Self(sandbox);
-        terminal.tmux(&["new-session", "-d", "-x", "60", "-y", "40", "sh", "-c", &script]);
+        let terminal = Self { sandbox, socket_dir: TempDir::new().unwrap() };
+        terminal.tmux(&["new-session", "-d", "-x", "60", "-y", "40", "sh", "-c", &script]).exits(0);
         terminal
     }
 
-    fn tmux(&self, args: &[&str]) -> String {
-        let mut tmux = self.0.program("tmux");
-        Run::of(tmux.env("LANG", "C.UTF-8").arg("-S").arg(self.0.root.join("tmux")).args(args)).text()
+    fn tmux(&self, args: &[&str]) -> Run {
+        let mut tmux = self.sandbox.program("tmux");
+        Run::of(tmux.env("LANG", "C.UTF-8").arg("-S").arg(self.socket_dir.join("tmux")).args(args))
     }
 
     /// Waits for `text` to be on the screen, presses `keys`, and gives the screen.
@@ -30,9 +36,9 @@ impl<'a> Terminal<'a> {
     fn on(&self, text: &str, keys: &[&str]) -> String {
         let deadline = Instant::now() + Duration::from_secs(120);
         loop {
-            let screen = self.tmux(&["capture-pane", "-p"]);
+            let screen = self.tmux(&["capture-pane", "-p"]).exits(0).text();
             if screen.contains(text) {
-                keys.iter().for_each(|key| drop(self.tmux(&["send-keys", key])));
+                keys.iter().for_each(|key| drop(self.tmux(&["send-keys", key]).exits(0)));
                 return screen;
             }
             assert!(Instant::now() < deadline, "{text:?} never appeared:\n{screen}");
