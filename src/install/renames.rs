@@ -15,8 +15,8 @@ pub fn follow_renames(project: &Project, earlier: &Lock, pins: &[Pin<'_>]) -> Re
         if old.digest() == pin.pack.digest() {
             continue;
         }
-        let ids: HashMap<_, _> = old.pin.units.iter().map(|(id, unit)| (&unit.path, id)).collect();
-        let renamed = pin.skills().filter_map(|skill| Some((*ids.get(&skill.locked.path)?, skill)));
+        let ids: HashMap<_, _> = old.pin.same_units(&pin.pack.pin).map(|((old, _), (new, _))| (new, old)).collect();
+        let renamed = pin.skills().filter_map(|skill| Some((*ids.get(skill.id)?, skill)));
         let renamed: Vec<_> = renamed.filter(|(old_id, skill)| *old_id != skill.id).collect();
         if renamed.is_empty() {
             continue;

@@ -23,14 +23,9 @@ pub(super) fn follow<'n>(
 }
 
 fn follow_in(spec: &mut PackSpec, old: &LockedPack, new: &LockedPack) {
-    let by_path: HashMap<_, _> = new.pin.units.iter().map(|line| (&line.1.path, line)).collect();
     let (mut ids, mut paths) = (HashMap::new(), HashMap::new());
-    for (id, unit) in &old.pin.units {
-        let (same_path, same_id) = (by_path.get(&unit.path).copied(), new.pin.units.get_key_value(id));
-        // Within a commit only ids change. Between commits, a skill that kept its id is surely the same.
-        let found = if old.pin.commit == new.pin.commit { same_path } else { same_id.or(same_path) };
-        let Some((new_id, new_unit)) = found else { continue };
-        if new_id != id && (old.pin.commit == new.pin.commit || !old.pin.units.contains_key(new_id)) {
+    for ((id, unit), (new_id, new_unit)) in old.pin.same_units(&new.pin) {
+        if new_id != id {
             ids.insert(id.key(), new_id);
         } else if new_unit.path != unit.path && unit.path.as_str() != id.as_str() {
             paths.insert(unit.path.as_str(), new_unit.path.as_str());

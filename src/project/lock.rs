@@ -301,6 +301,8 @@ impl LockedPack {
     }
 }
 
+type UnitLine<'a> = (&'a SkillId, &'a LockedUnit);
+
 impl Revision {
     /// Whether `name` is what it was pinned by, give or take a `v`, or the start of its commit.
     pub fn is_called(&self, name: &str) -> bool {
@@ -326,6 +328,20 @@ impl Revision {
     /// The units in the order of their ids, then their builds.
     pub fn lines(&self) -> impl Iterator<Item = (&SkillId, &LockedUnit)> {
         self.units.iter().chain(self.builds.values().flatten())
+    }
+
+    /// Each unit that `later` still has, with its line there. Its id or its path may have changed.
+    pub(crate) fn same_units<'a>(&'a self, later: &'a Self) -> impl Iterator<Item = (UnitLine<'a>, UnitLine<'a>)> {
+        let by_path: BTreeMap<_, _> = later.units.iter().map(|line| (&line.1.path, line)).collect();
+        self.units.iter().filter_map(move |(id, unit)| {
+            let same_path = by_path.get(&unit.path).copied();
+            // Within a commit only ids change. Between commits, a skill that kept its id is surely the same.
+            let found = match self.commit == later.commit {
+                true => same_path,
+                false => later.units.get_key_value(id).or(same_path.filter(|(new, _)| !self.units.contains_key(*new))),
+            };
+            Some(((id, unit), found?))
+        })
     }
 
     /// The id and the tree of each of its [`lines`](Self::lines), by folder.

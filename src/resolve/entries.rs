@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::homes::Known;
 use super::ids::{Naming, assign_ids};
 use super::patches::Patching;
 use super::pin::{Kept, Pinned, select_elsewhere};
@@ -40,6 +41,9 @@ pub(super) fn of(
     for ((name, pinned), named) in pinned.iter_mut().zip(all_named) {
         let Some(spec) = request.manifest.packs.get_mut(name) else { continue };
         report_paths(name, pinned, observer);
+        if let Some(own) = request.manifest.inherited.get_mut(name) {
+            pinned.moves.rewrite(&mut own.exclude);
+        }
         let target = request.targets.get(name);
         let merges_from = request.earlier.packs.get(name).filter(|_| target.is_some_and(|target| target.merges));
         let exported = target.and_then(|target| target.exported.as_ref());
@@ -85,7 +89,7 @@ pub(super) fn of(
 pub fn preview(fetcher: &Fetcher<'_>, pin: Pin<'_>, rev: Option<String>, commit: GitId) -> Result<LockedPack> {
     let (Pin { name, pack, .. }, project) = (pin, fetcher.project);
     let (mut ingest, mut choice) = (fetcher.open(&pack.source, commit, Some(pack))?, pack.choice.clone());
-    let picked = select_elsewhere(&mut ingest, name, &mut choice, &(&pack.pin).into(), Some(pack), fetcher.observer)?;
+    let picked = select_elsewhere(&mut ingest, name, &mut choice, &Known::of(fetcher, pack))?;
     let plugins = chosen_plugins(&mut ingest, &choice, Strictness::Lenient)?;
     let mut draft = Draft::with_builds(&mut ingest, name, picked, &plugins, &choice.include, &Default::default())?;
     let naming = Naming { pack: name, draft: &draft, rename: &choice.rename, previous: Some(&pack.pin) };

@@ -1,18 +1,16 @@
 //! Follows skills whose folders moved, were renamed or became links, so that the manifest goes on meaning them.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::hash::Hash;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::heads::{self, SkillFile};
+use super::heads;
+use super::homes::{Known, NewHome, excluded_that_left, new_homes};
 use super::select::discover;
 use crate::base::error::Result;
-use crate::fetch::{Ingest, read_stored};
-use crate::git::{ItemKind, Snapshot};
-use crate::model::Digest;
-use crate::model::{GitId, PackName, RelPath, SKILL_FILE, SkillId, fold, obeys_specification};
-use crate::pack::{self, Candidate, Found, Head, above, is_glob, is_skill, is_within};
-use crate::project::{Choice, Revision};
-use crate::skill::Frontmatter;
+use crate::fetch::Ingest;
+use crate::git::ItemKind;
+use crate::model::{PackName, RelPath, SkillId, obeys_specification};
+use crate::pack::{above, is_glob, is_skill, is_within};
+use crate::project::Choice;
 
 /// How the manifest must change to go on meaning the same skills.
 #[derive(Debug, Default)]
@@ -25,24 +23,13 @@ pub struct Moves {
     pub ids: Vec<(String, SkillId)>,
 }
 
-/// The skills that a choice found at another commit.
-pub struct Known<'a> {
-    pub commit: GitId,
-    /// The id, the folder and the tree of each.
-    pub skills: Vec<(&'a SkillId, &'a RelPath, Digest)>,
-}
-
-impl<'a> From<&'a Revision> for Known<'a> {
-    fn from(revision: &'a Revision) -> Self {
-        Self {
-            commit: revision.commit,
-            skills: revision.skills().map(|(id, unit)| (id, &unit.path, unit.tree)).collect(),
-        }
-    }
-}
-
 /// Rewrites `choice` for the commit of `ingest`, and says what changed.
-pub fn follow_moves(ingest: &mut Ingest<'_>, pack: &PackName, choice: &mut Choice, known: &Known<'_>) -> Result<Moves> {
+pub fn follow_moves(
+    ingest: &mut Ingest<'_>,
+    pack: &PackName,
+    choice: &mut Choice,
+    known: &Known<'_, '_>,
+) -> Result<Moves> {
     if !choice.takes_skills() {
         return Ok(Moves::default());
     }
@@ -54,20 +41,21 @@ pub fn follow_moves(ingest: &mut Ingest<'_>, pack: &PackName, choice: &mut Choic
         .filter(|pattern| pattern.contains('/') && is_gone(&fixed_part(pattern)) && !in_scope(&fixed_part(pattern)))
         .cloned()
         .collect();
-    let left: Vec<_> = known.skills.iter().filter(|(_, path, _)| !is_skill(&snapshot, path.as_str())).collect();
+    let left: Vec<_> = known.skills.iter().filter(|(_, path)| !is_skill(&snapshot, path.as_str())).collect();
     let names_any =
         choice.path.is_some() || choice.skills.is_some() || !choice.rename.is_empty() || !choice.patches.is_empty();
-    let mut moves = Moves::default();
-    if lost.is_empty() && (left.is_empty() || !names_any) {
+    let (excluded, mut moves) = (excluded_that_left(ingest, pack, choice, known)?, Moves::default());
+    if lost.is_empty() && excluded.is_empty() && (left.is_empty() || !names_any) {
         return Ok(moves);
     }
     let mut sought: BTreeMap<_, _> = lost.iter().map(|pattern| (fixed_part(pattern), None)).collect();
-    sought.extend(left.iter().map(|(_, path, tree)| (path.to_string(), stored_head(ingest, pack, path, *tree))));
+    sought.extend(known.heads(pack, left.iter().map(|(_, path)| path.as_str())));
+    sought.extend(excluded.iter().map(|skill| (skill.path.clone(), Some(skill.head.clone()))));
     let homes = new_homes(ingest, pack, &sought, known)?;
     // A folder of skills went to wherever all of them now are.
     let new_folder = |old: &str| {
-        let held = left.iter().filter(|(_, path, _)| path.as_str() != old && is_within(path.as_str(), old));
-        let parents = held.filter_map(|(_, path, _)| above(&homes.get(path.as_str())?.path).next());
+        let held = left.iter().filter(|(_, path)| path.as_str() != old && is_within(path.as_str(), old));
+        let parents = held.filter_map(|(_, path)| above(&homes.get(path.as_str())?.path).next());
         parents.reduce(|a, b| {
             above(a)
                 .chain([a])
@@ -84,6 +72,13 @@ pub fn follow_moves(ingest: &mut Ingest<'_>, pack: &PackName, choice: &mut Choic
             moves.scope = new.map(|new| (new != ".").then(|| new.parse()).transpose()).transpose()?;
         }
     }
+    for skill in excluded.iter().filter(|skill| !lost.contains(&skill.entry)) {
+        let is_found = |home: &NewHome| {
+            home.path.rsplit('/').next() == Some(&skill.entry) || home.id.iter().any(|id| id.as_str() == skill.entry)
+        };
+        let home = homes.get(&skill.path).filter(|home| !is_found(home));
+        moves.paths.extend(home.map(|home| (skill.entry.clone(), home.path.clone())));
+    }
     for old in lost {
         let fixed = fixed_part(&old);
         let linked = heads::behind_link(ingest, &fixed)?;
@@ -92,7 +87,7 @@ pub fn follow_moves(ingest: &mut Ingest<'_>, pack: &PackName, choice: &mut Choic
         moves.paths.extend(new.map(|new| (old.clone(), old.replacen(&fixed, new, 1))));
     }
     let scope = moves.scope.as_ref().unwrap_or(&choice.path).as_ref().map_or(".", RelPath::as_str).to_owned();
-    for (id, path, _) in left {
+    for (id, path) in left {
         let Some(NewHome { path: new, id: new_id }) = homes.get(path.as_str()) else { continue };
         let old_id = sought.get(path.as_str()).and_then(Option::as_ref).map_or(*id, |head| &head.id);
         let is_entry = |name: &str| choice.skills.iter().any(|skills| skills.contains(name));
@@ -119,69 +114,6 @@ pub fn follow_moves(ingest: &mut Ingest<'_>, pack: &PackName, choice: &mut Choic
 /// The folders of a pattern before its first wildcard.
 fn fixed_part(pattern: &str) -> String {
     pattern.trim_start_matches('/').split('/').take_while(|part| !is_glob(part)).collect::<Vec<_>>().join("/")
-}
-
-fn stored_head(ingest: &Ingest<'_>, pack: &PackName, folder: &RelPath, tree: Digest) -> Option<Head> {
-    let digest = ingest.store().tree(tree).ok()?.get(SKILL_FILE)?.digest;
-    let bytes = read_stored(ingest.store(), digest).ok()?;
-    SkillFile { folder, digest, bytes: &bytes, frontmatter: Frontmatter::parse(&bytes).ok()? }.head(pack)
-}
-
-/// Where a skill is now.
-struct NewHome {
-    path: String,
-    id: Option<SkillId>,
-}
-
-/// Where each folder of `sought` went: behind its link, or to the one new skill with its name, id or description.
-fn new_homes(
-    ingest: &mut Ingest<'_>,
-    pack: &PackName,
-    sought: &BTreeMap<String, Option<Head>>,
-    known: &Known<'_>,
-) -> Result<HashMap<String, NewHome>> {
-    let (snapshot, mut found) = (ingest.snapshot(), discover(ingest, None)?.found);
-    let pinned: HashSet<_> = known.skills.iter().map(|(_, path, _)| path.as_str()).collect();
-    found.retain(|skill| !pinned.contains(skill.path.as_str()));
-    let by_folder = index(found.iter().map(|skill| (skill.folder(), skill)));
-    let mut homes = BTreeMap::new();
-    for old in sought.keys() {
-        let linked = heads::behind_link(ingest, old)?
-            .filter(|real| is_skill(&snapshot, real) && !pinned.contains(real.as_str()));
-        let named = || by_folder.get(old.rsplit('/').next()?).map(|path| (*path).to_owned());
-        homes.extend(linked.or_else(named).map(|new| (old, new)));
-    }
-    let before: Option<Snapshot> = ingest.store().snapshot(known.commit).ok();
-    let is_new = |skill: &&Found| before.as_ref().is_none_or(|before| !is_skill(before, &skill.path));
-    let others: Vec<_> = found.iter().filter(|_| homes.len() < sought.len()).filter(is_new).collect();
-    let paths = others.iter().map(|skill| skill.path.as_str()).chain(homes.values().map(String::as_str));
-    let candidates: Vec<_> = paths.map(|path| Candidate { path, likely: false }).collect();
-    let read = heads::read(ingest, &candidates, |file| file.head(pack))?;
-    let heads: HashMap<_, _> =
-        candidates.iter().zip(read).filter_map(|(skill, head)| Some((skill.path.to_owned(), head?))).collect();
-    let read = || others.iter().filter_map(|skill| Some((heads.get(&skill.path)?, *skill)));
-    let by_id = index(read().map(|(head, skill)| (head.id.key(), skill)));
-    let by_description = index(read().filter_map(|(head, skill)| Some((head.description?, skill))));
-    let mut taken = HashSet::new();
-    let home = |(old, head): (&String, &Option<Head>)| {
-        let id = head.as_ref().map_or_else(|| fold(old.rsplit('/').next().unwrap_or(old)), |head| head.id.key());
-        let described = || by_description.get(&head.as_ref()?.description?).filter(|_| before.is_some());
-        let path = homes.get(old).map(String::as_str).or_else(|| by_id.get(&id).or_else(described).copied())?;
-        // Two pinned skills never become one.
-        let is_free = !pinned.contains(old.as_str()) || taken.insert(path.to_owned());
-        let id = heads.get(path).map(|head| head.id.clone());
-        is_free.then(|| (old.clone(), NewHome { path: path.to_owned(), id }))
-    };
-    Ok(sought.iter().filter_map(home).collect())
-}
-
-/// The path under each key that means one skill.
-fn index<'a, K: Hash + Eq>(skills: impl Iterator<Item = (K, &'a Found)>) -> HashMap<K, &'a str> {
-    let mut all: HashMap<_, Vec<_>> = HashMap::new();
-    for (key, skill) in skills {
-        all.entry(key).or_default().push(skill);
-    }
-    all.into_iter().filter_map(|(key, skills)| Some((key, pack::the_one(&skills)?.path.as_str()))).collect()
 }
 
 impl Moves {

@@ -15,6 +15,7 @@ mod entries;
 mod follow;
 mod gaps;
 mod heads;
+mod homes;
 mod ids;
 mod linked;
 mod lints;

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::follow::{Known, Moves, follow_moves};
+use super::follow::{Moves, follow_moves};
+use super::homes::Known;
 use super::marketplace::{MarketplacePlugins, look_up};
 use super::unchanged::Unchanged;
 use super::{Draft, Earlier, Picked, Request, Strictness, Target, chosen_plugins, lints, select};
@@ -67,11 +68,11 @@ pub(super) fn pin(fetcher: &Fetcher<'_>, request: &Request, name: &PackName, spe
     let is_edited = is_moved && !request.rebuilds && matches!(spec.source, Source::Folder(_));
     let edited = old.filter(|old| is_edited && old.is_fresh(spec) && old.check_intact(name).is_ok());
     let unchanged = edited.map(|old| Unchanged::find(&mut ingest, fetcher.project, old)).unwrap_or_default();
-    let (mut choice, left) = (spec.choice.clone(), old.map(|old| &old.pin).filter(|_| is_moved));
+    let (mut choice, left) = (spec.choice.clone(), old.filter(|_| is_moved));
     let plugins = look_up(&mut ingest, request, name, &mut choice, is_moved)?;
     let earlier = Earlier::of(name, target.exported.iter().chain(old), &choice, commit);
-    let moves =
-        left.map(|left| follow_moves(&mut ingest, name, &mut choice, &left.into())).transpose()?.unwrap_or_default();
+    let moves = left.map(|left| follow_moves(&mut ingest, name, &mut choice, &Known::of(fetcher, left)));
+    let (moves, left) = (moves.transpose()?.unwrap_or_default(), left.map(|left| &left.pin));
     let picked = select_all(&mut ingest, name, &choice, &earlier.after(&moves), left, fetcher.observer)?;
     let draft = Draft::with_builds(&mut ingest, name, picked, &plugins.here, &choice.include, &unchanged)?;
     lints::warn_of_idle_entries(&mut ingest, name, &choice, &draft, fetcher.observer)?;
@@ -133,13 +134,11 @@ fn keep(
             (by_path.keys().cloned().collect(), Some(by_path.into_values().collect()))
         }
         None => {
-            let skills = pinned
-                .draft
-                .skills()
-                .filter(|unit| !unit.line.is_plugin())
-                .map(|unit| (&unit.upstream, &unit.path, unit.tree.digest()));
-            let current = Known { commit: pinned.commit, skills: skills.collect() };
-            (select_elsewhere(&mut ingest, name, &mut choice, &current, old, fetcher.observer)?.skills, None)
+            let skills =
+                pinned.draft.skills().filter(|unit| !unit.line.is_plugin()).map(|unit| (&unit.upstream, &unit.path));
+            let current =
+                Known { fetcher, source: &spec.source, commit: pinned.commit, skills: skills.collect(), entry: old };
+            (select_elsewhere(&mut ingest, name, &mut choice, &current)?.skills, None)
         }
     };
     let plugins = chosen_plugins(&mut ingest, &choice, Strictness::Lenient)?;
@@ -154,13 +153,11 @@ pub(super) fn select_elsewhere(
     ingest: &mut Ingest<'_>,
     name: &PackName,
     choice: &mut Choice,
-    known: &Known<'_>,
-    entry: Option<&LockedPack>,
-    observer: &dyn Observer,
+    known: &Known<'_, '_>,
 ) -> Result<Picked> {
-    let earlier = Earlier::of(name, entry, choice, ingest.snapshot().commit());
+    let earlier = Earlier::of(name, known.entry, choice, ingest.snapshot().commit());
     let moves = follow_moves(ingest, name, choice, known)?;
-    select(ingest, name, choice, &earlier.after(&moves), Strictness::Lenient, observer)
+    select(ingest, name, choice, &earlier.after(&moves), Strictness::Lenient, known.fetcher.observer)
 }
 
 fn selects_alike(a: &Choice, b: &Choice) -> bool {

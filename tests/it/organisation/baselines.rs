@@ -384,3 +384,18 @@ fn the_projects_keys_follow_a_pack_that_the_baseline_renames() {
     assert_eq!(project.ids(), ["act", "lint"]);
     assert!(project.read("packs.toml").contains("[inherited.tools]"));
 }
+
+#[test]
+fn a_projects_own_exclusion_outlasts_the_baselines_when_the_skill_moves() {
+    let mut platform = Platform::new();
+    let project = platform.project();
+    project.ok("remove deploy");
+    platform.keeper.ok("remove deploy");
+    platform.kit.remove("skills/deploy").skill("ops/deploy").tag("v1.2.0");
+    for (command, tag) in [("update", "v1.1.0"), ("add kit --skill deploy", "v1.2.0")] {
+        platform.keeper.ok(command);
+        platform.release(tag);
+        project.ok("update");
+        assert_eq!(project.ids(), ["act", "lint"], "{command}");
+    }
+}

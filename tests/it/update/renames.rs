@@ -101,3 +101,36 @@ fn a_removed_skill_comes_back_by_an_id_that_is_not_its_directorys_name() {
     sandbox.ok("add kit --skill b");
     assert_eq!((sandbox.ids(), sandbox.read("packs.toml")), (vec!["a".to_owned(), "b".to_owned()], manifest));
 }
+
+#[test]
+fn an_excluded_skill_stays_out_when_upstream_moves_and_renames_it() {
+    for (entry, is_reused) in [("skills/c", false), ("c", false), ("/skills/c", false), ("skills/c", true)] {
+        let (sandbox, mut repo) = added(&format!("--exclude {entry}"));
+        repo.remove("skills/c").file("lib/c2/SKILL.md", with_tools("c2"));
+        repo.file(if is_reused { "skills/c/SKILL.md" } else { "skills/d/SKILL.md" }, with_tools("d")).commit();
+        // The answer must not depend on what the store has.
+        for project in [sandbox.colleague(), sandbox] {
+            project.ok("update --allow tools");
+            assert_eq!(project.ids(), ["a", "b", "d"], "{entry}");
+            assert!(project.read("packs.toml").contains("lib/c2\"]"), "{entry}");
+        }
+    }
+}
+
+#[test]
+fn a_chosen_skill_that_is_moved_and_renamed_is_found_with_an_empty_store() {
+    let (sandbox, mut repo) = added("--skill c");
+    repo.remove("skills/c").file("lib/c2/SKILL.md", with_tools("c2")).commit();
+    let colleague = sandbox.colleague();
+    colleague.ok("update");
+    assert_eq!(colleague.ids(), ["c"]);
+}
+
+#[test]
+fn a_disabled_skill_stays_off_when_upstream_swaps_directories() {
+    let (sandbox, mut repo) = added("");
+    sandbox.ok("disable a");
+    repo.file("skills/a/SKILL.md", with_tools("b")).file("skills/b/SKILL.md", with_tools("a")).commit();
+    sandbox.ok("update");
+    assert!(copy(&sandbox, "b").contains("Acts as b") && !sandbox.path(".agents/skills/a").exists());
+}
