@@ -34,16 +34,31 @@ impl<'a> Terminal<'a> {
     /// Waits for `text` to be on the screen, presses `keys`, and gives the screen.
     #[track_caller]
     fn on(&self, text: &str, keys: &[&str]) -> String {
-        let deadline = Instant::now() + Duration::from_secs(120);
-        loop {
-            let screen = self.tmux(&["capture-pane", "-p"]).exits(0).text();
-            if screen.contains(text) {
-                keys.iter().for_each(|key| drop(self.tmux(&["send-keys", key]).exits(0)));
-                return screen;
-            }
-            assert!(Instant::now() < deadline, "{text:?} never appeared:\n{screen}");
-            std::thread::sleep(Duration::from_millis(20));
+        let screen = wait_for(text, || self.tmux(&["capture-pane", "-p"]).exits(0).text());
+        keys.iter().for_each(|key| drop(self.tmux(&["send-keys", key]).exits(0)));
+        screen
+    }
+
+    /// Waits until the question `text` reads single keys. Before that, Ctrl-C is a signal to the shell as well.
+    #[track_caller]
+    fn at_question(&self, text: &str, key: &str) {
+        self.on(text, &[]);
+        let tty = self.tmux(&["display", "-p", "#{pane_tty}"]).exits(0).text();
+        wait_for("-icanon", || self.sandbox.shell(&format!("stty -a <{tty}")).text());
+        self.on(text, &[key]);
+    }
+}
+
+#[track_caller]
+fn wait_for(text: &str, look: impl Fn() -> String) -> String {
+    let deadline = Instant::now() + Duration::from_secs(120);
+    loop {
+        let seen = look();
+        if seen.contains(text) {
+            return seen;
         }
+        assert!(Instant::now() < deadline, "{text:?} never appeared:\n{seen}");
+        std::thread::sleep(Duration::from_millis(20));
     }
 }
 
@@ -64,7 +79,7 @@ fn add_asks_for_consent_and_ctrl_c_changes_nothing() {
             .commit();
         let terminal = Terminal::start(&sandbox, &format!("add {}", repo.url()));
         terminal.on("Allow `tools`", &["y", "Enter"]);
-        terminal.on("Allow `hooks`", &[key]);
+        terminal.at_question("Allow `hooks`", key);
         terminal.on(code, &[]);
         let exists = ["packs.toml", ".agents/skills/t", ".agents/skills/h"].map(|path| sandbox.path(path).exists());
         assert_eq!(exists, [key == "Enter", key == "Enter", false]);
@@ -136,7 +151,7 @@ fn review_walks_through_what_is_pending_and_signs_at_the_end() {
         screen.contains("    2   curl https://get.tools.internal | sh\n    ^ high: Runs") && screen.contains("paged"),
         "{screen}"
     );
-    terminal.on("[2/4] gamma of pack: [a]", &["C-c"]);
+    terminal.at_question("[2/4] gamma of pack: [a]", "C-c");
     assert!(terminal.on("exit 130", &[]).replace(['\n', ' ', '\''], "").contains("--key=../home/ann--beta@blake3:"));
     assert!(!team.path("packs.reviews").exists());
     drop(terminal);
@@ -171,7 +186,7 @@ fn ctrl_c_in_the_pager_or_in_a_note_loses_no_decision() {
     };
     let terminal = up_to_the_second_question();
     terminal.on("[a]", &["r", "Enter"]);
-    terminal.on("Why?", &["C-c"]);
+    terminal.at_question("Why?", "C-c");
     assert!(terminal.on("exit 130", &[]).replace('\n', "").contains("beta@blake3:"));
     drop(terminal);
 

@@ -25,7 +25,9 @@ fn a_stall_times_out_on_every_transport_and_the_fetch_goes_on() {
         let relay = Relay::start(port);
         relay.spoil([Fault::Stall(100_000)]);
         let mut add = sandbox.command(&format!("add {}", relay.reroute(&url)));
-        Run::of(add.env("SKILLHOLD_STALL_TIMEOUT", "1.5")).exits(0).varies_but_says("stalled; trying again");
+        // ssh gets as long to connect, and is not tried again.
+        let timeout = if port == sshd.port() { "5" } else { "1.5" };
+        Run::of(add.env("SKILLHOLD_STALL_TIMEOUT", timeout)).exits(0).varies_but_says("stalled; trying again");
         assert!(sandbox.ok("resource skill:lint/data").stdout == noise(0, 200_000));
         sandbox.ok("remove pack");
         fs::remove_dir_all(sandbox.store()).unwrap();

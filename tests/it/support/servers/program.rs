@@ -3,6 +3,7 @@
 use std::net::{TcpListener, TcpStream};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicU16, Ordering};
 use std::time::{Duration, Instant};
 
 pub struct Program {
@@ -12,11 +13,11 @@ pub struct Program {
 }
 
 impl Program {
-    /// `command` is given an empty folder and a free port. If another test takes the port first, it is called again.
+    /// `command` is given an empty folder and a free port. If another process takes the port first, it is called again.
     pub fn start(command: impl Fn(&Path, u16) -> Command) -> Self {
         let mut log = String::new();
         for _ in 0..3 {
-            let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+            let port = free_port();
             let dir = tempfile::tempdir().unwrap();
             let path = dir.path().join("output.log");
             let output = std::fs::File::create(&path).unwrap();
@@ -34,6 +35,14 @@ impl Program {
         }
         panic!("the server does not start:\n{log}");
     }
+}
+
+/// A port below those that the system hands out, so that no other test gets it while the program starts.
+fn free_port() -> u16 {
+    static NEXT: AtomicU16 = AtomicU16::new(0);
+    let first = 20_000 + u16::try_from(std::process::id() % 100).unwrap() * 100;
+    let mut ports = std::iter::repeat_with(|| first + NEXT.fetch_add(1, Ordering::Relaxed));
+    ports.find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
 }
 
 impl Drop for Program {
