@@ -3,17 +3,19 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
-use super::PackAudit;
 use super::folder::folder;
 use super::pinned::{open, pinned};
+use super::{PackAudit, UnitAudit};
 use crate::base::error::{Error, Result};
 use crate::base::events::Observer;
 use crate::base::limits::Tally;
 use crate::base::remedy::Remedy;
 use crate::base::text;
-use crate::catalog::Catalog;
-use crate::model::{Digest, PackName, SKILL_FILE};
+use crate::catalog::{Catalog, PinnedSkill};
+use crate::model::{Digest, PackName, RelPath, SKILL_FILE, Tree};
+use crate::pack::above;
 use crate::project::Project;
+use crate::trust::Gate;
 
 /// Audits `target`, or else everything that `project` pins.
 ///
@@ -32,7 +34,7 @@ pub fn audit(project: &Project, target: Option<&Path>, observer: &dyn Observer) 
             return pinned(project, catalog.pin(name)?, &|_| true, &gate, &tally);
         }
         if let Some(skill) = catalog.find(&typed)? {
-            return pinned(project, skill.pin, &|unit| unit.id() == Some(skill.id.as_str()), &gate, &tally);
+            return one_skill(project, skill, &gate, &tally);
         }
     }
     let place = match target.parent().filter(|_| target.ends_with(SKILL_FILE) && target.is_file()) {
@@ -49,6 +51,21 @@ pub fn audit(project: &Project, target: Option<&Path>, observer: &dyn Observer) 
         None => Remedy::AuditPinnedPack,
     };
     Err(Error::input(format!("`{}` is not a pack, a pinned skill or a directory", text::path(target))).hint(hint))
+}
+
+/// Audits a skill, and the shared files that are installed inside it.
+fn one_skill(project: &Project, skill: PinnedSkill<'_>, gate: &Gate, tally: &Tally) -> Result<Vec<PackAudit>> {
+    let carried = skill.with_builds().map(|build| build.carried()).collect::<Result<Vec<_>>>()?;
+    let carried: HashSet<_> = carried.iter().flatten().map(String::as_str).collect();
+    let wants = |unit: &UnitAudit| unit.id().map_or(!carried.is_empty(), |id| id == skill.id.as_str());
+    let mut audits = pinned(project, skill.pin, &wants, gate, tally)?;
+    let is_carried = |path: &RelPath| above(path.as_str()).chain([path.as_str()]).any(|own| carried.contains(own));
+    for shared in audits.iter_mut().flat_map(|pack| &mut pack.units).filter(|unit| unit.id().is_none()) {
+        shared.findings.retain(|finding| is_carried(&finding.path));
+        shared.tree =
+            Tree::new(shared.tree.entries().iter().filter(|entry| is_carried(&entry.path)).cloned().collect());
+    }
+    Ok(audits)
 }
 
 /// Audits the pinned units with these packs and trees.

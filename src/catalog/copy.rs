@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::{Files, Pin, PinnedSkill};
-use crate::adapt::carry::Surroundings;
+use crate::adapt::carry::{Surroundings, Trace};
 use crate::adapt::{Disarm, Steps};
 use crate::base::error::Result;
 use crate::model::{Digest, Entry, Grant, Tree};
@@ -47,6 +47,12 @@ impl<'a> PinnedSkill<'a> {
     /// The files of the copy that keeps every grant.
     pub fn armed_files(&self) -> Result<Files<'a>> {
         self.traced_copy(None)
+    }
+
+    /// The shared files and folders that its copy holds, by their paths in the pack.
+    pub(crate) fn carried(&self) -> Result<Vec<String>> {
+        let copy = self.armed_files()?;
+        Ok(copy.trace().into_iter().flat_map(Trace::carried).cloned().collect())
     }
 
     /// A digest is derived and never believed, because reviews cover only the pinned tree.

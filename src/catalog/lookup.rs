@@ -46,6 +46,8 @@ impl<'a> Catalog<'a> {
 
     /// Every pack, or the error of the first broken one.
     pub fn pins(&self) -> Result<Vec<Pin<'a>>> {
+        // Without its baseline, a project would seem to have no packs.
+        self.project.baselines()?;
         let pins = self.project.pack_names().into_iter().map(|name| self.pin(name)).collect::<Result<Vec<_>>>()?;
         check_unique(&pins).map(|()| pins)
     }

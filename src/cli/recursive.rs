@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::scope::Scope;
 use super::{Context, Table, hints};
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
@@ -54,8 +55,9 @@ pub fn run<const N: usize>(
     let mut results = Vec::new();
     let work_in = |folder: &PathBuf| {
         let path = shown(folder.strip_prefix(&settings.start).unwrap_or(folder));
-        let found = work(Settings { start: folder.clone(), ..settings.clone() }, &InProject { path: &path, context });
-        (path, found)
+        let found =
+            work(Settings { start: folder.clone(), ..settings.clone() }, &InProject { path: &path, folder, context });
+        (path, folder.clone(), found)
     };
     for batch in batches(&folders, order) {
         results.extend(match order {
@@ -65,12 +67,16 @@ pub fn run<const N: usize>(
     }
     results.sort_by(|a, b| a.0.cmp(&b.0));
     let (mut table, mut projects) = (Table::new(heading), Vec::new());
-    for (path, found) in results {
+    for (path, folder, found) in results {
         let ProjectResult { rows, json, failure } =
             found.unwrap_or_else(|error| ProjectResult { rows: Vec::new(), json: Value::Null, failure: Some(error) });
         for row in &rows {
             table.row(std::array::from_fn(|cell| if cell == 0 { path.as_str() } else { row[cell].as_str() }));
         }
+        let failure = failure.map(|error| match error.next_step().map(|step| hint_in(&folder, step)) {
+            Some(hint) => error.hint(hint),
+            None => error,
+        });
         let error = failure.as_ref().map(|error| {
             let hint = error.next_step().map(hints::words);
             json!({ "kind": error.kind().name(), "message": error.to_string(), "hint": hint })
@@ -115,6 +121,12 @@ fn batches(folders: &[PathBuf], order: Order) -> Vec<&[PathBuf]> {
     depths.flat_map(|depth| <[_; 2]>::from(depth.split_at(1))).collect()
 }
 
+/// A next step whose commands name the project, since they would find another one, or none, from here.
+fn hint_in(folder: &Path, remedy: &Remedy) -> String {
+    let folder = folder.strip_prefix(".").unwrap_or(folder);
+    Scope::new(false, Some(folder).filter(|folder| !folder.as_os_str().is_empty())).apply(&hints::words(remedy))
+}
+
 fn shown(path: &Path) -> String {
     if path.as_os_str().is_empty() { ".".to_owned() } else { sys::with_slashes(&path.to_string_lossy()) }
 }
@@ -122,6 +134,7 @@ fn shown(path: &Path) -> String {
 /// Says which project a note is about. It asks nothing, since several projects run at once.
 struct InProject<'a> {
     path: &'a str,
+    folder: &'a Path,
     context: &'a Context,
 }
 
@@ -131,6 +144,6 @@ impl Observer for InProject<'_> {
     }
 
     fn suggest(&self, remedy: &Remedy) {
-        self.note(Level::Hint, &hints::words(remedy));
+        self.note(Level::Hint, &hint_in(self.folder, remedy));
     }
 }

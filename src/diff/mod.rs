@@ -12,7 +12,7 @@ mod packs;
 pub use adapted::adapted;
 pub use copies::{InstalledCopy, copies};
 pub use files::{FileDiff, FileState, NoPatch, files, tally};
-pub use packs::{Diff, GrantChange, PackDiff, PackState, SkillDiff, SkillState, pins};
+pub use packs::{Diff, GrantChange, PackDiff, PackState, SkillDiff, SkillState, pins, pins_without_old_files};
 
 /// What happened to a pack, a skill, a file or a grant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]

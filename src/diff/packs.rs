@@ -52,6 +52,9 @@ pub struct PackState {
     pub kept: Vec<GitId>,
     /// The ids for which the project's own folder wins.
     pub overrides: Vec<SkillId>,
+    /// Whether its files could not be had, so that only the lock's word on it is known.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unavailable: bool,
 }
 
 /// How one skill differs.
@@ -114,6 +117,12 @@ impl SkillDiff {
 }
 
 impl PackDiff {
+    /// What a reader has to know if the earlier files could not be had.
+    pub fn caveat(&self) -> Option<&'static str> {
+        let note = "not available, so skills that changed are shown whole, and deleted files are not listed";
+        self.from.as_ref().filter(|from| from.unavailable).map(|_| note)
+    }
+
     /// Every file that differs: those of skills, then the shared ones.
     pub fn files(&self) -> impl Iterator<Item = &FileDiff> {
         self.skills.iter().flat_map(|skill| &skill.files).chain(&self.shared)
@@ -122,38 +131,54 @@ impl PackDiff {
 
 /// How two pins of a pack differ, if they do. An absent pin is a pack that was added or removed.
 pub fn pins(old: Option<Pin<'_>>, new: Option<Pin<'_>>, depth: Depth) -> Result<Option<PackDiff>> {
-    Comparer::new(depth).pins(old, new)
+    Comparer::new(depth).pins(old, true, new)
 }
+
+/// The same when the files of `old` cannot be had. Each skill that differs then has all its new files as added.
+pub fn pins_without_old_files(old: Pin<'_>, new: Option<Pin<'_>>, depth: Depth) -> Result<Option<PackDiff>> {
+    Comparer::new(depth).pins(Some(old), false, new)
+}
+
+/// The licence of a side whose files cannot be had.
+const UNKNOWN: &str = "unknown";
 
 type Pair<'a> = (Option<PinnedSkill<'a>>, Option<PinnedSkill<'a>>);
 
 impl Comparer {
-    pub(super) fn pins(&self, old: Option<Pin<'_>>, new: Option<Pin<'_>>) -> Result<Option<PackDiff>> {
+    fn pins(&self, old: Option<Pin<'_>>, has_old_files: bool, new: Option<Pin<'_>>) -> Result<Option<PackDiff>> {
         let Some(either) = new.or(old) else { return Ok(None) };
-        let skills = parallel::try_map(&differing(old, new), |&(old, new)| self.skills(old, new))?;
-        let (before, after) = (old.map(|old| old.shared()).transpose()?, new.map(|new| new.shared()).transpose()?);
+        let skills = parallel::try_map(&differing(old, new), |&(old, new)| self.skills(old, has_old_files, new))?;
+        let readable = old.filter(|_| has_old_files);
+        let is_same = old.map(|old| old.revision.shared) == new.map(|new| new.revision.shared);
+        let [before, after] = [readable, new].map(|pin| pin.filter(|_| !is_same).map(|pin| pin.shared()).transpose());
         let pack = PackDiff {
             name: either.name.clone(),
             status: DiffStatus::of(old, new),
-            from: old.map(PackState::of).transpose()?,
+            from: readable.map(PackState::of).transpose()?.or_else(|| old.map(PackState::in_lock)),
             to: new.map(PackState::of).transpose()?,
             skills: skills.into_iter().flatten().collect(),
-            shared: self.files(before.as_ref(), after.as_ref())?,
+            shared: self.files(before?.as_ref(), after?.as_ref())?,
         };
         Ok(Some(pack).filter(|pack| pack.from != pack.to || !pack.skills.is_empty() || !pack.shared.is_empty()))
     }
 
-    fn skills(&self, old: Option<PinnedSkill<'_>>, new: Option<PinnedSkill<'_>>) -> Result<Option<SkillDiff>> {
+    fn skills(
+        &self,
+        old: Option<PinnedSkill<'_>>,
+        has_old_files: bool,
+        new: Option<PinnedSkill<'_>>,
+    ) -> Result<Option<SkillDiff>> {
         let Some(either) = new.or(old) else { return Ok(None) };
         let grants = |skill: Option<PinnedSkill<'_>>| skill.map_or_else(|| Ok(Vec::new()), |skill| skill.grants());
-        let (before, after) = (old.map(|old| old.files()).transpose()?, new.map(|new| new.files()).transpose()?);
+        let readable = old.filter(|_| has_old_files);
+        let [before, after] = [readable, new].map(|skill| skill.map(|skill| skill.files()).transpose());
         Ok(Some(SkillDiff {
             id: either.id.clone(),
             status: DiffStatus::of(old, new),
-            from: old.map(SkillState::of).transpose()?,
+            from: readable.map(SkillState::of).transpose()?.or_else(|| old.map(SkillState::in_lock)),
             to: new.map(SkillState::of).transpose()?,
-            grants: GrantChange::between(&grants(old)?, &grants(new)?),
-            files: self.files(before.as_ref(), after.as_ref())?,
+            grants: GrantChange::between(&grants(readable)?, &grants(new)?),
+            files: self.files(before?.as_ref(), after?.as_ref())?,
             build: old.iter().chain(&new).find_map(PinnedSkill::built_for).map(str::to_owned),
             copy: None,
             steps: Vec::new(),
@@ -193,25 +218,38 @@ fn differing<'a>(old: Option<Pin<'a>>, new: Option<Pin<'a>>) -> Vec<Pair<'a>> {
 impl PackState {
     pub(super) fn of(pin: Pin<'_>) -> Result<Self> {
         Ok(Self {
+            licence: pin.licence()?.map(|licence| licence.to_string()),
+            unavailable: false,
+            ..Self::in_lock(pin)
+        })
+    }
+
+    fn in_lock(pin: Pin<'_>) -> Self {
+        Self {
             url: pin.pack.source.clone(),
             rev: pin.revision.git_name().map(str::to_owned),
             commit: pin.revision.commit,
-            licence: pin.licence()?.map(|licence| licence.to_string()),
+            licence: Some(UNKNOWN.to_owned()),
             kept: pin.pack.kept.iter().map(|kept| kept.commit).collect(),
             overrides: pin.pack.choice.overrides.iter().cloned().collect(),
-        })
+            unavailable: true,
+        }
     }
 }
 
 impl SkillState {
     pub(super) fn of(skill: PinnedSkill<'_>) -> Result<Self> {
-        Ok(Self {
+        Ok(Self { licence: skill.licence()?.map(|licence| licence.to_string()), ..Self::in_lock(skill) })
+    }
+
+    fn in_lock(skill: PinnedSkill<'_>) -> Self {
+        Self {
             id: skill.id.clone(),
             path: skill.locked.path.clone(),
             version: skill.locked.version.clone(),
             digest: skill.locked.tree,
-            licence: skill.licence()?.map(|licence| licence.to_string()),
-        })
+            licence: Some(UNKNOWN.to_owned()),
+        }
     }
 }
 

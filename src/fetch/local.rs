@@ -6,13 +6,15 @@ use std::path::{Path, PathBuf};
 use std::sync::PoisonError;
 
 use super::Fetcher;
+use super::folder::committed;
+use super::unversioned::Unversioned;
 use crate::base::error::{Error, Result};
 use crate::base::events::Level;
 use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::install::State;
-use crate::model::{GitId, fold};
-use crate::project::{PackSpec, Project};
+use crate::model::{GitId, PackName, RelPath, fold};
+use crate::project::{LockedPack, PackSpec, Project};
 use crate::source::{LocalPath, Source};
 
 impl Fetcher<'_> {
@@ -72,6 +74,16 @@ impl Fetcher<'_> {
             return Ok(None);
         }
         Ok(Some(self.resolve(&spec.source, None)?.commit))
+    }
+
+    /// If `pack` is a folder of the project, restores it from the revision `rev` of the project's repository.
+    pub fn restore_committed(&self, name: &PackName, pack: &LockedPack, rev: &str) -> Result<()> {
+        let Source::Folder(path) = &pack.source else { return Ok(()) };
+        let (root, path, rev) = (self.project.root.clone(), path.as_str().parse::<RelPath>()?, rev.to_owned());
+        // This fetcher's own connection is to the folder as it is now.
+        let then = Fetcher::new(self.project, self.observer)?;
+        then.connect(&pack.source, Unversioned::new(&pack.source, move || committed::load(&root, path.as_str(), &rev)));
+        then.restore(name, pack).map(drop)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod address;
 mod backend;
+mod committed;
 mod local;
 mod origin;
 mod pack;
@@ -16,6 +17,7 @@ mod wire;
 pub mod work_tree;
 
 pub use address::Address;
+pub use committed::{Committed, CommittedFile};
 pub use origin::{Blob, BlobSink, Origin, Oversize, Wanted};
 pub use refs::{Refs, Resolved, RevKind};
 pub use remote::{Access, Remote};

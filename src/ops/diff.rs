@@ -6,8 +6,9 @@ use std::collections::BTreeSet;
 
 use super::baseline;
 use super::update::{Goal, destination};
-use crate::base::error::Result;
-use crate::base::events::Observer;
+use super::verify::check_folder;
+use crate::base::error::{ErrorKind, Result};
+use crate::base::events::{Level, Observer};
 use crate::base::parallel;
 use crate::catalog::{Catalog, Pin};
 use crate::diff::{self, Depth, Diff, PackDiff};
@@ -69,9 +70,10 @@ pub fn between(project: &Project, pack: &str, revs: [&str; 2], depth: Depth, obs
 pub fn since(project: &Project, since: &str, packs: &[String], depth: Depth, observer: &dyn Observer) -> Result<Diff> {
     project.require()?;
     let project = &*with_baseline(project, observer)?;
-    Catalog::new(project).pins()?;
+    Catalog::new(project).pins()?.iter().try_for_each(|pin| check_folder(project, pin.name, observer))?;
     let (earlier, fetcher) = (earlier::read(project, since, observer)?, Fetcher::new(project, observer)?);
     earlier::store_patches(&fetcher, &earlier, since)?;
+    earlier::store_folders(&fetcher, &earlier, since);
     locks(&fetcher, [&earlier, &project.lock], packs, depth)
 }
 
@@ -90,10 +92,18 @@ pub(super) fn locks(fetcher: &Fetcher<'_>, sides: [&Lock; 2], packs: &[String], 
             return Ok(None);
         }
         // Restoring also proves each side from its commit, so a forged digest cannot pass for a change.
-        for pin in [new, old].into_iter().flatten() {
-            fetcher.restore(name, pin.pack)?;
+        new.map(|new| fetcher.restore(name, new.pack)).transpose()?;
+        match old.and_then(|old| Some((old, fetcher.restore(name, old.pack).err()?))) {
+            // A source that is banned, gone or rewritten must not hide the change that leaves it.
+            Some((old, error))
+                if error.kind() != ErrorKind::Io || new.is_none_or(|new| new.pack.source != old.pack.source) =>
+            {
+                fetcher.observer.note(Level::Warning, &format!("cannot get the earlier files of {error}"));
+                diff::pins_without_old_files(old, new, depth)
+            }
+            Some((_, error)) => Err(error),
+            None => diff::pins(old, new, depth),
         }
-        diff::pins(old, new, depth)
     }));
     collect(changes)
 }

@@ -9,6 +9,7 @@ use crate::catalog::Catalog;
 use crate::deliver::Library;
 use crate::fetch::{self, Fetcher};
 use crate::install::{self, Problem, Verdict};
+use crate::model::PackName;
 use crate::plan::baseline::check_baseline;
 use crate::plan::check_patch_files;
 use crate::project::{Project, Settings};
@@ -38,12 +39,9 @@ pub fn verify(settings: Settings, deep: bool, observer: &dyn Observer) -> Result
     if problems.is_empty() {
         catalog.pins()?;
     }
-    for pin in pins.iter().filter(|pin| !pin.pack.source.is_git()) {
-        let check = || {
-            let now = Fetcher::new(&project, observer)?.own_folder_commit(project.entry(pin.name)?.0)?;
-            now.map_or(Ok(()), |commit| pin.pack.check_follows_folder(pin.name, commit))
-        };
-        problems.extend(check().err().map(|error| Problem::new(pin.name, "packs.lock", &error)));
+    for pin in &pins {
+        let stale = check_folder(&project, pin.name, observer).err();
+        problems.extend(stale.map(|error| Problem::new(pin.name, "packs.lock", &error)));
     }
     let unproved =
         pins.iter().filter(|_| deep).filter_map(|pin| Some((pin.name, fetch::prove(&project.store, pin.pack).err()?)));
@@ -74,6 +72,16 @@ pub fn verify(settings: Settings, deep: bool, observer: &dyn Observer) -> Result
     }
     verdict.problems.splice(..0, problems);
     Ok(verdict)
+}
+
+/// Fails if the pack is a directory of the project that has changed, so that `sync` would pin other files.
+pub fn check_folder(project: &Project, name: &PackName, observer: &dyn Observer) -> Result<()> {
+    let (spec, entry) = project.entry(name)?;
+    if spec.source.is_git() {
+        return Ok(());
+    }
+    let now = Fetcher::new(project, observer)?.own_folder_commit(spec)?;
+    now.map_or(Ok(()), |commit| entry.check_follows_folder(name, commit))
 }
 
 impl Verdict {

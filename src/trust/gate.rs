@@ -80,6 +80,13 @@ impl Gate {
         Ok(self)
     }
 
+    /// The same rules, but for those that a review can meet.
+    pub(crate) fn without_reviews(mut self) -> Self {
+        let policies = self.outside.iter_mut().chain(&mut self.inherited).chain(&mut self.manifest);
+        policies.for_each(|policy| policy.table.signers = None);
+        self
+    }
+
     /// Whether any policy is in force.
     pub fn is_active(&self) -> bool {
         self.policies().next().is_some()

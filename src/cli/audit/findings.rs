@@ -76,7 +76,9 @@ struct FindingJson<'a> {
 impl AuditArgs {
     pub fn run(self, context: &Context) -> Result<()> {
         let format = context.format(&[Format::Sarif])?;
-        let packs = audit::audit(&context.project()?, self.target.as_deref(), &context.ui)?;
+        let project = context.project()?;
+        let packs = audit::audit(&project, self.target.as_deref(), &context.ui)?;
+        super::check_current(&project, &packs, context)?;
         let mut findings = audit::findings(&packs);
         let is_used = |rule| (self.rule.is_empty() || self.rule.contains(&rule)) && !self.ignore.contains(&rule);
         findings.retain(|found| is_used(found.rule));
@@ -113,7 +115,8 @@ fn failure(findings: &[FindingGroup<'_>], level: Severity) -> Option<Error> {
     let open = findings.iter().filter(|found| found.rule.level() >= level && !found.is_accepted).count();
     (open > 0).then(|| {
         Error::policy(format!("{} at level {level} or above, not approved by any review", text::count(open, "finding")))
-            .hint("fix them, or read the skill and approve it with `skillhold review ID --key KEY`")
+            .hint("fix them, or turn a rule off with --ignore; if the policy has `signers`, one of them can approve a pinned \
+                   skill with `skillhold review ID`")
     })
 }
 

@@ -3,7 +3,10 @@
 use clap::Subcommand;
 
 use super::Context;
+use crate::audit::PackAudit;
 use crate::base::error::Result;
+use crate::ops::verify::check_folder;
+use crate::project::Project;
 
 mod findings;
 mod lint;
@@ -45,4 +48,10 @@ impl AuditCommand {
             Self::Sbom(command) => command.run(context),
         }
     }
+}
+
+/// A clean audit of a directory's old pin would say nothing about what the next `sync` installs.
+fn check_current(project: &Project, packs: &[PackAudit], context: &Context) -> Result<()> {
+    let mut pinned = packs.iter().filter_map(|pack| pack.pin.as_ref());
+    pinned.try_for_each(|pin| check_folder(project, &pin.pack, &context.ui))
 }

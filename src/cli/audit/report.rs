@@ -47,6 +47,7 @@ impl ReportArgs {
             [] => audit::audit(&project, None, &context.ui)?,
             names => audit::selected(&project, &ops::review::named_units(&project, names)?)?,
         };
+        super::check_current(&project, &packs, context)?;
         let pending = ops::review::pending(&project, &self.names, Depth::Names, &context.ui)?.units;
         let since_approval =
             pending.iter().filter_map(|unit| Some((unit.digest, (unit.since?, unit.files.as_slice())))).collect();

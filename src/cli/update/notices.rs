@@ -36,6 +36,7 @@ pub fn of_pack(pack: &PackDiff) -> Vec<Notice> {
     let kept = |side: &PackState| listed(side.kept.iter().map(|commit| commit.short()));
     let overrides = |side: &PackState| listed(side.overrides.iter().map(ToString::to_string));
     let found = [
+        ("earlier files", pack.caveat().map(str::to_owned), false),
         ("source", shifted(|side| Some(side.url.to_string())).or(new.map(|new| new.url.to_string())), true),
         ("licence", shifted(|side| side.licence.clone()).or(new.and_then(|new| new.licence.clone())), true),
         ("kept revisions", shifted(kept).or(new.and_then(kept)), false),

@@ -13,6 +13,7 @@ use crate::git::{Blob, ItemKind};
 use crate::model::GitId;
 use crate::skill::keys::is_key_file;
 
+pub(super) mod committed;
 mod line_endings;
 
 use line_endings::{Attributes, Endings};

@@ -64,6 +64,9 @@ fn banners(unit: &PageUnit<'_>, is_complete: bool) -> Markup {
         }
     };
     html! {
+        @if let Some(refusal) = &unit.refusal {
+            p .banner .rejected { b { "No agent gets this, even with approvals." } " " (refusal) }
+        }
         @if let Some(state) = &unit.audit.review {
             @for review in &state.rejections { (said("rejected", "Rejected", review)) }
             @for review in &state.approvals { (said("approved", "Approved", review)) }

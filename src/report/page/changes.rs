@@ -101,6 +101,7 @@ fn pack_facts(pack: &PackDiff) -> Markup {
         div .change .pack {
             h3 { (pack.name) " " (chip(pack.status.name(), pack.status.name())) }
             dl {
+                @if let Some(caveat) = pack.caveat() { dt { "Earlier files" } dd { (caveat) } }
                 (fact("Source", sides, |side| Some(side.url.to_string())))
                 (fact("Revision", sides, |side| Some(revision(side))))
                 (fact("Licence", sides, |side| side.licence.clone()))

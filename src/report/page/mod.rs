@@ -23,7 +23,7 @@ use crate::base::{limits, text};
 use crate::catalog::Catalog;
 use crate::diff::{self, Depth, FileDiff};
 use crate::model::{Digest, GitId};
-use crate::trust::ReviewStatus;
+use crate::trust::{Gate, ReviewStatus};
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str =
@@ -49,6 +49,8 @@ struct PageUnit<'a> {
     comparison: Option<Comparison<'a>>,
     /// Whether `--since` found that it was added.
     is_new: bool,
+    /// Why the policy refuses it, whatever reviewers decide.
+    refusal: Option<String>,
 }
 
 /// The earlier version that a unit is compared with.
@@ -67,6 +69,7 @@ impl<'a> PageUnit<'a> {
         input: &PageInput<'a>,
         since: &changes::ByUnit<'a>,
         catalog: &Catalog<'_>,
+        rules: &Gate,
     ) -> Result<Self> {
         let since = since.of(pack, audit).zip(input.changes);
         let earlier = |name: String, files| Comparison { name, covers_the_rest: audit.is_accepted(), files };
@@ -87,7 +90,8 @@ impl<'a> PageUnit<'a> {
             _ => None,
         };
         let is_new = comparison.is_none() && since.is_some();
-        Ok(Self { pack, audit, findings: audit::fold([(pack, audit)]), comparison, is_new })
+        let refusal = refusal(catalog, pack, audit, rules);
+        Ok(Self { pack, audit, findings: audit::fold([(pack, audit)]), comparison, is_new, refusal })
     }
 
     fn name(&self) -> String {
@@ -113,6 +117,16 @@ impl<'a> PageUnit<'a> {
     }
 }
 
+fn refusal(catalog: &Catalog<'_>, pack: &PackAudit, audit: &UnitAudit, rules: &Gate) -> Option<String> {
+    let origin = pack.pin.as_ref()?;
+    let pin = catalog.pin(&origin.pack).ok()?.revisions().find(|pin| pin.revision.commit == origin.commit)?;
+    let verdict = match audit.id() {
+        Some(id) => pin.skill(id)?.with_builds().find(|build| build.locked.tree == audit.digest)?.admit(rules),
+        None => pin.admit_shared(rules),
+    };
+    verdict.err().map(|error| error.to_string())
+}
+
 fn unit_key(pack: &str, id: Option<&str>) -> String {
     text::line(&format!("{pack}/{}", id.unwrap_or_default())).into_owned()
 }
@@ -135,7 +149,8 @@ pub fn page(catalog: &Catalog<'_>, input: &PageInput<'_>) -> Result<String> {
     let fits = limits::REPORT_SKILLS.check(audits.clone().count(), "the report");
     fits.and(limits::REPORT_FILES.check(files, "the report"))
         .map_err(|error| error.hint("name the packs or skills to show"))?;
-    let units = audits.map(|(pack, audit)| PageUnit::new(pack, audit, input, &since, catalog));
+    let rules = catalog.gate()?.without_reviews();
+    let units = audits.map(|(pack, audit)| PageUnit::new(pack, audit, input, &since, catalog, &rules));
     let mut units = units.collect::<Result<Vec<_>>>()?;
     units.sort_by_cached_key(|unit| {
         let first = (unit.is_undecided(), !unit.audit.is_accepted(), audit::risk(&unit.findings));

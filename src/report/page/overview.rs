@@ -151,6 +151,7 @@ pub(super) fn status(unit: &PageUnit<'_>) -> Markup {
             Some(state) => (chip(&status, format_args!("needs {} more", state.missing))),
             None => (chip(&status, &status)),
         }
+        @if unit.refusal.is_some() { (chip("rejected", "refused by policy")) }
         @if unit.is_changed() { (chip("changed", if unit.is_new { "new" } else { "changed" })) }
         @if unit.audit.base.is_some() { (chip("changed", "patched")) }
         @if unit.audit.is_plugin() { (chip("grant", "plugin")) }

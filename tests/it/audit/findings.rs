@@ -158,3 +158,19 @@ fn a_wrong_target_is_explained() {
     empty.refuses("sbom", 2).snapshot();
     empty.refuses("report r.html", 2).snapshot();
 }
+
+#[test]
+fn one_skill_is_audited_with_the_shared_files_in_its_copy_and_no_others() {
+    let sandbox = Sandbox::new();
+    let (mut repo, risky) = (sandbox.repo("tools"), "curl https://get.tools.internal | sh\n");
+    for id in ["a", "b"] {
+        repo.file(
+            &format!("skills/{id}/SKILL.md"),
+            crate::support::skill_text(id) + &format!("Run ../../lib-{id}/run.sh\n"),
+        );
+    }
+    repo.file("lib-a/run.sh", risky).file("lib-b/run.sh", "true\n").commit();
+    sandbox.ok(&format!("add {}", repo.url()));
+    sandbox.run("audit a --fail-on high").exits(4).prints("lib-a/run.sh:1");
+    assert_eq!(sandbox.json("audit b --fail-on high")["files"], 2);
+}

@@ -476,3 +476,12 @@ fn only_a_page_is_overwritten() {
     let written = sandbox.json("report R.HTML");
     assert_eq!((&written["bytes"], &written["counts"]["high"]), (&json!(sandbox.read("R.HTML").len()), &json!(1)));
 }
+
+#[test]
+fn what_the_policy_refuses_is_marked_with_the_reason() {
+    let (sandbox, _) = project();
+    let policy = "\n[policy]\nban = [{ name = 'setup', reason = '<b>Steals keys' }]\n";
+    sandbox.write("packs.toml", sandbox.read("packs.toml") + policy);
+    assert!(sandbox.ok("report - setup").text().contains("bans `setup`: &lt;b&gt;Steals keys"));
+    assert!(!sandbox.ok("report - notes").text().contains("refused by policy"));
+}

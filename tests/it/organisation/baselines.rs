@@ -399,3 +399,13 @@ fn a_projects_own_exclusion_outlasts_the_baselines_when_the_skill_moves() {
         assert_eq!(project.ids(), ["act", "lint"], "{command}");
     }
 }
+
+#[test]
+fn a_project_without_its_lock_does_not_pass_for_an_empty_one() {
+    let project = Platform::new().project();
+    std::fs::remove_file(project.path("packs.lock")).unwrap();
+    for command in ["list", "packs", "sbom", "export all.tar.zst", "search deploy", "list --recursive"] {
+        project.refuses(command, 3);
+    }
+    crate::support::Run::of(project.command("list -r").current_dir(&project.root)).names("`skillhold -C project sync`");
+}

@@ -167,3 +167,21 @@ fn bytes_that_are_not_utf_8_stay_distinct() {
     repo.file("skills/a/notes.md", b"a caf\xe8 in the old town\n").tag("v3");
     sandbox.ok("diff kit v2 v3").prints("-a caf\\xe9 in").prints("+a caf\\xe8 in");
 }
+
+#[test]
+fn since_shows_the_change_that_leaves_a_source_that_is_banned_or_gone() {
+    let (sandbox, repo) = pinned("");
+    let mut other = sandbox.repo("other");
+    other.skill("c").skill("d").commit();
+    sandbox.ok(&format!("add {}", other.url()));
+    sandbox.write("old.lock", sandbox.read("packs.lock"));
+    sandbox.ok("remove kit");
+    std::fs::remove_dir_all(&other.dir).unwrap();
+    sandbox.repo("other").skill("c").file("c/new.md", "new\n").skill("d").commit();
+    sandbox.ok("update");
+    std::fs::remove_dir_all(sandbox.store()).unwrap();
+    sandbox.write("ban.toml", format!("[policy]\nban = ['{}']\n", repo.url()));
+    sandbox.ok("--policy ban.toml diff --since old.lock").snapshot();
+    std::fs::remove_dir_all(&repo.dir).unwrap();
+    assert_eq!(sandbox.json("diff kit --since old.lock")["packs"][0]["from"]["unavailable"], true);
+}
