@@ -135,16 +135,19 @@ impl Plan {
             catalog.pins()?;
         }
         let pins = self.pins()?;
+        let mut completed = Vec::new();
         for skill in pins.iter().filter(|_| !self.chores.take_over.is_empty()).flat_map(|pin| pin.skills()) {
             if self.chores.take_over.contains(&(skill.pin.name.clone(), skill.locked.path.clone())) {
-                install::take_over(project, skill)?;
+                completed.extend(install::take_over(project, skill)?);
             }
         }
         install::follow_renames(project, &self.earlier, &pins)?;
         let mut installed = install::install(project, &pins, &self.gate, self.chores.install)?;
+        completed.iter().for_each(|folder| installed.count_as_written(folder));
         install::keep_built_in(project, &self.before, self.chores.install.force, &mut installed)?;
         installed.granted.retain(|grant| !self.agreed.contains(&grant.id));
         install::warn_of_unreached(project, &pins, &installed, observer);
+        install::warn_of_stranded_files(project, &self.before, &installed.fresh, observer);
         install::warn_of_exposed_keys(project, &installed.key_files, observer);
         self.failures.extend(install::keep_agents_md(project).err());
         self.failures.extend(marketplace::keep(project).err());

@@ -264,6 +264,19 @@ pub enum Remedy {
     UndoLink(String),
     /// Enable this skill, which the user disabled.
     Enable(String),
+    /// Remove the user's skill that has this pinned id, or disable the pinned one.
+    Unshadow(String),
+    /// Install a copy of a skill, so that it can be edited.
+    InstallToPatch {
+        /// Its pack.
+        pack: String,
+        /// Its id.
+        id: String,
+    },
+    /// Get the version that a patch was made for, which merging it needs.
+    PatchedVersionGone,
+    /// Add a download under another name, or update this pack to it.
+    NameOrUpdateDownload(String),
     /// Update this pack.
     Update(String),
     /// Remove a skill that the new commit does not have.

@@ -219,6 +219,25 @@ pub fn words(remedy: &Remedy) -> String {
         Remedy::NameReviewFolder(folder) => &format!("to write to the link's target, pass --dir {folder}"),
         Remedy::NamePackToAllow(consent) => &format!("run `skillhold allow PACK {consent}`"),
         Remedy::Enable(id) => &format!("the user can turn it on again with `skillhold enable {}`", text::line(id)),
+        Remedy::Unshadow(id) => &format!(
+            "the agent may load that skill instead of the pinned one; the user can remove or rename it, or choose it \
+             with `skillhold disable {}`",
+            quoted([id])
+        ),
+        Remedy::InstallToPatch { pack, id } => &format!(
+            "edit a copy in an agent's directory, such as .claude/skills; to get one, run `skillhold add {} --copy {}`, \
+             with --agent if the pack has no agent",
+            quoted([pack]),
+            quoted([id])
+        ),
+        Remedy::PatchedVersionGone => {
+            "run `skillhold update` on a machine that still has the pinned version, or first restore that here with \
+             `skillhold sync --from PLACE`"
+        }
+        Remedy::NameOrUpdateDownload(pack) => &format!(
+            "to add it as another pack, give it a --name; if it is a new version of {pack}, pass the same URL to \
+             `skillhold update`"
+        ),
         Remedy::Update(pack) => &format!("run `skillhold update {pack}`"),
         Remedy::RemoveMissing { id, commit } => {
             &format!("commit {commit} no longer has `{id}`; run `skillhold remove {id}`, then try again")

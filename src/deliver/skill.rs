@@ -104,7 +104,13 @@ impl Opened<'_> {
         match (self.skill, &self.files, path.as_str()) {
             (Skill::Pinned(skill), Some(files), path) => {
                 let renamed = self.is_renamed && (path == SKILL_FILE || skill.locked.carries());
-                Ok(Document { renamed, patch: skill.locked.patch, ..pinned(locator, &skill.pin, files.read(path)?) })
+                let is_shared = || skill.pin.shared().is_ok_and(|shared| shared.tree().get(path).is_some());
+                let content =
+                    files.read(path).map_err(|error| match files.tree().get(path).is_none() && is_shared() {
+                        true => error.hint(format!("that file is outside the skill: read it as repo:{path}")),
+                        false => error,
+                    })?;
+                Ok(Document { renamed, patch: skill.locked.patch, ..pinned(locator, &skill.pin, content) })
             }
             (Skill::Loose(skill), _, SKILL_FILE) => Ok(Document::unpinned(locator, skill.source, pack, skill.head()?)),
             (Skill::Loose(skill), ..) => Ok(Document::unpinned(locator, skill.source, pack, skill.file(path)?)),

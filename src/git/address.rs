@@ -227,6 +227,7 @@ mod tests {
             ("https://github.com/o/r.git#v1", "https://github.com/o/r.git|v1||"),
             ("https://github.com/o/r/#fix%2Fx", "https://github.com/o/r|fix/x||"),
             ("https://github.com/o/r?ref=v1#v1", "https://github.com/o/r|v1||"),
+            ("https://github.com/o/r/releases/latest", "https://github.com/o/r|||"),
             ("https://github.com/o/r/pull/7/files", "https://github.com/o/r|refs/pull/7/head||"),
             ("https://raw.githubusercontent.com/o/r/v1/a/SKILL.md?token=x", "https://github.com/o/r||v1/a/SKILL.md|"),
             ("https://gitlab.com/g/r/-/raw/v1/a/SKILL.md", "https://gitlab.com/g/r||v1/a/SKILL.md|"),

@@ -67,6 +67,11 @@ impl Refs {
                 .hint(Remedy::SplitAddress));
             }
         };
+        // A README is about the folder that it is in.
+        let path = path
+            .rsplit_once('/')
+            .filter(|(_, file)| file.eq_ignore_ascii_case("README.md"))
+            .map_or(path, |(folder, _)| folder);
         let folder = match path.strip_suffix(SKILL_FILE).and_then(|folder| folder.strip_suffix('/')) {
             Some("") => Some("."),
             folder => folder.unwrap_or(path).strip_prefix('/'),
@@ -120,7 +125,7 @@ impl Refs {
         let respelled = |rev: &str| names().find(|name| name.trim_start_matches('v') == rev.trim_start_matches('v'));
         Error::input(message).hint(match rev.and_then(|rev| respelled(rev).or_else(|| text::nearest(rev, names()))) {
             Some(name) => format!("did you mean `{}`?", text::line(name)),
-            None => format!("name one of these after `@`: {}", text::some_of(names(), 8)),
+            None => format!("use one of its branches or tags: {}", text::some_of(names(), 8)),
         })
     }
 }

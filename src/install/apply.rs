@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::record::copies_of_others;
 use super::slots::{Purpose, SHARED, Slot, slots};
 use super::stage::Stage;
-use super::{Change, Scan, SkillGrant, State, Withheld, check_copy, executables, git_files};
+use super::{Change, Folder, Scan, SkillGrant, State, Withheld, check_copy, executables, git_files};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::remedy::Remedy;
 use crate::base::{parallel, text};
@@ -196,9 +196,11 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
                 (done, backup) => Ok((done?, backup, work.key_files)),
             }
         });
+        let mut removed = HashSet::new();
         for ((_, slot, skill, _), outcome) in jobs.into_iter().zip(outcomes) {
             match outcome {
                 Ok((done, backup, key_files)) => {
+                    removed.extend(matches!(done, Done::Removed).then(|| slot.folder.copy(&slot.id)));
                     report.key_files.extend(key_files);
                     let ours = if slot.is_source || matches!(done, Done::Skipped(..)) {
                         slot.ours.clone()
@@ -210,6 +212,11 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
                 }
                 Err(error) => report.failures.push(error),
             }
+        }
+        for slot in slots.iter().filter(|slot| !removed.is_empty() && slot.links_to(&removed)) {
+            let Some(stage) = stages.get(&slot.folder.name) else { continue };
+            let backup = stage.back_up(project, &slot.folder.copy(&slot.id))?;
+            report.backups.insert(slot.folder.shown(&slot.id), backup);
         }
         if report.removed > 0 || !report.failures.is_empty() {
             right.clear();
@@ -389,6 +396,12 @@ impl Installed {
             Done::Unconsented => self.unconsented.push(path()),
             Done::Skipped(changes, hint) => self.conflicts.push(Conflict { path: path(), changes, hint }),
         }
+    }
+
+    /// Counts an unchanged copy in `folder` as written, because it was changed just before.
+    pub(crate) fn count_as_written(&mut self, folder: &Folder) {
+        (self.written, self.unchanged) = (self.written + 1, self.unchanged.saturating_sub(1));
+        self.written_to.insert(folder.name.clone());
     }
 
     /// The first failure, or else the error that names the skipped folders.

@@ -75,11 +75,16 @@ fn places(projects: &[&Project]) -> Result<Vec<BuiltInCopy>> {
 
 fn text_for(ids: &[&SkillId], is_global: bool) -> String {
     let body = BUILT_IN.split_once("\n---\n").map_or(BUILT_IN, |(_, body)| body);
-    let flag = if is_global { "\nThese skills are the user's own: add `-g` to every command.\n" } else { "" };
+    let body = match is_global {
+        true => {
+            body.replace("`skillhold ", "`skillhold -g ").replace("This project pins its", "The user pins their own")
+        }
+        false => body.to_owned(),
+    };
     let count = crate::base::text::count(ids.len(), "more skill");
     sealed(&format!(
         "---\nname: skillhold\ndescription: Search and load {count} not listed here. Use before any specialised task, \
-         to see whether a skill covers it. Topics include {}.\n---\n{body}{flag}\n",
+         to see whether a skill covers it. Topics include {}.\n---\n{body}\n",
         topics(ids).join(", ")
     ))
 }

@@ -25,7 +25,13 @@ impl EditedCopy {
     pub fn of(project: &Project, skill: &PinnedSkill<'_>) -> Result<Self> {
         let (state, id, copied) = (State::load(project)?, skill.id, skill.installed_files()?);
         let mut found: Option<Self> = None;
-        for folder in state.folders_of(project, project.entry(skill.pin.name)?.0)? {
+        let folders = state.folders_of(project, project.entry(skill.pin.name)?.0)?;
+        if !folders.iter().any(|folder| folder.copy(id).exists()) {
+            let (pack, id) = (skill.pin.name.to_string(), id.to_string());
+            return Err(Error::input(format!("{id} is not installed for any agent, so it has no edits to save"))
+                .hint(Remedy::InstallToPatch { pack, id }));
+        }
+        for folder in folders {
             let scan = Scan::of(&folder.copy(id), &Room::of(project, skill))?
                 .filter(|scan| !scan.is_empty() && !scan.root.is_symlink());
             let Some(scan) = scan.filter(|scan| !scan.matches(skill.installed())) else {

@@ -46,7 +46,7 @@ pub use listing::{Listing, listings};
 pub use narrow::{Copied, Disabled};
 pub use plugins::{Placement, Share, Unloaded, unloaded};
 pub use preview::{CopyChanges, preview};
-pub use private::verified_folder;
+pub use private::{verified_folder, warn_of_stranded_files};
 pub use reach::{warn_of_exposed_keys, warn_of_unreached};
 pub use record::check_record_place;
 pub use renames::follow_renames;

@@ -30,6 +30,8 @@ pub fn preview(project: &Project, pins: &[Pin<'_>], gate: &Gate, state: &State) 
         };
         match (wanted, slot.holds_skill()) {
             (Some(digest), true) if slot.ours.is_empty() || slot.ours.iter().eq([&digest]) => {}
+            // A link is the user's, and is never replaced unasked.
+            (Some(_), false) if slot.folder.copy(&slot.id).is_symlink() => {}
             (Some(_), _) => changes.write.push(slot.folder.shown(&slot.id)),
             (None, true) if !slot.ours.is_empty() => changes.remove.push(slot.folder.shown(&slot.id)),
             (None, _) => {}

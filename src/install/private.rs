@@ -1,5 +1,6 @@
 //! A verified folder for a skill whose scripts are to be run, wherever the skill is delivered from.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -10,8 +11,8 @@ use crate::base::error::{Error, IoContext, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::sys::{self, Sharing};
 use crate::base::text;
-use crate::catalog::PinnedSkill;
-use crate::model::Digest;
+use crate::catalog::{Catalog, PinnedSkill};
+use crate::model::{Digest, SkillId};
 use crate::project::Project;
 
 /// A folder that was just found, or made, to hold the files of `skill`, and no others but the user's.
@@ -82,16 +83,34 @@ fn inherit(skill: &PinnedSkill<'_>, room: &Room<'_>, folder: &Path, observer: &d
             if is_unchanged && hand_over(&old, &new)? {
                 continue;
             }
-            let left = old.kept_names().into_iter().filter(|name| old.root.join(name).exists());
-            let left = text::indented(left.map(|name| text::line(&name).into_owned()), 10);
-            let (id, path) = (skill.id, text::path(&old.root));
-            observer.note(
-                Level::Warning,
-                &format!("an earlier copy of {id} may still contain files of yours: {path}{left}"),
-            );
+            warn_of_files_in(&old, skill.id, observer);
         }
     }
     Ok(())
+}
+
+/// Warns of the user's files in the private copies that `path` no longer gives, since a skill left or was `copied`.
+///
+/// They are not moved: these copies are hidden from git, and an agent's may not be.
+pub fn warn_of_stranded_files(project: &Project, before: &Project, copied: &HashSet<SkillId>, observer: &dyn Observer) {
+    let Some(folders) = project.local_path("copies").ok().and_then(|base| base.read_dir().ok()) else { return };
+    let catalog = Catalog::new(before);
+    for copy in folders.flatten().flat_map(|folder| folder.path().read_dir()).flatten().flatten() {
+        let Some(Ok(Some(skill))) = copy.file_name().to_str().map(|id| catalog.find(id)) else { continue };
+        let has_left = project.lock.packs.values().all(|pack| !pack.pin.units.contains_key(skill.id));
+        if (has_left || copied.contains(skill.id))
+            && let Ok(Some(old)) = Scan::of(&copy.path(), &Room::of(before, &skill))
+            && !old.kept.is_empty()
+        {
+            warn_of_files_in(&old, skill.id, observer);
+        }
+    }
+}
+
+fn warn_of_files_in(old: &Scan, id: &SkillId, observer: &dyn Observer) {
+    let left = old.kept_names().into_iter().filter(|name| old.root.join(name).exists());
+    let (path, left) = (text::path(&old.root), text::indented(left.map(|name| text::line(&name).into_owned()), 10));
+    observer.note(Level::Warning, &format!("an earlier copy of {id} may still contain files of yours: {path}{left}"));
 }
 
 fn own_folder(folder: PathBuf) -> Result<PathBuf> {

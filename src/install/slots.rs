@@ -143,6 +143,12 @@ impl<'a> Slot<'a> {
         Folder::of_pack(project, spec).is_ok_and(|folders| folders.iter().any(|folder| folder.copy(&self.id) == target))
     }
 
+    /// Whether this is a link to one of `copies`. Once that is removed, the link would break, and keep a new copy out.
+    pub fn links_to(&self, copies: &HashSet<PathBuf>) -> bool {
+        let path = self.folder.copy(&self.id);
+        path.is_symlink() && gix::path::realpath(&path).is_ok_and(|target| copies.contains(&target))
+    }
+
     /// How the folder here differs from what was written, or else from what is pinned.
     pub fn changes(&self, scan: &Scan, project: &Project) -> Vec<Change> {
         match (

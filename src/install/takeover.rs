@@ -17,14 +17,20 @@ fn is_omitted(path: &RelPath) -> bool {
 
 /// Adds the files that installers omit, and the new name, to each copy of `skill` that is the pin in all else.
 ///
-/// Any other copy is left exactly as it is.
-pub fn take_over(project: &Project, skill: PinnedSkill<'_>) -> Result<()> {
-    let folders = Folder::of_pack(project, project.entry(skill.pin.name)?.0)?;
-    folders.iter().try_for_each(|folder| complete_copy(skill, folder, &Room::of(project, &skill)))
+/// Such a copy also loses the grants that have no consent. Any other is left exactly as it is.
+/// Gives the folders in which a copy was changed.
+pub fn take_over(project: &Project, skill: PinnedSkill<'_>) -> Result<Vec<Folder>> {
+    let mut changed = Vec::new();
+    for folder in Folder::of_pack(project, project.entry(skill.pin.name)?.0)? {
+        if complete_copy(skill, &folder, &Room::of(project, &skill))? {
+            changed.push(folder);
+        }
+    }
+    Ok(changed)
 }
 
-fn complete_copy(skill: PinnedSkill<'_>, folder: &Folder, room: &Room<'_>) -> Result<()> {
-    let Some(mut scan) = Scan::of(&folder.copy(skill.id), room)? else { return Ok(()) };
+fn complete_copy(skill: PinnedSkill<'_>, folder: &Folder, room: &Room<'_>) -> Result<bool> {
+    let Some(mut scan) = Scan::of(&folder.copy(skill.id), room)? else { return Ok(false) };
     let (upstream, files) = (skill.files()?, skill.installed_files()?);
     let is_due = |entry: &&Entry| match scan.tree.get(entry.path.as_str()) {
         None => is_omitted(&entry.path),
@@ -36,7 +42,7 @@ fn complete_copy(skill: PinnedSkill<'_>, folder: &Folder, room: &Room<'_>) -> Re
     let due: Vec<_> = files.tree().entries().iter().filter(is_due).cloned().collect();
     scan.tree = Tree::new(due.iter().chain(scan.tree.entries()).cloned().collect());
     if !scan.matches(skill.installed()) {
-        return Ok(());
+        return Ok(false);
     }
     // Each file is written outside the folder that agents scan, so a kill leaves no half of one there.
     let unfinished = folder.path.with_file_name(format!("{}import", sys::TEMP_PREFIX));
@@ -51,5 +57,5 @@ fn complete_copy(skill: PinnedSkill<'_>, folder: &Folder, room: &Room<'_>) -> Re
         };
         write().at("write", &path)?;
     }
-    Ok(())
+    Ok(!due.is_empty())
 }

@@ -1,6 +1,6 @@
 //! `add`: writes a pack into the manifest, then pins and installs it.
 
-use self::address::{Parts, only_one, warn_of_uncommitted};
+use self::address::{Parts, check_same_download, only_one, warn_of_uncommitted};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::events::Observer;
 use crate::base::remedy::Remedy;
@@ -153,6 +153,9 @@ fn choose(fetcher: &Fetcher<'_>, intent: &mut Intent, add: &mut Add) -> Result<(
     let (wanted, observer) = (RequestedPack::of(fetcher, add)?, fetcher.observer);
     let (name, mut commit) = (&wanted.name, wanted.commit);
     let existing = fetcher.project.manifest.packs.get(name);
+    if add.name.is_none() && !wanted.source.is_git() {
+        check_same_download(fetcher, name, &wanted.source, &add.source)?;
+    }
     add.skills.extend(wanted.skill.clone());
     warn_of_uncommitted(
         fetcher,

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::events::Observer;
+use crate::base::text;
 use crate::catalog::{Catalog, PinnedSkill};
+use crate::deliver::{Library, Skill};
 use crate::install::Disabled;
 use crate::model::SkillId;
 use crate::plan::{LockReading, Plan, Transaction};
@@ -46,6 +48,10 @@ fn named<'a>(project: &'a Project, name: &str) -> Result<Vec<PinnedSkill<'a>>> {
     let catalog = Catalog::new(project);
     match (catalog.skill(name), project.pack_name(name)) {
         (Err(_), Ok(pack)) => Ok(catalog.pin(pack)?.skills().collect()),
+        (Err(_), _) if matches!(Library::new(project).find(name), Ok(Skill::Loose(_))) => {
+            Err(Error::input(format!("{} is not from a pack, so skillhold cannot turn it on or off", text::line(name)))
+                .hint("to turn it off, move its directory away"))
+        }
         (skill, _) => Ok(vec![skill?]),
     }
 }

@@ -127,7 +127,7 @@ fn find_all(
     skills: Vec<OldSkill>,
     skipped: &mut Vec<Skipped>,
 ) -> Result<Vec<FoundSource>> {
-    let (groups, mut all) = (by_source(fetcher.project, skills)?.into_iter().collect(), Vec::new());
+    let (groups, mut all) = (by_source(fetcher, skills)?.into_iter().collect(), Vec::new());
     let found = parallel::map_io(groups, |((source, pack), skills)| {
         (source.kind, find(fetcher, base, source, pack, &skills), skills)
     });
@@ -207,9 +207,9 @@ fn allow_in_pinned(project: &Project, intent: &mut Intent, consents: &[Consent])
 type Groups = BTreeMap<(OldSource, Option<PackName>), Vec<OldSkill>>;
 
 /// A skill whose id is already pinned stays where it is, and is only held against its old hash.
-fn by_source(project: &Project, skills: Vec<OldSkill>) -> Result<Groups> {
+fn by_source(fetcher: &Fetcher<'_>, skills: Vec<OldSkill>) -> Result<Groups> {
     let mut groups = Groups::new();
-    let pins = Catalog::new(project).pins()?;
+    let pins = Catalog::new(fetcher.project).pins()?;
     for mut skill in skills {
         let is_from = |pin: &&Pin<'_>| {
             skill.source.url.parse::<GitUrl>().is_ok_and(|url| url.canonical() == pin.pack.source.canonical())
@@ -222,6 +222,14 @@ fn by_source(project: &Project, skills: Vec<OldSkill>) -> Result<Groups> {
                 .find(|pinned| matches!(&skill.place, SkillLocation::At(path) if path == pinned.locked.path.as_str()))
         };
         let pinned = by_id.or_else(by_path);
+        if let Some(other) = by_id.filter(|own| skill.source.kind == OldSourceKind::Git && !is_from(&&own.pin)) {
+            let (id, source) = (other.id, &other.pin.pack.source);
+            let warning = format!(
+                "{id} is already pinned from {source}, so the old lock's skill of that name, from another repository, \
+                 is not imported"
+            );
+            fetcher.observer.note(Level::Warning, &warning);
+        }
         let pin = pinned
             .map(|pinned| pinned.pin)
             .or_else(|| pins.iter().find(|pin| skill.name == "*" && is_from(pin)).copied());

@@ -30,7 +30,8 @@ pub fn check(synced: &Outcome, program: &Path, observer: &dyn Observer) -> Resul
     for path in install::masked(project, &skills(project)?) {
         let masks = format!("{} shadows the pinned skill of the same name", text::path(&path));
         if own.as_ref().is_some_and(|own| path.starts_with(own)) {
-            return Err(Error::mismatch(masks).hint("remove or rename that skill: the agent would load it instead"));
+            let id = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            return Err(Error::mismatch(masks).hint(Remedy::Unshadow(id)));
         }
         observer.note(Level::Warning, &format!("{masks}: some agents load it instead"));
     }

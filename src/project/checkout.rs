@@ -102,8 +102,11 @@ impl<'a> Checkout<'a> {
         if real.strip_prefix(self.root).unwrap_or(&real).components().any(is_dot_git)
             || (real != written && git_dir().is_ok_and(|git_dir| real.starts_with(git_dir)))
         {
-            return Err(Error::input(format!("{} points into .git", self.shown(written)))
-                .hint("remove the link, or choose another path"));
+            return Err(Error::input(format!("{} points into .git", self.shown(written))).hint(if real == written {
+                "choose another path"
+            } else {
+                "remove the link, or choose another path"
+            }));
         }
         Ok(real)
     }

@@ -197,7 +197,8 @@ impl Manifest {
     /// A name for a new pack from `source` that no pack has. `folder` tells it from others of that source.
     pub fn free_name(&self, source: &Source, folder: Option<&RelPath>) -> Result<PackName> {
         let taken: BTreeSet<_> = self.packs.keys().map(PackName::key).collect();
-        let repo = word(source.name()).unwrap_or("pack");
+        let name = if source.is_git() { source.name().to_owned() } else { without_blanks(source.name()) };
+        let repo = word(&name).unwrap_or("pack");
         let owned = owner(source).map_or_else(|| repo.to_owned(), |owner| format!("{owner}-{repo}"));
         let is_common = repo.to_lowercase().split(['-', '_', '.']).all(|word| COMMON_WORDS.contains(&word));
         let first = if is_common && source.is_git() { owned.clone() } else { repo.to_owned() };
@@ -234,6 +235,12 @@ impl Manifest {
 /// `text` without the punctuation around it, if anything is left.
 fn word(text: &str) -> Option<&str> {
     Some(text.trim_matches(|c: char| !c.is_alphanumeric())).filter(|word| !word.is_empty())
+}
+
+/// The name of a file as people save it, such as `my kit (1)`, as one that needs no quotes in a shell.
+fn without_blanks(name: &str) -> String {
+    let name = percent_encoding::percent_decode_str(name).decode_utf8_lossy();
+    Vec::from_iter(name.split([' ', '(', ')']).filter(|part| !part.is_empty())).join("-")
 }
 
 /// What comes before a source's own name in its address: an account, a host or a folder.

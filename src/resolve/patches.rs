@@ -73,9 +73,14 @@ impl Patching<'_, '_> {
         // A patch that fits only the new revision was brought up to date by hand.
         let Some((old_base, edits)) = old.and_then(|old| self.against(old, &bytes)) else {
             let edits = patch::apply(&bytes, folder, base, &read);
-            return edits
-                .map(|edits| Some((bytes, edits)))
-                .map_err(|error| error.or_hint(Remedy::MendPatch(id.to_string())));
+            return edits.map(|edits| Some((bytes, edits))).map_err(|error| {
+                match old.is_some_and(|old| store.tree(old.base()).is_err()) {
+                    true => error
+                        .also("it cannot be merged, because neither the store nor the source has the pinned version")
+                        .hint(Remedy::PatchedVersionGone),
+                    false => error.or_hint(Remedy::MendPatch(id.to_string())),
+                }
+            });
         };
         let edits = patch::rebase(&edits, &old_base, base, &read)
             .map_err(|error| error.or_hint(Remedy::ResolvePatch(id.to_string())))?;

@@ -10,7 +10,8 @@ use super::image::Image;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 
-const FORMS: &str = "give a .tar.zst file, a directory, an http(s) URL or oci://REGISTRY/REPOSITORY";
+const FORMS: &str =
+    "give a .tar.zst file, a directory, or oci://REGISTRY/REPOSITORY; to read a mirror, an http(s) URL will also do";
 
 /// An archive or a mirror. It is shown without credentials.
 #[derive(Clone)]

@@ -154,33 +154,45 @@ impl HookCheck<'_> {
         let (mut meant, mut strangers) = (Vec::new(), Vec::new());
         for FoundCopy { name, path } in found {
             match if is_locked(&name) { self.locked(&name)? } else { None } {
-                Some(skill) => {
+                Some(skill) if named.is_none() || !self.is_projects_own(&skill, &path)? => {
                     self.check_own(&skill, &path).map(|()| meant.push(build_at(self.project, skill, &path)))?
                 }
-                None => strangers.push(path),
+                _ => strangers.push(path),
             }
         }
+        for folder in self.others.iter().filter(|_| named.is_some() || !meant.is_empty()) {
+            strangers.extend(copies::answering(folder, name, |_| true)?.into_iter().map(|found| found.path));
+        }
+        strangers.retain(|path| path.is_dir());
         if let Some(skill) = named.filter(|_| meant.is_empty()) {
+            // Disabling a skill is how a user chooses their own of that name.
+            if self.library.is_disabled(skill.id) && !strangers.is_empty() {
+                return Ok(());
+            }
             self.check_elsewhere(&skill)?;
             meant.push(skill);
         }
         let Some(skill) = meant.first() else { return Ok(()) };
-        for folder in &self.others {
-            strangers.extend(copies::answering(folder, name, |_| true)?.into_iter().map(|found| found.path));
-        }
         let is_copy = |path: &&PathBuf| {
             dunce::canonicalize(path)
                 .is_ok_and(|path| meant.iter().any(|own| check_copy(self.project, own, &path).is_ok()))
         };
-        match strangers.iter().filter(|path| path.is_dir()).find(|path| !is_copy(path)) {
+        match strangers.iter().find(|path| !is_copy(path)) {
             Some(path) => Err(Error::mismatch(format!(
                 "{} is shadowed by {}, which differs from the lock",
                 skill.id,
                 text::path(path)
             ))
-            .hint("remove or rename that skill: Claude Code may load it instead of the pinned one")),
+            .hint(Remedy::Unshadow(skill.id.to_string()))),
             None => Ok(()),
         }
+    }
+
+    /// Whether `path` is some other skill, in a folder where the pack of `skill` has no copies.
+    fn is_projects_own(&self, skill: &PinnedSkill<'_>, path: &Path) -> Result<bool> {
+        let folders = Folder::of_pack(self.project, self.project.entry(skill.pin.name)?.0)?;
+        let has_copies = path.is_symlink() || folders.iter().any(|folder| folder.path == self.own);
+        Ok(!has_copies && check_copy(self.project, skill, path).is_err())
     }
 
     /// A copy must pass policy, match the lock, and have consent for its grants.

@@ -8,9 +8,11 @@ use crate::base::error::Result;
 use crate::cli::recursive::{self, Order, ProjectResult};
 use crate::cli::{Context, Table};
 use crate::deliver::{Library, SkillInfo};
+use crate::install::Disabled;
 use crate::project::Project;
 
 const NOTHING_YET: &str = "there are no skills here yet; add a pack with `skillhold add OWNER/REPO`";
+const ALL_DISABLED: &str = "disabled skills are not listed; run `skillhold enable PACK` to turn them back on";
 
 #[derive(Args)]
 pub struct List {
@@ -30,7 +32,8 @@ impl List {
         let project = context.project()?;
         let skills = Library::new(&project).list(&self.packs)?;
         if skills.is_empty() {
-            context.ui.hint(NOTHING_YET);
+            let are_off = !Disabled::load(&project)?.0.is_empty() && !project.lock.packs.is_empty();
+            context.ui.hint(if are_off { ALL_DISABLED } else { NOTHING_YET });
         }
         print_skills(&skills, context)
     }

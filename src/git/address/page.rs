@@ -90,6 +90,10 @@ impl Page {
             (_, Some((repository, tail)), _) => {
                 Self { repository: format!("{host}{repository}"), rev_and_path: Some(decoded(tail)), ..Self::default() }
             }
+            // On GitHub nothing below OWNER/NAME is a repository: it is the issues, the releases or the like.
+            ("github.com", ..) if below.is_some() && split_rev(owner_and_name).1.is_none() => {
+                Self { unused: vec!["what follows the repository's name"], ..on_github }
+            }
             _ => {
                 let (path, rev) = split_rev(path);
                 Self {

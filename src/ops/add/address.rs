@@ -1,13 +1,17 @@
 //! Settles what the parts of a typed address mean, asking its repository where only that can tell.
 
+use url::Url;
+
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::events::{Level, Silent};
+use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::fetch::Fetcher;
 use crate::git::{self, Address};
 use crate::model::{GitId, PackName};
 use crate::project::{Choice, tidy_path};
 use crate::resolve::{self, Earlier, Strictness};
+use crate::source::archive::public_part;
 use crate::source::{Source, versions};
 
 /// What an address says besides its repository.
@@ -69,6 +73,17 @@ pub(in crate::ops) fn only_one(what: &str, in_source: Option<&str>, option: Opti
         }
         None => Ok(in_source.or(option).map(str::to_owned)),
     }
+}
+
+/// A query that is not saved may choose the file, so only the content tells whether `typed` is the pack `name`.
+pub(super) fn check_same_download(fetcher: &Fetcher<'_>, name: &PackName, source: &Source, typed: &str) -> Result<()> {
+    let has_lost_query = Url::parse(typed.trim()).is_ok_and(|url| url.query() != public_part(&url).query());
+    let Some(entry) = fetcher.project.lock.packs.get(name).filter(|_| has_lost_query) else { return Ok(()) };
+    if fetcher.resolve(source, None)?.commit == entry.pin.commit {
+        return Ok(());
+    }
+    Err(Error::input(format!("pack {name} also comes from {source}, but this download has other content"))
+        .hint(Remedy::NameOrUpdateDownload(name.to_string())))
 }
 
 /// Someone who tries out a local repository expects to see the work that is not committed yet.

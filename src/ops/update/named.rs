@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use url::Url;
+
 use super::Goal;
 use crate::base::error::{Error, Result};
 use crate::base::events::Level;
@@ -12,7 +14,8 @@ use crate::model::{PackName, fold};
 use crate::ops::add::address::{Parts, only_one};
 use crate::pack::is_within;
 use crate::project::{Project, tidy_path};
-use crate::source::Source;
+use crate::source::archive::public_part;
+use crate::source::{ArchiveUrl, Source};
 
 /// The packs that `words` name. A revision in one of them becomes the `goal`.
 pub(super) fn packs(fetcher: &Fetcher<'_>, words: &[String], goal: &mut Goal) -> Result<BTreeSet<PackName>> {
@@ -45,6 +48,16 @@ fn meaning<'a>(fetcher: &Fetcher<'a>, word: &str) -> Result<(Vec<&'a PackName>, 
     let as_written = from(&|source| tidy_path(source.as_str()) == tidy_path(word));
     if !as_written.is_empty() {
         return Ok((as_written, None));
+    }
+    if let Ok(url) = Url::parse(word)
+        && let packs @ [_, ..] = &from(&|source| *source == Source::Archive(ArchiveUrl::Web(public_part(&url))))[..]
+    {
+        if packs.len() > 1 {
+            return Err(Error::input(format!("several packs come from that address: {}", text::some_of(packs, 4)))
+                .hint("remove the one that you mean, and add it again with its --name"));
+        }
+        // The token in it serves this run.
+        return fetcher.web_source(&url).map(|_| (packs.to_vec(), None));
     }
     let (name, rev) = word.split_once('@').map_or((word, None), |(name, rev)| (name, Some(rev.to_owned())));
     if let Ok(pack) = project.pack_name(name) {

@@ -301,3 +301,19 @@ fn a_skill_on_demand_passes_and_a_disabled_or_edited_built_in_one_does_not() {
     sandbox.ok("disable alpha");
     blocks(&sandbox, "alpha");
 }
+
+#[test]
+fn disabling_a_skill_lets_the_users_own_of_that_name_through() {
+    for own in ["project/.claude/skills/alpha/SKILL.md", "home/.claude/skills/alpha/SKILL.md"] {
+        let (sandbox, _) = project("--agent none", |_| {});
+        write(&sandbox.root.join(own), skill_text("alpha") + "Mine.");
+        sandbox.shell("ln -s /bin/true claude");
+        blocks(&sandbox, "alpha");
+        sandbox.ok("disable alpha");
+        passes(&sandbox, "alpha");
+        sandbox.ok("run -- ./claude");
+        fs::remove_file(sandbox.root.join(own)).unwrap();
+        fs::remove_dir(sandbox.root.join(own).parent().unwrap()).unwrap();
+        blocks(&sandbox, "alpha");
+    }
+}

@@ -126,3 +126,25 @@ fn disabling_is_personal_and_only_narrows() {
     sandbox.ok("enable gamma").snapshot();
     assert_eq!(copies(&sandbox), ["alpha", "beta", "skillhold"]);
 }
+
+#[test]
+fn a_skill_on_demand_has_no_copy_to_patch_and_leaves_no_file_behind_unsaid() {
+    for change in ["add tools --copy alpha", "add tools --rename alpha=z", "remove alpha", "remove tools"] {
+        let (sandbox, _) = project("--on-demand", |_| {});
+        sandbox.refuses("patch alpha", 2).names("skillhold add tools --copy alpha");
+        let folder = sandbox.ok("path alpha").text();
+        crate::support::write(&std::path::Path::new(folder.trim()).join(".env"), "KEY=1");
+        assert!(!sandbox.ok("sync").stderr.contains(".env"));
+        sandbox.ok(change).names(&format!("files of yours: {folder}  .env"));
+    }
+}
+
+#[test]
+fn a_file_outside_the_skill_is_pointed_to() {
+    let (sandbox, _) = project("", |repo| {
+        repo.file("skills/c/SKILL.md", crate::support::skill_text("c") + "See [it](docs/it.md).\n")
+            .file("docs/it.md", "It");
+    });
+    sandbox.refuses("resource skill:c/docs/it.md", 2).names("repo:docs/it.md");
+    assert_eq!(sandbox.ok("resource repo:docs/it.md").text(), "It");
+}

@@ -170,3 +170,37 @@ fn reports_name_a_download_and_no_repository() {
     assert!(pack.get("pedigree").is_none() && pack["purl"].as_str().unwrap().contains("?download_url=http%3A//"));
     assert_eq!(sandbox.ok("audit --format sarif").json()["runs"][0]["versionControlProvenance"], json!([]));
 }
+
+#[test]
+fn downloads_that_differ_only_in_an_unsaved_query_are_told_apart() {
+    let sandbox = Sandbox::new();
+    let site = Site::start(&sandbox);
+    let first = site.put("/my%20kit%20(1).zip?id=1&token=T", pdf("one"));
+    let second = site.put("/my%20kit%20(1).zip?id=2&token=T", zip(&[("doc/SKILL.md", skill_text("doc"))]));
+    for _ in 0..2 {
+        sandbox.ok(&format!("add '{first}'"));
+    }
+    sandbox.refuses(&format!("add '{second}'"), 2).snapshot();
+    site.put("/my%20kit%20(1).zip?id=1&token=T", pdf("two"));
+    sandbox.ok(&format!("update '{first}'")).prints("Moved my-kit-1 ");
+    sandbox.ok(&format!("add '{second}' --name doc"));
+    assert_eq!(sandbox.ids(), ["doc", "pdf"]);
+    sandbox.refuses(&format!("update '{first}'"), 2).snapshot();
+}
+
+#[test]
+fn a_patch_that_cannot_be_merged_without_the_old_download_says_so() {
+    let sandbox = Sandbox::new();
+    let site = Site::start(&sandbox);
+    let put = |last: &str| site.put("/pdf.zip", zip(&[("pdf/SKILL.md", skill_text("pdf") + last)]));
+    sandbox.ok(&format!("add {}", put("one\n")));
+    sandbox.edit(".agents/skills/pdf/SKILL.md", "# pdf", "# Our pdf skill");
+    sandbox.ok("patch pdf");
+    put("two\n");
+    sandbox.ok("export old.tar.zst");
+    std::fs::remove_dir_all(sandbox.store()).unwrap();
+    sandbox.refuses("update", 3).snapshot();
+    sandbox.ok("sync --from old.tar.zst");
+    sandbox.ok("update");
+    assert!(sandbox.ok("show pdf").prints("Our pdf skill").text().ends_with("two\n"));
+}

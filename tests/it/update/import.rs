@@ -75,7 +75,7 @@ fn copies_and_links_from_skills_are_taken_over() {
     assert_eq!(each(&sandbox.json("import"), "hash"), each(&report, "hash"));
     assert_eq!(everything(&sandbox), after);
     sandbox.ok("remove kit");
-    assert!(sandbox.path(".claude/skills/alpha").is_symlink() && !sandbox.path(".agents/skills/alpha").exists());
+    sandbox.shell("test -L .skillhold/backups/*/alpha; test ! -e .agents/skills/alpha");
 }
 
 #[test]
@@ -215,4 +215,31 @@ fn a_lock_above_the_current_folder_is_imported_where_it_lies() {
     assert_eq!(everything(&sandbox), before);
     crate::support::Run::of(sandbox.command("import ../skills-lock.json").current_dir(sandbox.path("src"))).exits(0);
     assert!(sandbox.path("packs.lock").exists() && !sandbox.path("src/packs.toml").exists());
+}
+
+#[test]
+fn a_link_does_not_outlive_the_copy_that_it_points_to() {
+    let (sandbox, _repo, _, _daemon) = kit();
+    install_as_skills_does(&sandbox);
+    sandbox.ok("import");
+    sandbox.ok("remove beta-tool");
+    assert!(sandbox.path(".claude/skills/beta-tool").symlink_metadata().is_err());
+    sandbox.ok("remove --agent agents");
+    assert!(!sandbox.path(".claude/skills/alpha").is_symlink());
+    assert_eq!(sandbox.read(".claude/skills/alpha/SKILL.md"), skill_text("alpha"));
+    sandbox.ok("verify");
+}
+
+#[test]
+fn a_copy_that_loses_a_grant_and_a_skill_that_another_pack_has_are_reported() {
+    let (sandbox, mut repo, _, _daemon) = kit();
+    let (text, mut other) = (super::with_tools("acts", "Bash"), sandbox.repo("other"));
+    repo.file("skills/acts/SKILL.md", &text).commit();
+    other.skill("alpha").commit();
+    sandbox.ok(&format!("add {}", other.url()));
+    sandbox.write(".agents/skills/acts/SKILL.md", text);
+    let entry = |id| json!({ "source": "o/kit", "sourceType": "github", "skillPath": format!("skills/{id}/SKILL.md") });
+    let lock = json!({ "version": 1, "skills": { "acts": entry("acts"), "alpha": entry("alpha") } });
+    sandbox.write("skills-lock.json", lock.to_string());
+    sandbox.ok("import").snapshot();
 }
