@@ -292,8 +292,8 @@ pub enum Remedy {
     TakeMovedTag {
         /// The pack.
         pack: String,
-        /// The tag.
-        tag: String,
+        /// Its tag or range.
+        rev: String,
     },
     /// Adding a pack again does not move it: update it.
     UpdateExisting {

@@ -107,8 +107,8 @@ pub fn words(remedy: &Remedy) -> String {
              run `skillhold remove ID`"
         ),
         Remedy::RemoveBanned => {
-            "a ban covers every version; if it is pinned, run `skillhold remove NAME` with the skill's id, or with the pack's \
-             name if its source is banned"
+            "a ban covers every version; if it is pinned, run `skillhold remove NAME` with the skill's id, or with the \
+             pack's name if its source is banned. A baseline's pack or plugin has to be removed in the baseline"
         }
         Remedy::ListPacks => "run `skillhold packs` to list the packs",
         Remedy::ListSourceSkills => "run `skillhold add SOURCE --list` to see the pack's skills",
@@ -245,10 +245,10 @@ pub fn words(remedy: &Remedy) -> String {
         Remedy::Consent(consents) => {
             &format!("nothing was changed; to accept them, add --allow {}", consents.join(" --allow "))
         }
-        Remedy::TakeMovedTag { pack, tag } => &format!(
+        Remedy::TakeMovedTag { pack, rev } => &format!(
             "nothing was changed; run `skillhold diff {pack}` to see the changes, and `skillhold update {pack} \
              --rev {}` to accept them",
-            text::line(tag)
+            quoted([rev])
         ),
         Remedy::UpdateExisting { pack, is_partial } => &format!(
             "{pack} was already pinned and stays at its commit; run `skillhold update {pack}` to update it{}",

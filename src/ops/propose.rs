@@ -28,7 +28,7 @@ pub struct Proposal {
     pub grants: Vec<SkillGrant>,
     /// What the audit finds now, and did not find before.
     pub findings: Vec<NewFinding>,
-    /// The new and changed skills that a policy does not admit yet, each with the reason.
+    /// The skills that a policy does not admit, because they or it changed, each with the reason.
     pub refused: BTreeMap<String, String>,
     /// Why each pack that could not be moved stays where it is.
     #[serde(skip)]
@@ -78,6 +78,9 @@ pub fn propose(settings: Settings, update: &Update, observer: &dyn Observer) -> 
         proposal.judge(&after, Catalog::new(&after).pin(name)?, pack)?;
         proposal.findings.extend(new_findings(&before, &after, pack, observer)?);
     }
+    if diff.packs.iter().any(|pack| after.lock.baselines.contains_key(&pack.name)) {
+        proposal.judge_unchanged(&before, &after)?;
+    }
     Ok(Proposal { diff, ..proposal })
 }
 
@@ -91,6 +94,17 @@ impl Proposal {
         }
         if !changes.shared.is_empty() {
             self.refused.extend(pin.admit_shared(&gate).err().map(|why| (pin.name.to_string(), why.to_string())));
+        }
+        Ok(())
+    }
+
+    /// A new baseline brings a new policy, which may refuse skills that did not change.
+    fn judge_unchanged(&mut self, before: &Project, after: &Project) -> Result<()> {
+        let (old, new) = (Catalog::new(before).gate(), Catalog::new(after).gate()?);
+        for skill in Catalog::new(after).pins()?.into_iter().flat_map(Pin::skills) {
+            let was_admitted = || old.as_ref().map_or(true, |old| skill.admit(old).is_ok());
+            let refusal = skill.admit(&new).err().filter(|_| was_admitted());
+            self.refused.extend(refusal.map(|why| (skill.id.to_string(), why.to_string())));
         }
         Ok(())
     }

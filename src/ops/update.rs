@@ -212,10 +212,14 @@ pub(super) fn destination(
     let earlier = old.filter(|old| is_tag && old.source == spec.source).into_iter().flat_map(LockedPack::revisions);
     let tag_of = |rev: Option<&str>| rev.map(|rev| rev.trim_start_matches("refs/tags/").to_owned());
     let earlier = earlier.into_iter().find(|earlier| tag_of(earlier.git_name()) == tag_of(git_name));
-    let moved_tag = earlier
-        .filter(|earlier| earlier.commit != found.commit)
-        .zip(tag_of(git_name))
-        .map(|(earlier, tag)| MovedTag { pack: name.clone(), tag, from: earlier.commit, to: found.commit });
+    let moved_tag =
+        earlier.filter(|earlier| earlier.commit != found.commit).zip(tag_of(git_name)).map(|(earlier, tag)| MovedTag {
+            pack: name.clone(),
+            tag,
+            from: earlier.commit,
+            to: found.commit,
+            rev: rev.clone(),
+        });
     if let Some(moved) = &moved_tag {
         fetcher.observer.note(Level::Warning, &moved.warning());
     }

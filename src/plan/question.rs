@@ -71,6 +71,9 @@ pub struct MovedTag {
     pub from: GitId,
     /// Where it is.
     pub to: GitId,
+    /// The pack's `rev`, which is the tag or a range that chose it.
+    #[serde(skip)]
+    pub rev: Option<String>,
 }
 
 impl MovedTag {
@@ -103,8 +106,8 @@ impl Question {
             Self::Grants { consent, .. } => {
                 error.hint(Remedy::Consent(consent.iter().map(ToString::to_string).collect()))
             }
-            Self::MovedTag(MovedTag { pack, tag, .. }) => {
-                error.hint(Remedy::TakeMovedTag { pack: pack.to_string(), tag: tag.clone() })
+            Self::MovedTag(MovedTag { pack, tag, rev, .. }) => {
+                error.hint(Remedy::TakeMovedTag { pack: pack.to_string(), rev: rev.as_ref().unwrap_or(tag).clone() })
             }
             Self::Folder(_) => error.hint(Remedy::RetryAllowingOutside),
             Self::FirstGrants(_)

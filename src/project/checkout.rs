@@ -35,7 +35,7 @@ impl<'a> Checkout<'a> {
         if self.is_left_by_link(&written, &real) && !self.is_users_own() {
             let (name, real) = (self.shown(&written), text::path(&real));
             return Err(Error::input(format!("{name} is a link that points outside the project, to {real}"))
-                .hint("replace the link with the real file or directory, or name the real path"));
+                .hint("replace the link with the real file or directory; if you typed this path, type the real one"));
         }
         Ok(real)
     }

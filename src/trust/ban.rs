@@ -36,6 +36,16 @@ pub(super) fn correction(ban: &Ban, lock: &Lock) -> Option<String> {
             let (name, pack) = packs.find(|(own, _)| own.key() == fold(name))?;
             Some(format!("`{name}`, which matches only a skill of that name; to ban the pack, write `{}`", pack.source))
         }
+        (Some(path), _)
+            if path.starts_with(['.', '/']) && !packs.clone().any(|(_, pack)| covers_source(ban, &pack.source)) =>
+        {
+            let name = path.trim_end_matches('/').rsplit('/').next()?.trim_end_matches(".git");
+            let (_, pack) = packs.find(|(_, pack)| pack.source.name() == name)?;
+            Some(format!(
+                "`{path}`, which matches only a pack that was added by that path; did you mean `{}`?",
+                pack.source
+            ))
+        }
         (Some(path), None) => packs.find_map(|(name, pack)| {
             let (start, last) = path.rsplit_once('/')?;
             let (id, unit) = pack.pin.units.get_key_value(last)?;

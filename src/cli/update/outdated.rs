@@ -91,7 +91,8 @@ fn has_newer_in_range(pack: &PackStatus) -> bool {
 
 fn moved_tag(pack: &PackStatus) -> Option<MovedTag> {
     let to = pack.upstream.filter(|_| pack.status == Freshness::MovedTag)?;
-    Some(MovedTag { pack: pack.name.clone(), tag: pack.tag.clone().or(pack.rev.clone())?, from: pack.commit, to })
+    let (tag, rev) = (pack.tag.clone().or(pack.rev.clone())?, pack.rev.clone());
+    Some(MovedTag { pack: pack.name.clone(), tag, from: pack.commit, to, rev })
 }
 
 fn state(pack: &PackStatus) -> String {

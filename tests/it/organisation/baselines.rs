@@ -409,3 +409,14 @@ fn a_project_without_its_lock_does_not_pass_for_an_empty_one() {
     }
     crate::support::Run::of(project.command("list -r").current_dir(&project.root)).names("`skillhold -C project sync`");
 }
+
+#[test]
+fn a_proposal_names_the_skill_that_a_new_ban_refuses() {
+    let mut platform = Platform::new();
+    let project = platform.project();
+    append(&platform.keeper, "packs.toml", "\n[policy]\nban = ['deploy', '../repos/kit.git#lint']\n");
+    platform.keeper.run("sync").names("did you mean `file://");
+    platform.release("v1.1.0");
+    let refused = &project.json("update --propose")["refused"];
+    assert_eq!(Vec::from_iter(refused.as_object().unwrap().keys()), ["deploy"]);
+}

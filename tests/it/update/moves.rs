@@ -224,3 +224,12 @@ fn what_names_nothing_is_bad_input_or_a_warning() {
     let run = sandbox.ok("sync").snapshot();
     assert!(!run.stderr.contains("notes.md"));
 }
+
+#[test]
+fn accepting_a_moved_tag_keeps_the_range() {
+    let (sandbox, mut repo) = pinned("@^1");
+    repo.file("skills/a/notes.md", "two\n").tag("v1.0.0");
+    sandbox.refuses("update", 4).names("`skillhold update kit --rev '^1'`");
+    sandbox.ok("update kit --rev ^1");
+    assert_eq!(sandbox.read(".agents/skills/a/notes.md"), "two\n");
+}
