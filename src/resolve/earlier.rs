@@ -59,7 +59,7 @@ impl Earlier {
 
     /// The same, for the choice as `moves` have rewritten it.
     pub(super) fn after(mut self, moves: &Moves) -> Self {
-        self.settled.iter_mut().for_each(|(_, exclude)| moves.rewrite(exclude));
+        self.settled.iter_mut().for_each(|(_, exclude)| moves.rewrite_exclude(exclude));
         self
     }
 }

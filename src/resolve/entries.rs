@@ -42,7 +42,7 @@ pub(super) fn of(
         let Some(spec) = request.manifest.packs.get_mut(name) else { continue };
         report_paths(name, pinned, observer);
         if let Some(own) = request.manifest.inherited.get_mut(name) {
-            pinned.moves.rewrite(&mut own.exclude);
+            pinned.moves.rewrite_exclude(&mut own.exclude);
         }
         let target = request.targets.get(name);
         let merges_from = request.earlier.packs.get(name).filter(|_| target.is_some_and(|target| target.merges));
@@ -132,7 +132,7 @@ fn report_paths(name: &PackName, Pinned { moves, .. }: &Pinned, observer: &dyn O
     if let Some(scope) = &moves.scope {
         note(format!("its skills moved to `{}`", scope.clone().unwrap_or_else(RelPath::root)));
     }
-    for (old, new) in &moves.paths {
+    for (old, new) in moves.paths.iter().chain(&moves.exclusions) {
         note(format!("`{}` moved to `{}`", text::line(old), text::line(new)));
     }
     for (path, id) in &moves.ids {

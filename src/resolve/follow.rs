@@ -19,6 +19,8 @@ pub struct Moves {
     pub scope: Option<Option<RelPath>>,
     /// Old and new forms of entries in `skills`, `exclude` and `rename`.
     pub paths: Vec<(String, String)>,
+    /// Names in `exclude`, each with the path that is added for a skill that it no longer matches.
+    pub exclusions: Vec<(String, String)>,
     /// The skills whose authors changed their names: the new folder, and the id that they keep here.
     pub ids: Vec<(String, SkillId)>,
 }
@@ -77,7 +79,9 @@ pub fn follow_moves(
             home.path.rsplit('/').next() == Some(&skill.entry) || home.id.iter().any(|id| id.as_str() == skill.entry)
         };
         let home = homes.get(&skill.path).filter(|home| !is_found(home));
-        moves.paths.extend(home.map(|home| (skill.entry.clone(), home.path.clone())));
+        // A name stays, since it may mean other skills too, now or later.
+        let list = if skill.entry.contains('/') { &mut moves.paths } else { &mut moves.exclusions };
+        list.extend(home.map(|home| (skill.entry.clone(), home.path.clone())));
     }
     for old in lost {
         let fixed = fixed_part(&old);
@@ -118,7 +122,7 @@ fn fixed_part(pattern: &str) -> String {
 
 impl Moves {
     /// Gives each of `patterns` its new form.
-    pub(super) fn rewrite(&self, patterns: &mut BTreeSet<String>) {
+    fn rewrite(&self, patterns: &mut BTreeSet<String>) {
         for (old, new) in &self.paths {
             if patterns.remove(old) {
                 patterns.insert(new.clone());
@@ -126,11 +130,19 @@ impl Moves {
         }
     }
 
+    /// The same for entries of `exclude`.
+    pub(super) fn rewrite_exclude(&self, exclude: &mut BTreeSet<String>) {
+        self.rewrite(exclude);
+        let added = Vec::from_iter(self.exclusions.iter().filter(|(name, _)| exclude.contains(name)));
+        exclude.extend(added.into_iter().map(|(_, path)| path.clone()));
+    }
+
     fn apply(&self, choice: &mut Choice) {
         if let Some(scope) = &self.scope {
             choice.path.clone_from(scope);
         }
-        choice.skills.iter_mut().chain([&mut choice.exclude]).for_each(|patterns| self.rewrite(patterns));
+        choice.skills.iter_mut().for_each(|patterns| self.rewrite(patterns));
+        self.rewrite_exclude(&mut choice.exclude);
         for (old, new) in &self.paths {
             if let Some(id) = choice.rename.remove(old) {
                 choice.rename.insert(new.trim_start_matches('/').to_owned(), id);

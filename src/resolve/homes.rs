@@ -61,7 +61,7 @@ fn heads_at<'p>(
     Ok(candidates.iter().zip(read).filter_map(|(skill, head)| Some((skill.path.to_owned(), head?))).collect())
 }
 
-/// A skill of the known commit that an entry of `exclude` names by its path or its folder's name.
+/// A skill of the known commit that an entry of `exclude` names by its path, its folder's name or its id.
 pub struct Excluded {
     pub entry: String,
     pub path: String,
@@ -88,10 +88,12 @@ pub fn excluded_that_left(
     let mut changed: Vec<_> = known.read(|old| {
         let (before, mut found) = (old.snapshot(), discover(old, None)?.found);
         let differs = |file: String| before.at(&file) != snapshot.at(&file);
-        found.retain(|skill| entry(skill).is_some() && differs(format!("{}/{SKILL_FILE}", skill.path)));
+        found.retain(|skill| !pinned.contains(skill.path.as_str()) && differs(format!("{}/{SKILL_FILE}", skill.path)));
         let mut heads = heads_at(old, pack, found.iter().map(|skill| skill.path.as_str()))?;
         let excluded = |skill: Found| {
-            Some(Excluded { entry: entry(&skill)?.clone(), head: heads.remove(&skill.path)?, path: skill.path })
+            let head = heads.remove(&skill.path)?;
+            let entry = entry(&skill).or_else(|| choice.exclude.get(head.id.as_str()))?.clone();
+            Some(Excluded { entry, head, path: skill.path })
         };
         Ok(found.into_iter().filter_map(excluded).collect())
     });

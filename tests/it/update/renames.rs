@@ -118,6 +118,21 @@ fn an_excluded_skill_stays_out_when_upstream_moves_and_renames_it() {
 }
 
 #[test]
+fn an_excluded_name_covers_each_version_that_is_renamed_and_stays_in_force() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("kit");
+    repo.skill("skills/a").file("skills/dir/SKILL.md", with_tools("c"));
+    repo.file("docs/ja/skills/c/SKILL.md", with_tools("c").replace("Acts", "Ugoku")).commit();
+    sandbox.ok(&format!("add {} --exclude c", repo.url()));
+    repo.remove("skills/dir").remove("docs").file("skills/c2/SKILL.md", with_tools("c2"));
+    repo.file("docs/ja/skills/c2/SKILL.md", with_tools("c2").replace("Acts", "Ugoku")).commit();
+    sandbox.ok("update");
+    repo.skill("skills/c").commit();
+    sandbox.ok("update");
+    assert_eq!(sandbox.ids(), ["a"]);
+}
+
+#[test]
 fn a_chosen_skill_that_is_moved_and_renamed_is_found_with_an_empty_store() {
     let (sandbox, mut repo) = added("--skill c");
     repo.remove("skills/c").file("lib/c2/SKILL.md", with_tools("c2")).commit();
