@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use globset::GlobMatcher;
 
+use super::Scan;
 use super::slots::{Purpose, Slot};
 use crate::base::error::{Error, IoContext, Result, optional};
 use crate::base::remedy::Remedy;
@@ -117,9 +118,13 @@ impl<'a> Narrowing<'a> {
         let is_on_demand = self.copied.get(skill.pin.name).is_some_and(|copied| !copied.has(&plain()));
         // Removing a copy that git tracks would be a change for everyone.
         if is_on_demand || (self.disabled.0.contains(skill.unit().id) && !self.is_committed(&slot)) {
-            slot.purpose = if slot.is_source { Purpose::Overridden } else { Purpose::Leftover };
+            // Where git has no copy and none was written, anything else is the user's own skill of that name.
+            let is_other = |scan: Scan| skill.locked.copies().all(|(_, digest)| !scan.matches(digest));
+            let is_own =
+                !is_on_demand && slot.ours.is_empty() && slot.scan().is_ok_and(|scan| scan.is_some_and(is_other));
+            slot.purpose = if slot.is_source || is_own { Purpose::Overridden } else { Purpose::Leftover };
             // A copy that came by a clone has no record, and must not stay behind unchecked.
-            if !slot.is_source && slot.holds_skill() {
+            if matches!(slot.purpose, Purpose::Leftover) && slot.holds_skill() {
                 slot.ours.extend(skill.locked.copies().map(|(_, digest)| digest));
             }
         }

@@ -149,6 +149,9 @@ impl HookCheck<'_> {
         let ids: HashMap<_, _> = ids.map(|id| (id.key(), id)).collect();
         let is_locked = |folder: &str| ids.contains_key(&fold(folder));
         let named = self.locked(name)?;
+        if named.map(|skill| self.gives_way(&skill, name)).transpose()? == Some(true) {
+            return Ok(());
+        }
         // A call by id concerns that copy and strangers. Any other name may be the alias of any copy.
         let found = copies::answering(&self.own, name, |folder| is_locked(folder) != named.is_some())?;
         let (mut meant, mut strangers) = (Vec::new(), Vec::new());
@@ -160,24 +163,15 @@ impl HookCheck<'_> {
                 _ => strangers.push(path),
             }
         }
-        for folder in self.others.iter().filter(|_| named.is_some() || !meant.is_empty()) {
-            strangers.extend(copies::answering(folder, name, |_| true)?.into_iter().map(|found| found.path));
-        }
-        strangers.retain(|path| path.is_dir());
         if let Some(skill) = named.filter(|_| meant.is_empty()) {
-            // Disabling a skill is how a user chooses their own of that name.
-            if self.library.is_disabled(skill.id) && !strangers.is_empty() {
-                return Ok(());
-            }
             self.check_elsewhere(&skill)?;
             meant.push(skill);
         }
         let Some(skill) = meant.first() else { return Ok(()) };
-        let is_copy = |path: &&PathBuf| {
-            dunce::canonicalize(path)
-                .is_ok_and(|path| meant.iter().any(|own| check_copy(self.project, own, &path).is_ok()))
-        };
-        match strangers.iter().find(|path| !is_copy(path)) {
+        for folder in &self.others {
+            strangers.extend(copies::answering(folder, name, |_| true)?.into_iter().map(|found| found.path));
+        }
+        match strangers.iter().find(|path| path.is_dir() && !meant.iter().any(|own| self.is_copy(own, path))) {
             Some(path) => Err(Error::mismatch(format!(
                 "{} is shadowed by {}, which differs from the lock",
                 skill.id,
@@ -186,6 +180,32 @@ impl HookCheck<'_> {
             .hint(Remedy::Unshadow(skill.id.to_string()))),
             None => Ok(()),
         }
+    }
+
+    fn is_copy(&self, skill: &PinnedSkill<'_>, path: &Path) -> bool {
+        dunce::canonicalize(path).is_ok_and(|path| check_copy(self.project, skill, &path).is_ok())
+    }
+
+    /// Whether the user has disabled `skill`, and has another of that name. Any copy of it must still be sound.
+    fn gives_way(&self, skill: &PinnedSkill<'_>, name: &str) -> Result<bool> {
+        if !self.library.is_disabled(skill.id) {
+            return Ok(false);
+        }
+        let mut found = Vec::new();
+        for folder in self.others.iter().chain([&self.own]) {
+            found.extend(copies::answering(folder, name, |_| true)?.into_iter().map(|found| found.path));
+        }
+        let is_copy = |path: &PathBuf| skill.with_builds().any(|build| self.is_copy(&build, path));
+        let (copies, others): (Vec<_>, Vec<_>) = found.into_iter().filter(|path| path.is_dir()).partition(is_copy);
+        let claude = Folder::of_agent(self.project, "claude")?;
+        let is_edited =
+            others.contains(&claude.copy(skill.id)) && State::load(self.project)?.digests(&claude, skill.id).is_some();
+        if !copies.is_empty() {
+            skill.admit(self.library.gate()?)?;
+        }
+        // The user's own set does not look at a project's skills.
+        let has_other = !others.is_empty() || (self.project.settings.global.is_some() && copies.is_empty());
+        Ok(has_other && !is_edited && (copies.is_empty() || skill.has_allowed_copy()))
     }
 
     /// Whether `path` is some other skill, in a folder where the pack of `skill` has no copies.
