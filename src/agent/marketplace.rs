@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 
 use super::json_file;
 use crate::base::error::{Error, IoContext, Result};
-use crate::base::json;
 use crate::base::remedy::Remedy;
+use crate::base::{json, text};
+use crate::install::Disabled;
 use crate::project::Project;
 
 const FILE: &str = ".claude/.claude-plugin/marketplace.json";
@@ -21,7 +22,9 @@ fn wanted(project: &Project) -> Option<Value> {
     let name = project.manifest.local_marketplace.as_ref().filter(|_| project.settings.global.is_none())?;
     let units = project.lock.packs.values().flat_map(|pack| &pack.pin.units);
     let ids = units.filter(|(_, unit)| unit.is_plugin() && !unit.standard).map(|(id, _)| id.as_str());
-    let copied = ids.filter(|id| project.root.join(".claude/skills").join(id).is_dir());
+    // These files are committed, so what one user disables stays in them.
+    let Disabled(disabled) = Disabled::load(project).unwrap_or_default();
+    let copied = ids.filter(|id| project.root.join(".claude/skills").join(id).is_dir() || disabled.contains(*id));
     let plugins: Value = copied.map(|id| json!({ "name": id, "source": format!("./skills/{id}") })).collect();
     Some(json!({ "name": name, "owner": { "name": OWNER }, "plugins": plugins }))
 }
@@ -64,8 +67,17 @@ fn enable(settings: &mut Value, old: Option<&Value>, new: Option<&Value>) -> Res
     };
     let ((old_name, old_keys), (name, keys)) = (keys(old), keys(new));
     let known = json_file::object(settings, "extraKnownMarketplaces")?;
-    known.retain(|own, _| Some(own) == name.as_ref() || Some(own) != old_name.as_ref());
-    known.extend(name.map(|name| (name, json!({ "source": { "source": "directory", "path": "./.claude" } }))));
+    let source = json!({ "source": "directory", "path": "./.claude" });
+    known
+        .retain(|own, entry| Some(own) == name.as_ref() || Some(own) != old_name.as_ref() || entry["source"] != source);
+    if let Some(name) = name
+        && known.entry(&name).or_insert_with(|| json!({ "source": source }))["source"] != source
+    {
+        return Err(format!(
+            "it has another marketplace called `{}`, the name that `local-marketplace` gives",
+            text::line(&name)
+        ));
+    }
     let enabled = json_file::object(settings, "enabledPlugins")?;
     enabled.retain(|key, _| keys.contains(key) || !old_keys.contains(key));
     for key in keys {

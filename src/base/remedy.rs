@@ -273,6 +273,10 @@ pub enum Remedy {
         /// Its id.
         id: String,
     },
+    /// Finish a merge in a copy, or replace the copy.
+    ResolveCopy,
+    /// Keep the side of a merged lock that has the patch.
+    TakePatchedSide,
     /// Get the version that a patch was made for, which merging it needs.
     PatchedVersionGone,
     /// Add a download under another name, or update this pack to it.

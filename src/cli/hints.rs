@@ -230,12 +230,19 @@ pub fn words(remedy: &Remedy) -> String {
             quoted([pack]),
             quoted([id])
         ),
+        Remedy::ResolveCopy => {
+            "resolve the conflict in the copy, or run `skillhold sync --force` to install the pinned version"
+        }
+        Remedy::TakePatchedSide => {
+            "keep the side of packs.lock that has the patch, with `git checkout --ours packs.lock` or --theirs; run this \
+             again; then run `skillhold update` if the other side had a newer version"
+        }
         Remedy::PatchedVersionGone => {
             "run `skillhold update` on a machine that still has the pinned version, or first restore that here with \
              `skillhold sync --from PLACE`"
         }
         Remedy::NameOrUpdateDownload(pack) => &format!(
-            "to add it as another pack, give it a --name; if it is a new version of {pack}, pass the same URL to \
+            "to add it as another pack, give it a --name of its own; if it is a new version of {pack}, pass the same URL to \
              `skillhold update`"
         ),
         Remedy::Update(pack) => &format!("run `skillhold update {pack}`"),

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::record::copies_of_others;
 use super::slots::{Purpose, SHARED, Slot, slots};
 use super::stage::Stage;
-use super::{Change, Folder, Scan, SkillGrant, State, Withheld, check_copy, executables, git_files};
+use super::{Change, Disabled, Folder, Scan, SkillGrant, State, Withheld, check_copy, executables, git_files};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::remedy::Remedy;
 use crate::base::{parallel, text};
@@ -213,7 +213,9 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
                 Err(error) => report.failures.push(error),
             }
         }
-        for slot in slots.iter().filter(|slot| !removed.is_empty() && slot.links_to(&removed)) {
+        // A disabled skill's copy may come back, and the link may be committed.
+        let is_off = |slot: &Slot<'_>| Disabled::load(project).is_ok_and(|disabled| disabled.0.contains(&slot.id));
+        for slot in slots.iter().filter(|slot| !removed.is_empty() && slot.links_to(&removed) && !is_off(slot)) {
             let Some(stage) = stages.get(&slot.folder.name) else { continue };
             let backup = stage.back_up(project, &slot.folder.copy(&slot.id))?;
             report.backups.insert(slot.folder.shown(&slot.id), backup);
@@ -352,6 +354,9 @@ impl Work<'_> {
         let (Self { project, slot, stage, .. }, target) = (&*self, self.slot.folder.copy(&self.slot.id));
         let is_known = matches!(slot.purpose, Purpose::Skill(..)) || (!slot.ours.is_empty() && slot.holds_skill());
         if !is_known {
+            if slot.holds_remains() && !self.is_shared(&target) {
+                self.backup = Some(stage.back_up(project, &target)?);
+            }
             return Ok(Done::Nothing);
         }
         let Some(scan) = slot.scan()? else { return Ok(Done::Nothing) };

@@ -1,11 +1,15 @@
 //! The copy of a skill that the user has edited on purpose.
 
+use gix::bstr::ByteSlice;
+
+use super::slots::escaped;
 use super::{Folder, Room, Scan, State};
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::remedy::Remedy;
 use crate::base::{limits, sys, text};
-use crate::catalog::PinnedSkill;
-use crate::model::{Digest, Entry, SkillId, Tree};
+use crate::catalog::{Files, PinnedSkill};
+use crate::git::work_tree::Ignored;
+use crate::model::{Digest, Entry, RelPath, SKILL_FILE, SkillId, Tree};
 use crate::project::Project;
 
 /// What one or more of a skill's folders hold in place of its copy.
@@ -78,6 +82,40 @@ impl EditedCopy {
         found.ok_or_else(|| {
             Error::input(format!("no copy of {id} has been edited")).hint("edit the files of its copy first")
         })
+    }
+
+    /// Refuses what must not be committed in a patch of `copied`: files that git ignores, and an unfinished merge.
+    pub fn check_fit_to_commit(&self, project: &Project, copied: &Files<'_>) -> Result<()> {
+        let Some(root) = self.folders.first().map(|folder| folder.copy(&self.id)) else { return Ok(()) };
+        let edited =
+            || self.tree.entries().iter().filter(|entry| copied.tree().get(entry.path.as_str()) != Some(entry));
+        let added = edited().map(|entry| &entry.path).filter(|path| copied.tree().get(path.as_str()).is_none());
+        let (mut git, head) = (Ignored::new(&project.root)?, SKILL_FILE.parse::<RelPath>()?);
+        if project.is_in_git() && root.starts_with(git.top()) {
+            git.has(&head.under(&root))?;
+            let ignored = git.left_out(&root, added.chain([&head]))?;
+            // A rule that covers the whole copy says nothing of any one file.
+            if !ignored.is_empty() && !ignored.contains(&head) {
+                let paths = ignored.iter().map(|path| escaped(&format!("{}/{path}", self.id))).collect();
+                let files = text::some_of(&ignored, 8);
+                return Err(Error::input(format!(
+                    "the patch would commit files that git ignores, which may be secret: {files}"
+                ))
+                .hint(Remedy::DeclareWritable { paths, is_global: false }));
+            }
+        }
+        let has_markers = |bytes: &[u8]| {
+            [&b"<<<<<<< "[..], b">>>>>>> "].iter().all(|mark| bytes.lines().any(|line| line.starts_with(mark)))
+        };
+        for entry in edited() {
+            if has_markers(&self.content(entry)?)
+                && !copied.read(entry.path.as_str()).is_ok_and(|old| has_markers(&old))
+            {
+                return Err(Error::input(format!("`{}` has the markers of an unresolved merge conflict", entry.path))
+                    .hint(Remedy::ResolveCopy));
+            }
+        }
+        Ok(())
     }
 
     /// The content that was hashed for one of its files.

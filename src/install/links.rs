@@ -99,12 +99,17 @@ impl Links {
     pub fn warn(&self, observer: &dyn Observer) {
         for (name, link) in &self.packs {
             let folder = text::path(&link.folder());
-            observer.note(
-                Level::Warning,
-                &format!(
+            if link.folder().is_dir() {
+                let warning = format!(
                     "{name} is linked, so on this machine agents read it from {folder}, not from the pinned version"
-                ),
-            );
+                );
+                observer.note(Level::Warning, &warning);
+            } else {
+                let warning =
+                    format!("{name} is linked to {folder}, which is missing, so agents get none of its skills");
+                observer.note(Level::Warning, &warning);
+                observer.suggest(&Remedy::UndoLink(name.to_string()));
+            }
         }
     }
 }

@@ -10,7 +10,7 @@ use super::{Change, ChangeKind, Folder, Placement, Room, Scan, State};
 use crate::base::error::Result;
 use crate::base::remedy::Remedy;
 use crate::catalog::{Pin, PinnedSkill};
-use crate::git::work_tree;
+use crate::git::work_tree::{self, Ignored};
 use crate::model::{Digest, GitId, RelPath, SKILL_FILE, SkillId};
 use crate::project::{PackSpec, Project};
 use crate::skill::plugin::{CLAUDE_MANIFEST, STANDARD_MANIFEST};
@@ -109,6 +109,17 @@ impl<'a> Slot<'a> {
         let is_lasting = |error: io::Error| matches!(error.kind(), NotFound | NotADirectory | PermissionDenied);
         let has = |file: &&str| !path.join(file).symlink_metadata().is_err_and(is_lasting);
         !path.is_symlink() && [SKILL_FILE, CLAUDE_MANIFEST, STANDARD_MANIFEST].iter().any(has)
+    }
+
+    /// Whether git has deleted a committed copy here and left the user's files, which its `.gitignore` may have hidden.
+    pub fn holds_remains(&self) -> bool {
+        let (path, project) = (self.folder.copy(&self.id), self.room.project);
+        !self.ours.is_empty()
+            && self.folder.path.ends_with("skills")
+            && project.is_in_git()
+            && !path.is_symlink()
+            && path.read_dir().is_ok_and(|mut entries| entries.next().is_some())
+            && Ignored::new(&project.root).is_ok_and(|git| !git.tracks(&path, true))
     }
 
     /// Whether the folder here is a copy that skillhold wrote and nobody changed.
@@ -226,6 +237,6 @@ fn keeping_edits(project: &Project, id: &SkillId) -> Remedy {
 }
 
 /// The glob that matches only `path`.
-fn escaped(path: &str) -> String {
+pub(super) fn escaped(path: &str) -> String {
     path.chars().flat_map(|c| "*?[\\".contains(c).then_some('\\').into_iter().chain([c])).collect()
 }

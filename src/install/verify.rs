@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::apply::Standing;
 use super::listing::{Listing, listings_of};
 use super::slots::{Purpose, Slot, mending, slots};
-use super::{AGENTS, Change, Disabled, Room, Scan, State};
+use super::{AGENTS, Change, Disabled, Links, Room, Scan, State};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::remedy::Remedy;
 use crate::base::{parallel, text};
@@ -279,12 +279,14 @@ fn skill_folders(folder: &Path) -> impl Iterator<Item = SkillId> + use<> {
 /// The user-level folders that differ from the skill of their name among `skills`, and may be loaded in its place.
 pub fn masked(project: &Project, skills: &[PinnedSkill<'_>]) -> Vec<PathBuf> {
     let (mut masked, disabled) = (BTreeSet::new(), LazyCell::new(|| Disabled::load(project).unwrap_or_default()));
+    let links = LazyCell::new(|| Links::in_force(project));
     for folder in masking_folders(project) {
         let names: HashSet<_> = skill_folders(&folder).collect();
         for skill in skills.iter().filter(|skill| names.contains(skill.id) && !disabled.0.contains(skill.id)) {
             let path = folder.join(skill.id.as_str());
             let real = dunce::canonicalize(&path).unwrap_or_else(|_| path.clone());
-            if skill.with_builds().all(|build| check_copy(project, &build, &real).is_err()) {
+            // Even a true copy hides the edits in a linked directory.
+            if links.has(skill.id) || skill.with_builds().all(|build| check_copy(project, &build, &real).is_err()) {
                 masked.insert(path);
             }
         }

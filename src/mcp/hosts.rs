@@ -33,7 +33,7 @@ pub struct Host {
     /// What people call it.
     pub title: &'static str,
     /// The file, from the project's root.
-    pub file: &'static str,
+    file: &'static str,
     /// Whether it was seen to read that file only in a folder that the user trusts.
     pub needs_trust: bool,
     dialect: Dialect,
@@ -95,13 +95,26 @@ impl Host {
     /// Adds the server to its file, unless that already starts one of skillhold's. Says whether the file changed.
     pub fn install(&self, project: &Project) -> Result<bool> {
         let command = |args: &[&str]| json!({ "command": "skillhold", "args": args });
-        let path = project.checkout().resolve(self.file)?;
-        json_file::rewrite(&path, |old| match self.dialect {
-            Dialect::Plain(key) => in_json(old, key, command(&["mcp"])),
-            Dialect::Editor(key) => in_json(old, key, command(&["mcp", "-C", "${workspaceFolder}"])),
-            Dialect::OpenCode => in_json(old, "mcp", json!({ "type": "local", "command": ["skillhold", "mcp"] })),
-            Dialect::Toml => in_toml(old),
+        let path = project.checkout().resolve(self.file_in(project))?;
+        let (key, entry) = match self.dialect {
+            Dialect::Plain(key) => (key, command(&["mcp"])),
+            Dialect::Editor(key) => (key, command(&["mcp", "-C", "${workspaceFolder}"])),
+            Dialect::OpenCode => ("mcp", json!({ "type": "local", "command": ["skillhold", "mcp"] })),
+            Dialect::Toml => return json_file::rewrite(&path, in_toml),
+        };
+        json_file::rewrite(&path, |old| in_json(old, key, entry.clone())).map_err(|error| {
+            error.hint(format!("fix that file and try again, or add a server under `{key}` yourself: {entry}"))
         })
+    }
+
+    /// The file that it reads in `project`, from the root.
+    pub fn file_in(&self, project: &Project) -> &'static str {
+        const COMMENTED: &str = "opencode.jsonc";
+        if matches!(self.dialect, Dialect::OpenCode) && project.root.join(COMMENTED).exists() {
+            COMMENTED
+        } else {
+            self.file
+        }
     }
 }
 

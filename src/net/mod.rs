@@ -10,6 +10,6 @@ mod tls;
 pub use client::{check_status, client_builder, finish, git_client_builder, http_client, no_downgrade};
 pub use config::GitConfig;
 pub use process::{isolate, output_within};
-pub use redact::{mask, redact, server_text};
+pub use redact::{mask, redact, server_text, shown_name};
 pub use retry::{Failure, Outage, announce_retry, cause, retry, stall_timeout};
 pub use tls::Certificates;

@@ -10,6 +10,11 @@ pub fn redact(address: &str) -> String {
     text::summary(&format!("{scheme}{mask}{rest}"), 200)
 }
 
+/// What was typed in place of a name, which may be an address.
+pub fn shown_name(typed: &str) -> String {
+    if typed.contains("://") { redact(typed) } else { text::line(typed).into_owned() }
+}
+
 /// Text from a server or another program, fit for one line of a message.
 pub fn server_text(bytes: &[u8]) -> String {
     let text = text::decode(bytes);

@@ -153,7 +153,7 @@ fn choose(fetcher: &Fetcher<'_>, intent: &mut Intent, add: &mut Add) -> Result<(
     let (wanted, observer) = (RequestedPack::of(fetcher, add)?, fetcher.observer);
     let (name, mut commit) = (&wanted.name, wanted.commit);
     let existing = fetcher.project.manifest.packs.get(name);
-    if add.name.is_none() && !wanted.source.is_git() {
+    if !wanted.source.is_git() {
         check_same_download(fetcher, name, &wanted.source, &add.source)?;
     }
     add.skills.extend(wanted.skill.clone());

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use super::baseline;
 use super::update::{Goal, destination};
-use super::verify::check_folder;
+use super::verify::check_current;
 use crate::base::error::{ErrorKind, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::parallel;
@@ -70,7 +70,7 @@ pub fn between(project: &Project, pack: &str, revs: [&str; 2], depth: Depth, obs
 pub fn since(project: &Project, since: &str, packs: &[String], depth: Depth, observer: &dyn Observer) -> Result<Diff> {
     project.require()?;
     let project = &*with_baseline(project, observer)?;
-    Catalog::new(project).pins()?.iter().try_for_each(|pin| check_folder(project, pin.name, observer))?;
+    Catalog::new(project).pins()?.iter().try_for_each(|pin| check_current(project, pin.name, observer))?;
     let (earlier, fetcher) = (earlier::read(project, since, observer)?, Fetcher::new(project, observer)?);
     earlier::store_patches(&fetcher, &earlier, since)?;
     earlier::store_folders(&fetcher, &earlier, since);

@@ -31,7 +31,13 @@ pub struct Patch {
 
 /// Plans to write, renew or drop a skill's patch.
 pub fn patch(settings: Settings, options: Patch, observer: &dyn Observer) -> Result<Plan> {
-    Transaction::edit(settings, LockReading::AsWritten, observer)?.plan(observer, |fetcher, intent| {
+    // Rebuilding the lock needs patches that fit, so that advice would lead back here.
+    let transaction =
+        Transaction::edit(settings, LockReading::AsWritten, observer).map_err(|error| match error.next_step() {
+            Some(Remedy::MergeThenRelock) => error.hint(Remedy::TakePatchedSide),
+            _ => error,
+        });
+    transaction?.plan(observer, |fetcher, intent| {
         fetcher.project.require()?;
         (intent.allow, intent.chores.install) = (options.allow, options.install);
         if options.drop { drop_patch(intent, &options.id) } else { keep_edits(fetcher, intent, &options.id) }
@@ -74,6 +80,7 @@ fn keep_edits(fetcher: &Fetcher<'_>, intent: &mut Intent, id: &str) -> Result<()
     crate::plan::check_patch_files(project, name, skill.pin.pack)?;
     fetcher.restore(name, skill.pin.pack)?;
     let copy = EditedCopy::of(project, &skill)?;
+    copy.check_fit_to_commit(project, &skill.installed_files()?).map_err(|error| error.about(skill.id))?;
     let (hunks, summary) = hunks(&skill, &copy).map_err(|error| error.about(skill.id))?;
     if !copy.is_recorded {
         let doubt = "was not installed on this machine; if its copy is from an earlier pin, the patch will undo upstream's \

@@ -10,6 +10,7 @@ use crate::base::text;
 use crate::catalog::{Catalog, Pin, PinnedSkill};
 use crate::install::{self, State};
 use crate::model::{PackName, SkillId, fold};
+use crate::net::shown_name;
 use crate::pack::is_glob;
 use crate::plan::{LockReading, Plan, Transaction};
 use crate::project::{Choice, Project, Settings};
@@ -106,7 +107,7 @@ fn named<'a>(project: &'a Project, typed: &str, observer: &dyn Observer) -> Resu
         (Err(_), Ok(None)) if project.baseline_name().is_some_and(|name| name.as_str() == typed) => {
             Err(Error::input(format!("{typed} is the project's baseline, and not a pack")).hint(Remedy::StopExtending))
         }
-        (Err(_), Ok(None)) if typed.contains(':') => catalog.skill(typed).map(Removal::Skill),
+        (Err(_), Ok(None)) if typed.contains(':') && !typed.contains("://") => catalog.skill(typed).map(Removal::Skill),
         (Err(_), skill) => skill?.map(Removal::Skill).ok_or_else(|| unknown(project, typed)),
     }
 }
@@ -117,7 +118,7 @@ fn unknown(project: &Project, typed: &str) -> Error {
         Some(name) => format!("did you mean `{name}`?").into(),
         None => Remedy::ListPacks,
     };
-    Error::input(format!("there is no pack or skill `{}`", text::line(typed))).hint(hint)
+    Error::input(format!("there is no pack or skill `{}`", shown_name(typed))).hint(hint)
 }
 
 /// `exclude` leaves out only skills, and a project cannot change its baseline's `plugins`.

@@ -74,8 +74,13 @@ pub fn verify(settings: Settings, deep: bool, observer: &dyn Observer) -> Result
     Ok(verdict)
 }
 
-/// Fails if the pack is a directory of the project that has changed, so that `sync` would pin other files.
-pub fn check_folder(project: &Project, name: &PackName, observer: &dyn Observer) -> Result<()> {
+/// Fails if the next `sync` would pin other files for the pack, because its directory or a patch was edited.
+pub fn check_current(project: &Project, name: &PackName, observer: &dyn Observer) -> Result<()> {
+    check_patch_files(project, name, project.entry(name)?.1)?;
+    check_folder(project, name, observer)
+}
+
+fn check_folder(project: &Project, name: &PackName, observer: &dyn Observer) -> Result<()> {
     let (spec, entry) = project.entry(name)?;
     if spec.source.is_git() {
         return Ok(());

@@ -139,7 +139,7 @@ impl Transaction {
         let mut state = saved_state.clone();
         fetcher.agreed_paths().iter().for_each(|path| state.allow_reading(path));
         folders::keep_sources_apart(&after, &state)?;
-        links::settle(&after, &mut state, &chores, observer)?;
+        links::settle(&earlier, &after, &mut state, &chores, observer)?;
         if keeps_own_folders && !rebuilds {
             folders::keep_own(&self.project, &mut after, &earlier, &resolution.pinned, &state, observer)?;
         }

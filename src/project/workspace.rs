@@ -18,6 +18,7 @@ use crate::base::watch::Watch;
 use crate::base::{limits, text};
 use crate::git::work_tree;
 use crate::model::{Digest, PackName};
+use crate::net::shown_name;
 use crate::store::{OpenIndexes, Store};
 
 /// Where a project keeps what belongs to one machine.
@@ -204,7 +205,7 @@ impl Project {
                 Some(name) => format!("did you mean `{name}`?").into(),
                 None => Remedy::ListPacks,
             };
-            Error::input(format!("there is no pack `{}`", text::line(typed))).hint(hint)
+            Error::input(format!("there is no pack `{}`", shown_name(typed))).hint(hint)
         })
     }
 

@@ -100,8 +100,8 @@ fn install(named: &[String], context: &Context) -> Result<()> {
         let Ok(changed) = host.install(&project).map_err(|error| failures.push(error)) else { continue };
         let what = if changed { "added the server to" } else { "the server is already in" };
         let catch = if host.needs_trust { ", which it reads once you trust the directory" } else { "" };
-        context.ui.status(&format!("{}: {what} {}{catch}", host.title, host.file));
-        done.push(json!({ "agent": host.name, "path": host.file, "changed": changed }));
+        context.ui.status(&format!("{}: {what} {}{catch}", host.title, host.file_in(&project)));
+        done.push(json!({ "agent": host.name, "path": host.file_in(&project), "changed": changed }));
     }
     if let Some(last) = failures.pop() {
         failures.iter().for_each(|error| context.ui.problem(&error.to_string()));

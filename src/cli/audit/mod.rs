@@ -5,7 +5,7 @@ use clap::Subcommand;
 use super::Context;
 use crate::audit::PackAudit;
 use crate::base::error::Result;
-use crate::ops::verify::check_folder;
+use crate::ops::verify;
 use crate::project::Project;
 
 mod findings;
@@ -50,8 +50,8 @@ impl AuditCommand {
     }
 }
 
-/// A clean audit of a directory's old pin would say nothing about what the next `sync` installs.
+/// A clean audit of an old pin would say nothing about what the next `sync` installs.
 fn check_current(project: &Project, packs: &[PackAudit], context: &Context) -> Result<()> {
     let mut pinned = packs.iter().filter_map(|pack| pack.pin.as_ref());
-    pinned.try_for_each(|pin| check_folder(project, &pin.pack, &context.ui))
+    pinned.try_for_each(|pin| verify::check_current(project, &pin.pack, &context.ui))
 }

@@ -51,6 +51,7 @@ impl EnableArgs {
 fn run(names: &[String], disable: bool, context: &Context) -> Result<()> {
     let (plan, changed) = switch(context.settings()?, names, disable, &context.ui)?;
     let outcome = questions::apply(plan, context)?;
+    super::summary::report_backups(&outcome, context);
     outcome.failure().map_or(Ok(()), Err)?;
     let kept: Vec<_> = changed.iter().filter(|id| disable && has_copy(&outcome.project, id)).collect();
     if !kept.is_empty() {

@@ -71,13 +71,17 @@ fn show_unless(
     } else {
         context.print(lines.iter().map(|line| format!("{}\n", text::block(line))).collect::<String>())?;
     }
-    for (path, backup) in &outcome.installed.backups {
-        context.ui.warn(&format!("moved {path} to {}", text::path(backup)));
-    }
+    report_backups(outcome, context);
     plugins::report(outcome, context);
     grants::report(&outcome.installed, context);
     super::gaps::report(outcome, context);
     Ok(())
+}
+
+pub fn report_backups(outcome: &Outcome, context: &Context) {
+    for (path, backup) in &outcome.installed.backups {
+        context.ui.warn(&format!("moved {path} to {}", text::path(backup)));
+    }
 }
 
 /// What a change did to one of many projects, with the skills that lack consent.

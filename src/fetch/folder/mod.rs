@@ -104,8 +104,8 @@ impl FolderWalk {
         for entry in entries {
             let (name, on_disk) = (entry.file_name(), entry.path());
             let (path, kind) = ([prefix, name.as_encoded_bytes()].concat(), entry.file_type().at("read", &on_disk)?);
-            let holds_keys = !kind.is_dir() && is_key_file(&name.to_string_lossy());
-            let is_ignored = is_ignored || holds_keys || self.ignored.names(&on_disk, kind.is_dir())?;
+            let is_local = if kind.is_dir() { name == ".venv" } else { is_key_file(&name.to_string_lossy()) };
+            let is_ignored = is_ignored || is_local || self.ignored.names(&on_disk, kind.is_dir())?;
             if is_litter(name.as_encoded_bytes()) || (is_ignored && !self.ignored.tracks(&on_disk, kind.is_dir())) {
                 continue;
             }

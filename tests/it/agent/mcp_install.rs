@@ -44,3 +44,11 @@ fn settings_that_are_in_the_way_are_left_alone_and_stop_no_other() {
     assert!(sandbox.path(".cursor/mcp.json").exists() && !sandbox.home().join("settings.json").exists());
     install(&sandbox, "--agent emacs").exits(2).snapshot();
 }
+
+#[test]
+fn opencode_gets_no_second_settings_file() {
+    let (sandbox, _) = plain_project();
+    sandbox.write("opencode.jsonc", "{}");
+    install(&sandbox, "--agent opencode").exits(0);
+    assert!(sandbox.read("opencode.jsonc").contains("skillhold") && !sandbox.path("opencode.json").exists());
+}

@@ -276,3 +276,31 @@ fn a_kill_at_any_rename_loses_none_of_them() {
     }
     assert!(kills > 2 * USED.len(), "only {kills} kills");
 }
+
+#[test]
+fn files_that_a_pulled_removal_leaves_in_sight_of_git_go_to_a_backup() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("kit");
+    repo.skill("a").skill("b").file("b/.gitignore", "token\n").commit();
+    sandbox.shell("git init -q");
+    sandbox.ok(&format!("add {}", repo.url()));
+    sandbox.write(".agents/skills/b/token", "SECRET");
+    let colleague = sandbox.colleague();
+    colleague.ok("remove b");
+    ["packs.toml", "packs.lock"].iter().for_each(|file| sandbox.write(file, colleague.read(file)));
+    sandbox.shell("cd .agents/skills/b; rm SKILL.md .gitignore");
+    sandbox.ok("sync --locked");
+    sandbox.shell("grep -q SECRET .skillhold/backups/*/b/token; git add -A; ! git grep -q SECRET");
+}
+
+#[test]
+fn copies_that_git_stops_ignoring_keep_their_line_endings() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("kit");
+    repo.skill("a").commit();
+    sandbox.shell("git init -q");
+    sandbox.ok(&format!("add {} --ignore-copies", repo.url()));
+    sandbox.edit("packs.toml", "ignore-copies = true", "");
+    sandbox.ok("sync");
+    sandbox.shell("git check-attr text .agents/skills/a/SKILL.md").prints("text: unset");
+}

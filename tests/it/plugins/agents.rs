@@ -102,3 +102,21 @@ fn verify_counts_the_skills_in_a_plugin_against_the_prompt() {
     let (sandbox, _repo) = with_kit();
     assert_eq!(sandbox.json("verify")["listings"][0]["skills"], 2);
 }
+
+#[test]
+fn a_local_marketplace_replaces_no_other_and_is_the_same_for_whoever_disables_a_plugin() {
+    let (sandbox, _repo) = with_kit();
+    let theirs = r#"{"extraKnownMarketplaces": {"ours": {"source": {"source": "github", "repo": "o/r"}}}}"#;
+    sandbox.write(".claude/settings.json", theirs);
+    sandbox.write("packs.toml", format!("local-marketplace = \"ours\"\n{}", sandbox.read("packs.toml")));
+    sandbox.refuses("sync", 2).snapshot();
+    assert_eq!(sandbox.read(".claude/settings.json"), theirs);
+    sandbox.edit("packs.toml", "ours", "local");
+    sandbox.ok("sync");
+    let committed =
+        || [".claude/settings.json", ".claude/.claude-plugin/marketplace.json"].map(|file| sandbox.read(file));
+    let before = committed();
+    sandbox.ok("disable kit");
+    sandbox.ok("verify");
+    assert_eq!(committed(), before);
+}

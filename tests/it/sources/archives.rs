@@ -142,6 +142,9 @@ fn a_typed_credential_is_sent_and_never_saved_or_shown() {
     let url = site.put("/pdf.zip?sig=SECRET", pdf("")).replace("://", "://me:SECRET@");
     let run = sandbox.ok(&format!("add -v {url}"));
     assert!(site.web.take_requests()[0].headers.contains_key("authorization"));
+    for command in ["diff", "remove"] {
+        assert!(!sandbox.refuses(&format!("{command} {url}"), 2).stderr.contains("SECRET"));
+    }
     let all = [run.text(), run.stderr, sandbox.read("packs.toml"), sandbox.read("packs.lock")].concat();
     assert!(!all.contains("SECRET") && all.contains("does not save"), "{all}");
 }

@@ -256,3 +256,11 @@ fn a_pull_request_that_edits_a_folder_is_shown_with_an_empty_store() {
     let [file] = &diff["packs"][0]["skills"][0]["files"].as_array().unwrap()[..] else { panic!("{diff}") };
     assert!(file["added"] == 1 && file["removed"] == 0, "{diff}");
 }
+
+#[test]
+fn untracked_keys_and_a_virtual_environment_are_not_pinned() {
+    let sandbox = with_folder();
+    sandbox.shell("cd skills/a; touch .netrc id_rsa prod.env example.env; mkdir .venv; ln -s /bin/sh .venv/python");
+    sandbox.ok("add ./skills");
+    assert_eq!(sandbox.shell("LC_ALL=C ls -A .agents/skills/a").text(), "SKILL.md\nexample.env\n");
+}

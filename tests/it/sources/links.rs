@@ -168,3 +168,25 @@ fn undoing_a_link_brings_back_the_users_files() {
     assert_eq!(sandbox.read(".agents/skills/a/new.md"), "new");
     sandbox.ok("verify");
 }
+
+#[test]
+fn git_ignores_links_like_copies_and_a_removed_or_missing_one_is_not_passed_over() {
+    let (sandbox, _repo, work) = project();
+    git(&sandbox, "init -q");
+    sandbox.ok("add --ignore-copies");
+    sandbox.ok("link kit ../work");
+    assert!(!git(&sandbox, "status --short -uall").contains("skills/a"));
+    sandbox.ok("remove b");
+    assert_eq!(sandbox.ids(), ["a", "c"]);
+    fs::remove_dir_all(work.parent().unwrap()).unwrap();
+    sandbox.ok("sync").snapshot();
+}
+
+#[test]
+fn a_global_copy_of_the_pinned_skill_is_said_to_hide_a_linked_one() {
+    let (sandbox, repo, _) = project();
+    sandbox.ok(&format!("add -g {} --skill a --agent claude", repo.url()));
+    assert_eq!(sandbox.json("verify")["masked"], serde_json::json!([]));
+    sandbox.ok("link kit ../work");
+    assert_eq!(sandbox.json("verify")["masked"], serde_json::json!([sandbox.home().join(".claude/skills/a")]));
+}

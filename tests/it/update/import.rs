@@ -222,6 +222,9 @@ fn a_link_does_not_outlive_the_copy_that_it_points_to() {
     let (sandbox, _repo, _, _daemon) = kit();
     install_as_skills_does(&sandbox);
     sandbox.ok("import");
+    sandbox.ok("disable beta-tool");
+    sandbox.ok("enable beta-tool");
+    assert!(sandbox.path(".claude/skills/beta-tool").is_symlink());
     sandbox.ok("remove beta-tool");
     assert!(sandbox.path(".claude/skills/beta-tool").symlink_metadata().is_err());
     sandbox.ok("remove --agent agents");

