@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use super::baseline;
 use super::update::{Goal, destination};
 use super::verify::check_current;
-use crate::base::error::{ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::parallel;
 use crate::catalog::{Catalog, Pin};
@@ -79,37 +79,46 @@ pub fn since(project: &Project, since: &str, packs: &[String], depth: Depth, obs
 
 /// Compares an earlier lock with a later one.
 pub(super) fn locks(fetcher: &Fetcher<'_>, sides: [&Lock; 2], packs: &[String], depth: Depth) -> Result<Diff> {
-    let (project, mut both) = (fetcher.project, fetcher.project.clone());
+    let mut both = fetcher.project.clone();
     both.lock.packs.extend(sides.iter().flat_map(|lock| lock.packs.clone()));
     let named = packs.iter().map(|typed| both.pack_name(typed)).collect::<Result<Vec<_>>>()?;
     let names = both.pack_names().into_iter().filter(|name| named.is_empty() || named.contains(name));
     let mut changes = if packs.is_empty() { baselines(fetcher, sides, depth)? } else { Vec::new() };
-    changes.extend(parallel::map_io(names.collect(), |name| {
-        let [old, new] =
-            sides.map(|lock| lock.packs.get(name).map(|pack| Pin::current(&project.store, name, pack)).transpose());
-        let (old, new) = (old.map_err(|error| error.about("the earlier lock"))?, new?);
-        if old.map(|pin| pin.pack.digest()) == new.map(|pin| pin.pack.digest()) {
-            return Ok(None);
+    for compared in parallel::map_io(names.collect(), |name| entries(fetcher, sides, name, depth)) {
+        let (change, unavailable) = compared?;
+        if let Some(why) = unavailable {
+            fetcher.observer.note(Level::Warning, &format!("cannot get the earlier files of {why}"));
         }
-        // Restoring also proves each side from its commit, so a forged digest cannot pass for a change.
-        new.map(|new| fetcher.restore(name, new.pack)).transpose()?;
-        match old.and_then(|old| Some((old, fetcher.restore(name, old.pack).err()?))) {
-            // A source that is banned, gone or rewritten must not hide the change that leaves it.
-            Some((old, error))
-                if error.kind() != ErrorKind::Io || new.is_none_or(|new| new.pack.source != old.pack.source) =>
-            {
-                fetcher.observer.note(Level::Warning, &format!("cannot get the earlier files of {error}"));
-                diff::pins_without_old_files(old, new, depth)
-            }
-            Some((_, error)) => Err(error),
-            None => diff::pins(old, new, depth),
-        }
-    }));
-    collect(changes)
+        changes.extend(change);
+    }
+    Ok(Diff { packs: changes })
+}
+
+/// How one pack differs between two locks, and why its earlier files could not be had, if they could not.
+fn entries(
+    fetcher: &Fetcher<'_>,
+    sides: [&Lock; 2],
+    name: &PackName,
+    depth: Depth,
+) -> Result<(Option<PackDiff>, Option<Error>)> {
+    let store = &fetcher.project.store;
+    let [old, new] = sides.map(|lock| lock.packs.get(name).map(|pack| Pin::current(store, name, pack)).transpose());
+    let (old, new) = (old.map_err(|error| error.about("the earlier lock"))?, new?);
+    if old.map(|pin| pin.pack.digest()) == new.map(|pin| pin.pack.digest()) {
+        return Ok((None, None));
+    }
+    // Restoring also proves each side from its commit, so a forged digest cannot pass for a change.
+    new.map(|new| fetcher.restore(name, new.pack)).transpose()?;
+    let Some((old, error)) = old.and_then(|old| Some((old, fetcher.restore(name, old.pack).err()?))) else {
+        return Ok((diff::pins(old, new, depth)?, None));
+    };
+    // A source that is banned, gone or rewritten must not hide the change that leaves it.
+    let is_transient = error.kind() == ErrorKind::Io && new.is_some_and(|new| new.pack.source == old.pack.source);
+    if is_transient { Err(error) } else { Ok((diff::pins_without_old_files(old, new, depth)?, Some(error))) }
 }
 
 /// How the baselines' own files differ: their policies, signers, reviews and patches. Their locks show as packs.
-fn baselines(fetcher: &Fetcher<'_>, sides: [&Lock; 2], depth: Depth) -> Result<Vec<Result<Option<PackDiff>>>> {
+fn baselines(fetcher: &Fetcher<'_>, sides: [&Lock; 2], depth: Depth) -> Result<Vec<PackDiff>> {
     let names: BTreeSet<_> = sides.iter().flat_map(|lock| lock.baselines.keys()).collect();
     if names.is_empty() {
         return Ok(Vec::new());
@@ -128,7 +137,7 @@ fn baselines(fetcher: &Fetcher<'_>, sides: [&Lock; 2], depth: Depth) -> Result<V
         changes.iter_mut().for_each(|changes| changes.shared.retain(|file| file.path.as_str() != LOCK_FILE));
         Ok(changes)
     };
-    Ok(names.into_iter().map(compare).collect())
+    Ok(collect(names.into_iter().map(compare).collect())?.packs)
 }
 
 /// Compares the pins with their copies in the agents' folders.

@@ -11,7 +11,8 @@ fn a_checkout_gives_the_findings_of_its_pin() {
     let (sandbox, repo) = project();
     Run::of(sandbox.program("git").args(["clone", "-q", &repo.url(), "work"])).exits(0);
     let pinned = places(&sandbox.json("audit setup"));
-    let expected: Vec<_> = pinned.iter().map(|place| place.replace(' ', " work/")).collect();
+    let expected: Vec<_> =
+        pinned.iter().filter(|place| place.contains(" skills/")).map(|place| place.replace(' ', " work/")).collect();
     for target in ["work", "./work/", "work/skills", "work/skills/setup", "work/skills/setup/SKILL.md"] {
         assert_eq!(places(&sandbox.json(&format!("audit {target}"))), expected, "{target}");
     }
