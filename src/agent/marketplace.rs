@@ -9,7 +9,7 @@ use crate::base::error::{Error, IoContext, Result};
 use crate::base::remedy::Remedy;
 use crate::base::{json, text};
 use crate::install::Disabled;
-use crate::project::Project;
+use crate::project::{Project, tidy_path};
 
 const FILE: &str = ".claude/.claude-plugin/marketplace.json";
 const SETTINGS: &str = ".claude/settings.json";
@@ -23,8 +23,10 @@ fn wanted(project: &Project) -> Option<Value> {
     let units = project.lock.packs.values().flat_map(|pack| &pack.pin.units);
     let ids = units.filter(|(_, unit)| unit.is_plugin() && !unit.standard).map(|(id, _)| id.as_str());
     // These files are committed, so what one user disables stays in them.
-    let Disabled(disabled) = Disabled::load(project).unwrap_or_default();
-    let copied = ids.filter(|id| project.root.join(".claude/skills").join(id).is_dir() || disabled.contains(*id));
+    let (Disabled(disabled), old) = (Disabled::load(project).unwrap_or_default(), written(project).ok().flatten());
+    let listed = old.iter().flat_map(|old| old["plugins"].as_array()).flatten();
+    let stays = |id: &str| disabled.contains(id) && listed.clone().any(|plugin| plugin["name"] == id);
+    let copied = ids.filter(|id| project.root.join(".claude/skills").join(id).is_dir() || stays(id));
     let plugins: Value = copied.map(|id| json!({ "name": id, "source": format!("./skills/{id}") })).collect();
     Some(json!({ "name": name, "owner": { "name": OWNER }, "plugins": plugins }))
 }
@@ -67,12 +69,10 @@ fn enable(settings: &mut Value, old: Option<&Value>, new: Option<&Value>) -> Res
     };
     let ((old_name, old_keys), (name, keys)) = (keys(old), keys(new));
     let known = json_file::object(settings, "extraKnownMarketplaces")?;
-    let source = json!({ "source": "directory", "path": "./.claude" });
-    known
-        .retain(|own, entry| Some(own) == name.as_ref() || Some(own) != old_name.as_ref() || entry["source"] != source);
-    if let Some(name) = name
-        && known.entry(&name).or_insert_with(|| json!({ "source": source }))["source"] != source
-    {
+    let is_ours = |entry: &Value| entry["source"]["path"].as_str().map(tidy_path) == Some(".claude");
+    known.retain(|own, entry| Some(own) == name.as_ref() || Some(own) != old_name.as_ref() || !is_ours(entry));
+    let ours = json!({ "source": { "source": "directory", "path": "./.claude" } });
+    if let Some(name) = name.filter(|name| !is_ours(known.entry(name).or_insert(ours))) {
         return Err(format!(
             "it has another marketplace called `{}`, the name that `local-marketplace` gives",
             text::line(&name)

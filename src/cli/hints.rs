@@ -220,8 +220,8 @@ pub fn words(remedy: &Remedy) -> String {
         Remedy::NamePackToAllow(consent) => &format!("run `skillhold allow PACK {consent}`"),
         Remedy::Enable(id) => &format!("the user can turn it on again with `skillhold enable {}`", text::line(id)),
         Remedy::Unshadow(id) => &format!(
-            "the agent may load that skill instead of the pinned one; the user can remove or rename it, or choose it \
-             with `skillhold disable {}`",
+            "the agent may load that skill instead of the pinned one; the user can remove or rename it or, if no \
+             policy is in force, choose it with `skillhold disable {}`",
             quoted([id])
         ),
         Remedy::InstallToPatch { pack, id } => &format!(
@@ -231,7 +231,8 @@ pub fn words(remedy: &Remedy) -> String {
             quoted([id])
         ),
         Remedy::ResolveCopy => {
-            "resolve the conflict in the copy, or run `skillhold sync --force` to install the pinned version"
+            "resolve the conflict in the copy, or run `skillhold sync --force` to install the pinned version; if \
+             the markers are meant, add --force"
         }
         Remedy::TakePatchedSide => {
             "keep the side of packs.lock that has the patch, with `git checkout --ours packs.lock` or --theirs; run this \

@@ -84,12 +84,15 @@ impl EditedCopy {
         })
     }
 
-    /// Refuses what must not be committed in a patch of `copied`: files that git ignores, and an unfinished merge.
-    pub fn check_fit_to_commit(&self, project: &Project, copied: &Files<'_>) -> Result<()> {
+    /// Refuses to add to `copied` a file that git ignores, since the patch would commit it.
+    pub fn check_not_ignored(&self, project: &Project, copied: &Files<'_>) -> Result<()> {
         let Some(root) = self.folders.first().map(|folder| folder.copy(&self.id)) else { return Ok(()) };
-        let edited =
-            || self.tree.entries().iter().filter(|entry| copied.tree().get(entry.path.as_str()) != Some(entry));
-        let added = edited().map(|entry| &entry.path).filter(|path| copied.tree().get(path.as_str()).is_none());
+        let added = self
+            .tree
+            .entries()
+            .iter()
+            .map(|entry| &entry.path)
+            .filter(|path| copied.tree().get(path.as_str()).is_none());
         let (mut git, head) = (Ignored::new(&project.root)?, SKILL_FILE.parse::<RelPath>()?);
         if project.is_in_git() && root.starts_with(git.top()) {
             git.has(&head.under(&root))?;
@@ -101,13 +104,21 @@ impl EditedCopy {
                 return Err(Error::input(format!(
                     "the patch would commit files that git ignores, which may be secret: {files}"
                 ))
-                .hint(Remedy::DeclareWritable { paths, is_global: false }));
+                .hint(Remedy::All(vec![
+                    Remedy::DeclareWritable { paths, is_global: false },
+                    "to put a file in the patch all the same, first add it with `git add --force`".into(),
+                ])));
             }
         }
+        Ok(())
+    }
+
+    /// Refuses the markers of a merge conflict in a file where `copied` has none.
+    pub fn check_merged(&self, copied: &Files<'_>) -> Result<()> {
         let has_markers = |bytes: &[u8]| {
             [&b"<<<<<<< "[..], b">>>>>>> "].iter().all(|mark| bytes.lines().any(|line| line.starts_with(mark)))
         };
-        for entry in edited() {
+        for entry in self.tree.entries().iter().filter(|entry| copied.tree().get(entry.path.as_str()) != Some(entry)) {
             if has_markers(&self.content(entry)?)
                 && !copied.read(entry.path.as_str()).is_ok_and(|old| has_markers(&old))
             {

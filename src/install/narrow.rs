@@ -84,6 +84,11 @@ impl Disabled {
         sys::replace_file(&project.create_local_dir(FOLDER)?.join(FILE), lines.as_bytes())
     }
 
+    /// The ids under which the user may have a skill of their own. A policy allows only pinned skills.
+    pub fn yielding(project: &Project) -> BTreeSet<SkillId> {
+        Self::load(project).ok().filter(|_| !project.has_policy()).unwrap_or_default().0
+    }
+
     /// Refuses a skill that is on the list.
     pub fn check(&self, id: &SkillId) -> Result<()> {
         match self.0.contains(id) {
@@ -120,8 +125,8 @@ impl<'a> Narrowing<'a> {
         if is_on_demand || (self.disabled.0.contains(skill.unit().id) && !self.is_committed(&slot)) {
             // Where git has no copy and none was written, anything else is the user's own skill of that name.
             let is_other = |scan: Scan| skill.locked.copies().all(|(_, digest)| !scan.matches(digest));
-            let is_own =
-                !is_on_demand && slot.ours.is_empty() && slot.scan().is_ok_and(|scan| scan.is_some_and(is_other));
+            let may_be_own = !is_on_demand && slot.ours.is_empty() && !self.project.has_policy();
+            let is_own = may_be_own && slot.scan().is_ok_and(|scan| scan.is_some_and(is_other));
             slot.purpose = if slot.is_source || is_own { Purpose::Overridden } else { Purpose::Leftover };
             // A copy that came by a clone has no record, and must not stay behind unchecked.
             if matches!(slot.purpose, Purpose::Leftover) && slot.holds_skill() {

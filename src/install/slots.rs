@@ -5,6 +5,8 @@ use std::io;
 use std::io::ErrorKind::{NotADirectory, NotFound, PermissionDenied};
 use std::path::{Path, PathBuf};
 
+use walkdir::WalkDir;
+
 use super::narrow::Narrowing;
 use super::{Change, ChangeKind, Folder, Placement, Room, Scan, State};
 use crate::base::error::Result;
@@ -111,15 +113,16 @@ impl<'a> Slot<'a> {
         !path.is_symlink() && [SKILL_FILE, CLAUDE_MANIFEST, STANDARD_MANIFEST].iter().any(has)
     }
 
-    /// Whether git has deleted a committed copy here and left the user's files, which its `.gitignore` may have hidden.
+    /// Whether git has deleted a committed copy here with its `.gitignore`, and would now commit the user's files.
     pub fn holds_remains(&self) -> bool {
-        let (path, project) = (self.folder.copy(&self.id), self.room.project);
-        !self.ours.is_empty()
-            && self.folder.path.ends_with("skills")
-            && project.is_in_git()
-            && !path.is_symlink()
-            && path.read_dir().is_ok_and(|mut entries| entries.next().is_some())
-            && Ignored::new(&project.root).is_ok_and(|git| !git.tracks(&path, true))
+        let path = self.folder.copy(&self.id);
+        let was_copy = !self.ours.is_empty() && self.folder.path.ends_with("skills") && !path.is_symlink();
+        if !was_copy || !self.room.project.is_in_git() || !path.is_dir() || work_tree::is_top(&path) {
+            return false;
+        }
+        let Ok(mut git) = Ignored::new(&self.folder.path) else { return false };
+        let mut files = WalkDir::new(&path).into_iter().flatten().filter(|entry| !entry.file_type().is_dir());
+        !git.tracks(&path, true) && files.any(|file| git.has(file.path()).is_ok_and(|is_ignored| !is_ignored))
     }
 
     /// Whether the folder here is a copy that skillhold wrote and nobody changed.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::record::{Claims, Record};
 use super::slots::Sources;
-use super::{AGENTS, Agent, Folder, Links};
+use super::{AGENTS, Agent, Disabled, Folder, Links};
 use crate::base::error::{Error, Result};
 use crate::base::remedy::Remedy;
 use crate::base::{sys, text};
@@ -103,7 +103,7 @@ impl State {
     /// Committed copies arrive by a clone or a pull, with no record, and must still be known once the lock has moved on.
     pub fn claim_copies_of(&mut self, project: &Project) {
         self.note_writable(project);
-        let mut sources = Sources::default();
+        let (mut sources, disabled) = (Sources::default(), Disabled::yielding(project));
         for (name, pack) in &project.lock.packs {
             let (Some(spec), Ok(pin)) = (project.manifest.packs.get(name), Pin::current(&project.store, name, pack))
             else {
@@ -115,7 +115,9 @@ impl State {
             folders.retain(|folder| self.may_write(project, folder) && !is_source(folder));
             for folder in folders {
                 for skill in folder.skills(project, pin.with_consent(&spec.allow)) {
-                    let was_wanted = !pack.choice.overrides.contains(skill.id) && skill.has_allowed_copy();
+                    let may_be_own = pack.choice.overrides.contains(skill.id)
+                        || (disabled.contains(skill.id) && self.digests(&folder, skill.id).is_none());
+                    let was_wanted = !may_be_own && skill.has_allowed_copy();
                     if sources.has(&folder.copy(skill.id), &skill.locked.path, pack.pin.commit) {
                         self.set(&folder, skill.id, BTreeSet::new());
                     } else if was_wanted && folder.copy(skill.id).is_dir() {

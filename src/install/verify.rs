@@ -278,11 +278,11 @@ fn skill_folders(folder: &Path) -> impl Iterator<Item = SkillId> + use<> {
 
 /// The user-level folders that differ from the skill of their name among `skills`, and may be loaded in its place.
 pub fn masked(project: &Project, skills: &[PinnedSkill<'_>]) -> Vec<PathBuf> {
-    let (mut masked, disabled) = (BTreeSet::new(), LazyCell::new(|| Disabled::load(project).unwrap_or_default()));
+    let (mut masked, disabled) = (BTreeSet::new(), LazyCell::new(|| Disabled::yielding(project)));
     let links = LazyCell::new(|| Links::in_force(project));
     for folder in masking_folders(project) {
         let names: HashSet<_> = skill_folders(&folder).collect();
-        for skill in skills.iter().filter(|skill| names.contains(skill.id) && !disabled.0.contains(skill.id)) {
+        for skill in skills.iter().filter(|skill| names.contains(skill.id) && !disabled.contains(skill.id)) {
             let path = folder.join(skill.id.as_str());
             let real = dunce::canonicalize(&path).unwrap_or_else(|_| path.clone());
             // Even a true copy hides the edits in a linked directory.

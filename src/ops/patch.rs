@@ -80,7 +80,11 @@ fn keep_edits(fetcher: &Fetcher<'_>, intent: &mut Intent, id: &str) -> Result<()
     crate::plan::check_patch_files(project, name, skill.pin.pack)?;
     fetcher.restore(name, skill.pin.pack)?;
     let copy = EditedCopy::of(project, &skill)?;
-    copy.check_fit_to_commit(project, &skill.installed_files()?).map_err(|error| error.about(skill.id))?;
+    let copied = skill.installed_files()?;
+    copy.check_not_ignored(project, &copied).map_err(|error| error.about(skill.id))?;
+    if !intent.chores.install.force {
+        copy.check_merged(&copied).map_err(|error| error.about(skill.id))?;
+    }
     let (hunks, summary) = hunks(&skill, &copy).map_err(|error| error.about(skill.id))?;
     if !copy.is_recorded {
         let doubt = "was not installed on this machine; if its copy is from an earlier pin, the patch will undo upstream's \

@@ -78,7 +78,9 @@ pub fn follow_moves(
         let is_found = |home: &NewHome| {
             home.path.rsplit('/').next() == Some(&skill.entry) || home.id.iter().any(|id| id.as_str() == skill.entry)
         };
-        let home = homes.get(&skill.path).filter(|home| !is_found(home));
+        let stays = !skill.entry.contains('/') && is_skill(&snapshot, &skill.path);
+        let in_place = stays.then(|| NewHome { path: skill.path.clone(), id: None });
+        let home = homes.get(&skill.path).or(in_place.as_ref()).filter(|home| !is_found(home));
         // A name stays, since it may mean other skills too, now or later.
         let list = if skill.entry.contains('/') { &mut moves.paths } else { &mut moves.exclusions };
         list.extend(home.map(|home| (skill.entry.clone(), home.path.clone())));

@@ -68,7 +68,7 @@ pub struct Excluded {
     pub head: Head,
 }
 
-/// The excluded skills whose folders are gone, or now hold another skill.
+/// The excluded skills whose folders are gone or now hold another skill, or that have lost the id which excluded them.
 pub fn excluded_that_left(
     ingest: &mut Ingest<'_>,
     pack: &PackName,
@@ -100,7 +100,9 @@ pub fn excluded_that_left(
     let paths = changed.iter().map(|skill| skill.path.as_str());
     let now = heads_at(ingest, pack, paths.filter(|path| is_skill(&snapshot, path)))?;
     let is_another = |now: &Head, before: &Head| now.id != before.id && now.description != before.description;
-    changed.retain(|skill| now.get(&skill.path).is_none_or(|now| is_another(now, &skill.head)));
+    let is_renamed = |now: &Head, skill: &Excluded| now.id != skill.head.id && skill.entry == skill.head.id.as_str();
+    changed
+        .retain(|skill| now.get(&skill.path).is_none_or(|now| is_another(now, &skill.head) || is_renamed(now, skill)));
     Ok(changed)
 }
 

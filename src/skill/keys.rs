@@ -1,6 +1,7 @@
 //! The files in which users keep their keys.
 
-const NAMES: [&str; 9] = [
+const NAMES: [&str; 10] = [
+    ".env",
     ".envrc",
     ".git-credentials",
     ".netrc",
@@ -14,7 +15,6 @@ const NAMES: [&str; 9] = [
 
 /// Whether a file of this name holds keys, such as `.env.production`, and is not an example of one that does.
 pub fn is_key_file(name: &str) -> bool {
-    let is_example = |label: &str| ["example", "sample", "template", "dist"].iter().any(|word| label.contains(word));
-    let label = name.strip_prefix(".env.").or_else(|| name.strip_suffix(".env"));
-    NAMES.contains(&name) || label.is_some_and(|label| !is_example(label))
+    let is_example = |ending: &str| ["example", "sample", "template", "dist"].iter().any(|word| ending.contains(word));
+    NAMES.contains(&name) || name.strip_prefix(".env.").is_some_and(|ending| !is_example(ending))
 }

@@ -188,7 +188,7 @@ impl HookCheck<'_> {
 
     /// Whether the user has disabled `skill`, and has another of that name. Any copy of it must still be sound.
     fn gives_way(&self, skill: &PinnedSkill<'_>, name: &str) -> Result<bool> {
-        if !self.library.is_disabled(skill.id) {
+        if !self.library.is_disabled(skill.id) || self.project.has_policy() {
             return Ok(false);
         }
         let mut found = Vec::new();
@@ -200,9 +200,6 @@ impl HookCheck<'_> {
         let claude = Folder::of_agent(self.project, "claude")?;
         let is_edited =
             others.contains(&claude.copy(skill.id)) && State::load(self.project)?.digests(&claude, skill.id).is_some();
-        if !copies.is_empty() {
-            skill.admit(self.library.gate()?)?;
-        }
         // The user's own set does not look at a project's skills.
         let has_other = !others.is_empty() || (self.project.settings.global.is_some() && copies.is_empty());
         Ok(has_other && !is_edited && (copies.is_empty() || skill.has_allowed_copy()))

@@ -8,6 +8,7 @@ use crate::base::error::Result;
 use crate::base::text;
 use crate::catalog::Catalog;
 use crate::cli::Context;
+use crate::git::work_tree::Ignored;
 use crate::install::{Disabled, Folder};
 use crate::model::SkillId;
 use crate::ops::disable::switch;
@@ -53,7 +54,7 @@ fn run(names: &[String], disable: bool, context: &Context) -> Result<()> {
     let outcome = questions::apply(plan, context)?;
     super::summary::report_backups(&outcome, context);
     outcome.failure().map_or(Ok(()), Err)?;
-    let kept: Vec<_> = changed.iter().filter(|id| disable && has_copy(&outcome.project, id)).collect();
+    let kept: Vec<_> = changed.iter().filter(|id| disable && has_committed_copy(&outcome.project, id)).collect();
     if !kept.is_empty() {
         let ids = text::some_of(kept, 5);
         context.ui.warn(&format!("git tracks the copies of {ids}, so skillhold kept them, and agents still list them"));
@@ -72,9 +73,9 @@ fn run(names: &[String], disable: bool, context: &Context) -> Result<()> {
     })
 }
 
-fn has_copy(project: &Project, id: &SkillId) -> bool {
+fn has_committed_copy(project: &Project, id: &SkillId) -> bool {
     let Ok(skill) = Catalog::new(project).skill(id.as_str()) else { return false };
     let folders = project.entry(skill.pin.name).and_then(|(spec, _)| Folder::of_pack(project, spec));
-    !skill.pin.pack.choice.overrides.contains(id)
-        && folders.is_ok_and(|all| all.iter().any(|own| own.copy(id).exists()))
+    let is_tracked = |folder: &Folder| Ignored::new(&project.root).is_ok_and(|git| git.tracks(&folder.copy(id), true));
+    !skill.pin.pack.choice.overrides.contains(id) && folders.is_ok_and(|all| all.iter().any(is_tracked))
 }

@@ -319,18 +319,16 @@ fn disabling_a_skill_lets_the_users_own_of_that_name_through() {
 }
 
 #[test]
-fn a_disabled_skill_leaves_its_place_to_the_users_own_but_escapes_no_ban() {
-    let (sandbox, _) = installed();
+fn a_disabled_skill_leaves_its_place_to_the_users_own_but_not_under_a_policy() {
+    let (sandbox, mut repo) = installed();
     sandbox.ok("disable alpha");
     sandbox.write(".claude/skills/alpha/SKILL.md", skill_text("alpha") + "Mine.");
-    sandbox.ok("sync --force");
-    sandbox.ok("verify");
+    repo.file("skills/alpha/new.md", "New").tag("v9");
+    for command in ["sync --force", "update --rev v9", "verify"] {
+        assert!(!sandbox.ok(command).stderr.contains("alpha"), "{command}");
+    }
     passes(&sandbox, "alpha");
-    sandbox
-        .shell(&format!("cp -r $({} path beta) ../beta; mkdir -p ~/.claude/skills", env!("CARGO_BIN_EXE_skillhold")));
-    sandbox.ok("disable beta");
-    sandbox.shell("mv ../beta ~/.claude/skills");
-    sandbox.write(".claude/skills/beta/SKILL.md", skill_text("beta") + "Mine.");
-    sandbox.write("packs.toml", sandbox.read("packs.toml") + "\n[policy]\nban = ['beta']\n");
-    blocks(&sandbox, "beta");
+    sandbox.write("packs.toml", sandbox.read("packs.toml") + "\n[policy]\nban = ['alpha']\n");
+    blocks(&sandbox, "alpha");
+    sandbox.refuses("run -- true", 3);
 }

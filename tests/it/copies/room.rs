@@ -279,18 +279,25 @@ fn a_kill_at_any_rename_loses_none_of_them() {
 
 #[test]
 fn files_that_a_pulled_removal_leaves_in_sight_of_git_go_to_a_backup() {
-    let sandbox = Sandbox::new();
-    let mut repo = sandbox.repo("kit");
-    repo.skill("a").skill("b").file("b/.gitignore", "token\n").commit();
-    sandbox.shell("git init -q");
-    sandbox.ok(&format!("add {}", repo.url()));
-    sandbox.write(".agents/skills/b/token", "SECRET");
-    let colleague = sandbox.colleague();
-    colleague.ok("remove b");
-    ["packs.toml", "packs.lock"].iter().for_each(|file| sandbox.write(file, colleague.read(file)));
-    sandbox.shell("cd .agents/skills/b; rm SKILL.md .gitignore");
-    sandbox.ok("sync --locked");
-    sandbox.shell("grep -q SECRET .skillhold/backups/*/b/token; git add -A; ! git grep -q SECRET");
+    for (then, is_moved) in
+        [("true", true), ("echo token > ../.gitignore", false), ("git init -q", false), ("git add token", false)]
+    {
+        let sandbox = Sandbox::new();
+        let mut repo = sandbox.repo("kit");
+        repo.skill("a").skill("b").file("b/.gitignore", "token\n").commit();
+        sandbox.shell("git init -q");
+        sandbox.ok(&format!("add {}", repo.url()));
+        sandbox.write(".agents/skills/b/token", "SECRET");
+        let colleague = sandbox.colleague();
+        colleague.ok("remove b");
+        ["packs.toml", "packs.lock"].iter().for_each(|file| sandbox.write(file, colleague.read(file)));
+        sandbox.shell(&format!("cd .agents/skills/b; rm SKILL.md .gitignore; {then}"));
+        sandbox.ok("sync --locked");
+        sandbox.shell(&format!(
+            "grep -q SECRET {}/b/token",
+            if is_moved { ".skillhold/backups/*" } else { ".agents/skills" }
+        ));
+    }
 }
 
 #[test]

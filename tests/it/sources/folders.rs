@@ -260,7 +260,7 @@ fn a_pull_request_that_edits_a_folder_is_shown_with_an_empty_store() {
 #[test]
 fn untracked_keys_and_a_virtual_environment_are_not_pinned() {
     let sandbox = with_folder();
-    sandbox.shell("cd skills/a; touch .netrc id_rsa prod.env example.env; mkdir .venv; ln -s /bin/sh .venv/python");
+    sandbox.shell("cd skills/a; touch .netrc id_rsa .env.prod .env.example; mkdir .venv; ln -s /bin/sh .venv/python");
     sandbox.ok("add ./skills");
-    assert_eq!(sandbox.shell("LC_ALL=C ls -A .agents/skills/a").text(), "SKILL.md\nexample.env\n");
+    assert_eq!(sandbox.shell("LC_ALL=C ls -A .agents/skills/a").text(), ".env.example\nSKILL.md\n");
 }

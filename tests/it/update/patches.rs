@@ -221,6 +221,7 @@ fn a_patch_takes_no_file_that_git_ignores_and_no_unfinished_merge() {
     let (sandbox, _repo) = patched();
     sandbox.edit(COPY, "six", "<<<<<<< HEAD\nsix\n=======\nsech\n>>>>>>> theirs");
     sandbox.refuses("patch a", 2).snapshot();
+    sandbox.ok("patch a --force");
 }
 
 #[test]

@@ -133,6 +133,17 @@ fn an_excluded_name_covers_each_version_that_is_renamed_and_stays_in_force() {
 }
 
 #[test]
+fn an_excluded_id_stays_out_when_only_the_name_changes() {
+    let sandbox = Sandbox::new();
+    let mut repo = sandbox.repo("kit");
+    repo.skill("skills/a").file("skills/dir/SKILL.md", with_tools("c")).commit();
+    sandbox.ok(&format!("add {} --exclude c", repo.url()));
+    repo.file("skills/dir/SKILL.md", with_tools("c2")).commit();
+    sandbox.ok("update");
+    assert_eq!(sandbox.ids(), ["a"]);
+}
+
+#[test]
 fn a_chosen_skill_that_is_moved_and_renamed_is_found_with_an_empty_store() {
     let (sandbox, mut repo) = added("--skill c");
     repo.remove("skills/c").file("lib/c2/SKILL.md", with_tools("c2")).commit();
