@@ -107,6 +107,10 @@ impl Plan {
         for (file, bytes) in self.patch_files.iter().filter_map(|(file, bytes)| Some((file, bytes.as_ref()?))) {
             let path = self.after.checkout().resolve(file.as_str())?;
             path.parent().map(std::fs::create_dir_all).transpose().at("create", &path)?;
+            if self.chores.backs_up_patches && path.exists() {
+                let backup = text::path(&install::back_up_file(&self.after, &path)?);
+                observer.note(Level::Warning, &format!("the exported patch replaces {file}, which is now at {backup}"));
+            }
             sys::replace_file(&path, bytes)?;
             // Git would take the carriage returns of a CRLF skill out of its patch.
             let attributes = path.with_file_name(".gitattributes");
@@ -123,6 +127,7 @@ impl Plan {
             let path = self.after.checkout().resolve(file.as_str())?;
             if path.exists() {
                 let backup = install::back_up_file(&self.after, &path)?;
+                std::fs::remove_file(&path).at("remove", &path)?;
                 observer.note(Level::Status, &format!("Moved {file} to {}", text::path(&backup)));
             }
         }

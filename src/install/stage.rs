@@ -221,10 +221,10 @@ fn new_backup(project: &Project) -> Result<(PathBuf, tempfile::TempDir)> {
     Ok((backups, dir))
 }
 
-/// Moves a file of the project to a new backup, and says where.
+/// Copies a file of the project to a new backup, and says where.
 pub fn back_up_file(project: &Project, file: &Path) -> Result<PathBuf> {
     let backup = new_backup(project)?.1.keep().join(file.file_name().unwrap_or_default());
-    fs::copy(file, &backup).and_then(|_| fs::remove_file(file)).at("back up", file).map(|()| backup)
+    fs::copy(file, &backup).at("back up", file).map(|_| backup)
 }
 
 impl Drop for Stage {

@@ -3,6 +3,7 @@
 //! Each pack is pinned again from the bytes that came, so nothing that the other lock says of grants is believed.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use crate::base::error::{Error, Result};
 use crate::base::events::{Level, Observer};
@@ -15,6 +16,7 @@ use crate::plan::baseline::BaselineIntent;
 use crate::plan::{Intent, LockReading, Plan, Transaction, check_patch_files};
 use crate::project::{Choice, Extends, Lock, LockedPack, Manifest, PackSpec, Project, Settings};
 use crate::resolve::Target;
+use crate::source::Source;
 use crate::transfer::ProjectFiles;
 
 /// Where to take a lock from, and how.
@@ -54,6 +56,7 @@ pub fn update(settings: Settings, receive: Receive, observer: &dyn Observer) -> 
         for (name, pack) in &lock.packs {
             take_pack(fetcher, intent, (name, pack), &theirs)?;
         }
+        intent.chores.backs_up_patches = true;
         (intent.chores.no_install, intent.chores.install) = (receive.no_install, receive.install);
         (intent.allow, intent.keeps_own_folders, intent.chores.reviews) = (receive.allow, true, Some(files));
         Ok(())
@@ -113,6 +116,7 @@ fn take_pack(
 ) -> Result<()> {
     let request = &mut intent.request;
     fetcher.restore(name, pack)?;
+    warn_of_own_folder(fetcher, name, pack);
     let spec = request.manifest.packs.entry(name.clone()).or_insert_with(|| new_spec(pack, theirs.packs.get(name)));
     if spec.baseline() != pack.baseline.as_ref() {
         return Err(Error::mismatch(format!("the exported lock and its baseline pin {name} differently"))
@@ -131,7 +135,7 @@ fn take_pack(
     for (_, file, digest) in pack.patches().filter(|_| pack.baseline.is_none()) {
         let own = read_patch(fetcher.project, file)?.map(|bytes| Digest::of_file(&bytes));
         if own.is_some_and(|own| own != digest) {
-            // Only a patch that the old lock names is replaced, so no edit is lost.
+            // Only a patch that the old lock names is replaced. It may be this side's own, so it goes to a backup.
             old.map_or(Ok(()), |old| check_patch_files(fetcher.project, name, old))?;
             if old.is_none_or(|old| old.patches().all(|(_, pinned, _)| pinned != file)) {
                 return Err(Error::input(format!("the exported patch would overwrite {file}")).hint("move it away"));
@@ -141,6 +145,20 @@ fn take_pack(
     }
     request.targets.insert(name.clone(), target);
     Ok(())
+}
+
+/// The lock follows a directory of the project, and this side may have another at the path that the export names.
+pub(super) fn warn_of_own_folder(fetcher: &Fetcher<'_>, name: &PackName, pack: &LockedPack) {
+    let (Source::Folder(path), project) = (&pack.source, fetcher.project) else { return };
+    let is_here = |real: PathBuf| real.starts_with(&project.root) && real.is_dir();
+    if !project.lock.packs.contains_key(name) && project.checkout().resolve(path.as_str()).is_ok_and(is_here) {
+        let warning = format!(
+            "{name} comes from the directory {}, which exists here too; the next sync pins what that holds, so move it \
+             away unless it is the same pack",
+            pack.source
+        );
+        fetcher.observer.note(Level::Warning, &warning);
+    }
 }
 
 /// The table of a pack that is new here. Of its agents, only that it has none comes along.

@@ -65,6 +65,8 @@ pub struct Chores {
     pub link: Option<(PackName, Option<install::Link>)>,
     /// A copy whose edits a patch now holds.
     pub edited: Option<install::EditedCopy>,
+    /// Whether the patch files that are replaced may hold edits which the new ones lack.
+    pub backs_up_patches: bool,
     /// The new list of the skills that the user has disabled.
     pub disabled: Option<install::Disabled>,
     /// Whether to leave the agents' folders as they are.

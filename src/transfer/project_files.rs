@@ -9,9 +9,10 @@ use walkdir::WalkDir;
 use super::credentials::without_credentials;
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::{sys, text};
-use crate::model::RelPath;
+use crate::catalog::{Catalog, Pin};
+use crate::model::{Digest, RelPath};
 use crate::project::{Lock, MANIFEST_FILE, Manifest, Project};
-use crate::trust::REVIEWS_DIR;
+use crate::trust::{REVIEWS_DIR, Subject};
 
 /// The size of all of them together.
 pub(super) const MOST_BYTES: u64 = 64 << 20;
@@ -45,10 +46,31 @@ impl ProjectFiles {
             };
             // A link is refused: followed, it could send any file away; left out, it could hide a rejection.
             let bytes = sys::read_regular(entry.path(), MOST_BYTES).at("export", entry.path())?;
-            project_files.make_room(bytes.len() as u64)?;
-            project_files.reviews.insert(below.parse()?, text::decode(&bytes).replace("\r\n", "\n").into());
+            project_files.add_review(&below, &bytes)?;
+        }
+        // An approval must not travel without a rejection that `review-folders` or a baseline holds.
+        let (catalog, mut subjects) = (Catalog::new(project), Vec::new());
+        for pin in catalog.pins()?.into_iter().flat_map(Pin::revisions) {
+            subjects.extend(pin.revision.lines().map(|(_, unit)| Subject::Skill(unit.tree)));
+            subjects.push(Subject::Shared(pin.revision.shared));
+        }
+        let gate = catalog.gate()?;
+        for (path, [text, signature]) in
+            gate.rejection_files(&subjects)?.into_iter().filter(|(path, _)| !path.starts_with(&folder))
+        {
+            // Files from several folders may share a name.
+            let unique = Digest::of_file(text::decode(&signature).replace("\r\n", "\n").as_bytes()).hex();
+            let name = format!("{:.8}-{}.rejection", &*unique, path.file_stem().unwrap_or_default().display());
+            project_files.add_review(&name, &text)?;
+            project_files.add_review(&format!("{name}.sig"), &signature)?;
         }
         Ok(project_files)
+    }
+
+    fn add_review(&mut self, name: &str, bytes: &[u8]) -> Result<()> {
+        self.make_room(bytes.len() as u64)?;
+        self.reviews.insert(name.parse()?, text::decode(bytes).replace("\r\n", "\n").into());
+        Ok(())
     }
 
     pub(super) fn make_room(&mut self, bytes: u64) -> Result<()> {

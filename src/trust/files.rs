@@ -197,6 +197,11 @@ impl StatementFile {
             .map_or_else(|| read(on_disk), |(baseline, path)| read_in(baseline, &format!("{path}{suffix}")))
     }
 
+    /// Its text and its signature, as they are stored.
+    pub fn bytes(&self) -> Result<[Vec<u8>; 2]> {
+        Ok([self.read(&self.path, "")?, self.read(&signature_path(&self.path), ".sig")?])
+    }
+
     /// Whether it could be about the tree whose digest is `hex`.
     pub fn may_name(&self, hex: &str) -> bool {
         let known = self.prefixes.as_ref().zip(prefix_of(hex.as_bytes()));

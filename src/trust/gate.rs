@@ -1,5 +1,6 @@
 //! The gate: every policy in force must pass.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -216,6 +217,17 @@ impl Gate {
     /// A rejection of `subject` that some policy trusts.
     pub(crate) fn rejection(&self, subject: Subject) -> Option<SignedReview> {
         self.reviewers().ok()?.iter().find_map(|(_, own)| Some(own.rejections(subject).ok()?.first()?.review()))
+    }
+
+    /// By path, the text and the signature of each rejection of `subjects` that some policy trusts.
+    pub(crate) fn rejection_files(&self, subjects: &[Subject]) -> Result<BTreeMap<&Path, [Vec<u8>; 2]>> {
+        let mut files = BTreeMap::new();
+        for (_, reviewers) in self.reviewers()? {
+            for subject in subjects {
+                files.extend(reviewers.rejections(*subject)?.into_iter().map(|found| (&*found.file.path, found.file)));
+            }
+        }
+        files.into_iter().map(|(path, file)| Ok((path, file.bytes()?))).collect()
     }
 
     /// The approvals that some policy trusts, of any bytes, from the newest commit to the oldest.

@@ -29,13 +29,13 @@ struct CheckedStatement {
 pub(super) struct TrustedStatement<'a> {
     pub person: &'a Person,
     pub statement: &'a Statement,
-    file: &'a Path,
+    pub file: &'a StatementFile,
 }
 
 impl TrustedStatement<'_> {
     pub fn review(&self) -> SignedReview {
         let Statement { commit, note, .. } = self.statement;
-        SignedReview { by: self.person.name.clone(), commit: *commit, note: note.clone(), file: self.file.to_owned() }
+        SignedReview { by: self.person.name.clone(), commit: *commit, note: note.clone(), file: self.file.path.clone() }
     }
 }
 
@@ -81,7 +81,7 @@ impl Reviewers {
                 (Err(error), _) | (_, Err(error)) => return Err(unreadable_rejection(error)),
                 (Ok(statement), Ok(SignerStatus::Trusted(person) | SignerStatus::Expired(person))) => {
                     if entry.on_disk.says(Decision::Reject, subject) {
-                        found.push(TrustedStatement { person, statement, file: &entry.on_disk.path });
+                        found.push(TrustedStatement { person, statement, file: &entry.on_disk });
                     }
                 }
             }
@@ -101,7 +101,7 @@ impl Reviewers {
                 && let Ok(statement) = entry.on_disk.statement()
                 && entry.on_disk.says(Decision::Approve, subject)
             {
-                found.push(TrustedStatement { person, statement, file: &entry.on_disk.path });
+                found.push(TrustedStatement { person, statement, file: &entry.on_disk });
             }
         }
         found

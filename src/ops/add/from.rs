@@ -9,9 +9,9 @@ use crate::base::remedy::Remedy;
 use crate::base::text;
 use crate::fetch::Fetcher;
 use crate::git::Address;
-use crate::model::{PackName, RelPath};
+use crate::model::{PackName, RelPath, SkillId};
 use crate::plan::Intent;
-use crate::project::{Choice, Lock, LockedPack, PackSpec, Project, tidy_paths};
+use crate::project::{Choice, Lock, LockedPack, LockedUnit, PackSpec, Project, tidy_paths};
 use crate::resolve::{self, Earlier, Strictness, Target};
 use crate::source::Source;
 
@@ -47,6 +47,7 @@ pub(super) fn choose(
     if let Some(spec) = intent.request.manifest.packs.get_mut(&name) {
         compare(fetcher, &name, &mut spec.choice, &pack, add).map_err(|error| error.about(&name))?;
     }
+    crate::ops::receive::warn_of_own_folder(fetcher, &name, &pack);
     intent.chores.reviews = Some(files);
     Ok((name, Target { commit: Some(pack.pin.commit), exported: Some(pack), merges: false }))
 }
@@ -129,7 +130,14 @@ fn compare(fetcher: &Fetcher<'_>, name: &PackName, choice: &mut Choice, pack: &L
     warn("no longer in the export, but still installed here until you remove them", &staying);
     warn("not in the export, so added to `exclude`", &missing);
     choice.exclude.extend(missing.iter().map(|path| format!("/{path}")));
-    if old.is_some() {
+    if let Some(old) = old {
+        let has_other_patch =
+            |(id, unit): &(&SkillId, &LockedUnit)| old.pin.units.get(*id).is_some_and(|own| own.patch != unit.patch);
+        let patched = Vec::from_iter(pack.pin.units.iter().filter(has_other_patch).map(|(_, unit)| &unit.path));
+        warn(
+            "the export has other patches than this project, which keeps its own; `update --from` takes the export's",
+            &patched,
+        );
         let is_left_out =
             |path: &&RelPath| !choice.exclude.contains(path.as_str()) && !choice.exclude.contains(path.name());
         let left_out: Vec<_> = exported.difference(&chosen).filter(is_left_out).collect();
@@ -141,6 +149,15 @@ fn compare(fetcher: &Fetcher<'_>, name: &PackName, choice: &mut Choice, pack: &L
                 fetcher.observer.suggest(&take(first.to_string()));
             }
         }
+    } else {
+        let is_chosen = |id: &SkillId| {
+            pack.pin
+                .units
+                .get(id)
+                .is_none_or(|unit| chosen.contains(&unit.path) || (unit.is_plugin() && !choice.plugins.is_empty()))
+        };
+        choice.patches.retain(|id, _| is_chosen(id));
+        choice.rename.retain(|_, id| is_chosen(id));
     }
     Ok(())
 }

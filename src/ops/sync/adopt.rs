@@ -60,6 +60,7 @@ pub(super) fn adopt(
         fetcher.gate.admit_source(&spec.source).map_err(|error| error.about(name))?;
     }
     lock.packs.retain(|name, _| manifest.packs.contains_key(name));
+    lock.packs.iter().for_each(|(name, pack)| receive::warn_of_own_folder(fetcher, name, pack));
     fetcher.unpack(&lock)?;
     fetcher.observer.note(Level::Status, &format!("Using the exported lock {digest}"));
     if expect.is_none() {

@@ -127,3 +127,43 @@ fn a_site_is_told_the_command_that_fits_its_slip() {
     sandbox.refuses("update --from ../mirror", 2).snapshot();
     sandbox.ok("sync --from ../mirror");
 }
+
+#[test]
+#[ignore = "needs OpenSSH"]
+fn a_rejection_travels_wherever_it_is_kept() {
+    let (team, site) = (crate::trust::team::Team::new(), Sandbox::new());
+    std::fs::create_dir(team.path("kept")).unwrap();
+    team.policy("signers = 'allowed_signers'\nreview-folders = ['kept']");
+    team.review("ann", "pack");
+    team.review("bob", "beta --reject --note Bad --dir kept");
+    site.write("signers", team.read("allowed_signers"));
+    site.write("policy.toml", "[policy]\nsigners = 'signers'\n");
+    site.ok(&format!("--policy policy.toml add pack {}", export(&team, "all.tar.zst", "")));
+    assert_eq!(["alpha", "beta"].map(|id| has_copy(&site, id)), [true, false]);
+}
+
+#[test]
+fn each_sides_patches_are_kept_or_named() {
+    let (outside, site, other) = (Sandbox::new(), Sandbox::new(), Sandbox::new());
+    outside.ok(&format!("add {} --rename b=z", kit(&outside, "kit", &["a", "b"]).url()));
+    site.ok(&format!("sync {}", export(&outside, "first.tar.zst", "")));
+    for (side, words) in [(&outside, "Theirs"), (&site, "Ours")] {
+        side.write(".agents/skills/z/note.md", words);
+        side.ok("patch z");
+    }
+    let next = export(&outside, "next.tar.zst", "");
+    assert!(!other.ok(&format!("add kit --skill a {next}")).stderr.contains("warning"));
+    site.ok(&format!("add kit {next}")).names("other patches than this project");
+    site.ok(&format!("update {next}"));
+    assert_eq!(site.read(".agents/skills/z/note.md"), "Theirs");
+    site.shell("grep -q Ours .skillhold/backups/*/z.patch");
+}
+
+#[test]
+fn a_directory_that_would_take_an_exported_packs_place_is_named() {
+    let (outside, site) = (Sandbox::new(), Sandbox::new());
+    outside.write("skills/a/SKILL.md", crate::support::skill_text("a"));
+    site.write("skills/b/SKILL.md", crate::support::skill_text("b"));
+    outside.ok("add ./skills");
+    site.ok(&format!("sync {}", export(&outside, "all.tar.zst", ""))).names("./skills, which exists here too");
+}
