@@ -225,8 +225,8 @@ pub fn words(remedy: &Remedy) -> String {
             quoted([id])
         ),
         Remedy::InstallToPatch { pack, id } => &format!(
-            "edit a copy in an agent's directory, such as .claude/skills; to get one, run `skillhold add {} --copy {}`, \
-             with --agent if the pack has no agent",
+            "edit a copy in an agent's directory, such as .claude/skills; to get one, run `skillhold add {} \
+             --copy {}`, with --agent if the pack has no agent",
             quoted([pack]),
             quoted([id])
         ),
@@ -235,16 +235,16 @@ pub fn words(remedy: &Remedy) -> String {
              the markers are meant, add --force"
         }
         Remedy::TakePatchedSide => {
-            "keep the side of packs.lock that has the patch, with `git checkout --ours packs.lock` or --theirs; run this \
-             again; then run `skillhold update` if the other side had a newer version"
+            "keep the side of packs.lock that has the patch, with `git checkout --ours packs.lock` or --theirs; \
+             run this again; then run `skillhold update` if the other side had a newer version"
         }
         Remedy::PatchedVersionGone => {
             "run `skillhold update` on a machine that still has the pinned version, or first restore that here with \
              `skillhold sync --from PLACE`"
         }
         Remedy::NameOrUpdateDownload(pack) => &format!(
-            "to add it as another pack, give it a --name of its own; if it is a new version of {pack}, pass the same URL to \
-             `skillhold update`"
+            "to add it as another pack, give it a --name of its own; if it is a new version of {pack}, pass the \
+             same URL to `skillhold update`"
         ),
         Remedy::Update(pack) => &format!("run `skillhold update {pack}`"),
         Remedy::RemoveMissing { id, commit } => {

@@ -38,8 +38,8 @@ impl FromStr for Locator {
     type Err = Error;
 
     fn from_str(typed: &str) -> Result<Self> {
-        let forms = "write skill:ID/PATH, repo:PATH or project:PATH, with a relative path and no `..`; for a file outside \
-                     the skill, write repo: and its path from the pack's root";
+        let forms = "write skill:ID/PATH, repo:PATH or project:PATH, with a relative path and no `..`; for a file \
+                     outside the skill, write repo: and its path from the pack's root";
         let file = |path: &str| match path.strip_prefix("./").unwrap_or(path).parse::<RelPath>() {
             Ok(path) if path.is_root() => Err(Error::input("the path must name a file, not a directory").hint(forms)),
             parsed => parsed.map_err(|error| error.hint(forms)),

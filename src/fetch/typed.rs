@@ -119,8 +119,8 @@ impl Fetcher<'_> {
         }
         typed.set_fragment(None);
         if typed != url {
-            let warning = "skillhold does not save the password or query in that URL; if the server needs it, pass the whole \
-                 URL to `skillhold update`, and share the pack with `skillhold export`";
+            let warning = "skillhold does not save the password or query in that URL; if the server needs it, pass \
+                 the whole URL to `skillhold update`, and share the pack with `skillhold export`";
             self.observer.note(Level::Warning, warning);
             let access = access(self.project, self.observer);
             let load = move || archive::from_web(&Downloader::new(&typed, access), &url);

@@ -11,7 +11,7 @@ use crate::base::error::{Error, IoContext, Result};
 use crate::base::events::{Level, Observer};
 use crate::base::sys::{self, Sharing};
 use crate::base::text;
-use crate::catalog::{Catalog, PinnedSkill};
+use crate::catalog::{Pin, PinnedSkill};
 use crate::model::{Digest, SkillId};
 use crate::project::Project;
 
@@ -94,9 +94,11 @@ fn inherit(skill: &PinnedSkill<'_>, room: &Room<'_>, folder: &Path, observer: &d
 /// They are not moved: these copies are hidden from git, and an agent's may not be.
 pub fn warn_of_stranded_files(project: &Project, before: &Project, copied: &HashSet<SkillId>, observer: &dyn Observer) {
     let Some(folders) = project.local_path("copies").ok().and_then(|base| base.read_dir().ok()) else { return };
-    let catalog = Catalog::new(before);
+    let pins = Vec::from_iter(
+        before.lock.packs.iter().filter_map(|(name, pack)| Pin::current(&before.store, name, pack).ok()),
+    );
     for copy in folders.flatten().flat_map(|folder| folder.path().read_dir()).flatten().flatten() {
-        let Some(Ok(Some(skill))) = copy.file_name().to_str().map(|id| catalog.find(id)) else { continue };
+        let Some(skill) = pins.iter().find_map(|pin| pin.skill(copy.file_name().to_str()?)) else { continue };
         let has_left = project.lock.packs.values().all(|pack| !pack.pin.units.contains_key(skill.id));
         if (has_left || copied.contains(skill.id))
             && let Ok(Some(old)) = Scan::of(&copy.path(), &Room::of(before, &skill))

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::heads;
-use super::homes::{Known, NewHome, excluded_that_left, new_homes};
+use super::homes::{Excluded, Known, NewHome, excluded_that_left, new_homes};
 use super::select::discover;
 use crate::base::error::Result;
 use crate::fetch::Ingest;
@@ -75,15 +75,7 @@ pub fn follow_moves(
         }
     }
     for skill in excluded.iter().filter(|skill| !lost.contains(&skill.entry)) {
-        let is_found = |home: &NewHome| {
-            home.path.rsplit('/').next() == Some(&skill.entry) || home.id.iter().any(|id| id.as_str() == skill.entry)
-        };
-        let stays = !skill.entry.contains('/') && is_skill(&snapshot, &skill.path);
-        let in_place = stays.then(|| NewHome { path: skill.path.clone(), id: None });
-        let home = homes.get(&skill.path).or(in_place.as_ref()).filter(|home| !is_found(home));
-        // A name stays, since it may mean other skills too, now or later.
-        let list = if skill.entry.contains('/') { &mut moves.paths } else { &mut moves.exclusions };
-        list.extend(home.map(|home| (skill.entry.clone(), home.path.clone())));
+        moves.follow_excluded(skill, homes.get(&skill.path), is_skill(&snapshot, &skill.path));
     }
     for old in lost {
         let fixed = fixed_part(&old);
@@ -123,6 +115,19 @@ fn fixed_part(pattern: &str) -> String {
 }
 
 impl Moves {
+    /// Keeps `skill` out at its new `home`, or else in its old folder if that `still_has_skill`.
+    fn follow_excluded(&mut self, skill: &Excluded, home: Option<&NewHome>, still_has_skill: bool) {
+        let Excluded { entry, path, .. } = skill;
+        if entry.contains('/') {
+            return self.paths.extend(home.map(|home| (entry.clone(), home.path.clone())));
+        }
+        let has_id = home.is_some_and(|home| home.id.iter().any(|id| id.as_str() == entry));
+        let new = home.map(|home| &home.path).or(still_has_skill.then_some(path));
+        // A name stays, since it may mean other skills too, now or later.
+        let unmatched = new.filter(|new| !has_id && new.rsplit('/').next() != Some(entry));
+        self.exclusions.extend(unmatched.map(|new| (entry.clone(), new.clone())));
+    }
+
     /// Gives each of `patterns` its new form.
     fn rewrite(&self, patterns: &mut BTreeSet<String>) {
         for (old, new) in &self.paths {

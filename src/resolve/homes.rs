@@ -68,7 +68,7 @@ pub struct Excluded {
     pub head: Head,
 }
 
-/// The excluded skills whose folders are gone or now hold another skill, or that have lost the id which excluded them.
+/// The excluded skills whose folders are gone or hold another skill, or that lost the id which excluded them.
 pub fn excluded_that_left(
     ingest: &mut Ingest<'_>,
     pack: &PackName,

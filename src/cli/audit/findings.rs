@@ -115,8 +115,10 @@ fn failure(findings: &[FindingGroup<'_>], level: Severity) -> Option<Error> {
     let open = findings.iter().filter(|found| found.rule.level() >= level && !found.is_accepted).count();
     (open > 0).then(|| {
         Error::policy(format!("{} at level {level} or above, not approved by any review", text::count(open, "finding")))
-            .hint("fix them, or turn a rule off with --ignore; if the policy has `signers`, one of them can approve a pinned \
-                   skill with `skillhold review ID`")
+            .hint(
+                "fix them, or turn a rule off with --ignore; if the policy has `signers`, one of them can \
+                   approve a pinned skill with `skillhold review ID`",
+            )
     })
 }
 
