@@ -7,13 +7,12 @@ use walkdir::WalkDir;
 
 use super::Fetcher;
 use super::made_up::{File, MadeUp, is_litter};
-use super::unversioned::{Blobs, Content};
+use super::unversioned::Content;
 use crate::base::error::{Error, IoContext, Result};
 use crate::base::events::Observer;
 use crate::base::{limits, sys};
 use crate::catalog::Catalog;
 use crate::git::{Blob, ItemKind, work_tree};
-use crate::model::GitId;
 use crate::project::{Checkout, MANIFEST_FILE, Manifest, Project};
 use crate::source::Source;
 
@@ -74,17 +73,5 @@ pub(super) fn load(project: &Project, source: &Source) -> Result<Content> {
         }
     }
     let files = files.into_iter().map(|(path, id)| File { path: path.into(), kind: ItemKind::File, id });
-    Ok((MadeUp::of(files.collect(), None)?, Box::new(InMemory(blobs))))
-}
-
-struct InMemory(HashMap<GitId, Vec<u8>>);
-
-impl Blobs for InMemory {
-    fn size(&self, id: GitId) -> Option<u64> {
-        self.0.get(&id).map(|bytes| bytes.len() as u64)
-    }
-
-    fn read(&self, id: GitId) -> Result<Vec<u8>> {
-        Ok(self.0.get(&id).cloned().unwrap_or_default())
-    }
+    Ok((MadeUp::of(files.collect(), None)?, Box::new(blobs)))
 }

@@ -1,5 +1,7 @@
 //! A source that has only what it holds now: a folder or an archive.
 
+use std::collections::HashMap;
+
 use super::made_up::MadeUp;
 use super::upstream::Upstream;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -9,13 +11,23 @@ use crate::git::{Blob, BlobSink, Origin, Refs, Resolved, RevKind, Snapshot, Want
 use crate::model::GitId;
 use crate::source::Source;
 
-/// The files behind a commit. They are not kept in memory.
+/// The files behind a commit. They need not be in memory.
 pub(super) trait Blobs: Send + Sync {
     /// The size of a blob, if it is one of these.
     fn size(&self, id: GitId) -> Option<u64>;
 
     /// Its content, which the caller hashes again.
     fn read(&self, id: GitId) -> Result<Vec<u8>>;
+}
+
+impl Blobs for HashMap<GitId, Vec<u8>> {
+    fn size(&self, id: GitId) -> Option<u64> {
+        self.get(&id).map(|bytes| bytes.len() as u64)
+    }
+
+    fn read(&self, id: GitId) -> Result<Vec<u8>> {
+        Ok(self.get(&id).cloned().unwrap_or_default())
+    }
 }
 
 /// What a source held when it was read.

@@ -1,5 +1,6 @@
 //! Brings the agents' folders in line with the lock. Only unchanged copies are replaced or removed.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -214,7 +215,8 @@ pub fn install(project: &Project, pins: &[Pin<'_>], gate: &Gate, options: Option
             }
         }
         // A disabled skill's copy may come back, and the link may be committed.
-        let is_off = |slot: &Slot<'_>| Disabled::load(project).is_ok_and(|disabled| disabled.0.contains(&slot.id));
+        let disabled = LazyCell::new(|| Disabled::load(project).unwrap_or_default());
+        let is_off = |slot: &Slot<'_>| disabled.0.contains(&slot.id);
         for slot in slots.iter().filter(|slot| !removed.is_empty() && slot.links_to(&removed) && !is_off(slot)) {
             let Some(stage) = stages.get(&slot.folder.name) else { continue };
             let backup = stage.back_up(project, &slot.folder.copy(&slot.id))?;

@@ -168,9 +168,7 @@ impl HookCheck<'_> {
             meant.push(skill);
         }
         let Some(skill) = meant.first() else { return Ok(()) };
-        for folder in &self.others {
-            strangers.extend(copies::answering(folder, name, |_| true)?.into_iter().map(|found| found.path));
-        }
+        strangers.extend(answering_in(&self.others, name)?);
         match strangers.iter().find(|path| path.is_dir() && !meant.iter().any(|own| self.is_copy(own, path))) {
             Some(path) => Err(Error::mismatch(format!(
                 "{} is shadowed by {}, which differs from the lock",
@@ -191,10 +189,7 @@ impl HookCheck<'_> {
         if !self.library.is_disabled(skill.id) || self.project.has_policy() {
             return Ok(false);
         }
-        let mut found = Vec::new();
-        for folder in self.others.iter().chain([&self.own]) {
-            found.extend(copies::answering(folder, name, |_| true)?.into_iter().map(|found| found.path));
-        }
+        let found = answering_in(self.others.iter().chain([&self.own]), name)?;
         let is_copy = |path: &PathBuf| skill.with_builds().any(|build| self.is_copy(&build, path));
         let (copies, others): (Vec<_>, Vec<_>) = found.into_iter().filter(|path| path.is_dir()).partition(is_copy);
         let claude = Folder::of_agent(self.project, "claude")?;
@@ -255,4 +250,13 @@ impl HookCheck<'_> {
         }
         Ok(())
     }
+}
+
+/// Every skill in `folders` that answers to `name`.
+fn answering_in<'a>(folders: impl IntoIterator<Item = &'a PathBuf>, name: &str) -> Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for folder in folders {
+        paths.extend(copies::answering(folder, name, |_| true)?.into_iter().map(|found| found.path));
+    }
+    Ok(paths)
 }

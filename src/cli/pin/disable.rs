@@ -54,7 +54,10 @@ fn run(names: &[String], disable: bool, context: &Context) -> Result<()> {
     let outcome = questions::apply(plan, context)?;
     super::summary::report_backups(&outcome, context);
     outcome.failure().map_or(Ok(()), Err)?;
-    let kept: Vec<_> = changed.iter().filter(|id| disable && has_committed_copy(&outcome.project, id)).collect();
+    let project = &outcome.project;
+    let git = disable.then(|| Ignored::new(&project.root).ok()).flatten();
+    let kept: Vec<_> =
+        changed.iter().filter(|id| git.as_ref().is_some_and(|git| has_committed_copy(project, git, id))).collect();
     if !kept.is_empty() {
         let ids = text::some_of(kept, 5);
         context.ui.warn(&format!("git tracks the copies of {ids}, so skillhold kept them, and agents still list them"));
@@ -63,7 +66,7 @@ fn run(names: &[String], disable: bool, context: &Context) -> Result<()> {
             .hint("the hook blocks them in Claude Code; to remove them from the prompt, stop committing the copies");
     }
     if context.wants_json()? {
-        return context.print_json(&json!({ "changed": changed, "disabled": Disabled::load(&outcome.project)?.0 }));
+        return context.print_json(&json!({ "changed": changed, "disabled": Disabled::load(project)?.0 }));
     }
     context.print(match (changed.is_empty(), disable) {
         (true, true) => "Already disabled\n".to_owned(),
@@ -73,9 +76,9 @@ fn run(names: &[String], disable: bool, context: &Context) -> Result<()> {
     })
 }
 
-fn has_committed_copy(project: &Project, id: &SkillId) -> bool {
+fn has_committed_copy(project: &Project, git: &Ignored, id: &SkillId) -> bool {
     let Ok(skill) = Catalog::new(project).skill(id.as_str()) else { return false };
     let folders = project.entry(skill.pin.name).and_then(|(spec, _)| Folder::of_pack(project, spec));
-    let is_tracked = |folder: &Folder| Ignored::new(&project.root).is_ok_and(|git| git.tracks(&folder.copy(id), true));
+    let is_tracked = |folder: &Folder| git.tracks(&folder.copy(id), true);
     !skill.pin.pack.choice.overrides.contains(id) && folders.is_ok_and(|all| all.iter().any(is_tracked))
 }

@@ -8,9 +8,8 @@ use gix::bstr::ByteSlice;
 use super::line_endings::{self, Attributes};
 use crate::base::error::Result;
 use crate::fetch::made_up::{File, MadeUp, is_litter, kind_by_content};
-use crate::fetch::unversioned::{Blobs, Content};
+use crate::fetch::unversioned::Content;
 use crate::git::{Blob, Committed, CommittedFile, ItemKind, work_tree};
-use crate::model::GitId;
 
 /// What the folder at `path` in the `project` held at `rev`. Line endings follow today's `.gitattributes`.
 pub(in crate::fetch) fn load(project: &Path, path: &str, rev: &str) -> Result<Content> {
@@ -31,14 +30,4 @@ pub(in crate::fetch) fn load(project: &Path, path: &str, rev: &str) -> Result<Co
         blobs.insert(id, bytes);
     }
     Ok((MadeUp::of(files, None)?, Box::new(blobs)))
-}
-
-impl Blobs for HashMap<GitId, Vec<u8>> {
-    fn size(&self, id: GitId) -> Option<u64> {
-        self.get(&id).map(|bytes| bytes.len() as u64)
-    }
-
-    fn read(&self, id: GitId) -> Result<Vec<u8>> {
-        Ok(self.get(&id).cloned().unwrap_or_default())
-    }
 }

@@ -38,10 +38,10 @@ pub(super) fn read(project: &Project, since: &str, observer: &dyn Observer) -> R
 
 /// Stores the patches of `lock` as the revision `since` has them, since the project's own may have changed.
 pub(super) fn store_patches(fetcher: &Fetcher<'_>, lock: &Lock, since: &str) -> Result<()> {
+    let Ok(then) = Committed::open(&fetcher.project.root, since) else { return Ok(()) };
     for (_, file, _) in lock.packs.values().flat_map(LockedPack::patches) {
         // Restoring reports a patch that is to be had nowhere.
-        if let Ok(Some(bytes)) = Committed::open(&fetcher.project.root, since).and_then(|then| then.file(file.as_str()))
-        {
+        if let Ok(Some(bytes)) = then.file(file.as_str()) {
             fetcher.writer().put_file(&patch::normalised(&bytes))?;
         }
     }
